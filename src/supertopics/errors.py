@@ -1,0 +1,49 @@
+"""The errors and warnings that a user can act on."""
+
+import importlib
+import warnings
+from types import ModuleType
+
+
+class SupertopicsError(Exception):
+    """Base of every error that this package raises on purpose."""
+
+
+class InputError(SupertopicsError, ValueError):
+    """A mistake in the call or the data. The message names the cause and the mend."""
+
+
+class ModelFileError(InputError):
+    """A saved model is damaged, too large, or from a newer release."""
+
+
+class MissingExtraError(SupertopicsError, ImportError):
+    """An optional dependency is needed. The message gives the install command."""
+
+
+class TrainingError(SupertopicsError, RuntimeError):
+    """A fit could not be completed."""
+
+
+class SupertopicsWarning(UserWarning):
+    """The work went on, but the user should know something about it."""
+
+
+def warn(message: str) -> None:
+    warnings.warn(message, SupertopicsWarning, stacklevel=3)
+
+
+def install_command(extra: str) -> str:
+    # The project is installed from its source folder, so its name alone would not find it.
+    return f'pip install ".[{extra}]" in the supertopics source folder'
+
+
+def import_extra(module: str, *, extra: str, needed_for: str) -> ModuleType:
+    """Import an optional dependency, or say how to install it."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise MissingExtraError(
+            f"{needed_for} needs the package {module.partition('.')[0]!r}, which could not be "
+            f"imported ({error}). Install it with: {install_command(extra)}"
+        ) from error

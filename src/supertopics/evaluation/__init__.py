@@ -1,0 +1,1 @@
+"""Measures and statistics on plain arrays; nothing here knows a particular model."""

@@ -1,0 +1,274 @@
+"""What every topic model has in common, whichever engine fits it."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import check_is_fitted, check_non_negative, validate_data
+
+from supertopics.arrays import Array, Counts
+from supertopics.errors import InputError
+from supertopics.labels import LabelForm, Labels, as_label_array, decode_labels, encode_labels
+from supertopics.state import SavedState, State
+
+NO_LABELS = (
+    "No document has a target. For topics without one, use an unsupervised model: "
+    "ETM, ECRTM or ProdLDA (--model etm, ecrtm or prodlda)."
+)
+
+
+@dataclass(frozen=True)
+class Contributions:
+    """One document's score, in parts that add up to it: baseline + topics + direct.
+
+    Attributes
+    ----------
+    baseline : the score of an empty document
+    topics : (topics,) what each topic adds
+    words : (distinct words,) the document's columns in the counts
+    word_topics : (distinct words, topics) expected tokens of each word in each topic
+    direct : (distinct words,) what each word adds without passing through a topic
+    """
+
+    baseline: float
+    topics: Array
+    words: Array
+    word_topics: Array
+    direct: Array
+
+
+@dataclass(frozen=True)
+class Inference:
+    """All that a model says about some documents.
+
+    Attributes
+    ----------
+    shares : (documents, topics)
+    output : (documents,) numbers or (documents, labels) probabilities; None if unsupervised
+    """
+
+    shares: Array
+    output: Array | None = None
+
+
+class TopicModel(TransformerMixin, BaseEstimator, ABC):  # type: ignore[misc]
+    """A scikit-learn transformer from word counts to topic shares."""
+
+    n_topics: int | None
+    random_state: Any
+    topic_word_: Array
+
+    def transform(self, X: Any) -> Array:
+        """Topic shares, (documents, topics). Rows sum to 1 and never depend on a target."""
+        return self._infer(self._check_counts(X)).shares
+
+    def fit_transform(self, X: Any, y: Any = None, **fit_params: Any) -> Array:
+        """Fit, then give the shares that `transform` would: a document's target is not used."""
+        return self.fit(X, y, **fit_params).transform(X)  # type: ignore[no-any-return]
+
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        """`topic_0`, `topic_1` and so on."""
+        check_is_fitted(self)
+        if input_features is not None:
+            if len(input_features) != self.n_features_in_:
+                raise InputError(
+                    f"input_features should have length equal to the number of words "
+                    f"({self.n_features_in_}), got {len(input_features)}."
+                )
+            if not np.array_equal(
+                getattr(self, "feature_names_in_", input_features), input_features
+            ):
+                raise InputError("input_features is not equal to feature_names_in_.")
+        return np.array([f"topic_{k}" for k in range(len(self.topic_word_))], dtype=object)
+
+    @abstractmethod
+    def _infer(self, counts: Counts) -> Inference:
+        """Shares and outputs in one pass over checked counts."""
+
+    def _infer_from_topics(self, counts: Counts) -> Inference | None:
+        """What the topics alone say, or None if `_infer` uses nothing else."""
+        return None
+
+    def _contributions(self, counts: Counts, output: int) -> Contributions:
+        """Take apart one row's predicted number, or its logit for the label at `output`."""
+        raise InputError(f"{type(self).__name__} is unsupervised, so it predicts nothing.")
+
+    @abstractmethod
+    def _export_state(self) -> State:
+        """Everything fitted. `storage` saves the parameters and `n_features_in_` itself."""
+
+    @abstractmethod
+    def _import_state(self, state: SavedState) -> None:
+        """The inverse of `_export_state`, which checks every shape."""
+
+    def _check_counts(self, X: Any, *, fitting: bool = False) -> Counts:
+        """A float64 CSR matrix with sorted, distinct, non-zero entries; `X` is left as it is."""
+        if not fitting:
+            check_is_fitted(self, "topic_word_")
+        if isinstance(X, list | tuple) and X and isinstance(X[0], str):
+            raise InputError(
+                f"{type(self).__name__} takes word counts, not raw texts. "
+                "Count them with Vectorizer first, or use supertopics.analyze."
+            )
+        checked = validate_data(self, X, accept_sparse="csr", dtype=np.float64, reset=fitting)
+        check_non_negative(checked, type(self).__name__)
+        counts = sparse.csr_matrix(checked, copy=True)
+        counts.check_format(full_check=True)
+        counts.sum_duplicates()
+        counts.eliminate_zeros()
+        if fitting and counts.nnz == 0:
+            raise InputError("Every document is empty: there is no usable text to fit.")
+        return counts
+
+    def _draw_seed(self) -> int:
+        """The one number that all of a fit's randomness follows from."""
+        if self.random_state is None:
+            return int(np.random.default_rng().integers(2**31))
+        return int(check_random_state(self.random_state).randint(2**31 - 1))
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.input_tags.positive_only = True
+        return tags
+
+
+class TopicClassifier(ClassifierMixin, TopicModel):  # type: ignore[misc]
+    """A topic model that predicts one label, or several, for each document."""
+
+    classes_: Array
+    label_topic_: Array
+    # Set for several labels only: a label applies from this probability on.
+    thresholds_: Array
+    _label_form: LabelForm
+
+    def predict_proba(self, X: Any) -> Array:
+        """(documents, labels). Rows sum to 1, unless several labels may apply at once."""
+        probabilities = self._infer(self._check_counts(X)).output
+        assert probabilities is not None
+        return probabilities
+
+    def predict(self, X: Any) -> Array:
+        """Labels, in the form that `fit` was given."""
+        chosen = self._decide(self.predict_proba(X))
+        return decode_labels(chosen, self.classes_, self._label_form)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Accuracy on the labelled rows. With several labels, the whole set must be right."""
+        truth = encode_labels(y)
+        chosen = self._decide(self.predict_proba(X))
+        ours = truth.classes if truth.form == "indicator" else self.classes_
+        right = [
+            set(ours[predicted].tolist()) == set(truth.classes[actual].tolist())
+            for predicted, actual in zip(chosen, truth.indicator, strict=True)
+        ]
+        weights = truth.labelled * (1.0 if sample_weight is None else np.asarray(sample_weight))
+        return float(np.average(right, weights=weights))
+
+    def _decide(self, probabilities: Array) -> Array:
+        """The (documents, labels) indicator of the predicted labels."""
+        if self._label_form == "single":
+            return np.asarray(
+                probabilities.argmax(axis=1)[:, None] == np.arange(len(self.classes_))
+            )
+        return np.asarray(probabilities >= self.thresholds_)
+
+    def _check_labels(self, y: Any, n_documents: int) -> Labels:
+        """Encode the training labels, and remember `classes_` and their form."""
+        require_target(self, y)
+        labels = encode_labels(y)
+        check_length("y", len(labels.labelled), n_documents)
+        if not labels.indicator.any():
+            raise InputError(NO_LABELS)
+        if len(labels.classes) < 2 and not labels.multilabel:
+            raise InputError(
+                f"The labelled documents have only one class ({labels.classes.tolist()[0]!r}), "
+                "so there is nothing to tell apart. At least two classes are needed."
+            )
+        self.classes_, self._label_form = labels.classes, labels.form
+        return labels
+
+    def _export_labels(self) -> State:
+        return {
+            "classes": self.classes_.tolist(),
+            "form": self._label_form,
+            "label_topic": self.label_topic_,
+            "thresholds": None if self._label_form == "single" else self.thresholds_,
+        }
+
+    def _import_labels(self, state: SavedState, n_topics: int) -> None:
+        classes = state.value("classes", list)
+        if not classes or not all(isinstance(label, str | int | float) for label in classes):
+            raise state.damaged("classes", "is not a list of labels")
+        form: Any = state.value("form", str)
+        if form not in ("single", "lists", "indicator"):
+            raise state.damaged("form", f"is {form!r}")
+        self.classes_, self._label_form = as_label_array(classes), form
+        self.label_topic_ = state.array("label_topic", (len(classes), n_topics), low=0)
+        if form != "single":
+            self.thresholds_ = state.array("thresholds", (len(classes),), low=0, high=1)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = True
+        # scikit-learn measures accuracy on points in the plane, which are not word counts.
+        tags.classifier_tags.poor_score = True
+        return tags
+
+
+def default_n_topics(n_documents: int, n_labels: int = 0) -> int:
+    """Grows with the corpus up to 50, and gives each label two topics while that stays modest."""
+    by_size = int(np.clip(round(np.sqrt(n_documents) / 2), 4, 50))
+    return max(by_size, min(2 * n_labels, 50), n_labels)
+
+
+def require_target(model: TopicModel, y: Any) -> None:
+    if y is None:
+        raise InputError(
+            f"{type(model).__name__} requires y to be passed, but the target y is None. {NO_LABELS}"
+        )
+
+
+def check_groups(groups: Any, n_documents: int) -> Array | None:
+    """Group names, or datetime64 values to validate on later rows."""
+    if groups is None:
+        return None
+    checked: Array = np.asarray(groups)
+    check_length("groups", len(checked), n_documents)
+    return checked
+
+
+def check_length(name: str, length: int, n_documents: int) -> None:
+    if length != n_documents:
+        raise InputError(
+            f"Found inconsistent numbers of samples: X has {n_documents} documents, "
+            f"but {name} has {length} entries."
+        )
+
+
+def check_whole_number(name: str, value: Any, *, low: int = 1, or_none: bool = False) -> None:
+    if value is None and or_none:
+        return
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < low:
+        allowed = f"a whole number of at least {low}" + (", or None" if or_none else "")
+        raise InputError(f"{name} must be {allowed}; got {value!r}.")
+
+
+def check_positive(name: str, value: Any, *, or_zero: bool = False, or_none: bool = False) -> None:
+    if value is None and or_none:
+        return
+    if not isinstance(value, Real) or not (0 < float(value) < np.inf or (or_zero and value == 0)):
+        allowed = "a number of at least 0" if or_zero else "a number above 0"
+        raise InputError(
+            f"{name} must be {allowed}{', or None' if or_none else ''}; got {value!r}."
+        )
+
+
+def check_choice(name: str, value: Any, allowed: tuple[str, ...]) -> None:
+    if not isinstance(value, str) or value not in allowed:
+        raise InputError(f"{name} must be one of {', '.join(map(repr, allowed))}; got {value!r}.")

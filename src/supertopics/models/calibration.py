@@ -1,0 +1,93 @@
+"""Turn scores on validation rows into honest probabilities and decision thresholds."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import expit, log_expit, log_softmax, softmax
+
+from supertopics.arrays import Array
+from supertopics.state import SavedState, State
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """logits = Σ_s slopes[s] · scores[s] + offsets, over one or more sources of scores.
+
+    Attributes
+    ----------
+    slopes : (sources,)
+    offsets : (labels,)
+    """
+
+    slopes: Array
+    offsets: Array
+    multilabel: bool
+
+    def logits(self, scores: Array) -> Array:
+        """(sources, documents, labels) to (documents, labels)."""
+        return np.asarray(np.tensordot(self.slopes, scores, axes=1) + self.offsets)
+
+    def probabilities(self, scores: Array) -> Array:
+        logits = self.logits(scores)
+        return np.asarray(expit(logits) if self.multilabel else softmax(logits, axis=1))
+
+    def export_state(self) -> State:
+        return {"slopes": self.slopes, "offsets": self.offsets, "multilabel": self.multilabel}
+
+    @classmethod
+    def from_state(cls, state: SavedState, n_sources: int, n_labels: int) -> "Calibration":
+        return cls(
+            state.array("slopes", (n_sources,)),
+            state.array("offsets", (n_labels,)),
+            state.value("multilabel", bool),
+        )
+
+
+def calibrate(
+    scores: Array, indicator: Array, *, multilabel: bool, fit_offsets: bool = True
+) -> Calibration:
+    """Fit slopes and offsets by log loss to rows that the scores' models did not train on.
+
+    `scores` is (sources, documents, labels), on roughly the scale of logits. Targets are smoothed
+    as in Platt scaling, so that a small, perfectly ranked sample does not yield certainty.
+    """
+    n_sources, n_rows, n_labels = scores.shape
+    start = np.concatenate([np.eye(n_sources)[0], np.zeros(n_labels)])
+    if n_rows == 0:
+        return Calibration(start[:n_sources], start[n_sources:], multilabel)
+    targets = (indicator * n_rows + (1.0 if multilabel else 2.0 / n_labels)) / (n_rows + 2)
+    # A weak pull on the slopes, and a unit normal prior on the offsets.
+    precision = np.concatenate([np.full(n_sources, 0.01), np.ones(n_labels)])
+
+    def loss_and_gradient(parameters: Array) -> tuple[float, Array]:
+        logits = np.tensordot(parameters[:n_sources], scores, axes=1) + parameters[n_sources:]
+        if multilabel:
+            loss = -(targets * log_expit(logits) + (1 - targets) * log_expit(-logits)).sum()
+            residual = expit(logits) - targets
+        else:
+            log_probabilities = log_softmax(logits, axis=1)
+            loss = -(targets * log_probabilities).sum()
+            residual = np.exp(log_probabilities) - targets
+        gradient = np.concatenate([np.tensordot(scores, residual, axes=2), residual.sum(axis=0)])
+        pull = precision * (parameters - start)
+        return (loss + pull @ (parameters - start) / 2) / n_rows, (gradient + pull) / n_rows
+
+    bounds = [(0, None)] * n_sources + [(None, None) if fit_offsets else (0, 0)] * n_labels
+    best = minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B", bounds=bounds).x
+    return Calibration(best[:n_sources], best[n_sources:], multilabel)
+
+
+def choose_thresholds(probabilities: Array, indicator: Array) -> Array:
+    """Per-label cut-offs from validation rows.
+
+    One cut-off maximises micro-F1. A label departs from it only with enough positive rows to
+    judge by, and then only half-way, because a cut-off tuned on few rows is mostly noise.
+    """
+    grid = np.linspace(0.1, 0.9, 33)
+    hits = np.array([((probabilities >= cut) & indicator).sum(axis=0) for cut in grid])
+    sizes = np.array([(probabilities >= cut).sum(axis=0) for cut in grid]) + indicator.sum(axis=0)
+    nearer_a_half = -1e-9 * np.abs(grid - 0.5)
+    shared = grid[(hits.sum(axis=1) / np.maximum(sizes.sum(axis=1), 1) + nearer_a_half).argmax()]
+    own = grid[(hits / np.maximum(sizes, 1) + nearer_a_half[:, None]).argmax(axis=0)]
+    return np.where(indicator.sum(axis=0) >= 30, (own + shared) / 2, shared)
