@@ -1,0 +1,32 @@
+"""Hashes that tell repeated texts."""
+
+import hashlib
+from typing import Any
+
+import numpy as np
+import regex
+
+from supertopics.arrays import Array
+from supertopics.text.cleaning import normalize
+from supertopics.text.inputs import as_texts
+
+_ASCII_SEPARATORS = bytes(code for code in range(128) if not chr(code).isalnum())
+# Not \p{C}: it holds the unassigned code points, which differ between Unicode versions.
+_OTHER_SEPARATORS = regex.compile(r"(?V1)[[\p{P}\p{Z}\p{Cc}\p{Cf}\p{Cs}]--\p{ASCII}]+")
+
+
+def text_fingerprints(texts: Any) -> Array:
+    """A uint64 per text, blind to case, normal form, punctuation and white space.
+
+    It is the same in every process and on every machine.
+    """
+    digests = (hashlib.blake2b(_letters(text), digest_size=8).digest() for text in as_texts(texts))
+    return np.frombuffer(b"".join(digests), dtype="<u8").astype(np.uint64)
+
+
+def _letters(text: str) -> bytes:
+    if not text.isascii():
+        text = normalize("NFKC", normalize("NFKC", text.replace("´", "'")).casefold())
+        # Turkish has four letters i, which case folding doesn't pair up.
+        text = _OTHER_SEPARATORS.sub("", text).replace("i\u0307", "i").replace("ı", "i")
+    return text.encode().lower().translate(None, _ASCII_SEPARATORS)

@@ -1,0 +1,133 @@
+"""The languages by name and code, and telling which ones a corpus is in."""
+
+import difflib
+import functools
+import heapq
+import re
+import zlib
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+import regex
+
+from supertopics.errors import InputError
+from supertopics.text.cleaning import clean
+from supertopics.text.stop_words import common_words
+from supertopics.text.tokenizer import Tokenizer, is_wordlike
+
+_TABLE = """
+    af:Afrikaans am:Amharic ar:Arabic az:Azerbaijani be:Belarusian bg:Bulgarian bn:Bengali
+    ca:Catalan cs:Czech cy:Welsh da:Danish de:German el:Greek en:English es:Spanish et:Estonian
+    eu:Basque fa:Persian fi:Finnish fr:French ga:Irish gl:Galician gu:Gujarati ha:Hausa he:Hebrew
+    hi:Hindi hr:Croatian hu:Hungarian hy:Armenian id:Indonesian is:Icelandic it:Italian
+    ja:Japanese ka:Georgian kk:Kazakh km:Khmer kn:Kannada ko:Korean lo:Lao lt:Lithuanian
+    lv:Latvian mk:Macedonian ml:Malayalam mn:Mongolian mr:Marathi ms:Malay my:Burmese ne:Nepali
+    nl:Dutch no:Norwegian pa:Punjabi pl:Polish pt:Portuguese ro:Romanian ru:Russian si:Sinhala
+    sk:Slovak sl:Slovenian so:Somali sq:Albanian sr:Serbian sv:Swedish sw:Swahili ta:Tamil
+    te:Telugu th:Thai tl:Tagalog tr:Turkish uk:Ukrainian ur:Urdu vi:Vietnamese yo:Yoruba
+    zh:Chinese zu:Zulu
+"""
+LANGUAGE_NAMES = {entry[:2]: entry[3:] for entry in _TABLE.split()}
+_CODES = {name.lower(): code for code, name in LANGUAGE_NAMES.items()} | {
+    "farsi": "fa",
+    "filipino": "tl",
+    "mandarin": "zh",
+    "nb": "no",
+}
+
+_SAMPLE_TEXTS = 300
+_SAMPLE_CHARACTERS = 300
+_POOLED_CHARACTERS = 3_000
+_LEAST_SHARE = 0.1
+# Running text is a third or more function words; lists of names and codes have next to none.
+_LEAST_FUNCTION_WORD_SHARE = 0.1
+_SURE = 0.95
+_LATIN = regex.compile(r"\p{Latin}")
+_OTHER_LETTER = regex.compile(r"[^\P{L}\p{Latin}]")
+_KANA = regex.compile(r"[\p{Hiragana}\p{Katakana}]")
+
+
+def language_code(language: object) -> str:
+    """The ISO 639-1 code for a name, a code or a locale such as pt-BR."""
+    name = re.split("[-_]", language.strip().lower())[0] if isinstance(language, str) else ""
+    if name in LANGUAGE_NAMES or name in _CODES:
+        return _CODES.get(name, name)
+    close = difflib.get_close_matches(name, _CODES, n=1)
+    raise InputError(
+        f"language={language!r} is not known. "
+        + (f"Did you mean {close[0]!r}? " if close else "")
+        + f"Give 'auto', an English name such as 'German', or one of: {', '.join(LANGUAGE_NAMES)}."
+    )
+
+
+def detect_languages(texts: Sequence[str]) -> dict[str, float]:
+    """Each language of a tenth or more of the texts, with its share, largest first.
+
+    Empty if the texts give no good evidence of any.
+    """
+    sample = _sample(texts)
+    votes = defaultdict(list)
+    for text in sample:
+        votes[_classify(text)[0]].append(text)
+    # One short text is easily taken for a neighbouring language; many together are not.
+    groups = defaultdict(list)
+    for voters in votes.values():
+        groups[_classify(_pooled(voters))[0]] += voters
+    credible = {code: len(group) for code, group in groups.items() if _is_credible(code, group)}
+    total = sum(credible.values())
+    ranked = sorted(credible, key=lambda code: (-credible[code], code))
+    if total < len(sample) / 4:
+        return {}
+    return {
+        code: credible[code] / total
+        for code in ranked
+        if code == ranked[0] or credible[code] >= max(_LEAST_SHARE * len(sample), 3)
+    }
+
+
+def _sample(texts: Sequence[str]) -> list[str]:
+    # Chosen by hash, so that the order of the rows doesn't matter.
+    chosen = heapq.nsmallest(
+        _SAMPLE_TEXTS,
+        (text for text in texts if text and not text.isspace()),
+        key=lambda text: (zlib.crc32(text[-_SAMPLE_CHARACTERS:].encode(errors="ignore")), text),
+    )
+    openings = (clean(text[:100_000]).split(maxsplit=100)[:100] for text in chosen)
+    prose = (
+        " ".join(chunk for chunk in chunks if not re.search(r"^(?:http|www\.)|XX|@", chunk))
+        for chunks in openings
+    )
+    return [text[:_SAMPLE_CHARACTERS] for text in prose if any(map(str.isalpha, text))]
+
+
+def _pooled(texts: list[str]) -> str:
+    return " ".join(texts)[:_POOLED_CHARACTERS]
+
+
+def _classify(text: str) -> tuple[str, float]:
+    code, probability = _identifier().classify(text.lower())
+    # Japanese without kana is rare, and would ask readers of Chinese for an extra.
+    return "zh" if code == "ja" and not _KANA.search(text) else code, probability
+
+
+def _is_credible(code: str, texts: list[str]) -> bool:
+    pooled = _pooled(texts)
+    if len(_OTHER_LETTER.findall(pooled)) > len(_LATIN.findall(pooled)) / 3:
+        return True
+    words = [word for _, _, word in Tokenizer(["en"]).words(pooled) if is_wordlike(word)]
+    function_words = common_words(code)
+    if not function_words:
+        return len(set(words)) >= 20 and _classify(pooled)[1] >= _SURE and not pooled.isascii()
+    found = [word for word in words if word in function_words]
+    return len(set(found)) > 1 and len(found) >= _LEAST_FUNCTION_WORD_SHARE * len(words)
+
+
+@functools.cache
+def _identifier() -> Any:
+    from py3langid.langid import MODEL_FILE, LanguageIdentifier
+
+    # Our own instance: restricting the package's shared one would change it for everybody.
+    identifier = LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
+    identifier.set_languages(list(LANGUAGE_NAMES))
+    return identifier

@@ -1,0 +1,118 @@
+"""Which neighbouring words are counted as one term."""
+
+import functools
+from collections import defaultdict
+from collections.abc import Iterator, Set
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from supertopics.errors import import_extra
+from supertopics.text.statistics import LINKS, TermStatistics, unpack_pairs
+
+JOINER = "_"
+
+_FEWEST_USES = 5
+_FEWEST_DOCUMENTS = 3
+# Normalised pointwise mutual information: 0 for chance neighbours, 1 for inseparable ones.
+_LEAST_ASSOCIATION = 0.45
+# A negation goes with too many words to score highly with any, yet reverses each one's sense.
+_LEAST_NEGATED_ASSOCIATION = 0.2
+
+
+class Phrase(NamedTuple):
+    first: str
+    link: str
+    second: str
+    uses: int
+    documents: int
+    association: float
+
+    @property
+    def term(self) -> str:
+        return JOINER.join(word for word in (self.first, self.link, self.second) if word)
+
+
+def collocations(
+    statistics: TermStatistics,
+    *,
+    negations: Set[str],
+    negation_follows: bool,
+    min_documents: int,
+    limit: int,
+) -> list[Phrase]:
+    """Up to `limit` frequent pairs whose words belong together."""
+
+    def belongs_together(phrase: Phrase) -> bool:
+        negated, negation = phrase.second, phrase.first
+        if negation_follows:
+            negated, negation = negation, negated
+        if negated in negations or phrase.first == phrase.second:
+            return False
+        if negation in negations:
+            return not phrase.link
+        return phrase.association >= _LEAST_ASSOCIATION
+
+    pairs = _pairs(
+        statistics, _FEWEST_USES, max(min_documents, _FEWEST_DOCUMENTS), _LEAST_NEGATED_ASSOCIATION
+    )
+    ranked = sorted(
+        filter(belongs_together, pairs),
+        key=lambda phrase: (-phrase.documents * phrase.association, phrase.term),
+    )
+    return _without_eclipsed(ranked[:limit], statistics)
+
+
+def adjective_noun_phrases(statistics: TermStatistics, min_documents: int) -> list[Phrase]:
+    tagger = english_tagger()
+
+    # This tagger looks words up without regard to their neighbours, so once each is enough.
+    @functools.cache
+    def part_of_speech(word: str) -> str:
+        return str(tagger.tag(word, tokenize=False)[0][1][:2])
+
+    return [
+        phrase
+        for phrase in _pairs(statistics, 1, min_documents, -np.inf)
+        if not phrase.link
+        and part_of_speech(phrase.first) == "JJ"
+        and part_of_speech(phrase.second) == "NN"
+    ]
+
+
+def english_tagger() -> Any:
+    taggers = import_extra(
+        "textblob.en.taggers", extra="tagger", needed_for="Finding adjective-noun phrases"
+    )
+    return taggers.PatternTagger()
+
+
+def _pairs(
+    statistics: TermStatistics, min_uses: int, min_documents: int, min_association: float
+) -> Iterator[Phrase]:
+    pairs, words, total = statistics.pairs, statistics.words, statistics.n_tokens
+    frequent = np.flatnonzero((pairs.counts >= min_uses) & (pairs.documents >= min_documents))
+    first, link, second = unpack_pairs(pairs.keys[frequent])
+    joint = np.log(pairs.counts[frequent] / total)
+    alone = np.log(statistics.singles.counts / total)
+    # Rounded, so that machines whose logarithms differ in the last bit choose alike.
+    association = np.round((joint - alone[first] - alone[second]) / -joint, 9)
+    for i in np.flatnonzero(association >= min_association):
+        if JOINER not in words[first[i]] + words[second[i]]:
+            yield Phrase(
+                words[first[i]],
+                LINKS[link[i]],
+                words[second[i]],
+                int(pairs.counts[frequent[i]]),
+                int(pairs.documents[frequent[i]]),
+                float(association[i]),
+            )
+
+
+def _without_eclipsed(phrases: list[Phrase], statistics: TermStatistics) -> list[Phrase]:
+    """Drop york_times if new_york, which is matched first, takes most uses of "york"."""
+    uses = dict(zip(statistics.words, statistics.singles.counts.tolist(), strict=True))
+    as_second: defaultdict[str, int] = defaultdict(int)
+    for phrase in phrases:
+        as_second[phrase.second] += phrase.uses
+    return [phrase for phrase in phrases if as_second[phrase.first] <= uses[phrase.first] / 2]

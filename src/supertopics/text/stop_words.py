@@ -1,0 +1,44 @@
+"""The default stop lists: packaged ones, less the words that carry meaning, plus fillers."""
+
+import functools
+from collections.abc import Iterable, Mapping
+
+import stopwordsiso
+from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+
+from supertopics.text.word_lists import CONTENT_WORDS, FILLERS, JUDGEMENTS, NEGATIONS
+
+_BARE_ALEF = str.maketrans("أإآ", "ااا")
+
+
+def default_stop_words(languages: Iterable[str]) -> set[str]:
+    languages = list(languages)
+    listed = set().union(*map(common_words, languages))
+    return listed - judgement_words(languages) - _words(CONTENT_WORDS, languages)
+
+
+@functools.cache
+def common_words(language: str) -> frozenset[str]:
+    """A language's function words, before trimming; empty where no list is known."""
+    # The English list of stopwords-iso has 1,300 entries, "computer" and "research" among them.
+    packaged = ENGLISH_STOP_WORDS if language == "en" else stopwordsiso.stopwords(language)
+    words = set(packaged) | _words(FILLERS, [language])
+    if language == "ar":
+        # The hamza is often left out, and "and" is written onto the next word.
+        words |= {word.translate(_BARE_ALEF) for word in words}
+        words |= {"و" + word for word in _words(FILLERS, [language])}
+    return frozenset(words)
+
+
+def negations(languages: Iterable[str]) -> set[str]:
+    return _words(NEGATIONS, languages)
+
+
+def judgement_words(languages: Iterable[str]) -> set[str]:
+    """Words that praise, blame or negate, which no default may drop."""
+    languages = list(languages)
+    return negations(languages) | _words(JUDGEMENTS, languages)
+
+
+def _words(table: Mapping[str, str], languages: Iterable[str]) -> set[str]:
+    return {word for language in languages for word in table.get(language, "").split()}

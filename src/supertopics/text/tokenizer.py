@@ -1,0 +1,180 @@
+"""From cleaned text to words, with their places."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+import regex
+
+from supertopics.text import segmenters
+from supertopics.text.cleaning import PARAGRAPH_BREAK, normalize
+from supertopics.text.segmenters import Word
+
+# Stands for punctuation or an address among the words; no phrase crosses it.
+BREAK = ""
+# Saved with a model. Raise it when a change would make a saved vocabulary count differently.
+TOKENIZER_VERSION = 1
+
+_LONGEST_WORD = 50
+_CHUNK = re.compile(rf"\S+|{PARAGRAPH_BREAK}")
+_CJK = r"\p{Han}\p{Hiragana}\p{Katakana}ー"
+_SOUTHEAST_ASIAN = r"\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+_LETTER = rf"[[\p{{L}}\p{{Nd}}]--[{_CJK}{_SOUTHEAST_ASIAN}]]"
+_PART = rf"{_LETTER}[{_LETTER}\p{{M}}\u200c\u200d]*+"
+_PIECE = regex.compile(
+    rf"""(?V1x)
+      (?P<address>
+          (?i: (?:https?|ftp):// | www\. | mailto: ) [!-~]*+
+        | [\w.+\-&&\p{{ASCII}}]{{1,64}}+ @ [a-zA-Z0-9\-]{{1,63}}+ \. [a-zA-Z0-9.\-]++
+        | (?: [a-zA-Z0-9\-]{{1,63}}+ \. ){{1,4}} [a-z]{{2,6}}+ (?<= \.(?:com|org|net|gov|edu|io|ly
+          |co|uk|de|fr|cn|be) ) / [!-~]*+
+        | (?: [a-zA-Z0-9\-]{{1,63}}+ \. ){{1,4}} (?:com|org|gov|edu|co\.uk) \b )
+    | (?P<initials> \p{{LC}} (?: \.\p{{LC}} (?!{_LETTER}) ){{1,8}}+ \.? )
+    | (?P<word> {_PART} (?: ['’‘ʼ´`＇\-‐‑_&·״] {_PART} ){{0,20}}+ )
+    | (?P<cjk> [{_CJK}]{{1,2000}}+ )
+    | (?P<southeast_asian> [[{_SOUTHEAST_ASIAN}]&&[\p{{L}}\p{{M}}]]{{1,2000}}+ )
+    """
+)
+_SAME_MARKS = str.maketrans(dict.fromkeys("’‘ʼ´`＇", "'") | dict.fromkeys("‐‑", "-"))
+# Marks that writers may leave out: Arabic and Hebrew vowels, tatweel, joiners, emoji selectors.
+_OPTIONAL_MARKS = re.compile(
+    "[\u064b-\u065f\u0670\u0640\u0591-\u05bd\u05bf-\u05c7\u200d\ufe00-\ufe0f]"
+)
+_NOT_A_TERM = regex.compile(
+    r"""(?x)
+      [\P{L}x]*+                                    # numbers, and redactions such as xxxx1234
+    | .* xxx .*
+    | \d++ -? (?: st|nd|rd|th|'?s|m|mn|bn|p|am|pm|h|e|er|ème|eme|º|ª|o|a )   # 21st, 1990s, 5pm
+    | [\p{LC}\p{Arabic}\p{Hebrew}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lm}]      # a lone letter
+    """
+)
+
+_ENGLISH_ENDING = re.compile(r"'(?:s|re|ve|ll|d|m)$")
+_ENGLISH_AUXILIARIES = {"ca": "can", "wo": "will", "sha": "shall", "ai": "is"}
+_BARE_CONTRACTION = re.compile(
+    r"(do|does|did|is|are|was|were|has|have|had|could|should|would|ca|wo|ai)nt|(can)not"
+)
+_ELISION = re.compile(
+    r"(?:[cdjlmnst]|(?:lors|puis|jus|quoi|quel)?qu|(?:d[ae]|ne|su|a|que)ll|quest|un|anch|dov|com)'"
+)
+_FRENCH_PRONOUN = re.compile(r"(?:-t)?-(?:je|tu|ils?|elles?|on|nous|ce|moi|toi|les?|là|ci)$")
+_HANGUL = regex.compile(r"\p{Hangul}")
+
+
+class Tokenizer:
+    """Splits text into lower-case words by the spelling rules of `languages`, main one first.
+
+    A chunk is a run of text between spaces. It is split without regard to its neighbours, so
+    that each distinct chunk need be looked at only once.
+    """
+
+    def __init__(self, languages: Sequence[str]) -> None:
+        self.languages = tuple(languages)
+        spoken = set(languages)
+        self._dotless_i = languages[0] in {"tr", "az"}
+        self._apostrophe_starts_suffix = bool(spoken & {"tr", "az"})
+        self._english = "en" in spoken
+        self._elides = bool(spoken & {"fr", "it", "ca"})
+        self._french = "fr" in spoken
+        self._japanese = "ja" in spoken
+        self._southeast_asian = bool(spoken & {"th", "lo", "km", "my"})
+
+    def fold(self, word: str) -> str:
+        """The spelling under which a word is counted. Not `casefold`, which rewrites ß."""
+        if self._dotless_i:
+            word = word.replace("I", "ı")
+        if word.isascii():
+            return word.lower().replace("`", "'")
+        word = normalize("NFC", word.translate(_SAME_MARKS)).replace("İ", "i").lower()
+        return _OPTIONAL_MARKS.sub("", word)
+
+    def words(self, cleaned: str) -> list[Word]:
+        """Every word and break of a cleaned text, in order."""
+        return [
+            (chunk.start() + start, chunk.start() + end, word)
+            for chunk in _CHUNK.finditer(cleaned)
+            for start, end, word in self._split(chunk[0])
+        ]
+
+    @staticmethod
+    def chunks(cleaned: str) -> list[str]:
+        return cleaned.replace(PARAGRAPH_BREAK, " . ").split()
+
+    def chunk_words(self, chunk: str) -> tuple[str, ...]:
+        """The words and breaks of one chunk: the same as `words` finds, but faster."""
+        core = chunk.rstrip(".,;:!?)\"'")
+        if core.isascii() and core.isalpha() and not core.lower().endswith(("nt", "not")):
+            word = self.fold(core)
+            return (word,) if len(core) == len(chunk) else (word, BREAK)
+        return tuple([word for _, _, word in self._split(chunk)])
+
+    def _split(self, chunk: str) -> Iterator[Word]:
+        done = 0
+        for piece in _PIECE.finditer(chunk):
+            kind, (offset, stop) = piece.lastgroup, piece.span()
+            if kind == "address":
+                continue
+            if offset > done:
+                yield done, offset, BREAK
+            for start, end, word in self._piece_words(kind, piece[0]):
+                yield offset + start, offset + end, word
+            done = stop
+        if done < len(chunk):
+            yield done, len(chunk), BREAK
+
+    def _piece_words(self, kind: str, piece: str) -> Iterator[Word]:
+        if kind == "word":
+            return self._compound_words(piece.translate(_SAME_MARKS))
+        if kind == "cjk":
+            return (segmenters.japanese_words if self._japanese else segmenters.chinese_words)(
+                piece
+            )
+        if kind == "southeast_asian" and self._southeast_asian:
+            return segmenters.southeast_asian_words(piece)
+        return iter([(0, len(piece), self.fold(piece.rstrip(".")))])
+
+    def _compound_words(self, compound: str) -> Iterator[Word]:
+        """Long-term is two words, which may become a phrase; e-mail and covid-19 are one."""
+        if "-" not in compound:
+            yield from self._contracted_words(compound, 0)
+            return
+        if self._french:
+            compound = _FRENCH_PRONOUN.sub("", compound)
+        parts = compound.split("-")
+        if any(len(part) < 3 or part.isdigit() for part in parts):
+            parts = [compound]
+        start = 0
+        for part in parts:
+            yield from self._contracted_words(part, start)
+            start += len(part) + 1
+
+    def _contracted_words(self, written: str, start: int) -> Iterator[Word]:
+        end = start + len(written)
+        word = self.fold(written)
+        if "'" in word:
+            if self._elides and (elided := _ELISION.match(word)):
+                # The n' of "n'est pas" is a negation; the others are articles and pronouns.
+                yield start, start + elided.end(), "ne" if elided[0] == "n'" else elided[0][0]
+                start, word = start + elided.end(), word[elided.end() :]
+            if word.endswith("n't"):
+                if auxiliary := word[:-3]:
+                    yield start, end - 3, _ENGLISH_AUXILIARIES.get(auxiliary, auxiliary)
+                start, word = end - 3, "not"
+            elif self._apostrophe_starts_suffix:
+                word = word.partition("'")[0]
+            else:
+                word = _ENGLISH_ENDING.sub("", word)
+        elif self._english and (bare := _BARE_CONTRACTION.fullmatch(word)):
+            if not (self._french and word == "dont"):
+                auxiliary = bare[1] or bare[2]
+                yield start, start + len(auxiliary), _ENGLISH_AUXILIARIES.get(auxiliary, auxiliary)
+                start, word = start + len(auxiliary), "not"
+        elif not word.isascii() and _HANGUL.match(word, pos=len(word) - 1):
+            word = segmenters.korean_stem(word)
+        yield start, end, word
+
+
+def is_wordlike(word: str) -> bool:
+    """False for numbers, redactions, lone letters and overlong strings."""
+    if word.isalpha() and 1 < len(word) <= _LONGEST_WORD and "xx" not in word:
+        return True
+    return len(word) <= _LONGEST_WORD and not _NOT_A_TERM.fullmatch(word)

@@ -1,0 +1,266 @@
+"""The scikit-learn transformer from raw texts to counts."""
+
+from collections import deque
+from collections.abc import Collection, Iterable, Iterator
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+
+from supertopics.arrays import Array, Counts
+from supertopics.errors import InputError
+from supertopics.state import SavedState, State
+from supertopics.text import notes
+from supertopics.text.cleaning import clean
+from supertopics.text.counter import TermCounter
+from supertopics.text.inputs import as_texts
+from supertopics.text.languages import LANGUAGE_NAMES, detect_languages, language_code
+from supertopics.text.parameters import check_settings, fixed_terms, word_list
+from supertopics.text.phrases import JOINER, english_tagger
+from supertopics.text.statistics import TermStatistics
+from supertopics.text.stop_words import default_stop_words
+from supertopics.text.streams import WordStream, read_streams, stream_of_words
+from supertopics.text.tokenizer import TOKENIZER_VERSION, Tokenizer
+from supertopics.text.vocabulary import choose_vocabulary
+
+
+class Vectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
+    """Turn raw texts into a sparse matrix of word and phrase counts.
+
+    Parameters
+    ----------
+    language : str, default="auto"
+        An English name or ISO 639-1 code; "auto" detects it.
+    stop_words : "auto", list of str or None, default="auto"
+        Words not to count. "auto" is the language's function words, and keeps negations and
+        words of judgement. A list replaces it.
+    extra_stop_words : list of str, optional
+        Added to `stop_words`.
+    phrases : {"auto", "none", "adjective-noun"}, default="auto"
+        "auto" counts frequent collocations, such as credit_card, in place of their words.
+        "adjective-noun" counts such pairs and nothing else; it is for English, and needs the
+        extra `tagger`.
+    max_words : int, optional
+        The most terms to keep, those in most documents first. By default 10,000.
+    min_df, max_df : int or float, optional
+        Bounds on how many documents (int), or what share of them (float), hold a term. The
+        defaults follow from the corpus.
+    vocabulary : list of str, optional
+        Count exactly these terms, in this order, and learn none.
+
+    Attributes
+    ----------
+    vocabulary_ : dict
+        Each term's column.
+    language_ : str
+        The ISO 639-1 code of the main language.
+    """
+
+    def __init__(
+        self,
+        *,
+        language: str = "auto",
+        stop_words: str | Collection[str] | None = "auto",
+        extra_stop_words: Collection[str] | None = None,
+        phrases: str = "auto",
+        max_words: int | None = None,
+        min_df: float | None = None,
+        max_df: float | None = None,
+        vocabulary: Collection[str] | None = None,
+    ) -> None:
+        self.language = language
+        self.stop_words = stop_words
+        self.extra_stop_words = extra_stop_words
+        self.phrases = phrases
+        self.max_words = max_words
+        self.min_df = min_df
+        self.max_df = max_df
+        self.vocabulary = vocabulary
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Learn the language, phrases and vocabulary of the texts `X`. `y` is ignored."""
+        texts = as_texts(X)
+        return self._prepare(texts)._fit_statistics(self._gather(texts))
+
+    def fit_transform(self, X: Any, y: Any = None) -> Counts:
+        """The same as `fit` and then `transform`, but reads the texts once."""
+        texts = as_texts(X)
+        streams = deque(self._prepare(texts)._streams(texts))
+        self._fit_statistics(self._statistics(streams))
+        # Each stream's memory is given up as its counts take their place.
+        return self._count(streams.popleft() for _ in range(len(streams)))[0]
+
+    def transform(self, X: Any) -> Counts:
+        """Counts of shape (texts, terms). A missing or blank text gives a row of zeros."""
+        return self._count_with_coverage(X)[0]
+
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        """The terms, in column order."""
+        check_is_fitted(self)
+        return np.array(list(self.vocabulary_), dtype=object)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "vocabulary_")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string = True
+        tags.input_tags.two_d_array = False
+        tags.transformer_tags.preserves_dtype = []
+        return tags
+
+    def _prepare(self, sample_texts: Any) -> Self:
+        """Settle the language and the stop list. Copies can then `_gather` anywhere."""
+        vars(self).pop("vocabulary_", None)
+        check_settings(
+            phrases=self.phrases, max_words=self.max_words, min_df=self.min_df, max_df=self.max_df
+        )
+        if isinstance(self.language, str) and self.language == "auto":
+            given_terms = [] if self.vocabulary is None else fixed_terms(self.vocabulary)
+            shares = detect_languages(as_texts(sample_texts)) or detect_languages(
+                [term for term in given_terms if not term.isascii()] if given_terms else []
+            )
+            languages, self._language_note = list(shares) or ["en"], notes.detected(shares)
+        else:
+            languages = [language_code(self.language)]
+            self._language_note = notes.given(languages[0])
+        self._tokenizer, self.language_ = Tokenizer(languages), languages[0]
+        self._stop_list = self._settle_stop_words(languages)
+        self._only_phrases = self.phrases == "adjective-noun" and self.vocabulary is None
+        if self._only_phrases:
+            if self.language_ != "en":
+                raise InputError(
+                    "phrases='adjective-noun' is for English, but the language is "
+                    f"{LANGUAGE_NAMES[self.language_]}. Use phrases='auto', or language='en'."
+                )
+            english_tagger()  # A missing extra is better found before the corpus is read.
+        return self
+
+    def _gather(self, texts: Any) -> TermStatistics:
+        """The statistics of some of the rows, for `TermStatistics.merge`."""
+        return self._statistics(self._streams(as_texts(texts)))
+
+    def _fit_statistics(self, statistics: TermStatistics) -> Self:
+        """Choose the vocabulary from the merged statistics of all the rows."""
+        if self.vocabulary is not None:
+            terms = fixed_terms(self.vocabulary)
+            self._notes = [self._language_note, notes.given_vocabulary(terms)]
+            self._set_terms(terms, is_given=True)
+            return self
+        chosen = choose_vocabulary(
+            statistics,
+            languages=self._tokenizer.languages,
+            phrases=self.phrases,
+            max_words=self.max_words,
+            min_df=self.min_df,
+            max_df=self.max_df,
+        )
+        # As stop words, they aren't reported as unknown in new texts.
+        self._too_common = frozenset(chosen.too_common)
+        self._notes = [self._language_note, *notes.learnt_vocabulary(chosen)]
+        self._set_terms(chosen.terms, is_given=False)
+        return self
+
+    def _count_with_coverage(self, texts: Any) -> tuple[Counts, Array]:
+        """The counts, and how many of each text's words are neither known nor stop words."""
+        check_is_fitted(self)
+        counts, unknown = self._count(self._streams(as_texts(texts), self._too_common))
+        if self._only_phrases:
+            # Most words are passed over by design, so only a text with no phrase is unknown.
+            unknown[counts.getnnz(axis=1) > 0] = 0
+        return counts, unknown
+
+    def _annotate(self, text: str) -> tuple[str, list[tuple[int, int, int]]]:
+        """A readable form of `text`, and (start, end, column) for each term counted in it."""
+        check_is_fitted(self)
+        cleaned = clean(as_texts([text])[0])
+        words = self._tokenizer.words(cleaned)
+        stream = stream_of_words([word for _, _, word in words], self._stop_list)
+        columns, lengths = self._counter.match(stream)
+        spans: list[tuple[int, int, int]] = []
+        for i in np.flatnonzero(columns >= 0):
+            start = words[i][0]
+            # The "not" of "isn't" is shown as the whole word, unless "is" is counted too.
+            if i and words[i][2] == "not" and words[i - 1][1] == start:
+                start = max(words[i - 1][0], spans[-1][1] if spans else 0)
+            spans.append((start, words[i + lengths[i] - 1][1], int(columns[i])))
+        return cleaned, spans
+
+    def _export_state(self) -> State:
+        check_is_fitted(self)
+        return {
+            "tokenizer": TOKENIZER_VERSION,
+            "languages": list(self._tokenizer.languages),
+            "stop_words": sorted(self._stop_list),
+            "too_common": sorted(self._too_common),
+            "vocabulary": list(self.vocabulary_),
+            "vocabulary_is_given": self._terms_are_given,
+            "only_phrases": self._only_phrases,
+            "notes": list(self._notes),
+        }
+
+    def _import_state(self, state: SavedState) -> None:
+        if state.value("tokenizer", int) != TOKENIZER_VERSION:
+            raise state.damaged("tokenizer", "is of a version that this release doesn't have")
+        languages, terms = state.strings("languages"), state.strings("vocabulary")
+        if not languages or not set(languages) <= set(LANGUAGE_NAMES):
+            raise state.damaged("languages", "doesn't name known languages")
+        if not terms or len(set(terms)) < len(terms):
+            raise state.damaged("vocabulary", "is empty or repeats a term")
+        self._tokenizer, self.language_ = Tokenizer(languages), languages[0]
+        self._stop_list = frozenset(state.strings("stop_words"))
+        self._too_common = frozenset(state.strings("too_common"))
+        self._only_phrases = state.value("only_phrases", bool)
+        self._notes = state.strings("notes")
+        self._set_terms(terms, is_given=state.value("vocabulary_is_given", bool))
+
+    def _settle_stop_words(self, languages: list[str]) -> frozenset[str]:
+        own = word_list("extra_stop_words", self.extra_stop_words)
+        packaged: set[str] = set()
+        if isinstance(self.stop_words, str) and self.stop_words == "auto":
+            packaged = default_stop_words(languages)
+            if not packaged:
+                self._language_note += notes.NO_STOP_LIST
+        else:
+            own += word_list("stop_words", self.stop_words, "'auto', a list of words or None")
+        self._too_common = frozenset()
+        return frozenset(self._tokenizer.fold(clean(word)) for word in (*packaged, *own))
+
+    def _set_terms(self, terms: list[str], *, is_given: bool) -> None:
+        # Exact spellings come first, so that they win where two terms could match the same words.
+        columns = {(term,): column for column, term in enumerate(terms) if term}
+        for column, term in enumerate(terms):
+            runs = [tuple(term.split(JOINER))]
+            if is_given:
+                for written in (term, term.replace(JOINER, " ")):
+                    runs.append(tuple(word for _, _, word in self._tokenizer.words(clean(written))))
+            for run in runs:
+                if run and all(run):
+                    columns.setdefault(run, column)
+        self._counter = TermCounter(columns, len(terms))
+        self._terms_are_given = is_given
+        self.vocabulary_ = {term: column for column, term in enumerate(terms)}
+
+    def _streams(
+        self, texts: list[str], also_stopped: frozenset[str] = frozenset()
+    ) -> Iterator[WordStream]:
+        return read_streams(texts, self._tokenizer, self._stop_list | also_stopped)
+
+    def _statistics(self, streams: Iterable[WordStream]) -> TermStatistics:
+        if self.vocabulary is not None:
+            return TermStatistics.merge([])
+        return TermStatistics.merge(
+            TermStatistics.of_stream(stream, with_pairs=self.phrases != "none")
+            for stream in streams
+        )
+
+    def _count(self, streams: Iterable[WordStream]) -> tuple[Counts, Array]:
+        blocks = [sparse.csr_matrix((0, len(self.vocabulary_)), dtype=np.int32)]
+        unknown = [np.zeros(0, dtype=np.int64)]
+        for stream in streams:
+            block, missed = self._counter.count(stream)
+            blocks.append(block)
+            unknown.append(missed)
+        return sparse.vstack(blocks, format="csr"), np.concatenate(unknown)

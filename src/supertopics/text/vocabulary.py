@@ -1,0 +1,156 @@
+"""Which terms get a column."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from supertopics.errors import InputError
+from supertopics.text import phrases as phrase_finders
+from supertopics.text.phrases import Phrase
+from supertopics.text.statistics import Tally, TermStatistics
+from supertopics.text.stop_words import judgement_words, negations
+
+_MOST_WORDS = 10_000
+_PHRASE_SHARE = 0.1
+_PHRASES_ALWAYS_ALLOWED = 20
+# The default min_df is lowered until the words that pass it make up this share of the text.
+_LEAST_COVERAGE = 0.6
+# High, because a word in nine texts out of ten may well mark the largest class.
+_UBIQUITOUS_SHARE = 0.95
+_FEWEST_DOCUMENTS_TO_JUDGE_UBIQUITY = 100
+# Languages whose negation comes after the word that it negates.
+_NEGATION_FOLLOWS = frozenset({"ja", "tr", "hi", "ur", "bn", "mr"})
+
+
+class Vocabulary(NamedTuple):
+    terms: list[str]
+    n_phrases: int
+    too_common: list[str]
+    min_documents: int
+
+
+class _Term(NamedTuple):
+    text: str
+    uses: int
+    documents: int
+
+
+def choose_vocabulary(
+    statistics: TermStatistics,
+    *,
+    languages: Sequence[str],
+    phrases: str,
+    max_words: int | None,
+    min_df: float | None,
+    max_df: float | None,
+) -> Vocabulary:
+    """The terms in most documents, within the bounds, in alphabetical order."""
+    _require_words(statistics)
+    n_documents = statistics.n_documents
+    size = max_words or _MOST_WORDS
+    if min_df is None:
+        fewest = _default_min_documents(statistics.singles, n_documents)
+    else:
+        fewest = max(1, math.ceil(_as_documents(min_df, n_documents)))
+
+    words = [
+        _Term(
+            statistics.words[i],
+            int(statistics.singles.counts[i]),
+            int(statistics.singles.documents[i]),
+        )
+        for i in np.flatnonzero(statistics.singles.documents >= fewest)
+    ]
+    found: list[Phrase] = []
+    if phrases == "adjective-noun":
+        words, found = [], phrase_finders.adjective_noun_phrases(statistics, fewest)
+        if not found and min_df is None:
+            fewest, found = 1, phrase_finders.adjective_noun_phrases(statistics, 1)
+    elif phrases == "auto":
+        allowed = max(_PHRASES_ALWAYS_ALLOWED, int(_PHRASE_SHARE * min(size, len(words))))
+        found = phrase_finders.collocations(
+            statistics,
+            negations=negations(languages),
+            negation_follows=languages[0] in _NEGATION_FOLLOWS,
+            min_documents=fewest,
+            limit=min(allowed, size // 2),
+        )
+    joined = [_Term(phrase.term, phrase.uses, phrase.documents) for phrase in found]
+
+    too_common = _too_common(words + joined, n_documents, max_df, languages)
+    found = [phrase for phrase in found if phrase.term not in too_common]
+    candidates = [
+        term
+        for term in _outside_phrases(words, found) + joined
+        if term.documents >= fewest and term.text not in too_common
+    ]
+    if not candidates:
+        kind = "adjective-noun phrase" if phrases == "adjective-noun" else "word"
+        upper = "" if max_df is None else f" and within max_df={max_df}"
+        raise InputError(
+            f"The vocabulary is empty: no {kind} is in at least {fewest:,} of the "
+            f"{n_documents:,} texts{upper}. Lower min_df, raise max_df or give more texts."
+        )
+    candidates.sort(key=lambda term: (-term.documents, -term.uses, term.text))
+    terms = {term.text for term in candidates[:size]}
+    n_phrases = sum(phrase.term in terms for phrase in found)
+    return Vocabulary(sorted(terms), n_phrases, sorted(too_common), fewest)
+
+
+def _require_words(statistics: TermStatistics) -> None:
+    if not statistics.n_tokens:
+        raise InputError(
+            "There is no usable text: every text is blank, or only punctuation, markup and "
+            "addresses. Check that the right column was given as the text."
+        )
+    if not statistics.words:
+        raise InputError(
+            "The vocabulary is empty: the texts hold only stop words, numbers, redaction marks "
+            "and single letters. Check that the right column was given as the text, or keep the "
+            "stop words with stop_words=None."
+        )
+
+
+def _as_documents(bound: float, n_documents: int) -> float:
+    # Rounded, because 0.07 × 100 is a hair above 7.
+    return bound if isinstance(bound, int | np.integer) else round(bound * n_documents, 6)
+
+
+def _default_min_documents(singles: Tally, n_documents: int) -> int:
+    wanted = 2 if n_documents < 1_000 else 3 if n_documents < 10_000 else 5
+    needed = _LEAST_COVERAGE * singles.counts.sum()
+    while wanted > 1 and singles.counts[singles.documents >= wanted].sum() < needed:
+        wanted -= 1
+    return wanted
+
+
+def _too_common(
+    terms: list[_Term], n_documents: int, max_df: float | None, languages: Sequence[str]
+) -> set[str]:
+    most = _as_documents(_UBIQUITOUS_SHARE if max_df is None else max_df, n_documents)
+    common = {term.text for term in terms if term.documents > most}
+    if max_df is not None:
+        return common
+    # Where a good part of the vocabulary is everywhere, the signal lies in how often it comes.
+    if n_documents < _FEWEST_DOCUMENTS_TO_JUDGE_UBIQUITY or len(common) > len(terms) / 20:
+        return set()
+    return common - judgement_words(languages)
+
+
+def _outside_phrases(words: list[_Term], phrases: list[Phrase]) -> list[_Term]:
+    """What is left of each word once the phrases have taken theirs: of "angeles", nothing."""
+    as_first: Counter[str] = Counter()
+    as_second: Counter[str] = Counter()
+    for phrase in phrases:
+        as_first[phrase.first] += phrase.uses
+        as_second[phrase.second] += phrase.uses
+    remainders = []
+    for word in words:
+        # A use that ends one phrase can't also begin another.
+        free = word.uses - as_second[word.text]
+        left = free * (word.uses - as_first[word.text]) // word.uses
+        remainders.append(_Term(word.text, left, min(word.documents, left)))
+    return remainders
