@@ -1,7 +1,6 @@
-"""Scores of predictions, and their intervals.
+"""Scores of predictions.
 
-Every score is a function of sums over rows. A bootstrap draw is then one weighted sum, and the
-same draws serve every rival, so that differences between them get paired intervals.
+Every score is a function of sums over rows, so leaving rows out for an interval is a subtraction.
 """
 
 from collections.abc import Callable
@@ -24,7 +23,7 @@ class Tally:
     Attributes
     ----------
     terms : (rows, terms) sparse
-    scores : from sums of `terms`, (draws, terms), to each score's (draws,)
+    scores : from sums of `terms`, (samples, terms), to each score's (samples,)
     """
 
     terms: Counts
@@ -45,13 +44,30 @@ def score_predictions(truth: Truth, predictions: Predictions) -> dict[str, float
 
 def tally(truth: Truth, predictions: Predictions) -> Tally:
     """What each labelled row adds to the scores."""
-    known = truth.labelled if isinstance(truth, Labels) else ~np.isnan(truth)
+    known = is_labelled(truth)
     said = predictions.chosen if isinstance(truth, Labels) else predictions.output
     if said is None or not known.any():
         raise InputError("Scores need predictions, and at least one row with a target.")
     if isinstance(truth, Labels):
         return _tally_labels(truth.indicator[known], said[known].astype(bool), truth.multilabel)
     return _tally_numbers(truth[known], said[known])
+
+
+def take_truth(truth: Truth, rows: Array) -> Truth:
+    return truth.take(rows) if isinstance(truth, Labels) else truth[rows]
+
+
+def take_predictions(predictions: Predictions, rows: Array) -> Predictions:
+    output, chosen = predictions.output, predictions.chosen
+    return Predictions(
+        predictions.shares[rows],
+        None if output is None else output[rows],
+        None if chosen is None else chosen[rows],
+    )
+
+
+def is_labelled(truth: Truth) -> Array:
+    return truth.labelled if isinstance(truth, Labels) else np.asarray(~np.isnan(truth))
 
 
 def _tally_labels(actual: Array, chosen: Array, multilabel: bool) -> Tally:

@@ -1,0 +1,184 @@
+"""Which topics go with the target: one regression per topic and label, on held-out rows.
+
+Topic shares are skewed and labels may be rare, and then each textbook error fails on one side.
+The ordinary one makes a finding of a single rare label that meets a large share. The robust one
+makes a finding of a rare label that happens never to meet one. So both are computed, and the
+wider interval and the larger p-value stand. benchmarks/intervals.py measures the result.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy import linalg
+from scipy.special import stdtr, stdtrit
+
+from supertopics.arrays import Array
+from supertopics.evaluation.intervals import MIN_ROWS, Units
+
+# An estimate is the change in the target for this much more of a topic.
+STEP = 0.1
+# A label needs this many held-out rows, or groups, with it and without it.
+MIN_CASES = 5
+FINDING_LEVEL = 0.05
+
+
+@dataclass(frozen=True)
+class Effects:
+    """The rows of effects.csv, and sentences on why any of its cells are blank."""
+
+    table: pd.DataFrame
+    notes: list[str]
+
+
+def no_effects(*, with_labels: bool) -> pd.DataFrame:
+    kinds = {"topic": int, **({"label": object} if with_labels else {})}
+    kinds |= dict.fromkeys(["estimate", "low", "high", "p_adjusted"], float)
+    return pd.DataFrame({name: pd.Series(dtype=kind) for name, kind in kinds.items()})
+
+
+def estimate_effects(
+    shares: Array,
+    target: Array,
+    units: Units,
+    *,
+    labels: Sequence[object] | None = None,
+    controls: Array | None = None,
+) -> Effects:
+    """Regress the target on each topic's share, against all other topics pooled.
+
+    Parameters
+    ----------
+    shares : (rows, topics)
+    target : (rows,) numbers, or with `labels` a (rows, labels) indicator
+    controls : (rows, columns) to hold equal, without a constant
+    """
+    outcomes = np.asarray(target, dtype=float).reshape(len(shares), -1)
+    basis = _basis(len(shares), controls)
+    topics, residual_outcomes = _beyond(shares, basis), _beyond(outcomes, basis)
+    varies = np.asarray(topics.any(axis=0))
+    shortage = units.shortage() or _control_shortage(basis)
+    testable = np.asarray(residual_outcomes.any(axis=0) & (shortage is None))
+    notes = [shortage] if shortage else _flat_notes(varies, testable, labels is None)
+    if labels is not None and shortage is None:
+        common = _has_enough_cases(outcomes, units)
+        testable &= common
+        notes += _rare_notes(int((~common).sum()), units)
+
+    slopes, margins, p_values = np.full((3, shares.shape[1], outcomes.shape[1]), np.nan)
+    for topic in np.flatnonzero(varies):
+        share = topics[:, topic]
+        slopes[topic] = share @ residual_outcomes / (share @ share)
+        if testable.any():
+            tested = slopes[topic, testable]
+            errors, freedom = _errors(share, residual_outcomes[:, testable], tested, basis, units)
+            margins[topic, testable] = (stdtrit(freedom, 0.975) * errors).max(axis=0)
+            statistics = np.abs(tested) / np.maximum(errors, 1e-150)
+            p_values[topic, testable] = 2 * stdtr(freedom, -statistics).max(axis=0)
+
+    table = pd.DataFrame({"topic": np.repeat(np.arange(len(slopes)), outcomes.shape[1])})
+    if labels is not None:
+        table["label"] = list(labels) * len(slopes)
+    table["estimate"] = STEP * slopes.ravel()
+    table["low"] = STEP * (slopes - margins).ravel()
+    table["high"] = STEP * (slopes + margins).ravel()
+    table["p_adjusted"] = holm(p_values.ravel())
+    return Effects(table, notes)
+
+
+def holm(p_values: Array) -> Array:
+    """Holm's step-down adjustment; NaN marks a test that was not made.
+
+    statsmodels' own runs the garbage collector on every call, which takes longer than all else.
+    """
+    order = np.argsort(p_values)[: np.count_nonzero(~np.isnan(p_values))]
+    adjusted = np.full(len(p_values), np.nan)
+    adjusted[order] = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1))
+    return np.asarray(np.minimum(adjusted, 1))
+
+
+def _basis(n_rows: int, controls: Array | None) -> Array:
+    """Orthonormal columns that span a constant and the controls, however redundant they are."""
+    constant = np.ones((n_rows, 1))
+    return np.asarray(
+        linalg.orth(constant if controls is None else np.hstack([constant, controls]))
+    )
+
+
+def _beyond(columns: Array, basis: Array) -> Array:
+    """What the basis leaves unexplained; exactly zero where only rounding is left."""
+    columns = np.asarray(columns, dtype=float)
+    centred = columns - columns[0]
+    rest = centred - basis @ (basis.T @ centred)
+    rounding = 1e-7 * np.linalg.norm(centred, axis=0) + 1e-13 * np.linalg.norm(columns, axis=0)
+    return np.where(np.linalg.norm(rest, axis=0) > rounding, rest, 0.0)
+
+
+def _errors(
+    share: Array, outcomes: Array, slopes: Array, basis: Array, units: Units
+) -> tuple[Array, Array]:
+    """The ordinary and the robust standard errors, (2, outcomes), and their degrees of freedom."""
+    residuals = outcomes - np.outer(share, slopes)
+    spread = share @ share
+    freedom = len(share) - basis.shape[1] - 1
+
+    # Ordinary: equal variances, and equal correlation within a group (Moulton 1986).
+    squares = np.einsum("ij,ij->j", residuals, residuals)
+    ordinary = squares / freedom * spread
+    n_pairs = (np.bincount(units.codes) ** 2).sum() - len(share)
+    if n_pairs:
+        covariance = ((units.sums(residuals) ** 2).sum(axis=0) - squares) / n_pairs
+        covariance = np.clip(covariance, 0, squares / freedom)
+        ordinary += covariance * max((units.sums(share) ** 2).sum() - spread, 0)
+
+    # Robust: each unit's own score, enlarged for its leverage. Without groups this is HC2.
+    unit_spread = units.sums(share**2)
+    along_basis = (units.sums(share[:, None] * basis) ** 2).sum(axis=1)
+    leverage = unit_spread / spread + along_basis / np.maximum(unit_spread, 1e-300)
+    robust = (1 / np.maximum(1 - leverage, 1e-6)) @ units.sums(share[:, None] * residuals) ** 2
+    # A topic that few units use rests on those few, however many rows there are.
+    effective_units = spread**2 / (unit_spread**2).sum()
+
+    most = min(freedom, units.count - 1)
+    return np.sqrt([ordinary, robust]) / spread, np.array([[most], [min(effective_units, most)]])
+
+
+def _has_enough_cases(indicator: Array, units: Units) -> Array:
+    with_label, without = units.sums(indicator) > 0, units.sums(1 - indicator) > 0
+    return np.asarray(np.minimum(with_label.sum(axis=0), without.sum(axis=0)) >= MIN_CASES)
+
+
+def _control_shortage(basis: Array) -> str | None:
+    n_rows, n_terms = basis.shape
+    if n_rows - n_terms >= MIN_ROWS // 2:
+        return None
+    return (
+        f"Effects have no intervals: the controls take {n_terms - 1} terms, too many for "
+        f"{n_rows} held-out rows. Use fewer controls, or controls with fewer values."
+    )
+
+
+def _flat_notes(topic_varies: Array, outcome_varies: Array, is_number: bool) -> list[str]:
+    notes = []
+    if not topic_varies.all():
+        flat = np.flatnonzero(~topic_varies).tolist()
+        which = f"topic {flat[0]}" if len(flat) == 1 else f"{len(flat)} topics"
+        notes.append(
+            f"No effect is given for {which}, whose share does not vary among comparable "
+            "held-out rows."
+        )
+    if not outcome_varies.any():
+        what = "target does" if is_number else "labels do"
+        notes.append(f"Effects are not tested: the {what} not vary among comparable held-out rows.")
+    return notes
+
+
+def _rare_notes(n_rare: int, units: Units) -> list[str]:
+    if n_rare == 0:
+        return []
+    return [
+        f"Effects on {n_rare} {'label' if n_rare == 1 else 'labels'} have no interval: that takes "
+        f"at least {MIN_CASES} held-out {'groups' if units.grouped else 'rows'} with the label, "
+        f"and {MIN_CASES} without."
+    ]

@@ -1,0 +1,131 @@
+"""95% intervals for scores and their differences, by leaving out one group at a time.
+
+The jackknife with Student's t keeps its coverage down to few groups, where a bootstrap does not.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse, stats
+from statsmodels.stats.proportion import proportion_confint
+
+from supertopics.arrays import Array, Counts
+from supertopics.evaluation.scores import Tally
+
+MIN_ROWS = 20
+MIN_GROUPS = 8
+# More units than this are dealt into this many blocks, which bounds the work.
+_MAX_BLOCKS = 1000
+
+
+@dataclass(frozen=True)
+class Units:
+    """The independent units among some rows: their groups, or else the rows themselves."""
+
+    codes: Array
+    grouped: bool
+
+    @classmethod
+    def of(cls, n_rows: int, groups: Array | None) -> "Units":
+        if groups is None:
+            return cls(np.arange(n_rows), False)
+        return cls(pd.factorize(groups, use_na_sentinel=False)[0], True)
+
+    @property
+    def count(self) -> int:
+        return int(self.codes.max(initial=-1)) + 1
+
+    def sums(self, values: Array) -> Array:
+        """From one entry per row to one per unit."""
+        return np.asarray(self._membership @ values) if self.grouped else values
+
+    @cached_property
+    def _membership(self) -> Counts:
+        return one_hot(self.codes).T.tocsr()
+
+    def shortage(self) -> str | None:
+        """Why these rows can carry no interval, if so."""
+        if len(self.codes) < MIN_ROWS:
+            return (
+                f"Intervals are left blank: they need {MIN_ROWS} held-out rows, and there are "
+                f"only {len(self.codes)}. Label more rows, or raise --holdout."
+            )
+        if self.count < MIN_GROUPS:
+            return (
+                f"Intervals are left blank: they need {MIN_GROUPS} held-out groups, and there "
+                f"{'is' if self.count == 1 else 'are'} only {self.count}. Raise --holdout, or "
+                "use a --group column with more groups."
+            )
+        return None
+
+
+def one_hot(codes: Array) -> Counts:
+    """(rows, codes) sparse."""
+    return sparse.csr_matrix((np.ones(len(codes)), codes, np.arange(len(codes) + 1)))
+
+
+def scores_with_intervals(tally: Tally, units: Units) -> dict[str, Any]:
+    """The scores by name, `n`, and `intervals`: [low, high] by name, or None with too few rows."""
+    scores, n_rows = tally.overall(), len(units.codes)
+    intervals = None
+    if units.shortage() is None:
+        intervals = {
+            name: _interval(name, scores[name], replicates, n_rows)
+            for name, replicates in _leave_one_out(tally, units).items()
+        }
+    return {**scores, "n": n_rows, "intervals": intervals}
+
+
+def difference(first: Tally, second: Tally, units: Units) -> dict[str, Any]:
+    """How far `first` leads `second` in the main score, on the same rows."""
+    name, score = next(iter(first.overall().items()))
+    lead = score - second.overall()[name]
+    low = high = None
+    if units.shortage() is None:
+        margin = _margin(_leave_one_out(first, units)[name] - _leave_one_out(second, units)[name])
+        low, high = lead - margin, lead + margin
+    return {"score": name, "estimate": lead, "low": low, "high": high}
+
+
+def share_interval(share: float, margin: float, n_rows: float) -> list[float]:
+    """Wilson's interval at the sample size that `margin` implies, but at most `n_rows`.
+
+    Unlike share ± margin it stays within 0 and 1, and keeps a width at either end.
+    """
+    size = n_rows
+    if margin > 0 and 0 < share < 1:
+        size = min(n_rows, share * (1 - share) * (stats.norm.ppf(0.975) / margin) ** 2)
+    low, high = proportion_confint(share * size, size, method="wilson")
+    return [float(np.clip(low, 0, share)), float(np.clip(high, share, 1))]
+
+
+def _leave_one_out(tally: Tally, units: Units) -> dict[str, Array]:
+    sums = (one_hot(units.codes % _MAX_BLOCKS).T @ tally.terms).toarray()
+    return tally.scores(sums.sum(axis=0) - sums)
+
+
+def _margin(replicates: Array) -> float:
+    freedom = len(replicates) - 1
+    return float(stats.t.ppf(0.975, freedom) * np.sqrt(freedom * replicates.var()))
+
+
+def _interval(name: str, score: float, replicates: Array, n_rows: int) -> list[float]:
+    if name == "rmse":
+        return _positive_interval(score, replicates)
+    if name == "r2":
+        low, high = _positive_interval(1 - score, 1 - replicates)
+        return [1 - high, 1 - low]
+    margin = _margin(replicates)
+    # Micro-F1 counts several labels a row, so it can be surer than a share of the rows.
+    return share_interval(score, margin, n_rows if name == "accuracy" or not margin else np.inf)
+
+
+def _positive_interval(value: float, replicates: Array) -> list[float]:
+    """On the log scale, where a mean of squared errors is far less skewed."""
+    if value <= 0:
+        return [0.0, 0.0]
+    factor = np.exp(min(_margin(np.log(np.maximum(replicates, 1e-6 * value))), 20))
+    return [float(value / factor), float(value * factor)]
