@@ -1,0 +1,31 @@
+"""Files and frames to texts, targets and ids; results to files."""
+
+from supertopics.tables.atomic import finish_interrupted_commit, replacing_file, replacing_files
+from supertopics.tables.corpus import Corpus, corpus_from_values, read_corpus, read_corpus_batches
+from supertopics.tables.options import ReadOptions
+from supertopics.tables.parquet import parquet_parts
+from supertopics.tables.sources import read_table
+from supertopics.tables.table import Table
+from supertopics.tables.targets import Target, target_from_values
+from supertopics.tables.terminal import printable
+from supertopics.tables.writing import check_writable, write_table, write_table_batches
+
+__all__ = [
+    "Corpus",
+    "ReadOptions",
+    "Table",
+    "Target",
+    "check_writable",
+    "corpus_from_values",
+    "finish_interrupted_commit",
+    "parquet_parts",
+    "printable",
+    "read_corpus",
+    "read_corpus_batches",
+    "read_table",
+    "replacing_file",
+    "replacing_files",
+    "target_from_values",
+    "write_table",
+    "write_table_batches",
+]

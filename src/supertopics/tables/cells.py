@@ -1,0 +1,71 @@
+"""One spelling for a cell's value, whichever format it came from or goes to."""
+
+import datetime as dt
+import json
+import re
+import unicodedata
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+COLLECTIONS = (list, tuple, set, frozenset, np.ndarray)
+SPREADSHEET_ERRORS = frozenset(
+    {"#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#nv", "#wert!"}
+)
+# What stands for a gap among numbers or dates. Among words, each may be a real label.
+GAP_WORDS = SPREADSHEET_ERRORS | {
+    "na", "n/a", "n.a.", "<na>", "nan", "nat", "null", "none", "\\n", "-", "--", "–", "—", ".", "?",
+}  # fmt: skip
+
+_FORMULA = re.compile(r"'*(?:[\t\r]|\s*[=+\-@＝＋－＠])")
+_SIGNED_NUMBER = re.compile(r"[+-](?:\d+[.,]?\d*|\.\d+)(?:[eE][+-]?\d+)?%?")
+
+
+def is_missing(cell: Any) -> bool:
+    if isinstance(cell, str):
+        return not cell or cell.isspace()
+    return cell is None or (pd.api.types.is_scalar(cell) and bool(pd.isna(cell)))
+
+
+def cell_text(cell: Any) -> str:
+    """The cell as a person would type it: 12.0 is "12", midnight is a date, a gap is ""."""
+    if isinstance(cell, str):
+        return str(cell)
+    if is_missing(cell):
+        return ""
+    if isinstance(cell, float | np.floating):
+        return str(int(cell)) if cell.is_integer() and abs(cell) < 1e21 else str(cell)
+    if isinstance(cell, Decimal):
+        return format(cell.normalize(), "f")
+    if isinstance(cell, np.datetime64):
+        cell = pd.Timestamp(cell)
+    if isinstance(cell, dt.datetime):
+        return cell.isoformat(sep=" ").removesuffix(" 00:00:00")
+    if isinstance(cell, bytes):
+        return cell.decode("utf-8", errors="replace")
+    if isinstance(cell, COLLECTIONS):
+        return "\n".join(map(cell_text, cell))
+    if isinstance(cell, dict):
+        return json.dumps(cell, ensure_ascii=False, default=str)
+    return str(cell)
+
+
+def tidy(text: str) -> str:
+    """Without outer spaces or invisible marks, and with accents in their composed form."""
+    return unicodedata.normalize("NFC", text.strip().strip("\ufeff\u200b").strip())
+
+
+def folded(text: str) -> str:
+    """The form under which two names or labels count as the same."""
+    return tidy(text).replace("\xa0", " ").casefold()
+
+
+def escape_formula(text: str) -> str:
+    """Put an apostrophe before what a spreadsheet would run, or `unescape_formula` would change."""
+    return "'" + text if _FORMULA.match(text) and not _SIGNED_NUMBER.fullmatch(text) else text
+
+
+def unescape_formula(text: str) -> str:
+    return text[1:] if text[:1] == "'" and escape_formula(text[1:]) == text else text

@@ -1,0 +1,309 @@
+"""Texts with their target, ids, groups, times and controls, from a file or from Python values."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from supertopics import progress
+from supertopics.arrays import Array
+from supertopics.errors import InputError
+from supertopics.labels import object_array
+from supertopics.tables.cells import cell_text, folded
+from supertopics.tables.layout import TEXT_NAMES
+from supertopics.tables.limits import MAX_CELL_CHARACTERS
+from supertopics.tables.numbers import parse_numbers
+from supertopics.tables.options import DETECT, ReadOptions
+from supertopics.tables.sources import read_tables
+from supertopics.tables.table import Column, ColumnKey, Request, Table, table_of_frame
+from supertopics.tables.targets import Target, parse_target, target_from_values
+from supertopics.tables.terminal import counted, listed, shown
+from supertopics.tables.text_files import names_files, read_named_files
+from supertopics.tables.times import parse_times
+
+BLANK_GROUP = "(blank)"
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """Every sequence has one entry per input row, in input order.
+
+    Attributes
+    ----------
+    texts : "" where blank; several columns are joined by a blank line
+    groups : objects of str
+    times : datetime64, or float64 for plain numbers
+    controls : float columns with NaN gaps, or object columns of str with None gaps
+    text_columns, id_column : names that can be passed back as `text` and `id`
+    source : the file's base name, or words such as "a DataFrame"
+    description : the format and dialect
+    notes : what was decided or set aside, and why
+    """
+
+    texts: list[str]
+    target: Target | None
+    ids: list[str] | None
+    groups: Array | None
+    times: Array | None
+    controls: pd.DataFrame | None
+    text_columns: list[str]
+    id_column: str | None
+    source: str
+    description: str
+    notes: list[str]
+
+
+def read_corpus(
+    source: Any,
+    *,
+    text: Sequence[ColumnKey] = (),
+    target: Sequence[ColumnKey] = (),
+    task: str = "auto",
+    id: ColumnKey | None = None,
+    group: ColumnKey | None = None,
+    time: ColumnKey | None = None,
+    controls: Sequence[ColumnKey] = (),
+    options: ReadOptions = DETECT,
+    id_optional: bool = False,
+    default_target: bool = False,
+) -> Corpus:
+    """Read a file, folder, zip, standard input ("-"), DataFrame, or list of texts or dicts.
+
+    A column is a name or, failing that, a 1-based position. `id_optional` turns a missing id
+    column into a note, and `default_target` takes a folder's subfolders as the target.
+    """
+    text, target, controls = _keys(text), _keys(target), _keys(controls)
+    named = [key for key in (*text, *target, id, group, time, *controls) if key is not None]
+    with progress.task("Reading"):
+        (table,) = read_tables(source, Request(options, named))
+        corpus = _texts_and_ids(table, text, id, id_optional, options)
+        if default_target and not target and table.is_text_folder:
+            target = ["label"] if table.frame["label"].notna().any() else []
+        targets = [table.column(key, "--target") for key in target]
+        given = [table.column(key, "--control") for key in controls]
+        _refuse_shared_columns(corpus.text_columns, targets, given)
+        return _with_details(
+            corpus,
+            parse_target(targets, task, options, corpus.notes) if targets else None,
+            None if group is None else table.column(group, "--group"),
+            None if time is None else table.column(time, "--time"),
+            given,
+            options,
+        )
+
+
+def read_corpus_batches(
+    source: Any,
+    *,
+    text: Sequence[ColumnKey] = (),
+    id: ColumnKey | None = None,
+    options: ReadOptions = DETECT,
+    id_optional: bool = False,
+    batch_rows: int = 10_000,
+) -> Iterator[Corpus]:
+    """The texts and ids of `read_corpus` a batch at a time. The last batch has all the notes."""
+    text = _keys(text)
+    request = Request(options, [*text, *([] if id is None else [id])], batch_rows)
+    corpus = None
+    for table in read_tables(source, request):
+        if corpus is None or not table.frame.empty:
+            corpus = _texts_and_ids(table, text, id, id_optional, options)
+            text, id = corpus.text_columns, corpus.id_column or id
+            yield corpus
+
+
+def corpus_from_values(
+    texts: Sequence[str | None],
+    *,
+    target: Any = None,
+    task: str = "auto",
+    id: Any = None,
+    group: Any = None,
+    time: Any = None,
+    controls: pd.DataFrame | None = None,
+    options: ReadOptions = DETECT,
+) -> Corpus:
+    """Build a corpus from array-likes with one value per text, matched by position."""
+    contents = _contents(Column.of_values(texts, "texts"))
+    if not contents:
+        raise InputError("There are no texts.")
+
+    def check_length(name: str, length: int) -> None:
+        if length != len(contents):
+            raise InputError(
+                f"There are {counted(len(contents), 'text')}, but {name} has "
+                f"{counted(length, 'value')}. Give one value per text."
+            )
+
+    def column(values: Any, name: str) -> Column | None:
+        if values is None:
+            return None
+        result = Column.of_values(values, name)
+        check_length(name, len(result.cells))
+        return result
+
+    parsed, notes, given = None, list[str](), []
+    if target is not None:
+        parsed, notes = target_from_values(target, task=task, options=options)
+        check_length("target", len(parsed.values))
+    if controls is not None:
+        table = table_of_frame(pd.DataFrame(controls).reset_index(drop=True), "controls", "")
+        check_length("controls", len(table.frame))
+        given = [table.column(name) for name in table.names]
+    id_values = column(id, "id")
+    ids = _ids(id_values, notes) if id_values else None
+    corpus = Corpus(contents, None, ids, None, None, None, [], None, "a list", "in memory", notes)
+    return _with_details(
+        corpus, parsed, column(group, "group"), column(time, "time"), given, options
+    )
+
+
+def _keys(keys: Sequence[ColumnKey] | ColumnKey | None) -> list[ColumnKey]:
+    return [keys] if isinstance(keys, str | int) else list(dict.fromkeys(keys or ()))
+
+
+def _texts_and_ids(
+    table: Table,
+    text: Sequence[ColumnKey],
+    id: ColumnKey | None,
+    id_optional: bool,
+    options: ReadOptions,
+) -> Corpus:
+    if len(table.frame) == 0:
+        raise InputError(f"{table.source} has no rows of data.")
+    notes = list(table.notes)
+    if table.is_text_folder and id_optional and any(table.find(key) is None for key in text):
+        text = []  # Columns remembered from a table mean nothing in a folder.
+    columns = [table.column(key, "--text") for key in text or [_only_text_column(table)]]
+    parts = [
+        read_named_files(column, table, options, notes)
+        if not table.is_text_folder and names_files(column, options)
+        else _contents(column)
+        for column in columns
+    ]
+    texts = ["\n\n".join(filter(None, row)) for row in zip(*parts, strict=True)]
+    if id is not None and id_optional and table.find(id) is None:
+        notes.append(f"{table.source} has no id column {shown(id)}.")
+        id = None
+    if id is None and table.is_text_folder:
+        id = "file"
+    id_column = None if id is None else table.column(id, "--id")
+    return Corpus(
+        texts=texts,
+        target=None,
+        ids=_ids(id_column, notes) if id_column else None,
+        groups=None,
+        times=None,
+        controls=None,
+        text_columns=[column.name for column in columns],
+        id_column=id_column.name if id_column else None,
+        source=table.source,
+        description=table.description,
+        notes=notes,
+    )
+
+
+def _only_text_column(table: Table) -> str:
+    if table.is_text_folder or len(table.names) == 1:
+        return table.names[0]
+    if not table.names:
+        raise InputError(f"{table.source} has no columns.")
+
+    def likelihood(position: int) -> float:
+        cells = table.frame.iloc[:1000, position]
+        length = sum(len(cell) for cell in set(map(cell_text, cells)))
+        return length * (3 if folded(table.names[position]) in TEXT_NAMES else 1)
+
+    likeliest = table.names[max(range(len(table.names)), key=likelihood)]
+    raise InputError(
+        f"Say which column of {table.source} holds the texts, probably --text {shown(likeliest)}. "
+        + table.overview()
+    )
+
+
+def _contents(column: Column) -> list[str]:
+    texts = [cell_text(cell) for cell in column.cells]
+    for row, text in enumerate(texts):
+        if len(text) > MAX_CELL_CHARACTERS:
+            raise InputError(
+                f"The text in {column.place(row)} is longer than the limit of "
+                f"{MAX_CELL_CHARACTERS:,} characters. Split it, or leave it out."
+            )
+        if "\r" in text:
+            texts[row] = text.replace("\r\n", "\n").replace("\r", "\n")
+    return ["" if text.isspace() else text for text in texts]
+
+
+def _ids(column: Column, notes: list[str]) -> list[str]:
+    ids = column.spellings()
+    # pandas writes 12 as "12.0" once the column has a gap.
+    if all(id.endswith(".0") and id[:-2].isdecimal() for id in ids if id):
+        ids = [id[:-2] for id in ids]
+    if any(isinstance(cell, float) and abs(cell) > 2**53 for cell in column.cells):
+        notes.append(
+            f"The ids in {shown(column.name)} are stored as floating-point numbers too long to be "
+            "exact. Export them as text to keep every digit."
+        )
+    if repeated := [id for id, count in Counter(ids).items() if id and count > 1]:
+        notes.append(f"Some ids occur more than once: {listed(repeated, 3)}.")
+    return ids
+
+
+def _refuse_shared_columns(texts: list[str], targets: list[Column], controls: list[Column]) -> None:
+    for target in targets:
+        for flag, names in (("--text", texts), ("--control", [c.name for c in controls])):
+            if target.name in names:
+                raise InputError(
+                    f"The column {shown(target.name)} is both --target and {flag}, which would "
+                    "give the answer away. Choose different columns."
+                )
+
+
+def _with_details(
+    corpus: Corpus,
+    target: Target | None,
+    group: Column | None,
+    time: Column | None,
+    controls: list[Column],
+    options: ReadOptions,
+) -> Corpus:
+    notes = corpus.notes
+    given = {column.name: _control(column, options, notes) for column in controls}
+    return replace(
+        corpus,
+        target=target,
+        groups=_groups(group, notes) if group else None,
+        times=parse_times(time, options, notes) if time else None,
+        controls=pd.DataFrame(given) if given else None,
+    )
+
+
+def _categories(column: Column) -> list[str | None]:
+    """Each cell under the first spelling of its value, so "Acme" and "ACME " are one."""
+    spellings = column.spellings()
+    first: dict[str, str] = {}
+    usual = {text: first.setdefault(folded(text), text) for text in dict.fromkeys(spellings)}
+    return [usual[text] or None for text in spellings]
+
+
+def _groups(column: Column, notes: list[str]) -> Array:
+    groups = _categories(column)
+    if blank := groups.count(None):
+        notes.append(
+            f"{shown(column.name)} is blank in {counted(blank, 'row')}, kept together as one group."
+        )
+    return object_array([group or BLANK_GROUP for group in groups])
+
+
+def _control(column: Column, options: ReadOptions, notes: list[str]) -> pd.Series:
+    categories = _categories(column)
+    is_code = any(text and text[0] == "0" and text[1:].isdecimal() for text in set(categories))
+    if not is_code:
+        numbers = parse_numbers(column, options.decimal)
+        if numbers.count and numbers.has_few_strays:
+            notes += numbers.notes + numbers.stray_notes(column, "gaps")
+            return pd.Series(numbers.values, dtype=np.float64)
+    return pd.Series(categories, dtype=object)

@@ -1,0 +1,174 @@
+"""Rows of cells, from delimited text or a sheet, to a table with every row accounted for."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from itertools import chain, islice
+from typing import Any
+
+import pandas as pd
+
+from supertopics.errors import InputError
+from supertopics.tables.cells import cell_text, folded, is_missing, tidy
+from supertopics.tables.layout import Layout, Profile, Row, find_layout
+from supertopics.tables.table import Request, Table
+from supertopics.tables.terminal import counted, listed, shown
+
+_SAMPLE_ROWS = 300
+_TOTALS = frozenset({"total", "totals", "grand total", "sum", "summe", "gesamt", "合计", "итого"})
+
+
+@dataclass
+class Grid:
+    """Reads one grid. `unit` is "line" or "row"; `delimiter` is "" where cells are not split."""
+
+    source: str
+    description: str
+    request: Request
+    unit: str = "row"
+    delimiter: str = ""
+    lines_of_text: bool = False
+    allow_short_rows: bool = True
+    distrust_quotes: bool = False
+    notes: list[str] = field(default_factory=list)
+    _blank: int = 0
+    _short: list[int] = field(default_factory=list)
+    _repeated: list[int] = field(default_factory=list)
+    _profiles: list[Profile] = field(default_factory=list)
+
+    def tables(self, rows: Iterable[Row]) -> Iterator[Table]:
+        filled = self._without_blanks(rows)
+        sample = list(islice(filled, _SAMPLE_ROWS + (self.request.options.header or 0)))
+        if not sample:
+            raise InputError(f"{self.source} is empty.")
+        layout = find_layout(sample, self.request, lines_of_text=self.lines_of_text)
+        header = None if layout.header is None else sample[layout.header].cells
+        body = sample[layout.start :]
+        names = self._names(header, body)
+        whole = [row for row in body if len(row.cells) >= len(names)] or body
+        self._profiles = [Profile.of(whole, column) for column in range(len(names))]
+        self._note_layout(sample, layout)
+        description = self.description + (", no header" if header is None else "")
+        for batch in self.request.batches(self._data(chain(body, filled), header)):
+            index = pd.Index([row.line for row in batch], name=self.unit)
+            frame = pd.DataFrame([row.cells for row in batch], index, names, dtype=object)
+            notes = self.notes + self._row_notes()
+            yield Table(
+                frame, self.source, description, notes, header is not None, self.delimiter == ";"
+            )
+
+    def _without_blanks(self, rows: Iterable[Row]) -> Iterator[Row]:
+        pending, started = 0, False
+        for row in rows:
+            # A lone "" between other rows is how a table of one column writes an empty text.
+            empty_text = started and not self.delimiter and self.unit == "line" and row.cells
+            if empty_text or not all(map(is_missing, row.cells)):
+                self._blank += pending if started else 0
+                pending, started = 0, True
+                yield row
+            else:
+                pending += 1
+
+    def _names(self, header: list[Any] | None, body: list[Row]) -> list[str]:
+        if header is None:
+            widths = Counter(len(row.cells) for row in body)
+            header = [None] * max(widths, key=lambda width: (widths[width], width))
+        names = [tidy(cell_text(cell)) for cell in header]
+        # A separator at the end of every line makes no column.
+        while len(names) > 1 and not names[-1] and len(body) < _SAMPLE_ROWS - 60:
+            if any(not is_missing(cell) for row in body for cell in row.cells[len(names) - 1 :]):
+                break
+            names.pop()
+        return [name or str(position) for position, name in enumerate(names, 1)]
+
+    def _data(self, rows: Iterator[Row], header: list[Any] | None) -> Iterator[Row]:
+        width = len(self._profiles)
+        row = next(rows, None)
+        while row is not None:
+            following = next(rows, None)
+            if row.cells == header and width > 1:
+                self._repeated.append(row.line)
+            elif following is None and self._is_footer(row):
+                self.notes.append(f"Set aside {self._cite(row)} below the table.")
+            else:
+                if row.last_line > row.line and self.distrust_quotes:
+                    self._refuse_swallowed_rows(row)
+                yield row if len(row.cells) == width else self._resized(row, width)
+            row = following
+
+    def _resized(self, row: Row, width: int) -> Row:
+        count = len(row.cells)
+        if count > width and all(map(is_missing, row.cells[width:])):
+            return row._replace(cells=row.cells[:width])
+        # Some programs leave out empty cells at the end; the tail of a broken cell starts oddly.
+        if count < width and self.allow_short_rows and self._starts_like_a_row(row):
+            self._short.append(row.line)
+            return row._replace(cells=row.cells + [None] * (width - count))
+        cause = repr(self.delimiter) if count > width else "a line break"
+        raise InputError(
+            f"{self.source}: {self._cite(row)} has {counted(count, 'cell')} where the table has "
+            f"{width}. A cell that holds {cause} must be in quotes. Mend that {self.unit}, or give "
+            f"--delimiter, --quote or --header if the file is not {self.description}."
+        )
+
+    def _starts_like_a_row(self, row: Row) -> bool:
+        return self._profiles[0].fits(row.cells[0]) is not False
+
+    def _is_footer(self, row: Row) -> bool:
+        filled = [cell for cell in row.cells if not is_missing(cell)]
+        if len(self._profiles) < 2 or not filled:
+            return False
+        if folded(cell_text(filled[0])).rstrip(":") in _TOTALS:
+            return not any(any(map(str.isalpha, cell_text(cell))) for cell in filled[1:])
+        # "(120 rows)" or "Exported on ..." in the place of a number; not the tail of a last text.
+        ends_in_text = self._profiles[-1].words >= 3 and self.unit == "line"
+        remark = cell_text(filled[0]).startswith(("(", "#")) or not ends_in_text
+        return len(filled) == 1 and remark and not self._starts_like_a_row(row)
+
+    def _refuse_swallowed_rows(self, row: Row) -> None:
+        """Two stray quotes make one valid cell of all the rows between them."""
+        lines = self.delimiter.join(map(cell_text, row.cells)).splitlines()
+        split = [line.split(self.delimiter) for line in lines if line]
+        if len(split) < 2 or any(len(cells) != len(self._profiles) for cells in split):
+            return
+        for column, profile in enumerate(self._profiles):
+            if all(profile.fits(cells[column]) for cells in split):
+                raise InputError(
+                    f"{self.source}: a quote opens on line {row.line} and closes on line "
+                    f"{row.last_line}, yet each of those lines looks like a row of its own. Give "
+                    "--quote none if quotes are ordinary text, or --quote double if this is one cell."
+                )
+
+    def _note_layout(self, sample: list[Row], layout: Layout) -> None:
+        skipped = [row for at, row in enumerate(sample[: layout.start]) if at != layout.header]
+        if skipped:
+            self.notes.append(
+                f"Set aside {counted(len(skipped), self.unit)} above the data, from "
+                f"{self._cite(skipped[0])}. --header says where the column names are."
+            )
+        if layout.doubtful and layout.header is not None:
+            self.notes.append(
+                f"Took {self._cite(sample[layout.header])} as the column names. If it is data, "
+                "give --header 0."
+            )
+        elif layout.doubtful:
+            first = sample[layout.start]
+            self.notes.append(
+                f"Took {self._cite(first)} as data. If it holds the column names, give "
+                f"--header {first.line}."
+            )
+
+    def _row_notes(self) -> list[str]:
+        notes = [f"Skipped {counted(self._blank, 'blank ' + self.unit)}."] if self._blank else []
+        for lines, what in (
+            (self._short, "Left the last cells blank in {} with too few ({})."),
+            (self._repeated, "Set aside {} where the header is repeated ({})."),
+        ):
+            if lines:
+                where = f"{self.unit} {listed(lines, quoted=False)}"
+                notes.append(what.format(counted(len(lines), "row"), where))
+        return notes
+
+    def _cite(self, row: Row) -> str:
+        content = (self.delimiter or ", ").join(cell_text(c) for c in row.cells if c is not None)
+        return f"{self.unit} {row.line} ({shown(content, 40)})"

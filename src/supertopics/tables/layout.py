@@ -1,0 +1,231 @@
+"""Where the header stands in a grid of cells, if there is one."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import median
+from typing import Any, NamedTuple
+
+from supertopics.errors import InputError
+from supertopics.tables.cells import GAP_WORDS, cell_text, folded
+from supertopics.tables.table import Request
+
+_MAX_TITLE_ROWS = 50
+_FIGURE = re.compile(r"[-+−(]?[$€£¥]?\s?[.,]?\d[\d\s.,:/'+t-]*(e[-+]?\d+)?\s?[%$€£)z]?")
+TEXT_NAMES = frozenset(
+    [
+        "text",
+        "texts",
+        "review",
+        "reviews",
+        "comment",
+        "comments",
+        "body",
+        "content",
+        "message",
+        "document",
+        "sentence",
+        "tweet",
+        "description",
+        "feedback",
+        "answer",
+        "response",
+        "narrative",
+        "abstract",
+        "transcript",
+        "texte",
+        "texto",
+        "testo",
+        "tekst",
+        "kommentar",
+        "текст",
+        "文本",
+        "评论",
+        "内容",
+    ]
+)
+_COLUMN_NAMES = TEXT_NAMES | set(
+    [
+        "id",
+        "label",
+        "labels",
+        "class",
+        "category",
+        "target",
+        "rating",
+        "stars",
+        "score",
+        "sentiment",
+        "date",
+        "title",
+        "file",
+        "filename",
+        "path",
+        "topic",
+        "topics",
+        "tags",
+        "name",
+    ]
+)
+
+
+class Row(NamedTuple):
+    """A record and the first and last line that it stands on."""
+
+    line: int
+    cells: list[Any]
+    last_line: int
+
+
+@dataclass(frozen=True)
+class Profile:
+    """What a column's first cells look like, to judge whether another cell belongs with them."""
+
+    values: frozenset[str]
+    numeric: bool
+    repeats: bool
+    words: float
+    length: float
+
+    @classmethod
+    def of(cls, rows: Sequence[Row], column: int) -> "Profile":
+        cells = [_brief(row.cells[column]) for row in rows if column < len(row.cells)]
+        cells = [cell for cell in cells if cell]
+        known = [cell for cell in cells if cell not in GAP_WORDS]
+        return cls(
+            values=frozenset(cells),
+            numeric=sum(map(is_figure, known)) > 0.7 * len(known),
+            repeats=len(set(cells)) <= 0.6 * len(cells),
+            words=median(map(_word_count, cells)) if cells else 0,
+            length=median(map(len, cells)) if cells else 0,
+        )
+
+    def fits(self, cell: Any) -> bool | None:
+        """None where the column is too varied to say."""
+        text = _brief(cell)
+        if not text or not self.values:
+            return None
+        if self.numeric:
+            return is_figure(text) or text in GAP_WORDS
+        if text in self.values:
+            return True
+        return False if self.repeats and self.words < 4 else None
+
+
+@dataclass(frozen=True)
+class Layout:
+    """`header` and `start` are positions among the rows; what precedes them is a title."""
+
+    header: int | None
+    start: int
+    doubtful: bool = False
+
+
+def find_layout(rows: Sequence[Row], request: Request, *, lines_of_text: bool = False) -> Layout:
+    """`rows` are the first rows that are not blank."""
+    line = request.options.header
+    if line == 0:
+        return Layout(None, 0)
+    if line is not None:
+        at = next((i for i, row in enumerate(rows) if row.line <= line <= row.last_line), None)
+        if at is None:
+            raise InputError(f"--header {line} names a line that is blank or beyond the table.")
+        return _with_header(rows, at)
+    head = rows[: 1 if lines_of_text else _MAX_TITLE_ROWS]
+    wanted = request.names
+    matches = [len(wanted & set(map(_brief, row.cells))) for row in head]
+    if max(matches):
+        best = [i for i, count in enumerate(matches) if count == max(matches)]
+        return _with_header(rows, max(best, key=lambda i: _filled(rows[i])))
+    if lines_of_text:
+        return Layout(0, 1) if _brief(rows[0].cells[0]) in _COLUMN_NAMES else Layout(None, 0)
+    return _guess_layout(rows)
+
+
+def is_figure(text: str) -> bool:
+    """Whether folded text is a number or a date in digits."""
+    return len(text) < 40 and _FIGURE.fullmatch(text) is not None
+
+
+def _guess_layout(rows: Sequence[Row]) -> Layout:
+    first = _first_full_row(rows)
+    votes = _header_votes(rows, first)
+    # "Exported on, 1 May" is as wide as a table of two columns, but a blank line sets it off.
+    for at in range(first + 1, min(len(rows) - 1, 12)):
+        if rows[at].line > rows[at - 1].last_line + 1:
+            later = _header_votes(rows, at)
+            if later >= max(votes, 2) and _filled(rows[at]) >= _filled(rows[first]):
+                first, votes = at, later
+            break
+    if votes >= 0:
+        return _with_header(rows, first, doubtful=votes < 2)
+    # Without a header, a sparse first row is data unless it is narrower than the table or set off.
+    start = first
+    while (
+        start > 0
+        and len(rows[start - 1].cells) >= len(rows[first].cells)
+        and rows[start - 1].last_line + 1 == rows[start].line
+    ):
+        start -= 1
+    return Layout(None, start, doubtful=votes > -2)
+
+
+def _first_full_row(rows: Sequence[Row]) -> int:
+    counts = Counter(map(_filled, rows))
+    usual = max(counts, key=lambda count: (counts[count], count))
+    for at, row in enumerate(rows[:_MAX_TITLE_ROWS]):
+        unnamed_index = len(row.cells) > 1 and not _brief(row.cells[0])
+        full = _filled(row) + unnamed_index >= max(min(usual, 2), 0.7 * usual)
+        is_comment = _brief(row.cells[0]).startswith("# ") and _filled(row) != usual
+        if full and not is_comment:
+            return at
+    return 0
+
+
+def _header_votes(rows: Sequence[Row], at: int) -> float:
+    """Above zero where the row differs from those below it in the way that names do."""
+    cells = [_brief(cell) for cell in rows[at].cells]
+    positions = [str(i) for i in range(len(cells))]
+    if len(cells) > 1 and cells in (positions, ["", *positions[:-1]]):
+        return 2  # What pandas writes for columns without names.
+    votes = 0.0
+    for column, cell in enumerate(cells):
+        profile = Profile.of(rows[at + 1 :], column)
+        fits = profile.fits(cell)
+        if fits or is_figure(cell):
+            votes -= 2
+        elif cell in _COLUMN_NAMES or (fits is False and profile.numeric):
+            votes += 2
+        elif fits is False:
+            votes += 0.5
+        elif cell and not cell.endswith(("?", ":", "？")):
+            words = _word_count(cell)
+            if words >= 4 or cell.endswith((".", "!", "。")):
+                votes -= 1
+            elif profile.words >= 2 * words + 1:
+                votes += 1
+            elif words > 1:
+                votes -= 0.25
+    return votes
+
+
+def _with_header(rows: Sequence[Row], at: int, doubtful: bool = False) -> Layout:
+    # Qualtrics follows the names with a row of questions and a row of its own identifiers.
+    for extra in range(at + 1, min(at + 3, len(rows))):
+        if _brief(rows[extra].cells[0]).startswith('{"importid"'):
+            return Layout(at, extra + 1)
+    return Layout(at, at + 1, doubtful)
+
+
+def _brief(cell: Any) -> str:
+    return folded(cell_text(cell)[:300])
+
+
+def _filled(row: Row) -> int:
+    return sum(1 for cell in row.cells if _brief(cell))
+
+
+def _word_count(text: str) -> int:
+    """Chinese, Japanese and Thai have no spaces; two of their characters count as a word."""
+    return len(text.split()) + len(re.findall(r"[\u0e00-\u0e7f\u3040-\u9fff]", text)) // 2

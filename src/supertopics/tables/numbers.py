@@ -1,0 +1,192 @@
+"""Numbers as people write them, with the decimal mark judged from the whole column."""
+
+import math
+import re
+import unicodedata
+from collections import Counter
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import NamedTuple
+
+import numpy as np
+
+from supertopics.arrays import Array
+from supertopics.errors import InputError
+from supertopics.tables.cells import GAP_WORDS, folded
+from supertopics.tables.table import Column
+from supertopics.tables.terminal import counted, listed, shown
+
+_CURRENCY = r"(?:[A-Z]{0,2}[$€£¥₹₽₩₺₪฿]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|kr\.?|zł|Kč|元|円)"
+_NUMBER = re.compile(
+    rf"(?P<sign>[-+]?) ?(?P<before>{_CURRENCY})? ?(?P<inner_sign>[-+]?)"
+    r"(?P<digits>\d{1,3}(?:[ '’]\d{3})+(?:[.,]\d+)?|\d[\d.,]*|[.,]\d+)(?P<exponent>[eE][-+]?\d{1,3})?"
+    rf"(?P<last_sign>-?)(?: ?(?P<after>%|{_CURRENCY})| (?P<unit>[^\W\d]{{1,12}}))?"
+)
+# The digits under each decimal mark. Groups of two are the Indian lakh and crore.
+_GRAMMARS = {
+    ".": re.compile(r"(?:\d*|[1-9]\d{0,2}(?:,\d{2,3})*,\d{3})(?:\.\d*)?"),
+    ",": re.compile(r"(?:\d*|[1-9]\d{0,2}(?:\.\d{3})+)(?:,\d+)?"),
+}
+
+
+class _Written(NamedTuple):
+    negative: bool
+    digits: str
+    exponent: str
+    symbol: str
+    unit: str
+
+    def value(self, mark: str, *, as_share: bool = False) -> float | None:
+        if not _GRAMMARS[mark].fullmatch(self.digits):
+            return None
+        plain = self.digits.replace("," if mark == "." else ".", "").replace(",", ".")
+        exponent = int(self.exponent[1:] or 0) - (2 if as_share and self.symbol == "%" else 0)
+        value = float(f"{'-' * self.negative}{plain}e{exponent}")
+        return value if math.isfinite(value) else None
+
+
+@dataclass(frozen=True)
+class Numbers:
+    """A column read as numbers.
+
+    Attributes
+    ----------
+    values : (rows,) float64, NaN where the cell is blank or no number
+    gaps, strays : how often each word for a gap, and each other word, stands in the column
+    measured : whether a currency, a percent sign or a unit shows that these are not codes
+    """
+
+    values: Array
+    gaps: Counter[str]
+    strays: Counter[str]
+    measured: bool
+    notes: list[str]
+
+    @property
+    def count(self) -> int:
+        return int(np.isfinite(self.values).sum())
+
+    @property
+    def has_few_strays(self) -> bool:
+        strays = self.strays.total()
+        return self.count >= 9 * strays or (strays <= 3 and self.count >= 3 * strays)
+
+    def stray_notes(self, column: Column, treated_as: str) -> list[str]:
+        words = self.strays + self.gaps
+        if not words:
+            return []
+        cited = [column.cite(word) for word in list(words)[:5]] + list(words)[5:]
+        return [
+            f"{shown(column.name)} has no number in {counted(words.total(), 'row')}, taken as "
+            f"{treated_as}: {listed(cited, quoted=False)}."
+        ]
+
+
+def parse_numbers(column: Column, decimal: str | None, *, units: bool = False) -> Numbers:
+    """`units` lets a word such as "kg" follow the numbers; many distinct values allow it too."""
+    spellings = column.spellings()
+    # A value that the format stores as a number needs no decimal mark to be chosen for it.
+    native = [
+        isinstance(cell, int | float | np.number | Decimal) and not isinstance(cell, bool)
+        for cell in column.cells
+    ]
+    counts = Counter(s for s, stored in zip(spellings, native, strict=True) if s and not stored)
+    written = {text: parts for text in counts if (parts := _split(text))}
+    written = _with_one_unit(written, allowed=units or len(written) > 20)
+    notes: list[str] = []
+    mostly_words = 2 * sum(counts[text] for text in written) < counts.total() - sum(native)
+    mark = decimal or ("." if mostly_words else _decimal_mark(written, column, notes))
+    as_share = _percent_is_share(written, mark, column, notes)
+    parsed = {text: parts.value(mark, as_share=as_share) for text, parts in written.items()}
+    values = np.array(
+        [
+            float(s or "nan") if stored else parsed.get(s)
+            for s, stored in zip(spellings, native, strict=True)
+        ],
+        dtype=float,
+    )
+    words = Counter(spellings[row] for row in np.flatnonzero(~np.isfinite(values)))
+    del words[""]
+    values[~np.isfinite(values)] = np.nan
+    gaps = Counter({word: count for word, count in words.items() if folded(word) in GAP_WORDS})
+    currencies = {parts.symbol for parts in written.values()} - {"", "%"}
+    if len(currencies) > 1:
+        notes.append(f"{shown(column.name)} mixes {listed(sorted(currencies))}; none is converted.")
+    measured = any(parts.symbol or parts.unit for parts in written.values())
+    return Numbers(values, gaps, words - gaps, measured, notes)
+
+
+def _split(text: str) -> _Written | None:
+    if len(text) > 60:
+        return None
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC", re.sub("[−–]", "-", text.replace("²", "?")))
+    bracketed = text.startswith("(") and text.endswith(")")
+    found = _NUMBER.fullmatch(text[1:-1] if bracketed else text)
+    if found is None:
+        return None
+    return _Written(
+        negative=bracketed or "-" in (found["sign"], found["inner_sign"], found["last_sign"]),
+        digits=re.sub("[ '’]", "", found["digits"]),
+        exponent=found["exponent"] or "",
+        symbol=found["before"] or found["after"] or "",
+        unit=(found["unit"] or "").lower().removesuffix("s") or (found["unit"] or ""),
+    )
+
+
+def _with_one_unit(written: dict[str, _Written], allowed: bool) -> dict[str, _Written]:
+    """A unit counts where most numbers carry it. "3 days" among hours stays a stray word."""
+    usual = Counter(parts.unit for parts in written.values()).most_common(1)
+    kept = {"", usual[0][0]} if usual and allowed else {""}
+    return {text: parts for text, parts in written.items() if parts.unit in kept}
+
+
+def _decimal_mark(written: dict[str, _Written], column: Column, notes: list[str]) -> str:
+    only: dict[str, list[str]] = {".": [], ",": []}
+    either = []
+    for text, parts in written.items():
+        marks = [mark for mark, grammar in _GRAMMARS.items() if grammar.fullmatch(parts.digits)]
+        if len(marks) == 1:
+            only[marks[0]].append(text)
+        elif marks and not parts.digits.isdecimal():
+            either.append(text)
+    fewer, more = sorted(only, key=lambda mark: len(only[mark]))
+    if len(only[fewer]) > 0.1 * len(only[more]):
+        raise InputError(
+            f"{shown(column.name)} mixes decimal points, as in {column.cite(only['.'][0])}, with "
+            f"decimal commas, as in {column.cite(only[','][0])}. Write them one way, or give "
+            "--decimal to leave the others out."
+        )
+    if only[more]:
+        return more
+    if not either:
+        return "."
+    example = written[either[0]]
+    # Hundreds without a separator beside "1,234" are what grouped thousands look like.
+    has_hundreds = any(p.digits.isdecimal() and len(p.digits) == 3 for p in written.values())
+    in_english = example.symbol in ("$", "£", "¥")
+    by_habit = not column.among_semicolons and has_hundreds == ("," in example.digits)
+    if not (in_english or by_habit):
+        raise InputError(
+            f"In {shown(column.name)}, {column.cite(either[0])} may have decimals or thousands. "
+            "Give --decimal . if a point marks the decimals, or --decimal , if a comma does."
+        )
+    notes.append(
+        f"Read {shown(either[0])} in {shown(column.name)} as {example.value('.'):g}. If a comma "
+        "marks the decimals, give --decimal ,"
+    )
+    return "."
+
+
+def _percent_is_share(
+    written: dict[str, _Written], mark: str, column: Column, notes: list[str]
+) -> bool:
+    """45% is 0.45, as a spreadsheet stores it, unless other cells say 45 without the sign."""
+    example = next((text for text, parts in written.items() if parts.symbol == "%"), None)
+    if example is None:
+        return False
+    as_share = all(p.symbol == "%" or abs(p.value(mark) or 0) <= 1 for p in written.values())
+    value = written[example].value(mark, as_share=as_share)
+    if value is not None:
+        notes.append(f"Read percentages in {shown(column.name)} so that {example} is {value:g}.")
+    return as_share

@@ -1,0 +1,195 @@
+"""From whatever the user points at to the reader for its format."""
+
+import difflib
+import io
+import os
+import posixpath
+import sys
+import zipfile
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from supertopics.errors import InputError
+from supertopics.tables.charsets import detect_charset
+from supertopics.tables.delimited import read_delimited
+from supertopics.tables.folders import folder_members, zip_members
+from supertopics.tables.options import DETECT, ReadOptions
+from supertopics.tables.parquet import PARQUET_ENDINGS, parquet_members, read_parquet
+from supertopics.tables.records import JSON_ENDINGS, looks_like_json, read_json, tables_of_records
+from supertopics.tables.streams import Stream, decompressed, explaining_read_errors
+from supertopics.tables.table import Request, Table, table_of_frame
+from supertopics.tables.terminal import listed, shown
+from supertopics.tables.text_files import (
+    FOLDER_COLUMNS,
+    finder_in_folder,
+    is_about_the_data,
+    is_text_file,
+    read_text_folder,
+)
+from supertopics.tables.workbooks import read_workbook
+
+_TABLE_ENDINGS = (
+    ".csv", ".tsv", ".tab", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", *JSON_ENDINGS, *PARQUET_ENDINGS,
+)  # fmt: skip
+_OTHER_FORMATS = {
+    b"%PDF-": "a PDF",
+    b"{\\rtf": "an RTF document",
+    b"SQLite format 3": "a SQLite database",
+    b"ARROW1": "an Arrow file",
+    b"$FL2@": "an SPSS file",
+    b"<stata_dta>": "a Stata file",
+    b"\x28\xb5\x2f\xfd": "a Zstandard archive",
+    b"7z\xbc\xaf": "a 7-Zip archive",
+    b"Rar!\x1a": "a RAR archive",
+    b"\x80\x04\x95": "a Python pickle",
+    b"\x80\x05\x95": "a Python pickle",
+    b"<?xml ": "XML",
+    b"<!DOCTYPE html": "a web page",
+    b"<!doctype html": "a web page",
+}
+
+
+def read_table(path: str | os.PathLike[str], options: ReadOptions = DETECT) -> Table:
+    """Read a whole table, with the escaping that `write_table` applies undone."""
+    (table,) = read_tables(path, Request(options))
+    return replace(table, frame=table.frame.reset_index(drop=True))
+
+
+def read_tables(source: Any, request: Request) -> Iterator[Table]:
+    """The source as one table, or in batches where the request asks for them."""
+    folder = Path()
+    if isinstance(source, str) and source == "-":
+        tables = _read_stream(_standard_input(), request)
+    elif isinstance(source, str | os.PathLike):
+        path = _existing(source)
+        if path.is_dir():
+            tables = _read_members(folder_members(path), path.resolve().name, request)
+        else:
+            tables, folder = _read_stream(Stream.of_file(path), request), path.parent
+    else:
+        tables = _read_object(source, request)
+    find_file = finder_in_folder(folder, request.options)
+    for table in tables:
+        yield replace(table, find_file=table.find_file or find_file)
+
+
+def _standard_input() -> Stream:
+    if sys.stdin is None or sys.stdin.isatty():
+        raise InputError("'-' reads standard input, but nothing is piped in. Give a file instead.")
+    return _stream_of_open_file(getattr(sys.stdin, "buffer", sys.stdin), "standard input")
+
+
+def _stream_of_open_file(file: Any, name: str) -> Stream:
+    data = file.read()
+    return Stream.of_bytes(name, data.encode() if isinstance(data, str) else data)
+
+
+def _existing(source: str | os.PathLike[str]) -> Path:
+    name = os.fspath(source)
+    if "://" in name:
+        raise InputError(f"{shown(name)} is an address. Download the file, and give its path.")
+    try:
+        path = Path(name).expanduser()
+        if name and path.exists():
+            return path
+        siblings = [sibling.name for sibling in path.parent.iterdir()]
+        close = difflib.get_close_matches(path.name, siblings, n=1, cutoff=0.75)
+    except PermissionError as error:
+        raise InputError(f"Cannot read {shown(name, 200)}: {error.strerror}.") from error
+    except (OSError, ValueError, RuntimeError):
+        close = []
+    hint = f" Did you mean {shown(close[0])}?" if close else ""
+    raise InputError(f"There is no file or folder {shown(name, 200)}.{hint}")
+
+
+def _read_object(source: Any, request: Request) -> Iterable[Table]:
+    if isinstance(source, io.IOBase):
+        return _read_stream(_stream_of_open_file(source, "an open file"), request)
+    if isinstance(source, pd.Series):
+        frame = source.to_frame(source.name if isinstance(source.name, str) else "text")
+        return [table_of_frame(frame.reset_index(drop=True), "a Series", "in memory")]
+    if hasattr(source, "to_pandas"):
+        return _read_object(source.to_pandas(), request)
+    if isinstance(source, Mapping):
+        try:
+            source = pd.DataFrame({key: list(cells) for key, cells in source.items()}, dtype=object)
+        except (TypeError, ValueError) as error:
+            raise InputError("A dict of columns must hold lists of one length.") from error
+    if isinstance(source, pd.DataFrame):
+        return [table_of_frame(source, "a DataFrame", "in memory")]
+    if (
+        getattr(source, "ndim", 1) != 1
+        or isinstance(source, bytes | set)
+        or not (isinstance(source, Iterable))
+    ):
+        raise InputError(
+            "The data must be a path, a DataFrame, or a list of texts or of dicts, not "
+            f"{type(source).__name__}."
+        )
+    return tables_of_records(enumerate(source, 1), "a list", "in memory", request, [])
+
+
+def _read_stream(packed: Stream, request: Request) -> Iterable[Table]:
+    """The content decides the format, since endings are often wrong or absent."""
+    stream = decompressed(packed)
+    start = stream.read(512)
+    if start.startswith((b"PK\x03\x04", b"PK\x05\x06")):
+        return _read_zip(stream, request)
+    if start.startswith(b"\xd0\xcf\x11\xe0"):
+        return read_workbook(stream, request)
+    if start.startswith(b"PAR1\x15") or stream.ending in PARQUET_ENDINGS:
+        return read_parquet({stream.name: stream}, stream.name, request)
+    other = next((kind for magic, kind in _OTHER_FORMATS.items() if start.startswith(magic)), None)
+    if other or start[257:263] in (b"ustar\x00", b"ustar "):
+        raise InputError(
+            f"{stream.name} is {other or 'a tar archive'}, which cannot be read. Give CSV, XLSX, "
+            "JSON or Parquet, or a folder or zip of text files."
+        )
+    charset = detect_charset(stream, request.options.encoding)
+    if request.options.delimiter is None and looks_like_json(stream, charset):
+        return read_json(stream, charset, request)
+    return read_delimited(stream, charset, request)
+
+
+def _read_zip(stream: Stream, request: Request) -> Iterator[Table]:
+    with explaining_read_errors(stream.name):
+        archive = zipfile.ZipFile(io.BytesIO(stream.read()))
+    members = zip_members(archive, stream)
+    if members.keys() & {"xl/workbook.xml", "xl/workbook.bin", "META-INF/manifest.xml"}:
+        yield from read_workbook(stream, request)
+    else:
+        yield from _read_members(members, stream.name, request)
+
+
+def _read_members(members: dict[str, Stream], source: str, request: Request) -> Iterator[Table]:
+    data = {name: stream for name, stream in members.items() if not is_about_the_data(name)}
+    tables = [name for name, stream in data.items() if stream.ending in _TABLE_ENDINGS]
+    texts = [name for name, stream in data.items() if is_text_file(stream)]
+    asks_for_table = bool(tables) and not request.names <= set(FOLDER_COLUMNS)
+    if len(texts) > max(1, len(tables)) and not asks_for_table:
+        yield from read_text_folder(members, source, request)
+    elif (parts := parquet_members(members)) and (len(parts) > 1 or list(parts) == tables):
+        yield from read_parquet(parts, source, request)
+    elif len(tables or texts) == 1:
+        yield from _read_member((tables or texts)[0], members, source, request)
+    elif tables:
+        raise InputError(f"{source} holds several tables: {listed(tables)}. Give one of them.")
+    else:
+        found = f", only {listed(members)}" if members else ""
+        raise InputError(f"{source} holds no table and no text files{found}.")
+
+
+def _read_member(
+    name: str, members: dict[str, Stream], source: str, request: Request
+) -> Iterator[Table]:
+    def find_file(cell: str) -> Stream | None:
+        path = posixpath.join(posixpath.dirname(name), cell.replace("\\", "/"))
+        return members.get(posixpath.normpath(path))
+
+    for table in _read_stream(members[name], request):
+        description = f"{table.source}: {table.description}"
+        yield replace(table, source=source, description=description, find_file=find_file)

@@ -1,0 +1,153 @@
+"""Texts kept one to a file: in a subfolder per label, or named by a table's column."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path, PurePosixPath
+
+import pandas as pd
+
+from supertopics.errors import InputError
+from supertopics.tables.charsets import detect_charset, evident_charset
+from supertopics.tables.limits import MAX_CELL_CHARACTERS
+from supertopics.tables.options import ReadOptions
+from supertopics.tables.streams import Stream, decompressed
+from supertopics.tables.table import Column, Request, Table, row_numbers
+from supertopics.tables.terminal import counted, listed, shown
+
+FOLDER_COLUMNS = ("text", "label", "file")
+_TEXT_ENDINGS = (".txt", ".text", ".md", ".rst", ".html", ".htm", ".eml")
+_ABOUT = re.compile(r"(read[ _-]?me|licen[cs]e|copying|citation)\b.*|_success", re.IGNORECASE)
+_SPLITS = frozenset({"train", "training", "test", "testing", "dev", "val", "valid", "validation"})
+
+
+def is_about_the_data(name: str) -> bool:
+    return _ABOUT.fullmatch(PurePosixPath(name).name) is not None
+
+
+def is_text_file(stream: Stream) -> bool:
+    """Mail and news archives name their messages with a number, or with no ending at all."""
+    return stream.ending in _TEXT_ENDINGS or not re.fullmatch(r"\.[a-z]\w{0,7}", stream.ending)
+
+
+def read_text_folder(
+    members: Mapping[str, Stream], source: str, request: Request
+) -> Iterator[Table]:
+    texts = [name for name, stream in members.items() if is_text_file(stream)]
+    documents = [name for name in texts if not is_about_the_data(name)]
+    depth = _shared_depth(documents)
+    # Beside the class folders a README is about the data; "license-fees.txt" within one is data.
+    documents = [n for n in texts if n.count("/") > depth or not is_about_the_data(n)]
+    if not any(name.count("/") > depth for name in documents):
+        documents = [n for n in texts if "-" in PurePosixPath(n).name or not is_about_the_data(n)]
+    paths = [unicodedata.normalize("NFC", name).split("/")[depth:] for name in documents]
+    notes = []
+    if aside := sorted(members.keys() - set(documents)):
+        names = listed(PurePosixPath(name).name for name in aside)
+        notes.append(f"Set aside {counted(len(aside), 'file')} that hold no document: {names}.")
+    labels = _labels(paths, notes)
+    description = counted(len(documents), "text file")
+    for batch in request.batches(range(len(documents))):
+        contents = read_texts([members[documents[i]] for i in batch], request.options, notes)
+        rows = [
+            [text, labels[i], "/".join(paths[i])] for i, text in zip(batch, contents, strict=True)
+        ]
+        frame = pd.DataFrame(rows, row_numbers(len(batch), batch[0] + 1), FOLDER_COLUMNS, object)
+        yield Table(frame, source, description, notes, is_text_folder=True)
+
+
+def _shared_depth(names: list[str]) -> int:
+    """How many folders wrap all the files, as when a folder is zipped whole."""
+    parents = [name.split("/")[:-1] for name in names]
+    shared = [len(set(level)) == 1 for level in zip(*parents, strict=False)]
+    return [*shared, False].index(False)
+
+
+def _labels(paths: list[list[str]], notes: list[str]) -> list[str | None]:
+    tops = {path[0].lower() for path in paths if len(path) > 1}
+    level = int(tops <= _SPLITS and any(len(path) > 2 for path in paths))
+    if level:
+        notes.append(f"Read {listed(sorted(tops))} together; the folders inside give the labels.")
+    labels = [path[level] if len(path) > level + 1 else None for path in paths]
+    loose = ["/".join(path) for path, label in zip(paths, labels, strict=True) if label is None]
+    if 0 < len(loose) < len(paths):
+        notes.append(f"Files outside the class folders are unlabelled: {listed(loose)}.")
+    return labels
+
+
+def read_texts(streams: Sequence[Stream], options: ReadOptions, notes: list[str]) -> list[str]:
+    """One file is too short to tell its encoding, so those that need a guess are judged together."""
+    texts: dict[int, str] = {}
+    unknown: dict[int, Stream] = {}
+    for position, packed in enumerate(streams):
+        stream = decompressed(packed)
+        if stream.size > MAX_CELL_CHARACTERS:
+            raise InputError(
+                f"{stream.name} is longer than the limit of {MAX_CELL_CHARACTERS:,} characters for "
+                "one text. Split it, or leave it out."
+            )
+        stream = Stream.of_bytes(stream.name, stream.read())
+        if charset := evident_charset(stream, options.encoding):
+            texts[position] = "".join(charset.lines(stream))
+        else:
+            unknown[position] = stream
+    if unknown:
+        first = next(iter(unknown.values())).name
+        pooled = Stream.of_bytes(first, b"\n".join(stream.read() for stream in unknown.values()))
+        charset = detect_charset(pooled, None)
+        notes += charset.notes(f"{counted(len(unknown), 'file')}, such as {first},")
+        texts |= {position: "".join(charset.lines(s)) for position, s in unknown.items()}
+    return [texts[position] for position in range(len(streams))]
+
+
+def finder_in_folder(folder: Path, options: ReadOptions) -> Callable[[str], Stream | None]:
+    """A table from someone else reaches beyond its own folder only under --text-files."""
+
+    def find(name: str) -> Stream | None:
+        for base in (folder, Path.cwd()) if options.text_files else (folder,):
+            path = base / name.replace("\\", "/")
+            try:
+                if not path.is_file():
+                    continue
+            except OSError:
+                continue
+            if not options.text_files and not path.resolve().is_relative_to(folder.resolve()):
+                raise InputError(
+                    f"The table names the file {shown(name)}, outside its own folder. Give "
+                    "--text-files to read such files."
+                )
+            return Stream.of_file(path)
+        return None
+
+    return find
+
+
+def names_files(column: Column, options: ReadOptions) -> bool:
+    if options.text_files is not None:
+        return options.text_files
+    cells = [cell.strip() for cell in column.cells[:1000] if isinstance(cell, str) and cell.strip()]
+    named = Counter(
+        len(cell) < 300 and cell.lower().endswith(_TEXT_ENDINGS) and "://" not in cell
+        for cell in cells
+    )
+    return named[True] > 4 * named[False]
+
+
+def read_named_files(
+    column: Column, table: Table, options: ReadOptions, notes: list[str]
+) -> list[str]:
+    names = column.spellings()
+    streams = {}
+    for name in filter(None, dict.fromkeys(names)):
+        stream = table.find_file(name) if table.find_file else None
+        if stream is None:
+            raise InputError(
+                f"The column {shown(column.name)} names files, but {column.cite(name)} is not "
+                f"there. Paths start from the folder of {table.source}. If the column holds the "
+                "texts themselves, give --no-text-files."
+            )
+        streams[name] = stream
+    texts = dict(zip(streams, read_texts(list(streams.values()), options, notes), strict=True))
+    notes.append(f"Read the texts from the files that the column {shown(column.name)} names.")
+    return [texts.get(name, "") for name in names]

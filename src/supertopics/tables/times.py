@@ -1,0 +1,166 @@
+"""Dates and times in their usual spellings."""
+
+import datetime as dt
+import re
+import unicodedata
+import warnings
+
+import numpy as np
+import pandas as pd
+
+from supertopics.arrays import Array
+from supertopics.errors import InputError
+from supertopics.tables.numbers import parse_numbers
+from supertopics.tables.options import ReadOptions
+from supertopics.tables.table import Column
+from supertopics.tables.terminal import shown
+
+_THREE_PARTS = re.compile(r"(\d{1,4})([-/.]) ?(\d{1,2})\2 ?(\d{1,4})(?!\d)\.?,?(.*)")
+_MONTH_YEAR = re.compile(r"(\d{1,2})[-/.](\d{4})")
+_YEAR_MONTH = re.compile(r"(\d{4})[-/.m](\d{1,2})")
+_QUARTER = re.compile(r"(?=.*(\d{4}))(?:\d{4}[ -]?)?q([1-4])(?:[ /-]?\d{4})?")
+_WEEK = re.compile(r"(\d{4})-?w(\d{1,2})")
+_MONTHS = {
+    "jan": "januar jänner janvier janv enero ene gennaio janeiro januari",
+    "feb": "februar février févr febrero febbraio fevereiro februari",
+    "mar": "märz mär mrz mars marzo março maart",
+    "apr": "avril avr abril abr aprile",
+    "may": "mai mayo maggio maio mei",
+    "jun": "juni juin junio giugno junho",
+    "jul": "juli juillet juil julio luglio julho",
+    "aug": "août agosto ago augustus",
+    "sep": "septembre septiembre settembre setembro",
+    "oct": "oktober okt octobre octubre ottobre outubro",
+    "nov": "novembre noviembre novembro",
+    "dec": "dezember dez décembre déc diciembre dic dicembre dezembro",
+}
+_IN_ENGLISH = {word: month for month, words in _MONTHS.items() for word in words.split()}
+_ZONES = {
+    "utc": "+00:00", "gmt": "+00:00", "cet": "+01:00", "cest": "+02:00", "bst": "+01:00",
+    "est": "-05:00", "edt": "-04:00", "cst": "-06:00", "cdt": "-05:00", "mst": "-07:00",
+    "mdt": "-06:00", "pst": "-08:00", "pdt": "-07:00", "jst": "+09:00",
+}  # fmt: skip
+_ORDER_WORDS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
+
+
+def parse_times(column: Column, options: ReadOptions, notes: list[str]) -> Array:
+    """datetime64 in UTC, or float64 where the column holds plain numbers such as years."""
+    spellings = column.spellings()
+    if "" in spellings:
+        raise InputError(
+            f"The time column {shown(column.name)} is blank in {column.place(spellings.index(''))}"
+            ". Every row needs a time: fill it in, or remove the row."
+        )
+    distinct = dict.fromkeys(spellings)
+    dotted_months = all(re.fullmatch(r"\d\d?\.(19|20)\d\d", text) for text in distinct)
+    if not dotted_months and not any(map(_THREE_PARTS.match, distinct)):
+        numbers = parse_numbers(column, options.decimal)
+        if numbers.count == len(spellings):
+            return numbers.values
+        if numbers.count > len(spellings) / 2:
+            raise _unreadable(column, next(iter(numbers.strays + numbers.gaps)))
+    cleaned = {text: _cleaned(text) for text in distinct}
+    order = options.date_order or _date_order(cleaned, column, notes)
+    standard = pd.Series(
+        {text: _standard(clean, order) for text, clean in cleaned.items()}, dtype=object
+    )
+    times = pd.to_datetime(standard, format="ISO8601", utc=True, errors="coerce")
+    moments = dict(
+        zip(standard.index, times.dt.tz_localize(None).to_numpy("datetime64[us]"), strict=True)
+    )
+    for text in standard.index[times.isna()]:
+        moment = _free_form(standard[text])
+        if moment is None:
+            raise _unreadable(column, text)
+        moments[text] = moment
+    return np.array([moments[text] for text in spellings], dtype="datetime64[us]")
+
+
+def _unreadable(column: Column, text: str) -> InputError:
+    return InputError(
+        f"The time column {shown(column.name)} holds {column.cite(text)}, which cannot be read as "
+        "a date. Write dates like 2024-03-31, or check --date-order."
+    )
+
+
+def _cleaned(text: str) -> str:
+    text = unicodedata.normalize("NFKC", text).lower()
+    text = re.sub(r"[年月년월] ?", "-", text)
+    text = re.sub(r"[日일]", " ", text).strip(" -")
+    return re.sub(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*[.,]? ", "", text)
+
+
+def _date(found: re.Match[str], order: str) -> dt.date | None:
+    first, second, third = found[1], found[3], found[4]
+    parts = dict(zip("ymd" if len(first) == 4 else order, (first, second, third), strict=True))
+    if len(parts["y"]) not in (2, 4):
+        return None
+    year = int(parts["y"])
+    if len(parts["y"]) == 2:
+        year += 2000 if year < 69 else 1900
+    try:
+        return dt.date(year, int(parts["m"]), int(parts["d"]))
+    except ValueError:
+        return None
+
+
+def _date_order(cleaned: dict[str, str], column: Column, notes: list[str]) -> str:
+    """The one order in which every date exists."""
+    matches = {text: _THREE_PARTS.fullmatch(clean) for text, clean in cleaned.items()}
+    dates = {text: found for text, found in matches.items() if found and len(found[1]) < 4}
+    if not dates:
+        return "ymd"
+    orders = list(_ORDER_WORDS)
+    for text, found in dates.items():
+        possible = [order for order in orders if _date(found, order)]
+        if not possible and any(_date(found, order) for order in _ORDER_WORDS):
+            raise InputError(
+                f"In {shown(column.name)}, {column.cite(text)} cannot be {_ORDER_WORDS[orders[0]]}"
+                ", as the dates above it are. Write all dates one way, such as 2024-03-31."
+            )
+        if not possible:
+            raise _unreadable(column, text)
+        orders = possible
+    for text, found in dates.items():
+        if len({_date(found, order) for order in orders}) > 1:
+            choices = " or ".join(f"--date-order {o} ({_ORDER_WORDS[o]})" for o in orders)
+            raise InputError(
+                f"In {shown(column.name)}, {column.cite(text)} can be read in more than one way. "
+                f"Give {choices}."
+            )
+    notes.append(f"Read the dates in {shown(column.name)} {_ORDER_WORDS[orders[0]]}.")
+    return orders[0]
+
+
+def _standard(text: str, order: str) -> str:
+    """The date in ISO order where it is in digits, so that no parser is left to guess."""
+    text = re.sub(r"(?<=[\dm]) ?([a-z]{3,4})$", lambda z: _ZONES.get(z[1], z[0]), text)
+    text = re.sub(r"(?:gmt|utc) ?(?=[-+]\d)| \(.*\)$", "", text)
+    if found := _THREE_PARTS.fullmatch(text):
+        date = _date(found, order)
+        return f"{date}{found[5].upper()}" if date else ""
+    if found := _MONTH_YEAR.fullmatch(text):
+        return f"{found[2]}-{found[1]:0>2}-01"
+    if found := _YEAR_MONTH.fullmatch(text):
+        return f"{found[1]}-{found[2]:0>2}-01"
+    if found := _QUARTER.fullmatch(text):
+        return f"{found[1]}-{3 * int(found[2]) - 2:02}-01"
+    if (found := _WEEK.fullmatch(text)) and 1 <= int(found[2]) <= 53:
+        monday = dt.date.fromisocalendar(max(1, int(found[1])), 1, 1)
+        return str(monday + dt.timedelta(weeks=int(found[2]) - 1))
+    text = re.sub(r"[^\W\d]+", lambda word: _IN_ENGLISH.get(word[0], word[0]), text)
+    text = re.sub(r"(?<=\w)\.(?= )| de(?= )", "", text)
+    # Without a year, a parser would supply one, and "today" would differ from run to run.
+    has_year = re.search(r"\d{4}|\d\d?[- /][a-z]{3,}[- /]\d\d|[a-z]{3} \d\d?, \d\d", text)
+    return text.upper() if has_year and not _THREE_PARTS.search(text) else ""
+
+
+def _free_form(text: str) -> np.datetime64 | None:
+    """Dates with a month's name, or with a clock in AM and PM."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # pandas remarks on zone names that it does not know.
+        try:
+            moment = pd.to_datetime(text, format="mixed", utc=True)
+        except (ValueError, OverflowError):
+            return None
+    return None if pd.isna(moment) else np.datetime64(moment.tz_localize(None), "us")

@@ -1,0 +1,74 @@
+"""Excel and OpenDocument workbooks."""
+
+import io
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+from supertopics.errors import InputError
+from supertopics.tables.cells import cell_text, folded
+from supertopics.tables.grids import Grid
+from supertopics.tables.layout import Row
+from supertopics.tables.limits import MAX_SHEET_CELLS
+from supertopics.tables.streams import Stream
+from supertopics.tables.table import Request, Table
+from supertopics.tables.terminal import listed, shown
+
+
+def read_workbook(stream: Stream, request: Request) -> Iterator[Table]:
+    try:
+        workbook = CalamineWorkbook.from_filelike(io.BytesIO(stream.read()))
+        sheet, notes = _choose_sheet(workbook, request, stream.name)
+    except CalamineError as error:
+        raise InputError(
+            f"{stream.name} cannot be opened as a workbook ({error}). If it has a password or is "
+            "damaged, save it again as XLSX or CSV."
+        ) from error
+    grid = Grid(stream.name, f"workbook, sheet {shown(sheet.name)}", request, notes=notes)
+    return grid.tables(_rows(sheet, stream.name))
+
+
+def _choose_sheet(workbook: CalamineWorkbook, request: Request, name: str) -> tuple[Any, list[str]]:
+    listing = [sheet for sheet in workbook.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
+    if request.options.sheet is not None:
+        titles = [sheet.name for sheet in listing]
+        return workbook.get_sheet_by_name(_named(titles, str(request.options.sheet), name)), []
+    visible = [sheet for sheet in listing if sheet.visible == SheetVisibleEnum.Visible]
+    sheets = [workbook.get_sheet_by_name(sheet.name) for sheet in visible or listing]
+    sheets = [sheet for sheet in sheets if sheet.start is not None]
+    if not sheets:
+        raise InputError(f"{name} is empty.")
+
+    def rank(sheet: Any) -> tuple[int, int]:
+        top = islice(_rows(sheet, name), 50)
+        found = [len(request.names & {folded(cell_text(c)) for c in row.cells}) for row in top]
+        # A cover sheet or a code book may mention the columns too, but it is shorter.
+        return max(found), 0 if max(found) > 1 else sheet.height
+
+    chosen = max(sheets, key=rank)
+    others = [sheet.name for sheet in sheets if sheet is not chosen]
+    note = f"Read the sheet {shown(chosen.name)} and not {listed(others)}. --sheet picks another."
+    return chosen, [note] if others else []
+
+
+def _named(titles: list[str], wanted: str, name: str) -> str:
+    for title in titles:
+        if folded(title) == folded(wanted):
+            return title
+    if wanted.isdecimal() and 1 <= int(wanted) <= len(titles):
+        return titles[int(wanted) - 1]
+    raise InputError(f"{name} has no sheet {shown(wanted)}. --sheet may be {listed(titles, 30)}.")
+
+
+def _rows(sheet: Any, name: str) -> Iterator[Row]:
+    if sheet.start is None:
+        return
+    if sheet.height * sheet.width > MAX_SHEET_CELLS:
+        raise InputError(
+            f"The sheet {shown(sheet.name)} of {name} spans more than the limit of "
+            f"{MAX_SHEET_CELLS:,} cells. Delete stray cells far from the table, or save it as CSV."
+        )
+    for number, cells in enumerate(sheet.to_python(skip_empty_area=True), sheet.start[0] + 1):
+        yield Row(number, [None if cell == "" else cell for cell in cells], number)
