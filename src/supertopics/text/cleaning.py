@@ -16,7 +16,7 @@ _HIDDEN_MARKUP = re.compile(
     re.IGNORECASE,
 )
 # Anything after the name must include an attribute's "=", which "a <b and c> d" lacks.
-_TAG = re.compile(r"</?([a-zA-Z][\w:-]*+)(?:\s*+/?|\s[^<>=]*+=[^<>]*+)>")
+_TAG = re.compile(r"</?([a-zA-Z][\w:-]*+)(?:\s*+/?|(?:\s++[\w:-]++){1,3}+\s*+=[^<>]*+)>")
 _INLINE_TAGS = frozenset({"a", "b", "em", "font", "i", "mark", "small", "span", "strong", "u"})
 _ENTITY = re.compile(r"&(?:amp;){0,3}#?\w{1,32};")
 _ESCAPED_SPACE = re.compile(r"\\r\\n|\\[nrt]")

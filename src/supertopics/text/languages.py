@@ -14,7 +14,7 @@ import regex
 from supertopics.errors import InputError
 from supertopics.text.cleaning import clean
 from supertopics.text.stop_words import common_words
-from supertopics.text.tokenizer import Tokenizer, is_wordlike
+from supertopics.text.tokenizer import KANA
 
 _TABLE = """
     af:Afrikaans am:Amharic ar:Arabic az:Azerbaijani be:Belarusian bg:Bulgarian bn:Bengali
@@ -42,10 +42,11 @@ _POOLED_CHARACTERS = 3_000
 _LEAST_SHARE = 0.1
 # Running text is a third or more function words; lists of names and codes have next to none.
 _LEAST_FUNCTION_WORD_SHARE = 0.1
+_PLAIN_ENGLISH_SHARE = 0.3
 _SURE = 0.95
+_WORD = regex.compile(r"\b\p{L}{2,}+\b")
 _LATIN = regex.compile(r"\p{Latin}")
 _OTHER_LETTER = regex.compile(r"[^\P{L}\p{Latin}]")
-_KANA = regex.compile(r"[\p{Hiragana}\p{Katakana}]")
 
 
 def language_code(language: object) -> str:
@@ -67,6 +68,10 @@ def detect_languages(texts: Sequence[str]) -> dict[str, float]:
     Empty if the texts give no good evidence of any.
     """
     sample = _sample(texts)
+    if not sample:
+        return {}
+    if sum(map(_is_plainly_english, sample)) > (1 - _LEAST_SHARE) * len(sample):
+        return {"en": 1.0}  # which saves loading the model
     votes = defaultdict(list)
     for text in sample:
         votes[_classify(text)[0]].append(text)
@@ -74,7 +79,11 @@ def detect_languages(texts: Sequence[str]) -> dict[str, float]:
     groups = defaultdict(list)
     for voters in votes.values():
         groups[_classify(_pooled(voters))[0]] += voters
-    credible = {code: len(group) for code, group in groups.items() if _is_credible(code, group)}
+    credible = {
+        code: len(group)
+        for code, group in groups.items()
+        if _is_credible(code, group, agreement=len(votes.get(code, ())) / len(sample))
+    }
     total = sum(credible.values())
     ranked = sorted(credible, key=lambda code: (-credible[code], code))
     if total < len(sample) / 4:
@@ -108,19 +117,26 @@ def _pooled(texts: list[str]) -> str:
 def _classify(text: str) -> tuple[str, float]:
     code, probability = _identifier().classify(text.lower())
     # Japanese without kana is rare, and would ask readers of Chinese for an extra.
-    return "zh" if code == "ja" and not _KANA.search(text) else code, probability
+    return "zh" if code == "ja" and not KANA.search(text) else code, probability
 
 
-def _is_credible(code: str, texts: list[str]) -> bool:
+def _is_plainly_english(text: str) -> bool:
+    words = _WORD.findall(text.lower())
+    found = [word for word in words if word in common_words("en")]
+    return len(set(found)) > 2 and len(found) >= _PLAIN_ENGLISH_SHARE * len(words)
+
+
+def _is_credible(code: str, texts: list[str], agreement: float) -> bool:
+    """Whether there is more to go on than the model's guess, which it makes even for codes."""
     pooled = _pooled(texts)
     if len(_OTHER_LETTER.findall(pooled)) > len(_LATIN.findall(pooled)) / 3:
         return True
-    words = [word for _, _, word in Tokenizer(["en"]).words(pooled) if is_wordlike(word)]
-    function_words = common_words(code)
-    if not function_words:
-        return len(set(words)) >= 20 and _classify(pooled)[1] >= _SURE and not pooled.isascii()
-    found = [word for word in words if word in function_words]
-    return len(set(found)) > 1 and len(found) >= _LEAST_FUNCTION_WORD_SHARE * len(words)
+    words = _WORD.findall(pooled.lower())
+    found = [word for word in words if word in common_words(code)]
+    if len(set(found)) > 1 and len(found) >= _LEAST_FUNCTION_WORD_SHARE * len(words):
+        return True
+    # Keywords and headings have no function words, but many that agree are evidence too.
+    return agreement >= 0.5 and len(set(words)) >= 20 and _classify(pooled)[1] >= _SURE
 
 
 @functools.cache

@@ -1,7 +1,7 @@
 """Which neighbouring words are counted as one term."""
 
 import functools
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Iterator, Set
 from typing import Any, NamedTuple
 
@@ -9,8 +9,7 @@ import numpy as np
 
 from supertopics.errors import import_extra
 from supertopics.text.statistics import LINKS, TermStatistics, unpack_pairs
-
-JOINER = "_"
+from supertopics.text.tokenizer import JOINER
 
 _FEWEST_USES = 5
 _FEWEST_DOCUMENTS = 3
@@ -18,6 +17,7 @@ _FEWEST_DOCUMENTS = 3
 _LEAST_ASSOCIATION = 0.45
 # A negation goes with too many words to score highly with any, yet reverses each one's sense.
 _LEAST_NEGATED_ASSOCIATION = 0.2
+_LEAST_FREE_SHARE = 0.25
 
 
 class Phrase(NamedTuple):
@@ -26,6 +26,7 @@ class Phrase(NamedTuple):
     second: str
     uses: int
     documents: int
+    openings: int
     association: float
 
     @property
@@ -60,7 +61,7 @@ def collocations(
         filter(belongs_together, pairs),
         key=lambda phrase: (-phrase.documents * phrase.association, phrase.term),
     )
-    return _without_eclipsed(ranked[:limit], statistics)
+    return _without_tails(ranked)[:limit]
 
 
 def adjective_noun_phrases(statistics: TermStatistics, min_documents: int) -> list[Phrase]:
@@ -105,14 +106,19 @@ def _pairs(
                 words[second[i]],
                 int(pairs.counts[frequent[i]]),
                 int(pairs.documents[frequent[i]]),
+                int(pairs.openings[frequent[i]]),
                 float(association[i]),
             )
 
 
-def _without_eclipsed(phrases: list[Phrase], statistics: TermStatistics) -> list[Phrase]:
-    """Drop york_times if new_york, which is matched first, takes most uses of "york"."""
-    uses = dict(zip(statistics.words, statistics.singles.counts.tolist(), strict=True))
-    as_second: defaultdict[str, int] = defaultdict(int)
+def _without_tails(phrases: list[Phrase]) -> list[Phrase]:
+    """Drop york_times, which seldom stands free of new_york, and loses its first word to it."""
+    as_second: Counter[str] = Counter()
     for phrase in phrases:
         as_second[phrase.second] += phrase.uses
-    return [phrase for phrase in phrases if as_second[phrase.first] <= uses[phrase.first] / 2]
+    return [
+        phrase
+        for phrase in phrases
+        if max(phrase.openings, phrase.uses - as_second[phrase.first])
+        >= _LEAST_FREE_SHARE * phrase.uses
+    ]

@@ -21,6 +21,7 @@ class Tally(NamedTuple):
     keys: Array  # sorted and distinct
     counts: Array  # occurrences of each
     documents: Array  # texts that hold each
+    openings: Array  # occurrences that don't carry on from an earlier content word
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,22 +39,23 @@ class TermStatistics:
         tokens, rows = stream.tokens, stream.rows()
         content = stream.is_content[tokens]
         numbers = (np.cumsum(stream.is_content, dtype=np.int64) - 1)[tokens]
-        keys = pair_rows = np.empty(0, dtype=np.int64)
-        if with_pairs:
-            # A text ends in a break, so no pair spans two texts.
-            links = np.where(content, 0, _link_numbers(stream.words)[tokens])
-            adjacent = np.flatnonzero(content[:-1] & content[1:])
-            linked = np.flatnonzero(content[:-2] & (links[1:-1] > 0) & content[2:])
-            first = np.concatenate([adjacent, linked])
-            second = np.concatenate([adjacent + 1, linked + 2])
-            keys = pack_pairs(numbers[first], links[first + 1], numbers[second])
-            pair_rows = rows[first]
+        # A text ends in a break, so no pair spans two texts.
+        links = np.where(content, 0, _link_numbers(stream.words)[tokens])
+        adjacent = np.flatnonzero(content[:-1] & content[1:])
+        linked = np.flatnonzero(content[:-2] & (links[1:-1] > 0) & content[2:])
+        first = np.concatenate([adjacent, linked])
+        second = np.concatenate([adjacent + 1, linked + 2])
+        opens = np.ones(len(tokens), dtype=bool)
+        opens[second] = False
+        if not with_pairs:
+            first, second = first[:0], second[:0]
+        keys = pack_pairs(numbers[first], links[first + 1], numbers[second])
         return cls(
             n_documents=int(np.count_nonzero(np.bincount(rows[tokens > 0]))),
             n_tokens=int(np.count_nonzero(tokens)),
             words=list(itertools.compress(stream.words, stream.is_content)),
-            singles=_tally(numbers[content], rows[content]),
-            pairs=_tally(keys, pair_rows),
+            singles=_tally(numbers[content], rows[content], opens[content]),
+            pairs=_tally(keys, rows[first], opens[first]),
         )
 
     @classmethod
@@ -111,11 +113,12 @@ def _link_numbers(words: list[str]) -> Array:
     return numbers
 
 
-def _tally(keys: Array, rows: Array) -> Tally:
+def _tally(keys: Array, rows: Array, opens: Array) -> Tally:
     distinct, places, counts = np.unique(keys, return_inverse=True, return_counts=True)
     uses = np.sort(places.astype(np.int64) << 32 | rows)
     documents = np.bincount(uses[np.diff(uses, prepend=-1) > 0] >> 32, minlength=len(distinct))
-    return Tally(distinct, counts.astype(np.uint32), documents.astype(np.uint32))
+    openings = np.bincount(places[opens], minlength=len(distinct))
+    return Tally(distinct, *(sums.astype(np.uint32) for sums in (counts, documents, openings)))
 
 
 def _add(tallies: Sequence[Tally], dtype: type[np.integer]) -> Tally:
@@ -123,9 +126,10 @@ def _add(tallies: Sequence[Tally], dtype: type[np.integer]) -> Tally:
     keys = np.concatenate([nothing, *(tally.keys for tally in tallies)])
     keys.sort(kind="stable")  # It merges the sorted runs instead of starting afresh.
     keys = np.concatenate([keys[:1], keys[1:][keys[1:] != keys[:-1]]])
-    total = Tally(keys, np.zeros(len(keys), dtype), np.zeros(len(keys), dtype))
+    total = Tally(keys, *np.zeros((3, len(keys)), dtype))
     for tally in tallies:
         places = np.searchsorted(keys, tally.keys)
         total.counts[places] += tally.counts
         total.documents[places] += tally.documents
+        total.openings[places] += tally.openings
     return total

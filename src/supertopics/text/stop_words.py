@@ -6,15 +6,28 @@ from collections.abc import Iterable, Mapping
 import stopwordsiso
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
+from supertopics.text.cleaning import clean
+from supertopics.text.tokenizer import BREAK, JOINER, Tokenizer
 from supertopics.text.word_lists import CONTENT_WORDS, FILLERS, JUDGEMENTS, NEGATIONS
 
 _BARE_ALEF = str.maketrans("أإآ", "ااا")
 
 
-def default_stop_words(languages: Iterable[str]) -> set[str]:
-    languages = list(languages)
-    listed = set().union(*map(common_words, languages))
-    return listed - judgement_words(languages) - _words(CONTENT_WORDS, languages)
+def default_stop_words(tokenizer: Tokenizer) -> set[str]:
+    """The stop words of the tokenizer's languages, spelt as it spells them."""
+    languages = tokenizer.languages
+    listed = {word for language in languages for word in common_words(language)}
+    kept = judgement_words(languages) | _words(CONTENT_WORDS, languages)
+    return set(map(tokenizer.fold, listed)) - set(map(tokenizer.fold, kept))
+
+
+def own_stop_words(entries: Iterable[str], tokenizer: Tokenizer) -> set[str]:
+    """A user's list. An entry of several words, such as "best regards", stops that phrase."""
+    stopped = set()
+    for entry in map(clean, entries):
+        words = [word for _, _, word in tokenizer.words(entry.replace(JOINER, " ")) if word]
+        stopped |= {tokenizer.fold(entry), JOINER.join(words)}
+    return stopped - {BREAK}
 
 
 @functools.cache

@@ -11,6 +11,8 @@ from supertopics.text.segmenters import Word
 
 # Stands for punctuation or an address among the words; no phrase crosses it.
 BREAK = ""
+# Between the words of a phrase.
+JOINER = "_"
 # Saved with a model. Raise it when a change would make a saved vocabulary count differently.
 TOKENIZER_VERSION = 1
 
@@ -57,6 +59,7 @@ _ELISION = re.compile(
     r"(?:[cdjlmnst]|(?:lors|puis|jus|quoi|quel)?qu|(?:d[ae]|ne|su|a|que)ll|quest|un|anch|dov|com)'"
 )
 _FRENCH_PRONOUN = re.compile(r"(?:-t)?-(?:je|tu|ils?|elles?|on|nous|ce|moi|toi|les?|là|ci)$")
+KANA = regex.compile(r"[\p{Hiragana}\p{Katakana}]")
 _HANGUL = regex.compile(r"\p{Hangul}")
 
 
@@ -76,6 +79,7 @@ class Tokenizer:
         self._elides = bool(spoken & {"fr", "it", "ca"})
         self._french = "fr" in spoken
         self._japanese = "ja" in spoken
+        self._chinese = "zh" in spoken
         self._southeast_asian = bool(spoken & {"th", "lo", "km", "my"})
 
     def fold(self, word: str) -> str:
@@ -125,9 +129,9 @@ class Tokenizer:
         if kind == "word":
             return self._compound_words(piece.translate(_SAME_MARKS))
         if kind == "cjk":
-            return (segmenters.japanese_words if self._japanese else segmenters.chinese_words)(
-                piece
-            )
+            if self._japanese and (not self._chinese or KANA.search(piece)):
+                return segmenters.japanese_words(piece)
+            return segmenters.chinese_words(piece)
         if kind == "southeast_asian" and self._southeast_asian:
             return segmenters.southeast_asian_words(piece)
         return iter([(0, len(piece), self.fold(piece.rstrip(".")))])

@@ -1,5 +1,6 @@
 """The scikit-learn transformer from raw texts to counts."""
 
+import re
 from collections import deque
 from collections.abc import Collection, Iterable, Iterator
 from typing import Any, Self
@@ -18,11 +19,11 @@ from supertopics.text.counter import TermCounter
 from supertopics.text.inputs import as_texts
 from supertopics.text.languages import LANGUAGE_NAMES, detect_languages, language_code
 from supertopics.text.parameters import check_settings, fixed_terms, word_list
-from supertopics.text.phrases import JOINER, english_tagger
+from supertopics.text.phrases import english_tagger
 from supertopics.text.statistics import TermStatistics
-from supertopics.text.stop_words import default_stop_words
+from supertopics.text.stop_words import default_stop_words, own_stop_words
 from supertopics.text.streams import WordStream, read_streams, stream_of_words
-from supertopics.text.tokenizer import TOKENIZER_VERSION, Tokenizer
+from supertopics.text.tokenizer import JOINER, TOKENIZER_VERSION, Tokenizer
 from supertopics.text.vocabulary import choose_vocabulary
 
 
@@ -118,16 +119,14 @@ class Vectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             phrases=self.phrases, max_words=self.max_words, min_df=self.min_df, max_df=self.max_df
         )
         if isinstance(self.language, str) and self.language == "auto":
-            given_terms = [] if self.vocabulary is None else fixed_terms(self.vocabulary)
-            shares = detect_languages(as_texts(sample_texts)) or detect_languages(
-                [term for term in given_terms if not term.isascii()] if given_terms else []
-            )
+            shares = detect_languages(as_texts(sample_texts))
             languages, self._language_note = list(shares) or ["en"], notes.detected(shares)
         else:
             languages = [language_code(self.language)]
             self._language_note = notes.given(languages[0])
         self._tokenizer, self.language_ = Tokenizer(languages), languages[0]
-        self._stop_list = self._settle_stop_words(languages)
+        self._stop_list = self._settle_stop_words()
+        self._too_common: frozenset[str] = frozenset()
         self._only_phrases = self.phrases == "adjective-noun" and self.vocabulary is None
         if self._only_phrases:
             if self.language_ != "en":
@@ -152,6 +151,7 @@ class Vectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         chosen = choose_vocabulary(
             statistics,
             languages=self._tokenizer.languages,
+            stop_words=self._stop_list,
             phrases=self.phrases,
             max_words=self.max_words,
             min_df=self.min_df,
@@ -175,7 +175,7 @@ class Vectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     def _annotate(self, text: str) -> tuple[str, list[tuple[int, int, int]]]:
         """A readable form of `text`, and (start, end, column) for each term counted in it."""
         check_is_fitted(self)
-        cleaned = clean(as_texts([text])[0])
+        cleaned = re.sub("  +", " ", clean(as_texts([text])[0]))
         words = self._tokenizer.words(cleaned)
         stream = stream_of_words([word for _, _, word in words], self._stop_list)
         columns, lengths = self._counter.match(stream)
@@ -216,17 +216,16 @@ class Vectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         self._notes = state.strings("notes")
         self._set_terms(terms, is_given=state.value("vocabulary_is_given", bool))
 
-    def _settle_stop_words(self, languages: list[str]) -> frozenset[str]:
+    def _settle_stop_words(self) -> frozenset[str]:
         own = word_list("extra_stop_words", self.extra_stop_words)
         packaged: set[str] = set()
         if isinstance(self.stop_words, str) and self.stop_words == "auto":
-            packaged = default_stop_words(languages)
+            packaged = default_stop_words(self._tokenizer)
             if not packaged:
                 self._language_note += notes.NO_STOP_LIST
         else:
             own += word_list("stop_words", self.stop_words, "'auto', a list of words or None")
-        self._too_common = frozenset()
-        return frozenset(self._tokenizer.fold(clean(word)) for word in (*packaged, *own))
+        return frozenset(packaged | own_stop_words(own, self._tokenizer))
 
     def _set_terms(self, terms: list[str], *, is_given: bool) -> None:
         # Exact spellings come first, so that they win where two terms could match the same words.
@@ -239,7 +238,9 @@ class Vectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             for run in runs:
                 if run and all(run):
                     columns.setdefault(run, column)
-        self._counter = TermCounter(columns, len(terms))
+        stopped = [tuple(entry.split(JOINER)) for entry in self._stop_list if JOINER in entry]
+        stop_phrases = [] if is_given else filter(all, stopped)
+        self._counter = TermCounter(columns, len(terms), stop_phrases)
         self._terms_are_given = is_given
         self.vocabulary_ = {term: column for column, term in enumerate(terms)}
 

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from typing import NamedTuple
 
 import numpy as np
@@ -42,6 +42,7 @@ def choose_vocabulary(
     statistics: TermStatistics,
     *,
     languages: Sequence[str],
+    stop_words: Set[str],
     phrases: str,
     max_words: int | None,
     min_df: float | None,
@@ -85,7 +86,7 @@ def choose_vocabulary(
     candidates = [
         term
         for term in _outside_phrases(words, found) + joined
-        if term.documents >= fewest and term.text not in too_common
+        if term.documents >= fewest and term.text not in too_common and term.text not in stop_words
     ]
     if not candidates:
         kind = "adjective-noun phrase" if phrases == "adjective-noun" else "word"
@@ -142,15 +143,10 @@ def _too_common(
 
 def _outside_phrases(words: list[_Term], phrases: list[Phrase]) -> list[_Term]:
     """What is left of each word once the phrases have taken theirs: of "angeles", nothing."""
-    as_first: Counter[str] = Counter()
-    as_second: Counter[str] = Counter()
+    taken: Counter[str] = Counter()
     for phrase in phrases:
-        as_first[phrase.first] += phrase.uses
-        as_second[phrase.second] += phrase.uses
-    remainders = []
-    for word in words:
-        # A use that ends one phrase can't also begin another.
-        free = word.uses - as_second[word.text]
-        left = free * (word.uses - as_first[word.text]) // word.uses
-        remainders.append(_Term(word.text, left, min(word.documents, left)))
-    return remainders
+        taken.update({phrase.first: phrase.uses, phrase.second: phrase.uses})
+    return [
+        _Term(text, uses - taken[text], min(documents, uses - taken[text]))
+        for text, uses, documents in words
+    ]
