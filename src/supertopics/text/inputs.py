@@ -38,5 +38,6 @@ def _as_text(cell: object, row: int) -> str:
     # A spreadsheet's text column often holds a stray number or date.
     if isinstance(cell, str | numbers.Number | np.bool_) or hasattr(cell, "isoformat"):
         return str(cell)
-    mend = {bytes: " Decode it first.", list: " Join its words with spaces."}.get(type(cell), "")
+    mends: dict[type, str] = {bytes: " Decode it first.", list: " Join its words with spaces."}
+    mend = mends.get(type(cell), "")
     raise InputError(f"X[{row}] is of type {type(cell).__name__}, but must be text or None.{mend}")

@@ -43,6 +43,8 @@ _LEAST_SHARE = 0.1
 # Running text is a third or more function words; lists of names and codes have next to none.
 _LEAST_FUNCTION_WORD_SHARE = 0.1
 _PLAIN_ENGLISH_SHARE = 0.3
+# Other function words, such as "is", "was" and "in", are Dutch or German too.
+_ONLY_ENGLISH = frozenset({"the", "and", "this", "that", "with", "you", "they"})
 _SURE = 0.95
 _WORD = regex.compile(r"\b\p{L}{2,}+\b")
 _LATIN = regex.compile(r"\p{Latin}")
@@ -76,7 +78,7 @@ def detect_languages(texts: Sequence[str]) -> dict[str, float]:
     for text in sample:
         votes[_classify(text)[0]].append(text)
     # One short text is easily taken for a neighbouring language; many together are not.
-    groups = defaultdict(list)
+    groups: defaultdict[str, list[str]] = defaultdict(list)
     for voters in votes.values():
         groups[_classify(_pooled(voters))[0]] += voters
     credible = {
@@ -123,7 +125,7 @@ def _classify(text: str) -> tuple[str, float]:
 def _is_plainly_english(text: str) -> bool:
     words = _WORD.findall(text.lower())
     found = [word for word in words if word in common_words("en")]
-    return len(set(found)) > 2 and len(found) >= _PLAIN_ENGLISH_SHARE * len(words)
+    return len(found) >= _PLAIN_ENGLISH_SHARE * len(words) and not _ONLY_ENGLISH.isdisjoint(found)
 
 
 def _is_credible(code: str, texts: list[str], agreement: float) -> bool:

@@ -28,7 +28,12 @@ _per_thread = threading.local()
 def chinese_words(run: str) -> Iterator[Word]:
     import rjieba  # It loads its dictionary on import.
 
-    return _placed(rjieba.cut(run))
+    # Jieba's dictionary has "very bad" as one word, which would thin out the counts of "bad".
+    return _placed(
+        piece
+        for word in rjieba.cut(run)
+        for piece in (("很", word[1:]) if word[0] == "很" and word != "很" else (word,))
+    )
 
 
 def japanese_words(run: str) -> Iterator[Word]:

@@ -114,7 +114,8 @@ class Vectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
     def _prepare(self, sample_texts: Any) -> Self:
         """Settle the language and the stop list. Copies can then `_gather` anywhere."""
-        vars(self).pop("vocabulary_", None)
+        if hasattr(self, "vocabulary_"):  # so that a failed refit doesn't pass for fitted
+            delattr(self, "vocabulary_")
         check_settings(
             phrases=self.phrases, max_words=self.max_words, min_df=self.min_df, max_df=self.max_df
         )
@@ -229,7 +230,7 @@ class Vectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
     def _set_terms(self, terms: list[str], *, is_given: bool) -> None:
         # Exact spellings come first, so that they win where two terms could match the same words.
-        columns = {(term,): column for column, term in enumerate(terms) if term}
+        columns: dict[tuple[str, ...], int] = {(term,): i for i, term in enumerate(terms) if term}
         for column, term in enumerate(terms):
             runs = [tuple(term.split(JOINER))]
             if is_given:

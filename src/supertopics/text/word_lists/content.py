@@ -27,7 +27,8 @@ CONTENT_WORDS = {
     "hi": "घर वर्ग",
     "hu": "nagy nagyobb új újabb cikk cikkek ember emberek idő",
     "id": """bapak ibu besar kecil baru lama waktu tahun bulan hari minggu tempat kerja bekerja
-        jumlah kasus pihak panjang tinggi jauh dekat penting jawaban pertanyaan masa""",
+        jumlah kasus pihak panjang tinggi jauh dekat penting jawaban pertanyaan masa rasa
+        naik keadaan""",
     "it": """anni anno anticipo attesa caso citta città conclusione consiglio cortesia doppio favore
         fine forza futuro generale gente giorni giorno grande gruppo lontano lungo luogo mesi mezzo
         miliardi milioni momento mondo nome nuovi nuovo ore paese parte persone piedi pieno posto
@@ -55,8 +56,8 @@ CONTENT_WORDS = {
         litet lätt lättare lättast långsam långsammare långsammast långsamt långt sent små stor
         stora stort större störst tidig tidigt viktig viktigare viktigast viktigt vänster""",
     "th": "ผล ส่ง เปิด วัน",
-    "tr": "büyük küçük yeni zaman insan gün iş",
+    "tr": "büyük küçük yeni zaman insan gün iş çabuk kaynak",
     "vi": """nhà người việc nước lớn nhỏ cao thấp nhanh lâu mới giờ ngày năm tháng ăn tin số sáng
-        nặng dễ khó xa gần""",
+        nặng dễ khó xa gần ngọt quả cây chuyện cơ nền răng""",
     "zh": "大 小 本地 当地 结果",
 }

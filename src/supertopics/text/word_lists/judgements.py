@@ -68,7 +68,7 @@ JUDGEMENTS = {
         gern richtig ehrlich leicht lieber wenig genug problem""",
     "el": "καλά καλα καλό καλώς καλως κακά κακα κακώς κακως τίποτα τιποτα",
     "en": """good great best better well bad worse worst poor problem problems like nothing none
-        nobody nowhere enough serious sincere against less down""",
+        nobody nowhere enough serious sincere against less least down""",
     "es": """bien buen buena buenas bueno buenos mal malo mala mejor peor gran nada nadie claro
         problema""",
     "et": "hea halb hästi",
@@ -83,7 +83,7 @@ JUDGEMENTS = {
     "hi": "अच्छा अच्छी अच्छे बुरा खराब",
     "hr": "dobar dobro loš loše ništa",
     "hu": "jó jól jobb jobban legjobb rossz semmi sajnos",
-    "id": "baik bagus buruk benar masalah tepat jelas",
+    "id": "baik bagus buruk benar masalah tepat jelas betul percuma pantas",
     "it": """ben bene benissimo buono brava bravo male malissimo meglio peggio niente nulla
         purtroppo peccato""",
     "ja": "良い いい よい 悪い",
@@ -105,9 +105,9 @@ JUDGEMENTS = {
     "sw": "nzuri mbaya vizuri",
     "th": "ดี แย่ ถูก",
     "tl": "mabuti masama maganda",
-    "tr": "iyi kötü güzel hiç hiçbir asla hayır",
+    "tr": "iyi kötü güzel hiç hiçbir asla hayır hoş boşuna keşke",
     "uk": "добре добрий погано нічого",
     "ur": "اچھا اچھی اچھے برا ٹھیک",
-    "vi": "tốt xấu hay dở kém",
+    "vi": "tốt xấu hay dở kém sạch",
     "zh": "好 不错 差 一般 可以 不如 不成",
 }
