@@ -81,6 +81,11 @@ def test_a_phrase_can_be_a_stop_word(texts):
     assert not unknown.any()
 
 
+def test_words_found_only_in_a_stop_phrase_get_no_column():
+    vectorizer = english(extra_stop_words=["best regards"]).fit(["Best soup. Best regards"])
+    assert list(vectorizer.vocabulary_) == ["best", "soup"]
+
+
 def test_adjective_noun_phrases_are_all_that_is_counted():
     pytest.importorskip("textblob")
     texts = ["Strong demand met higher costs, and sales grew quickly."] * 3 + ["A weak dollar."]

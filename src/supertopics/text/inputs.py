@@ -15,6 +15,8 @@ _ALLOWED = "a list, Series, array or one-column DataFrame with one text per docu
 
 def as_texts(texts: Any) -> list[str]:
     """One string per row; a missing text becomes an empty one."""
+    if isinstance(texts, np.ndarray) and texts.ndim == 0:
+        texts = texts.item()
     if isinstance(texts, str | bytes):
         raise InputError(f"X is a single string, but must be {_ALLOWED}. For one, pass [text].")
     shape = getattr(texts, "shape", ())

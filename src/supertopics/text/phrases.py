@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from supertopics.arrays import Array
 from supertopics.errors import import_extra
 from supertopics.text.statistics import LINKS, TermStatistics, unpack_pairs
 from supertopics.text.tokenizer import JOINER
@@ -81,6 +82,16 @@ def adjective_noun_phrases(statistics: TermStatistics, min_documents: int) -> li
     ]
 
 
+def named_phrases(statistics: TermStatistics, terms: Set[str]) -> list[Phrase]:
+    """The pairs in the texts that spell one of `terms`, however rare."""
+    firsts = {term.partition(JOINER)[0] for term in terms if JOINER in term}
+    if not firsts:
+        return []
+    wanted = np.array([word in firsts for word in statistics.words])
+    chosen = np.flatnonzero(wanted[unpack_pairs(statistics.pairs.keys)[0]])
+    return [phrase for phrase in _phrases_at(statistics, chosen, -np.inf) if phrase.term in terms]
+
+
 def english_tagger() -> Any:
     taggers = import_extra(
         "textblob.en.taggers", extra="tagger", needed_for="Finding adjective-noun phrases"
@@ -91,10 +102,17 @@ def english_tagger() -> Any:
 def _pairs(
     statistics: TermStatistics, min_uses: int, min_documents: int, min_association: float
 ) -> Iterator[Phrase]:
-    pairs, words, total = statistics.pairs, statistics.words, statistics.n_tokens
+    pairs = statistics.pairs
     frequent = np.flatnonzero((pairs.counts >= min_uses) & (pairs.documents >= min_documents))
-    first, link, second = unpack_pairs(pairs.keys[frequent])
-    joint = np.log(pairs.counts[frequent] / total)
+    return _phrases_at(statistics, frequent, min_association)
+
+
+def _phrases_at(
+    statistics: TermStatistics, places: Array, min_association: float
+) -> Iterator[Phrase]:
+    pairs, words, total = statistics.pairs, statistics.words, statistics.n_tokens
+    first, link, second = unpack_pairs(pairs.keys[places])
+    joint = np.log(pairs.counts[places] / total)
     alone = np.log(statistics.singles.counts / total)
     # Rounded, so that machines whose logarithms differ in the last bit choose alike.
     association = np.round((joint - alone[first] - alone[second]) / -joint, 9)
@@ -104,9 +122,9 @@ def _pairs(
                 words[first[i]],
                 LINKS[link[i]],
                 words[second[i]],
-                int(pairs.counts[frequent[i]]),
-                int(pairs.documents[frequent[i]]),
-                int(pairs.openings[frequent[i]]),
+                int(pairs.counts[places[i]]),
+                int(pairs.documents[places[i]]),
+                int(pairs.openings[places[i]]),
                 float(association[i]),
             )
 

@@ -79,14 +79,16 @@ def choose_vocabulary(
             min_documents=fewest,
             limit=min(allowed, size // 2),
         )
+    found = [phrase for phrase in found if phrase.term not in stop_words]
+    stopped = phrase_finders.named_phrases(statistics, stop_words)
     joined = [_Term(phrase.term, phrase.uses, phrase.documents) for phrase in found]
 
     too_common = _too_common(words + joined, n_documents, max_df, languages)
     found = [phrase for phrase in found if phrase.term not in too_common]
     candidates = [
         term
-        for term in _outside_phrases(words, found) + joined
-        if term.documents >= fewest and term.text not in too_common and term.text not in stop_words
+        for term in _outside_phrases(words, found + stopped) + joined
+        if term.documents >= fewest and term.text not in too_common
     ]
     if not candidates:
         kind = "adjective-noun phrase" if phrases == "adjective-noun" else "word"
