@@ -1,0 +1,5 @@
+"""Parallel supervised LDA by collapsed Gibbs sampling. `estimators` shows the steps of a fit."""
+
+from supertopics.models.gibbs.estimators import SLDAClassifier, SLDARegressor
+
+__all__ = ["SLDAClassifier", "SLDARegressor"]

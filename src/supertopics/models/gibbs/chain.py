@@ -1,0 +1,166 @@
+"""One collapsed Gibbs chain: Eq. 1 for the tokens, alternating with Eq. 2 for η."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from supertopics.arrays import Array, Counts
+from supertopics.errors import InputError
+from supertopics.models.gibbs import kernels
+from supertopics.models.gibbs.layout import (
+    MAX_COUNT,
+    Tokens,
+    blocks_for,
+    bounds,
+    document_lengths,
+    spans,
+    table,
+    whole_counts,
+)
+
+# Tokens × topics in one call of a kernel: some tens of milliseconds, so a stop is seen at once.
+WORK_PER_CALL = 1e8
+# Called between kernel calls; it raises to stop the work.
+Check = Callable[[], None]
+
+
+class Chain:
+    """The state of a sampler. It keeps the non-empty documents, labelled ones first, by length.
+
+    Parameters
+    ----------
+    counts : (documents, words)
+    responses : (documents, responses); NaN in a row means that the document has no target
+    noise_variance : ρ
+    coefficient_variance : σ
+
+    Attributes
+    ----------
+    order : (kept,) each kept document's row in `counts`
+    topics : (tokens,) z
+    eta : (topics, responses)
+    """
+
+    def __init__(
+        self,
+        counts: Counts,
+        responses: Array,
+        n_topics: int,
+        *,
+        alpha: float,
+        beta: float,
+        noise_variance: float,
+        coefficient_variance: float,
+        rng: np.random.Generator,
+    ) -> None:
+        counts = whole_counts(counts)
+        lengths = document_lengths(counts)
+        unlabelled = np.isnan(responses).any(axis=1)
+        order = np.lexsort((lengths, unlabelled))
+        self.order = order[lengths[order] > 0]
+        self.n_labelled = int((~unlabelled[self.order]).sum())
+        self.counts = counts[self.order]
+        if (commonest := counts.sum(axis=0).max()) >= MAX_COUNT:
+            raise InputError(
+                f"One word occurs {commonest:,.0f} times in a shard, and sLDA takes fewer than "
+                f"{MAX_COUNT:,}. Raise n_shards, or check that X holds word counts."
+            )
+        self.tokens = Tokens.of(self.counts)
+        self.responses = responses[self.order[: self.n_labelled]].astype(np.float32)
+        self.n_topics, self.blocks = n_topics, blocks_for(n_topics)
+        self.alphas, self.beta = table(1, n_topics, alpha), np.float32(beta)
+        self.noise_variance, self.coefficient_variance = noise_variance, coefficient_variance
+        self.topics = np.zeros(len(self.tokens.words), dtype=np.uint16)
+        self.document_topic = table(len(self.order), n_topics)
+        self.word_topic = table(counts.shape[1], n_topics)
+        self.topic_sizes = table(1, n_topics)
+        self.eta = np.zeros((n_topics, responses.shape[1]))
+        self._inverse_lengths = (1 / lengths[self.order, None]).astype(np.float32)
+        self._spans = list(spans(self.tokens.starts, WORK_PER_CALL / self.alphas.size))
+        self._factors = table(2 * n_topics, n_topics)
+        self._rng = rng
+
+    def start(
+        self, preferences: Callable[[Array], Array] | None = None, check: Check = lambda: None
+    ) -> None:
+        """Assign first topics: evenly, or by `preferences`, from responses to topic weights.
+
+        Unlabelled documents then follow the words of the labelled ones.
+        """
+        word_weights = table(len(self.word_topic), self.n_topics, 1.0)
+        for first, last in ((0, self.n_labelled), (self.n_labelled, len(self.order))):
+            starts = self.tokens.starts[first : last + 1]
+            for span in spans(starts, WORK_PER_CALL / self.alphas.size):
+                check()
+                guided = preferences is not None and last <= self.n_labelled
+                weights = preferences(self.responses[span]) if preferences and guided else 1.0
+                kernels.scatter(
+                    self.blocks,
+                    self.n_topics,
+                    bounds(starts, span),
+                    self.tokens.words,
+                    table(span.stop - span.start, self.n_topics, weights),
+                    word_weights,
+                    self._next_seed(),
+                    self.topics,
+                    self.document_topic[first:last][span],
+                )
+            own = slice(starts[0], starts[-1])
+            kernels.tally(self.tokens.words[own], self.topics[own], self.word_topic)
+            word_weights = self.word_topic + self.beta
+            word_weights /= word_weights.sum(axis=0)
+
+    def sweep(self, check: Check = lambda: None) -> None:
+        """Draw every token's topic once, with η fixed."""
+        scaled = self.eta / self.noise_variance
+        products = self.eta @ scaled.T
+        pairs = table(self.n_topics + 1, self.n_topics, np.vstack([products, products.diagonal()]))
+        eta = self.eta.astype(np.float32)
+        padded = table(eta.shape[1], self.n_topics, scaled.T)
+        # Counted afresh, because float32 would drift in a topic of more than 2^24 tokens.
+        if len(self.topics) >= MAX_COUNT or not self.topic_sizes.any():
+            self.topic_sizes[0] = self.word_topic.sum(axis=0, dtype=np.float64)
+        seed = self._next_seed()
+        for span in self._spans:
+            check()
+            residuals = self.responses[span] - self._labelled_shares(span) @ eta
+            kernels.sweep(
+                self.blocks,
+                bounds(self.tokens.starts, span),
+                self.tokens.words,
+                self.topics,
+                self.document_topic[span],
+                self.word_topic,
+                self.topic_sizes,
+                self.alphas,
+                self.beta,
+                np.dot(residuals, padded),
+                pairs,
+                self._factors,
+                seed,
+            )
+
+    def moments(self) -> tuple[Array, Array]:
+        """Σ z̄ z̄ᵀ and Σ z̄ yᵀ over the labelled documents, which are all that Eq. 2 needs."""
+        gram, cross = np.zeros((self.n_topics, self.n_topics)), np.zeros_like(self.eta)
+        for span in self._spans:
+            shares = self._labelled_shares(span)
+            gram += shares.T @ shares
+            cross += shares.T @ self.responses[span]
+        return gram, cross
+
+    def regress(self) -> None:
+        self.eta = ridge(*self.moments(), self.noise_variance / self.coefficient_variance)
+
+    def _labelled_shares(self, span: slice) -> Array:
+        counts = self.document_topic[: self.n_labelled][span, : self.n_topics]
+        return np.asarray(counts * self._inverse_lengths[: self.n_labelled][span])
+
+    def _next_seed(self) -> np.uint64:
+        return self._rng.integers(2**64, dtype=np.uint64)
+
+
+def ridge(gram: Array, cross: Array, penalty: float) -> Array:
+    """Eq. 2 with μ = 0. The floor on the penalty outweighs float32's rounding in `gram`."""
+    penalty = max(penalty, 1e-6 * float(gram.diagonal().max()))
+    return np.asarray(np.linalg.solve(gram + penalty * np.eye(len(gram)), cross))

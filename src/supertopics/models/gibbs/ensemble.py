@@ -1,0 +1,207 @@
+"""The fitted model: members whose predictions are averaged and whose topics are matched."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from supertopics.arrays import Array, Counts
+from supertopics.models.base import Contributions
+from supertopics.models.gibbs.chain import WORK_PER_CALL, ridge
+from supertopics.models.gibbs.checkpoints import Arrays
+from supertopics.models.gibbs.executor import Executor, Job, Monitor
+from supertopics.models.gibbs.layout import spans
+from supertopics.models.gibbs.matching import match_topics
+from supertopics.models.gibbs.member import Batch, Member, as_shares
+from supertopics.models.gibbs.plan import PRIOR_RANGE, Plan
+from supertopics.models.gibbs.response import Response, is_labelled
+from supertopics.models.gibbs.shards import COEFFICIENT_VARIANCE
+from supertopics.state import SavedState, State
+
+
+@dataclass(frozen=True)
+class Ensemble:
+    """
+    Attributes
+    ----------
+    weights : (members,) sum to 1
+    matching : (members, topics) the member's own topic that belongs to each consensus topic
+    agreement : (topics,) or None with one member
+    prior_shares, prior_scores : (topics,) and (outputs,) what an empty document gets
+    sampling_seed : None to predict from expected counts
+    """
+
+    members: Sequence[Member]
+    weights: Array
+    matching: Array
+    agreement: Array | None
+    prior_shares: Array
+    prior_scores: Array
+    alpha: float
+    beta: float
+    sampling_seed: int | None
+
+    def topic_word(self) -> Array:
+        """Eq. 3 on the matched topics' pooled counts."""
+        pooled = sum(
+            member.word_topic[:, order] * (weight / member.n_states)
+            for member, weight, order in self._parts()
+        )
+        return as_shares(np.ascontiguousarray(pooled.T.toarray()) + self.beta)  # type: ignore[attr-defined]
+
+    def coefficients(self) -> Array:
+        """(topics, outputs): the matched topics' mean."""
+        parts = [weight * member.coefficients[order] for member, weight, order in self._parts()]
+        return np.asarray(np.sum(parts, axis=0))
+
+    def infer(self, counts: Counts, executor: Executor) -> tuple[Array, Array]:
+        """Consensus shares (documents, topics), and Eq. 6's scores (documents, outputs)."""
+        jobs = [
+            Job("scoring", self._infer_batch, (counts[span],), len(self.members))
+            for span in self._spans(counts)
+        ]
+        results = executor.map(jobs, "Scoring documents")
+        return np.vstack([r["shares"] for r in results]), np.vstack([r["scores"] for r in results])
+
+    def contributions(self, counts: Counts, output: int) -> Contributions:
+        """Each topic adds its share times how far its coefficient lies from the prior's score."""
+        baseline = float(self.prior_scores[output])
+        topics = np.zeros(len(self.prior_shares))
+        word_topics = np.zeros((counts.nnz, len(topics)))
+        count = partial(self._topic_counts, batch=Batch(counts))
+        for member, weight, order in self._parts() if counts.nnz else ():
+            shares = as_shares(count(member))[0]
+            topics += weight * (shares * (member.coefficients[:, output] - baseline))[order]
+            word_topics += weight * as_shares(count(member, by_word=True))[:, order]
+        word_topics *= counts.data[:, None]
+        return Contributions(baseline, topics, counts.indices, word_topics, np.zeros(counts.nnz))
+
+    def error_jobs(self, counts: Counts, targets: Array, response: Response) -> list[Job]:
+        """Jobs whose `errors` and `n_rows` add up to what `weights_from_errors` takes."""
+        rows = is_labelled(targets) & (counts.getnnz(axis=1) > 0)
+        counts, targets = counts[rows], targets[rows]
+        return [
+            Job(
+                "weighing", self._errors, (counts[span], targets[span], response), len(self.members)
+            )
+            for span in self._spans(counts)
+        ]
+
+    def export_state(self) -> State:
+        return vars(self) | {"members": [member.export_state() for member in self.members]}
+
+    @classmethod
+    def from_state(cls, state: SavedState, n_words: int, n_outputs: int) -> "Ensemble":
+        weights = state.array("weights", (None,), low=0, high=1)
+        prior_shares = state.array("prior_shares", (None,), low=0, high=1)
+        n_topics, sections = len(prior_shares), state.sections("members")
+        if len(sections) != len(weights):
+            raise state.damaged("members", f"has {len(sections)} entries instead of {len(weights)}")
+        for name, values in (("weights", weights), ("prior_shares", prior_shares)):
+            if abs(values.sum() - 1) > 1e-6:
+                raise state.damaged(name, "does not sum to 1")
+        matching = state.array("matching", (len(weights), n_topics), np.int64)
+        if (np.sort(matching, axis=1) != np.arange(n_topics)).any():
+            raise state.damaged("matching", "does not pair the topics one to one")
+        for name in ("alpha", "beta"):
+            if not PRIOR_RANGE[0] <= state.number(name) <= PRIOR_RANGE[1]:
+                raise state.damaged(name, "is out of range")
+        seed = state.value("sampling_seed", int) if state.has("sampling_seed") else None
+        if (seed or 0) < 0:
+            raise state.damaged("sampling_seed", "is negative")
+        return cls(
+            [Member.from_state(section, n_words, n_topics, n_outputs) for section in sections],
+            weights,
+            matching,
+            state.array("agreement", (n_topics,), low=0, high=1) if len(weights) > 1 else None,
+            prior_shares,
+            state.array("prior_scores", (n_outputs,)),
+            state.number("alpha"),
+            state.number("beta"),
+            seed,
+        )
+
+    def _parts(self) -> Iterator[tuple[Member, float, Array]]:
+        return zip(self.members, self.weights, self.matching, strict=True)
+
+    def _spans(self, counts: Counts) -> Iterator[slice]:
+        return spans(counts.indptr, WORK_PER_CALL / 4 / max(len(self.prior_shares), 64), 8192)
+
+    def _topic_counts(self, member: Member, batch: Batch, by_word: bool = False) -> Array:
+        return member.topic_counts(
+            batch, self.alpha, self.beta, self.sampling_seed, by_word=by_word
+        )
+
+    def _infer_batch(self, counts: Counts, monitor: Monitor) -> Arrays:
+        batch = Batch(counts)
+        empty = counts.getnnz(axis=1)[:, None] == 0
+        shares, scores = empty * self.prior_shares, empty * self.prior_scores
+        for member, weight, order in self._parts():
+            own = weight * as_shares(self._topic_counts(member, batch))
+            shares += own[:, order]
+            scores += own @ member.coefficients
+            monitor(1)
+        return {"shares": shares, "scores": scores}
+
+    def _errors(
+        self, counts: Counts, targets: Array, response: Response, monitor: Monitor
+    ) -> Arrays:
+        # Expected counts, however the model predicts: sampling is what made Eq. 8 slow.
+        batch, errors = Batch(counts), []
+        for member in self.members:
+            shares = as_shares(member.topic_counts(batch, self.alpha, self.beta, None))
+            errors.append(response.errors(shares @ member.coefficients, targets).sum())
+            monitor(1)
+        return {"errors": np.array(errors), "n_rows": np.array(len(targets))}
+
+
+def assemble(results: Sequence[Arrays], response: Response, plan: Plan) -> tuple[Ensemble, Array]:
+    """The simple average of `fit_shard`'s results, which come shard by shard.
+
+    Also returns (labels, topics): how each consensus topic's training mass splits by label.
+    """
+    shape = (len(results[0]["topics_per_word"]), plan.n_topics, len(response.means))
+    results = [result for result in results if result["mass"].any()]  # An empty shard has no model.
+    members = [Member.from_state(SavedState(result), *shape) for result in results]
+    if plan.combine == "naive":
+        chains = [slice(chain, None, plan.n_chains) for chain in range(plan.n_chains)]
+        sums = ("gram", "cross", "mass", "label_mass")
+        results = [
+            {name: np.sum([r[name] for r in results[c]], 0) for name in sums} for c in chains
+        ]
+        members = [
+            _pool(members[c], r, response, plan) for c, r in zip(chains, results, strict=True)
+        ]
+    matching, agreement = match_topics([member.word_topic for member in members])
+
+    def matched(name: str) -> Array:
+        parts = [result[name][..., order] for result, order in zip(results, matching, strict=True)]
+        return np.asarray(np.sum(parts, axis=0))
+
+    ensemble = Ensemble(
+        members,
+        np.full(len(members), 1 / len(members)),
+        matching,
+        agreement,
+        matched("mass") / matched("mass").sum(),
+        response.prior_scores,
+        plan.doc_topic_prior,
+        plan.topic_word_prior,
+        plan.seed if plan.inference == "sampled" else None,
+    )
+    return ensemble, as_shares(matched("label_mass").T + 1e-9).T
+
+
+def weights_from_errors(results: Sequence[Arrays], response: Response) -> Array:
+    """Eq. 8 and 9: in proportion to 1 / MSE, or to accuracy, on the whole training set."""
+    errors = np.sum([r["errors"] for r in results], axis=0) / sum(r["n_rows"] for r in results)
+    merits = 1 / (errors + 1e-12) if response.task == "number" else 1 - errors + 1e-12
+    return np.asarray(merits / merits.sum())
+
+
+def _pool(members: Sequence[Member], sums: Arrays, response: Response, plan: Plan) -> Member:
+    """The naive combination: topic k with topic k, as if one chain had drawn them all."""
+    eta = ridge(sums["gram"], sums["cross"], plan.noise_variance / COEFFICIENT_VARIANCE)
+    word_topic = sum(member.word_topic for member in members)
+    return Member(word_topic, members[0].n_states, response.scores_of(eta))

@@ -1,0 +1,301 @@
+"""Supervised LDA as scikit-learn estimators."""
+
+import copy
+from dataclasses import asdict, replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit, softmax
+from sklearn.base import RegressorMixin
+from sklearn.metrics import r2_score
+from sklearn.utils.validation import column_or_1d
+
+from supertopics.arrays import Array, Counts
+from supertopics.errors import InputError, warn
+from supertopics.labels import Task
+from supertopics.models.base import (
+    NO_LABELS,
+    Contributions,
+    Inference,
+    TopicClassifier,
+    TopicModel,
+    check_groups,
+    check_length,
+    require_target,
+)
+from supertopics.models.gibbs.cluster import open_executor
+from supertopics.models.gibbs.ensemble import Ensemble, assemble, weights_from_errors
+from supertopics.models.gibbs.executor import Executor, one_blas_thread
+from supertopics.models.gibbs.plan import CorpusSize, Plan, check_parameters
+from supertopics.models.gibbs.response import Response
+from supertopics.models.gibbs.shards import shard_jobs
+from supertopics.models.gibbs.validation import Correction, Sample, rehearse
+from supertopics.state import SavedState, State
+
+
+class _SLDA(TopicModel):
+    """The parameters and the steps of a fit, which numbers and labels share."""
+
+    topic_agreement_: Array | None
+    _ensemble: Ensemble
+    _settings: dict[str, Any]
+
+    def __init__(
+        self,
+        n_topics: int | None = None,
+        *,
+        n_sweeps: int | None = None,
+        n_chains: int | None = None,
+        n_shards: int | None = None,
+        combine: str = "simple",
+        noise_variance: float | None = None,
+        doc_topic_prior: float = 0.1,
+        topic_word_prior: float = 0.05,
+        init: str = "target",
+        refit: bool = True,
+        inference: str = "expected",
+        n_jobs: int | None = None,
+        scheduler: Any = None,
+        checkpoint_dir: Any = None,
+        random_state: Any = None,
+    ) -> None:
+        self.n_topics = n_topics
+        self.n_sweeps = n_sweeps
+        self.n_chains = n_chains
+        self.n_shards = n_shards
+        self.combine = combine
+        self.noise_variance = noise_variance
+        self.doc_topic_prior = doc_topic_prior
+        self.topic_word_prior = topic_word_prior
+        self.init = init
+        self.refit = refit
+        self.inference = inference
+        self.n_jobs = n_jobs
+        self.scheduler = scheduler
+        self.checkpoint_dir = checkpoint_dir
+        self.random_state = random_state
+
+    def _fit(self, counts: Counts, task: Task, targets: Array, groups: Any) -> Self:
+        parameters, seed = self._checked_parameters(), self._draw_seed()
+        size, response = CorpusSize.of(counts, targets), Response.of(task, targets)
+        sample = Sample(counts, targets, check_groups(groups, len(targets)))
+        with (
+            one_blas_thread(),
+            open_executor(self.n_jobs, self.scheduler, self.checkpoint_dir) as executor,
+        ):
+            plan, correction = rehearse(parameters, size, response, sample, seed, executor)
+            results = executor.map(shard_jobs(counts, targets, response, plan), "Sampling topics")
+            ensemble, label_topic = assemble(results, response, plan)
+            if plan.combine == "weighted":
+                jobs = ensemble.error_jobs(counts, targets, response)
+                errors = executor.local().map(jobs, "Weighing the shards")
+                ensemble = replace(ensemble, weights=weights_from_errors(errors, response))
+        return self._finish(ensemble, label_topic, response, plan, correction)
+
+    def _checked_parameters(self) -> dict[str, Any]:
+        parameters: dict[str, Any] = self.get_params(deep=False)
+        check_parameters(parameters)
+        if self.combine == "naive":
+            warn(
+                'combine="naive" pools unrelated topics and predicts poorly. It is here for '
+                'comparison only: use "simple" or "weighted".'
+            )
+        return parameters
+
+    def _finish(
+        self,
+        ensemble: Ensemble,
+        label_topic: Array,
+        response: Response,
+        plan: Plan,
+        correction: Correction,
+    ) -> Self:
+        """Become the fitted model. `n_features_in_`, and any labels, are already set."""
+        self._adopt(correction.apply(ensemble), asdict(plan))
+        return self
+
+    def _adopt(self, ensemble: Ensemble, settings: dict[str, Any]) -> None:
+        self._ensemble, self._settings = ensemble, settings
+        self.topic_word_ = ensemble.topic_word()
+        self.topic_agreement_ = ensemble.agreement
+
+    def _infer(self, counts: Counts) -> Inference:
+        shares, scores = self._ensemble.infer(counts, Executor(self.n_jobs))
+        return Inference(shares, self._output(scores))
+
+    def _output(self, scores: Array) -> Array:
+        return scores[:, 0]
+
+    def _contributions(self, counts: Counts, output: int) -> Contributions:
+        return self._ensemble.contributions(counts, output)
+
+    def _export_state(self) -> State:
+        return {"ensemble": self._ensemble.export_state(), "settings": self._settings}
+
+    def _import_ensemble(self, state: SavedState, n_outputs: int) -> None:
+        ensemble = Ensemble.from_state(state.section("ensemble"), self.n_features_in_, n_outputs)
+        self._adopt(ensemble, state.value("settings", dict))
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A client can't be copied or pickled, so its address stands in."""
+        state = dict(super().__getstate__())
+        connection = getattr(self.scheduler, "scheduler", self.scheduler)
+        return state | {"scheduler": getattr(connection, "address", connection)}
+
+    def __sklearn_clone__(self) -> Self:
+        """A clone shares the client."""
+        clone: Self = super(_SLDA, copy.copy(self)).__sklearn_clone__()
+        clone.scheduler = self.scheduler
+        return clone
+
+
+class SLDARegressor(RegressorMixin, _SLDA):  # type: ignore[misc]
+    """Supervised LDA for a number, by collapsed Gibbs sampling in independent chains and shards.
+
+    Parameters
+    ----------
+    n_topics : K. Here and in the next three, None follows from the corpus's size
+    n_sweeps : passes over the tokens in each chain
+    n_chains : chains on each shard
+    n_shards : parts into which the documents are divided
+    combine : "simple" or "weighted" average of the predictions; "naive" is for comparison
+    noise_variance : ρ, for a standardised target. Smaller is stronger supervision; None chooses
+        it on training folds
+    doc_topic_prior, topic_word_prior : α and β
+    init : "target" starts like targets in like topics; "random" is the paper's start
+    refit : fit the coefficients to shares inferred without the target, and calibrate on
+        training folds. False keeps the sampler's own η, as the paper does
+    inference : predict from "expected" counts, or from "sampled" ones as in Eq. 4
+    n_jobs : threads; None uses every core. It never changes the result
+    scheduler : a Dask scheduler's address, or a client, to fit on
+    checkpoint_dir : where finished shards are kept, so that a fit with the same seed resumes
+    random_state : a seed
+
+    Attributes
+    ----------
+    topic_word_ : (topics, words) the consensus topics
+    topic_agreement_ : (topics,) from 0 to 1, across chains and shards; None with one chain
+    coef_ : (topics,) the prediction for a document that lies wholly in one topic
+    """
+
+    coef_: Array
+
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """Fit to word counts. None or NaN in `y` marks a document without a target.
+
+        Validation keeps `groups` whole or, if they are datetime64, uses the latest rows.
+        """
+        counts = self._check_counts(X, fitting=True)
+        require_target(self, y)
+        numbers = _as_numbers(y)
+        check_length("y", len(numbers), counts.shape[0])
+        return self._fit(counts, "number", numbers[:, None], groups)
+
+    def predict(self, X: Any) -> Array:
+        """(documents,) in the target's units."""
+        counts = self._check_counts(X)
+        return self._output(self._ensemble.infer(counts, Executor(self.n_jobs))[1])
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R² on the rows that have a target."""
+        predictions, numbers = self.predict(X), _as_numbers(y)
+        check_length("y", len(numbers), len(predictions))
+        known = ~np.isnan(numbers)
+        weights = None if sample_weight is None else np.asarray(sample_weight)[known]
+        return float(r2_score(numbers[known], predictions[known], sample_weight=weights))
+
+    def _finish(
+        self,
+        ensemble: Ensemble,
+        label_topic: Array,
+        response: Response,
+        plan: Plan,
+        correction: Correction,
+    ) -> Self:
+        means = np.array(response.means)
+        in_units = replace(correction, slope=correction.slope * response.deviation, offsets=means)
+        ensemble = replace(ensemble, prior_scores=means)
+        return super()._finish(ensemble, label_topic, response, plan, in_units)
+
+    def _adopt(self, ensemble: Ensemble, settings: dict[str, Any]) -> None:
+        super()._adopt(ensemble, settings)
+        self.coef_ = ensemble.coefficients()[:, 0]
+
+    def _import_state(self, state: SavedState) -> None:
+        self._import_ensemble(state, 1)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        # scikit-learn measures R² on Gaussian features, which are not word counts.
+        tags.regressor_tags.poor_score = True
+        return tags
+
+
+class SLDAClassifier(TopicClassifier, _SLDA):
+    """Supervised LDA for one label or several per document, with calibrated probabilities.
+
+    Each label is one response. The parameters are those of `SLDARegressor`.
+
+    Attributes
+    ----------
+    classes_ : (labels,)
+    topic_word_ : (topics, words) the consensus topics
+    topic_agreement_ : (topics,) from 0 to 1, across chains and shards; None with one chain
+    label_topic_ : (labels, topics) how each topic's training mass splits by label
+    thresholds_ : (labels,) for several labels, the probability from which each applies
+    """
+
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """Fit to word counts and labels, lists of labels or an indicator matrix.
+
+        None or NaN in `y` marks an unlabelled document. Validation keeps `groups` whole or, if
+        they are datetime64, uses the latest rows.
+        """
+        counts = self._check_counts(X, fitting=True)
+        labels = self._check_labels(y, counts.shape[0])
+        targets = labels.indicator.astype(np.float32)
+        targets[~labels.labelled] = np.nan
+        return self._fit(counts, "multilabel" if labels.multilabel else "class", targets, groups)
+
+    def _finish(
+        self,
+        ensemble: Ensemble,
+        label_topic: Array,
+        response: Response,
+        plan: Plan,
+        correction: Correction,
+    ) -> Self:
+        self.label_topic_ = label_topic
+        if response.task == "multilabel":
+            self.thresholds_ = correction.thresholds
+        return super()._finish(ensemble, label_topic, response, plan, correction)
+
+    def _output(self, scores: Array) -> Array:
+        return np.asarray(
+            softmax(scores, axis=1) if self._label_form == "single" else expit(scores)
+        )
+
+    def _export_state(self) -> State:
+        return super()._export_state() | {"labels": self._export_labels()}
+
+    def _import_state(self, state: SavedState) -> None:
+        labels = state.section("labels")
+        self._import_ensemble(state, len(labels.value("classes", list)))
+        self._import_labels(labels, len(self.topic_word_))
+
+
+def _as_numbers(y: Any) -> Array:
+    values = column_or_1d(np.asarray(y), warn=True)
+    try:
+        numbers: Array = np.where(pd.isna(values), np.nan, values.astype(object)).astype(np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            f"y must hold numbers, with None or NaN for a missing one ({error}). "
+            "For labels, use SLDAClassifier."
+        ) from error
+    if np.isinf(numbers).any():
+        raise InputError("y contains infinity. Give finite numbers, or NaN for a missing one.")
+    if np.isnan(numbers).all():
+        raise InputError(NO_LABELS)
+    return numbers

@@ -1,0 +1,96 @@
+"""Documents and count tables, laid out as the kernels read them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from supertopics.arrays import Array, Counts
+from supertopics.errors import InputError
+from supertopics.models.gibbs import kernels
+from supertopics.models.gibbs.vectors import LANES
+
+MAX_TOPICS = 1024
+# float32 counts exactly up to here.
+MAX_COUNT = 2**24
+_CACHE_LINE = 64
+
+
+def blocks_for(n_topics: int) -> kernels.Blocks:
+    """A tuple as long as a row has blocks. Long rows come in few sizes, to save compiling."""
+    n_blocks = -(-n_topics // LANES)
+    return (0,) * (n_blocks if n_blocks <= 8 else -(-n_blocks // 4) * 4)
+
+
+def table(n_rows: int, n_topics: int, values: Array | float = 0.0) -> Array:
+    """float32 rows that start on cache lines: `values`, then zeros up to the padded width."""
+    width = len(blocks_for(n_topics)) * LANES
+    memory = np.zeros(n_rows * width + _CACHE_LINE // 4, dtype=np.float32)
+    skip = -memory.ctypes.data % _CACHE_LINE // 4
+    rows = memory[skip : skip + n_rows * width].reshape(n_rows, width)
+    rows[:, :n_topics] = values
+    return rows
+
+
+def spans(starts: Array, size: float, max_rows: int = 2048) -> Iterator[slice]:
+    """Consecutive runs of documents with about `size` entries each, given where each starts."""
+    n_rows = len(starts) - 1
+    by_size = np.searchsorted(starts, np.arange(starts[0], starts[-1], max(int(size), 1)))
+    cuts = np.unique(np.concatenate([by_size, np.arange(0, n_rows, max_rows), [n_rows]]))
+    return (slice(first, last) for first, last in pairwise(cuts.tolist()))
+
+
+def bounds(starts: Array, span: slice) -> Array:
+    """Where each document of `span` starts, and where the last one ends."""
+    return starts[span.start : span.stop + 1]
+
+
+def whole_counts(counts: Counts) -> Counts:
+    """A sampler needs whole tokens: round to the nearest, but keep every word that is present."""
+    whole = counts.copy()
+    whole.data = np.maximum(np.rint(whole.data), 1)
+    return whole
+
+
+def document_lengths(counts: Counts) -> Array:
+    return np.asarray(whole_counts(counts).sum(axis=1)).ravel()
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Documents as distinct words and their counts: a CSR matrix in the kernels' own types."""
+
+    starts: Array
+    words: Array
+    counts: Array
+
+    @classmethod
+    def of(cls, counts: Counts) -> "Rows":
+        return cls(
+            counts.indptr.astype(np.int64),
+            counts.indices.astype(np.uint32),
+            np.clip(counts.data, 1e-6, 1e12).astype(np.float32),
+        )
+
+
+@dataclass(frozen=True)
+class Tokens:
+    """Documents as one word per token."""
+
+    starts: Array
+    words: Array
+
+    @classmethod
+    def of(cls, counts: Counts) -> "Tokens":
+        lengths = document_lengths(counts)
+        if lengths.max(initial=0) >= MAX_COUNT:
+            raise InputError(
+                f"A document has {lengths.max():,.0f} words, and sLDA takes fewer than "
+                f"{MAX_COUNT:,} in each. X should hold word counts."
+            )
+        starts = np.concatenate([[0], np.cumsum(lengths)]).astype(np.int64)
+        words = np.empty(starts[-1], dtype=np.uint32)
+        rows = Rows.of(whole_counts(counts))
+        kernels.spell_out(rows.starts, rows.words, rows.counts, words)
+        return cls(starts, words)

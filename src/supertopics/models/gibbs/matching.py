@@ -1,0 +1,55 @@
+"""Match the topics of independent chains and shards to one consensus set."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import sparse
+from scipy.optimize import linear_sum_assignment
+
+from supertopics.arrays import Array, Counts
+
+_MAX_PASSES = 10
+
+
+def match_topics(word_topics: Sequence[Counts]) -> tuple[Array, Array | None]:
+    """Pair topics one to one, by the overlap Σ_w √(φ_w φ'_w) of their words.
+
+    Each member in turn is matched to the sum of the others, which can only raise the total
+    overlap, until no match changes.
+
+    Parameters
+    ----------
+    word_topics : each member's sparse (words, topics) counts
+
+    Returns
+    -------
+    matching : (members, topics) the member's own topic that belongs to each consensus topic
+    agreement : (topics,) the mean overlap of two members, from 0 to 1; None for one member
+    """
+    roots = [_root_probabilities(counts) for counts in word_topics]
+    n_members, n_topics = len(roots), roots[0].shape[0]
+    matching = np.tile(np.arange(n_topics), (n_members, 1))
+    if n_members == 1:
+        return matching, None
+    summed = roots[0].toarray()
+    for turn in range(_MAX_PASSES):
+        before = matching.copy()
+        for member in range(0 if turn else 1, n_members):
+            if turn:
+                summed -= roots[member][matching[member]].toarray()
+            overlaps = (roots[member] @ summed.T).T
+            matching[member] = linear_sum_assignment(overlaps, maximize=True)[1]
+            summed += roots[member][matching[member]].toarray()
+        if turn and (matching == before).all():
+            break
+    with_itself = sum(
+        root.getnnz(axis=1)[order] > 0 for root, order in zip(roots, matching, strict=True)
+    )
+    agreement = ((summed**2).sum(axis=1) - with_itself) / (n_members * (n_members - 1))
+    return matching, agreement.clip(0, 1)
+
+
+def _root_probabilities(word_topic: Counts) -> Counts:
+    counts = word_topic.T.tocsr().astype(np.float64)
+    sizes = np.asarray(counts.sum(axis=1)).ravel()
+    return (sparse.diags(1 / np.maximum(sizes, 1)) @ counts).sqrt().tocsr()

@@ -1,0 +1,121 @@
+"""The settings of a fit: what the user asked for, with the gaps filled from the corpus's size."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from supertopics.arrays import Array, Counts
+from supertopics.errors import InputError
+from supertopics.models.base import (
+    check_choice,
+    check_positive,
+    check_whole_number,
+    default_n_topics,
+)
+from supertopics.models.gibbs.layout import MAX_TOPICS, document_lengths
+from supertopics.models.gibbs.response import Response, is_labelled
+
+# A target pulls on a token with strength 1 / (ρ N), so ρ times the mean length is what carries
+# over from one corpus to the next. Validation starts from this value.
+NOISE_PER_LENGTH = 3.0
+# Token draws that a default fit may spend, over all of its chains.
+_BUDGET = 8e8
+_MOST_CHAINS = 8
+_SHARD_TOKENS = 4e6
+_SHARD_LABELS = 10_000
+PRIOR_RANGE = (1e-6, 1e6)
+
+
+@dataclass(frozen=True)
+class CorpusSize:
+    """Of the documents that are not empty. Every field adds up over the parts of a corpus."""
+
+    n_documents: int
+    n_tokens: float
+    n_labelled: int
+    n_labelled_tokens: float
+
+    @classmethod
+    def of(cls, counts: Counts, targets: Array) -> "CorpusSize":
+        lengths = document_lengths(counts)
+        labelled = lengths[is_labelled(targets)]
+        return cls(
+            int((lengths > 0).sum()),
+            float(lengths.sum()),
+            int((labelled > 0).sum()),
+            float(labelled.sum()),
+        )
+
+    def labelled_part(self) -> "CorpusSize":
+        return CorpusSize(*(self.n_labelled, self.n_labelled_tokens) * 2)
+
+
+@dataclass(frozen=True)
+class Plan:
+    """All that decides a fit besides its rows. The fields are the estimators' parameters."""
+
+    n_topics: int
+    n_sweeps: int
+    n_chains: int
+    n_shards: int
+    combine: str
+    doc_topic_prior: float
+    topic_word_prior: float
+    noise_variance: float
+    init: str
+    refit: bool
+    inference: str
+    use_unlabelled: bool
+    seed: int
+
+
+def check_parameters(parameters: Mapping[str, Any]) -> None:
+    for name in ("n_topics", "n_sweeps", "n_chains", "n_shards"):
+        check_whole_number(name, parameters[name], or_none=True)
+    for name in ("doc_topic_prior", "topic_word_prior", "noise_variance"):
+        value = parameters[name]
+        check_positive(name, value, or_none=name == "noise_variance")
+        if value is not None and not PRIOR_RANGE[0] <= value <= PRIOR_RANGE[1]:
+            raise InputError(f"{name} must lie between 1e-6 and 1e6; got {value!r}.")
+    check_choice("combine", parameters["combine"], ("simple", "weighted", "naive"))
+    check_choice("init", parameters["init"], ("target", "random"))
+    check_choice("inference", parameters["inference"], ("expected", "sampled"))
+    if not isinstance(parameters["refit"], bool | np.bool_):
+        raise InputError(f"refit must be True or False; got {parameters['refit']!r}.")
+    if (parameters["n_topics"] or 0) > MAX_TOPICS:
+        raise InputError(f"n_topics must be at most {MAX_TOPICS}; got {parameters['n_topics']}.")
+
+
+def make_plan(
+    parameters: Mapping[str, Any], size: CorpusSize, response: Response, seed: int
+) -> Plan:
+    """Small corpora get several full chains, and large ones a chain per shard."""
+    if size.n_labelled == 0:
+        raise InputError("Every document that has a target is empty: there is no usable text.")
+    n_labels = 0 if response.task == "number" else len(response.means)
+    n_topics = min(default_n_topics(size.n_documents, n_labels), MAX_TOPICS)
+    # Even numbers, because they keep most machines' cores busy to the end.
+    n_shards = 2 * int(min(size.n_tokens / _SHARD_TOKENS, size.n_labelled / _SHARD_LABELS) / 2)
+    n_shards = min(parameters["n_shards"] or max(n_shards, 1), size.n_labelled)
+    affordable_sweeps = _BUDGET / size.n_tokens
+    n_sweeps = int(np.clip(10 * round(affordable_sweeps / _MOST_CHAINS / 10), 40, 100))
+    n_members = np.clip(2 * round(affordable_sweeps / n_sweeps / 2), 2, _MOST_CHAINS)
+    noise_variance = NOISE_PER_LENGTH * size.n_labelled / size.n_labelled_tokens
+    return Plan(
+        n_topics=int(parameters["n_topics"] or n_topics),
+        n_sweeps=int(parameters["n_sweeps"] or n_sweeps),
+        n_chains=int(parameters["n_chains"] or math.ceil(n_members / n_shards)),
+        n_shards=int(n_shards),
+        combine=parameters["combine"],
+        doc_topic_prior=float(parameters["doc_topic_prior"]),
+        topic_word_prior=float(parameters["topic_word_prior"]),
+        noise_variance=float(parameters["noise_variance"] or noise_variance),
+        init=parameters["init"],
+        refit=bool(parameters["refit"]),
+        inference=parameters["inference"],
+        use_unlabelled=size.n_labelled < size.n_documents,
+        seed=seed,
+    )

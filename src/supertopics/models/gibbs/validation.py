@@ -1,0 +1,213 @@
+"""Rehearse a fit on a bounded sample, to choose its supervision and calibrate its scores."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from supertopics import progress
+from supertopics.arrays import Array, Counts
+from supertopics.evaluation.splits import Fold, training_folds
+from supertopics.models.calibration import calibrate, choose_thresholds
+from supertopics.models.gibbs.ensemble import Ensemble, assemble
+from supertopics.models.gibbs.executor import Executor
+from supertopics.models.gibbs.layout import document_lengths, whole_counts
+from supertopics.models.gibbs.plan import CorpusSize, Plan, make_plan
+from supertopics.models.gibbs.response import Response, is_labelled
+from supertopics.models.gibbs.shards import shard_jobs
+
+_SAMPLE_TOKENS = 1e6
+_SAMPLE_ROWS = (2_000, 20_000)
+_N_FOLDS = 5
+_ENOUGH_VALIDATION_ROWS = 750
+_MOST_SWEEPS = 20
+# Members in an ensemble that compares settings, and in the one that calibrates.
+_TRIAL_MEMBERS, _CALIBRATION_MEMBERS = 2, 4
+# The planned noise variance comes first: it is kept unless another is clearly better.
+_NOISE_FACTORS = (1, 5, 1 / 5)
+
+
+@dataclass(frozen=True)
+class Correction:
+    """Calibrated scores = slope · scores + offsets. `thresholds` are for several labels."""
+
+    slope: float
+    offsets: Array
+    thresholds: Array
+
+    @classmethod
+    def none(cls, response: Response) -> "Correction":
+        return cls(1.0, np.zeros(len(response.means)), np.full(len(response.means), 0.5))
+
+    def __call__(self, scores: Array) -> Array:
+        return self.slope * scores + self.offsets
+
+    def apply(self, ensemble: Ensemble) -> Ensemble:
+        """Shares sum to 1, so correcting the coefficients corrects every score."""
+        members = [replace(m, coefficients=self(m.coefficients)) for m in ensemble.members]
+        return replace(ensemble, members=members)
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Training rows drawn at random; `sample_sizes` says how many are of use."""
+
+    counts: Counts
+    targets: Array
+    groups: Array | None = None
+
+    def take(self, rows: Array) -> "Sample":
+        groups = None if self.groups is None else self.groups[rows]
+        return Sample(self.counts[rows], self.targets[rows], groups)
+
+
+def sample_sizes(size: CorpusSize) -> tuple[int, int]:
+    """How many labelled and unlabelled rows a rehearsal uses. Labelled ones get at least half."""
+    n_rows = int(np.clip(_SAMPLE_TOKENS * size.n_documents / size.n_tokens, *_SAMPLE_ROWS))
+    n_unlabelled = size.n_documents - size.n_labelled
+    n_labelled = min(size.n_labelled, max(n_rows // 2, n_rows - n_unlabelled))
+    return n_labelled, min(n_unlabelled, n_rows - n_labelled)
+
+
+def rehearse(
+    parameters: Mapping[str, Any],
+    size: CorpusSize,
+    response: Response,
+    sample: Sample,
+    seed: int,
+    executor: Executor,
+) -> tuple[Plan, Correction]:
+    """Settle the plan, and find the correction for its scores, on training folds of `sample`."""
+    plans = _candidates(parameters, size, response, seed)
+    if not parameters["refit"] and parameters["noise_variance"] is not None:
+        return plans[0], Correction.none(response)
+    rehearsal = _Rehearsal(sample, size, response, seed, executor)
+    if not rehearsal.folds:
+        return plans[0], Correction.none(response)
+    targets = np.vstack([rehearsal.sample.targets[rows] for _, rows in rehearsal.folds])
+
+    def correction(scores: Array) -> Correction:
+        # A few groups or one period say little about how common the labels are.
+        return fit_correction(scores, targets, response, fit_offsets=sample.groups is None)
+
+    plan = plans[0]
+    if len(plans) > 1:
+        trials = rehearsal.scores(plans, _TRIAL_MEMBERS, "Choosing the supervision")
+        losses = np.array([response.losses(correction(s)(s), targets) for s in trials])
+        plan = plans[_clearly_best(losses)]
+    if not plan.refit:
+        return plan, Correction.none(response)
+    return plan, correction(rehearsal.scores([plan], _CALIBRATION_MEMBERS, "Calibrating")[0])
+
+
+def fit_correction(
+    scores: Array, targets: Array, response: Response, *, fit_offsets: bool = True
+) -> Correction:
+    """From (documents, outputs) scores of labelled rows that their model did not train on."""
+    correction = Correction.none(response)
+    if response.task == "number":
+        # Least squares, as if one more row had been predicted perfectly.
+        slope = ((scores * response.encode(targets)).sum() + 1) / ((scores**2).sum() + 1)
+        return replace(correction, slope=float(np.clip(slope, 0.05, 2)))
+    # The prior is a second source, so that scores without signal shrink to it.
+    prior, indicator = response.prior_scores, targets > 0
+    sources = np.stack([scores, np.broadcast_to(prior, scores.shape)])
+    several = response.task == "multilabel"
+    fitted = calibrate(sources, indicator, multilabel=several, fit_offsets=fit_offsets)
+    if several:
+        thresholds = choose_thresholds(fitted.probabilities(sources), indicator)
+        correction = replace(correction, thresholds=thresholds)
+    offsets = fitted.slopes[1] * prior + fitted.offsets
+    return replace(correction, slope=float(fitted.slopes[0]), offsets=offsets)
+
+
+def _candidates(
+    parameters: Mapping[str, Any], size: CorpusSize, response: Response, seed: int
+) -> list[Plan]:
+    sizes = [size] if size.n_labelled == size.n_documents else [size, size.labelled_part()]
+    plans = [make_plan(parameters, each, response, seed) for each in sizes]
+    factors = _NOISE_FACTORS if parameters["noise_variance"] is None else (1,)
+    return [replace(p, noise_variance=p.noise_variance * f) for p in plans for f in factors]
+
+
+def _clearly_best(losses: Array) -> int:
+    """The row with the least mean loss, if it beats the first by more than a standard error."""
+    gains = losses[0] - losses
+    margins = gains.mean(axis=1) - gains.std(axis=1) / math.sqrt(gains.shape[1])
+    return int(np.where(margins > 0, gains.mean(axis=1), 0).argmax())
+
+
+class _Rehearsal:
+    """A sample cut into folds, on which plans are tried at a smaller scale."""
+
+    def __init__(
+        self, sample: Sample, size: CorpusSize, response: Response, seed: int, executor: Executor
+    ) -> None:
+        self.size, self.response, self.executor = size, response, executor
+        rng = np.random.default_rng(seed)
+        rows = rng.permutation(np.flatnonzero(sample.counts.getnnz(axis=1)))
+        known = is_labelled(sample.targets)[rows]
+        n_labelled, n_unlabelled = sample_sizes(size)
+        sample = sample.take(np.r_[rows[known][:n_labelled], rows[~known][:n_unlabelled]])
+        # Very long documents are thinned, which leaves more rows to judge by than fewer would.
+        self.kept_share = min(1.0, 1.5 * _SAMPLE_TOKENS / document_lengths(sample.counts).sum())
+        if self.kept_share < 1:
+            thin = whole_counts(sample.counts)
+            whole = thin.data.clip(max=2**53).astype(np.int64)
+            thin.data = rng.binomial(whole, self.kept_share).astype(np.float64)
+            thin.eliminate_zeros()
+            sample = replace(sample, counts=thin).take(np.flatnonzero(thin.getnnz(axis=1)))
+        self.sample = sample
+        self.folds = self._folds(seed)
+        self._finished: dict[str | None, dict[str, Array]] = {}
+
+    def scores(self, plans: Sequence[Plan], n_members: int, description: str) -> list[Array]:
+        """Each plan's scores on the validation rows of all folds."""
+        trials = []
+        for plan in plans:
+            for train, validate in self.folds:
+                rows = self.sample.take(train)
+                small = self._scaled_down(plan, rows, n_members)
+                jobs = shard_jobs(rows.counts, rows.targets, self.response, small)
+                trials.append((small, jobs, validate))
+        new = [job for _, jobs, _ in trials for job in jobs if job.key not in self._finished]
+        results = self.executor.map(new, description)
+        self._finished.update(zip((job.key for job in new), results, strict=True))
+        scores = []
+        for small, jobs, validate in trials:
+            ensemble, _ = assemble([self._finished[job.key] for job in jobs], self.response, small)
+            with progress.reporting_to(None):
+                scores.append(
+                    ensemble.infer(self.sample.counts[validate], self.executor.local())[1]
+                )
+        by_fold = iter(scores)
+        return [np.vstack(list(islice(by_fold, len(self.folds)))) for _ in plans]
+
+    def _scaled_down(self, plan: Plan, rows: Sample, n_members: int) -> Plan:
+        """Shards as large as the real ones, if the sample allows, but fewer members and sweeps."""
+        n_labelled = int(is_labelled(rows.targets).sum())
+        n_shards = max(1, round(plan.n_shards * n_labelled / self.size.n_labelled))
+        n_members = min(n_members, plan.n_chains * plan.n_shards)
+        return replace(
+            plan,
+            n_sweeps=min(plan.n_sweeps, _MOST_SWEEPS),
+            n_shards=n_shards,
+            n_chains=math.ceil(n_members / n_shards),
+            noise_variance=plan.noise_variance / self.kept_share,
+        )
+
+    def _folds(self, seed: int) -> list[Fold]:
+        """As few folds as give enough labelled rows to validate on."""
+        targets, groups = self.sample.targets, self.sample.groups
+        known, strata = is_labelled(targets), self.response.strata(targets)
+        folds: list[Fold] = []
+        for train, validate in training_folds(
+            len(known), _N_FOLDS, strata=strata, groups=groups, seed=seed
+        ):
+            wanted = sum(len(rows) for _, rows in folds) < _ENOUGH_VALIDATION_ROWS
+            if wanted and known[train].any() and known[validate].any():
+                folds.append((train, validate[known[validate]]))
+        return folds

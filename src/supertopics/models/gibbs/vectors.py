@@ -1,0 +1,252 @@
+"""A Numba type for one float32 per topic, held in the processor's vector registers.
+
+Everything here is generic LLVM IR, which LLVM lowers to whatever the machine has: AVX-512, AVX2,
+SSE or NEON. A vector is a whole number of blocks of `LANES` topics. Its length is part of its
+type, so a kernel is compiled once for each length that is used.
+"""
+
+import hashlib
+import math
+import operator
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numba
+from llvmlite import ir
+from numba.core import cgutils, types
+from numba.core.cgutils import pack_array, unpack_tuple
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+LANES = 16
+_FLOAT, _INT = ir.FloatType(), ir.IntType(32)
+_BLOCK = ir.VectorType(_FLOAT, LANES)
+
+
+def kernel(function: Callable[..., Any]) -> Any:
+    """Compile on first use, release the GIL, and cache wherever a cache can be written."""
+    # Numba notices changes to a kernel's own file only, so its cache is named after this one too.
+    with suppress(OSError):
+        function.__qualname__ += "_" + hashlib.sha256(Path(__file__).read_bytes()).hexdigest()[:8]
+    try:
+        return numba.njit(nogil=True, error_model="numpy", cache=True)(function)
+    except RuntimeError:
+        return numba.njit(nogil=True, error_model="numpy")(function)
+
+
+class Vector(types.Type):
+    def __init__(self, n_blocks: int) -> None:
+        self.n_blocks = n_blocks
+        super().__init__(f"Vector({n_blocks})")
+
+
+@register_model(Vector)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, vector: Vector) -> None:
+        super().__init__(manager, vector, ir.ArrayType(_BLOCK, vector.n_blocks))
+
+
+def _operation(function: Callable[..., Any]) -> Any:
+    """`function` maps argument types to the result's type and the code that computes it."""
+    return intrinsic(function)
+
+
+def _constant(element: Any, values: Any) -> Any:
+    return ir.Constant(ir.VectorType(element, len(values)), list(values))
+
+
+def _pick(builder: Any, block: Any, lanes: Any, second: Any = None) -> Any:
+    return builder.shuffle_vector(block, second or block, _constant(_INT, lanes))
+
+
+def _repeat(builder: Any, scalar: Any) -> Any:
+    single = builder.insert_element(ir.VectorType(scalar.type, LANES)(None), scalar, _INT(0))
+    return _pick(builder, single, [0] * LANES)
+
+
+def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
+    shape = ir.FunctionType(result, [argument.type for argument in arguments])
+    return builder.call(cgutils.get_or_insert_function(builder.module, shape, name), arguments)
+
+
+def _larger(builder: Any, a: Any, b: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", a, b), a, b)
+
+
+def _fold(combine: Callable[[Any, Any], Any], parts: list[Any]) -> Any:
+    """Combine as a balanced tree, whose steps can overlap."""
+    if len(parts) == 1:
+        return parts[0]
+    half = len(parts) // 2
+    return combine(_fold(combine, parts[:half]), _fold(combine, parts[half:]))
+
+
+def _reduce(builder: Any, combine: Callable[[Any, Any], Any], vector: Any) -> Any:
+    block = _fold(combine, unpack_tuple(builder, vector))
+    for half in (8, 4, 2, 1):
+        low, high = range(half), range(half, 2 * half)
+        block = combine(_pick(builder, block, low), _pick(builder, block, high))
+    return builder.extract_element(block, _INT(0))
+
+
+def _addresses(context: Any, builder: Any, signature: Any, arguments: Any, n_blocks: int) -> Any:
+    """Where the blocks of row `arguments[1]` of the C-ordered table `arguments[0]` lie."""
+    table = context.make_array(signature.args[0])(context, builder, arguments[0])
+    row = context.cast(builder, arguments[1], signature.args[1], types.intp)
+    start = builder.bitcast(table.data, _BLOCK.as_pointer())
+    first = builder.gep(start, [builder.mul(row, row.type(n_blocks))])
+    return [builder.gep(first, [_INT(block)]) for block in range(n_blocks)]
+
+
+def _define_arithmetic(symbol: Any, instruction: str) -> None:
+    def result_type(left: Any, right: Any) -> Any:
+        fits = isinstance(left, Vector) and (right == left or isinstance(right, types.Number))
+        return left if fits else None
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        left = unpack_tuple(builder, arguments[0])
+        if isinstance(signature.args[1], Vector):
+            right = unpack_tuple(builder, arguments[1])
+        else:
+            scalar = context.cast(builder, arguments[1], signature.args[1], types.float32)
+            right = [_repeat(builder, scalar)] * len(left)
+        apply = partial(getattr(builder, instruction), flags=("contract",))
+        return pack_array(builder, list(map(apply, left, right)))
+
+    type_callable(symbol)(lambda context: result_type)
+    lower_builtin(symbol, Vector, Vector)(generate)
+    lower_builtin(symbol, Vector, types.Number)(generate)
+
+
+_define_arithmetic(operator.add, "fadd")
+_define_arithmetic(operator.sub, "fsub")
+_define_arithmetic(operator.mul, "fmul")
+_define_arithmetic(operator.truediv, "fdiv")
+
+
+@_operation
+def load(_: Any, table: Any, row: Any, blocks: Any) -> Any:
+    """One row of a float32 table. The length of the tuple `blocks` gives the row's width."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        addresses = _addresses(context, builder, signature, arguments, len(blocks))
+        return pack_array(builder, [builder.load(address, align=4) for address in addresses])
+
+    return Vector(len(blocks))(table, row, blocks), generate
+
+
+@_operation
+def store(_: Any, table: Any, row: Any, vector: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        addresses = _addresses(context, builder, signature, arguments, vector.n_blocks)
+        for block, address in zip(unpack_tuple(builder, arguments[2]), addresses, strict=True):
+            builder.store(block, address, align=4)
+
+    return types.void(table, row, vector), generate
+
+
+@_operation
+def prefetch(_: Any, table: Any, row: Any, blocks: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        for address in _addresses(context, builder, signature, arguments, len(blocks)):
+            line = builder.bitcast(address, cgutils.voidptr_t)
+            _call(builder, "llvm.prefetch.p0", ir.VoidType(), line, _INT(0), _INT(3), _INT(1))
+
+    return types.void(table, row, blocks), generate
+
+
+@_operation
+def add_at(_: Any, vector: Any, topic: Any, amount: Any) -> Any:
+    """A copy of `vector` with `amount` added to one topic, without a trip through memory."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        position, step = _repeat(builder, arguments[1]), _repeat(builder, arguments[2])
+        blocks = []
+        for index, block in enumerate(unpack_tuple(builder, arguments[0])):
+            topics = _constant(_INT, range(index * LANES, (index + 1) * LANES))
+            chosen = builder.icmp_signed("==", topics, position)
+            blocks.append(builder.select(chosen, builder.fadd(block, step), block))
+        return pack_array(builder, blocks)
+
+    return vector(vector, types.int32, types.float32), generate
+
+
+@_operation
+def total(_: Any, vector: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return _reduce(builder, partial(builder.fadd, flags=("contract",)), arguments[0])
+
+    return types.float32(vector), generate
+
+
+@_operation
+def largest(_: Any, vector: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return _reduce(builder, partial(_larger, builder), arguments[0])
+
+    return types.float32(vector), generate
+
+
+def _exp_block(builder: Any, block: Any) -> Any:
+    def every(value: float, element: Any = _FLOAT) -> Any:
+        return _constant(element, [value] * LANES)
+
+    multiply_add = partial(_call, builder, f"llvm.fmuladd.v{LANES}f32", _BLOCK)
+    x = _larger(builder, block, every(-50.0))
+    # Adding 1.5 · 2^23 rounds x / ln 2 to a whole number, and leaves it in the low bits.
+    shifted = multiply_add(x, every(1 / math.log(2)), every(1.5 * 2**23))
+    rest = multiply_add(builder.fsub(shifted, every(1.5 * 2**23)), every(-math.log(2)), x)
+    series = every(1 / math.factorial(6))
+    for power in range(5, -1, -1):
+        series = multiply_add(series, rest, every(1 / math.factorial(power)))
+    integers = ir.VectorType(_INT, LANES)
+    exponent = builder.shl(builder.bitcast(shifted, integers), every(23, _INT))
+    return builder.bitcast(builder.add(builder.bitcast(series, integers), exponent), _BLOCK)
+
+
+@_operation
+def exp(_: Any, vector: Any) -> Any:
+    """e^x to float32 precision for x up to 80. Below -50 it stays e^-50, clear of denormals."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        blocks = unpack_tuple(builder, arguments[0])
+        return pack_array(builder, [_exp_block(builder, block) for block in blocks])
+
+    return vector(vector), generate
+
+
+@_operation
+def draw(_: Any, weights: Any, first: Any, second: Any) -> Any:
+    """A topic with probability proportional to `weights`, from two uniform numbers in (0, 1).
+
+    The first picks a lane by its sum over the blocks. The second picks a block within every lane
+    meanwhile, so that neither search waits for the other, and neither branches.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        blocks = unpack_tuple(builder, arguments[0])
+        lane_sums = _fold(builder.fadd, blocks)
+        running = everything = lane_sums
+        zeros = lane_sums.type(None)
+        for step in (1, 2, 4, 8):
+            earlier = [lane - step if lane >= step else LANES for lane in range(LANES)]
+            running = builder.fadd(running, _pick(builder, running, earlier, zeros))
+            partners = [lane ^ step for lane in range(LANES)]
+            everything = builder.fadd(everything, _pick(builder, everything, partners))
+        cut = builder.fmul(everything, _repeat(builder, arguments[1]))
+        passed = builder.bitcast(builder.fcmp_ordered("<", running, cut), ir.IntType(LANES))
+        lane = builder.ctpop(builder.and_(builder.zext(passed, _INT), _INT(2 ** (LANES - 1) - 1)))
+        if len(blocks) == 1:
+            return lane
+
+        left = builder.fmul(lane_sums, _repeat(builder, arguments[2]))
+        topics = _constant(_INT, range(LANES))
+        for block in blocks[:-1]:
+            left = builder.fsub(left, block)
+            following = builder.add(topics, _constant(_INT, [LANES] * LANES))
+            topics = builder.select(builder.fcmp_ordered(">", left, zeros), following, topics)
+        return builder.extract_element(topics, lane)
+
+    return types.int32(weights, types.float32, types.float32), generate
