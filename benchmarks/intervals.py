@@ -4,7 +4,7 @@
 
 Each setting is a large population, in which every true effect and score is known. A run draws a
 held-out set from it. Topic 0 has a planted effect: for 10 more points of its share, a number
-rises by 0.2 standard deviations of its noise, or the first label gains up to 12 points of probability.
+rises by 0.2 standard deviations of its noise, or the first label gains up to 12 points.
 """
 
 from collections.abc import Iterator

@@ -142,4 +142,13 @@ def _join(sources: Array, truth: Truth, new: Array) -> Array:
 
     start = np.eye(1, n_sources + n_labels)[0]
     best = minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B", options={"maxiter": 40})
-    return logits(best.x, new)
+    return logits(best.x, new) - (_best_cut(logits(best.x, sources), actual) if multilabel else 0)
+
+
+def _best_cut(logits: Array, actual: Array) -> float:
+    """The cut-off with the best micro-F1. At one half, weak controls would choose no label."""
+    cuts = logit(np.linspace(0.5, 0.05, 10))
+    merits = [
+        (actual & (logits > cut)).sum() / (actual.sum() + (logits > cut).sum() + 1) for cut in cuts
+    ]
+    return float(cuts[np.argmax(merits)])

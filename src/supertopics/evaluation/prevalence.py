@@ -99,8 +99,8 @@ def _share_of_unlabelled(
     means = np.array([positives.mean(), negatives.mean()])
     sizes = np.array([len(positives), len(negatives)])
     separation = means[0] - means[1]
-    # A good classifier may make no error in a small sample, so allow for half of one on each side.
-    variances = np.array([positives.var(ddof=1), negatives.var(ddof=1)]) + separation**2 / sizes / 2
+    # A good classifier may make no error in a small sample, so allow for part of one on each side.
+    variances = np.array([positives.var(ddof=1), negatives.var(ddof=1)]) + separation**2 / sizes / 4
     noise = (mix**2 * variances / sizes).sum() + mix @ variances / len(unlabelled)
     weight = np.clip(sampling * separation / (sampling * separation**2 + noise + 1e-300), 0, 1)
     variance = sampling * (1 - weight * separation) ** 2 + weight**2 * noise

@@ -1,0 +1,70 @@
+"""Where the model errs on the held-out rows, as data for the page."""
+
+from typing import Any
+
+import numpy as np
+
+from supertopics.arrays import Array
+from supertopics.evaluation.diagnostics import calibration_bins
+from supertopics.evaluation.scores import take_predictions
+from supertopics.evaluation.study import Study
+from supertopics.report.quotes import Quoter
+
+_N_MISTAKES = 8
+_N_POINTS = 1200
+_LABELS_PER_MISTAKE = 8
+
+
+def errors_of(study: Study, quoter: Quoter) -> dict[str, Any] | None:
+    """Labels are given by their position in `study.labels.classes`."""
+    rows = np.flatnonzero(study.held_out)
+    said = take_predictions(study.predictions, rows)
+    if said.output is None or len(rows) == 0:
+        return None
+    if study.numbers is not None:
+        return _of_numbers(study.numbers[rows], said.output, rows, quoter)
+    assert study.labels is not None and said.chosen is not None
+    actual, chosen = study.labels.indicator[rows], said.chosen.astype(bool)
+    wrong = actual != chosen
+    # For one label the largest gap is on the true label or the chosen one; the latter is shown.
+    judged = wrong if study.labels.multilabel else wrong & chosen
+    sureness = np.where(judged, np.where(chosen, said.output, 1 - said.output), -1).max(axis=1)
+    errors = {
+        "support": actual.sum(axis=0),
+        "predicted": chosen.sum(axis=0),
+        "hits": (actual & chosen).sum(axis=0),
+        "mistakes": [
+            quoter.document(rows[row])
+            | {
+                "actual": np.flatnonzero(actual[row])[:_LABELS_PER_MISTAKE],
+                "predicted": np.flatnonzero(chosen[row])[:_LABELS_PER_MISTAKE],
+                "confidence": sureness[row],
+            }
+            for row in np.argsort(-sureness, kind="stable")[:_N_MISTAKES]
+            if wrong[row].any()
+        ],
+    }
+    if study.labels.multilabel:
+        bins, cells = calibration_bins(said.output.ravel(), actual.ravel()), []
+    else:
+        bins = calibration_bins(said.output[chosen], actual[chosen])
+        pairs = np.column_stack([actual.argmax(axis=1), chosen.argmax(axis=1)])
+        cells = np.column_stack(np.unique(pairs, axis=0, return_counts=True)).tolist()
+    return errors | {"calibration": bins.to_dict("records"), "confusion": cells}
+
+
+def _of_numbers(actual: Array, predicted: Array, rows: Array, quoter: Quoter) -> dict[str, Any]:
+    order = np.argsort(predicted, kind="stable")
+    shown = order[np.linspace(0, len(rows) - 1, min(len(rows), _N_POINTS)).round().astype(int)]
+    bands = np.array_split(order, int(np.clip(len(rows) // 25, 1, 10)))
+    return {
+        "points": np.column_stack([predicted[shown], actual[shown]]),
+        "calibration": [
+            {"predicted": predicted[band].mean(), "actual": actual[band].mean()} for band in bands
+        ],
+        "typical_error": np.median(np.abs(actual - predicted)),
+        "mistakes": [
+            quoter.document(rows[row]) | {"actual": actual[row], "predicted": predicted[row]}
+            for row in np.argsort(-np.abs(actual - predicted), kind="stable")[:_N_MISTAKES]
+        ],
+    }

@@ -1,0 +1,136 @@
+"""Planted corpora with a model's answers already filled in, for the evaluation and the page."""
+
+import json
+import re
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import sparse
+
+from supertopics.evaluation.evidence import assess
+from supertopics.evaluation.scores import take_predictions
+from supertopics.evaluation.study import Predictions, Study
+from supertopics.labels import Labels, as_label_array
+from supertopics.report import build_report_data, name_topics
+from supertopics.summary import TopicSummary
+
+WORDS_PER_TOPIC = 12
+
+
+@dataclass(frozen=True)
+class Case:
+    study: Study
+    summary: TopicSummary
+    texts: list[str]
+
+    def with_study(self, **changes):
+        return replace(self, study=replace(self.study, **changes))
+
+    def with_summary(self, **changes):
+        return replace(self, summary=replace(self.summary, **changes))
+
+    def unsupervised(self):
+        case = self.with_study(predictions=Predictions(self.study.predictions.shares))
+        return case.with_summary(labels=[], label_topic=None, label_shares=None, coefficients=None)
+
+    def guessing(self, *, only_the_topics=False):
+        """The model's answers, dealt to the wrong rows."""
+        order = np.random.default_rng(0).permutation(len(self.texts))
+        shuffled = take_predictions(self.study.predictions, order)
+        if only_the_topics:
+            return self.with_study(from_topics=take_predictions(shuffled, self.study.held_out))
+        return self.with_study(predictions=shuffled)
+
+    def assess(self):
+        return assess(self.study, self.summary)
+
+    def annotate(self, text):
+        column = {word: position for position, word in enumerate(self.summary.vocabulary)}
+        found = [match for match in re.finditer(r"\S+", text) if match[0] in column]
+        return text, [(*match.span(), column[match[0]]) for match in found]
+
+    def data(self, *, about=(), **options):
+        """Report data, after the trip through a file that it makes in use."""
+        held_out, n_rows = int(self.study.held_out.sum()), len(self.texts)
+        read = {"rows": n_rows, "with_text": n_rows, "train": n_rows - held_out}
+        options = {
+            "names": name_topics(self.summary),
+            "texts": self.texts,
+            "ids": [f"{row:05}" for row in range(n_rows)],
+            "annotate": self.annotate,
+            "about": {
+                "source": "planted.csv",
+                "model": "etm" if self.study.predictions.output is None else "slda",
+                "task_reason": "The task was given.",
+                "read": read | {"holdout": held_out, "unlabelled": 0, "set_aside": {"blank": 2}},
+                "notes": [],
+                "split": "The first rows were held out.",
+                "settings": {"seed": 0, "text": ["title", "body"]},
+                "versions": {"supertopics": "0"},
+                **dict(about),
+            },
+            **options,
+        }
+        data = build_report_data(self.study, self.summary, self.assess(), **options)
+        return json.loads(json.dumps(data, allow_nan=False))
+
+
+def planted(
+    task="class",
+    *,
+    n_rows=400,
+    n_topics=4,
+    n_labels=3,
+    holdout=0.4,
+    n_unlabelled=0,
+    word="w{}x",
+    label="label {}",
+):
+    """Topic k belongs to label k, and those left over to all. A number follows topic 0 less 1."""
+    rng = np.random.default_rng(0)
+    n_words = n_topics * WORDS_PER_TOPIC
+    vocabulary = [word.format(column) for column in range(n_words)]
+    topic_word = np.kron(np.eye(n_topics), 1 / np.arange(1, WORDS_PER_TOPIC + 1)) + 0.01 / n_topics
+    topic_word /= topic_word.sum(axis=1, keepdims=True)
+    shares = rng.dirichlet(np.full(n_topics, 0.8 / n_topics), n_rows)
+    counts = rng.multinomial(25, shares @ topic_word)
+    texts = [" ".join(rng.permutation(np.repeat(vocabulary, row))) for row in counts]
+    summary = TopicSummary(vocabulary, topic_word, shares.mean(axis=0), counts.sum(axis=0), [])
+    labelled = np.arange(n_rows) < n_rows - n_unlabelled
+    held_out = np.arange(n_rows) < holdout * labelled.sum()
+    labels = numbers = None
+    if task == "number":
+        coefficients = 3 + 2 * (np.eye(1, n_topics, 0) - np.eye(1, n_topics, 1))[0]
+        predictions = Predictions(shares, shares @ coefficients)
+        numbers = np.where(labelled, predictions.output + rng.normal(0, 0.5, n_rows), np.nan)
+        summary = replace(summary, coefficients=coefficients)
+    elif task:
+        weights = np.eye(n_labels, n_topics)
+        weights[:, n_labels:] = 1 / n_labels
+        said = shares @ weights.T
+        if task == "class":
+            actual = rng.multinomial(1, said) == 1
+            chosen = said.argmax(axis=1)[:, None] == np.arange(n_labels)
+        else:
+            actual, chosen = rng.random(said.shape) < said, said > 0.5
+        names = [label.format(row) for row in range(n_labels)]
+        form = "single" if task == "class" else "lists"
+        labels = Labels(as_label_array(names), actual & labelled[:, None], labelled, form)
+        predictions = Predictions(shares, said, chosen)
+        summary = replace(
+            summary, labels=names, label_topic=weights, label_shares=weights.mean(axis=1)
+        )
+    else:
+        predictions, held_out = Predictions(shares), np.zeros(n_rows, bool)
+    study = Study(
+        task=task,
+        target_name="outcome",
+        counts=sparse.csr_matrix(counts),
+        labels=labels,
+        numbers=numbers,
+        has_text=np.ones(n_rows, bool),
+        trains=~held_out,
+        held_out=held_out,
+        predictions=predictions,
+    )
+    return Case(study, summary, texts)
