@@ -18,7 +18,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
-from supertopics.errors import InputError
+from supertopics.errors import InputError, SupertopicsError
 
 _DRAFT_PREFIX = ".supertopics-draft-"
 _DRAFT_NAME = re.compile(re.escape(_DRAFT_PREFIX) + "[0-9a-f]{16}")
@@ -49,14 +49,9 @@ def replacing_files(folder: str | os.PathLike[str]) -> Iterator[Path]:
         yield staging
         for staged in _files(staging):
             _prepare(staged, folder / staged.relative_to(staging))
+            _keep_earlier(folder / staged.relative_to(staging), draft)
         _flush_folder(staging)
-        try:
-            staging.rename(draft / "ready")
-            _flush_folder(draft)
-            _move_into_place(draft)
-        except KeyboardInterrupt:
-            _move_into_place(draft)
-            raise
+        _commit(draft)
 
 
 def finish_interrupted_commit(folder: str | os.PathLike[str]) -> None:
@@ -75,13 +70,15 @@ def explaining_write_errors(path: Path) -> Iterator[None]:
     except BrokenPipeError:
         raise
     except OSError as error:
+        cause = f"Cannot write {path}: {error.strerror or error}."
         if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            # Not an InputError, since neither the call nor the data is at fault.
             mend = "Free some space on the disk, or choose another place."
-        elif isinstance(error, PermissionError):
+            raise SupertopicsError(f"{cause} {mend}") from error
+        mend = "Choose another place."
+        if isinstance(error, PermissionError):
             mend = "Close any program that has it open, or choose a place where you may write."
-        else:
-            mend = "Choose another place."
-        raise InputError(f"Cannot write {path}: {error.strerror or error}. {mend}") from error
+        raise InputError(f"{cause} {mend}") from error
 
 
 def check_replaceable(destination: Path) -> None:
@@ -165,6 +162,38 @@ def _prepare(staged: Path, destination: Path) -> None:
             shutil.copymode(destination, staged)
 
 
+def _keep_earlier(destination: Path, draft: Path) -> None:
+    """A second name allows an undo, and spares the commit the time of freeing a large file."""
+    if destination.exists():
+        kept = draft / "earlier" / destination.relative_to(draft.parent)
+        kept.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            kept.hardlink_to(destination)
+        except (OSError, NotImplementedError):
+            shutil.copy2(destination, kept)
+
+
+def _commit(draft: Path) -> None:
+    staging, ready = draft / "staging", draft / "ready"
+    names = [path.relative_to(staging) for path in _files(staging)]
+    try:
+        staging.rename(ready)
+        _flush_folder(draft)
+        _move_into_place(draft)
+    except KeyboardInterrupt:
+        _move_into_place(draft)
+        raise
+    except OSError:
+        # Each step of the undo leaves a commit that can still be finished.
+        if ready.is_dir():
+            for name in (name for name in names if not (ready / name).exists()):
+                (draft.parent / name).rename(ready / name)
+                if (draft / "earlier" / name).exists():
+                    (draft / "earlier" / name).rename(draft.parent / name)
+            ready.rename(staging)
+        raise
+
+
 def _move_into_place(draft: Path) -> None:
     ready = draft / "ready"
     if not ready.is_dir() or ready.is_symlink():
@@ -174,7 +203,7 @@ def _move_into_place(draft: Path) -> None:
         destination.parent.mkdir(parents=True, exist_ok=True)
         staged.replace(destination)
     _flush_folder(draft.parent)
-    shutil.rmtree(ready)
+    shutil.rmtree(ready, ignore_errors=True)
 
 
 def _files(folder: Path) -> list[Path]:

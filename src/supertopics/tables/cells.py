@@ -36,7 +36,7 @@ def cell_text(cell: Any) -> str:
     if is_missing(cell):
         return ""
     if isinstance(cell, float | np.floating):
-        return str(int(cell)) if cell.is_integer() and abs(cell) < 1e21 else str(cell)
+        return str(int(cell)) if cell.is_integer() and abs(float(cell)) < 1e21 else str(cell)
     if isinstance(cell, Decimal):
         return format(cell.normalize(), "f")
     if isinstance(cell, np.datetime64):
@@ -59,7 +59,7 @@ def tidy(text: str) -> str:
 
 def folded(text: str) -> str:
     """The form under which two names or labels count as the same."""
-    return tidy(text).replace("\xa0", " ").casefold()
+    return unicodedata.normalize("NFKC", tidy(text)).casefold()
 
 
 def escape_formula(text: str) -> str:

@@ -107,10 +107,8 @@ def _non_ascii_sample(stream: Stream) -> bytes:
         for line in file:
             if not line.isascii():
                 sample += line
-                if len(sample) > _SAMPLE_BYTES and not _decodes(bytes(sample[-len(line) :])):
+                if len(sample) > _SAMPLE_BYTES:
                     break
-                if len(sample) > 2 * _SAMPLE_BYTES:
-                    del sample[-len(line) :]
     return bytes(sample)
 
 
@@ -138,7 +136,8 @@ def _is_latin_script(sample: bytes) -> bool:
     """Accents sit singly among ASCII letters; other scripts fill whole words with high bytes."""
     words = [w for w in re.findall(rb"[A-Za-z\x80-\xff]{3,}", sample) if not w.isascii()]
     letters = b"".join(words)
-    return len(letters.decode("ascii", "ignore")) >= 0.5 * len(letters)
+    mostly_ascii = len(letters.decode("ascii", "ignore")) >= 0.5 * len(letters)
+    return mostly_ascii or re.search(rb"[\x80-\xff]{3}", sample) is None
 
 
 def _latin_page(sample: bytes) -> str:
@@ -170,11 +169,9 @@ def _unmarked_utf16(head: bytes) -> str | None:
         for codec in ("utf-16-le", "utf-16-be")
     }
     codec = max(found, key=lambda name: found[name])
-    return codec if found[codec] > 0.3 * len(re.findall(rb"[\n\r\t ,;]", head)) else None
-
-
-def _decodes(data: bytes) -> bool:
-    return _first_bad_line(Stream.of_bytes("", data), "utf-8") is None
+    # Chinese in UTF-16 is far from valid UTF-8, and many of its bytes only look like separators.
+    share = 0.02 if head.decode("utf-8", "replace").count("\ufffd") > len(head) / 10 else 0.3
+    return codec if found[codec] > share * len(re.findall(rb"[\n\r\t ,;]", head)) else None
 
 
 def _first_bad_line(stream: Stream, codec: str) -> int | None:

@@ -107,12 +107,13 @@ def read_corpus_batches(
     """The texts and ids of `read_corpus` a batch at a time. The last batch has all the notes."""
     text = _keys(text)
     request = Request(options, [*text, *([] if id is None else [id])], batch_rows)
-    corpus = None
+    about_id: list[str] = []
     for table in read_tables(source, request):
-        if corpus is None or not table.frame.empty:
-            corpus = _texts_and_ids(table, text, id, id_optional, options)
-            text, id = corpus.text_columns, corpus.id_column or id
-            yield corpus
+        corpus = _texts_and_ids(table, text, id, id_optional, options)
+        yield replace(corpus, notes=corpus.notes + about_id)
+        if id is not None and corpus.id_column is None:
+            about_id = [_no_id_note(table, id)]
+        text, id = corpus.text_columns, corpus.id_column
 
 
 def corpus_from_values(
@@ -186,7 +187,7 @@ def _texts_and_ids(
     ]
     texts = ["\n\n".join(filter(None, row)) for row in zip(*parts, strict=True)]
     if id is not None and id_optional and table.find(id) is None:
-        notes.append(f"{table.source} has no id column {shown(id)}.")
+        notes.append(_no_id_note(table, id))
         id = None
     if id is None and table.is_text_folder:
         id = "file"
@@ -206,11 +207,17 @@ def _texts_and_ids(
     )
 
 
+def _no_id_note(table: Table, id: ColumnKey) -> str:
+    return f"{table.source} has no id column {shown(id)}."
+
+
 def _only_text_column(table: Table) -> str:
     if table.is_text_folder or len(table.names) == 1:
         return table.names[0]
     if not table.names:
         raise InputError(f"{table.source} has no columns.")
+    if table.frame.iloc[:, 1:].isna().all(axis=None) and table.names[1] == "2":
+        return table.names[0]  # A separator at the end of each line made the others.
 
     def likelihood(position: int) -> float:
         cells = table.frame.iloc[:1000, position]

@@ -25,11 +25,14 @@ def read_delimited(stream: Stream, charset: Charset, request: Request) -> Iterab
     declared = _SEPARATOR_LINE.fullmatch(next(charset.lines(stream), ""))
     if declared and not request.options.delimiter:
         request = replace(request, options=replace(request.options, delimiter=declared[1]))
-    skip = 1 if declared else 0
+    # A title may hold anything, so the lines above a header that the user has placed go unparsed.
+    skip = max(1 if declared else 0, (request.options.header or 1) - 1)
     plain = stream.ending not in (".csv", ".tsv", ".tab") and not declared
-    # A title may hold anything, so a header that the user has placed starts the sample.
-    first = max(skip, (request.options.header or 1) - 1)
-    sample, whole = _sample(islice(charset.lines(stream), first, None))
+    sample, whole = _sample(islice(charset.lines(stream), skip, None))
+    if skip and not sample:
+        raise InputError(
+            f"{stream.name} ends before line {skip + 1}, where its table should start."
+        )
     dialects = detect_dialects(sample, whole, request, plain and stream.ending in (".txt", ".text"))
 
     def tables(dialect: Dialect) -> Iterator[Table]:
@@ -45,7 +48,7 @@ def read_delimited(stream: Stream, charset: Charset, request: Request) -> Iterab
             distrust_quotes=bool(dialect.delimiter) and request.options.quote is None,
             notes=charset.notes(stream.name),
         )
-        if dialect.delimiter and not dialect.quote and request.options.quote is None:
+        if not (dialect.quote or grid.lines_of_text) and request.options.quote is None:
             grid.notes.append("Quotes do not pair up around cells, so they were kept as text.")
         return grid.tables(_rows(stream, charset, dialect, skip))
 

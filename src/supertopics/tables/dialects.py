@@ -10,6 +10,7 @@ from functools import cache
 from typing import Any
 
 from supertopics.tables.cells import folded
+from supertopics.tables.layout import TEXT_NAMES
 from supertopics.tables.limits import MAX_CELL_CHARACTERS
 from supertopics.tables.table import Request
 
@@ -40,6 +41,9 @@ class Dialect:
     padded: bool = False
 
     def reader(self, lines: Iterable[str]) -> Any:
+        if self.backslashes:
+            # The parser drops every backslash, which would turn a literal \n into a letter.
+            lines = (re.sub(r"\\\\|\\(?=\w)", r"\\\\", line) for line in lines)
         return csv_engine().reader(
             lines,
             delimiter=self.delimiter or _NO_DELIMITER,
@@ -108,14 +112,15 @@ def _choose_delimiter(
     if best.names_found(names) > single.names_found(names):
         return best.dialect
     first = best.rows[0]
-    if names and single.rows and {folded(single.rows[0][0][:300])} == names:
-        # The one name asked for is the whole first line; but a title may say the same.
+    positions = any(str(key).isdecimal() and int(key) > 1 for key in request.columns)
+    # A first line that is just the text column's name, unless it is a title that says the same.
+    if len(first) == 1 and folded(first[0]) in (names or TEXT_NAMES) and not positions:
         titled = any(len(row) > 1 and names & set(map(folded, row)) for row in best.rows[1:5])
         return best.dialect if titled else single.dialect
     brief_names = len(first) > 1 and all(len(cell.split()) <= 2 for cell in first)
-    positions = any(str(key).isdecimal() and int(key) > 1 for key in request.columns)
     if best.spaced >= 0.5 and best.dialect.delimiter != "\t":
-        is_table = best.width > 1 and best.fit >= 0.9 and (brief_names or positions or not plain)
+        named = brief_names and not TEXT_NAMES.isdisjoint(map(folded, first))
+        is_table = best.width > 1 and best.fit >= 0.9 and (named or positions or not plain)
         is_table &= len(first) > 1 or best.width > 2 or positions
     elif plain:
         is_table = best.width > 1 and best.fit >= (0.5 if positions else 0.9)
@@ -148,7 +153,7 @@ def _quotes_whole_cells(text: str, delimiter: str) -> bool:
     """Whether quotes wrap cells too regularly to be ordinary text, despite a faulty row."""
     edge = f"\r\n{re.escape(delimiter)}"
     opened = len(re.findall(f'(?<![^{edge}])"', text))
-    wrapped = len(re.findall(f'(?<![^{edge}])"(?:[^"\r\n]|"")*+"(?![^{edge}])', text))
+    wrapped = len(re.findall(f'(?<![^{edge}])"(?:[^"]++|"")*+" *(?![^{edge}])', text))
     return wrapped >= 3 and wrapped > 0.7 * opened
 
 
@@ -181,9 +186,9 @@ def _try(dialect: Dialect, sample: list[str], whole: bool) -> _Trial:
         except StopIteration:
             break
         except csv_engine().Error:
-            # The sample's end may cut a sound cell; any other fault costs the lines it spans.
-            if whole or reader.line_num < len(sample) or dialect.quote != '"':
-                errors += reader.line_num - start if whole or reader.line_num < len(sample) else 1
+            # A fault costs the lines that it spans, but the sample's end may cut a sound cell.
+            if whole or reader.line_num < len(sample):
+                errors += reader.line_num - start
             continue
         if any(row):
             rows.append(row)

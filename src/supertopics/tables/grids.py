@@ -32,6 +32,7 @@ class Grid:
     distrust_quotes: bool = False
     notes: list[str] = field(default_factory=list)
     _blank: int = 0
+    _named_width: int = 0
     _short: list[int] = field(default_factory=list)
     _repeated: list[int] = field(default_factory=list)
     _profiles: list[Profile] = field(default_factory=list)
@@ -45,7 +46,7 @@ class Grid:
         header = None if layout.header is None else sample[layout.header].cells
         body = sample[layout.start :]
         names = self._names(header, body)
-        whole = [row for row in body if len(row.cells) >= len(names)] or body
+        whole = [row for row in body if len(row.cells) >= self._named_width] or body
         self._profiles = [Profile.of(whole, column) for column in range(len(names))]
         self._note_layout(sample, layout)
         description = self.description + (", no header" if header is None else "")
@@ -61,7 +62,9 @@ class Grid:
         pending, started = 0, False
         for row in rows:
             # A lone "" between other rows is how a table of one column writes an empty text.
-            empty_text = started and not self.delimiter and self.unit == "line" and row.cells
+            empty_text = (
+                started and self.unit == "line" and row.cells == [None] and not self.delimiter
+            )
             if empty_text or not all(map(is_missing, row.cells)):
                 self._blank += pending if started else 0
                 pending, started = 0, True
@@ -74,11 +77,7 @@ class Grid:
             widths = Counter(len(row.cells) for row in body)
             header = [None] * max(widths, key=lambda width: (widths[width], width))
         names = [tidy(cell_text(cell)) for cell in header]
-        # A separator at the end of every line makes no column.
-        while len(names) > 1 and not names[-1] and len(body) < _SAMPLE_ROWS - 60:
-            if any(not is_missing(cell) for row in body for cell in row.cells[len(names) - 1 :]):
-                break
-            names.pop()
+        self._named_width = max((i for i, name in enumerate(names, 1) if name), default=len(names))
         return [name or str(position) for position, name in enumerate(names, 1)]
 
     def _data(self, rows: Iterator[Row], header: list[Any] | None) -> Iterator[Row]:
@@ -98,8 +97,9 @@ class Grid:
 
     def _resized(self, row: Row, width: int) -> Row:
         count = len(row.cells)
-        if count > width and all(map(is_missing, row.cells[width:])):
-            return row._replace(cells=row.cells[:width])
+        # A separator at the end of the row, or of the header, loses nothing.
+        if count >= self._named_width and all(map(is_missing, row.cells[width:])):
+            return row._replace(cells=(row.cells + [None] * width)[:width])
         # Some programs leave out empty cells at the end; the tail of a broken cell starts oddly.
         if count < width and self.allow_short_rows and self._starts_like_a_row(row):
             self._short.append(row.line)
@@ -136,7 +136,7 @@ class Grid:
                 raise InputError(
                     f"{self.source}: a quote opens on line {row.line} and closes on line "
                     f"{row.last_line}, yet each of those lines looks like a row of its own. Give "
-                    "--quote none if quotes are ordinary text, or --quote double if this is one cell."
+                    "--quote none if quotes are plain text, or --quote double if it is one cell."
                 )
 
     def _note_layout(self, sample: list[Row], layout: Layout) -> None:

@@ -46,6 +46,10 @@ def typed_labels(written: Iterable[str], name: str, notes: list[str]) -> dict[st
             "Labels that differ only in case or outer spaces count as one: "
             f"{listed(merged, 3, quoted=False)}."
         )
+    if dotted := [
+        same[0] for key, same in variants.items() if key.endswith(".") and key[:-1] in variants
+    ]:
+        notes.append(f"Kept {listed(dotted)} apart from the same label without the full stop.")
     labels: dict[str, Any] = {key: tidy(same[0]) for key, same in variants.items()}
     whole = {key: int(found[1]) for key in variants if (found := _WHOLE.fullmatch(key))}
     if len(whole) == len(variants):
@@ -67,6 +71,24 @@ def join_labels(labels: Iterable[Any]) -> str:
 def split_labels(column: Column, separator: str | None) -> LabelLists:
     """Each cell's labels: None where it is blank, and an empty list where none applies."""
     return [_split(cell, separator or SEPARATOR) for cell in column.cells]
+
+
+def is_list(cell: Any) -> bool:
+    if isinstance(cell, str):
+        return "[" in cell and _printed_list(tidy(cell)) is not None
+    return isinstance(cell, COLLECTIONS)
+
+
+def separator_hint(labels: set[str]) -> list[str]:
+    """A note where some classes look like other classes strung together."""
+    for mark in ",;/":
+        for label in sorted(labels):
+            if mark in label and {part.strip() for part in label.split(mark)} <= labels:
+                return [
+                    f"Kept {shown(label)} as one class. If it is several labels, give "
+                    f"--label-separator '{mark}'."
+                ]
+    return []
 
 
 def labels_of_columns(columns: Sequence[Column], separator: str | None) -> LabelLists:

@@ -13,61 +13,17 @@ from supertopics.tables.table import Request
 
 _MAX_TITLE_ROWS = 50
 _FIGURE = re.compile(r"[-+−(]?[$€£¥]?\s?[.,]?\d[\d\s.,:/'+t-]*(e[-+]?\d+)?\s?[%$€£)z]?")
-TEXT_NAMES = frozenset(
-    [
-        "text",
-        "texts",
-        "review",
-        "reviews",
-        "comment",
-        "comments",
-        "body",
-        "content",
-        "message",
-        "document",
-        "sentence",
-        "tweet",
-        "description",
-        "feedback",
-        "answer",
-        "response",
-        "narrative",
-        "abstract",
-        "transcript",
-        "texte",
-        "texto",
-        "testo",
-        "tekst",
-        "kommentar",
-        "текст",
-        "文本",
-        "评论",
-        "内容",
-    ]
-)
-_COLUMN_NAMES = TEXT_NAMES | set(
-    [
-        "id",
-        "label",
-        "labels",
-        "class",
-        "category",
-        "target",
-        "rating",
-        "stars",
-        "score",
-        "sentiment",
-        "date",
-        "title",
-        "file",
-        "filename",
-        "path",
-        "topic",
-        "topics",
-        "tags",
-        "name",
-    ]
-)
+_UNIT = re.compile(r"|\([^\d()]{1,10}\)|\[[^\d\[\]\"']{1,10}\]")
+TEXT_NAMES = frozenset({
+    "text", "texts", "review", "reviews", "comment", "comments", "body", "content", "message",
+    "document", "sentence", "tweet", "description", "feedback", "answer", "response", "narrative",
+    "abstract", "transcript", "texte", "texto", "testo", "tekst", "kommentar", "текст", "文本",
+    "评论", "内容",
+})  # fmt: skip
+_COLUMN_NAMES = TEXT_NAMES | {
+    "id", "label", "labels", "class", "category", "target", "rating", "stars", "score", "sentiment",
+    "date", "title", "file", "filename", "path", "topic", "topics", "tags", "name",
+}  # fmt: skip
 
 
 class Row(NamedTuple):
@@ -132,15 +88,22 @@ def find_layout(rows: Sequence[Row], request: Request, *, lines_of_text: bool = 
         if at is None:
             raise InputError(f"--header {line} names a line that is blank or beyond the table.")
         return _with_header(rows, at)
-    head = rows[: 1 if lines_of_text else _MAX_TITLE_ROWS]
-    wanted = request.names
-    matches = [len(wanted & set(map(_brief, row.cells))) for row in head]
-    if max(matches):
-        best = [i for i, count in enumerate(matches) if count == max(matches)]
-        return _with_header(rows, max(best, key=lambda i: _filled(rows[i])))
     if lines_of_text:
-        return Layout(0, 1) if _brief(rows[0].cells[0]) in _COLUMN_NAMES else Layout(None, 0)
-    return _guess_layout(rows)
+        named = _brief(rows[0].cells[0]) in request.names | _COLUMN_NAMES
+        return Layout(0, 1) if named else Layout(None, 0)
+    guess = _guess_layout(rows)
+    wanted, reach = request.names, _MAX_TITLE_ROWS
+    if not wanted and all(len(row.cells) == 1 for row in rows):
+        wanted, reach = set(_COLUMN_NAMES), 4  # Nothing else tells a lone column from its title.
+    matches = [len(wanted & set(map(_brief, row.cells))) for row in rows[:reach]]
+    if not max(matches):
+        return guess
+    best = (at for at, count in enumerate(matches) if count == max(matches))
+    at = max(best, key=lambda at: _filled(rows[at]))
+    # A name that the real header lacks may turn up as a value below it.
+    if guess.header is not None and at > guess.header and _header_votes(rows, at) < 0:
+        return guess
+    return _with_header(rows, at)
 
 
 def is_figure(text: str) -> bool:
@@ -158,6 +121,11 @@ def _guess_layout(rows: Sequence[Row]) -> Layout:
             if later >= max(votes, 2) and _filled(rows[at]) >= _filled(rows[first]):
                 first, votes = at, later
             break
+    # A header narrower than its rows is a fault to report, not a title to skip.
+    if votes < 2 and first > 0 and _filled(rows[first - 1]) > 1:
+        adjacent = rows[first - 1].last_line + 1 == rows[first].line
+        if adjacent and _header_votes(rows, first - 1) > max(votes, 0):
+            return _with_header(rows, first - 1)
     if votes >= 0:
         return _with_header(rows, first, doubtful=votes < 2)
     # Without a header, a sparse first row is data unless it is narrower than the table or set off.
@@ -189,9 +157,10 @@ def _header_votes(rows: Sequence[Row], at: int) -> float:
     positions = [str(i) for i in range(len(cells))]
     if len(cells) > 1 and cells in (positions, ["", *positions[:-1]]):
         return 2  # What pandas writes for columns without names.
+    below = [row for row in rows[at + 1 :] if row.cells != rows[at].cells]  # Headers may repeat.
     votes = 0.0
     for column, cell in enumerate(cells):
-        profile = Profile.of(rows[at + 1 :], column)
+        profile = Profile.of(below, column)
         fits = profile.fits(cell)
         if fits or is_figure(cell):
             votes -= 2
@@ -215,7 +184,10 @@ def _with_header(rows: Sequence[Row], at: int, doubtful: bool = False) -> Layout
     for extra in range(at + 1, min(at + 3, len(rows))):
         if _brief(rows[extra].cells[0]).startswith('{"importid"'):
             return Layout(at, extra + 1)
-    return Layout(at, at + 1, doubtful)
+    below = [_brief(cell) for row in rows[at + 1 : at + 2] for cell in row.cells]
+    only_units = len(below) > 1 and not all(below) and all(map(_UNIT.fullmatch, below))
+    answer_kinds = "open-ended response" in below  # SurveyMonkey's second header.
+    return Layout(at, at + 2 if only_units or answer_kinds else at + 1, doubtful)
 
 
 def _brief(cell: Any) -> str:

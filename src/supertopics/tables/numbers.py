@@ -19,7 +19,8 @@ from supertopics.tables.terminal import counted, listed, shown
 _CURRENCY = r"(?:[A-Z]{0,2}[$€£¥₹₽₩₺₪฿]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|kr\.?|zł|Kč|元|円)"
 _NUMBER = re.compile(
     rf"(?P<sign>[-+]?) ?(?P<before>{_CURRENCY})? ?(?P<inner_sign>[-+]?)"
-    r"(?P<digits>\d{1,3}(?:[ '’]\d{3})+(?:[.,]\d+)?|\d[\d.,]*|[.,]\d+)(?P<exponent>[eE][-+]?\d{1,3})?"
+    r"(?P<digits>\d{1,3}(?:[ '’]\d{3})+(?:[.,]\d+)?|\d[\d.,]*|[.,]\d+)"
+    r"(?P<exponent>[eE][-+]?\d{1,3})?"
     rf"(?P<last_sign>-?)(?: ?(?P<after>%|{_CURRENCY})| (?P<unit>[^\W\d]{{1,12}}))?"
 )
 # The digits under each decimal mark. Groups of two are the Indian lakh and crore.

@@ -69,19 +69,12 @@ def _frames(stream: Stream, batch_rows: int | None) -> Iterator[pd.DataFrame]:
             # Seeking backwards in an archive's member unpacks it anew each time.
             source = file if isinstance(file, io.BufferedReader) else io.BytesIO(file.read())
             parquet = pq.ParquetFile(source)
-            if batch_rows is None or parquet.metadata.num_rows == 0:
-                pieces = [parquet.read()]
-            else:
-                pieces = (pa.table(batch) for batch in parquet.iter_batches(batch_rows))  # type: ignore[assignment]
-            for piece in pieces:
+            in_batches = batch_rows is not None and parquet.metadata.num_rows > 0
+            for batch in parquet.iter_batches(batch_rows) if in_batches else [parquet.read()]:
+                piece = pa.table(batch)
                 while any(pa.types.is_struct(column.type) for column in piece.schema):
                     piece = piece.flatten()
                 frame = piece.to_pandas(ignore_metadata=True, integer_object_nulls=True)
-                for position, column in enumerate(piece.schema):
-                    if pa.types.is_nested(column.type):
-                        frame.isetitem(
-                            position, pd.Series(piece[position].to_pylist(), dtype=object)
-                        )
                 yield frame.drop(columns="__index_level_0__", errors="ignore")
         except pa.ArrowException as error:
             raise InputError(

@@ -20,6 +20,7 @@ from supertopics.tables.terminal import listed, shown
 
 JSON_ENDINGS = (".json", ".jsonl", ".ndjson")
 _DECODER = json.JSONDecoder(strict=False)
+_SURROGATE_ESCAPE = re.compile(r"(?i)(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f]..")
 _SPACE = re.compile(r"\s*")
 _JSON_START = re.compile(r'\s*(\[\s*)?\{\s*"(?:[^"\\]|\\.)*"\s*:|\s*\[\s*\n\s*["\[]|\s*\[\["')
 
@@ -103,15 +104,16 @@ def _flattened(
         if isinstance(value, dict):
             yield from _flattened(value, f"{prefix}{key}.", depth + 1, place)
             continue
-        level = [value] if isinstance(value, list) else []
-        for _ in range(depth, MAX_JSON_DEPTH if level else 0):
-            inner = (item.values() if isinstance(item, dict) else item for item in level)
-            level = [item for item in chain.from_iterable(inner) if isinstance(item, list | dict)]
-            if not level:
-                break
-        if level:
+        if isinstance(value, list) and _nests_deeper(value, MAX_JSON_DEPTH - depth):
             raise _too_deep(place)
         yield f"{prefix}{key}", value
+
+
+def _nests_deeper(value: Any, levels: int) -> bool:
+    items = value.values() if isinstance(value, dict) else value
+    return levels < 1 or any(
+        _nests_deeper(item, levels - 1) for item in items if isinstance(item, list | dict)
+    )
 
 
 def _find_records(document: Any, request: Request, name: str, notes: list[str]) -> list[Any]:
@@ -170,6 +172,9 @@ def _is_complete(line: str) -> bool:
 
 def _values(text: str, name: str, first_line: int) -> Iterator[Any]:
     """The JSON values in `text`, one after another."""
+    if "\\ud" in text or "\\uD" in text:
+        # Half of an emoji, as a text cut short leaves it, could never be written out again.
+        text = _SURROGATE_ESCAPE.sub(lambda found: found[1] or r"\ufffd", text)
     position = 0
     while (space := _SPACE.match(text, position)) and space.end() < len(text):
         try:

@@ -33,7 +33,8 @@ from supertopics.tables.text_files import (
 from supertopics.tables.workbooks import read_workbook
 
 _TABLE_ENDINGS = (
-    ".csv", ".tsv", ".tab", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", *JSON_ENDINGS, *PARQUET_ENDINGS,
+    ".csv", ".tsv", ".tab", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods",
+    *JSON_ENDINGS, *PARQUET_ENDINGS,
 )  # fmt: skip
 _OTHER_FORMATS = {
     b"%PDF-": "a PDF",
@@ -169,8 +170,13 @@ def _read_members(members: dict[str, Stream], source: str, request: Request) -> 
     data = {name: stream for name, stream in members.items() if not is_about_the_data(name)}
     tables = [name for name, stream in data.items() if stream.ending in _TABLE_ENDINGS]
     texts = [name for name, stream in data.items() if is_text_file(stream)]
-    asks_for_table = bool(tables) and not request.names <= set(FOLDER_COLUMNS)
-    if len(texts) > max(1, len(tables)) and not asks_for_table:
+    # Beside text files, a table is the data if it outweighs them or the columns asked for are its.
+    asks_for_table = bool(tables) and (
+        not request.names <= set(FOLDER_COLUMNS)
+        or ("file" in request.names and "text" not in request.names)
+        or sum(data[name].size for name in tables) > sum(data[name].size for name in texts)
+    )
+    if len(texts) > 1 and not asks_for_table:
         yield from read_text_folder(members, source, request)
     elif (parts := parquet_members(members)) and (len(parts) > 1 or list(parts) == tables):
         yield from read_parquet(parts, source, request)

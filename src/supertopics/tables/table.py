@@ -2,10 +2,9 @@
 
 import difflib
 import re
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import chain, islice
 from typing import Any, TypeVar
 
 import numpy as np
@@ -39,11 +38,18 @@ class Request:
         return {folded(str(key)) for key in self.columns if not str(key).strip().isdecimal()}
 
     def batches(self, items: Iterable[T]) -> Iterator[list[T]]:
-        """At least one batch, so that a table without rows still shows its columns."""
+        """At least one batch, so that a table without rows still shows its columns.
+
+        One item is read ahead, so the last batch comes after everything has been noted.
+        """
         remaining = iter(items)
-        yield list(islice(remaining, self.batch_rows))
-        while batch := list(islice(remaining, self.batch_rows)):
+        ahead = list(islice(remaining, 1))
+        while True:
+            batch = list(islice(chain(ahead, remaining), self.batch_rows))
+            ahead = list(islice(remaining, 1))
             yield batch
+            if not ahead:
+                return
 
 
 @dataclass(frozen=True)
@@ -65,9 +71,10 @@ class Column:
         if isinstance(values, str | bytes | dict | set) or not isinstance(values, Iterable):
             raise InputError(f"{name} must hold one value per row, not {shown(values)}.")
         if getattr(values, "ndim", 1) != 1:
-            if values.shape[1:] != (1,):
-                raise InputError(f"{name} must hold one value per row, not shape {values.shape}.")
-            values = np.asarray(values).ravel()
+            matrix = np.asarray(values)
+            if matrix.shape[1:] != (1,):
+                raise InputError(f"{name} must hold one value per row, not shape {matrix.shape}.")
+            values = matrix.ravel()
         own_name = getattr(values, "name", None)
         cells = _cells(values)
         return cls(own_name if isinstance(own_name, str) else name, cells, row_numbers(len(cells)))
@@ -122,10 +129,8 @@ class Table:
     def find(self, key: ColumnKey) -> int | None:
         """The 0-based place of the column with this name or, failing that, 1-based position."""
         wanted = tidy(str(key))
-        for form in (tidy, folded, _words, _last_part):
+        for form in (tidy, folded, _words, *([] if "." in wanted else [_last_part])):
             found = [i for i, name in enumerate(self.names) if form(name) == form(wanted) != ""]
-            if form is _last_part and "." in wanted:
-                break
             if len(found) == 1:
                 return found[0]
             if found:
@@ -154,8 +159,8 @@ class Table:
         hint = f" Did you mean {shown(by_fold[close[0]])}?" if close else ""
         if str(key).strip().isdecimal():
             hint = f" Positions run from 1 to {len(self.names)}."
-        elif len(self.names) == 1 and not close and "separated" not in self.description:
-            hint = " If it should have several columns, give --delimiter."
+        if not close and self.description.startswith(("CSV with one", "a text per line")):
+            hint += " If it should have several columns, give --delimiter."
         purpose = f" for {flag}" if flag else ""
         return f"{self.source} has no column {shown(key)}{purpose}.{hint} {self.overview()}"
 
@@ -171,15 +176,15 @@ def table_of_frame(frame: pd.DataFrame, source: str, description: str, first: in
         for name in frame.columns
     ]
     flat = frame.set_axis(names, axis=1).set_axis(row_numbers(len(frame), first))
-    taken = Counter(map(folded, names))
+    taken = set(map(folded, names))
     for level, name in enumerate(frame.index.names):
-        if isinstance(name, str) and not taken[folded(name)]:
+        if isinstance(name, str) and folded(name) not in taken:
             flat[name] = frame.index.get_level_values(level)
     return Table(flat, source, description)
 
 
 def _cells(values: Any) -> list[Any]:
-    if str(getattr(values, "dtype", "")).lower() in ("float16", "float32"):
+    if str(getattr(values, "dtype", "")).lower() == "float32":
         # Widening would turn 0.1 into 0.10000000149; the shortest spelling keeps what was meant.
         narrow = pd.Series(values).to_numpy(dtype=np.float32, na_value=np.nan)
         return [float(str(value)) for value in narrow]

@@ -12,8 +12,16 @@ from scipy import sparse
 from supertopics.arrays import Array
 from supertopics.errors import InputError
 from supertopics.labels import Task, object_array
-from supertopics.tables.cells import GAP_WORDS, SPREADSHEET_ERRORS, cell_text, folded
-from supertopics.tables.label_sets import LabelLists, labels_of_columns, split_labels, typed_labels
+from supertopics.tables.cells import GAP_WORDS, cell_text, folded, tidy
+from supertopics.tables.label_sets import (
+    SEPARATOR,
+    LabelLists,
+    is_list,
+    labels_of_columns,
+    separator_hint,
+    split_labels,
+    typed_labels,
+)
 from supertopics.tables.numbers import Numbers, parse_numbers
 from supertopics.tables.options import DETECT, ReadOptions
 from supertopics.tables.table import Column, table_of_frame
@@ -92,9 +100,14 @@ def _from_column(column: Column, task: str, options: ReadOptions, notes: list[st
         return _number(column, numbers, _ASKED, notes)
     lists = split_labels(column, options.label_separator)
     several = any(labels is not None and len(labels) != 1 for labels in lists)
-    if task == "multilabel" or (task == "auto" and several):
-        reason = _ASKED if task == "multilabel" else "its cells hold lists of labels"
-        return _several_labels(column.name, lists, reason, notes)
+    if task == "multilabel":
+        return _several_labels(column.name, lists, _ASKED, notes)
+    if task == "auto" and any(map(is_list, column.cells)):
+        return _several_labels(column.name, lists, "its cells hold lists of labels", notes)
+    if task == "auto" and several:
+        separator = shown(options.label_separator or SEPARATOR)
+        notes.append(f"Split {shown(column.name)} at {separator}. --task class keeps cells whole.")
+        return _several_labels(column.name, lists, "some cells hold several labels", notes)
     if several:
         for row, (cell, labels) in enumerate(zip(column.cells, lists, strict=True)):
             if labels is not None and len(labels) != 1 and not isinstance(cell, str):
@@ -170,7 +183,7 @@ def _number(column: Column, numbers: Numbers, reason: str, notes: list[str]) -> 
 def _classes(column: Column, written: list[str], reason: str, notes: list[str]) -> Target:
     distinct = {text: folded(text) for text in dict.fromkeys(written) if text}
     gaps = [text for text, key in distinct.items() if key in GAP_WORDS]
-    others = set(distinct.values()) - GAP_WORDS - SPREADSHEET_ERRORS
+    others = set(distinct.values()) - GAP_WORDS
     coded = all(re.fullmatch(r"[-+]?[\d.,]+|true|false", key) for key in others)
     if gaps and coded and len(others) > 1:
         # Among codes "NA" is a gap, but one who asks for classes may well mean "None".
@@ -188,6 +201,7 @@ def _classes(column: Column, written: list[str], reason: str, notes: list[str]) 
             "--target a column of categories or numbers; an id goes to --id."
         )
     labels = typed_labels(filled, column.name, notes)
+    notes += separator_hint({tidy(text) for text in labels})
     return Target(column.name, "class", reason, object_array([labels.get(t) for t in written]))
 
 

@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path, PurePosixPath
 
@@ -18,7 +17,7 @@ from supertopics.tables.terminal import counted, listed, shown
 
 FOLDER_COLUMNS = ("text", "label", "file")
 _TEXT_ENDINGS = (".txt", ".text", ".md", ".rst", ".html", ".htm", ".eml")
-_ABOUT = re.compile(r"(read[ _-]?me|licen[cs]e|copying|citation)\b.*|_success", re.IGNORECASE)
+_ABOUT = re.compile(r"(?i)read[ _-]?me([\W_].*)?|(licen[cs]e|copying|citation)(\.\w+)?|_success")
 _SPLITS = frozenset({"train", "training", "test", "testing", "dev", "val", "valid", "validation"})
 
 
@@ -34,18 +33,13 @@ def is_text_file(stream: Stream) -> bool:
 def read_text_folder(
     members: Mapping[str, Stream], source: str, request: Request
 ) -> Iterator[Table]:
-    texts = [name for name, stream in members.items() if is_text_file(stream)]
-    documents = [name for name in texts if not is_about_the_data(name)]
+    documents = [n for n, s in members.items() if is_text_file(s) and not is_about_the_data(n)]
     depth = _shared_depth(documents)
-    # Beside the class folders a README is about the data; "license-fees.txt" within one is data.
-    documents = [n for n in texts if n.count("/") > depth or not is_about_the_data(n)]
-    if not any(name.count("/") > depth for name in documents):
-        documents = [n for n in texts if "-" in PurePosixPath(n).name or not is_about_the_data(n)]
     paths = [unicodedata.normalize("NFC", name).split("/")[depth:] for name in documents]
     notes = []
     if aside := sorted(members.keys() - set(documents)):
         names = listed(PurePosixPath(name).name for name in aside)
-        notes.append(f"Set aside {counted(len(aside), 'file')} that hold no document: {names}.")
+        notes.append(f"Set aside {counted(len(aside), 'file')} other than documents: {names}.")
     labels = _labels(paths, notes)
     description = counted(len(documents), "text file")
     for batch in request.batches(range(len(documents))):
@@ -77,7 +71,7 @@ def _labels(paths: list[list[str]], notes: list[str]) -> list[str | None]:
 
 
 def read_texts(streams: Sequence[Stream], options: ReadOptions, notes: list[str]) -> list[str]:
-    """One file is too short to tell its encoding, so those that need a guess are judged together."""
+    """One file is too short to show its encoding, so all that need a guess are judged as one."""
     texts: dict[int, str] = {}
     unknown: dict[int, Stream] = {}
     for position, packed in enumerate(streams):
@@ -127,11 +121,11 @@ def names_files(column: Column, options: ReadOptions) -> bool:
     if options.text_files is not None:
         return options.text_files
     cells = [cell.strip() for cell in column.cells[:1000] if isinstance(cell, str) and cell.strip()]
-    named = Counter(
+    named = sum(
         len(cell) < 300 and cell.lower().endswith(_TEXT_ENDINGS) and "://" not in cell
         for cell in cells
     )
-    return named[True] > 4 * named[False]
+    return named > 0.8 * len(cells)
 
 
 def read_named_files(

@@ -64,16 +64,12 @@ def parse_times(column: Column, options: ReadOptions, notes: list[str]) -> Array
     standard = pd.Series(
         {text: _standard(clean, order) for text, clean in cleaned.items()}, dtype=object
     )
-    times = pd.to_datetime(standard, format="ISO8601", utc=True, errors="coerce")
-    moments = dict(
-        zip(standard.index, times.dt.tz_localize(None).to_numpy("datetime64[us]"), strict=True)
-    )
-    for text in standard.index[times.isna()]:
-        moment = _free_form(standard[text])
-        if moment is None:
-            raise _unreadable(column, text)
-        moments[text] = moment
-    return np.array([moments[text] for text in spellings], dtype="datetime64[us]")
+    moments = _moments(standard, "ISO8601")
+    unread = np.isnat(moments)
+    moments[unread] = _moments(standard[unread], "mixed")  # Names of months, or AM and PM.
+    if np.isnat(moments).any():
+        raise _unreadable(column, standard.index[np.isnat(moments)][0])
+    return np.asarray(moments[standard.index.get_indexer(spellings)])
 
 
 def _unreadable(column: Column, text: str) -> InputError:
@@ -155,12 +151,8 @@ def _standard(text: str, order: str) -> str:
     return text.upper() if has_year and not _THREE_PARTS.search(text) else ""
 
 
-def _free_form(text: str) -> np.datetime64 | None:
-    """Dates with a month's name, or with a clock in AM and PM."""
+def _moments(texts: pd.Series, format: str) -> Array:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # pandas remarks on zone names that it does not know.
-        try:
-            moment = pd.to_datetime(text, format="mixed", utc=True)
-        except (ValueError, OverflowError):
-            return None
-    return None if pd.isna(moment) else np.datetime64(moment.tz_localize(None), "us")
+        times = pd.to_datetime(texts, format=format, utc=True, errors="coerce")
+    return np.array(times.dt.tz_localize(None), dtype="datetime64[us]")

@@ -72,7 +72,7 @@ def _rounded(column: pd.Series) -> Array:
     size = np.abs(values)
     small = (size < 1) & (size > 1e-14)  # Powers of ten are exact up to 1e22.
     scale = 10.0 ** (_SIGNIFICANT_DIGITS - 1 - np.floor(np.log10(np.where(small, size, 1))))
-    return np.where(small, np.round(np.where(small, values, 0) * scale) / scale, values)
+    return np.asarray(np.where(small, np.round(np.where(small, values, 0) * scale) / scale, values))
 
 
 def _plain(cell: Any) -> Any:
@@ -197,12 +197,19 @@ def _write_parquet(frames: Frames, file: IO[bytes]) -> None:
 def _write_workbook(frames: Frames, file: IO[bytes]) -> None:
     import xlsxwriter
 
-    # Built in memory, because the library would otherwise leave its parts in the system's
-    # temporary folder after a kill.
-    buffer = io.BytesIO()
-    workbook = xlsxwriter.Workbook(buffer, {"in_memory": True, "use_zip64": True})
-    workbook.set_properties({"created": dt.datetime(2000, 1, 1)})
-    sheet = workbook.add_worksheet()
+    # Rows wait in files beside the draft, where they are swept up after a kill.
+    settings = {"constant_memory": True, "tmpdir": str(Path(file.name).parent), "use_zip64": True}
+    packed = io.BytesIO()  # The library leaves its archive open if writing to it fails.
+    try:
+        with xlsxwriter.Workbook(packed, settings) as workbook:
+            workbook.set_properties({"created": dt.datetime(2000, 1, 1)})
+            _fill_sheet(workbook.add_worksheet(), frames)
+    except xlsxwriter.exceptions.FileCreateError as error:
+        raise error.args[0] from None
+    file.write(packed.getbuffer())
+
+
+def _fill_sheet(sheet: Any, frames: Frames) -> None:
     sheet.freeze_panes(1, 0)
     written = 0
     for block in _blocks(frames):
@@ -213,8 +220,6 @@ def _write_workbook(frames: Frames, file: IO[bytes]) -> None:
             for column, cell in enumerate(row):
                 _write_sheet_cell(sheet, number, column, cell)
         written += len(rows)
-    workbook.close()
-    file.write(buffer.getbuffer())
 
 
 def _write_sheet_cell(sheet: Any, row: int, column: int, cell: Any) -> None:
