@@ -146,6 +146,18 @@ def test_sheets(saved):
         read_corpus(path, options=ReadOptions(sheet="Newer"))
 
 
+def test_a_far_off_cell_is_refused_but_far_off_formatting_is_not(tmp_path):
+    book, path = openpyxl.Workbook(), tmp_path / "a.xlsx"
+    book.active["A1"], book.active["A2"] = "text", "fine"
+    book.active["XFD1048576"].number_format = "0.0"
+    book.save(path)
+    assert read_corpus(path).texts == ["fine"]
+    book.active["XFD1048576"] = "stray"
+    book.save(path)
+    with pytest.raises(InputError, match="stray cells"):
+        read_corpus(path)
+
+
 def test_a_folder_of_parquet_parts(saved, tmp_path):
     for name in ("label=b/part-10", "label=b/part-2", "label=a%2F/part-1", "_tmp/part-0"):
         saved(pd.DataFrame({"text": [name]}).to_parquet(), f"{name}.parquet")

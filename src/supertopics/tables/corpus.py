@@ -1,30 +1,25 @@
 """Texts with their target, ids, groups, times and controls, from a file or from Python values."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from supertopics import progress
 from supertopics.arrays import Array
 from supertopics.errors import InputError
-from supertopics.labels import object_array
 from supertopics.tables.cells import cell_text, folded
 from supertopics.tables.layout import TEXT_NAMES
 from supertopics.tables.limits import MAX_CELL_CHARACTERS
-from supertopics.tables.numbers import parse_numbers
+from supertopics.tables.metadata import parse_control, parse_groups, parse_ids
 from supertopics.tables.options import DETECT, ReadOptions
 from supertopics.tables.sources import read_tables
 from supertopics.tables.table import Column, ColumnKey, Request, Table, table_of_frame
 from supertopics.tables.targets import Target, parse_target, target_from_values
-from supertopics.tables.terminal import counted, listed, shown
+from supertopics.tables.terminal import counted, shown
 from supertopics.tables.text_files import names_files, read_named_files
 from supertopics.tables.times import parse_times
-
-BLANK_GROUP = "(blank)"
 
 
 @dataclass(frozen=True)
@@ -155,7 +150,7 @@ def corpus_from_values(
         check_length("controls", len(table.frame))
         given = [table.column(name) for name in table.names]
     id_values = column(id, "id")
-    ids = _ids(id_values, notes) if id_values else None
+    ids = parse_ids(id_values, notes) if id_values else None
     corpus = Corpus(contents, None, ids, None, None, None, [], None, "a list", "in memory", notes)
     return _with_details(
         corpus, parsed, column(group, "group"), column(time, "time"), given, options
@@ -195,7 +190,7 @@ def _texts_and_ids(
     return Corpus(
         texts=texts,
         target=None,
-        ids=_ids(id_column, notes) if id_column else None,
+        ids=parse_ids(id_column, notes) if id_column else None,
         groups=None,
         times=None,
         controls=None,
@@ -244,21 +239,6 @@ def _contents(column: Column) -> list[str]:
     return ["" if text.isspace() else text for text in texts]
 
 
-def _ids(column: Column, notes: list[str]) -> list[str]:
-    ids = column.spellings()
-    # pandas writes 12 as "12.0" once the column has a gap.
-    if all(id.endswith(".0") and id[:-2].isdecimal() for id in ids if id):
-        ids = [id[:-2] for id in ids]
-    if any(isinstance(cell, float) and abs(cell) > 2**53 for cell in column.cells):
-        notes.append(
-            f"The ids in {shown(column.name)} are stored as floating-point numbers too long to be "
-            "exact. Export them as text to keep every digit."
-        )
-    if repeated := [id for id, count in Counter(ids).items() if id and count > 1]:
-        notes.append(f"Some ids occur more than once: {listed(repeated, 3)}.")
-    return ids
-
-
 def _refuse_shared_columns(texts: list[str], targets: list[Column], controls: list[Column]) -> None:
     for target in targets:
         for flag, names in (("--text", texts), ("--control", [c.name for c in controls])):
@@ -278,39 +258,11 @@ def _with_details(
     options: ReadOptions,
 ) -> Corpus:
     notes = corpus.notes
-    given = {column.name: _control(column, options, notes) for column in controls}
+    given = {column.name: parse_control(column, options, notes) for column in controls}
     return replace(
         corpus,
         target=target,
-        groups=_groups(group, notes) if group else None,
+        groups=parse_groups(group, notes) if group else None,
         times=parse_times(time, options, notes) if time else None,
         controls=pd.DataFrame(given) if given else None,
     )
-
-
-def _categories(column: Column) -> list[str | None]:
-    """Each cell under the first spelling of its value, so "Acme" and "ACME " are one."""
-    spellings = column.spellings()
-    first: dict[str, str] = {}
-    usual = {text: first.setdefault(folded(text), text) for text in dict.fromkeys(spellings)}
-    return [usual[text] or None for text in spellings]
-
-
-def _groups(column: Column, notes: list[str]) -> Array:
-    groups = _categories(column)
-    if blank := groups.count(None):
-        notes.append(
-            f"{shown(column.name)} is blank in {counted(blank, 'row')}, kept together as one group."
-        )
-    return object_array([group or BLANK_GROUP for group in groups])
-
-
-def _control(column: Column, options: ReadOptions, notes: list[str]) -> pd.Series:
-    categories = _categories(column)
-    is_code = any(text and text[0] == "0" and text[1:].isdecimal() for text in set(categories))
-    if not is_code:
-        numbers = parse_numbers(column, options.decimal)
-        if numbers.count and numbers.has_few_strays:
-            notes += numbers.notes + numbers.stray_notes(column, "gaps")
-            return pd.Series(numbers.values, dtype=np.float64)
-    return pd.Series(categories, dtype=object)

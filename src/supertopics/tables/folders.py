@@ -1,5 +1,6 @@
 """The files in a folder or a zip, under the same names and in the same order for both."""
 
+import io
 import os
 import re
 import unicodedata
@@ -37,7 +38,13 @@ def folder_members(folder: Path) -> dict[str, Stream]:
     return _in_order(members)
 
 
-def zip_members(archive: zipfile.ZipFile, stream: Stream) -> dict[str, Stream]:
+def zip_members(stream: Stream) -> dict[str, Stream]:
+    data = io.BytesIO(stream.read())
+    try:
+        with explaining_read_errors(stream.name):
+            archive = zipfile.ZipFile(data)
+    except (NotImplementedError, UnicodeError) as error:
+        raise _unreadable(stream.name) from error
     entries = [entry for entry in archive.infolist() if not entry.is_dir()]
     check_unpacked_size(stream, sum(entry.file_size for entry in entries))
     members = []
@@ -56,8 +63,12 @@ def _open_entry(archive: zipfile.ZipFile, entry: zipfile.ZipInfo, name: str) -> 
         raise InputError(f"{name} has a password. Unpack it, and give the folder.")
     try:
         return archive.open(entry)
-    except NotImplementedError as error:
-        raise InputError(f"{name} is packed in an unusual way. Unpack it first.") from error
+    except (NotImplementedError, ValueError) as error:
+        raise _unreadable(name) from error
+
+
+def _unreadable(name: str) -> InputError:
+    return InputError(f"{name} is damaged, or packed in an unusual way. Unpack it first.")
 
 
 def _entry_name(entry: zipfile.ZipInfo) -> str:

@@ -13,7 +13,7 @@ from supertopics.tables.table import Request
 
 _MAX_TITLE_ROWS = 50
 _FIGURE = re.compile(r"[-+−(]?[$€£¥]?\s?[.,]?\d[\d\s.,:/'+t-]*(e[-+]?\d+)?\s?[%$€£)z]?")
-_UNIT = re.compile(r"|\([^\d()]{1,10}\)|\[[^\d\[\]\"']{1,10}\]")
+_UNIT = re.compile(r"|[-%$€£]|usd|eur|gbp|kg|km|min|\([^\d()]{1,10}\)|\[[^\d\[\]\"']{1,10}\]")
 TEXT_NAMES = frozenset({
     "text", "texts", "review", "reviews", "comment", "comments", "body", "content", "message",
     "document", "sentence", "tweet", "description", "feedback", "answer", "response", "narrative",
@@ -124,7 +124,7 @@ def _guess_layout(rows: Sequence[Row]) -> Layout:
     # A header narrower than its rows is a fault to report, not a title to skip.
     if votes < 2 and first > 0 and _filled(rows[first - 1]) > 1:
         adjacent = rows[first - 1].last_line + 1 == rows[first].line
-        if adjacent and _header_votes(rows, first - 1) > max(votes, 0):
+        if adjacent and _header_votes(rows, first - 1) > 0:
             return _with_header(rows, first - 1)
     if votes >= 0:
         return _with_header(rows, first, doubtful=votes < 2)

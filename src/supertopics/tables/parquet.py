@@ -76,7 +76,7 @@ def _frames(stream: Stream, batch_rows: int | None) -> Iterator[pd.DataFrame]:
                     piece = piece.flatten()
                 frame = piece.to_pandas(ignore_metadata=True, integer_object_nulls=True)
                 yield frame.drop(columns="__index_level_0__", errors="ignore")
-        except pa.ArrowException as error:
+        except (pa.ArrowException, ValueError) as error:
             raise InputError(
                 f"{stream.name} is damaged or is not Parquet ({error}). Export it again."
             ) from error

@@ -5,7 +5,6 @@ import io
 import os
 import posixpath
 import sys
-import zipfile
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -20,7 +19,7 @@ from supertopics.tables.folders import folder_members, zip_members
 from supertopics.tables.options import DETECT, ReadOptions
 from supertopics.tables.parquet import PARQUET_ENDINGS, parquet_members, read_parquet
 from supertopics.tables.records import JSON_ENDINGS, looks_like_json, read_json, tables_of_records
-from supertopics.tables.streams import Stream, decompressed, explaining_read_errors
+from supertopics.tables.streams import Stream, decompressed
 from supertopics.tables.table import Request, Table, table_of_frame
 from supertopics.tables.terminal import listed, shown
 from supertopics.tables.text_files import (
@@ -30,7 +29,7 @@ from supertopics.tables.text_files import (
     is_text_file,
     read_text_folder,
 )
-from supertopics.tables.workbooks import read_workbook
+from supertopics.tables.workbooks import check_sheet_sizes, read_workbook
 
 _TABLE_ENDINGS = (
     ".csv", ".tsv", ".tab", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods",
@@ -157,10 +156,9 @@ def _read_stream(packed: Stream, request: Request) -> Iterable[Table]:
 
 
 def _read_zip(stream: Stream, request: Request) -> Iterator[Table]:
-    with explaining_read_errors(stream.name):
-        archive = zipfile.ZipFile(io.BytesIO(stream.read()))
-    members = zip_members(archive, stream)
+    members = zip_members(stream)
     if members.keys() & {"xl/workbook.xml", "xl/workbook.bin", "META-INF/manifest.xml"}:
+        check_sheet_sizes(members, stream.name)
         yield from read_workbook(stream, request)
     else:
         yield from _read_members(members, stream.name, request)

@@ -19,7 +19,7 @@ _THREE_PARTS = re.compile(r"(\d{1,4})([-/.]) ?(\d{1,2})\2 ?(\d{1,4})(?!\d)\.?,?(
 _MONTH_YEAR = re.compile(r"(\d{1,2})[-/.](\d{4})")
 _YEAR_MONTH = re.compile(r"(\d{4})[-/.m](\d{1,2})")
 _QUARTER = re.compile(r"(?=.*(\d{4}))(?:\d{4}[ -]?)?q([1-4])(?:[ /-]?\d{4})?")
-_WEEK = re.compile(r"(\d{4})-?w(\d{1,2})")
+_WEEK = re.compile(r"([12]\d{3})-?w(\d{1,2})")
 _MONTHS = {
     "jan": "januar jänner janvier janv enero ene gennaio janeiro januari",
     "feb": "februar février févr febrero febbraio fevereiro februari",
@@ -142,7 +142,7 @@ def _standard(text: str, order: str) -> str:
     if found := _QUARTER.fullmatch(text):
         return f"{found[1]}-{3 * int(found[2]) - 2:02}-01"
     if (found := _WEEK.fullmatch(text)) and 1 <= int(found[2]) <= 53:
-        monday = dt.date.fromisocalendar(max(1, int(found[1])), 1, 1)
+        monday = dt.date.fromisocalendar(int(found[1]), 1, 1)
         return str(monday + dt.timedelta(weeks=int(found[2]) - 1))
     text = re.sub(r"[^\W\d]+", lambda word: _IN_ENGLISH.get(word[0], word[0]), text)
     text = re.sub(r"(?<=\w)\.(?= )| de(?= )", "", text)

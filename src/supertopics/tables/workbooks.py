@@ -1,7 +1,8 @@
 """Excel and OpenDocument workbooks."""
 
 import io
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Mapping
 from itertools import islice
 from typing import Any
 
@@ -16,6 +17,9 @@ from supertopics.tables.streams import Stream
 from supertopics.tables.table import Request, Table
 from supertopics.tables.terminal import listed, shown
 
+_STATED_CORNER = re.compile(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"')
+_FILLED_CELL = re.compile(rb'<c r="([A-Z]{1,3})(\d{1,9})"[^>/]*><(?!/)')
+
 
 def read_workbook(stream: Stream, request: Request) -> Iterator[Table]:
     try:
@@ -27,7 +31,30 @@ def read_workbook(stream: Stream, request: Request) -> Iterator[Table]:
             "damaged, save it again as XLSX or CSV."
         ) from error
     grid = Grid(stream.name, f"workbook, sheet {shown(sheet.name)}", request, notes=notes)
-    return grid.tables(_rows(sheet, stream.name))
+    return grid.tables(_rows(sheet))
+
+
+def check_sheet_sizes(members: Mapping[str, Stream], name: str) -> None:
+    """The reader lays out a sheet's whole rectangle, so one far-off cell could exhaust memory."""
+    for path, member in members.items():
+        if re.fullmatch(r"xl/worksheets/[^/]+\.xml", path):
+            stated = _STATED_CORNER.findall(member.read(4096))
+            # The stated corner counts cells that are merely formatted, so it only clears a sheet.
+            if stated and _area(stated) <= MAX_SHEET_CELLS:
+                continue
+            if _area(_FILLED_CELL.findall(member.read())) > MAX_SHEET_CELLS:
+                raise InputError(
+                    f"A sheet of {name} spans more than the limit of {MAX_SHEET_CELLS:,} cells. "
+                    "Delete stray cells far from the table, or save it as CSV."
+                )
+
+
+def _area(cells: list[tuple[bytes, bytes]]) -> int:
+    last_column = max((letters.rjust(3, b"@") for letters, _ in cells), default=b"")
+    columns = 0
+    for letter in last_column:
+        columns = 26 * columns + letter - ord("@")
+    return columns * max((int(row) for _, row in cells), default=0)
 
 
 def _choose_sheet(workbook: CalamineWorkbook, request: Request, name: str) -> tuple[Any, list[str]]:
@@ -42,7 +69,7 @@ def _choose_sheet(workbook: CalamineWorkbook, request: Request, name: str) -> tu
         raise InputError(f"{name} is empty.")
 
     def rank(sheet: Any) -> tuple[int, int]:
-        top = islice(_rows(sheet, name), 50)
+        top = islice(_rows(sheet), 50)
         found = [len(request.names & {folded(cell_text(c)) for c in row.cells}) for row in top]
         # A cover sheet or a code book may mention the columns too, but it is shorter.
         return max(found), 0 if max(found) > 1 else sheet.height
@@ -62,13 +89,8 @@ def _named(titles: list[str], wanted: str, name: str) -> str:
     raise InputError(f"{name} has no sheet {shown(wanted)}. --sheet may be {listed(titles, 30)}.")
 
 
-def _rows(sheet: Any, name: str) -> Iterator[Row]:
+def _rows(sheet: Any) -> Iterator[Row]:
     if sheet.start is None:
         return
-    if sheet.height * sheet.width > MAX_SHEET_CELLS:
-        raise InputError(
-            f"The sheet {shown(sheet.name)} of {name} spans more than the limit of "
-            f"{MAX_SHEET_CELLS:,} cells. Delete stray cells far from the table, or save it as CSV."
-        )
     for number, cells in enumerate(sheet.to_python(skip_empty_area=True), sheet.start[0] + 1):
         yield Row(number, [None if cell == "" else cell for cell in cells], number)

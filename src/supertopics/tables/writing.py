@@ -6,6 +6,7 @@ import io
 import json
 import os
 import sys
+import traceback
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
@@ -205,6 +206,7 @@ def _write_workbook(frames: Frames, file: IO[bytes]) -> None:
             workbook.set_properties({"created": dt.datetime(2000, 1, 1)})
             _fill_sheet(workbook.add_worksheet(), frames)
     except xlsxwriter.exceptions.FileCreateError as error:
+        traceback.clear_frames(error.args[0].__traceback__)  # Closes that archive while it can be.
         raise error.args[0] from None
     file.write(packed.getbuffer())
 

@@ -1,0 +1,59 @@
+"""The columns that describe a document: its id, its group and its controls."""
+
+from collections import Counter
+
+import numpy as np
+import pandas as pd
+
+from supertopics.arrays import Array
+from supertopics.labels import object_array
+from supertopics.tables.cells import folded
+from supertopics.tables.numbers import parse_numbers
+from supertopics.tables.options import ReadOptions
+from supertopics.tables.table import Column
+from supertopics.tables.terminal import counted, listed, shown
+
+BLANK_GROUP = "(blank)"
+
+
+def parse_ids(column: Column, notes: list[str]) -> list[str]:
+    ids = column.spellings()
+    # pandas writes 12 as "12.0" once the column has a gap.
+    if all(id.endswith(".0") and id[:-2].isdecimal() for id in ids if id):
+        ids = [id[:-2] for id in ids]
+    if any(isinstance(cell, float) and abs(cell) > 2**53 for cell in column.cells):
+        notes.append(
+            f"The ids in {shown(column.name)} are stored as floating-point numbers too long to be "
+            "exact. Export them as text to keep every digit."
+        )
+    if repeated := [id for id, count in Counter(ids).items() if id and count > 1]:
+        notes.append(f"Some ids occur more than once: {listed(repeated, 3)}.")
+    return ids
+
+
+def _categories(column: Column) -> list[str | None]:
+    """Each cell under the first spelling of its value, so "Acme" and "ACME " are one."""
+    spellings = column.spellings()
+    first: dict[str, str] = {}
+    usual = {text: first.setdefault(folded(text), text) for text in dict.fromkeys(spellings)}
+    return [usual[text] or None for text in spellings]
+
+
+def parse_groups(column: Column, notes: list[str]) -> Array:
+    groups = _categories(column)
+    if blank := groups.count(None):
+        notes.append(
+            f"{shown(column.name)} is blank in {counted(blank, 'row')}, kept together as one group."
+        )
+    return object_array([group or BLANK_GROUP for group in groups])
+
+
+def parse_control(column: Column, options: ReadOptions, notes: list[str]) -> pd.Series:
+    categories = _categories(column)
+    is_code = any(text and text[0] == "0" and text[1:].isdecimal() for text in set(categories))
+    if not is_code:
+        numbers = parse_numbers(column, options.decimal)
+        if numbers.count and numbers.has_few_strays:
+            notes += numbers.notes + numbers.stray_notes(column, "gaps")
+            return pd.Series(numbers.values, dtype=np.float64)
+    return pd.Series(categories, dtype=object)
