@@ -84,7 +84,8 @@ def topic_map(
             for column in summary.label_topic.T
         ]
     figure, axes = canvas(ax, 9, 7)
-    text = literal([*titles, *label_names]) | {"textcoords": "offset points", "ha": "center"}
+    text = literal([*titles, *label_names])
+    text.update(textcoords="offset points", ha="center")
     axes.scatter(topic_places[:, 0], topic_places[:, 1], s=36, c=colours)
     for title, place in zip(titles, topic_places, strict=True):
         axes.annotate(title, place, (0, -11), fontsize=7.5, color=GREY, **text)

@@ -1,0 +1,150 @@
+import json
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+from statsmodels.stats.proportion import proportion_confint
+
+from benchmarks.intervals import THREE_LABELS, simulate_label_shares
+from supertopics.evaluation import baselines
+from supertopics.evaluation.diagnostics import timeline
+from supertopics.evaluation.scores import take_predictions
+from supertopics.labels import encode_labels
+from tests.evaluation.studies import planted
+
+SCORES = {"class": "accuracy", "number": "r2", "multilabel": "micro_f1"}
+
+
+@pytest.mark.parametrize(("task", "name"), SCORES.items())
+def test_a_good_model_and_tfidf_beat_the_trivial_guess(task, name):
+    metrics = planted(task).assess().metrics
+    json.dumps(metrics, allow_nan=False)
+    low, high = metrics["holdout"]["intervals"][name]
+    trivial, tfidf = (metrics["baselines"][rival][name] for rival in ("trivial", "tfidf"))
+    assert trivial < low < metrics["holdout"][name] < high
+    assert tfidf > max(trivial + 0.1, low - 0.1)
+    assert metrics["holdout"]["n"] == 160
+    assert (metrics["topics_alone"] is None) == (task == "number")
+
+
+def test_accuracy_gets_wilsons_interval_and_groups_widen_it():
+    case = planted()
+    holdout = case.assess().metrics["holdout"]
+    wilson = proportion_confint(holdout["accuracy"] * 160, 160, method="wilson")
+    assert holdout["intervals"]["accuracy"] == pytest.approx(wilson, abs=0.002)
+    right = (case.study.predictions.chosen & case.study.labels.indicator).any(axis=1)
+    grouped = case.with_study(groups=np.arange(400) // 16 * 2 + right).assess().metrics["holdout"]
+    assert np.ptp(grouped["intervals"]["accuracy"]) > 2 * np.ptp(wilson)
+
+
+def test_baselines_never_see_held_out_or_unlabelled_rows(monkeypatch):
+    case, seen = planted("number", n_unlabelled=100), []
+    fit = baselines._fit_and_score
+
+    def spy(features, truth, *rest):
+        seen.extend(truth)
+        return fit(features, truth, *rest)
+
+    monkeypatch.setattr(baselines, "_fit_and_score", spy)
+    case.assess()
+    assert set(seen) == set(case.study.numbers[120:300])
+
+
+def test_tfidf_copes_with_labels_that_training_lacks():
+    counts = sparse.csr_matrix(np.eye(3)[[0, 1, 0, 1, 2]])
+    labels = encode_labels(["b", "c", "b", "c", "a"])
+    said = baselines.tfidf_baseline(counts[:4], labels.take(np.arange(4)), counts[:2])
+    assert said.chosen.argmax(axis=1).tolist() == [1, 2]
+    said = baselines.tfidf_baseline(counts[:1], labels.take(np.arange(1)), counts[:2])
+    assert said.chosen.argmax(axis=1).tolist() == [1, 1]
+
+
+def test_effects_come_from_the_topics_alone():
+    case = planted()
+    assert (case.assess().effects["p_adjusted"] < 0.05).sum() >= 3
+    evidence = case.guessing(only_the_topics=True).assess()
+    assert not (evidence.effects["p_adjusted"] < 0.05).any()
+    assert evidence.metrics["topics_alone"]["accuracy"] < 0.45
+    assert evidence.metrics["holdout"]["accuracy"] > 0.6
+
+
+def test_without_held_out_rows_there_are_no_scores_or_effects():
+    evidence = planted(holdout=0).assess()
+    assert evidence.metrics["holdout"] is None
+    assert evidence.effects.to_csv(index=False).split() == [
+        "topic,label,estimate,low,high,p_adjusted"
+    ]
+    assert evidence.metrics["topic_quality"]["measured_on"] == "all"
+
+
+def test_an_unsupervised_model_has_effects_but_no_scores():
+    evidence = planted("number").unsupervised().assess()
+    assert evidence.metrics["holdout"] is None
+    assert evidence.effects["low"][0] > 0 > evidence.effects["high"][1]
+
+
+@pytest.mark.parametrize("task", SCORES)
+def test_text_adds_to_useless_controls_but_not_to_telling_ones(task):
+    case = planted(task, n_rows=800)
+    rows = np.arange(800)
+    useless = pd.DataFrame({"x": np.where(rows % 9, np.sin(rows), np.nan), "c": ["a", None] * 400})
+    assert case.with_study(controls=useless).assess().metrics["controls"]["gain"]["low"] > 0.1
+    telling = pd.DataFrame(case.study.predictions.shares[:, :3]).rename(columns=str)
+    evidence = case.with_study(controls=telling).assess()
+    assert abs(evidence.metrics["controls"]["gain"]["estimate"]) < 0.03
+    assert evidence.effects["estimate"].isna().all()
+
+
+def test_label_shares_correct_a_biased_classifier():
+    result = simulate_label_shares(THREE_LABELS, 1000, skill=1.5, n_runs=100)
+    assert 0.9 <= result["covered"] <= 0.99
+    assert result["covered if uncorrected"] < 0.5
+    assert result["width"] < result["width from labels alone"]
+
+
+@pytest.mark.parametrize("split", ["groups", "times"])
+def test_label_shares_are_withheld_without_a_random_sample(split):
+    case = planted(n_unlabelled=150)
+    assert len(case.assess().metrics["label_shares"]) == 3
+    metrics = case.with_study(**{split: -np.arange(400)}).assess().metrics
+    assert metrics["label_shares"] is None
+    assert "not a random sample" in metrics["notes"][-1]
+
+
+def test_a_lopsided_labelled_sample_is_pointed_out():
+    case = planted(n_unlabelled=150)
+    assert case.assess().metrics["notes"] == []
+    first_label = np.flatnonzero(case.study.predictions.chosen[:, 0])
+    rows = np.append(np.arange(250), np.resize(first_label, 150))
+    lopsided = case.with_study(predictions=take_predictions(case.study.predictions, rows))
+    assert "Do not rely" in lopsided.assess().metrics["notes"][0]
+
+
+def test_the_rows_to_label_are_unlabelled_close_calls_with_text():
+    case = planted(n_unlabelled=200)
+    blank = case.assess().to_label_next[0]
+    case = replace(case, study=replace(case.study, has_text=np.arange(400) != blank))
+    rows, said = case.assess().to_label_next, case.study.predictions.output
+    assert len(set(rows)) == 20
+    assert rows.min() >= 200
+    assert blank not in rows
+    assert said[rows].max(axis=1).mean() < said[200:].max(axis=1).mean() - 0.15
+
+
+@pytest.mark.parametrize(
+    ("times", "first_names"),
+    [
+        (np.datetime64("2020-01-01") + np.arange(730).astype("m8[D]"), ["2020-01", "2020-02"]),
+        (np.arange("1500", "2230", dtype="M8[Y]").astype("M8[s]"), ["1500", "1550"]),
+        (1793 + np.arange(730) % 230, ["1790", "1800"]),
+        (np.arange(730) % 3 + 0.5, ["0.5", "1.5"]),
+    ],
+)
+def test_timelines_use_round_periods(times, first_names):
+    early = (times == times.min()).astype(float)[:, None]
+    periods = timeline(early, times)
+    assert periods.names[:2] == first_names
+    assert periods.sizes.sum() == 730
+    assert periods.shares[0, 0] * periods.sizes[0] == pytest.approx(early.sum())
