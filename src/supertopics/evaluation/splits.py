@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from supertopics.arrays import Array
+from supertopics.arrays import Array, Counts
 from supertopics.errors import InputError
 
 Fold = tuple[Array, Array]
@@ -53,19 +53,22 @@ def training_folds(
     *,
     strata: Array | None = None,
     groups: Array | None = None,
+    copies: Array | None = None,
     seed: int = 0,
 ) -> list[Fold]:
     """Up to `n_folds` pairs of (training rows, validation rows), cut the way a holdout is.
 
     Under datetime64 `groups` each fold trains on the past and validates on the next period, and
     the first fold is the latest. With too few rows or groups there are fewer folds, or none.
+    Without groups, rows with equal `copies` stay together.
     """
     if groups is not None and is_time(groups):
         periods = np.searchsorted(np.sort(groups), groups) * (n_folds + 1) // n_rows
         masks = [(periods < period, periods == period) for period in range(n_folds, 0, -1)]
     else:
         by_group = groups is not None
-        units = pd.factorize(groups, use_na_sentinel=False)[0] if by_group else np.arange(n_rows)
+        names = groups if by_group else np.arange(n_rows) if copies is None else copies
+        units = pd.factorize(names, use_na_sentinel=False)[0]
         ranks = _unit_ranks(units, np.ones(n_rows, bool), None if by_group else strata, seed)
         fold_of_row = np.floor(ranks[units] * n_folds)
         masks = [(fold_of_row != fold, fold_of_row == fold) for fold in range(n_folds)]
@@ -74,6 +77,11 @@ def training_folds(
         for train, validate in masks
         if train.any() and validate.any()
     ]
+
+
+def row_identities(counts: Counts) -> Array:
+    """Numbers that are equal for rows with equal counts, and almost surely for no others."""
+    return np.asarray(counts @ np.random.default_rng(0).random(counts.shape[1]))
 
 
 def is_time(groups: Array) -> bool:

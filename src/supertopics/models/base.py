@@ -28,7 +28,7 @@ class Contributions:
 
     Attributes
     ----------
-    baseline : the score of an empty document
+    baseline : the part that depends on no word
     topics : (topics,) what each topic adds
     words : (distinct words,) the document's columns in the counts
     word_topics : (distinct words, topics) expected tokens of each word in each topic
@@ -50,10 +50,12 @@ class Inference:
     ----------
     shares : (documents, topics)
     output : (documents,) numbers or (documents, labels) probabilities; None if unsupervised
+    chosen : (documents, labels) bool; only where the labels don't follow from `_decide`
     """
 
     shares: Array
     output: Array | None = None
+    chosen: Array | None = None
 
 
 class TopicModel(TransformerMixin, BaseEstimator, ABC):  # type: ignore[misc]

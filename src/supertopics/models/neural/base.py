@@ -1,0 +1,270 @@
+"""What the neural estimators share: parameters, the way into training, and saving."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy.special import softmax
+
+from supertopics import progress
+from supertopics.arrays import Array, Counts
+from supertopics.errors import InputError, import_extra
+from supertopics.evaluation.splits import Fold, row_identities, training_folds
+from supertopics.labels import Labels
+from supertopics.models.base import (
+    Inference,
+    TopicClassifier,
+    TopicModel,
+    check_choice,
+    check_groups,
+    check_positive,
+    check_whole_number,
+    default_n_topics,
+)
+from supertopics.models.neural.corpus import TrainingCorpus
+from supertopics.models.neural.design import Design, Trained
+from supertopics.models.neural.fitted import FittedNetwork, damp, document_lengths
+from supertopics.models.neural.recipe import published_recipe, tuned_recipe
+from supertopics.models.neural.topic_words import attributed_topic_word
+from supertopics.state import SavedState, State
+from supertopics.text.word_vectors import (
+    complete_word_vectors,
+    corpus_word_vectors,
+    read_word_vectors,
+)
+
+_ROWS_AT_ONCE = 2000
+_FEWEST_VALIDATION_ROWS = 10
+
+
+class NeuralTopicModel(TopicModel):
+    """A variational autoencoder over word counts. `LANTM` describes the parameters."""
+
+    topic_vectors_: Array
+    _network: FittedNetwork
+
+    def __init__(
+        self,
+        n_topics: int | None = None,
+        *,
+        recipe: str = "tuned",
+        max_epochs: int | None = None,
+        penalty_weight: float | None = None,
+        word_vectors: Any = None,
+        vocabulary: Sequence[str] | None = None,
+        device: str = "auto",
+        checkpoint_dir: str | os.PathLike[str] | None = None,
+        random_state: Any = None,
+    ) -> None:
+        self.n_topics = n_topics
+        self.recipe = recipe
+        self.max_epochs = max_epochs
+        self.penalty_weight = penalty_weight
+        self.word_vectors = word_vectors
+        self.vocabulary = vocabulary
+        self.device = device
+        self.checkpoint_dir = checkpoint_dir
+        self.random_state = random_state
+
+    def _check_parameters(self) -> None:
+        check_whole_number("n_topics", self.n_topics, or_none=True)
+        check_choice("recipe", self.recipe, ("tuned", "paper"))
+        check_whole_number("max_epochs", self.max_epochs, or_none=True)
+        check_positive("penalty_weight", self.penalty_weight, or_zero=True, or_none=True)
+        import_extra("torch", extra="neural", needed_for=f"Fitting {type(self).__name__}")
+
+    def _design(self, counts: Counts, decoder: Any, n_labels: int = 0, **weights: Any) -> Design:
+        """The run for these non-empty rows. Weights of None follow the recipe."""
+        name = decoder if isinstance(decoder, str) else ""
+        published = self.recipe == "paper"
+        recipe = published_recipe(name) if published else tuned_recipe(name, counts.shape[0])
+        weights |= {"max_epochs": self.max_epochs, "penalty_weight": self.penalty_weight}
+        return Design(
+            n_topics=int(self.n_topics or default_n_topics(counts.shape[0], n_labels)),
+            decoder=decoder,
+            recipe=replace(recipe, **{k: v for k, v in weights.items() if v is not None}),
+            typical_length=None if published else 1.2 * float(np.median(counts.getnnz(axis=1))),
+            device=self.device,
+            seed=self._draw_seed(),
+        )
+
+    def _starting_vectors(self, counts: Counts, seed: int) -> Array:
+        given = self.word_vectors
+        if given is None:
+            with progress.task("Learning word vectors"):
+                return corpus_word_vectors(counts, seed=seed)
+        if isinstance(given, str | os.PathLike):
+            if self.vocabulary is None:
+                raise InputError(
+                    "word_vectors names a file, so vocabulary must list the word of each column."
+                )
+            with progress.task("Reading word vectors"):
+                given = read_word_vectors(Path(given), self.vocabulary)
+        vectors = np.asarray(given)
+        if vectors.ndim != 2 or len(vectors) != counts.shape[1] or vectors.dtype.kind not in "fiu":
+            raise InputError(
+                f"word_vectors must be numbers with one row for each of the {counts.shape[1]} "
+                f"words; got shape {vectors.shape} and type {vectors.dtype}."
+            )
+        if not np.isfinite(vectors).all() or not vectors.any():
+            raise InputError("word_vectors must be finite, and not all zero.")
+        return complete_word_vectors(vectors, counts, seed)
+
+    def _train(
+        self, counts: Counts, design: Design, corpus: TrainingCorpus, word_vectors: Array
+    ) -> Trained:
+        from supertopics.models.neural.trainer import train
+
+        folder = None if self.checkpoint_dir is None else Path(self.checkpoint_dir)
+        trained = train(design, corpus, word_vectors, folder)
+        final = trained.final
+        self._network, self.topic_vectors_ = final.network, final.topic_vectors
+        if design.recipe.published:
+            self.topic_word_ = softmax(final.log_topic_word, axis=1)
+        else:
+            self.topic_word_ = attributed_topic_word(counts, final.shares, final.log_topic_word)
+        self.history_ = trained.history
+        self._settings = {
+            "decoder": getattr(design.decoder, "__name__", design.decoder),
+            "recipe": self.recipe,
+            "epochs": len(trained.history),
+        }
+        return trained
+
+    def _infer_rows(self, counts: Counts) -> Inference:
+        """For one block of rows; what it says of empty ones is ignored."""
+        return Inference(softmax(self._network.encode(counts), axis=1))
+
+    def _prior_output(self) -> Array | None:
+        return None
+
+    def _infer(self, counts: Counts) -> Inference:
+        return self._in_blocks(counts, self._infer_rows)
+
+    def _in_blocks(self, counts: Counts, infer_rows: Any) -> Inference:
+        blocks = []
+        with progress.task("Scoring", counts.shape[0]) as advance:
+            for start in range(0, counts.shape[0], _ROWS_AT_ONCE):
+                blocks.append(infer_rows(counts[start : start + _ROWS_AT_ONCE]))
+                advance(len(blocks[-1].shares))
+        empty = counts.getnnz(axis=1) == 0
+        shares = np.vstack([block.shares for block in blocks])
+        shares[empty] = self._network.mean_shares
+        if (prior := self._prior_output()) is None:
+            return Inference(shares)
+        output = np.vstack([block.output for block in blocks])
+        output[empty] = prior
+        if blocks[0].chosen is None:
+            return Inference(shares, output)
+        chosen = np.vstack([block.chosen for block in blocks])
+        chosen[empty] = self._decide(output[empty])
+        return Inference(shares, output, chosen)
+
+    def _export_state(self) -> State:
+        return {
+            "network": self._network.export_state(),
+            "topic_word": self.topic_word_,
+            "topic_vectors": self.topic_vectors_,
+            "history": self.history_,
+            "settings": self._settings,
+        }
+
+    def _import_state(self, state: SavedState) -> None:
+        self.topic_word_ = state.array("topic_word", (None, self.n_features_in_), low=0, high=1)
+        n_topics, n_words = self.topic_word_.shape
+        self._network = FittedNetwork.from_state(state.section("network"), n_topics, n_words)
+        self.topic_vectors_ = state.array("topic_vectors", (n_topics, None))
+        self.history_, self._settings = state.value("history", list), state.value("settings", dict)
+
+
+class NeuralClassifier(TopicClassifier, NeuralTopicModel):
+    """A neural topic model that learns from labels."""
+
+    _label_frequencies: Array
+
+    def _check_training_data(self, X: Any, y: Any, groups: Any) -> tuple[Counts, Labels, Any]:
+        """The rows that have words, with their labels and groups."""
+        self._check_parameters()
+        counts = self._check_counts(X, fitting=True)
+        labels = self._check_labels(y, counts.shape[0])
+        rows, groups = rows_with_words(counts, groups)
+        labels = labels.take(rows)
+        if not labels.indicator.any():
+            raise InputError("No labelled document has a known word, so there is nothing to learn.")
+        totals = labels.indicator.sum(axis=0) + 0.5
+        whole = labels.labelled.sum() + 1 if labels.multilabel else totals.sum()
+        self._label_frequencies = totals / whole
+        return counts[rows], labels, groups
+
+    def _prior_output(self) -> Array:
+        return self._label_frequencies
+
+    def _word_topics(self, counts: Counts) -> Array:
+        """One document's tokens, divided among the topics that use each word."""
+        weights = self._infer(counts).shares * self.topic_word_[:, counts.indices].T + 1e-300
+        return np.asarray(counts.data[:, None] * weights / weights.sum(axis=1, keepdims=True))
+
+    def _prior_logit(self, output: int) -> float:
+        frequency = self._label_frequencies[output]
+        return float(np.log(frequency / (1 if self._label_form == "single" else 1 - frequency)))
+
+    def _export_state(self) -> State:
+        own = {"labels": self._export_labels(), "label_frequencies": self._label_frequencies}
+        return NeuralTopicModel._export_state(self) | own
+
+    def _import_state(self, state: SavedState) -> None:
+        NeuralTopicModel._import_state(self, state)
+        self._import_labels(state.section("labels"), len(self.topic_word_))
+        shape = (len(self.classes_),)
+        self._label_frequencies = state.array("label_frequencies", shape, low=0, high=1)
+
+
+def rows_with_words(counts: Counts, groups: Any) -> tuple[Array, Array | None]:
+    rows = np.flatnonzero(document_lengths(counts) > 0)
+    checked = check_groups(groups, counts.shape[0])
+    return rows, None if checked is None else checked[rows]
+
+
+def inner_folds(counts: Counts, labels: Labels | None, groups: Any, seed: int) -> list[Fold]:
+    """The first fold's validation rows also tell training when to stop."""
+    n_known = counts.shape[0] if labels is None else int(labels.labelled.sum())
+    return training_folds(
+        counts.shape[0],
+        5 if n_known < 2000 else max(10, n_known // 4000),
+        strata=None if labels is None else labels.codes,
+        groups=groups,
+        copies=row_identities(counts),
+        seed=seed,
+    )
+
+
+def training_corpus(
+    counts: Counts, design: Design, folds: list[Fold], labels: Labels | None = None
+) -> TrainingCorpus:
+    n_rows = counts.shape[0]
+    validation = np.zeros(n_rows, dtype=bool)
+    rows = folds[0][1] if folds else []
+    if not design.recipe.published and _FEWEST_VALIDATION_ROWS <= len(rows) <= n_rows // 2:
+        validation[rows] = True
+    return TrainingCorpus(
+        damp(counts, design.typical_length),
+        np.empty((n_rows, 0)) if labels is None else labels.indicator.astype(float),
+        np.zeros(n_rows, dtype=bool) if labels is None else labels.labelled,
+        labels is not None and labels.multilabel,
+        validation,
+    )
+
+
+def calibration_rows(corpus: TrainingCorpus, seed: int) -> tuple[Array, bool]:
+    """Labelled rows to calibrate on, and whether they were kept from training.
+
+    The paper's recipe keeps none back, so its probabilities are calibrated on rows it has seen.
+    """
+    unseen = np.flatnonzero(corpus.validation & corpus.labelled)
+    if len(unseen) >= _FEWEST_VALIDATION_ROWS:
+        return unseen, True
+    seen = np.random.default_rng(seed).permutation(np.flatnonzero(corpus.labelled))
+    return seen[:_ROWS_AT_ONCE], False

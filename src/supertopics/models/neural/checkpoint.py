@@ -1,0 +1,63 @@
+"""The state of a training run between two epochs, in memory and on disk."""
+
+import hashlib
+import json
+import zipfile
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from supertopics.arrays import Array
+from supertopics.errors import warn
+from supertopics.models.neural.corpus import TrainingCorpus
+from supertopics.models.neural.design import Design
+from supertopics.models.neural.schedule import Schedule
+from supertopics.tables.atomic import replacing_file
+from supertopics.version import __version__
+
+
+@dataclass
+class Checkpoint:
+    """`tensors` holds the weights and the optimiser's moments, under flat names."""
+
+    tensors: dict[str, Tensor]
+    schedule: Schedule
+    history: list[dict[str, float]]
+
+    def write(self, path: Path) -> None:
+        record = json.dumps({"schedule": asdict(self.schedule), "history": self.history})
+        arrays: dict[str, Any] = {name: value.cpu().numpy() for name, value in self.tensors.items()}
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with replacing_file(path) as draft, draft.open("wb") as file:
+            np.savez(file, record=np.array(record), **arrays)
+
+    @classmethod
+    def read(cls, path: Path) -> "Checkpoint | None":
+        if not path.exists():
+            return None
+        try:
+            with np.load(path, allow_pickle=False) as saved:
+                record = json.loads(str(saved["record"]))
+                tensors = {name: torch.tensor(saved[name]) for name in saved if name != "record"}
+            return cls(tensors, Schedule(**record["schedule"]), record["history"])
+        except (OSError, ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile) as error:
+            warn(f"The checkpoint {path.name} can't be read ({error}), so training starts afresh.")
+            return None
+
+
+def checkpoint_path(folder: Path, design: Design, corpus: TrainingCorpus, vectors: Array) -> Path:
+    """Named after the data and the settings, so that no other fit resumes from it."""
+    prior = design.prior
+    decoder = getattr(design.decoder, "__qualname__", design.decoder)
+    settings = [__version__, design.n_topics, decoder, design.recipe, design.seed]
+    settings += [design.classifier, prior and (prior.solver, prior.free), corpus.counts.shape]
+    digest = hashlib.sha256(repr(settings).encode())
+    counts, given = corpus.counts, None if prior is None else prior.given
+    arrays = [counts.indptr, counts.indices, counts.data, corpus.label_weights, corpus.validation]
+    for array in [*arrays, vectors, np.empty(0) if given is None else given]:
+        digest.update(array.tobytes())
+    return folder / f"neural-{digest.hexdigest()[:24]}.npz"

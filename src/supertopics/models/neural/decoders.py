@@ -1,0 +1,121 @@
+"""Decoders: how topics become word weights. LANTM works over any of them."""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import normalize, softplus
+
+from supertopics.models.neural.precision import inner_products
+from supertopics.models.neural.transport import Transport, sinkhorn
+
+
+class Decoder(nn.Module):
+    """Subclass this, define `forward`, and pass the class as `LANTM(decoder=...)`.
+
+    The words of a document with shares θ are drawn from softmax(batch_norm(θβ) + bias).
+
+    Parameters
+    ----------
+    topic_vectors : (topics, dimensions) starting values of unit length
+    word_vectors : (words, dimensions) starting values of unit length
+
+    Attributes
+    ----------
+    topic_vectors, word_vectors : those two, as trained parameters
+    """
+
+    def __init__(self, topic_vectors: Tensor, word_vectors: Tensor) -> None:
+        super().__init__()
+        self.topic_vectors = nn.Parameter(topic_vectors.clone())
+        self.word_vectors = nn.Parameter(word_vectors.clone())
+
+    def forward(self) -> tuple[Tensor, Tensor | float]:
+        """β as (topics, words), and a penalty to add to the loss."""
+        raise NotImplementedError(f"{type(self).__name__} must define forward().")
+
+    def log_words(self, weights: Tensor) -> Tensor:
+        """Log word weights from rows of β, or mixtures of them (Eq. 11). By default β is logits."""
+        return torch.log_softmax(weights, dim=1)
+
+    def topic_positions(self) -> Tensor:
+        """(topics, dimensions), in the space where the labels are placed too."""
+        return self.topic_vectors
+
+    def label_cost(self, label_vectors: Tensor) -> Tensor:
+        """(labels, topics): the transport cost of section 4.3.2."""
+        return softplus(-label_vectors @ self.topic_positions().T)
+
+
+class ETMDecoder(Decoder):
+    """β = T Wᵀ (Dieng et al. 2020)."""
+
+    def forward(self) -> tuple[Tensor, float]:
+        return inner_products(self.topic_vectors, self.word_vectors, exact=False), 0.0
+
+
+class ECRTMDecoder(Decoder):
+    """Topics as centres of equally large clusters of words (Wu et al. 2023)."""
+
+    TEMPERATURE = 0.2
+
+    def __init__(self, topic_vectors: Tensor, word_vectors: Tensor) -> None:
+        super().__init__(topic_vectors, word_vectors)
+        n_topics = len(topic_vectors)
+        self.transport = Transport(topic_vectors.new_full((n_topics,), 1 / n_topics), sinkhorn)
+
+    def forward(self) -> tuple[Tensor, Tensor]:
+        distances = squared_distances(self.topic_vectors, self.word_vectors)
+        beta = torch.softmax(distances * (-1 / self.TEMPERATURE), dim=0)
+        plan = self.transport(distances)
+        return beta, torch.dot(plan.view(-1), distances.view(-1)) / distances.shape[1]
+
+    def log_words(self, weights: Tensor) -> Tensor:
+        return (weights + 1e-12).log()
+
+    def label_cost(self, label_vectors: Tensor) -> Tensor:
+        return squared_distances(label_vectors, self.topic_vectors)
+
+
+class ProdLDADecoder(Decoder):
+    """β is a free matrix (Srivastava and Sutton 2017), whose rows also place the topics."""
+
+    def __init__(self, topic_vectors: Tensor, word_vectors: Tensor) -> None:
+        nn.Module.__init__(self)
+        self.beta = nn.Parameter(topic_vectors @ word_vectors.T)
+
+    def forward(self) -> tuple[Tensor, float]:
+        return self.beta, 0.0
+
+    def topic_positions(self) -> Tensor:
+        return normalize(self.beta - self.beta.mean(dim=0), dim=1)
+
+
+DECODERS: dict[str, type[Decoder]] = {
+    "etm": ETMDecoder,
+    "ecrtm": ECRTMDecoder,
+    "prodlda": ProdLDADecoder,
+}
+
+
+class _SquaredLengths(torch.autograd.Function):
+    """One pass over the word vectors each way, where `square().sum()` takes five in all."""
+
+    @staticmethod
+    def forward(ctx: Any, vectors: Tensor) -> Tensor:
+        ctx.save_for_backward(vectors)
+        lengths: Tensor = torch.linalg.vector_norm(vectors, dim=1)
+        return lengths.square_()
+
+    @staticmethod
+    def backward(ctx: Any, upstream: Tensor) -> Tensor:
+        vectors: Tensor = ctx.saved_tensors[0]
+        return vectors * (2 * upstream[:, None])
+
+
+def squared_distances(left: Tensor, right: Tensor) -> Tensor:
+    """‖l - r‖² for all pairs of rows, from one matrix product."""
+    right_lengths: Tensor = _SquaredLengths.apply(right)
+    # The transport kernel would magnify rounding twentyfold.
+    products = inner_products(-2 * left, right, exact=True)
+    return products + left.square().sum(dim=1)[:, None] + right_lengths

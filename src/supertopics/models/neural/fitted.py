@@ -1,0 +1,140 @@
+"""A trained network as plain arrays, with the batch norms folded in. Scoring needs no PyTorch."""
+
+from dataclasses import asdict, dataclass
+
+import numpy as np
+from scipy.special import softmax
+
+from supertopics.arrays import Array, Counts
+from supertopics.state import SavedState, State
+
+BATCH_NORM_EPSILON = 1e-5
+# λ is floored here before its logarithm is taken.
+SMALLEST_INDICATOR = 1e-10
+# Entries of the only dense documents × words array, which then stays in the cache.
+_BLOCK_ENTRIES = 2**19
+
+
+def damp(counts: Counts, typical_length: float | None) -> Counts:
+    """Let a repeated word, and a very long document, count for less. None changes nothing.
+
+    A count c becomes 1 + ln c, and each document is scaled to the typical length, though by at
+    most 3. Otherwise a few long, repetitive documents get topics of their own.
+    """
+    if typical_length is None:
+        return counts
+    damped = counts.copy()
+    damped.data = np.minimum(damped.data, 1) + np.log(np.maximum(damped.data, 1))
+    lengths = np.repeat(document_lengths(damped), np.diff(damped.indptr))
+    damped.data *= np.minimum(typical_length / lengths, 3)
+    return damped
+
+
+def document_lengths(counts: Counts) -> Array:
+    return np.asarray(counts.sum(axis=1)).ravel()
+
+
+def label_prior_logits(label_weights: Array, label_topic: Array) -> Array:
+    """ln λ_y. Several labels add their rows of λ; with none, every topic is equally active."""
+    none = np.prod(1 - label_weights, axis=1, keepdims=True) / len(label_topic)
+    return np.asarray(np.log(label_weights @ label_topic + none + SMALLEST_INDICATOR))
+
+
+@dataclass(frozen=True)
+class FittedNetwork:
+    """
+    Attributes
+    ----------
+    word_weights ... mean_bias : the encoder's three layers, up to μ
+    word_logits : (topics, words); a document's word logits are θ @ word_logits + word_bias
+    mean_shares : (topics,) the training documents' mean θ, which an empty document gets
+    typical_length : see `damp`
+    """
+
+    word_weights: Array
+    first_bias: Array
+    hidden_weights: Array
+    hidden_bias: Array
+    mean_weights: Array
+    mean_bias: Array
+    word_logits: Array
+    word_bias: Array
+    mean_shares: Array
+    typical_length: float | None
+
+    def encode(self, counts: Counts) -> Array:
+        """μ, (documents, topics)."""
+        damped = damp(counts, self.typical_length)
+        first = np.logaddexp(0, damped @ self.word_weights + self.first_bias)
+        second = np.logaddexp(0, first @ self.hidden_weights + self.hidden_bias)
+        return np.asarray(second @ self.mean_weights + self.mean_bias)
+
+    def log_likelihoods(self, counts: Counts, shares: Array) -> Array:
+        """(documents, candidates): log p(x | θ) for shares (documents, candidates, topics)."""
+        damped = damp(counts, self.typical_length)
+        matched = np.einsum("dck,dk->dc", shares, damped @ self.word_logits.T)
+        normalisers = self._log_normalisers(shares.reshape(-1, shares.shape[2]))
+        lengths = document_lengths(damped)[:, None]
+        background = (damped @ self.word_bias)[:, None]
+        return np.asarray(matched + background - lengths * normalisers.reshape(matched.shape))
+
+    def topic_parts(self, counts: Counts, shares: Array) -> Array:
+        """Split one document's log-likelihoods among the topics, (candidates, topics).
+
+        A topic's part is its share of the gain over the corpus's mean mixture of topics.
+        """
+        damped = damp(counts, self.typical_length)
+        matches = (damped @ self.word_logits.T)[0]
+        normalisers = self._log_normalisers(np.vstack([self.mean_shares, shares]))
+        costs = damped.sum() * (normalisers[1:] - normalisers[0])
+        return np.asarray(shares * (matches - matches @ self.mean_shares - costs[:, None]))
+
+    def _log_normalisers(self, shares: Array) -> Array:
+        # Rounding in float32 averages out over the words, provided that the sum is in float64.
+        logits_by_topic = (self.word_logits + self.word_bias).astype(np.float32)
+        rounded = shares.astype(np.float32)
+        rounded[rounded < 1e-20] = 0
+        normalisers = np.empty(len(shares))
+        step = max(1, _BLOCK_ENTRIES // len(self.word_bias))
+        for start in range(0, len(shares), step):
+            logits = rounded[start : start + step] @ logits_by_topic
+            largest = np.ceil(logits.max(axis=1))
+            logits -= largest[:, None]
+            totals = np.exp(logits, out=logits).sum(axis=1, dtype=np.float64)
+            normalisers[start : start + step] = largest + np.log(totals)
+        return normalisers
+
+    def export_state(self) -> State:
+        state = asdict(self)
+        # They were trained in float32, so nothing is lost.
+        state["word_weights"] = self.word_weights.astype(np.float32)
+        return state
+
+    @classmethod
+    def from_state(cls, state: SavedState, n_topics: int, n_words: int) -> "FittedNetwork":
+        word_weights = state.array("word_weights", (n_words, None))
+        units = word_weights.shape[1]
+        return cls(
+            word_weights,
+            state.array("first_bias", (units,)),
+            state.array("hidden_weights", (units, units)),
+            state.array("hidden_bias", (units,)),
+            state.array("mean_weights", (units, n_topics)),
+            state.array("mean_bias", (n_topics,)),
+            state.array("word_logits", (n_topics, n_words)),
+            state.array("word_bias", (n_words,)),
+            state.array("mean_shares", (n_topics,), low=0, high=1),
+            state.number("typical_length", above=0) if state.has("typical_length") else None,
+        )
+
+
+def shares_by_label(means: Array, label_topic: Array, candidates: Array) -> Array:
+    """Eq. 6 at the posterior mean, (documents, candidates, topics)."""
+    log_indicators = np.log(label_topic + SMALLEST_INDICATOR)[candidates]
+    return np.asarray(softmax(means[:, None, :] + log_indicators, axis=2))
+
+
+def expected_shares(means: Array, label_topic: Array, chances: Array) -> Array:
+    """Eq. 6 averaged over p(y|x), without an array for each label."""
+    weights, indicators = softmax(means, axis=1), label_topic + SMALLEST_INDICATOR
+    return np.asarray(weights * ((chances / (weights @ indicators.T)) @ indicators))

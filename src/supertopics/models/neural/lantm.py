@@ -1,0 +1,310 @@
+"""The Label Aligned Neural Topic Model (Chen et al. 2025)."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+from scipy.special import expit, softmax
+
+from supertopics.arrays import Array, Counts
+from supertopics.errors import InputError, warn
+from supertopics.labels import Labels
+from supertopics.models.base import Contributions, Inference, check_choice, check_positive
+from supertopics.models.calibration import Calibration, calibrate, choose_thresholds
+from supertopics.models.neural.base import (
+    NeuralClassifier,
+    calibration_rows,
+    inner_folds,
+    training_corpus,
+)
+from supertopics.models.neural.corpus import TrainingCorpus
+from supertopics.models.neural.design import Design, PriorDesign, Trained
+from supertopics.models.neural.evidence import TopicEvidence
+from supertopics.models.neural.fitted import expected_shares, label_prior_logits
+from supertopics.models.neural.recipe import DECODER_NAMES, published_recipe
+from supertopics.models.neural.word_model import WordModel, fit_word_model
+from supertopics.state import SavedState, State
+
+# With fewer validation rows, the topics' weight beside the words' would be mostly noise.
+_ROWS_TO_WEIGH_TOPICS = 100
+
+
+class LANTM(NeuralClassifier):
+    """Topics drawn from a prior that depends on the document's label.
+
+    Parameters
+    ----------
+    n_topics : K. None chooses it from the numbers of documents and labels
+    decoder : "etm", "ecrtm", "prodlda", or a subclass of `Decoder`
+    label_inference : "combined" weighs the words and the topics; "elbo" uses the topics alone
+        (Eq. 14). It can be changed after the fit
+    label_topic : where λ comes from: "transport", "free" to learn it without constraints, or an
+        array (labels, topics) in the order of `classes_`
+    transport_solver : "newton", or the paper's "sinkhorn"
+    transport_weight, pseudo_document_weight : γ₁ and γ₂ of Eq. 13. None follows the recipe
+    recipe : "tuned" stops by itself; "paper" trains as published. See also `from_paper`
+    max_epochs : a limit for the tuned recipe, and the number of epochs for the paper's
+    penalty_weight : of the decoder's own penalty, λ_ECR for ECRTM. None follows the recipe
+    word_vectors : None learns them from the corpus; else an array (words, dimensions), or the
+        path of a GloVe or word2vec text file
+    vocabulary : the word of each column, needed only to read a file of word vectors
+    device : "auto" uses a CUDA GPU when there is one
+    checkpoint_dir : a folder from which the same fit resumes if it is interrupted
+    random_state : a seed fixes the fit on one machine, at one thread count
+
+    Attributes
+    ----------
+    topic_word_ : (topics, words)
+    label_topic_ : (labels, topics), λ
+    label_shares_ : (labels,) the labels' masses in the transport problem (Eq. 8)
+    topic_vectors_, label_vectors_ : embeddings; the latter is None without transport
+    history_ : each epoch's mean loss terms
+    """
+
+    label_vectors_: Array | None
+
+    def __init__(
+        self,
+        n_topics: int | None = None,
+        *,
+        decoder: Any = "etm",
+        label_inference: str = "combined",
+        label_topic: Any = "transport",
+        transport_solver: str = "newton",
+        transport_weight: float | None = None,
+        pseudo_document_weight: float | None = None,
+        recipe: str = "tuned",
+        max_epochs: int | None = None,
+        penalty_weight: float | None = None,
+        word_vectors: Any = None,
+        vocabulary: Sequence[str] | None = None,
+        device: str = "auto",
+        checkpoint_dir: str | os.PathLike[str] | None = None,
+        random_state: Any = None,
+    ) -> None:
+        super().__init__(
+            n_topics,
+            recipe=recipe,
+            max_epochs=max_epochs,
+            penalty_weight=penalty_weight,
+            word_vectors=word_vectors,
+            vocabulary=vocabulary,
+            device=device,
+            checkpoint_dir=checkpoint_dir,
+            random_state=random_state,
+        )
+        self.decoder = decoder
+        self.label_inference = label_inference
+        self.label_topic = label_topic
+        self.transport_solver = transport_solver
+        self.transport_weight = transport_weight
+        self.pseudo_document_weight = pseudo_document_weight
+
+    @classmethod
+    def from_paper(cls, decoder: Any = "ecrtm", **overrides: Any) -> Self:
+        """LANTM+ETM or LANTM+ECRTM with the published settings, and Eq. 14 for labels."""
+        recipe = published_recipe(decoder if isinstance(decoder, str) else "")
+        published: dict[str, Any] = {
+            "n_topics": 50,
+            "recipe": "paper",
+            "label_inference": "elbo",
+            "transport_solver": "sinkhorn",
+            "max_epochs": recipe.max_epochs,
+            "penalty_weight": recipe.penalty_weight,
+            "transport_weight": recipe.transport_weight,
+            "pseudo_document_weight": recipe.pseudo_document_weight,
+        }
+        return cls(decoder=decoder, **(published | overrides))
+
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """Fit to counts (documents, words) and labels, where None or NaN is unlabelled.
+
+        `groups` keeps related rows on one side of each validation; dates validate on later rows.
+        """
+        counts, labels, groups = self._check_training_data(X, y, groups)
+        design = self._design(
+            counts,
+            self.decoder,
+            len(labels.classes),
+            transport_weight=self.transport_weight,
+            pseudo_document_weight=self.pseudo_document_weight,
+        )
+        given = self._given_label_topic(len(labels.classes))
+        vectors = self._starting_vectors(counts, design.seed)
+        folds = inner_folds(counts, labels, groups, design.seed)
+        self._word_model, out_of_fold = fit_word_model(counts, labels, vectors, folds, design.seed)
+        corpus = training_corpus(counts, design, folds, labels)
+        if (latent := ~labels.labelled).any():
+            corpus.label_weights[latent] = self._chances(self._word_model.logits(counts[latent]))
+        design = self._with_prior(design, corpus, given)
+        trained = self._train(counts, design, corpus, vectors)
+        assert trained.final.label_topic is not None
+        self.label_topic_ = trained.final.label_topic / trained.final.label_topic.sum(axis=0)
+        self.label_vectors_ = trained.final.label_vectors
+        self._calibrate(counts, labels, corpus, trained, out_of_fold, design.seed)
+        return self
+
+    def _check_parameters(self) -> None:
+        if isinstance(self.decoder, str):
+            check_choice("decoder", self.decoder, DECODER_NAMES)
+        self._topics_decide()
+        check_choice("transport_solver", self.transport_solver, ("newton", "sinkhorn"))
+        for name in ("transport_weight", "pseudo_document_weight"):
+            check_positive(name, getattr(self, name), or_zero=True, or_none=True)
+        super()._check_parameters()
+
+    def _topics_decide(self) -> bool:
+        check_choice("label_inference", self.label_inference, ("combined", "elbo"))
+        return self.label_inference == "elbo"
+
+    def _given_label_topic(self, n_labels: int) -> Array | None:
+        if isinstance(self.label_topic, str):
+            check_choice("label_topic", self.label_topic, ("transport", "free"))
+            return None
+        given = np.asarray(self.label_topic, dtype=float)
+        if given.ndim != 2 or given.shape != (n_labels, self.n_topics or given.shape[1]):
+            raise InputError(
+                f"label_topic must have a row for each of the {n_labels} labels and a column for "
+                f"each of the {self.n_topics or ''} topics; got shape {given.shape}."
+            )
+        valid = np.isfinite(given).all() and (given >= 0).all()
+        if not (valid and given.any(axis=0).all() and given.any(axis=1).all()):
+            raise InputError(
+                "label_topic must hold numbers of at least 0, with one above 0 in every row and "
+                "every column."
+            )
+        return np.asarray(given / given.sum(axis=0))
+
+    def _with_prior(self, design: Design, corpus: TrainingCorpus, given: Array | None) -> Design:
+        n_topics = design.n_topics if given is None else given.shape[1]
+        if n_topics < len(self.classes_):
+            warn(
+                f"There are {len(self.classes_)} labels but only {n_topics} topics, so labels "
+                "share topics. Every label can still be predicted. For a topic of each label's "
+                f"own, ask for at least {len(self.classes_)}."
+            )
+        masses = corpus.label_masses(n_topics, floored=not design.recipe.published)
+        self.label_shares_ = masses
+        free = given is None and self.label_topic == "free"
+        prior = PriorDesign(masses, self.transport_solver, free, given)
+        return replace(design, n_topics=n_topics, prior=prior)
+
+    def _calibrate(
+        self,
+        counts: Counts,
+        labels: Labels,
+        corpus: TrainingCorpus,
+        trained: Trained,
+        out_of_fold: Array,
+        seed: int,
+    ) -> None:
+        rows, unseen = calibration_rows(corpus, seed)
+        snapshot = (trained.before_validation if unseen else None) or trained.final
+        assert snapshot.label_topic is not None
+        evidence = TopicEvidence(snapshot.network, snapshot.label_topic)
+        means, truth = snapshot.network.encode(counts[rows]), labels.indicator[rows]
+        several = labels.multilabel
+        alone = evidence.scores(counts[rows], means)[None]
+        calibration = calibrate(alone, truth, multilabel=several, fit_offsets=several)
+        # A slope of zero would hide Eq. 14's choice.
+        self._alone = replace(calibration, slopes=np.maximum(calibration.slopes, 1e-3))
+        self._combined = Calibration(np.array([1.0, 0.0]), np.zeros(len(self.classes_)), several)
+        word_logits = out_of_fold[rows]
+        if unseen and len(rows) >= _ROWS_TO_WEIGH_TOPICS and np.isfinite(word_logits).all():
+            both = np.array([word_logits, evidence.scores(counts[rows], means, word_logits)])
+            self._combined = calibrate(both, truth, multilabel=several, fit_offsets=several)
+            out_of_fold[rows] = self._combined.logits(both)
+        if several:
+            judged = np.isfinite(out_of_fold).all(axis=1)
+            self._thresholds = np.array(
+                [
+                    choose_thresholds(expit(out_of_fold[judged]), labels.indicator[judged]),
+                    choose_thresholds(self._alone.probabilities(alone), truth),
+                ]
+            )
+
+    @property
+    def thresholds_(self) -> Array:
+        """(labels,) with several labels, the probability from which each applies."""
+        return np.asarray(self._thresholds[int(self._topics_decide())])
+
+    @thresholds_.setter
+    def thresholds_(self, thresholds: Array) -> None:
+        self._thresholds[int(self._topics_decide())] = thresholds
+
+    def _chances(self, logits: Array) -> Array:
+        return np.asarray(
+            softmax(logits, axis=1) if self._label_form == "single" else expit(logits)
+        )
+
+    def _infer_rows(self, counts: Counts) -> Inference:
+        if self._topics_decide():
+            return self._infer_rows_from_topics(counts)
+        means, word_logits = self._network.encode(counts), self._word_model.logits(counts)
+        topic_scores = np.zeros_like(word_logits)
+        if self._combined.slopes[1] > 0:
+            topic_scores = self._evidence().scores(counts, means, word_logits)
+        chances = self._combined.probabilities(np.array([word_logits, topic_scores]))
+        if self._label_form == "single":
+            return Inference(expected_shares(means, self.label_topic_, chances), chances)
+        prior = label_prior_logits(chances, self.label_topic_)
+        return Inference(softmax(means + prior, axis=1), chances)
+
+    def _infer_rows_from_topics(self, counts: Counts) -> Inference:
+        means = self._network.encode(counts)
+        chances = self._alone.probabilities(self._evidence().scores(counts, means)[None])
+        single = self._label_form == "single"
+        chosen = self._decide(chances) if single else chances >= self._thresholds[1]
+        prior = label_prior_logits(chosen.astype(float), self.label_topic_)
+        return Inference(softmax(means + prior, axis=1), chances, chosen)
+
+    def _infer_from_topics(self, counts: Counts) -> Inference | None:
+        if self._topics_decide():
+            return None
+        return self._in_blocks(counts, self._infer_rows_from_topics)
+
+    def _evidence(self) -> TopicEvidence:
+        return TopicEvidence(self._network, self.label_topic_)
+
+    def _contributions(self, counts: Counts, output: int) -> Contributions:
+        direct, topics = np.zeros(counts.nnz), np.zeros(len(self.topic_word_))
+        if counts.nnz == 0:
+            baseline = self._prior_logit(output)
+        elif self._topics_decide():
+            baseline = self._alone.offsets[output]
+            topics = self._alone.slopes[0] * self._evidence().parts(counts, output)
+        else:
+            words, (word_slope, topic_slope) = self._word_model, self._combined.slopes
+            baseline = word_slope * words.intercepts[output] + self._combined.offsets[output]
+            direct = (
+                word_slope * words.features(counts).data * words.weights[counts.indices, output]
+            )
+            topics = topic_slope * self._evidence().parts(counts, output, words.logits(counts))
+        return Contributions(baseline, topics, counts.indices, self._word_topics(counts), direct)
+
+    def _export_state(self) -> State:
+        return super()._export_state() | {
+            "word_model": self._word_model.export_state(),
+            "alone": self._alone.export_state(),
+            "combined": self._combined.export_state(),
+            "label_shares": self.label_shares_,
+            "label_vectors": self.label_vectors_,
+            "thresholds": None if self._label_form == "single" else self._thresholds,
+        }
+
+    def _import_state(self, state: SavedState) -> None:
+        n_labels = len(state.section("labels").value("classes", list))
+        if state.section("labels").value("form", str) != "single":
+            self._thresholds = state.array("thresholds", (2, n_labels), low=0, high=1)
+        super()._import_state(state)
+        word_model = state.section("word_model")
+        self._word_model = WordModel.from_state(word_model, self.n_features_in_, n_labels)
+        self._alone = Calibration.from_state(state.section("alone"), 1, n_labels)
+        self._combined = Calibration.from_state(state.section("combined"), 2, n_labels)
+        self.label_shares_ = state.array("label_shares", (n_labels,), low=0, high=1)
+        self.label_vectors_ = None
+        if state.has("label_vectors"):
+            shape = (n_labels, self.topic_vectors_.shape[1])
+            self.label_vectors_ = state.array("label_vectors", shape)

@@ -1,0 +1,94 @@
+"""One variational autoencoder for all the neural models, and its loss."""
+
+from dataclasses import dataclass, fields
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import normalize
+
+from supertopics.models.neural.batches import Batch
+from supertopics.models.neural.decoders import Decoder
+from supertopics.models.neural.encoder import Encoder, divergence_from_prior
+from supertopics.models.neural.precision import inner_products
+from supertopics.models.neural.recipe import Recipe
+from supertopics.models.neural.reconstruction import reconstruction_loss
+from supertopics.models.neural.supervision import LabelClassifier, LabelPrior, prior_logits
+
+
+@dataclass
+class Losses:
+    """The terms of Eq. 13 and of our additions, before their weights."""
+
+    reconstruction: Tensor
+    divergence: Tensor
+    decoder_penalty: Tensor | float
+    transport: Tensor | float = 0.0
+    pseudo_documents: Tensor | float = 0.0
+    classification: Tensor | float = 0.0
+    overlap: Tensor | float = 0.0
+
+    def total(self, recipe: Recipe) -> Tensor:
+        return (
+            self.reconstruction
+            + self.divergence
+            + self.classification
+            + recipe.penalty_weight * self.decoder_penalty
+            + recipe.transport_weight * self.transport
+            + recipe.pseudo_document_weight * self.pseudo_documents
+            + recipe.overlap_weight * self.overlap
+        )
+
+    @torch.no_grad()
+    def values(self) -> dict[str, float]:
+        return {field.name: float(getattr(self, field.name)) for field in fields(self)}
+
+
+class Network(nn.Module):
+    """With a `prior` it is LANTM, with a `classifier` SCHOLAR, and with neither unsupervised."""
+
+    def __init__(
+        self,
+        encoder: Encoder,
+        decoder: Decoder,
+        word_bias: Tensor,
+        prior: LabelPrior | None = None,
+        classifier: LabelClassifier | None = None,
+        *,
+        penalise_overlap: bool = False,
+    ) -> None:
+        super().__init__()
+        self.encoder, self.decoder = encoder, decoder
+        self.word_bias = nn.Parameter(word_bias)
+        self.prior, self.classifier = prior, classifier
+        self.penalise_overlap = penalise_overlap
+
+    def forward(self, batch: Batch, labels: Tensor, labelled: Tensor, noise: Tensor) -> Losses:
+        """`labels` is (documents, labels) of 0 and 1; `noise` is standard normal, one per topic."""
+        mean, log_variance = self.encoder(batch)
+        beta, decoder_penalty = self.decoder()
+        logits = mean + noise * (log_variance / 2).exp()
+        transport: Tensor | float = 0.0
+        pseudo_documents: Tensor | float = 0.0
+        if self.prior is not None:
+            label_topic, transport, pseudo_documents = self.prior(self.decoder, beta)
+            logits = logits + prior_logits(labels, label_topic)  # Eq. 6
+        theta = torch.softmax(logits, dim=1)
+        return Losses(
+            reconstruction_loss(theta, beta, self.word_bias, batch),
+            divergence_from_prior(mean, log_variance),
+            decoder_penalty,
+            transport,
+            pseudo_documents,
+            0.0 if self.classifier is None else self.classifier(theta, labels, labelled),
+            overlap(beta) if self.penalise_overlap else 0.0,
+        )
+
+
+def overlap(beta: Tensor) -> Tensor:
+    """Grows once two topics' top words, those two deviations up, have a cosine above 0.4."""
+    with torch.no_grad():
+        centre = beta.mean(dim=1, keepdim=True)
+        spread = torch.linalg.vector_norm(beta - centre, dim=1, keepdim=True) / beta.shape[1] ** 0.5
+    peaks = normalize((beta - (centre + 2 * spread)).relu(), eps=1e-6)
+    excess = (inner_products(peaks, peaks, exact=False) - 0.4).relu().triu(diagonal=1)
+    return 2 * excess.square().sum() / len(beta)

@@ -1,0 +1,46 @@
+"""The number type of the large matrix products, which is where a training step's time goes."""
+
+from functools import cache
+from typing import Any
+
+import torch
+from torch import Tensor
+
+
+@cache
+def _cpu_multiplies_bfloat16() -> bool:
+    # Older releases of PyTorch can't say, and emulated bfloat16 is far slower than float32.
+    capabilities = getattr(torch.cpu, "get_capabilities", dict)()
+    return bool(capabilities.get("avx512_bf16")) and torch.backends.mkldnn.is_available()
+
+
+def narrow(values: Tensor) -> Tensor:
+    """`values` as bfloat16 where the processor multiplies those natively, else as they are.
+
+    Only products whose rounding is far below the noise of a mini-batch use it. Parameters,
+    batch statistics, transport plans and everything after training keep full precision.
+    """
+    if values.dtype == torch.float32 and values.is_cpu and _cpu_multiplies_bfloat16():
+        return values.bfloat16()
+    return values
+
+
+class _InnerProducts(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, left: Tensor, right: Tensor, exact: bool) -> Tensor:
+        ctx.factors = narrow(left), narrow(right)
+        return left @ right.T if exact else (ctx.factors[0] @ ctx.factors[1].T).to(left.dtype)
+
+    @staticmethod
+    def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor, Tensor, None]:
+        left, right = ctx.factors
+        rounded = narrow(upstream)
+        return (rounded @ right).to(upstream.dtype), (rounded.T @ left).to(upstream.dtype), None
+
+
+def inner_products(left: Tensor, right: Tensor, *, exact: bool) -> Tensor:
+    """left @ right.T. In training its gradient is narrow, and its value too unless `exact`."""
+    if not torch.is_grad_enabled():
+        return left @ right.T
+    products: Tensor = _InnerProducts.apply(left, right, exact)
+    return products

@@ -1,0 +1,83 @@
+"""Turn a network into plain arrays."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from supertopics.arrays import Array
+from supertopics.errors import TrainingError
+from supertopics.models.neural.batches import Batch
+from supertopics.models.neural.corpus import TrainingCorpus
+from supertopics.models.neural.design import Design, Snapshot
+from supertopics.models.neural.fitted import BATCH_NORM_EPSILON, FittedNetwork
+from supertopics.models.neural.network import Network
+from supertopics.models.neural.supervision import TransportIndicators, prior_logits
+
+_ROWS_AT_ONCE = 2000
+
+
+@torch.no_grad()
+def take_snapshot(
+    network: Network, design: Design, corpus: TrainingCorpus, rows: Array
+) -> Snapshot:
+    """Both batch norms are fixed at their exact statistics over `rows`, not at running averages."""
+    encoder, decoder, like = network.encoder, network.decoder, network.word_bias
+    rng = np.random.default_rng(design.seed)
+    chunks = np.array_split(rows, -(-len(rows) // _ROWS_AT_ONCE))
+    heads = torch.cat(
+        [encoder.unnormalised(Batch.of(corpus.counts[part], like)) for part in chunks]
+    )
+    logits, log_variance = encoder.normalise(heads)
+    label_topic = label_vectors = None
+    if network.prior is not None:
+        label_topic, _ = network.prior.indicators(decoder)
+        logits = logits + prior_logits(like.new_tensor(corpus.draw_labels(rows, rng)), label_topic)
+        if isinstance(network.prior.indicators, TransportIndicators):
+            label_vectors = _array(network.prior.indicators.label_vectors)
+    noise = like.new_tensor(rng.standard_normal(tuple(logits.shape)))
+    drawn = _array(torch.softmax(logits + noise * (log_variance / 2).exp(), dim=1))
+    shares = _array(torch.softmax(logits, dim=1))
+
+    beta, _ = decoder()
+    centred = drawn - drawn.mean(axis=0)
+    variance = (_array(beta) * ((centred.T @ centred / len(rows)) @ _array(beta))).sum(axis=0)
+    word_logits = _array(beta) / np.sqrt(np.maximum(variance, 0) + BATCH_NORM_EPSILON)
+    word_logits -= drawn.mean(axis=0) @ word_logits
+    means = _array(heads[:, : design.n_topics])
+    scale = 1 / np.sqrt(means.var(axis=0) + BATCH_NORM_EPSILON)
+    fitted = FittedNetwork(
+        _array(encoder.word_weights),
+        _array(encoder.word_bias),
+        _array(encoder.hidden.weight.T),
+        _array(encoder.hidden.bias),
+        _array(encoder.heads.weight[: design.n_topics].T) * scale,
+        _array(encoder.head_bias[: design.n_topics]) - means.mean(axis=0) * scale,
+        word_logits,
+        _array(network.word_bias),
+        shares.mean(axis=0) / shares.mean(axis=0).sum(),
+        design.typical_length,
+    )
+    classifier = None
+    if (layers := network.classifier) is not None:
+        classifier = (
+            _array(layers.hidden.weight.T) * layers.input_scale,
+            _array(layers.hidden.bias),
+            _array(layers.output.weight.T),
+            _array(layers.output.bias),
+        )
+    return Snapshot(
+        fitted,
+        _array(decoder.log_words(beta)),
+        shares,
+        _array(decoder.topic_positions()),
+        None if label_topic is None else _array(label_topic),
+        label_vectors,
+        classifier,
+    )
+
+
+def _array(values: Tensor) -> Array:
+    array = np.ascontiguousarray(values.detach().cpu().numpy(), dtype=np.float64)
+    if not np.isfinite(array).all():
+        raise TrainingError("Training ended with non-finite weights, so no model was kept.")
+    return array

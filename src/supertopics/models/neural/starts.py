@@ -1,0 +1,45 @@
+"""Where the tuned recipe starts its topics: at clusters of each label's documents."""
+
+import warnings
+
+import numpy as np
+from sklearn.cluster import KMeans
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.feature_extraction.text import TfidfTransformer
+from sklearn.preprocessing import normalize
+
+from supertopics.arrays import Array
+from supertopics.models.neural.corpus import TrainingCorpus
+
+_MAX_CLUSTERED = 5000
+
+
+def allot_topics(masses: Array, n_topics: int) -> Array:
+    """Each topic's label, by largest remainders."""
+    quotas = masses * n_topics
+    allotted = np.floor(quotas + 1e-6).astype(int)
+    allotted[np.argsort(allotted - quotas, kind="stable")[: n_topics - allotted.sum()]] += 1
+    return np.repeat(np.arange(len(masses)), allotted)
+
+
+def clustered_topic_vectors(
+    corpus: TrainingCorpus, word_vectors: Array, owners: Array, rng: np.random.Generator
+) -> Array:
+    """(topics, dimensions) of unit length. `owners` is each topic's label, or -1 for any."""
+    rows = np.flatnonzero(~corpus.validation)
+    documents = normalize(TfidfTransformer().fit_transform(corpus.counts[rows]) @ word_vectors)
+    documents = normalize(documents - documents.mean(axis=0))
+    labels = corpus.draw_labels(rows, rng)
+    # The noise parts topics that have too few distinct documents to start from.
+    vectors = rng.normal(scale=1e-3, size=(len(owners), word_vectors.shape[1]))
+    for owner in np.unique(owners):
+        members = documents if owner < 0 else documents[labels[:, owner] > 0]
+        topics = np.flatnonzero(owners == owner)[: len(members)]
+        if len(topics):
+            means = KMeans(len(topics), n_init=1, max_iter=30, random_state=rng.integers(2**31))
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore", ConvergenceWarning)
+                vectors[topics] += means.fit(
+                    rng.permutation(members)[:_MAX_CLUSTERED]
+                ).cluster_centers_
+    return np.asarray(normalize(vectors))

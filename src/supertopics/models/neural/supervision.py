@@ -1,0 +1,117 @@
+"""The two ways that labels enter training: LANTM's prior, and SCHOLAR's classifier."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import binary_cross_entropy_with_logits, softplus
+
+from supertopics.models.neural.decoders import Decoder
+from supertopics.models.neural.fitted import SMALLEST_INDICATOR
+from supertopics.models.neural.transport import SHARPNESS, SOLVERS, TOLERANCE, Transport, sinkhorn
+
+
+class Indicators(nn.Module):
+    """A source of λ (section 4.3). `forward` gives (labels, topics) and Eq. 12's cost."""
+
+    def forward(self, decoder: Decoder) -> tuple[Tensor, Tensor | float]:
+        raise NotImplementedError
+
+
+class GivenIndicators(Indicators):
+    label_topic: Tensor
+
+    def __init__(self, label_topic: Tensor) -> None:
+        super().__init__()
+        self.register_buffer("label_topic", label_topic)
+
+    def forward(self, decoder: Decoder) -> tuple[Tensor, float]:
+        return self.label_topic, 0.0
+
+
+class FreeIndicators(Indicators):
+    # Adam moves a parameter by about its rate a step, which would be too slow for a bare logit.
+    _SCALE = 10.0
+
+    def __init__(self, logits: Tensor) -> None:
+        super().__init__()
+        self.logits = nn.Parameter(logits / self._SCALE)
+
+    def forward(self, decoder: Decoder) -> tuple[Tensor, float]:
+        return torch.softmax(self.logits * self._SCALE, dim=0), 0.0
+
+
+class TransportIndicators(Indicators):
+    """λ = K P*, the plan that carries the labels' masses to the topics (section 4.3.2)."""
+
+    def __init__(self, label_vectors: Tensor, masses: Tensor, solver: str) -> None:
+        super().__init__()
+        self.label_vectors = nn.Parameter(label_vectors)
+        self.transport = Transport(masses, SOLVERS[solver])
+
+    def forward(self, decoder: Decoder) -> tuple[Tensor, Tensor]:
+        cost = decoder.label_cost(self.label_vectors)
+        label_topic = self.transport(cost)
+        return label_topic, (label_topic * cost).sum() / cost.shape[1]
+
+    @torch.no_grad()
+    def cold_sinkhorn_steps(self, decoder: Decoder) -> int:
+        """How long Algorithm 1 takes from scratch, which is what the paper's Figure 5 shows."""
+        log_kernel = decoder.label_cost(self.label_vectors) * -SHARPNESS
+        masses = self.transport.masses
+        return sinkhorn(log_kernel, masses, torch.zeros_like(masses), TOLERANCE)[2]
+
+
+class LabelPrior(nn.Module):
+    """LANTM's label-conditioned prior, with the losses of Eq. 11 and 12.
+
+    Parameters
+    ----------
+    pseudo_documents : (labels, words), Eq. 10, each times its label's weight in Eq. 11's mean
+    background : (words,) log frequencies that topics need not explain; zeros in the paper
+    """
+
+    pseudo_documents: Tensor
+    background: Tensor
+
+    def __init__(
+        self, indicators: Indicators, pseudo_documents: Tensor, background: Tensor
+    ) -> None:
+        super().__init__()
+        self.indicators = indicators
+        self.register_buffer("pseudo_documents", pseudo_documents)
+        self.register_buffer("background", background)
+
+    def forward(self, decoder: Decoder, beta: Tensor) -> tuple[Tensor, Tensor | float, Tensor]:
+        """λ, the transport cost and the pseudo-documents' loss."""
+        label_topic, transport_cost = self.indicators(decoder)
+        mixtures = label_topic / (label_topic.sum(dim=1, keepdim=True) + SMALLEST_INDICATOR)
+        log_words = decoder.log_words(mixtures @ beta)
+        if self.background.any():
+            log_words = torch.log_softmax(log_words + self.background, dim=1)
+        return label_topic, transport_cost, -(self.pseudo_documents * log_words).sum()
+
+
+def prior_logits(labels: Tensor, label_topic: Tensor) -> Tensor:
+    """ln λ_y for rows of 0 and 1, as `fitted.label_prior_logits` has it."""
+    none = (1 - labels.amax(dim=1, keepdim=True)) / len(label_topic)
+    return (labels @ label_topic + none + SMALLEST_INDICATOR).log()
+
+
+class LabelClassifier(nn.Module):
+    """SCHOLAR's classifier on θ, with one softplus layer (Card et al. 2018)."""
+
+    def __init__(self, n_topics: int, n_labels: int, multilabel: bool) -> None:
+        super().__init__()
+        self.multilabel = multilabel
+        self.hidden = nn.Linear(n_topics, n_topics)
+        self.output = nn.Linear(n_topics, n_labels)
+        # Shares are about 1/K, so at unit scale the classifier would barely learn in a whole fit.
+        self.input_scale = float(n_topics) ** 0.5
+
+    def forward(self, theta: Tensor, labels: Tensor, labelled: Tensor) -> Tensor:
+        """Cross-entropy per document, to which unlabelled ones add nothing."""
+        logits = self.output(softplus(self.hidden(theta * self.input_scale)))
+        if self.multilabel:
+            losses = binary_cross_entropy_with_logits(logits, labels, reduction="none")
+        else:
+            losses = -labels * torch.log_softmax(logits, dim=1)
+        return (losses.sum(dim=1) * labelled).mean()

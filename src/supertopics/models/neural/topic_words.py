@@ -1,0 +1,38 @@
+"""From a decoder's weights to the word distributions that people read."""
+
+import numpy as np
+from scipy.special import softmax
+
+from supertopics.arrays import Array, Counts
+
+_EXCLUSIVITY = 1.5
+# Pseudo-counts that keep a word seen a handful of times from looking exclusive.
+_SHRINKAGE = 4.0
+_ROWS_AT_ONCE = 500
+
+
+def word_affinities(log_topic_word: Array) -> Array:
+    """(topics, words), positive. Batch norm leaves β's scale free, so each row is standardised."""
+    centred = log_topic_word - log_topic_word.mean(axis=1, keepdims=True)
+    return np.asarray(np.exp(np.clip(centred / (centred.std(axis=1)[:, None] + 1e-12), -30, 30)))
+
+
+def attributed_topic_word(counts: Counts, shares: Array, log_topic_word: Array) -> Array:
+    """Each topic's words as it uses them in the corpus, leaning to those it has to itself.
+
+    β alone ranks words by lift, which fills the lists with rare ones. Here each token is divided
+    among the topics in proportion to share × affinity, and a topic's count n_kv of a word is
+    weighted by (n_kv / n_v)^1.5. Repeats within a document count logarithmically.
+    """
+    affinities = np.ascontiguousarray(word_affinities(log_topic_word).T)
+    attributed = np.zeros_like(affinities)
+    for start in range(0, counts.shape[0], _ROWS_AT_ONCE):
+        block, theta = counts[start : start + _ROWS_AT_ONCE], shares[start : start + _ROWS_AT_ONCE]
+        rows = np.repeat(np.arange(block.shape[0]), np.diff(block.indptr))
+        block.data = np.log1p(block.data) / np.einsum(
+            "ik,ik->i", theta[rows], affinities[block.indices]
+        )
+        attributed += block.T @ theta
+    attributed = (attributed * affinities).T + 1e-12
+    exclusivity = attributed / (attributed.sum(axis=0) + _SHRINKAGE)
+    return np.asarray(softmax(np.log(attributed) + _EXCLUSIVITY * np.log(exclusivity), axis=1))

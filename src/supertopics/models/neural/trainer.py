@@ -1,0 +1,193 @@
+"""The one training loop (Algorithm 2)."""
+
+import math
+import time
+from collections import Counter
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from supertopics import progress
+from supertopics.arrays import Array
+from supertopics.errors import TrainingError, warn
+from supertopics.models.neural.assembly import build_network
+from supertopics.models.neural.batches import Batch
+from supertopics.models.neural.checkpoint import Checkpoint, checkpoint_path
+from supertopics.models.neural.corpus import TrainingCorpus
+from supertopics.models.neural.design import Design, Trained
+from supertopics.models.neural.network import Losses
+from supertopics.models.neural.schedule import Schedule
+from supertopics.models.neural.snapshot import take_snapshot
+from supertopics.models.neural.supervision import TransportIndicators
+
+_RECOVERIES = 3
+# The clock decides only how much work an interruption can cost, never the result.
+SECONDS_BETWEEN_CHECKPOINTS = 10.0
+
+
+class _NonFiniteLoss(Exception):
+    pass
+
+
+def train(
+    design: Design, corpus: TrainingCorpus, word_vectors: Array, checkpoint_dir: Path | None
+) -> Trained:
+    path = None
+    if checkpoint_dir is not None:
+        path = checkpoint_path(checkpoint_dir, design, corpus, word_vectors)
+    # The caller may have switched gradients off, as code that only scores models often does.
+    with torch.enable_grad():
+        trained = Trainer(design, corpus, word_vectors).run(path)
+    if path is not None:
+        path.unlink(missing_ok=True)
+    return trained
+
+
+class Trainer:
+    def __init__(self, design: Design, corpus: TrainingCorpus, word_vectors: Array) -> None:
+        self.design, self.corpus, self.recipe = design, corpus, design.recipe
+        self.network = build_network(design, corpus, word_vectors)
+        self.optimizer = torch.optim.Adam(self.network.parameters(), fused=True)
+        self.anchors = self.network.word_bias.new_tensor(word_vectors)
+        self.schedule = Schedule()
+        self.history: list[dict[str, float]] = []
+        self.before_validation: dict[str, Tensor] = {}
+
+    def run(self, path: Path | None = None) -> Trained:
+        if path is not None and (resumed := Checkpoint.read(path)) is not None:
+            self._restore(resumed)
+            warn(f"Training resumes from its checkpoint after epoch {self.schedule.epoch}.")
+        last_good, written = self._checkpoint(), time.monotonic()
+        with progress.task("Training topics", 1.0) as advance:
+            shown = 0.0
+            while not self.schedule.finished(self.recipe):
+                try:
+                    self._epoch()
+                except _NonFiniteLoss as error:
+                    self._recover(last_good, str(error))
+                    continue
+                last_good = self._checkpoint()
+                if path is not None and time.monotonic() - written >= SECONDS_BETWEEN_CHECKPOINTS:
+                    last_good.write(path)
+                    written = time.monotonic()
+                done = max(shown, self.schedule.share_done(self.recipe))
+                advance(done - shown)
+                shown = done
+        return self._results()
+
+    def _epoch(self) -> None:
+        schedule, validation = self.schedule, self.corpus.validation
+        holding = schedule.cooling_from is None and not self.recipe.published
+        # Seeded by the epoch, so that a resumed run draws what an unbroken one would.
+        rng = np.random.default_rng([self.design.seed, schedule.epoch])
+        batches = self._batches(rng.permutation(np.flatnonzero(~(validation & holding))))
+        totals: Counter[str] = Counter()
+        self.network.train()
+        for step, rows in enumerate(batches):
+            self.optimizer.param_groups[0]["lr"] = schedule.rate(self.recipe, step / len(batches))
+            totals.update(self._step(rows, rng))
+        self.network.eval()
+        if not all(bool(weights.isfinite().all()) for weights in self.network.parameters()):
+            raise _NonFiniteLoss("a weight")
+        record = {name: total / len(batches) for name, total in totals.items()}
+        indicators = self.network.prior and self.network.prior.indicators
+        if self.recipe.published and isinstance(indicators, TransportIndicators):
+            record["sinkhorn_steps"] = indicators.cold_sinkhorn_steps(self.network.decoder)
+        if holding and validation.any():
+            record["validation"] = self._validation_loss()
+        self.history.append(record)
+        schedule.epoch += 1
+        if holding:
+            schedule.observe(self.recipe, record.get("validation"), len(batches))
+            if schedule.cooling_from is not None and validation.any():
+                self.before_validation = _copied(self.network.state_dict())
+
+    def _batches(self, rows: Array) -> list[Array]:
+        """Of nearly equal size, because batch statistics of a short last batch would be noise."""
+        return np.array_split(rows, math.ceil(len(rows) / self.recipe.batch_size))
+
+    def _losses(self, rows: Array, rng: np.random.Generator) -> Losses:
+        like = self.network.word_bias
+        noise = rng.standard_normal((len(rows), self.design.n_topics), dtype=np.float32)
+        losses: Losses = self.network(
+            Batch.of(self.corpus.counts[rows], like),
+            like.new_tensor(self.corpus.draw_labels(rows, rng)),
+            like.new_tensor(self.corpus.labelled[rows]),
+            like.new_tensor(noise),
+        )
+        return losses
+
+    def _step(self, rows: Array, rng: np.random.Generator) -> dict[str, float]:
+        losses = self._losses(rows, rng)
+        values = losses.values()
+        for name, value in values.items():
+            if not math.isfinite(value):
+                raise _NonFiniteLoss(f"the loss's {name.replace('_', ' ')} term")
+        self.optimizer.zero_grad()
+        losses.total(self.recipe).backward()
+        vectors = getattr(self.network.decoder, "word_vectors", None)
+        if self.recipe.anchor_weight and vectors is not None and vectors.grad is not None:
+            # The gradient of the anchoring penalty, added in place to spare three large arrays.
+            pull = 2 * self.recipe.anchor_weight / len(vectors)
+            vectors.grad.add_(vectors.detach(), alpha=pull).sub_(self.anchors, alpha=pull)
+        self.optimizer.step()
+        return values
+
+    @torch.no_grad()
+    def _validation_loss(self) -> float:
+        """Eq. 3, with the same noise every time."""
+        rng = np.random.default_rng(self.design.seed)
+        batches = self._batches(rng.permutation(np.flatnonzero(self.corpus.validation)))
+        losses = [self._losses(rows, rng) for rows in batches]
+        return float(np.mean([float(loss.reconstruction + loss.divergence) for loss in losses]))
+
+    def _recover(self, last_good: Checkpoint, culprit: str) -> None:
+        epoch, caution = self.schedule.epoch + 1, self.schedule.caution / 2
+        if caution < 0.5**_RECOVERIES:
+            raise TrainingError(
+                f"Training met a non-finite loss: {culprit} was not finite in epoch {epoch}, even "
+                f"after {_RECOVERIES} retries at lower learning rates, so no model was kept. Look "
+                "for extreme counts or word vectors, or a faulty decoder of your own."
+            )
+        warn(f"In epoch {epoch}, {culprit} was not finite. It is repeated at half the rate.")
+        self._restore(last_good)
+        self.schedule.caution = caution
+
+    def _checkpoint(self) -> Checkpoint:
+        tensors = {f"network:{name}": value for name, value in self.network.state_dict().items()}
+        tensors |= {f"early:{name}": value for name, value in self.before_validation.items()}
+        for index, moments in self.optimizer.state_dict()["state"].items():
+            tensors |= {f"adam:{index}:{name}": value for name, value in moments.items()}
+        return Checkpoint(_copied(tensors), replace(self.schedule), list(self.history))
+
+    def _restore(self, checkpoint: Checkpoint) -> None:
+        parts: dict[str, dict[str, Tensor]] = {"network": {}, "early": {}, "adam": {}}
+        for key, value in _copied(checkpoint.tensors).items():
+            part, _, name = key.partition(":")
+            parts[part][name] = value
+        moments: dict[int, dict[str, Tensor]] = {}
+        for key, value in parts["adam"].items():
+            index, _, name = key.partition(":")
+            moments.setdefault(int(index), {})[name] = value
+        self.network.load_state_dict(parts["network"])
+        self.optimizer.load_state_dict(self.optimizer.state_dict() | {"state": moments})
+        self.before_validation = parts["early"]
+        self.schedule, self.history = replace(checkpoint.schedule), list(checkpoint.history)
+
+    def _results(self) -> Trained:
+        self.network.eval()
+        rows = np.arange(len(self.corpus.validation))
+        final, early = take_snapshot(self.network, self.design, self.corpus, rows), None
+        if self.before_validation:
+            self.network.load_state_dict(self.before_validation)
+            early = take_snapshot(
+                self.network, self.design, self.corpus, rows[~self.corpus.validation]
+            )
+        return Trained(final, early, self.history)
+
+
+def _copied(tensors: dict[str, Tensor]) -> dict[str, Tensor]:
+    return {name: value.detach().clone() for name, value in tensors.items()}
