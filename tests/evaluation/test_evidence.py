@@ -39,6 +39,18 @@ def test_accuracy_gets_wilsons_interval_and_groups_widen_it():
     assert np.ptp(grouped["intervals"]["accuracy"]) > 2 * np.ptp(wilson)
 
 
+def test_copies_of_a_text_do_not_narrow_the_intervals():
+    case = planted("number", n_topics=8, n_rows=200)
+    study, rows = case.study, np.repeat(np.arange(200), 5)
+    columns = ("counts", "numbers", "has_text", "trains", "held_out")
+    copied = case.with_study(
+        predictions=take_predictions(study.predictions, rows),
+        **{name: getattr(study, name)[rows] for name in columns},
+    )
+    once, often = (each.assess().metrics["holdout"]["intervals"]["r2"] for each in (case, copied))
+    assert np.ptp(often) == pytest.approx(np.ptp(once), rel=0.15)
+
+
 def test_baselines_never_see_held_out_or_unlabelled_rows(monkeypatch):
     case, seen = planted("number", n_unlabelled=100), []
     fit = baselines._fit_and_score

@@ -56,6 +56,16 @@ def test_the_finding_names_the_planted_topics_and_claims_no_cause():
     assert "associations, not causes" in text
 
 
+def test_only_significant_effects_are_drawn_as_clear():
+    page = render_report(data_for("number"))
+    assert page.count('class="clear"') == page.count('class="dot hollow"') == 2
+
+
+def test_blank_intervals_are_explained_beside_the_effects():
+    section = render_report(data_for("tiny")).split('id="links"')[1].split("</section>")[0]
+    assert "Intervals are left blank: they need 20 held-out rows" in section
+
+
 def test_the_terminal_gets_users_text_as_it_is():
     assert HOSTILE.format()[:60] in " ".join(finding(data_for("hostile")))
 
@@ -132,7 +142,7 @@ def test_a_quote_is_the_passage_about_the_topic():
     text = "Nothing here. " * 40 + "Then w0x and w1x came. " + "Nothing more. " * 40
     pieces = Quoter([text], None, case.annotate, None, 100).document(0, {0: 1, 1: 1})["quote"]
     assert pieces[:4] == ["… Then ", "w0x", " and ", "w1x"]
-    assert pieces[-1].endswith(" …")
+    assert pieces[-1].endswith("…")
     assert len("".join(pieces)) <= 104
 
 

@@ -179,6 +179,6 @@ def _rare_notes(n_rare: int, units: Units) -> list[str]:
         return []
     return [
         f"Effects on {n_rare} {'label' if n_rare == 1 else 'labels'} have no interval: that takes "
-        f"at least {MIN_CASES} held-out {'groups' if units.grouped else 'rows'} with the label, "
+        f"at least {MIN_CASES} held-out {units.noun} with the label, "
         f"and {MIN_CASES} without."
     ]

@@ -21,6 +21,8 @@ from supertopics.summary import TopicSummary
 _COHERENCE_ENTRIES = 200_000
 _COHERENCE_WORDS_PER_TEXT = 30
 _N_TO_LABEL = 20
+# Shorter texts, such as "very good", are equal by chance and not because one was copied.
+_COPY_WORDS = 6
 
 
 @dataclass(frozen=True)
@@ -32,12 +34,15 @@ class Evidence:
     effects : the rows of effects.csv
     coherence : (topics,) NPMI
     to_label_next : positions of unlabelled rows, the most useful first
+    effect_notes, share_notes : the parts of `metrics["notes"]` on effects and on label shares
     """
 
     metrics: dict[str, Any]
     effects: pd.DataFrame
     coherence: Array
     to_label_next: Array
+    effect_notes: list[str]
+    share_notes: list[str]
 
 
 def assess(study: Study, summary: TopicSummary) -> Evidence:
@@ -52,8 +57,7 @@ def assess(study: Study, summary: TopicSummary) -> Evidence:
     to_label = np.zeros(0, dtype=int)
     truth = study.labels or study.numbers
     if truth is not None and study.held_out.any():
-        groups = None if study.groups is None else study.groups[study.held_out]
-        units = Units.of(int(study.held_out.sum()), groups)
+        units = _held_out_units(study)
         effects = _effects(study, truth, units)
         if study.predictions.output is not None:
             metrics |= _scores(study, truth, units)
@@ -69,7 +73,7 @@ def assess(study: Study, summary: TopicSummary) -> Evidence:
         if isinstance(truth, Labels) and unlabelled.any():
             metrics["label_shares"], notes = _label_shares(study, truth, unlabelled)
     metrics["notes"] = effects.notes + notes
-    return Evidence(metrics, effects.table, coherence, to_label)
+    return Evidence(metrics, effects.table, coherence, to_label, effects.notes, notes)
 
 
 def _topic_quality(study: Study, summary: TopicSummary) -> tuple[Array, dict[str, Any]]:
@@ -85,6 +89,22 @@ def _topic_quality(study: Study, summary: TopicSummary) -> tuple[Array, dict[str
         "measured_on": measured_on,
         "n_documents": int(rows.sum()),
     }
+
+
+def _held_out_units(study: Study) -> Units:
+    """Groups if given. Otherwise rows, but copies of one text are no more evidence than it is."""
+    n_rows = int(study.held_out.sum())
+    if study.groups is not None:
+        return Units.of(n_rows, study.groups[study.held_out])
+    counts = study.counts[study.held_out].sorted_indices()
+    first_copy: dict[bytes, int] = {}
+    originals = np.arange(n_rows)
+    for row in np.flatnonzero(np.diff(counts.indptr) >= _COPY_WORDS):
+        entries = slice(*counts.indptr[row : row + 2])
+        words = counts.indices[entries].tobytes() + counts.data[entries].tobytes()
+        originals[row] = first_copy.setdefault(words, int(row))
+    has_copies = (originals != np.arange(n_rows)).any()
+    return Units.of(n_rows, originals if has_copies else None, "distinct texts")
 
 
 def _topics_alone(study: Study) -> Predictions:

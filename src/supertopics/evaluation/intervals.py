@@ -26,13 +26,13 @@ class Units:
     """The independent units among some rows: their groups, or else the rows themselves."""
 
     codes: Array
-    grouped: bool
+    noun: str = "rows"
 
     @classmethod
-    def of(cls, n_rows: int, groups: Array | None) -> "Units":
+    def of(cls, n_rows: int, groups: Array | None, noun: str = "groups") -> "Units":
         if groups is None:
-            return cls(np.arange(n_rows), False)
-        return cls(pd.factorize(groups, use_na_sentinel=False)[0], True)
+            return cls(np.arange(n_rows))
+        return cls(pd.factorize(groups, use_na_sentinel=False)[0], noun)
 
     @property
     def count(self) -> int:
@@ -40,7 +40,7 @@ class Units:
 
     def sums(self, values: Array) -> Array:
         """From one entry per row to one per unit."""
-        return np.asarray(self._membership @ values) if self.grouped else values
+        return values if self.noun == "rows" else np.asarray(self._membership @ values)
 
     @cached_property
     def _membership(self) -> Counts:
@@ -55,9 +55,9 @@ class Units:
             )
         if self.count < MIN_GROUPS:
             return (
-                f"Intervals are left blank: they need {MIN_GROUPS} held-out groups, and there "
-                f"{'is' if self.count == 1 else 'are'} only {self.count}. Raise --holdout, or "
-                "use a --group column with more groups."
+                f"Intervals are left blank: they need {MIN_GROUPS} held-out {self.noun}, and there "
+                f"{'is' if self.count == 1 else 'are'} only {self.count}. Add more, or raise "
+                "--holdout."
             )
         return None
 

@@ -9,8 +9,9 @@ from supertopics.summary import TopicSummary
 
 
 def topic_order(label_topic: Array) -> Array:
-    """Topics by their main label and then by its weight, which puts λ's mass on a diagonal."""
-    return np.lexsort((-label_topic.max(axis=0), label_topic.argmax(axis=0)))
+    """Topics by their main label and then by its weight, with widely shared ones last."""
+    weights = label_topic.max(axis=0)
+    return np.lexsort((-weights, label_topic.argmax(axis=0), weights < 0.5))
 
 
 def map_positions(summary: TopicSummary, random_state: int = 0) -> tuple[Array, Array]:

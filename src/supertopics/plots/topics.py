@@ -85,14 +85,17 @@ def topic_map(
         ]
     figure, axes = canvas(ax, 9, 7)
     text = literal([*titles, *label_names])
-    text.update(textcoords="offset points", ha="center")
+    text.update(textcoords="offset points", ha="center", va="center")
+    offsets = _away_from_neighbours(np.vstack([topic_places, label_places]))
     axes.scatter(topic_places[:, 0], topic_places[:, 1], s=36, c=colours)
-    for title, place in zip(titles, topic_places, strict=True):
-        axes.annotate(title, place, (0, -11), fontsize=7.5, color=GREY, **text)
+    for title, place, offset in zip(titles, topic_places, offsets, strict=False):
+        axes.annotate(title, place, (0, offset), fontsize=7.5, color=GREY, **text)
     for row, (name, place) in enumerate(zip(label_names, label_places, strict=True)):
         colour = COLOURS[row % len(COLOURS)]
         axes.scatter(place[0], place[1], s=150, marker="*", color=colour, edgecolor="white")
-        axes.annotate(name, place, (0, 8), fontsize=9.5, color=colour, **text)
+        axes.annotate(
+            name, place, (0, 1.3 * offsets[len(titles) + row]), fontsize=9.5, color=colour, **text
+        )
     axes.margins(0.1)
     axes.set_axis_off()
     return figure
@@ -177,6 +180,13 @@ def shares_over_time(
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     axes.grid(axis="y", color=FAINT)
     return figure
+
+
+def _away_from_neighbours(places: Array) -> Array:
+    """Points to move each name up or down by. Names are wide, so sideways distance counts less."""
+    gaps = places[:, None] - places
+    distances = np.hypot(gaps[..., 0] / 4, gaps[..., 1]) + 9 * np.eye(len(places))
+    return np.where(gaps[np.arange(len(places)), distances.argmin(axis=1), 1] > 0, 9, -9)
 
 
 def _as_times(times: Any) -> Array:

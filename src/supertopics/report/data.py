@@ -15,7 +15,7 @@ from supertopics.evaluation.evidence import Evidence
 from supertopics.evaluation.study import Study
 from supertopics.plots.layout import map_positions, topic_order
 from supertopics.report.mistakes import errors_of
-from supertopics.report.naming import check_names, readable, relevant_words
+from supertopics.report.naming import check_names, generic_words, readable, relevant_words
 from supertopics.report.quotes import Annotate, Quoter, typical_rows
 from supertopics.summary import TopicSummary
 
@@ -85,6 +85,8 @@ def build_report_data(
         "n_tests": len(tested),
         "n_linked": tested["topic"][tested["p_adjusted"] < FINDING_LEVEL].nunique(),
         "metrics": evidence.metrics,
+        "effect_notes": evidence.effect_notes,
+        "share_notes": evidence.share_notes,
         "labels": labels,
         "topics": topics,
         "topic_order": [] if summary.label_topic is None else topic_order(summary.label_topic),
@@ -168,7 +170,7 @@ def _effects(
         effects = effects[(effects.groupby("topic").cumcount() < 2) | np.array(listed, dtype=bool)]
     else:
         effects = effects.assign(label=None)
-    effects = effects.assign(clear=effects["p_adjusted"] < FINDING_LEVEL)
+    effects = effects.assign(significant=effects["p_adjusted"] < FINDING_LEVEL)
     return {
         int(topic): rows.drop(columns="topic").to_dict("records")
         for topic, rows in effects.groupby("topic")
@@ -180,13 +182,16 @@ def _describe_topics(
 ) -> list[dict[str, Any]]:
     frequent = top_words(summary.topic_word, _N_HIGHLIGHTED)
     relevant = relevant_words(summary, among=100, lift_weight=0.8)
-    n_topics = len(frequent)
+    n_topics, generic = len(frequent), generic_words(summary)
+    overall = summary.shares @ summary.topic_word
     descriptions = []
     for topic, probabilities in enumerate(summary.topic_word):
         words = frequent[topic, :_N_WORDS].tolist()
-        distinctive = [c for c in relevant[topic].tolist() if c not in words and probabilities[c]]
+        particular = probabilities > 1.2 * overall
+        distinctive = [c for c in relevant[topic].tolist() if c not in words and particular[c]]
         distinctive = distinctive[:_N_DISTINCTIVE]
-        marked = {c: np.sqrt(probabilities[c]) for c in [*frequent[topic].tolist(), *distinctive]}
+        telling = [c for c in frequent[topic].tolist() if c not in generic] or words
+        marked = {column: np.sqrt(probabilities[column]) for column in telling + distinctive}
         shares = study.predictions.shares[:, topic]
         weights = np.zeros(0) if summary.label_topic is None else summary.label_topic[:, topic]
         descriptions.append(
@@ -201,8 +206,8 @@ def _describe_topics(
                 else summary.coefficients[topic],
                 "weights": [
                     [row, weights[row]]
-                    for row in np.argsort(-weights, kind="stable")
-                    if weights[row] >= _LEAST_WEIGHT
+                    for rank, row in enumerate(np.argsort(-weights, kind="stable"))
+                    if weights[row] >= (_LEAST_WEIGHT if rank >= 3 else _LEAST_WEIGHT / 4)
                 ],
                 "documents": [
                     quoter.document(row, marked) | {"share": shares[row]}

@@ -74,3 +74,12 @@ def count(n: int, noun: str = "") -> str:
 
 def shorten(text: str, length: int) -> str:
     return text if len(text) <= length else text[: length - 1].rstrip(" ,") + "…"
+
+
+def shorten_apart(texts: list[str], length: int) -> list[str]:
+    """Texts that would look alike once shortened lose their middle, and keep their end."""
+    short, half = [shorten(text, length) for text in texts], length // 2
+    return [
+        cut if cut == text or short.count(cut) == 1 else shorten(text, half) + text[-half:]
+        for text, cut in zip(texts, short, strict=True)
+    ]

@@ -10,7 +10,7 @@ from supertopics.evaluation.scores import take_predictions
 from supertopics.evaluation.study import Study
 from supertopics.report.quotes import Quoter
 
-_N_MISTAKES = 8
+_N_MISTAKES = 6
 _N_POINTS = 1200
 _LABELS_PER_MISTAKE = 8
 
@@ -40,7 +40,7 @@ def errors_of(study: Study, quoter: Quoter) -> dict[str, Any] | None:
                 "predicted": np.flatnonzero(chosen[row])[:_LABELS_PER_MISTAKE],
                 "confidence": sureness[row],
             }
-            for row in np.argsort(-sureness, kind="stable")[:_N_MISTAKES]
+            for row in _worst(sureness, said.shares)
             if wrong[row].any()
         ],
     }
@@ -51,6 +51,12 @@ def errors_of(study: Study, quoter: Quoter) -> dict[str, Any] | None:
         pairs = np.column_stack([actual.argmax(axis=1), chosen.argmax(axis=1)])
         cells = np.column_stack(np.unique(pairs, axis=0, return_counts=True)).tolist()
     return errors | {"calibration": bins.to_dict("records"), "confusion": cells}
+
+
+def _worst(badness: Array, answers: Array) -> Array:
+    """The worst rows, and only one of several that got the very same `answers`, as copies do."""
+    rows = np.argsort(-badness, kind="stable")[: 50 * _N_MISTAKES]
+    return rows[np.sort(np.unique(answers[rows], axis=0, return_index=True)[1])][:_N_MISTAKES]
 
 
 def _of_numbers(actual: Array, predicted: Array, rows: Array, quoter: Quoter) -> dict[str, Any]:
@@ -65,6 +71,6 @@ def _of_numbers(actual: Array, predicted: Array, rows: Array, quoter: Quoter) ->
         "typical_error": np.median(np.abs(actual - predicted)),
         "mistakes": [
             quoter.document(rows[row]) | {"actual": actual[row], "predicted": predicted[row]}
-            for row in np.argsort(-np.abs(actual - predicted), kind="stable")[:_N_MISTAKES]
+            for row in _worst(np.abs(actual - predicted), predicted)
         ],
     }

@@ -42,7 +42,9 @@ def name_topics(summary: TopicSummary) -> list[str]:
     """A few words that are both frequent in each topic and particular to it; no two alike."""
     names = []
     taken: Counter[frozenset[str]] = Counter()
-    for columns in relevant_words(summary, among=15, lift_weight=0.5):
+    generic = generic_words(summary)
+    for relevant in relevant_words(summary, among=20, lift_weight=0.6):
+        columns = sorted(relevant, key=lambda column: column in generic)
         words = _without_echoes([readable(summary.vocabulary[column]) for column in columns])
         chosen = words[:_NAME_WORDS]
         if len(", ".join(chosen)) > _NAME_LENGTH:
@@ -53,6 +55,12 @@ def name_topics(summary: TopicSummary) -> list[str]:
         copy = taken[frozenset(chosen)]
         names.append(", ".join(chosen) + (f" ({copy})" if copy > 1 else ""))
     return names
+
+
+def generic_words(summary: TopicSummary) -> set[int]:
+    """Columns among the top words of so many topics that they say little about any one."""
+    columns, n_topics = np.unique(top_words(summary.topic_word, 10), return_counts=True)
+    return set(columns[n_topics > max(3, len(summary.topic_word) / 5)].tolist())
 
 
 def relevant_words(summary: TopicSummary, *, among: int, lift_weight: float) -> Array:

@@ -46,7 +46,9 @@ class Quoter:
             if reached <= first and last <= end:
                 pieces += [cleaned[reached:first], cleaned[first:last]]
                 reached = last
-        pieces.append(cleaned[reached:end].rstrip() + (" …" if end < len(cleaned) else ""))
+        pieces.append(
+            cleaned[reached:end].rstrip() + ("\N{NO-BREAK SPACE}…" if end < len(cleaned) else "")
+        )
         pieces[0] = ("… " if start else "") + pieces[0].lstrip()
         return pieces
 

@@ -51,6 +51,13 @@ def trivial_guess(data: Data) -> str:
     return f"guessing the {guesses[data['task']]}"
 
 
+def label_title(data: Data, label: int) -> str:
+    """A bare 0 or 1 would say nothing, so a label without letters follows its column's name."""
+    name: str = data["labels"][label]["name"]
+    coded = data["task"] == "class" and not any(letter.isalpha() for letter in name)
+    return f"{shorten(data['target'], 20)} = {name}" if coded else name
+
+
 def _say(template: str, *values: object, caution: bool = False) -> Sentence:
     """Markup escapes every value that is not Markup itself."""
     return Sentence(Markup(template).format(*values), caution)
@@ -209,7 +216,7 @@ def _associations(data: Data) -> list[Sentence]:
             (topic, effect)
             for topic in data["topics"]
             for effect in topic["effects"]
-            if effect["clear"]
+            if effect["significant"]
         ),
         key=lambda pair: -abs(pair[1]["estimate"]) * pair[0]["spread"],
     )
@@ -250,11 +257,7 @@ def _for_labels(clear: list[tuple[Data, Data]], data: Data) -> list[Sentence]:
             best.setdefault(effect["label"], topic)
     parts = []
     for label, topic in list(best.items())[:3]:
-        name = data["labels"][label]["name"]
-        # A bare 0 or 1 would say nothing in a sentence.
-        coded = data["task"] == "class" and not any(letter.isalpha() for letter in name)
-        shown = _name(f"{data['target']} {name}" if coded else name)
-        parts.append(Markup("{} with {}").format(_topic(topic), shown))
+        parts.append(Markup("{} with {}").format(_topic(topic), _name(label_title(data, label))))
     if not parts:
         return []
     template = "The strongest link is {}." if len(parts) == 1 else "The strongest links are {}."

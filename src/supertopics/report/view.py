@@ -6,16 +6,16 @@ from typing import Any
 import numpy as np
 
 from supertopics.report import formats
-from supertopics.report.charts import SHARE_AXIS, Axis, Box, spread_out, text_width
-from supertopics.report.sentences import Data, main_score, trivial_guess
+from supertopics.report.charts import SHARE_AXIS, Axis, spread_out, text_width
+from supertopics.report.sentences import Data, label_title, main_score, trivial_guess
 
 # Beyond this many labels, the page shows the largest.
 MAX_LABELS = 100
 _N_COLOURS = 10
 _MAX_TRENDS = 60
 _MAX_ON_MAP = 300
-# The narrowest canvases, in pixels, that report.css gives each of the map's two arrangements.
-_MAP_WIDTHS = {"wide": 860, "narrow": 330}
+# The narrowest canvases, in pixels, that charts.css gives each of the map's two arrangements.
+_WIDE_MAP, _NARROW_MAP = 860, 340
 
 
 class View:
@@ -26,7 +26,12 @@ class View:
         by_size = sorted(range(len(data["labels"])), key=lambda row: -data["labels"][row]["n"])
         rank = {row: place for place, row in enumerate(by_size)}
         self.labels = [
-            label | {"number": row, "colour": f"c{rank[row] % _N_COLOURS}"}
+            label
+            | {
+                "name": label_title(data, row),
+                "number": row,
+                "colour": f"c{rank[row] % _N_COLOURS}",
+            }
             for row, label in enumerate(data["labels"])
         ]
         self.largest_labels = [self.labels[row] for row in by_size[:MAX_LABELS]]
@@ -41,7 +46,7 @@ class View:
             kinds = [str(label["number"]) for label in self.labels if number in label["topics"]]
             kinds += ["shared"] if owner is None else []
             effect = self.effect(topic, owner) or effect
-        elif effect and effect["clear"]:
+        elif effect and effect["significant"]:
             colour = "higher" if effect["estimate"] > 0 else "lower"
             kinds = [colour]
         else:
@@ -88,7 +93,7 @@ class View:
         rows = [(topic, topic["effect"]) for topic in self.topics if topic["effect"]]
         tested = bool(rows)
         if not tested:
-            blank = {"low": None, "high": None, "clear": False}
+            blank = {"low": None, "high": None, "significant": False}
             rows = [
                 (topic, {"estimate": topic["coefficient"], **blank})
                 for topic in self.topics
@@ -102,14 +107,14 @@ class View:
         if tested:
             # A barely used topic has a huge interval, which must not squeeze all the others.
             reach = 3 * float(np.quantile(np.abs(ends), 0.75))
-            clear = [e["estimate"] for t, e in rows if e["clear"] and t["spread"] >= 0.01]
+            clear = [e["estimate"] for t, e in rows if e["significant"] and t["spread"] >= 0.01]
             ends = [0.0, *clear, *(end for end in ends if abs(end) <= reach)]
-        axis = Axis.covering(ends, n_ticks=5)
+        axis = Axis.covering(ends, n_ticks=7)
         return {
             "rows": sorted(rows, key=lambda row: -row[1]["estimate"]),
             "tested": tested,
             "axis": axis,
-            "decimals": formats.decimals_for((axis.high - axis.low) / 3),
+            "decimals": formats.decimals_for((axis.high - axis.low) / 8),
         }
 
     @cached_property
@@ -143,7 +148,7 @@ class View:
         if self.data["task"] != "number":
             return SHARE_AXIS
         return Axis.covering(
-            (v for point in self.data["errors"]["points"] for v in point), n_ticks=5
+            (v for point in self.data["errors"]["points"] for v in point), n_ticks=7
         )
 
     @cached_property
@@ -155,26 +160,29 @@ class View:
 
     @cached_property
     def map(self) -> Data | None:
-        """Marks with a place on a wide canvas, where topics are named, and on a narrow one."""
-        topics = self.largest_topics[:_MAX_ON_MAP]
-        labels = [label for label in self.largest_labels if label["position"]]
-        if len(topics) < 3:
+        """Marks with a place on a wide canvas and on a narrow one, and as much name as fits."""
+        if len(self.topics) < 3:
             return None
-        named = len(topics) + len(labels) <= 80
-        marks = [label | {"text": formats.shorten(label["name"], 24)} for label in labels]
-        marks += [t | {"text": formats.shorten(t["name"], 24) if named else ""} for t in topics]
-        label_boxes = [(text_width(mark["text"], 12.5) + 16, 22.0) for mark in marks[: len(labels)]]
-        boxes: dict[str, list[Box]] = {
-            "wide": [(text_width(m["text"], 11.5) + 32, 22.0) for m in marks[len(labels) :]],
-            "narrow": [(26.0, 22.0)] * len(topics),
-        }
-        layout: dict[str, Any] = {"labels": marks[: len(labels)], "topics": marks[len(labels) :]}
-        for kind, width in _MAP_WIDTHS.items():
-            every = label_boxes + boxes[kind]
-            height = max(340, round(2.6 * sum(w * h for w, h in every) / width))
-            places = spread_out([mark["position"] for mark in marks], every, (width, height))
-            layout[f"{kind}_height"] = height
-            for mark, place in zip(marks, places, strict=True):
+        labels = [label for label in self.largest_labels if label["position"] and label["topics"]]
+        texts = formats.shorten_apart([label["name"] for label in labels], 26)
+        labels = [label | {"text": text} for label, text in zip(labels, texts, strict=True)]
+        n_marks = len(self.topics) + len(labels)
+        topics = [
+            topic
+            | {
+                "text": formats.shorten(topic["name"], 32) if n_marks <= 80 else "",
+                "short": formats.shorten(topic["name"].split(",")[0], 14) if n_marks <= 55 else "",
+            }
+            for topic in self.largest_topics[:_MAX_ON_MAP]
+        ]
+        layout: dict[str, Any] = {"labels": labels, "topics": topics}
+        for kind, width, text in (("wide", _WIDE_MAP, "text"), ("narrow", _NARROW_MAP, "short")):
+            boxes = [(text_width(label["text"], 13) + 16, 22.0) for label in labels]
+            boxes += [(text_width(topic[text], 11.5) + 30, 22.0) for topic in topics]
+            area = sum(across * up for across, up in boxes)
+            layout[f"{kind}_height"] = height = max(300, round(120 + 2.2 * area / width))
+            places = spread_out([m["position"] for m in labels + topics], boxes, (width, height))
+            for mark, place in zip(labels + topics, places, strict=True):
                 mark[kind] = place
         return layout
 
