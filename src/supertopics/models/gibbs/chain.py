@@ -1,12 +1,13 @@
 """One collapsed Gibbs chain: Eq. 1 for the tokens, alternating with Eq. 2 for η."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
 from supertopics.arrays import Array, Counts
 from supertopics.errors import InputError
-from supertopics.models.gibbs import kernels
+from supertopics.models.gibbs import kernels, sweeps
 from supertopics.models.gibbs.layout import (
     MAX_COUNT,
     Tokens,
@@ -55,7 +56,7 @@ class Chain:
     ) -> None:
         counts = whole_counts(counts)
         lengths = document_lengths(counts)
-        unlabelled = np.isnan(responses).any(axis=1)
+        unlabelled = np.isnan(responses[:, 0])
         order = np.lexsort((lengths, unlabelled))
         self.order = order[lengths[order] > 0]
         self.n_labelled = int((~unlabelled[self.order]).sum())
@@ -77,8 +78,13 @@ class Chain:
         self.eta = np.zeros((n_topics, responses.shape[1]))
         self._inverse_lengths = (1 / lengths[self.order, None]).astype(np.float32)
         self._spans = list(spans(self.tokens.starts, WORK_PER_CALL / self.alphas.size))
-        self._factors = table(2 * n_topics, n_topics)
+        self._scratch = table(2 * n_topics + 1, n_topics)
         self._rng = rng
+        self._kernel: Callable[..., None] = partial(
+            sweeps.sweep_in_registers, self.blocks, 2 * n_topics
+        )
+        if len(self.blocks) > sweeps.MOST_BLOCKS_IN_REGISTERS:
+            self._kernel = sweeps.sweep_in_memory
 
     def start(
         self, preferences: Callable[[Array], Array] | None = None, check: Check = lambda: None
@@ -124,8 +130,7 @@ class Chain:
         for span in self._spans:
             check()
             residuals = self.responses[span] - self._labelled_shares(span) @ eta
-            kernels.sweep(
-                self.blocks,
+            self._kernel(
                 bounds(self.tokens.starts, span),
                 self.tokens.words,
                 self.topics,
@@ -136,7 +141,7 @@ class Chain:
                 self.beta,
                 np.dot(residuals, padded),
                 pairs,
-                self._factors,
+                self._scratch,
                 seed,
             )
 

@@ -65,7 +65,7 @@ class ClusterExecutor(Executor):
                 while waiting and len(running) < 2 * max(n_threads, 1):
                     index = waiting.popleft()
                     running[self._submit(jobs[index])] = index
-                with suppress(TimeoutError, CancelledError):
+                with self.client.as_current(), suppress(TimeoutError, CancelledError):
                     _dask().wait(list(running), POLL_SECONDS, return_when="FIRST_COMPLETED")
                 for future in [future for future in running if future.done()]:
                     index = running[future]

@@ -44,11 +44,11 @@ class Ensemble:
 
     def topic_word(self) -> Array:
         """Eq. 3 on the matched topics' pooled counts."""
-        pooled = sum(
+        pooled: Counts = sum(
             member.word_topic[:, order] * (weight / member.n_states)
             for member, weight, order in self._parts()
         )
-        return as_shares(np.ascontiguousarray(pooled.T.toarray()) + self.beta)  # type: ignore[attr-defined]
+        return as_shares(np.ascontiguousarray(pooled.T.toarray()) + self.beta)
 
     def coefficients(self) -> Array:
         """(topics, outputs): the matched topics' mean."""

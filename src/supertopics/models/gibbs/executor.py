@@ -48,13 +48,15 @@ class Executor:
     """Runs jobs on `n_jobs` threads. None and -1 mean every core, -2 all but one, and so on."""
 
     def __init__(self, n_jobs: int | None = None, checkpoint_dir: Any = None) -> None:
-        wanted = -1 if n_jobs is None else n_jobs
+        wanted: Any = -1 if n_jobs is None else n_jobs
         if isinstance(wanted, bool) or not isinstance(wanted, Integral) or wanted == 0:
             raise InputError(
                 f"n_jobs must be a number of threads, or None or -1 for all cores; got {n_jobs!r}."
             )
-        self.n_threads = int(wanted if wanted > 0 else max(cpu_count() + 1 + wanted, 1))
-        self._checkpoints = Checkpoints(checkpoint_dir)
+        self.n_threads: int = (
+            int(wanted) if int(wanted) > 0 else max(cpu_count() + 1 + int(wanted), 1)
+        )
+        self._checkpoints: Checkpoints = Checkpoints(checkpoint_dir)
 
     def local(self) -> "Executor":
         """For work that is too small to send away or to keep."""
@@ -62,6 +64,8 @@ class Executor:
 
     def map(self, jobs: Sequence[Job], description: str) -> list[Arrays]:
         """Every job's result, in order. If any job fails, this raises."""
+        if not jobs:
+            return []
         results = {}
         with progress.task(description, sum(job.steps for job in jobs)) as advance:
             for index, job in enumerate(jobs):

@@ -1,4 +1,4 @@
-"""The compiled passes over documents. Each does a bounded piece of work and returns to Python.
+"""The compiled passes that start a chain, and those that infer a document's topic counts.
 
 Tables are float32 with one padded row per word or document; see `layout`. The argument `blocks`
 is a tuple whose length tells the compiler how wide those rows are.
@@ -12,24 +12,17 @@ from supertopics.arrays import Array
 from supertopics.models.gibbs.vectors import (
     add_at,
     draw,
-    exp,
     kernel,
-    largest,
     load,
-    prefetch,
     store,
     total,
 )
 
 Blocks = tuple[int, ...]
-# How many tokens ahead a word's row is fetched into the cache.
-_AHEAD = 6
-# The response's factors are multiplied up only while their logarithms provably stay within this.
-_SAFE_EXPONENT = 45.0
 
 
 @kernel
-def _uniforms(seed: Any, counter: int) -> tuple[Any, Any]:
+def uniforms(seed: Any, counter: int) -> tuple[Any, Any]:
     """Two numbers in (0, 1): output `counter` of the SplitMix64 stream that starts at `seed`."""
     bits = seed + np.uint64(counter) * np.uint64(0x9E3779B97F4A7C15)
     bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
@@ -83,102 +76,12 @@ def scatter(
         preference = load(preferences, document, blocks)
         counts = preference * 0
         for token in range(starts[document], starts[document + 1]):
-            first, second = _uniforms(seed, token)
+            first, second = uniforms(seed, token)
             weights = preference * load(word_weights, words[token], blocks)
             topic = min(draw(weights, first, second), n_topics - 1)
             topics[token] = topic
             counts = add_at(counts, topic, 1)
         store(document_topic, document, counts)
-
-
-@kernel
-def sweep(
-    blocks: Blocks,
-    starts: Array,
-    words: Array,
-    topics: Array,
-    document_topic: Array,
-    word_topic: Array,
-    topic_sizes: Array,
-    alphas: Array,
-    beta: Any,
-    pulls: Array,
-    pairs: Array,
-    factors: Array,
-    seed: Any,
-) -> None:
-    """Draw each token's topic again by Eq. 1, for documents in order of length.
-
-    The response enters through `pulls[d, k]` = (y_d - ηᵀz̄_d) · η_k / ρ and `pairs[j, k]` =
-    η_j · η_k / ρ; `pairs` ends with a row that holds its diagonal. Documents beyond the end of
-    `pulls` have no response. A token that joins topic j multiplies the response's factor for
-    topic k by exp(-pairs[j, k] / N²). That depends on the length N alone, so it is tabulated in
-    `factors` and no token needs an exponential. Where the product could leave float32's range,
-    or too few tokens share a length to repay the table, its logarithm is kept instead.
-    """
-    n_documents, n_topics = len(starts) - 1, len(pairs) - 1
-    last_token = len(words) - 1
-    one = np.float32(1)
-    alpha = load(alphas, 0, blocks)
-    diagonal = load(pairs, n_topics, blocks)
-    strongest = largest(diagonal)
-    sizes = load(topic_sizes, 0, blocks)
-    smoothing = beta * np.float32(len(word_topic))
-    tabulated = 0
-
-    for document in range(n_documents):
-        start, end = starts[document], starts[document + 1]
-        length = end - start
-        step = np.float32(1 / (length * length))
-        counts = load(document_topic, document, blocks)
-        supervised = document < len(pulls)
-        multiplying = False
-        response = alpha
-        if supervised:
-            response = load(pulls, document, blocks) * (1 / length) - diagonal * (step / 2)
-            reach = max(largest(response), largest(response * -1)) + 2 * strongest / length
-            peer = min(document + 2 * n_topics // length, len(pulls))
-            repays = starts[peer] - start == (peer - document) * length and peer < len(pulls)
-            multiplying = reach < _SAFE_EXPONENT and (tabulated == length or repays)
-        if multiplying:
-            response = exp(response)
-            if tabulated != length:
-                tabulated = length
-                for topic in range(n_topics):
-                    joining = exp(load(pairs, topic, blocks) * -step)
-                    store(factors, 2 * topic, joining)
-                    store(factors, 2 * topic + 1, (joining * 0 + 1) / joining)
-
-        for token in range(np.uint64(start), np.uint64(end)):
-            prefetch(
-                word_topic, words[np.uint64(min(np.int64(token) + _AHEAD, last_token))], blocks
-            )
-            word, old = words[token], topics[token]
-            first, second = _uniforms(seed, token)
-            counts = add_at(counts, old, -1)
-            sizes = add_at(sizes, old, -1)
-            usage = add_at(load(word_topic, word, blocks), old, -1) + beta
-            if multiplying:
-                response = response * load(factors, 2 * old + 1, blocks)
-                usage = usage * response
-            elif supervised:
-                response = response + load(pairs, old, blocks) * step
-                usage = usage * exp(response - largest(response))
-            weights = (counts + alpha) / (sizes + smoothing) * usage
-            new = np.uint32(draw(weights, first, second))
-            if new >= n_topics:  # Only rounding can lead into the padding.
-                new = np.uint32(old)
-            counts = add_at(counts, new, 1)
-            sizes = add_at(sizes, new, 1)
-            if multiplying:
-                response = response * load(factors, 2 * new, blocks)
-            elif supervised:
-                response = response - load(pairs, new, blocks) * step
-            topics[token] = new
-            word_topic[word, old] -= one
-            word_topic[word, new] += one
-        store(document_topic, document, counts)
-    store(topic_sizes, 0, sizes)
 
 
 @kernel
@@ -291,7 +194,7 @@ def sample(
         for turn in range(n_burn_in + n_samples):
             for token in range(np.uint64(starts[document]), np.uint64(starts[document + 1])):
                 n_draws += 1
-                first, second = _uniforms(streams[document], n_draws)
+                first, second = uniforms(streams[document], n_draws)
                 counts = add_at(counts, topics[token], -1)
                 usage = (load(word_topic, words[token], blocks) + beta) * inverse_size
                 topic = min(draw((counts + alpha) * usage, first, second), n_topics - 1)

@@ -22,9 +22,11 @@ from supertopics.models.gibbs.response import Response, is_labelled
 # over from one corpus to the next. Validation starts from this value.
 NOISE_PER_LENGTH = 3.0
 # Token draws that a default fit may spend, over all of its chains.
-_BUDGET = 8e8
+_BUDGET = 9e8
+# Eq. 2 and the rest of a document's upkeep cost about as much as this many draws.
+_DOCUMENT_COST = 20
 _MOST_CHAINS = 8
-_SHARD_TOKENS = 4e6
+_SHARD_TOKENS = 3e6
 _SHARD_LABELS = 10_000
 PRIOR_RANGE = (1e-6, 1e6)
 
@@ -97,10 +99,11 @@ def make_plan(
         raise InputError("Every document that has a target is empty: there is no usable text.")
     n_labels = 0 if response.task == "number" else len(response.means)
     n_topics = min(default_n_topics(size.n_documents, n_labels), MAX_TOPICS)
+    work = size.n_tokens + _DOCUMENT_COST * size.n_documents
     # Even numbers, because they keep most machines' cores busy to the end.
-    n_shards = 2 * int(min(size.n_tokens / _SHARD_TOKENS, size.n_labelled / _SHARD_LABELS) / 2)
+    n_shards = 2 * int(min(work / _SHARD_TOKENS, size.n_labelled / _SHARD_LABELS) / 2)
     n_shards = min(parameters["n_shards"] or max(n_shards, 1), size.n_labelled)
-    affordable_sweeps = _BUDGET / size.n_tokens
+    affordable_sweeps = _BUDGET / work
     n_sweeps = int(np.clip(10 * round(affordable_sweeps / _MOST_CHAINS / 10), 40, 100))
     n_members = np.clip(2 * round(affordable_sweeps / n_sweeps / 2), 2, _MOST_CHAINS)
     noise_variance = NOISE_PER_LENGTH * size.n_labelled / size.n_labelled_tokens

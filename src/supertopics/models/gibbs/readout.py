@@ -1,5 +1,7 @@
 """Coefficients from topic shares to scores."""
 
+import math
+
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit, softmax
@@ -11,6 +13,7 @@ from supertopics.models.gibbs.response import Response
 _RIDGE_PENALTY = 0.1
 _LOGIT_PENALTY = 1 / 30
 _MAX_STEPS = 40
+_MOST_ROWS = 30_000
 
 
 def fit_readout(shares: Array, targets: Array, response: Response, check: Check) -> Array:
@@ -21,6 +24,11 @@ def fit_readout(shares: Array, targets: Array, response: Response, check: Check)
     gram = shares.T @ shares
     if response.task == "number":
         return ridge(gram, shares.T @ response.encode(targets), _RIDGE_PENALTY)
+
+    stride = math.ceil((len(shares) + 1) / _MOST_ROWS)
+    if stride > 1:
+        rows = np.argsort(response.strata(targets), kind="stable")[::stride]
+        return fit_readout(shares[rows], targets[rows], response, check)
 
     prior = response.prior_scores
     # In these coordinates the loss is nearly round, so that few steps are needed.

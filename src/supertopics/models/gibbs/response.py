@@ -98,9 +98,9 @@ class Response:
             if self.task == "number":
                 own = np.exp(-2 * (responses.clip(-2, 2) - centres) ** 2)
             else:
-                present = responses > 0
+                present: Array = responses > 0
                 own = np.where(
-                    present.any(axis=1)[:, None], present @ allotment[:-1], allotment[-1]
+                    present.any(axis=1, keepdims=True), present @ allotment[:-1], allotment[-1]
                 )
             own = own / np.maximum(own.sum(axis=1, keepdims=True), 1e-30)
             return np.asarray(_GUIDED * own + (1 - _GUIDED) / n_topics)

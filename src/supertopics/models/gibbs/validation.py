@@ -127,10 +127,20 @@ def fit_correction(
 def _candidates(
     parameters: Mapping[str, Any], size: CorpusSize, response: Response, seed: int
 ) -> list[Plan]:
-    sizes = [size] if size.n_labelled == size.n_documents else [size, size.labelled_part()]
-    plans = [make_plan(parameters, each, response, seed) for each in sizes]
+    """Each strength of supervision, and the fit that drops any unlabelled rows."""
     factors = _NOISE_FACTORS if parameters["noise_variance"] is None else (1,)
-    return [replace(p, noise_variance=p.noise_variance * f) for p in plans for f in factors]
+
+    def strengths(plan: Plan) -> list[Plan]:
+        return [replace(plan, noise_variance=plan.noise_variance * factor) for factor in factors]
+
+    whole = make_plan(parameters, size, response, seed)
+    if not whole.use_unlabelled:
+        return strengths(whole)
+    labelled_only = make_plan(parameters, size.labelled_part(), response, seed)
+    # Where labels are few, the strength matters little and trials on all rows cost the most.
+    if 2 * size.n_labelled < size.n_documents:
+        return [whole, *strengths(labelled_only)]
+    return [*strengths(whole), labelled_only]
 
 
 def _clearly_best(losses: Array) -> int:

@@ -39,7 +39,7 @@ def kernel(function: Callable[..., Any]) -> Any:
 class Vector(types.Type):
     def __init__(self, n_blocks: int) -> None:
         self.n_blocks = n_blocks
-        super().__init__(f"Vector({n_blocks})")
+        super().__init__(f"Vector({n_blocks})")  # type: ignore[no-untyped-call]
 
 
 @register_model(Vector)
@@ -157,6 +157,21 @@ def prefetch(_: Any, table: Any, row: Any, blocks: Any) -> Any:
     return types.void(table, row, blocks), generate
 
 
+def _define_hint(likely: bool) -> Any:
+    def hint(_: Any, condition: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            truth = cgutils.bool_t
+            return _call(builder, "llvm.expect.i1", truth, arguments[0], truth(likely))
+
+        return types.boolean(condition), generate
+
+    return _operation(hint)
+
+
+# These return their condition, and tell the compiler which branch deserves the registers.
+usually, rarely = _define_hint(True), _define_hint(False)
+
+
 @_operation
 def add_at(_: Any, vector: Any, topic: Any, amount: Any) -> Any:
     """A copy of `vector` with `amount` added to one topic, without a trip through memory."""
@@ -171,6 +186,15 @@ def add_at(_: Any, vector: Any, topic: Any, amount: Any) -> Any:
         return pack_array(builder, blocks)
 
     return vector(vector, types.int32, types.float32), generate
+
+
+@_operation
+def maximum(_: Any, vector: Any, other: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        left, right = (unpack_tuple(builder, argument) for argument in arguments)
+        return pack_array(builder, list(map(partial(_larger, builder), left, right)))
+
+    return vector(vector, vector), generate
 
 
 @_operation
@@ -230,11 +254,14 @@ def draw(_: Any, weights: Any, first: Any, second: Any) -> Any:
         lane_sums = _fold(builder.fadd, blocks)
         running = everything = lane_sums
         zeros = lane_sums.type(None)
-        for step in (1, 2, 4, 8):
-            earlier = [lane - step if lane >= step else LANES for lane in range(LANES)]
-            running = builder.fadd(running, _pick(builder, running, earlier, zeros))
-            partners = [lane ^ step for lane in range(LANES)]
-            everything = builder.fadd(everything, _pick(builder, everything, partners))
+        # Two rounds of four terms, not four of two: the next draw waits for every round.
+        for steps in ((1, 2, 3), (4, 8, 12)):
+            earlier = [[i - step if i >= step else LANES for i in range(LANES)] for step in steps]
+            shifted = [_pick(builder, running, lanes, zeros) for lanes in earlier]
+            running = _fold(builder.fadd, [running, *shifted])
+            partners = [[i ^ step for i in range(LANES)] for step in steps]
+            swapped = [_pick(builder, everything, lanes) for lanes in partners]
+            everything = _fold(builder.fadd, [everything, *swapped])
         cut = builder.fmul(everything, _repeat(builder, arguments[1]))
         passed = builder.bitcast(builder.fcmp_ordered("<", running, cut), ir.IntType(LANES))
         lane = builder.ctpop(builder.and_(builder.zext(passed, _INT), _INT(2 ** (LANES - 1) - 1)))

@@ -1,0 +1,140 @@
+"""The sampler against exact answers."""
+
+import itertools
+from functools import partial
+
+import numpy as np
+import pytest
+from scipy import sparse
+from scipy.special import gammaln, softmax
+
+from supertopics.models.gibbs import sweeps
+from supertopics.models.gibbs.chain import Chain
+from tests.models.gibbs.planted import plant
+
+ALPHA, BETA = 0.4, 0.15
+NONE = [np.nan, np.nan]
+APART = [[1.0, -0.5], [-0.8, 0.3], [0.1, 0.9]]
+# Under strong supervision a chain moves only between topics whose coefficients nearly agree.
+CLOSE = [[1.0, 0.0], [1.06, 0.05], [0.97, -0.06]]
+# Counts, responses, ρ and η. Documents of one length are drawn in pairs.
+CASES = {
+    "lengths differ": ([[1, 0, 0], [0, 2, 1]], [[1, 0], [0, 0.5]], 0.5, APART),
+    "pair": ([[1, 1, 0], [0, 1, 1]], [[0.3, 0], [0.1, 0.5]], 0.5, APART),
+    "pair of one word": ([[2, 0, 0], [2, 0, 0]], [[0.8, 0], [-0.4, 0.5]], 0.5, APART),
+    "unlabelled": ([[1, 0], [0, 1], [1, 0], [0, 1]], [NONE, [0, 0.5], NONE, [1, 0]], 0.6, APART),
+    "strong supervision": ([[1, 1, 0], [0, 1, 1]], [[1.04, 0], [0.98, 0]], 0.002, CLOSE),
+}
+# Topics, those of them that are open, and the tokens needed to tabulate the response.
+PATHS = {
+    "one block": (3, [0, 1, 2], 0),
+    "paired, tabulated": (20, [2, 5, 18], 0),
+    "paired, logarithms": (20, [2, 5, 18], 1000),
+    "single, tabulated": (90, [5, 37, 89], 0),
+    "single, logarithms": (90, [5, 37, 89], 1000),
+    "in memory": (193, [7, 23, 192], None),
+}
+
+
+def make_chain(counts, responses, n_topics, noise_variance, seed=0):
+    return Chain(
+        sparse.csr_matrix(np.array(counts, dtype=float)),
+        np.array(responses, dtype=float),
+        n_topics,
+        alpha=ALPHA,
+        beta=BETA,
+        noise_variance=noise_variance,
+        coefficient_variance=2.0,
+        rng=np.random.default_rng(seed),
+    )
+
+
+def exact_posterior(chain, eta):
+    """The probability of every assignment, from the joint density of the model."""
+    n_topics, words = len(eta), chain.tokens.words
+    documents = np.repeat(np.arange(len(chain.order)), np.diff(chain.tokens.starts))
+    states = np.array(list(itertools.product(range(n_topics), repeat=len(words))))
+    chosen = np.eye(n_topics)[states]
+    by_document = np.einsum("stk,td->sdk", chosen, np.eye(len(chain.order))[documents])
+    by_word = np.einsum("stk,tw->swk", chosen, np.eye(len(chain.word_topic))[words])
+    shares = (by_document / by_document.sum(axis=2, keepdims=True))[:, : chain.n_labelled]
+    return softmax(
+        gammaln(by_document + ALPHA).sum(axis=(1, 2))
+        + gammaln(by_word + BETA).sum(axis=(1, 2))
+        - gammaln(by_word.sum(axis=1) + BETA * len(chain.word_topic)).sum(axis=1)
+        - ((chain.responses - shares @ eta) ** 2).sum(axis=(1, 2)) / (2 * chain.noise_variance)
+    )
+
+
+def visited_states(chain, eta, live, n_sweeps):
+    """Run with η fixed, and α = 0 in all but the `live` topics so that the states stay few."""
+    is_live = np.isin(np.arange(chain.n_topics), live)
+    chain.alphas[0, : chain.n_topics] *= is_live
+    chain.start(lambda responses: np.tile(is_live, (len(responses), 1)))
+    chain.eta[live] = eta
+    states = np.empty((n_sweeps, len(chain.topics)), dtype=int)
+    for state in states:
+        chain.sweep()
+        state[:] = chain.topics
+    states = states[50:]
+    assert np.isin(states, live).all()
+    return np.searchsorted(live, states) @ len(live) ** np.arange(states.shape[1])[::-1]
+
+
+def misfit(visited, probabilities):
+    """Chi-squared per degree of freedom, on states far enough apart to be nearly independent."""
+    seen = np.bincount(visited[::2], minlength=len(probabilities))
+    expected = probabilities * seen.sum()
+    rare = expected < 3
+    seen = np.r_[seen[~rare], seen[rare].sum()]
+    expected = np.r_[expected[~rare], expected[rare].sum()]
+    assert len(seen) > 20
+    return ((seen - expected) ** 2 / np.maximum(expected, 1)).mean()
+
+
+@pytest.mark.parametrize("case", CASES)
+@pytest.mark.parametrize("path", PATHS)
+def test_frequencies_match_the_enumerated_posterior(path, case):
+    counts, responses, noise_variance, eta = CASES[case]
+    n_topics, live, tokens_per_table = PATHS[path]
+    chain = make_chain(counts, responses, n_topics, noise_variance)
+    if tokens_per_table is not None:
+        chain._kernel = partial(sweeps.sweep_in_registers, chain.blocks, tokens_per_table)
+    visited = visited_states(chain, eta, live, 3_000)
+    assert misfit(visited, exact_posterior(chain, np.array(eta))) < 2
+    assert misfit(visited, exact_posterior(chain, np.zeros((3, 2)))) > 3
+
+
+@pytest.mark.parametrize("n_topics", [1, 20, 90, 193])
+@pytest.mark.parametrize("noise_variance", [0.1, 1e-6])
+def test_count_tables_can_be_rebuilt_from_the_assignments(n_topics, noise_variance):
+    corpus = plant(200, length=8)
+    responses = np.where(np.arange(200) % 5, corpus.numbers, np.nan)[:, None]
+    chain = make_chain(corpus.counts.toarray(), responses, n_topics, noise_variance)
+    chain.start()
+    for _ in range(5):
+        chain.regress()
+        chain.sweep()
+
+    documents = np.repeat(np.arange(200), np.diff(chain.tokens.starts))
+    assert chain.topics.max() < n_topics
+    for rows, columns, kept in [
+        (chain.tokens.words, chain.topics, chain.word_topic),
+        (documents, chain.topics, chain.document_topic),
+        (documents * 0, chain.topics, chain.topic_sizes),
+        (chain.order[documents], chain.tokens.words, corpus.counts.toarray()),
+    ]:
+        rebuilt = np.zeros(kept.shape)
+        np.add.at(rebuilt, (rows, columns), 1)
+        np.testing.assert_array_equal(rebuilt, kept)
+
+
+def test_coefficients_maximise_equation_2():
+    corpus = plant(100)
+    chain = make_chain(corpus.counts.toarray(), corpus.numbers[:, None], 4, 0.3)
+    chain.start()
+    chain.sweep()
+    chain.regress()
+    shares = chain.document_topic[:, :4] / chain.document_topic.sum(axis=1, keepdims=True)
+    gradient = shares.T @ (chain.responses - shares @ chain.eta) / 0.3 - chain.eta / 2.0
+    np.testing.assert_allclose(gradient, 0, atol=1e-3)
