@@ -66,6 +66,16 @@ def test_blank_intervals_are_explained_beside_the_effects():
     assert "Intervals are left blank: they need 20 held-out rows" in section
 
 
+def test_a_topic_that_hardly_varies_is_marked_and_not_the_headline():
+    case = planted("number")
+    shares = case.study.predictions.shares
+    echo = np.column_stack([shares[:, :3], shares[:, 0] / 100 + shares[:, 3] / 1e5])
+    data = case.with_study(predictions=replace(case.study.predictions, shares=echo)).data()
+    assert [topic["effects"][0]["extrapolated"] for topic in data["topics"]] == [0, 0, 0, 1]
+    assert "higher in texts with more of “w0x" in " ".join(finding(data))
+    assert render_report(data).count("†") == 2
+
+
 def test_the_terminal_gets_users_text_as_it_is():
     assert HOSTILE.format()[:60] in " ".join(finding(data_for("hostile")))
 
@@ -164,4 +174,8 @@ def test_the_topics_table_has_the_promised_columns():
 
 def test_numbers_are_not_rounded_into_falsehood():
     assert [percent(share) for share in (0, 0.001, 0.999, 1)] == ["0%", "<1%", ">99%", "100%"]
-    assert [number(value) for value in (-0.000012345, 1234567.8)] == ["−0.0000123", "1,234,568"]
+    assert [number(value) for value in (-0.000012345, 2024, 54321.9)] == [
+        "−0.0000123",
+        "2024",
+        "54,322",
+    ]

@@ -77,6 +77,7 @@ def estimate_effects(
             statistics = np.abs(tested) / np.maximum(errors, 1e-150)
             p_values[topic, testable] = 2 * stdtr(freedom, -statistics).max(axis=0)
 
+    slopes[:, ~residual_outcomes.any(axis=0)] = np.nan
     table = pd.DataFrame({"topic": np.repeat(np.arange(len(slopes)), outcomes.shape[1])})
     if labels is not None:
         table["label"] = list(labels) * len(slopes)

@@ -107,7 +107,8 @@ def _held_out_units(study: Study) -> Units:
     return Units.of(n_rows, originals if has_copies else None, "distinct texts")
 
 
-def _topics_alone(study: Study) -> Predictions:
+def topics_alone(study: Study) -> Predictions:
+    """What the topics say about the held-out rows; effects are estimated from its shares."""
     return study.from_topics or take_predictions(study.predictions, study.held_out)
 
 
@@ -122,7 +123,7 @@ def _effects(study: Study, truth: Truth, units: Units) -> Effects:
         ]
     actual = take_truth(truth, study.held_out)
     effects = estimate_effects(
-        _topics_alone(study).shares,
+        topics_alone(study).shares,
         actual.indicator if isinstance(actual, Labels) else actual,
         units,
         labels=actual.classes.tolist() if isinstance(actual, Labels) else None,
@@ -155,7 +156,7 @@ def _scores(study: Study, truth: Truth, units: Units) -> dict[str, Any]:
         },
     }
     if isinstance(truth, Labels):
-        alone = tally(actual, _topics_alone(study))
+        alone = tally(actual, topics_alone(study))
         scores["topics_alone"] = scores_with_intervals(alone, units)
         scores["differences"]["topics_over_trivial"] = difference(alone, rivals["trivial"], units)
     if study.controls is not None and study.controls.shape[1]:

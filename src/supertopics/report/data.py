@@ -10,8 +10,8 @@ import pandas as pd
 from supertopics.arrays import Array
 from supertopics.evaluation.coherence import top_words
 from supertopics.evaluation.diagnostics import timeline
-from supertopics.evaluation.effects import FINDING_LEVEL
-from supertopics.evaluation.evidence import Evidence
+from supertopics.evaluation.effects import FINDING_LEVEL, STEP
+from supertopics.evaluation.evidence import Evidence, topics_alone
 from supertopics.evaluation.study import Study
 from supertopics.plots.layout import map_positions, topic_order
 from supertopics.report.mistakes import errors_of
@@ -27,6 +27,7 @@ _QUOTE_LENGTH = 260
 # A topic is a label's own if the label has this much of it, and if that is this much of the way
 # from the label's share of all topics to the whole.
 _OWN_WEIGHT, _OWN_EXCESS = 0.5, 0.3
+_LEANING_EXCESS = 0.05
 _LEAST_WEIGHT = 0.02
 
 
@@ -51,7 +52,7 @@ def build_report_data(
     n_words = np.asarray(study.counts.sum(axis=1)).ravel()
     topic_places, label_places = map_positions(summary)
     owners, labels = _labels(study, summary, label_places)
-    effects = _effects(evidence.effects, labels)
+    effects = _effects(evidence.effects, topics_alone(study).shares, labels)
     topics = [
         description
         | {
@@ -143,7 +144,7 @@ def _labels(
         by_mass = np.argsort(-weights[row] * summary.shares, kind="stable").tolist()
         own = [topic for topic in by_mass if owners[topic] == row]
         leaning = np.argsort(-excess[row], kind="stable")[:2].tolist()
-        closest = [k for k in leaning if excess[row, k] > 0.01 and weights[row, k] >= _LEAST_WEIGHT]
+        closest = [k for k in leaning if excess[row, k] >= _LEANING_EXCESS]
         labels.append(
             {
                 "name": name,
@@ -157,20 +158,24 @@ def _labels(
 
 
 def _effects(
-    effects: pd.DataFrame, labels: list[dict[str, Any]]
+    effects: pd.DataFrame, shares: Array, labels: list[dict[str, Any]]
 ) -> dict[int, list[dict[str, Any]]]:
     """By topic, the largest effect first. Of many labels, only those that the page shows."""
-    effects = effects.dropna(subset="estimate")
-    if "label" in effects:
+    if effects.empty:
+        return {}
+    effects = effects.assign(
         # Each topic's rows are in the order of the study's labels.
-        effects = effects.assign(label=effects.groupby("topic").cumcount())
+        label=effects.groupby("topic").cumcount() if labels else None,
+        significant=effects["p_adjusted"] < FINDING_LEVEL,
+        # A topic that hardly varies can have a steep slope and still matter little.
+        strength=effects["estimate"].abs() * shares.std(axis=0)[effects["topic"]],
+        extrapolated=np.ptp(shares, axis=0)[effects["topic"]] < STEP,
+    ).dropna(subset="estimate")
+    if labels:
         effects = effects.sort_values("estimate", ascending=False, kind="stable")
         shown = {(topic, row) for row, label in enumerate(labels) for topic in label["topics"]}
         listed = [pair in shown for pair in zip(effects["topic"], effects["label"], strict=True)]
         effects = effects[(effects.groupby("topic").cumcount() < 2) | np.array(listed, dtype=bool)]
-    else:
-        effects = effects.assign(label=None)
-    effects = effects.assign(significant=effects["p_adjusted"] < FINDING_LEVEL)
     return {
         int(topic): rows.drop(columns="topic").to_dict("records")
         for topic, rows in effects.groupby("topic")
@@ -199,7 +204,6 @@ def _describe_topics(
                 "words": [readable(summary.vocabulary[column]) for column in words],
                 "distinctive": [readable(summary.vocabulary[column]) for column in distinctive],
                 "share": summary.shares[topic],
-                "spread": shares[study.has_text].std(),
                 "stability": None if summary.stability is None else summary.stability[topic],
                 "coefficient": None
                 if summary.coefficients is None

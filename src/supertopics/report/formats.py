@@ -17,7 +17,8 @@ def fixed(value: float | None, decimals: int = 2, *, signed: bool = False) -> st
         return BLANK
     rounded = round(value, decimals)
     sign = "−" if rounded < 0 else "+" if signed and rounded > 0 else ""
-    return f"{sign}{abs(rounded):,.{decimals}f}"
+    # Four digits go without a comma, since they may be a year.
+    return f"{sign}{abs(rounded):{',' if abs(rounded) >= 10_000 else ''}.{decimals}f}"
 
 
 def number(value: float | None, digits: int = 3, *, signed: bool = False) -> str:
@@ -58,7 +59,7 @@ def in_a_sentence(name: str) -> str:
 
 
 def named_score(value: float, name: str) -> str:
-    return f"{in_a_sentence(name)} {score(value, name)}"
+    return f"{in_a_sentence(name)}\N{NO-BREAK SPACE}{score(value, name)}"
 
 
 def lead(value: float | None, name: str) -> str:
@@ -70,6 +71,12 @@ def lead(value: float | None, name: str) -> str:
 
 def count(n: int, noun: str = "") -> str:
     return f"{n:,} {noun}{'' if n == 1 or not noun else 's'}".strip()
+
+
+def setting(value: object) -> str:
+    if isinstance(value, list):
+        return ", ".join(map(setting, value))
+    return f"{value:.4g}" if isinstance(value, float) else "" if value is None else str(value)
 
 
 def shorten(text: str, length: int) -> str:

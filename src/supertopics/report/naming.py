@@ -43,7 +43,7 @@ def name_topics(summary: TopicSummary) -> list[str]:
     names = []
     taken: Counter[frozenset[str]] = Counter()
     generic = generic_words(summary)
-    for relevant in relevant_words(summary, among=20, lift_weight=0.6):
+    for relevant in relevant_words(summary, among=20, lift_weight=0.4):
         columns = sorted(relevant, key=lambda column: column in generic)
         words = _without_echoes([readable(summary.vocabulary[column]) for column in columns])
         chosen = words[:_NAME_WORDS]
@@ -99,6 +99,8 @@ def _without_echoes(terms: list[str]) -> list[str]:
 
 def _echoes(first: str, second: str) -> bool:
     short, long = sorted((first, second), key=len)
-    if long in (short, short + "s", short[:-1] + "ies"):
+    if long in (short, short + "s", short[:-1] + "ies") or (
+        len(short) > 6 and short[:6] == long[:6]
+    ):
         return True
     return len(short) >= 4 and len(long) - len(short) <= 3 and long.startswith(short.rstrip("e"))

@@ -94,7 +94,16 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    for name in ("fixed", "number", "percent", "score", "lead", "shorten", "in_a_sentence"):
+    for name in (
+        "fixed",
+        "number",
+        "percent",
+        "score",
+        "lead",
+        "shorten",
+        "in_a_sentence",
+        "setting",
+    ):
         environment.filters[name] = getattr(formats, name)
     environment.filters["counted"] = formats.count
     environment.globals.update(area_points=area_points, score_names=formats.SCORE_NAMES)

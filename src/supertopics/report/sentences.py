@@ -1,5 +1,6 @@
 """The finding in plain sentences. Bad news comes first."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -18,6 +19,7 @@ from supertopics.report.formats import (
 )
 
 Data = dict[str, Any]
+_CODE = re.compile(r"[-+\d.]{1,4}|true|false|yes|no", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -52,9 +54,11 @@ def trivial_guess(data: Data) -> str:
 
 
 def label_title(data: Data, label: int) -> str:
-    """A bare 0 or 1 would say nothing, so a label without letters follows its column's name."""
+    """A bare 0 or 1 would say nothing, so such codes follow their column's name."""
     name: str = data["labels"][label]["name"]
-    coded = data["task"] == "class" and not any(letter.isalpha() for letter in name)
+    coded = data["task"] == "class" and all(
+        _CODE.fullmatch(each["name"]) for each in data["labels"]
+    )
     return f"{shorten(data['target'], 20)} = {name}" if coded else name
 
 
@@ -210,7 +214,6 @@ def _associations(data: Data) -> list[Sentence]:
         given = Markup(", given {}").format(_listed(map(_name, data["controls"])))
     if not data["n_linked"]:
         return [_say("No single topic goes with {} more than chance would allow{}.", target, given)]
-    # A topic that hardly varies can have a steep slope and still matter little.
     clear = sorted(
         (
             (topic, effect)
@@ -218,7 +221,7 @@ def _associations(data: Data) -> list[Sentence]:
             for effect in topic["effects"]
             if effect["significant"]
         ),
-        key=lambda pair: -abs(pair[1]["estimate"]) * pair[0]["spread"],
+        key=lambda pair: (pair[1]["extrapolated"], -pair[1]["strength"]),
     )
     strongest = (
         _for_numbers(clear, target) if data["task"] == "number" else _for_labels(clear, data)

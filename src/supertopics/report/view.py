@@ -36,6 +36,9 @@ class View:
         ]
         self.largest_labels = [self.labels[row] for row in by_size[:MAX_LABELS]]
         self.matrix_labels = [self.labels[row] for row in sorted(by_size[:MAX_LABELS])]
+        # Stars, years and the like have an order of their own.
+        if all(label["name"][:1].isdigit() for label in data["labels"]):
+            self.largest_labels = self.matrix_labels
         self.topics = [self._topic(number, topic) for number, topic in enumerate(data["topics"])]
 
     def _topic(self, number: int, topic: Data) -> Data:
@@ -56,6 +59,10 @@ class View:
     @staticmethod
     def effect(topic: Data, label: int | None) -> Data | None:
         return next((effect for effect in topic["effects"] if effect["label"] == label), None)
+
+    @cached_property
+    def has_extrapolations(self) -> bool:
+        return any(effect["extrapolated"] for topic in self.topics for effect in topic["effects"])
 
     @cached_property
     def largest_topics(self) -> list[Data]:
@@ -93,7 +100,7 @@ class View:
         rows = [(topic, topic["effect"]) for topic in self.topics if topic["effect"]]
         tested = bool(rows)
         if not tested:
-            blank = {"low": None, "high": None, "significant": False}
+            blank = {"low": None, "high": None, "significant": False, "extrapolated": False}
             rows = [
                 (topic, {"estimate": topic["coefficient"], **blank})
                 for topic in self.topics
@@ -107,7 +114,7 @@ class View:
         if tested:
             # A barely used topic has a huge interval, which must not squeeze all the others.
             reach = 3 * float(np.quantile(np.abs(ends), 0.75))
-            clear = [e["estimate"] for t, e in rows if e["significant"] and t["spread"] >= 0.01]
+            clear = [e["estimate"] for _, e in rows if e["significant"] and not e["extrapolated"]]
             ends = [0.0, *clear, *(end for end in ends if abs(end) <= reach)]
         axis = Axis.covering(ends, n_ticks=7)
         return {
