@@ -2,6 +2,9 @@
 
 import importlib
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from types import ModuleType
 
 
@@ -29,8 +32,25 @@ class SupertopicsWarning(UserWarning):
     """The work went on, but the user should know something about it."""
 
 
+_collected: ContextVar[tuple[list[str], bool] | None] = ContextVar("warnings", default=None)
+
+
 def warn(message: str) -> None:
-    warnings.warn(message, SupertopicsWarning, stacklevel=3)
+    kept, silent = _collected.get() or ([], False)
+    kept.append(message)
+    if not silent:
+        warnings.warn(message, SupertopicsWarning, stacklevel=3)
+
+
+@contextmanager
+def collecting_warnings(*, silent: bool = False) -> Iterator[list[str]]:
+    """Keep our own warnings for the record; if `silent`, they are not also raised."""
+    kept: list[str] = []
+    token = _collected.set((kept, silent))
+    try:
+        yield kept
+    finally:
+        _collected.reset(token)
 
 
 def install_command(extra: str) -> str:

@@ -1,4 +1,4 @@
-"""Progress of long work. Silent unless a caller, such as the command line, listens."""
+"""Progress and notes during long work. Silent unless a caller, such as the command line, listens."""
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
@@ -8,6 +8,7 @@ Advance = Callable[[float], None]
 Listener = Callable[[str, float | None], AbstractContextManager[Advance]]
 
 _listener: ContextVar[Listener | None] = ContextVar("progress_listener", default=None)
+_reader: ContextVar[Callable[[str], None] | None] = ContextVar("note_reader", default=None)
 
 
 @contextmanager
@@ -29,3 +30,19 @@ def task(description: str, total: float | None = None) -> Iterator[Advance]:
     else:
         with listener(description, total) as advance:
             yield advance
+
+
+@contextmanager
+def notes_to(reader: Callable[[str], None]) -> Iterator[None]:
+    """Send what `say` is told inside this block to `reader`."""
+    token = _reader.set(reader)
+    try:
+        yield
+    finally:
+        _reader.reset(token)
+
+
+def say(note: str) -> None:
+    """Tell whoever listens what was done or decided."""
+    if (reader := _reader.get()) is not None:
+        reader(note)

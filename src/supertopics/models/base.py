@@ -16,6 +16,7 @@ from supertopics.errors import InputError
 from supertopics.labels import LabelForm, Labels, as_label_array, decode_labels, encode_labels
 from supertopics.state import SavedState, State
 
+MAX_TOPICS = 1024
 NO_LABELS = (
     "No document has a target. For topics without one, use an unsupervised model: "
     "ETM, ECRTM or ProdLDA (--model etm, ecrtm or prodlda)."
@@ -64,6 +65,8 @@ class TopicModel(TransformerMixin, BaseEstimator, ABC):  # type: ignore[misc]
     n_topics: int | None
     random_state: Any
     topic_word_: Array
+    # What the fit really used, for metrics.json.
+    _settings: dict[str, Any]
 
     def transform(self, X: Any) -> Array:
         """Topic shares, (documents, topics). Rows sum to 1 and never depend on a target."""
@@ -226,7 +229,7 @@ class TopicClassifier(ClassifierMixin, TopicModel):  # type: ignore[misc]
 def default_n_topics(n_documents: int, n_labels: int = 0) -> int:
     """Grows with the corpus up to 50, and gives each label two topics while that stays modest."""
     by_size = int(np.clip(round(np.sqrt(n_documents) / 2), 4, 50))
-    return max(by_size, min(2 * n_labels, 50), n_labels)
+    return min(max(by_size, min(2 * n_labels, 50), n_labels), MAX_TOPICS)
 
 
 def require_target(model: TopicModel, y: Any) -> None:
@@ -259,6 +262,12 @@ def check_whole_number(name: str, value: Any, *, low: int = 1, or_none: bool = F
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < low:
         allowed = f"a whole number of at least {low}" + (", or None" if or_none else "")
         raise InputError(f"{name} must be {allowed}; got {value!r}.")
+
+
+def check_topics(name: str, value: Any) -> None:
+    check_whole_number(name, value, or_none=True)
+    if value is not None and value > MAX_TOPICS:
+        raise InputError(f"{name} must be at most {MAX_TOPICS}; got {value}.")
 
 
 def check_positive(name: str, value: Any, *, or_zero: bool = False, or_none: bool = False) -> None:

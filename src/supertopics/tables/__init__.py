@@ -7,8 +7,8 @@ from supertopics.tables.parquet import parquet_parts
 from supertopics.tables.sources import read_table
 from supertopics.tables.table import Table
 from supertopics.tables.targets import Target, target_from_values
-from supertopics.tables.terminal import printable
 from supertopics.tables.writing import check_writable, write_table, write_table_batches
+from supertopics.terminal import printable
 
 __all__ = [
     "Corpus",

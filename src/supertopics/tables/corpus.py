@@ -17,9 +17,9 @@ from supertopics.tables.options import DETECT, ReadOptions
 from supertopics.tables.sources import read_tables
 from supertopics.tables.table import Column, ColumnKey, Request, Table, table_of_frame
 from supertopics.tables.targets import Target, parse_target, target_from_values
-from supertopics.tables.terminal import counted, shown
 from supertopics.tables.text_files import names_files, read_named_files
 from supertopics.tables.times import parse_times
+from supertopics.terminal import counted, shown
 
 
 @dataclass(frozen=True)

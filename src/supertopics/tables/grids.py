@@ -12,7 +12,7 @@ from supertopics.errors import InputError
 from supertopics.tables.cells import cell_text, folded, is_missing, tidy
 from supertopics.tables.layout import Layout, Profile, Row, find_layout
 from supertopics.tables.table import Request, Table
-from supertopics.tables.terminal import counted, listed, shown
+from supertopics.terminal import counted, listed, shown
 
 _SAMPLE_ROWS = 300
 _TOTALS = frozenset({"total", "totals", "grand total", "sum", "summe", "gesamt", "合计", "итого"})

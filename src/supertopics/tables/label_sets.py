@@ -19,7 +19,7 @@ from supertopics.tables.cells import (
 )
 from supertopics.tables.limits import MAX_CLASSES
 from supertopics.tables.table import Column
-from supertopics.tables.terminal import listed, shown
+from supertopics.terminal import listed, shown
 
 SEPARATOR = "|"
 LabelLists = list[list[str] | None]

@@ -11,7 +11,7 @@ from supertopics.tables.cells import folded
 from supertopics.tables.numbers import parse_numbers
 from supertopics.tables.options import ReadOptions
 from supertopics.tables.table import Column
-from supertopics.tables.terminal import counted, listed, shown
+from supertopics.terminal import counted, listed, shown
 
 BLANK_GROUP = "(blank)"
 

@@ -14,7 +14,7 @@ from supertopics.arrays import Array
 from supertopics.errors import InputError
 from supertopics.tables.cells import GAP_WORDS, folded
 from supertopics.tables.table import Column
-from supertopics.tables.terminal import counted, listed, shown
+from supertopics.terminal import counted, listed, shown
 
 _CURRENCY = r"(?:[A-Z]{0,2}[$€£¥₹₽₩₺₪฿]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|kr\.?|zł|Kč|元|円)"
 _NUMBER = re.compile(

@@ -12,7 +12,7 @@ from supertopics.errors import InputError
 from supertopics.tables.folders import folder_members
 from supertopics.tables.streams import Stream
 from supertopics.tables.table import Request, Table, table_of_frame
-from supertopics.tables.terminal import counted, listed
+from supertopics.terminal import counted, listed
 
 PARQUET_ENDINGS = (".parquet", ".parq", ".pq")
 

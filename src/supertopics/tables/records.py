@@ -16,7 +16,7 @@ from supertopics.tables.layout import Row
 from supertopics.tables.limits import MAX_JSON_DEPTH
 from supertopics.tables.streams import Stream
 from supertopics.tables.table import Request, Table
-from supertopics.tables.terminal import listed, shown
+from supertopics.terminal import listed, shown
 
 JSON_ENDINGS = (".json", ".jsonl", ".ndjson")
 _DECODER = json.JSONDecoder(strict=False)

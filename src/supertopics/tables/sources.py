@@ -21,7 +21,6 @@ from supertopics.tables.parquet import PARQUET_ENDINGS, parquet_members, read_pa
 from supertopics.tables.records import JSON_ENDINGS, looks_like_json, read_json, tables_of_records
 from supertopics.tables.streams import Stream, decompressed
 from supertopics.tables.table import Request, Table, table_of_frame
-from supertopics.tables.terminal import listed, shown
 from supertopics.tables.text_files import (
     FOLDER_COLUMNS,
     finder_in_folder,
@@ -30,6 +29,7 @@ from supertopics.tables.text_files import (
     read_text_folder,
 )
 from supertopics.tables.workbooks import check_sheet_sizes, read_workbook
+from supertopics.terminal import listed, shown
 
 _TABLE_ENDINGS = (
     ".csv", ".tsv", ".tab", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods",

@@ -14,7 +14,7 @@ from supertopics.errors import InputError
 from supertopics.tables.cells import cell_text, folded, tidy
 from supertopics.tables.options import ReadOptions
 from supertopics.tables.streams import Stream
-from supertopics.tables.terminal import listed, shown
+from supertopics.terminal import listed, shown
 
 T = TypeVar("T")
 ColumnKey = str | int

@@ -25,7 +25,7 @@ from supertopics.tables.label_sets import (
 from supertopics.tables.numbers import Numbers, parse_numbers
 from supertopics.tables.options import DETECT, ReadOptions
 from supertopics.tables.table import Column, table_of_frame
-from supertopics.tables.terminal import listed, shown
+from supertopics.terminal import listed, shown
 
 _TASKS = ("auto", "class", "number", "multilabel")
 _ASKED = "it was asked for"

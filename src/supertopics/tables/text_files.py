@@ -13,7 +13,7 @@ from supertopics.tables.limits import MAX_CELL_CHARACTERS
 from supertopics.tables.options import ReadOptions
 from supertopics.tables.streams import Stream, decompressed
 from supertopics.tables.table import Column, Request, Table, row_numbers
-from supertopics.tables.terminal import counted, listed, shown
+from supertopics.terminal import counted, listed, shown
 
 FOLDER_COLUMNS = ("text", "label", "file")
 _TEXT_ENDINGS = (".txt", ".text", ".md", ".rst", ".html", ".htm", ".eml")

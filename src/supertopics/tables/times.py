@@ -13,7 +13,7 @@ from supertopics.errors import InputError
 from supertopics.tables.numbers import parse_numbers
 from supertopics.tables.options import ReadOptions
 from supertopics.tables.table import Column
-from supertopics.tables.terminal import shown
+from supertopics.terminal import shown
 
 _THREE_PARTS = re.compile(r"(\d{1,4})([-/.]) ?(\d{1,2})\2 ?(\d{1,4})(?!\d)\.?,?(.*)")
 _MONTH_YEAR = re.compile(r"(\d{1,2})[-/.](\d{4})")

@@ -15,7 +15,7 @@ from supertopics.tables.layout import Row
 from supertopics.tables.limits import MAX_SHEET_CELLS
 from supertopics.tables.streams import Stream
 from supertopics.tables.table import Request, Table
-from supertopics.tables.terminal import listed, shown
+from supertopics.terminal import listed, shown
 
 _STATED_CORNER = re.compile(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"')
 _FILLED_CELL = re.compile(rb'<c r="([A-Z]{1,3})(\d{1,9})"[^>/]*><(?!/)')

@@ -20,7 +20,7 @@ from supertopics.errors import InputError
 from supertopics.tables.atomic import check_replaceable, explaining_write_errors, replacing_file
 from supertopics.tables.cells import COLLECTIONS, cell_text, escape_formula
 from supertopics.tables.label_sets import join_labels
-from supertopics.tables.terminal import listed, printable, shown
+from supertopics.terminal import listed, printable, shown
 
 Frames = Iterable[pd.DataFrame]
 _BLOCK_ROWS = 20_000

@@ -21,6 +21,7 @@ from supertopics.models.base import (
     check_choice,
     check_groups,
     check_positive,
+    check_topics,
     check_whole_number,
     default_n_topics,
 )
@@ -70,7 +71,7 @@ class NeuralTopicModel(TopicModel):
         self.random_state = random_state
 
     def _check_parameters(self) -> None:
-        check_whole_number("n_topics", self.n_topics, or_none=True)
+        check_topics("n_topics", self.n_topics)
         check_choice("recipe", self.recipe, ("tuned", "paper"))
         check_whole_number("max_epochs", self.max_epochs, or_none=True)
         check_positive("penalty_weight", self.penalty_weight, or_zero=True, or_none=True)

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 
 from supertopics.arrays import Array
-from supertopics.errors import warn
+from supertopics.errors import SupertopicsError, warn
 from supertopics.models.neural.corpus import TrainingCorpus
 from supertopics.models.neural.design import Design
 from supertopics.models.neural.schedule import Schedule
@@ -31,9 +31,11 @@ class Checkpoint:
     def write(self, path: Path) -> None:
         record = json.dumps({"schedule": asdict(self.schedule), "history": self.history})
         arrays: dict[str, Any] = {name: value.cpu().numpy() for name, value in self.tensors.items()}
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with replacing_file(path) as draft, draft.open("wb") as file:
-            np.savez(file, record=np.array(record), **arrays)
+        try:
+            with replacing_file(path) as draft, draft.open("wb") as file:
+                np.savez(file, record=np.array(record), **arrays)
+        except SupertopicsError as error:
+            warn(f"Training goes on without a checkpoint. {error}")
 
     @classmethod
     def read(cls, path: Path) -> "Checkpoint | None":
@@ -60,4 +62,4 @@ def checkpoint_path(folder: Path, design: Design, corpus: TrainingCorpus, vector
     arrays = [counts.indptr, counts.indices, counts.data, corpus.label_weights, corpus.validation]
     for array in [*arrays, vectors, np.empty(0) if given is None else given]:
         digest.update(array.tobytes())
-    return folder / f"neural-{digest.hexdigest()[:24]}.npz"
+    return folder / f"{digest.hexdigest()[:32]}.npz"

@@ -40,10 +40,7 @@ def train(
         path = checkpoint_path(checkpoint_dir, design, corpus, word_vectors)
     # The caller may have switched gradients off, as code that only scores models often does.
     with torch.enable_grad():
-        trained = Trainer(design, corpus, word_vectors).run(path)
-    if path is not None:
-        path.unlink(missing_ok=True)
-    return trained
+        return Trainer(design, corpus, word_vectors).run(path)
 
 
 class Trainer:
@@ -59,7 +56,7 @@ class Trainer:
     def run(self, path: Path | None = None) -> Trained:
         if path is not None and (resumed := Checkpoint.read(path)) is not None:
             self._restore(resumed)
-            warn(f"Training resumes from its checkpoint after epoch {self.schedule.epoch}.")
+            progress.say(f"Training resumes from its checkpoint after epoch {self.schedule.epoch}.")
         last_good, written = self._checkpoint(), time.monotonic()
         with progress.task("Training topics", 1.0) as advance:
             shown = 0.0
@@ -70,7 +67,8 @@ class Trainer:
                     self._recover(last_good, str(error))
                     continue
                 last_good = self._checkpoint()
-                if path is not None and time.monotonic() - written >= SECONDS_BETWEEN_CHECKPOINTS:
+                due = time.monotonic() - written >= SECONDS_BETWEEN_CHECKPOINTS
+                if path is not None and (due or self.schedule.finished(self.recipe)):
                     last_good.write(path)
                     written = time.monotonic()
                 done = max(shown, self.schedule.share_done(self.recipe))

@@ -1,0 +1,93 @@
+"""The main job: read, split, count, fit, evaluate, summarise."""
+
+from typing import Any
+
+from supertopics import progress, record
+from supertopics.choice import choose_estimator
+from supertopics.dataset import read_dataset
+from supertopics.errors import collecting_warnings
+from supertopics.findings import Fit, draw_findings
+from supertopics.fitting import fit_rows, measure_stability
+from supertopics.results import Analysis
+from supertopics.selection import choose_n_topics
+from supertopics.settings import Settings
+
+
+def analyze(
+    data: Any,
+    *,
+    text: Any = None,
+    target: Any = None,
+    task: str = "auto",
+    model: Any = "auto",
+    topics: int | str | None = None,
+    id: Any = None,
+    holdout: float = 0.2,
+    group: Any = None,
+    time: Any = None,
+    control: Any = None,
+    shards: int | None = None,
+    combine: str = "simple",
+    jobs: int | None = None,
+    scheduler: Any = None,
+    language: str = "auto",
+    seed: int = 0,
+    quotes: bool = True,
+    word_vectors: Any = None,
+    checkpoint_dir: Any = None,
+    **options: Any,
+) -> Analysis:
+    """Find the topics that go with a label or a number, and test them on held-out rows.
+
+    Parameters
+    ----------
+    data : a path, a DataFrame, a list of texts, or counts (with `vocabulary=`)
+    text, target, control : a column or several, each by name or else 1-based position. Where
+        `data` is texts or counts, `target`, `id`, `group` and `time` are one value per text, and
+        `control` is a DataFrame
+    task : "auto", "class", "number" or "multilabel"
+    model : "auto", "lantm", "slda", "scholar", "etm", "ecrtm", "prodlda", or an estimator
+    topics : how many. None follows from the corpus's size; "auto" tries several
+    id : a column to carry to the outputs
+    holdout : the share of labelled rows kept for evaluation
+    group, time : hold out whole groups, or the latest rows
+    shards, combine, jobs, scheduler : parallel sLDA, here or on a Dask cluster
+    language : a name or code; "auto" detects it
+    seed : the same seed gives the same result
+    quotes : False leaves the documents' text out of the report
+    word_vectors : a GloVe or word2vec text file, for the neural models
+    checkpoint_dir : a folder from which an interrupted fit resumes
+    **options : the parameters of `Vectorizer`, and how to read a file: `encoding`, `delimiter`,
+        `quote`, `header`, `sheet`, `decimal`, `date_order`, `label_separator`, `text_files`
+    """
+    named = {name: value for name, value in locals().items() if name not in ("data", "options")}
+    settings = Settings.of(**named, **options)
+    with collecting_warnings() as warnings:
+        return _analyze(data, settings, warnings)
+
+
+def _analyze(data: Any, settings: Settings, warnings: list[str]) -> Analysis:
+    dataset = read_dataset(data, settings)
+    template, model_notes = choose_estimator(settings, dataset.task)
+    split = dataset.split(settings.holdout, settings.seed)
+    vectorizer, counts = dataset.count(split.trains, settings)
+
+    corpus, read = dataset.corpus, record.count_rows(dataset, split)
+    notes = [record.reading_note(corpus, read), *corpus.notes, record.task_note(corpus)]
+    notes += [*vectorizer._notes, *model_notes]
+    progress.say(" ".join(notes))
+
+    if settings.topics == "auto":
+        n_topics, note = choose_n_topics(template, dataset, split.trains, settings)
+        template.set_params(n_topics=n_topics)
+        notes.append(note)
+        progress.say(note)
+    estimator = fit_rows(template, dataset, vectorizer, counts, split.trains)
+    stability = measure_stability(
+        estimator, dataset, vectorizer, counts, split.trains, settings.seed
+    )
+
+    about = record.describe(corpus, read, notes + warnings, settings, vectorizer, estimator)
+    return draw_findings(
+        Fit(dataset, split, vectorizer, counts, estimator, stability), about, settings
+    )

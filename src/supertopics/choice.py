@@ -1,0 +1,83 @@
+"""Which estimator an analysis fits."""
+
+from importlib.util import find_spec
+
+from sklearn.base import clone, is_classifier, is_regressor
+
+from supertopics.errors import InputError, install_command
+from supertopics.labels import Task
+from supertopics.models.base import TopicModel
+from supertopics.models.catalogue import ESTIMATORS, estimator_class, short_name
+from supertopics.settings import Settings
+
+UNSUPERVISED = ("etm", "ecrtm", "prodlda")
+
+
+def has_torch() -> bool:
+    try:
+        return find_spec("torch") is not None
+    except (ImportError, ValueError):
+        return False
+
+
+def choose_estimator(settings: Settings, task: Task | None) -> tuple[TopicModel, list[str]]:
+    """An unfitted estimator with the options applied, and notes on the choice."""
+    given = settings.shards is not None or settings.scheduler is not None
+    wants_slda = given or settings.combine != "simple"
+    notes: list[str] = []
+    if isinstance(settings.model, TopicModel):
+        estimator: TopicModel = clone(settings.model)
+    else:
+        name = settings.model
+        if name == "auto":
+            name = "slda" if task == "number" or wants_slda else "lantm"
+            if name == "lantm" and task and not has_torch():
+                name = "slda"
+                notes.append(
+                    "PyTorch is not installed, so the model is sLDA and not LANTM. For LANTM, run "
+                    f"{install_command('neural')}."
+                )
+        kind = next(kind for kind, (_, short) in ESTIMATORS.items() if short == name)
+        estimator = estimator_class(
+            "SLDARegressor" if (name, task) == ("slda", "number") else kind
+        )()
+    _check_task(estimator, task)
+    _apply_options(estimator, settings, wants_slda)
+    return estimator, notes
+
+
+def _check_task(estimator: TopicModel, task: Task | None) -> None:
+    name = type(estimator).__name__
+    if task is None and (is_classifier(estimator) or is_regressor(estimator)):
+        raise InputError(
+            "Say which column holds the label or number, with --target. For topics without one, "
+            "use an unsupervised model: --model etm, ecrtm or prodlda."
+        )
+    if task == "number" and is_classifier(estimator):
+        raise InputError(
+            f"{name} needs labels, but the target is taken as a number. Use --model slda, or "
+            "--task class if the numbers stand for classes."
+        )
+    if task != "number" and is_regressor(estimator):
+        raise InputError(
+            f"{name} needs numbers, but the target is taken as labels. Use --task number."
+        )
+
+
+def _apply_options(estimator: TopicModel, settings: Settings, wants_slda: bool) -> None:
+    name, own = short_name(estimator), estimator.get_params(deep=False)
+    if wants_slda and name != "slda":
+        raise InputError(f"--shards, --combine and --scheduler are for --model slda, not {name}.")
+    if settings.word_vectors is not None and name == "slda":
+        raise InputError("--word-vectors is for the neural models; sLDA uses none.")
+    options = {
+        "n_topics": None if settings.topics == "auto" else settings.topics,
+        "n_shards": settings.shards,
+        "combine": None if settings.combine == "simple" else settings.combine,
+        "n_jobs": settings.jobs,
+        "scheduler": settings.scheduler,
+        "word_vectors": settings.word_vectors,
+        "checkpoint_dir": settings.checkpoint_dir,
+        "random_state": settings.seed if own["random_state"] is None else None,
+    }
+    estimator.set_params(**{k: v for k, v in options.items() if v is not None and k in own})

@@ -1,0 +1,33 @@
+"""The `supertopics` command. It parses, calls and prints, and imports nothing heavy until then."""
+
+import os
+import sys
+
+from supertopics.errors import InputError, MissingExtraError, SupertopicsError
+
+_INTERRUPTED = 130
+
+
+def main() -> None:
+    """Exit with 0 on success, 2 for a mistake in the call or the data, and 1 otherwise."""
+    from supertopics.cli import console
+    from supertopics.cli.commands import app
+
+    console.survive_any_encoding()
+    try:
+        app(prog_name="supertopics")
+    except SupertopicsError as error:
+        console.tell(f"Error: {error}")
+        sys.exit(2 if isinstance(error, InputError | MissingExtraError) else 1)
+    except MemoryError:
+        console.tell(
+            "Error: out of memory. Try fewer --topics, a smaller --max-words or fewer rows."
+        )
+        sys.exit(1)
+    except SystemExit as leaving:
+        if leaving.code == _INTERRUPTED:
+            console.tell("Interrupted. Earlier results are intact, and the same command resumes.")
+            # Files are already tidied up; a normal exit would wait for threads that still compile.
+            sys.stdout.flush()
+            os._exit(_INTERRUPTED)
+        raise

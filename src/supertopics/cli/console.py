@@ -1,0 +1,98 @@
+"""Progress and notes on stderr, results on stdout. Users' text is never taken as markup."""
+
+import io
+import sys
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+from rich.table import Table
+from rich.text import Text
+
+from supertopics import progress
+from supertopics.errors import SupertopicsWarning
+from supertopics.terminal import printable
+
+
+def survive_any_encoding() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")
+
+
+def tell(note: str) -> None:
+    print(printable(note), file=sys.stderr, flush=True)
+
+
+def show(line: str = "") -> None:
+    print(printable(line), flush=True)
+
+
+def show_table(
+    header: Sequence[str], rows: Iterable[Sequence[str]], *, right: Sequence[int]
+) -> None:
+    """The columns at `right` hold numbers."""
+    table = Table(box=None, pad_edge=False, header_style="bold")
+    for column, title in enumerate(header):
+        numeric = column in right
+        table.add_column(
+            Text(printable(title)), justify="right" if numeric else "left", no_wrap=numeric
+        )
+    for row in rows:
+        table.add_row(*(Text(printable(cell)) for cell in row))
+    Console(width=None if sys.stdout.isatty() else 200).print(table)
+
+
+class _Bars:
+    """Bars on a terminal. In a log, each step's name once."""
+
+    def __init__(self) -> None:
+        self._console = Console(stderr=True)
+        self._bars = Progress(
+            TextColumn("{task.description}", markup=False),
+            BarColumn(),
+            TaskProgressColumn(),
+            TimeElapsedColumn(),
+            console=self._console,
+            transient=True,
+            redirect_stdout=False,
+        )
+        self._announced: set[str] = set()
+
+    @contextmanager
+    def task(self, description: str, total: float | None) -> Iterator[progress.Advance]:
+        if not self._console.is_terminal:
+            if description not in self._announced:
+                self._announced.add(description)
+                tell(f"{description}...")
+            yield lambda steps: None
+            return
+        self._bars.start()
+        bar = self._bars.add_task(description, total=total)
+        try:
+            yield lambda steps: self._bars.advance(bar, steps)
+        finally:
+            self._bars.remove_task(bar)
+            if not self._bars.tasks:
+                self._bars.stop()
+
+
+@contextmanager
+def reporting() -> Iterator[None]:
+    """Show progress, and our own warnings as plain lines."""
+    usual = warnings.showwarning
+
+    def show_warning(
+        message: Warning | str, category: type[Warning], *rest: Any, **named: Any
+    ) -> None:
+        if issubclass(category, SupertopicsWarning):
+            tell(f"Warning: {message}")
+        else:
+            usual(message, category, *rest, **named)
+
+    with warnings.catch_warnings(), progress.reporting_to(_Bars().task), progress.notes_to(tell):
+        warnings.showwarning = show_warning
+        yield

@@ -1,0 +1,213 @@
+"""The input's rows, and which of them train."""
+
+import os
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from supertopics.arrays import Array, Counts
+from supertopics.errors import InputError, warn
+from supertopics.evaluation.splits import Split, row_identities, split_rows
+from supertopics.labels import Labels, Task, encode_labels
+from supertopics.models.base import NO_LABELS
+from supertopics.settings import Settings
+from supertopics.tables import Corpus, corpus_from_values, read_corpus
+from supertopics.terminal import listed
+from supertopics.text import Vectorizer, text_fingerprints
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Every array has one entry per input row.
+
+    Attributes
+    ----------
+    labelled : rows with both text and a target
+    text_ids : equal for texts that repeat each other
+    ready_counts : where the user gave counts in place of texts
+    """
+
+    corpus: Corpus
+    labels: Labels | None
+    has_text: Array
+    labelled: Array
+    text_ids: Array
+    ready_counts: Counts | None = None
+
+    @classmethod
+    def of(cls, corpus: Corpus, ready_counts: Counts | None = None) -> "Dataset":
+        if ready_counts is None:
+            has_text = np.array([bool(text) for text in corpus.texts])
+            text_ids = text_fingerprints(corpus.texts)
+        else:
+            has_text, text_ids = ready_counts.getnnz(axis=1) > 0, row_identities(ready_counts)
+        if not has_text.any():
+            where = f" in {listed(corpus.text_columns)}" if corpus.text_columns else ""
+            raise InputError(
+                f"There is no usable text: every row of {corpus.source} is blank{where}."
+            )
+        labels, labelled = None, np.zeros_like(has_text)
+        if (target := corpus.target) is not None:
+            labels = None if target.task == "number" else encode_labels(target.values)
+            labelled = has_text & (~np.isnan(target.values) if labels is None else labels.labelled)
+            if not labelled.any():
+                raise InputError(f"No row has both a text and a target. {NO_LABELS}")
+            if labels is not None:
+                # A label that only rows without text have can be neither learnt nor tested.
+                seen = labels.indicator[has_text].any(axis=0)
+                labels = Labels(
+                    labels.classes[seen], labels.indicator[:, seen], labelled, labels.form
+                )
+        return cls(corpus, labels, has_text, labelled, text_ids, ready_counts)
+
+    @property
+    def task(self) -> Task | None:
+        return None if self.corpus.target is None else self.corpus.target.task
+
+    @property
+    def numbers(self) -> Array | None:
+        target = self.corpus.target
+        return target.values if target is not None and target.task == "number" else None
+
+    def targets(self, rows: Array) -> Array | None:
+        return None if self.corpus.target is None else self.corpus.target.values[rows]
+
+    def split_keys(self, rows: Array) -> Array | None:
+        """The `groups` of `fit` and of the splits: moments if there are times, else groups."""
+        if self.corpus.times is not None:
+            return np.asarray(pd.factorize(self.corpus.times[rows], sort=True)[0].astype("M8[s]"))
+        return None if self.corpus.groups is None else self.corpus.groups[rows]
+
+    def strata(self, rows: Array) -> Array | None:
+        return None if self.labels is None else self.labels.codes[rows]
+
+    def split(self, share: float, seed: int) -> Split:
+        rows = self.has_text
+        among_texts = split_rows(
+            self.labelled[rows],
+            self.text_ids[rows],
+            share if self.task else 0,
+            strata=self.strata(rows),
+            groups=self.split_keys(rows),
+            seed=seed,
+        )
+        trains, held_out = np.zeros_like(rows), np.zeros_like(rows)
+        trains[rows], held_out[rows] = among_texts.trains, among_texts.held_out
+        if self.task and not (trains & self.labelled).any():
+            raise InputError(
+                "No labelled row is left to train on, because each is held out or repeats a "
+                "held-out text. Lower --holdout, or choose another --group or --time column."
+            )
+        if share and self.task:
+            self._warn_of_small_classes(trains, held_out)
+        return Split(trains, held_out)
+
+    def count(self, trains: Array, settings: Settings) -> tuple[Vectorizer, Counts]:
+        """Counts for all rows, with a vocabulary learnt from those that train."""
+        vectorizer, texts = Vectorizer(**settings.counting), self.corpus.texts
+        if self.ready_counts is not None:
+            return vectorizer.fit([""]), self.ready_counts
+        learnt = vectorizer.fit_transform([texts[row] for row in np.flatnonzero(trains)])
+        if trains.all():
+            return vectorizer, learnt
+        others = vectorizer.transform([texts[row] for row in np.flatnonzero(~trains)])
+        stacked_order = np.concatenate([np.flatnonzero(trains), np.flatnonzero(~trains)])
+        return vectorizer, sparse.vstack([learnt, others], format="csr")[np.argsort(stacked_order)]
+
+    def _warn_of_small_classes(self, trains: Array, held_out: Array) -> None:
+        if not held_out.any():
+            warn(
+                "There are too few distinct labelled texts to hold any out, so there are no scores."
+            )
+        elif self.labels is not None:
+            for rows, consequence in (
+                (held_out, "have no held-out row, being too rare to split, so they are untested"),
+                (trains, "have no training row, so they can't be predicted"),
+            ):
+                absent = self.labels.classes[~self.labels.indicator[rows].any(axis=0)]
+                if len(absent):
+                    warn(f"These labels {consequence}: {listed(absent.tolist())}.")
+
+
+def read_dataset(data: Any, settings: Settings, *, wants_target: bool = True) -> Dataset:
+    """From a path, a table, texts, or counts with a vocabulary."""
+    counts = _ready_counts(data, settings)
+    details = {"id": settings.id, "group": settings.group, "time": settings.time}
+    common: dict[str, Any] = {"task": settings.task, "options": settings.reading}
+    if counts is None and _is_table(data):
+        return Dataset.of(_read_table(data, settings, details, common, wants_target))
+    texts = data if counts is None else [""] * counts.shape[0]
+    for option, value in {"target": settings.target, **details}.items():
+        if isinstance(value, str | int):
+            raise InputError(
+                f"{option}={value!r} names a column, but the data is not a table. "
+                "Give one value per text instead."
+            )
+    corpus = corpus_from_values(
+        texts, target=settings.target, controls=settings.control, **details, **common
+    )
+    return Dataset.of(corpus if counts is None else replace(corpus, source="the counts"), counts)
+
+
+def _read_table(
+    data: Any,
+    settings: Settings,
+    details: dict[str, Any],
+    common: dict[str, Any],
+    wants_target: bool,
+) -> Corpus:
+    columns = {"text": settings.text, "target": settings.target, "control": settings.control}
+    for option, value in (columns | details).items():
+        several = option in columns and isinstance(value, list | tuple | pd.Index)
+        if value is not None and not all(
+            isinstance(key, str | int) for key in (value if several else [value])
+        ):
+            raise InputError(
+                f"With a table, {option} must name a column; got a {type(value).__name__}. "
+                "To give values instead, pass the texts themselves as the data."
+            )
+    text, target, controls = (
+        [] if keys is None else [keys] if isinstance(keys, str | int) else list(keys)
+        for keys in columns.values()
+    )
+    return read_corpus(
+        data,
+        text=text,
+        target=target,
+        controls=controls,
+        default_target=wants_target,
+        **details,
+        **common,
+    )
+
+
+def _is_table(data: Any) -> bool:
+    if isinstance(data, str | os.PathLike | pd.DataFrame):
+        return True
+    if not hasattr(data, "__len__") or isinstance(data, dict | bytes) or hasattr(data, "columns"):
+        raise InputError(
+            "The data must be a path, a pandas DataFrame, a list of texts, or counts; "
+            f"got a {type(data).__name__}."
+        )
+    return isinstance(data, list | tuple) and any(isinstance(row, dict) for row in data[:1])
+
+
+def _ready_counts(data: Any, settings: Settings) -> Counts | None:
+    dense = isinstance(data, np.ndarray) and data.ndim == 2 and data.dtype.kind in "biuf"
+    if not (dense or sparse.issparse(data)):
+        return None
+    vocabulary = settings.counting.get("vocabulary")
+    if vocabulary is None or len(vocabulary) != data.shape[1]:
+        raise InputError(
+            f"Ready counts need a vocabulary with one word for each of their {data.shape[1]} "
+            f"columns; got {'none' if vocabulary is None else len(vocabulary)}."
+        )
+    counts = sparse.csr_matrix(data, dtype=np.float64, copy=True)
+    counts.sum_duplicates()
+    counts.eliminate_zeros()
+    if not (np.isfinite(counts.data) & (counts.data > 0)).all():
+        raise InputError("Ready counts must be finite and not negative.")
+    return counts

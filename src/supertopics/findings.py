@@ -1,0 +1,116 @@
+"""From a fitted model to the tables, the metrics and the report's data."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from supertopics import progress
+from supertopics.arrays import Array, Counts
+from supertopics.dataset import Dataset
+from supertopics.evaluation.evidence import assess
+from supertopics.evaluation.splits import Split
+from supertopics.evaluation.study import Predictions, Study
+from supertopics.fitting import summarise
+from supertopics.models.base import TopicModel
+from supertopics.models.predictions import (
+    documents_table,
+    in_terms_of,
+    predict_from_topics,
+    predict_rows,
+)
+from supertopics.record import split_column
+from supertopics.report import build_report_data, name_topics, topics_table
+from supertopics.results import Analysis
+from supertopics.settings import Settings
+from supertopics.text import Vectorizer
+from supertopics.text_model import TextModel
+
+
+@dataclass(frozen=True)
+class Fit:
+    """`counts` has all the dataset's rows, and `stability` one value per topic."""
+
+    dataset: Dataset
+    split: Split
+    vectorizer: Vectorizer
+    counts: Counts
+    estimator: TopicModel
+    stability: Array | None
+
+
+def draw_findings(
+    fit: Fit, about: dict[str, Any], settings: Settings, row_numbers: Sequence[int] | None = None
+) -> Analysis:
+    """`row_numbers` are the rows' places in the input, where the dataset is a sample of it."""
+    dataset, estimator, corpus = fit.dataset, fit.estimator, fit.dataset.corpus
+    predictions = predict_rows(estimator, fit.counts)
+    with_words = predictions.shares[fit.counts.getnnz(axis=1) > 0]
+    summary = summarise(
+        estimator, fit.vectorizer, fit.counts[fit.split.trains], with_words, fit.stability
+    )
+    del with_words
+    study = _study(fit, predictions, settings.seed)
+    names = name_topics(summary)
+    with progress.task("Evaluating"):
+        evidence = assess(study, summary)
+        report_data = build_report_data(
+            study,
+            summary,
+            evidence,
+            names=names,
+            texts=corpus.texts if settings.quotes and dataset.ready_counts is None else None,
+            ids=corpus.ids,
+            annotate=fit.vectorizer._annotate,
+            about=about,
+            row_numbers=row_numbers,
+        )
+    documents = documents_table(estimator, fit.counts, predictions, corpus.ids)
+    place = documents.columns.get_loc("prediction")
+    documents.insert(place, "target", None if corpus.target is None else corpus.target.values)
+    documents.insert(place, "split", split_column(dataset, fit.split))
+
+    metrics = {"task": dataset.task, "model": about["model"], **evidence.metrics, **about}
+    metrics["notes"] = about["notes"] + evidence.metrics["notes"]
+    if fit.stability is not None:
+        metrics["topic_quality"] = metrics["topic_quality"] | {
+            "stability": float(np.mean(fit.stability))
+        }
+    # How the work was shared out is no part of the model, and must not change its file.
+    local = {"n_jobs", "scheduler", "checkpoint_dir"} & set(estimator.get_params(deep=False))
+    estimator.set_params(**dict.fromkeys(local))
+    model = TextModel(
+        fit.vectorizer,
+        estimator,
+        topic_names=names,
+        text_columns=corpus.text_columns,
+        id_column=corpus.id_column,
+    )
+    topics = topics_table(summary, names)
+    return Analysis(model, topics, documents, evidence.effects, metrics, summary, report_data)
+
+
+def _study(fit: Fit, predictions: Predictions, seed: int) -> Study:
+    dataset, corpus = fit.dataset, fit.dataset.corpus
+    from_topics = predict_from_topics(fit.estimator, fit.counts[fit.split.held_out])
+    if dataset.labels is not None:
+        classes = dataset.labels.classes
+        predictions = in_terms_of(classes, fit.estimator, predictions)
+        from_topics = from_topics and in_terms_of(classes, fit.estimator, from_topics)
+    return Study(
+        task=dataset.task,
+        target_name="" if corpus.target is None else corpus.target.name,
+        counts=fit.counts,
+        labels=dataset.labels,
+        numbers=dataset.numbers,
+        has_text=dataset.has_text,
+        trains=fit.split.trains,
+        held_out=fit.split.held_out,
+        predictions=predictions,
+        from_topics=from_topics,
+        groups=corpus.groups,
+        times=corpus.times,
+        controls=corpus.controls,
+        seed=seed,
+    )
