@@ -114,7 +114,8 @@ class View:
         if tested:
             # A barely used topic has a huge interval, which must not squeeze all the others.
             reach = 3 * float(np.quantile(np.abs(ends), 0.75))
-            clear = [e["estimate"] for _, e in rows if e["significant"] and not e["extrapolated"]]
+            firm = [e for _, e in rows if e["significant"] and not e["extrapolated"]]
+            clear = [effect[end] for effect in firm for end in ("low", "high")]
             ends = [0.0, *clear, *(end for end in ends if abs(end) <= reach)]
         axis = Axis.covering(ends, n_ticks=7)
         return {
