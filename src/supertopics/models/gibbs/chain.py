@@ -13,7 +13,6 @@ from supertopics.models.gibbs.layout import (
     Tokens,
     blocks_for,
     bounds,
-    document_lengths,
     spans,
     table,
     whole_counts,
@@ -55,7 +54,7 @@ class Chain:
         rng: np.random.Generator,
     ) -> None:
         counts = whole_counts(counts)
-        lengths = document_lengths(counts)
+        lengths = counts @ np.ones(counts.shape[1])
         unlabelled = np.isnan(responses[:, 0])
         order = np.lexsort((lengths, unlabelled))
         self.order = order[lengths[order] > 0]

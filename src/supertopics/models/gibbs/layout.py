@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
+from scipy import sparse
 
 from supertopics.arrays import Array, Counts
 from supertopics.errors import InputError
@@ -48,13 +49,13 @@ def bounds(starts: Array, span: slice) -> Array:
 
 def whole_counts(counts: Counts) -> Counts:
     """A sampler needs whole tokens: round to the nearest, but keep every word that is present."""
-    whole = counts.copy()
-    whole.data = np.maximum(np.rint(whole.data), 1)
-    return whole
+    whole = np.rint(counts.data)
+    np.maximum(whole, 1, out=whole)
+    return sparse.csr_matrix((whole, counts.indices, counts.indptr), shape=counts.shape)
 
 
 def document_lengths(counts: Counts) -> Array:
-    return np.asarray(whole_counts(counts).sum(axis=1)).ravel()
+    return np.asarray(whole_counts(counts) @ np.ones(counts.shape[1]))
 
 
 @dataclass(frozen=True)
@@ -70,7 +71,7 @@ class Rows:
         return cls(
             counts.indptr.astype(np.int64),
             counts.indices.astype(np.uint32),
-            np.clip(counts.data, 1e-6, 1e12).astype(np.float32),
+            np.clip(counts.data, 1e-6, 1e12, out=np.empty(counts.nnz, dtype=np.float32)),
         )
 
 
@@ -83,7 +84,8 @@ class Tokens:
 
     @classmethod
     def of(cls, counts: Counts) -> "Tokens":
-        lengths = document_lengths(counts)
+        whole = whole_counts(counts)
+        lengths = whole @ np.ones(whole.shape[1])
         if lengths.max(initial=0) >= MAX_COUNT:
             raise InputError(
                 f"A document has {lengths.max():,.0f} words, and sLDA takes fewer than "
@@ -91,6 +93,6 @@ class Tokens:
             )
         starts = np.concatenate([[0], np.cumsum(lengths)]).astype(np.int64)
         words = np.empty(starts[-1], dtype=np.uint32)
-        rows = Rows.of(whole_counts(counts))
+        rows = Rows.of(whole)
         kernels.spell_out(rows.starts, rows.words, rows.counts, words)
         return cls(starts, words)

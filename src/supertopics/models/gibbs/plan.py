@@ -25,6 +25,7 @@ NOISE_PER_LENGTH = 3.0
 _BUDGET = 9e8
 # Eq. 2 and the rest of a document's upkeep cost about as much as this many draws.
 _DOCUMENT_COST = 20
+_FEWEST_SWEEPS, _MOST_SWEEPS = 40, 100
 _MOST_CHAINS = 8
 _SHARD_TOKENS = 3e6
 _SHARD_LABELS = 10_000
@@ -104,7 +105,9 @@ def make_plan(
     n_shards = 2 * int(min(work / _SHARD_TOKENS, size.n_labelled / _SHARD_LABELS) / 2)
     n_shards = min(parameters["n_shards"] or max(n_shards, 1), size.n_labelled)
     affordable_sweeps = _BUDGET / work
-    n_sweeps = int(np.clip(10 * round(affordable_sweeps / _MOST_CHAINS / 10), 40, 100))
+    n_sweeps = int(
+        np.clip(10 * round(affordable_sweeps / _MOST_CHAINS / 10), _FEWEST_SWEEPS, _MOST_SWEEPS)
+    )
     n_members = np.clip(2 * round(affordable_sweeps / n_sweeps / 2), 2, _MOST_CHAINS)
     noise_variance = NOISE_PER_LENGTH * size.n_labelled / size.n_labelled_tokens
     return Plan(

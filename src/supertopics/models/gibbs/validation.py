@@ -165,7 +165,7 @@ class _Rehearsal:
         # Very long documents are thinned, which leaves more rows to judge by than fewer would.
         self.kept_share = min(1.0, 1.5 * _SAMPLE_TOKENS / document_lengths(sample.counts).sum())
         if self.kept_share < 1:
-            thin = whole_counts(sample.counts)
+            thin = whole_counts(sample.counts).copy()
             whole = thin.data.clip(max=2**53).astype(np.int64)
             thin.data = rng.binomial(whole, self.kept_share).astype(np.float64)
             thin.eliminate_zeros()

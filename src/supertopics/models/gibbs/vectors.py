@@ -39,13 +39,13 @@ def kernel(function: Callable[..., Any]) -> Any:
 class Vector(types.Type):
     def __init__(self, n_blocks: int) -> None:
         self.n_blocks = n_blocks
-        super().__init__(f"Vector({n_blocks})")  # type: ignore[no-untyped-call]
+        super().__init__(f"Vector({n_blocks})")
 
 
 @register_model(Vector)
 class _VectorModel(models.PrimitiveModel):
     def __init__(self, manager: Any, vector: Vector) -> None:
-        super().__init__(manager, vector, ir.ArrayType(_BLOCK, vector.n_blocks))
+        super().__init__(manager, vector, ir.ArrayType(_BLOCK, vector.n_blocks))  # type: ignore[no-untyped-call]
 
 
 def _operation(function: Callable[..., Any]) -> Any:
