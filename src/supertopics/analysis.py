@@ -9,7 +9,7 @@ from supertopics.errors import collecting_warnings
 from supertopics.findings import Fit, draw_findings
 from supertopics.fitting import fit_rows, measure_stability
 from supertopics.results import Analysis
-from supertopics.selection import choose_n_topics
+from supertopics.selection import settle_n_topics
 from supertopics.settings import Settings
 
 
@@ -41,7 +41,8 @@ def analyze(
 
     Parameters
     ----------
-    data : a path, a DataFrame, a list of texts, or counts (with `vocabulary=`)
+    data : a path, a DataFrame, a list of texts, or counts (with `vocabulary=`). The report
+        calls a DataFrame by its `attrs["source"]`, if it has one
     text, target, control : a column or several, each by name or else 1-based position. Where
         `data` is texts or counts, `target`, `id`, `group` and `time` are one value per text, and
         `control` is a DataFrame
@@ -51,7 +52,8 @@ def analyze(
     id : a column to carry to the outputs
     holdout : the share of labelled rows kept for evaluation
     group, time : hold out whole groups, or the latest rows
-    shards, combine, jobs, scheduler : parallel sLDA, here or on a Dask cluster
+    shards, combine, jobs, scheduler : parallel sLDA, here or on a Dask cluster, whose workers
+        read a folder of Parquet files themselves
     language : a name or code; "auto" detects it
     seed : the same seed gives the same result
     quotes : False leaves the documents' text out of the report
@@ -67,21 +69,21 @@ def analyze(
 
 
 def _analyze(data: Any, settings: Settings, warnings: list[str]) -> Analysis:
+    if settings.scheduler is not None:
+        from supertopics.cluster import analyze_folder, find_folder
+
+        if (folder := find_folder(data, settings)) is not None:
+            return analyze_folder(folder, settings, warnings)
     dataset = read_dataset(data, settings)
     template, model_notes = choose_estimator(settings, dataset.task)
     split = dataset.split(settings.holdout, settings.seed)
     vectorizer, counts = dataset.count(split.trains, settings)
 
     corpus, read = dataset.corpus, record.count_rows(dataset, split)
-    notes = [record.reading_note(corpus, read), *corpus.notes, record.task_note(corpus)]
-    notes += [*vectorizer._notes, *model_notes]
+    notes = [*record.opening_notes(corpus, read, vectorizer), *model_notes]
     progress.say(" ".join(notes))
 
-    if settings.topics == "auto":
-        n_topics, note = choose_n_topics(template, dataset, split.trains, settings)
-        template.set_params(n_topics=n_topics)
-        notes.append(note)
-        progress.say(note)
+    notes += settle_n_topics(template, dataset, split.trains, settings)
     estimator = fit_rows(template, dataset, vectorizer, counts, split.trains)
     stability = measure_stability(
         estimator, dataset, vectorizer, counts, split.trains, settings.seed

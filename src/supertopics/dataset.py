@@ -44,6 +44,13 @@ class Dataset:
             text_ids = text_fingerprints(corpus.texts)
         else:
             has_text, text_ids = ready_counts.getnnz(axis=1) > 0, row_identities(ready_counts)
+        return cls.of_hashes(corpus, has_text, text_ids, ready_counts)
+
+    @classmethod
+    def of_hashes(
+        cls, corpus: Corpus, has_text: Array, text_ids: Array, ready_counts: Counts | None = None
+    ) -> "Dataset":
+        """Without looking at `corpus.texts`."""
         if not has_text.any():
             where = f" in {listed(corpus.text_columns)}" if corpus.text_columns else ""
             raise InputError(
@@ -152,6 +159,21 @@ def read_dataset(data: Any, settings: Settings, *, wants_target: bool = True) ->
     return Dataset.of(corpus if counts is None else replace(corpus, source="the counts"), counts)
 
 
+def column_keys(settings: Settings) -> dict[str, list[str | int]]:
+    """The columns of a table that each option names."""
+    keys, repeatable = {}, ("text", "target", "control")
+    for option in (*repeatable, "id", "group", "time"):
+        value = getattr(settings, option)
+        several = option in repeatable and isinstance(value, list | tuple | pd.Index)
+        keys[option] = [] if value is None else list(value) if several else [value]
+        if not all(isinstance(key, str | int) for key in keys[option]):
+            raise InputError(
+                f"With a table, {option} must name a column; got a {type(value).__name__}. "
+                "To give values instead, pass the texts themselves as the data."
+            )
+    return keys
+
+
 def _read_table(
     data: Any,
     settings: Settings,
@@ -159,29 +181,18 @@ def _read_table(
     common: dict[str, Any],
     wants_target: bool,
 ) -> Corpus:
-    columns = {"text": settings.text, "target": settings.target, "control": settings.control}
-    for option, value in (columns | details).items():
-        several = option in columns and isinstance(value, list | tuple | pd.Index)
-        if value is not None and not all(
-            isinstance(key, str | int) for key in (value if several else [value])
-        ):
-            raise InputError(
-                f"With a table, {option} must name a column; got a {type(value).__name__}. "
-                "To give values instead, pass the texts themselves as the data."
-            )
-    text, target, controls = (
-        [] if keys is None else [keys] if isinstance(keys, str | int) else list(keys)
-        for keys in columns.values()
-    )
-    return read_corpus(
+    keys = column_keys(settings)
+    corpus = read_corpus(
         data,
-        text=text,
-        target=target,
-        controls=controls,
+        text=keys["text"],
+        target=keys["target"],
+        controls=keys["control"],
         default_target=wants_target,
         **details,
         **common,
     )
+    name = data.attrs.get("source") if isinstance(data, pd.DataFrame) else None
+    return replace(corpus, source=name) if isinstance(name, str) else corpus
 
 
 def _is_table(data: Any) -> bool:

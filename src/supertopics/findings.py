@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from supertopics import progress
 from supertopics.arrays import Array, Counts
@@ -41,9 +42,13 @@ class Fit:
 
 
 def draw_findings(
-    fit: Fit, about: dict[str, Any], settings: Settings, row_numbers: Sequence[int] | None = None
+    fit: Fit,
+    about: dict[str, Any],
+    settings: Settings,
+    row_numbers: Sequence[int] | None = None,
+    label_shares: list[dict[str, Any]] | None = None,
 ) -> Analysis:
-    """`row_numbers` are the rows' places in the input, where the dataset is a sample of it."""
+    """Where the dataset is a sample, `row_numbers` and `label_shares` are the whole input's."""
     dataset, estimator, corpus = fit.dataset, fit.estimator, fit.dataset.corpus
     predictions = predict_rows(estimator, fit.counts)
     with_words = predictions.shares[fit.counts.getnnz(axis=1) > 0]
@@ -55,6 +60,8 @@ def draw_findings(
     names = name_topics(summary)
     with progress.task("Evaluating"):
         evidence = assess(study, summary)
+        if label_shares is not None:
+            evidence.metrics["label_shares"] = label_shares
         report_data = build_report_data(
             study,
             summary,
@@ -67,9 +74,8 @@ def draw_findings(
             row_numbers=row_numbers,
         )
     documents = documents_table(estimator, fit.counts, predictions, corpus.ids)
-    place = documents.columns.get_loc("prediction")
-    documents.insert(place, "target", None if corpus.target is None else corpus.target.values)
-    documents.insert(place, "split", split_column(dataset, fit.split))
+    targets = None if corpus.target is None else corpus.target.values
+    add_split_and_target(documents, split_column(dataset, fit.split), targets)
 
     metrics = {"task": dataset.task, "model": about["model"], **evidence.metrics, **about}
     metrics["notes"] = about["notes"] + evidence.metrics["notes"]
@@ -89,6 +95,14 @@ def draw_findings(
     )
     topics = topics_table(summary, names)
     return Analysis(model, topics, documents, evidence.effects, metrics, summary, report_data)
+
+
+def add_split_and_target(table: pd.DataFrame, splits: Array, targets: Array | None) -> pd.DataFrame:
+    """Turn a table of predictions into that of documents.csv, in place."""
+    place = table.columns.get_loc("prediction")
+    table.insert(place, "target", targets)
+    table.insert(place, "split", splits)
+    return table
 
 
 def _study(fit: Fit, predictions: Predictions, seed: int) -> Study:

@@ -20,7 +20,7 @@ from supertopics.version import __version__
 NO_TEXT = "no text"
 REPEATS_HELD_OUT = "repeats a held-out text"
 IN_HELD_OUT_PART = "unlabelled, in a held-out group or period"
-_TASKS = {"class": "labels", "number": "a number", "multilabel": "several labels per text"}
+_TASKS = {"class": "one label per text", "number": "a number", "multilabel": "several labels per text"}
 
 
 def split_column(dataset: Dataset, split: Split) -> Array:
@@ -49,6 +49,10 @@ def count_rows(dataset: Dataset, split: Split) -> dict[str, Any]:
     }
 
 
+def opening_notes(corpus: Corpus, read: dict[str, Any], vectorizer: Vectorizer) -> list[str]:
+    return [reading_note(corpus, read), *corpus.notes, task_note(corpus), *vectorizer._notes]
+
+
 def reading_note(corpus: Corpus, read: dict[str, Any]) -> str:
     uses = {"train": "to train", "holdout": "held out", "unlabelled": "unlabelled"}
     parts = [f"{read[key]:,} {use}" for key, use in uses.items() if read[key]]
@@ -60,7 +64,8 @@ def reading_note(corpus: Corpus, read: dict[str, Any]) -> str:
 def task_note(corpus: Corpus) -> str:
     if (target := corpus.target) is None:
         return "There is no target, so the topics are unsupervised."
-    return f"The target {target.name!r} is taken as {_TASKS[target.task]} ({target.task}): {target.reason}."
+    kind = f"{_TASKS[target.task]} (--task {target.task})"
+    return f"The target {target.name!r} is taken as {kind}: {target.reason}."
 
 
 def split_note(corpus: Corpus, n_held_out: int) -> str:

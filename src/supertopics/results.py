@@ -45,7 +45,7 @@ class Analysis:
                 self.model.topic_names[topic] = name
         with progress.task("Writing"), replacing_files(place) as staging:
             save(self.model, staging / MODEL_FILE)
-            write_table(self.documents, staging / files.DOCUMENTS)
+            self._write_documents(staging / files.DOCUMENTS)
             write_table(self.topics, staging / files.TOPICS)
             write_table(self.effects, staging / files.EFFECTS)
             files.write_json(staging / files.METRICS, self.metrics)
@@ -54,6 +54,9 @@ class Analysis:
             files.write_text(staging / files.REPORT, page)
         return place
 
+    def _write_documents(self, path: Path) -> None:
+        write_table(self.documents, path)
+
     def _finding(self) -> list[str]:
         return finding(self._report_data)
 
@@ -61,5 +64,5 @@ class Analysis:
         return render_summary(self._report_data)
 
     def __repr__(self) -> str:
-        size = f"{len(self.documents):,} documents, {len(self.topics)} topics"
+        size = f"{self.metrics['read']['rows']:,} documents, {len(self.topics)} topics"
         return f"<Analysis: {self.metrics['model']}, {size}>"

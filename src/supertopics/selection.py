@@ -100,6 +100,18 @@ def choose_n_topics(
     return chosen, f"{chosen} topics were chosen from {tried}, on {len(rows):,} training rows."
 
 
+def settle_n_topics(
+    template: TopicModel, dataset: Dataset, trains: Array, settings: Settings
+) -> list[str]:
+    """Under `topics="auto"`, give `template` the chosen number and say so. Returns the notes."""
+    if settings.topics != "auto":
+        return []
+    n_topics, note = choose_n_topics(template, dataset, trains, settings)
+    template.set_params(n_topics=n_topics)
+    progress.say(note)
+    return [note]
+
+
 class _Trial:
     """One fold, counted with the vocabulary of its own training rows."""
 

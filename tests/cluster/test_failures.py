@@ -1,0 +1,130 @@
+"""Lost workers, interruptions, and files or schedulers that aren't as they should be."""
+
+import os
+import socket
+import time
+import uuid
+from pathlib import Path
+
+import pandas as pd
+import pyarrow.parquet as pq
+import pytest
+
+import supertopics as st
+from supertopics.cluster import counting, workers
+from supertopics.errors import InputError, TrainingError
+from supertopics.models.gibbs import cluster, shards
+from tests.cluster.folders import SHORT_FIT, WORDS, analyze, make_table, write_folder
+
+UNTUNED = {"model": st.SLDARegressor(**SHORT_FIT, noise_variance=0.3, refit=False)}
+
+
+def before_each_shard(monkeypatch, action):
+    """`action(shard)` runs on the worker."""
+
+    def fit_shard(*arguments):
+        from supertopics.models.gibbs.shards import fit_shard
+
+        action(arguments[4])
+        return fit_shard(*arguments)
+
+    monkeypatch.setattr(shards, "fit_shard", fit_shard)
+
+
+def test_a_failed_shard_stops_the_fit_and_a_rerun_resumes(client, folder, tmp_path, monkeypatch):
+    kept, log = tmp_path / "kept", tmp_path / "log"
+    options = UNTUNED | {"scheduler": client, "checkpoint_dir": kept, "vocabulary": list(WORDS)}
+    log.mkdir()
+
+    def fitted_in(data):
+        before_each_shard(monkeypatch, lambda shard: (log / str(shard)).touch())
+        analyze(data, **options)
+        return [path.unlink() or path.name for path in sorted(log.iterdir())]
+
+    def fail_last(shard):
+        # Not before the others are kept.
+        for _ in range(6000):
+            if shard != 1 or len(list(kept.glob("*.npz"))) == 2:
+                return 1 / (shard - 1)
+            time.sleep(0.01)
+
+    before_each_shard(monkeypatch, fail_last)
+    with pytest.raises(TrainingError, match=r"shard 1, chain 0 failed .*ZeroDivisionError"):
+        analyze(folder, **options)
+    table = make_table()
+    assert fitted_in(write_folder(table, tmp_path / "recut", (77,))) == ["1"]
+    table.loc[table["score"].isna().idxmax(), "text"] += " balez"
+    assert len(fitted_in(write_folder(table, tmp_path / "edited"))) == 1
+
+
+def test_counts_are_made_once_however_many_shards(client, folder, tmp_path, monkeypatch):
+    def count(vectorizer, piece):
+        from supertopics.cluster.counting import _count
+
+        (tmp_path / f"{piece.rows.start} {uuid.uuid4()}").touch()
+        return _count(vectorizer, piece)
+
+    monkeypatch.setattr(counting, "_count", count)
+    analyze(folder, **UNTUNED, scheduler=client, shards=5, combine="weighted")
+    starts = [path.name.split()[0] for path in tmp_path.iterdir()]
+    assert len(starts) == len(set(starts)) == 3
+
+
+@pytest.mark.parametrize("damage", ["footer", "page"])
+def test_a_damaged_part_is_named(client, tmp_path, damage):
+    part = write_folder(make_table(), tmp_path, (100, 200)) / "part-1.parquet"
+    content = bytearray(part.read_bytes())
+    page = pq.read_metadata(part).row_group(0).column(1).data_page_offset
+    start = page if damage == "page" else len(content) - 20
+    content[start : start + 20] = b"\xff" * 20
+    part.write_bytes(content)
+    with pytest.raises(InputError, match=r"part-1\.parquet is damaged"):
+        analyze(tmp_path, scheduler=client)
+
+
+def test_files_that_change_before_saving_leave_no_output(client, tmp_path, small_sample):
+    table = make_table()
+    result = analyze(write_folder(table, tmp_path / "data"), **UNTUNED, scheduler=client)
+    write_folder(table[::-1], tmp_path / "data")
+    with pytest.raises(InputError, match=r"part-0\.parquet are not those that were first read"):
+        result.save(tmp_path / "out")
+    assert [path.name for path in tmp_path.iterdir()] == ["data"]
+
+
+@pytest.mark.skipif(not Path("/proc/self/cwd").exists(), reason="needs a path that is per process")
+def test_a_folder_that_workers_cannot_see_is_explained(client, folder, monkeypatch):
+    monkeypatch.chdir(folder.parent)
+    with pytest.raises(InputError, match=r"The worker tcp://127\S+ cannot see /proc/self/cwd/"):
+        analyze(f"/proc/self/cwd/{folder.name}", scheduler=client)
+
+
+def test_workers_of_another_release_are_refused(client, folder, monkeypatch):
+    monkeypatch.setattr(workers, "__version__", "99.0")
+    with pytest.raises(InputError, match=f"needs supertopics 99.0, but .* {st.__version__}"):
+        analyze(folder, scheduler=client)
+
+
+def test_an_unreachable_scheduler_is_explained(folder, monkeypatch):
+    pytest.importorskip("distributed")
+    monkeypatch.setattr(cluster, "CONNECT_SECONDS", 0.3)
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        with pytest.raises(InputError, match="No Dask scheduler answers"):
+            analyze(folder, scheduler=f"tcp://127.0.0.1:{closed.getsockname()[1]}")
+
+
+def test_killing_a_worker_that_holds_counts_changes_nothing(client, folder, tmp_path, monkeypatch):
+    wanted, marker = analyze(folder, **UNTUNED), tmp_path / "killed"
+
+    def die_once(shard):
+        from distributed import get_worker
+
+        held = any(getattr(value, "format", None) == "csr" for value in get_worker().data.values())
+        if held and shard == 1 and not marker.exists():
+            marker.touch()
+            os._exit(1)
+
+    before_each_shard(monkeypatch, die_once)
+    found = analyze(folder, **UNTUNED, scheduler=client)
+    assert marker.exists()
+    pd.testing.assert_frame_equal(found.documents, wanted.documents, check_exact=True)
