@@ -102,7 +102,7 @@ def draw(experiments: list[Experiment], results: list[Array], path: Path) -> Non
         for name, marker, repeats in zip(METHODS, "osD^", result, strict=True):
             axes.scatter(*repeats.T, label=name, marker=marker, alpha=0.7)
         axes.set(title=experiment.name, xlabel="Seconds to fit and predict")
-        axes.set(ylabel=experiment.measure, xlim=(0, None))
+        axes.set(ylabel=experiment.measure, xlim=(0, 1.08 * result[..., 0].max()))
     figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=4)
     path.parent.mkdir(parents=True, exist_ok=True)
     figure.savefig(path, dpi=130)

@@ -89,14 +89,14 @@ class Race:
             model = topica.SupervisedLDA(n_topics, alpha=ALPHA, inference="gibbs")
             model.fit(documents, signs, iters=n_sweeps, keep_theta_draws=False, progress=False)
 
-        short, long = (timed(partial(fit, n_sweeps))[0] for n_sweeps in (1, 7))
-        return 6 * sum(map(len, documents)) / (long - short)
+        short, long = (timed(partial(fit, n_sweeps))[0] for n_sweeps in (1, 4))
+        return 3 * sum(map(len, documents)) / (long - short)
 
 
 def compare_sweeps(race: Race, sweeps_by_topics: dict[int, int]) -> None:
     rows = []
     for n_topics, n_sweeps in sweeps_by_topics.items():
-        n_scored = race.test.shape[0] // (1 if n_topics <= 100 else 5)
+        n_scored = race.test.shape[0] // (1 if n_topics <= 100 else 10)
         seconds, model = race.ours(n_topics, n_sweeps)
         peer = race.tomotopy_model(n_topics)
         peer_seconds, _ = timed(partial(peer.train, n_sweeps, workers=1))
@@ -106,7 +106,7 @@ def compare_sweeps(race: Race, sweeps_by_topics: dict[int, int]) -> None:
             [
                 n_topics,
                 n_sweeps,
-                *(f"{rate:.1f}" for rate in rates),
+                *(f"{rate:.2f}" for rate in rates),
                 f"{peer_seconds / seconds:.1f}",
                 race.accuracy(model.predict(race.test[:n_scored])),
                 race.accuracy(race.tomotopy_predict(peer, n_scored)[1]),
@@ -172,7 +172,7 @@ def main() -> None:
     race = Race(
         corpus.train[::step], signs[::step], corpus.test[:: 5 * step], test_signs[:: 5 * step]
     )
-    compare_sweeps(race, {20: 30, 50: 30, 100: 30, 500: 10})
+    compare_sweeps(race, {20: 30, 50: 30, 100: 25, 500: 8})
     compare_results(race, peer_sweeps=200)
     compare_workers(race, n_sweeps=100)
     compare_first_fits()

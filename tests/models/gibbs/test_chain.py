@@ -17,6 +17,7 @@ NONE = [np.nan, np.nan]
 APART = [[1.0, -0.5], [-0.8, 0.3], [0.1, 0.9]]
 # Under strong supervision a chain moves only between topics whose coefficients nearly agree.
 CLOSE = [[1.0, 0.0], [1.06, 0.05], [0.97, -0.06]]
+LEVEL = [[1.0, 0.0], [1.0, 0.09], [1.0, -0.07]]
 # Counts, responses, ρ and η. Documents of one length are drawn in pairs.
 CASES = {
     "lengths differ": ([[1, 0, 0], [0, 2, 1]], [[1, 0], [0, 0.5]], 0.5, APART),
@@ -24,6 +25,7 @@ CASES = {
     "pair of one word": ([[2, 0, 0], [2, 0, 0]], [[0.8, 0], [-0.4, 0.5]], 0.5, APART),
     "unlabelled": ([[1, 0], [0, 1], [1, 0], [0, 1]], [NONE, [0, 0.5], NONE, [1, 0]], 0.6, APART),
     "strong supervision": ([[1, 1, 0], [0, 1, 1]], [[1.04, 0], [0.98, 0]], 0.002, CLOSE),
+    "no topic fits": ([[1, 1, 0], [0, 1, 1]], [[0.3, 0.03], [0.3, -0.03]], 0.002, LEVEL),
 }
 # Topics, those of them that are open, and the tokens needed to tabulate the response.
 PATHS = {

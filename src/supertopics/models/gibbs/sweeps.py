@@ -41,6 +41,8 @@ _SAFE_EXPONENT = 45.0
 MOST_BLOCKS_IN_REGISTERS = 12
 # With wider rows, two documents no longer fit the registers.
 _MOST_PAIRED_BLOCKS = 5
+# The padding's logarithm, so that it can't set the scale for the real topics' factors.
+_NEVER = -1e30
 _ONE_BLOCK = (0,)
 
 
@@ -107,6 +109,9 @@ def sweep_in_registers(
                     joining = exp(load(pairs, topic, blocks) * -step)
                     store(factors, 2 * topic, joining)
                     store(factors, 2 * topic + 1, (joining * 0 + 1) / joining)
+        else:
+            padding = (alpha / (alpha + 1e-30) - 1) * -_NEVER  # 0 wherever α is not.
+            response_a, response_b = response_a + padding, response_b + padding
 
         # These steps are closures because Numba inlines those, and counts no references in them.
         def leave(response: Any, topic: Any) -> tuple[Any, Any]:
@@ -186,68 +191,87 @@ def sweep_in_memory(
 ) -> None:
     """For many topics: loop over a row's blocks, and update single topics in place.
 
-    A table of factors would no longer fit the cache, so the response is kept as its logarithm.
+    A table of factors would no longer fit the cache. Topics are proposed from the factors as they
+    were last computed, and accepted by how far their logarithm has drifted since. A rejection
+    computes them afresh and draws again.
     """
-    n_topics, n_blocks = len(pairs) - 1, word_topic.shape[1] // LANES
+    n_topics, width = len(pairs) - 1, word_topic.shape[1]
+    n_blocks = width // LANES
     alpha, sizes = alphas[0], topic_sizes[0]
-    leaning, response, weights = scratch[0], scratch[1], scratch[2]
+    leaning, logs, drift, factors, running = (
+        scratch[0],
+        scratch[1],
+        scratch[2],
+        scratch[3],
+        scratch[4],
+    )
     smoothing = beta * np.float32(len(word_topic))
-    one = np.float32(1)
     zeros = load(alpha, 0, _ONE_BLOCK) * 0
+
+    def count(document: int, word: Any, topic: Any, change: int) -> None:
+        document_topic[document, topic] += np.float32(change)
+        word_topic[word, topic] += np.float32(change)
+        sizes[topic] += np.float32(change)
+        leaning[topic] = (document_topic[document, topic] + alpha[topic]) / (
+            sizes[topic] + smoothing
+        )
+
+    def shift(leaving: Any, joined: Any, step: Any) -> Any:
+        """Add one token's leaving, and the last one's joining, to the drift. Returns its peak."""
+        peaks, last_step = zeros - np.inf, step * (joined >= 0)
+        for block in range(n_blocks):
+            moved = load(drift, block, _ONE_BLOCK)
+            moved = moved + load(pairs, leaving * n_blocks + block, _ONE_BLOCK) * step
+            moved = moved - load(pairs, max(joined, 0) * n_blocks + block, _ONE_BLOCK) * last_step
+            store(drift, block, moved)
+            peaks = maximum(peaks, moved)
+        return largest(peaks)
+
+    def refresh() -> None:
+        peaks = zeros - np.inf
+        for block in range(n_blocks):
+            current = load(logs, block, _ONE_BLOCK) + load(drift, block, _ONE_BLOCK)
+            store(logs, block, current)
+            store(drift, block, zeros)
+            peaks = maximum(peaks, current)
+        peak = largest(peaks)
+        for block in range(n_blocks):
+            store(factors, block, exp(load(logs, block, _ONE_BLOCK) - peak))
+
+    def propose(token: int, randoms: Any) -> Any:
+        word, ahead = words[token], words[min(token + _AHEAD, len(words) - 1)]
+        lane_sums = zeros
+        for block in range(n_blocks):
+            prefetch(word_topic, ahead * n_blocks + block, _ONE_BLOCK)
+            usage = load(word_topic, word * n_blocks + block, _ONE_BLOCK) + beta
+            usage = usage * load(factors, block, _ONE_BLOCK)
+            lane_sums = lane_sums + usage * load(leaning, block, _ONE_BLOCK)
+            store(running, block, lane_sums)
+        topic = lane = np.int64(draw(lane_sums, randoms[0], randoms[1]))
+        cut = randoms[1] * running[width - LANES + lane]
+        for block in range(n_blocks - 1):
+            topic += LANES * (running[np.uint64(block * LANES + lane)] < cut)
+        return topic if topic < n_topics else np.int64(topics[token])
 
     for document in range(len(starts) - 1):
         start, end = starts[document], starts[document + 1]
-        counts = document_topic[document]
         supervised = document < len(pulls)
         step = np.float32(1 / (end - start) ** 2)
-        for k in range(len(alpha)):
-            leaning[k] = (counts[k] + alpha[k]) / (sizes[k] + smoothing)
-        if supervised:
-            for k in range(len(alpha)):
-                response[k] = pulls[document, k] / (end - start) - pairs[n_topics, k] * step / 2
+        for k in range(width):
+            leaning[k] = (document_topic[document, k] + alpha[k]) / (sizes[k] + smoothing)
+        logs[:] = drift[:] = 0
+        for k in range(width if supervised else 0):
+            logs[k] = pulls[document, k] / (end - start) - pairs[n_topics, k] * step / 2
+            if alpha[k] == 0:
+                logs[k] = _NEVER
+        refresh()
         new = -1
-
         for token in range(start, end):
-            word, old, ahead = (
-                words[token],
-                topics[token],
-                words[min(token + _AHEAD, len(words) - 1)],
-            )
-            first, second = uniforms(seed, token)
-            counts[old] -= one
-            sizes[old] -= one
-            word_topic[word, old] -= one
-            leaning[old] = (counts[old] + alpha[old]) / (sizes[old] + smoothing)
-            peaks = zeros
-            if supervised:
-                # The last token's joining and this one's leaving, in one pass.
-                joined = step if new >= 0 else np.float32(0)
-                peaks = zeros - np.inf
-                for block in range(n_blocks):
-                    logs = load(response, block, _ONE_BLOCK)
-                    logs = logs + load(pairs, old * n_blocks + block, _ONE_BLOCK) * step
-                    logs = logs - load(pairs, max(new, 0) * n_blocks + block, _ONE_BLOCK) * joined
-                    store(response, block, logs)
-                    peaks = maximum(peaks, logs)
-            peak = largest(peaks)
-            lane_sums = zeros
-            for block in range(n_blocks):
-                prefetch(word_topic, ahead * n_blocks + block, _ONE_BLOCK)
-                part = load(word_topic, word * n_blocks + block, _ONE_BLOCK) + beta
-                part = part * load(leaning, block, _ONE_BLOCK)
-                if supervised:
-                    part = part * exp(load(response, block, _ONE_BLOCK) - peak)
-                lane_sums = lane_sums + part
-                store(weights, block, lane_sums)
-            lane = draw(lane_sums, first, second)
-            cut = second * weights[len(weights) - LANES + lane]
-            new = lane
-            for block in range(n_blocks - 1):
-                new += LANES * (weights[np.uint64(block * LANES + lane)] < cut)
-            if new >= n_topics:
-                new = old
+            count(document, words[token], topics[token], -1)
+            peak = shift(topics[token], new, step) if supervised else 0
+            new = propose(token, uniforms(seed, token))
+            if supervised and uniforms(~seed, 2 * token)[0] > np.exp(drift[new] - peak):
+                refresh()
+                new = propose(token, uniforms(~seed, 2 * token + 1))
             topics[token] = new
-            counts[new] += one
-            sizes[new] += one
-            word_topic[word, new] += one
-            leaning[new] = (counts[new] + alpha[new]) / (sizes[new] + smoothing)
+            count(document, words[token], new, 1)
