@@ -111,7 +111,7 @@ def draw(experiments: list[Experiment], results: list[Array], path: Path) -> Non
 
 def main() -> None:
     options = parser(__doc__)
-    options.add_argument("--repeats", type=int, default=8)
+    options.add_argument("--repeats", type=int, default=10)
     options.add_argument("--quick", action="store_true", help="a small run, to see that it works")
     arguments = options.parse_args()
     warnings.filterwarnings("ignore", 'combine="naive"', SupertopicsWarning)

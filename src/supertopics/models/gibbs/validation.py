@@ -90,6 +90,8 @@ def rehearse(
     targets = np.vstack([rehearsal.sample.targets[rows] for _, rows in rehearsal.folds])
 
     def correction(scores: Array) -> Correction:
+        if not parameters["refit"]:
+            return Correction.none(response)
         # A few groups or one period say little about how common the labels are.
         return fit_correction(scores, targets, response, fit_offsets=sample.groups is None)
 
