@@ -14,7 +14,7 @@ def folder(tmp_path_factory):
 @pytest.fixture(scope="package")
 def client(folder):
     distributed = pytest.importorskip("distributed")
-    analyze(folder)  # Fills Numba's cache for the workers.
+    analyze(folder, rehearsed=True)  # Fills Numba's cache for the workers.
     with (
         distributed.LocalCluster(
             n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None

@@ -9,7 +9,7 @@ import supertopics as st
 
 THEMES = ["billing", "delivery", "account"]
 WORDS = np.array(["".join(w) for w in itertools.product("bdk", "aiou", "lmnr", ["ez"])])
-SHORT_FIT = {"n_topics": 4, "n_sweeps": 8, "n_chains": 1}
+SHORT_FIT = {"n_topics": 4, "n_sweeps": 8, "n_chains": 1, "noise_variance": 0.3}
 
 
 def make_table(n_rows=400):
@@ -44,10 +44,12 @@ def write_folder(table, folder, cuts=(), **options):
     return folder
 
 
-def analyze(folder, target="score", **options):
+def analyze(folder, target="score", rehearsed=False, **options):
+    """A rehearsal takes most of a small fit's time."""
     kind = st.SLDARegressor if target == "score" else st.SLDAClassifier
     defaults = {"text": "text", "id": "id", "shards": 3, "language": "en"}
-    return st.analyze(folder, target=target, **{"model": kind(**SHORT_FIT)} | defaults | options)
+    model = kind(**SHORT_FIT, refit=rehearsed)
+    return st.analyze(folder, target=target, model=model, **defaults | options)
 
 
 def assert_same_files(first, second, names):

@@ -14,9 +14,7 @@ import supertopics as st
 from supertopics.cluster import counting, workers
 from supertopics.errors import InputError, TrainingError
 from supertopics.models.gibbs import cluster, shards
-from tests.cluster.folders import SHORT_FIT, WORDS, analyze, make_table, write_folder
-
-UNTUNED = {"model": st.SLDARegressor(**SHORT_FIT, noise_variance=0.3, refit=False)}
+from tests.cluster.folders import WORDS, analyze, make_table, write_folder
 
 
 def before_each_shard(monkeypatch, action):
@@ -33,7 +31,7 @@ def before_each_shard(monkeypatch, action):
 
 def test_a_failed_shard_stops_the_fit_and_a_rerun_resumes(client, folder, tmp_path, monkeypatch):
     kept, log = tmp_path / "kept", tmp_path / "log"
-    options = UNTUNED | {"scheduler": client, "checkpoint_dir": kept, "vocabulary": list(WORDS)}
+    options = {"scheduler": client, "checkpoint_dir": kept, "vocabulary": list(WORDS)}
     log.mkdir()
 
     def fitted_in(data):
@@ -53,7 +51,7 @@ def test_a_failed_shard_stops_the_fit_and_a_rerun_resumes(client, folder, tmp_pa
         analyze(folder, **options)
     table = make_table()
     assert fitted_in(write_folder(table, tmp_path / "recut", (77,))) == ["1"]
-    table.loc[table["score"].isna().idxmax(), "text"] += " balez"
+    table.loc[34, "text"] += " balez"  # Unlabelled and not repeated, so the split stays.
     assert len(fitted_in(write_folder(table, tmp_path / "edited"))) == 1
 
 
@@ -65,7 +63,7 @@ def test_counts_are_made_once_however_many_shards(client, folder, tmp_path, monk
         return _count(vectorizer, piece)
 
     monkeypatch.setattr(counting, "_count", count)
-    analyze(folder, **UNTUNED, scheduler=client, shards=5, combine="weighted")
+    analyze(folder, scheduler=client, shards=5, combine="weighted")
     starts = [path.name.split()[0] for path in tmp_path.iterdir()]
     assert len(starts) == len(set(starts)) == 3
 
@@ -84,7 +82,7 @@ def test_a_damaged_part_is_named(client, tmp_path, damage):
 
 def test_files_that_change_before_saving_leave_no_output(client, tmp_path, small_sample):
     table = make_table()
-    result = analyze(write_folder(table, tmp_path / "data"), **UNTUNED, scheduler=client)
+    result = analyze(write_folder(table, tmp_path / "data"), scheduler=client)
     write_folder(table[::-1], tmp_path / "data")
     with pytest.raises(InputError, match=r"part-0\.parquet are not those that were first read"):
         result.save(tmp_path / "out")
@@ -114,17 +112,17 @@ def test_an_unreachable_scheduler_is_explained(folder, monkeypatch):
 
 
 def test_killing_a_worker_that_holds_counts_changes_nothing(client, folder, tmp_path, monkeypatch):
-    wanted, marker = analyze(folder, **UNTUNED), tmp_path / "killed"
+    wanted, marker = analyze(folder), tmp_path / "killed"
 
     def die_once(shard):
         from distributed import get_worker
 
-        held = any(getattr(value, "format", None) == "csr" for value in get_worker().data.values())
-        if held and shard == 1 and not marker.exists():
+        holds_counts = any(key.startswith("count-") for key in get_worker().data)
+        if holds_counts and not marker.exists():
             marker.touch()
             os._exit(1)
 
     before_each_shard(monkeypatch, die_once)
-    found = analyze(folder, **UNTUNED, scheduler=client)
+    found = analyze(folder, scheduler=client)
     assert marker.exists()
     pd.testing.assert_frame_equal(found.documents, wanted.documents, check_exact=True)

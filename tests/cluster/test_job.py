@@ -15,12 +15,13 @@ from tests.cluster.folders import analyze, assert_same_files, make_table, write_
 @pytest.mark.parametrize(
     "options",
     [
-        {"target": "score", "combine": "weighted", "time": "day", "control": "price"},
-        {"target": "tags", "group": "shop", "language": "auto"},
+        {"combine": "weighted", "time": "day", "control": "price", "language": "auto"},
+        {"target": "tags", "group": "shop", "rehearsed": True, "shards": 2},
     ],
     ids=["number", "several labels"],
 )
-def test_every_file_is_that_of_the_ordinary_path(client, folder, tmp_path, options):
+def test_every_file_is_that_of_the_ordinary_path(client, folder, tmp_path, monkeypatch, options):
+    monkeypatch.setattr(validation, "_ENOUGH_VALIDATION_ROWS", 1)
     here = analyze(folder, **options).save(tmp_path / "here")
     there = analyze(folder, scheduler=client.scheduler.address, **options).save(tmp_path / "there")
     assert_same_files(here, there, FIT_FILES)
@@ -28,13 +29,14 @@ def test_every_file_is_that_of_the_ordinary_path(client, folder, tmp_path, optio
 
 @pytest.mark.parametrize(
     "options",
-    [{"target": "theme"}, {"target": "score", "group": "shop", "control": "price"}],
+    [{"target": "theme"}, {"group": "shop", "control": "price", "rehearsed": True, "shards": 2}],
     ids=["labels", "number"],
 )
 def test_sampling_changes_neither_model_nor_rows_nor_scores(
     client, folder, tmp_path, small_sample, monkeypatch, options
 ):
     monkeypatch.setattr(validation, "_SAMPLE_ROWS", (120, 120))
+    monkeypatch.setattr(validation, "_ENOUGH_VALIDATION_ROWS", 1)
     here, there = analyze(folder, **options), analyze(folder, scheduler=client, **options)
     assert there.model.vectorizer.vocabulary_ == here.model.vectorizer.vocabulary_
     assert (there.summary.topic_word == here.summary.topic_word).all()
@@ -65,6 +67,7 @@ def test_the_cut_of_the_files_changes_nothing(client, folder, tmp_path, small_sa
     assert not json.loads((first / "report_data.json").read_text(encoding="utf-8"))["quoted"]
 
 
+@pytest.mark.filterwarnings("ignore:These labels have no held-out row")
 def test_no_leak_and_one_reading_of_the_target(client, tmp_path, small_sample):
     table = make_table().assign(day=range(400), code=lambda t: t["theme"].factorize()[0] + 1)
     table.loc[340:, "text"] += " latecomer"

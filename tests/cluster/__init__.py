@@ -1,0 +1,1 @@
+"""A package, so that its cluster is closed when its tests are done."""
