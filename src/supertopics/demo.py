@@ -27,6 +27,7 @@ def paragraphs() -> pd.DataFrame:
         columns=["id", "speech", "year", "paragraph"],
     )
     table["era"] = [_ERAS[sum(year >= start for start in _ERA_STARTS)] for year in table["year"]]
+    table.attrs["source"] = "State of the Union addresses"
     return table
 
 

@@ -1,4 +1,4 @@
-"""Progress and notes during long work. Silent unless a caller, such as the command line, listens."""
+"""Progress and notes during long work. Silent unless a caller listens."""
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager

@@ -20,7 +20,11 @@ from supertopics.version import __version__
 NO_TEXT = "no text"
 REPEATS_HELD_OUT = "repeats a held-out text"
 IN_HELD_OUT_PART = "unlabelled, in a held-out group or period"
-_TASKS = {"class": "one label per text", "number": "a number", "multilabel": "several labels per text"}
+_TASKS = {
+    "class": "one label per text",
+    "number": "a number",
+    "multilabel": "several labels per text",
+}
 
 
 def split_column(dataset: Dataset, split: Split) -> Array:

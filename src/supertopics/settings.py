@@ -67,7 +67,7 @@ class Settings:
             check_topics("--topics", self.topics)
         if not isinstance(self.holdout, Real) or not 0 <= self.holdout < 1:
             raise InputError(
-                f"--holdout must be a share from 0 up to, but not including, 1; got {self.holdout!r}."
+                f"--holdout must be a share of at least 0 and below 1; got {self.holdout!r}."
             )
         check_whole_number("--shards", self.shards, or_none=True)
         check_choice("--combine", self.combine, ("simple", "weighted", "naive"))

@@ -37,8 +37,8 @@ class Coverage:
             share = self.unknown_words / (self.known_words + self.unknown_words)
             warn(
                 f"{share:.0%} of the words in these texts are unknown to the model, and "
-                f"{self.texts_without_known_words:,} of {self.texts:,} have no known word. They may "
-                "be in another language or on another subject, so don't rely on the predictions."
+                f"{self.texts_without_known_words:,} of {self.texts:,} have no known word. They "
+                "may be in another language or on another subject, so don't trust the predictions."
             )
 
 

@@ -13,6 +13,10 @@ def main() -> None:
     from supertopics.cli import console
     from supertopics.cli.commands import app
 
+    # Idle OpenMP threads spin by default. When other programs want the cores too, a neural fit
+    # then takes minutes in place of seconds. PyTorch reads this as it loads.
+    os.environ.setdefault("GOMP_SPINCOUNT", "3000")
+    os.environ.setdefault("KMP_BLOCKTIME", "0")
     console.survive_any_encoding()
     try:
         app(prog_name="supertopics")
@@ -26,7 +30,7 @@ def main() -> None:
         sys.exit(1)
     except SystemExit as leaving:
         if leaving.code == _INTERRUPTED:
-            console.tell("Interrupted. Earlier results are intact, and the same command resumes.")
+            console.tell("Interrupted. Earlier results are intact, and a fit resumes when rerun.")
             # Files are already tidied up; a normal exit would wait for threads that still compile.
             sys.stdout.flush()
             os._exit(_INTERRUPTED)

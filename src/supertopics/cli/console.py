@@ -43,7 +43,12 @@ def show_table(
         )
     for row in rows:
         table.add_row(*(Text(printable(cell)) for cell in row))
-    Console(width=None if sys.stdout.isatty() else 200).print(table)
+    if sys.stdout.isatty():
+        Console().print(table)
+        return
+    lines = io.StringIO()
+    Console(file=lines, width=200, force_terminal=False).print(table)
+    show("\n".join(line.rstrip() for line in lines.getvalue().splitlines()))
 
 
 class _Bars:

@@ -72,7 +72,7 @@ def show_explanation(explanation: "Explanation") -> None:
     show(f"Prediction: {_value(explanation.prediction)}")
     if explanation.label is not None:
         show(
-            f"Probability of {explanation.label}: {explanation.probability:.1%}. Its logit adds up as:"
+            f"Probability of {explanation.label}: {explanation.probability:.1%}. Its logit, in parts:"
         )
     if explanation.words.empty:
         show("The text has no known word, so this is what the model says of any text.")

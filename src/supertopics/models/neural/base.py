@@ -169,6 +169,7 @@ class NeuralTopicModel(TopicModel):
             "network": self._network.export_state(),
             "topic_word": self.topic_word_,
             "topic_vectors": self.topic_vectors_,
+            "dimensions": self.topic_vectors_.shape[1],
             "history": self.history_,
             "settings": self._settings,
         }
@@ -177,7 +178,9 @@ class NeuralTopicModel(TopicModel):
         self.topic_word_ = state.array("topic_word", (None, self.n_features_in_), low=0, high=1)
         n_topics, n_words = self.topic_word_.shape
         self._network = FittedNetwork.from_state(state.section("network"), n_topics, n_words)
-        self.topic_vectors_ = state.array("topic_vectors", (n_topics, None))
+        self.topic_vectors_ = state.array(
+            "topic_vectors", (n_topics, state.value("dimensions", int))
+        )
         self.history_, self._settings = state.value("history", list), state.value("settings", dict)
 
 

@@ -11,6 +11,7 @@ from supertopics.state import SavedState, State
 BATCH_NORM_EPSILON = 1e-5
 # λ is floored here before its logarithm is taken.
 SMALLEST_INDICATOR = 1e-10
+_TRAINED_AS_THEY_ARE = ("word_weights", "hidden_weights")
 # Entries of the only dense documents × words array, which then stays in the cache.
 _BLOCK_ENTRIES = 2**19
 
@@ -107,8 +108,7 @@ class FittedNetwork:
     def export_state(self) -> State:
         state = asdict(self)
         # They were trained in float32, so nothing is lost.
-        state["word_weights"] = self.word_weights.astype(np.float32)
-        return state
+        return state | {name: state[name].astype(np.float32) for name in _TRAINED_AS_THEY_ARE}
 
     @classmethod
     def from_state(cls, state: SavedState, n_topics: int, n_words: int) -> "FittedNetwork":

@@ -1,0 +1,178 @@
+import json
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+
+import supertopics as st
+from supertopics import demo
+from tests.planted import tagged_tickets, tickets
+
+FIT = ["--text", "text", "--target", "kind", "--model", "slda", "--topics", "3"]
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+@pytest.fixture
+def data(tmp_path):
+    tickets(120).to_csv(tmp_path / "tickets.csv.gz", index=False)
+    return tmp_path / "tickets.csv.gz"
+
+
+def test_fit_predict_explain_and_report(run, data, tmp_path):
+    out = tmp_path / "out"
+    fit = run("fit", data, *FIT, "--id", "id", "--out", out)
+    assert fit.code == 0 and "report.html" in fit.out and "TF-IDF" in fit.out
+    note = json.loads((out / "metrics.json").read_text(encoding="utf-8"))["notes"][0]
+    assert note.startswith("Read 120 rows") and note in fit.err and note not in fit.out
+
+    assert run("predict", out, data, "--out", tmp_path / "new.parquet").code == 0
+    fitted = pd.read_csv(out / "documents.csv", dtype={"id": str}).drop(columns=["split", "target"])
+    pd.testing.assert_frame_equal(
+        pd.read_parquet(tmp_path / "new.parquet"), fitted, atol=1e-5, check_dtype=False
+    )
+    pd.DataFrame({"body": ["parcel courier", None]}).to_json(
+        tmp_path / "b.jsonl", orient="records", lines=True
+    )
+    piped = run("predict", out / "model.zip", tmp_path / "b.jsonl", "--text", "body", "--out", "-")
+    assert piped.out.splitlines()[1].startswith("1,shipping,") and len(piped.out.splitlines()) == 3
+
+    topics = pd.read_csv(out / "topics.csv")
+    topics.loc[topics["label"] == "billing", "name"] = "[red]Money\x1b[2J"
+    topics[::-1].to_csv(out / "topics.csv", index=False, sep=";", encoding="utf-16")
+    assert run("report", out).code == 0
+    assert "[red]Money" in (out / "report.html").read_text(encoding="utf-8")
+    explained = run("explain", out, "invoice, refund").out
+    assert "Prediction: billing" in explained and "[red]Money\\x1b[2J" in explained
+
+
+def test_predict_streams_in_batches(run, data, tmp_path):
+    run("fit", data, *FIT, "--out", tmp_path / "out")
+    pd.DataFrame({"text": ["invoice", "crash", "parcel"] * 4000}).to_csv(
+        tmp_path / "many.csv", index=False
+    )
+    run("predict", tmp_path / "out", tmp_path / "many.csv", "--out", tmp_path / "scores.csv")
+    scores = pd.read_csv(tmp_path / "scores.csv")
+    assert scores["row"].tolist() == list(range(1, 12001))
+    assert scores["prediction"].tolist() == ["billing", "software", "shipping"] * 4000
+
+
+@pytest.mark.parametrize("model", ["slda", "lantm"])
+def test_a_rerun_gives_the_same_files(run, data, tmp_path, model):
+    for jobs in ("1", "2"):
+        assert (
+            run("fit", data, *FIT, "--model", model, "--jobs", jobs, "--out", tmp_path / jobs).code
+            == 0
+        )
+    assert contents(tmp_path / "1") == contents(tmp_path / "2")
+
+
+def test_word_options_and_no_quotes(run, tmp_path):
+    table = tagged_tickets(90)
+    table["text"] += [f" Signed Zebulon{'x' * row}." for row in range(90)]
+    table.to_json(tmp_path / "tagged.jsonl", orient="records", lines=True)
+    (tmp_path / "stop.txt").write_text("invoice\nparcel, crash\n", encoding="utf-16")
+    options = [
+        "--stop-words",
+        tmp_path / "stop.txt",
+        "--extra-stop-words",
+        "fee,bug",
+        "--min-df",
+        "5%",
+    ]
+    fit = run(
+        "fit",
+        tmp_path / "tagged.jsonl",
+        *FIT[4:],
+        "--text",
+        "1",
+        "--target",
+        "tags",
+        *options,
+        "--no-quotes",
+        "--out",
+        tmp_path / "out",
+    )
+    assert fit.code == 0, fit.err
+    vocabulary = set(st.load(tmp_path / "out").vectorizer.vocabulary_)
+    assert "refund" in vocabulary and not vocabulary & {"invoice", "parcel", "crash", "fee", "bug"}
+    assert not any(b"Zebulon" in content for content in contents(tmp_path / "out").values())
+
+
+def test_compare(run, data, tmp_path):
+    compared = run(
+        "compare", data, *FIT[:6], "--topics", "2,3", "--folds", "2", "--out", tmp_path / "c"
+    )
+    assert "Recommended: --model slda --topics 3" in compared.out
+    assert pd.read_csv(tmp_path / "c" / "comparison.csv")["n_topics"].tolist() == [2, 3]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["fit", "absent.csv", *FIT, "--out", "out"], "absent.csv"),
+        (["fit", "DATA", *FIT, "--id", "idd", "--out", "out"], "'id'"),
+        (["fit", "DATA", *FIT, "--topics", "many", "--out", "out"], "--topics"),
+        (["fit", "DATA", *FIT, "--min-df", "few", "--out", "out"], "--min-df"),
+        (["fit", "DATA", *FIT, "--stop-words", "absent.txt", "--out", "new/er"], "absent.txt"),
+        (["fit", "DATA", *FIT, "--min-df", "9999", "--out", "new/er"], "9,?999"),
+        (["fit", "DATA", *FIT, "--out", "mine"], "no earlier run there wrote"),
+        (["fit", "out/documents.csv", *FIT, "--out", "out"], "would be replaced"),
+        (["predict", "absent", "DATA", "--out", "p.csv"], "absent"),
+        (["predict", "out", "DATA", "--out", "DATA"], "would be lost"),
+        (["report", "mine"], "report_data.json"),
+    ],
+)
+def test_a_mistake_exits_with_2_and_changes_nothing(
+    run, data, tmp_path, monkeypatch, arguments, cause
+):
+    monkeypatch.chdir(tmp_path)
+    for folder, name, content in [
+        ("out", "metrics.json", '{"versions": {"supertopics": "0.1.0"}}'),
+        ("out", "documents.csv", "earlier"),
+        ("mine", "topics.csv", "my own"),
+    ]:
+        (tmp_path / folder).mkdir(exist_ok=True)
+        (tmp_path / folder / name).write_text(content)
+    if arguments[0] == "predict":
+        assert run("fit", data, *FIT, "--out", "out").code == 0
+
+    def everything():
+        return {path: path.is_file() and path.read_bytes() for path in tmp_path.rglob("*")}
+
+    before = everything()
+    result = run(*(data if argument == "DATA" else argument for argument in arguments))
+    assert result.code == 2 and result.out == ""
+    assert pd.Series([result.err.splitlines()[-1]]).str.contains(f"^Error: .*{cause}").item(), (
+        result.err
+    )
+    assert everything() == before
+
+
+def test_import_and_help_load_nothing_heavy():
+    script = (
+        "import sys, supertopics, supertopics.cli\n"
+        "sys.argv = ['supertopics', 'fit', '--help']\n"
+        "try: supertopics.cli.main()\n"
+        "finally: print(sorted({'torch', 'numba', 'pandas', 'sklearn'} & set(sys.modules)))"
+    )
+    printed = subprocess.run(
+        [sys.executable, "-c", script], capture_output=True, text=True, check=True
+    )
+    assert "holdout" in printed.stdout and printed.stdout.endswith("[]\n")
+
+
+def test_the_demo_on_a_few_of_its_paragraphs(run, tmp_path, monkeypatch):
+    table = demo.paragraphs()
+    assert table["paragraph"].str.split().str.len().min() == 40
+    assert table.groupby("era")["year"].min().tolist() == [1790, 1860, 1900, 1932, 1960, 1990]
+    monkeypatch.setattr(demo, "paragraphs", lambda: table[::60])
+    printed = run("demo", "--out", tmp_path)
+    for target, model, score in [("era", "lantm", "accuracy"), ("year", "slda", "r2")]:
+        assert str(tmp_path / target / "report.html") in printed.out
+        metrics = json.loads((tmp_path / target / "metrics.json").read_text(encoding="utf-8"))
+        assert metrics["model"] == model
+        assert metrics["holdout"][score] > metrics["baselines"]["trivial"][score] + 0.1

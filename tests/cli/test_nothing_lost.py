@@ -1,0 +1,69 @@
+"""Real processes that are killed, interrupted, or run out of room while `fit` works."""
+
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from tests.planted import tickets
+
+pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and limits")
+PREAMBLE = "import os, resource, signal; from supertopics import cli, results\n"
+MISHAPS = {
+    "killed while writing": (
+        "results.render_report = lambda *_: os.kill(os.getpid(), signal.SIGKILL)",
+        -signal.SIGKILL,
+        "Writing",
+    ),
+    # Beyond this size a write fails as it does on a full disk.
+    "no room": (
+        "signal.signal(signal.SIGXFSZ, signal.SIG_IGN)\n"
+        "save = results.Analysis.save\n"
+        "def cramped(*arguments):\n"
+        "    resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))\n"
+        "    save(*arguments)\n"
+        "results.Analysis.save = cramped",
+        1,
+        "Free some space",
+    ),
+    "Ctrl-C while writing": (
+        "signal.signal(signal.SIGINT, signal.default_int_handler)\n"
+        "results.render_report = lambda *_: signal.raise_signal(signal.SIGINT)",
+        130,
+        "Interrupted",
+    ),
+}
+
+
+@pytest.mark.parametrize(("mishap", "code", "message"), MISHAPS.values(), ids=list(MISHAPS))
+def test_earlier_results_and_the_users_files_stay(run, tmp_path, mishap, code, message):
+    tickets(120).to_csv(tmp_path / "tickets.csv", index=False)
+    fit = [
+        "fit",
+        tmp_path / "tickets.csv",
+        "--text",
+        "text",
+        "--target",
+        "hours",
+        "--out",
+        tmp_path,
+    ]
+    assert run(*fit, "--topics", "2").code == 0
+
+    def files():
+        return {path.name: path.read_bytes() for path in tmp_path.iterdir() if path.is_file()}
+
+    earlier = files()
+    command = [sys.executable, "-c", f"{PREAMBLE}{mishap}\ncli.main()", *fit, "--topics", "3"]
+    failed = subprocess.run(command, capture_output=True, text=True)
+    assert (
+        failed.returncode == code and message in failed.stderr and "Traceback" not in failed.stderr
+    )
+    assert files() == earlier
+    assert list((tmp_path / ".supertopics-checkpoints").iterdir()), "finished work is kept"
+
+    assert run(*fit, "--topics", "3").code == 0
+    assert {path.name for path in tmp_path.iterdir()} == set(earlier), "no draft is left"
+    assert files()["tickets.csv"] == earlier["tickets.csv"]
+    assert files()["model.zip"] != earlier["model.zip"]

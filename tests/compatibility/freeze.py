@@ -1,0 +1,110 @@
+"""Add saved models and public names to what later releases must keep.
+
+Run `python -m tests.compatibility.freeze` after adding a kind of model or a public name. It
+never rewrites a model that is already there, and never drops a name.
+"""
+
+import dataclasses
+import inspect
+import json
+from pathlib import Path
+from unittest import mock
+
+import typer.main
+
+import supertopics as st
+from supertopics.cli.commands import app
+from supertopics.settings import Settings
+from tests.planted import tagged_tickets, tickets
+
+MODELS, SURFACE = Path(__file__).with_name("models"), Path(__file__).with_name("surface.txt")
+TEXTS = ["Invoice and refund, please!", "parcel courier crash <b>login</b>", "", "unknowable fee"]
+NEURAL, GIBBS = {"max_epochs": 12}, {"n_sweeps": 20, "n_shards": 2, "n_chains": 1}
+
+
+def kinds():
+    return {
+        "lantm": (st.LANTM(**NEURAL), "kind"),
+        "lantm-several": (st.LANTM(**NEURAL), "tags"),
+        "lantm-paper": (st.LANTM.from_paper("ecrtm", **NEURAL), "kind"),
+        "scholar": (st.SCHOLAR(**NEURAL), "kind"),
+        "etm": (st.ETM(**NEURAL), None),
+        "ecrtm": (st.ECRTM(**NEURAL), None),
+        "prodlda": (st.ProdLDA(**NEURAL), None),
+        "slda-number": (st.SLDARegressor(combine="weighted", **GIBBS), "hours"),
+        "slda-sampled": (st.SLDARegressor(inference="sampled", **GIBBS), "hours"),
+        "slda-labels": (st.SLDAClassifier(**GIBBS), "kind"),
+        "slda-several": (st.SLDAClassifier(**GIBBS), "tags"),
+    }
+
+
+def answers(model):
+    return json.loads(model.predict_table(TEXTS).to_json(orient="columns"))
+
+
+def parameters_of(name, function):
+    for place, parameter in enumerate(inspect.signature(function).parameters.values()):
+        if parameter.kind is parameter.POSITIONAL_OR_KEYWORD and parameter.name != "self":
+            yield f"{name}({place}: {parameter.name})"
+        elif parameter.kind is parameter.KEYWORD_ONLY:
+            yield f"{name}({parameter.name}=)"
+
+
+def surface_of(name, thing):
+    yield name
+    if inspect.ismodule(thing):
+        for member in thing.__all__:
+            yield from surface_of(f"{name}.{member}", getattr(thing, member))
+    elif inspect.isfunction(thing):
+        yield from parameters_of(name, thing)
+    elif dataclasses.is_dataclass(thing):
+        yield from (f"{name}.{f.name}" for f in dataclasses.fields(thing) if f.name[0] != "_")
+    elif not issubclass(thing, Exception):
+        yield from parameters_of(name, thing)
+    if inspect.isclass(thing):
+        for member, method in inspect.getmembers(thing, inspect.isroutine):
+            ours = (getattr(method, "__module__", None) or "").startswith("supertopics")
+            if ours and member[0] != "_" and not member.endswith("_request"):
+                yield f"{name}.{member}"
+                yield from parameters_of(f"{name}.{member}", method)
+
+
+def surface():
+    """One line for each public name, parameter, fitted attribute, option and command."""
+    lines = {*surface_of("st", st), *surface_of("st.Decoder", st.Decoder)}
+    settings = Settings.of()
+    options = [*vars(settings.reading), *st.Vectorizer().get_params()]
+    lines |= {f"st.analyze({option}=)" for option in options}
+    for path in MODELS.glob("*.zip"):
+        estimator = st.load(path).estimator
+        fitted = (name for name in vars(estimator) if name.endswith("_") and name[0] != "_")
+        lines |= {f"st.{type(estimator).__name__}.{name}" for name in fitted}
+    for name, command in typer.main.get_command(app).commands.items():
+        for parameter in command.params:
+            lines |= {
+                f"supertopics {name} {flag}" for flag in parameter.opts + parameter.secondary_opts
+            }
+    return lines
+
+
+def main():
+    MODELS.mkdir(exist_ok=True)
+    for name, (estimator, target) in kinds().items():
+        if not (MODELS / f"{name}.zip").exists():
+            table = tagged_tickets(700) if target == "tags" else tickets(700)
+            if estimator.get_params().get("word_vectors", 0) is None:
+                counts = st.Vectorizer().fit_transform(table["text"]).toarray()
+                estimator.set_params(word_vectors=(counts.T @ counts)[:, ::5])
+            # A narrow encoder keeps the files small.
+            with mock.patch("supertopics.models.neural.encoder.HIDDEN_UNITS", 12):
+                model = st.analyze(
+                    table, text="text", target=target, model=estimator, topics=3
+                ).model
+            st.save(model, MODELS / f"{name}.zip")
+            (MODELS / f"{name}.json").write_text(json.dumps(answers(model)) + "\n")
+    promised = set(SURFACE.read_text().splitlines()) if SURFACE.exists() else set()
+    SURFACE.write_text("\n".join(sorted(promised | surface())) + "\n")
+
+
+if __name__ == "__main__":
+    main()

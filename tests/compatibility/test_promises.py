@@ -1,0 +1,32 @@
+"""What users saved, and the programs they wrote, keep working. Don't edit what these compare with."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import supertopics as st
+from supertopics.folder import redraw_report
+from tests.compatibility import freeze
+
+
+@pytest.mark.filterwarnings("ignore::supertopics.SupertopicsWarning")
+@pytest.mark.parametrize("name", freeze.kinds())
+def test_a_saved_model_predicts_what_it_did(name):
+    expected = pd.DataFrame(json.loads((freeze.MODELS / f"{name}.json").read_text()))
+    found = pd.DataFrame(freeze.answers(st.load(freeze.MODELS / f"{name}.zip")))
+    pd.testing.assert_frame_equal(found[expected.columns], expected, atol=1e-5)
+
+
+def test_a_saved_folder_is_drawn_again(tmp_path):
+    folder = shutil.copytree(Path(__file__).with_name("folder"), tmp_path / "folder")
+    page = redraw_report(folder).read_text(encoding="utf-8")
+    assert all(name in page for name in pd.read_csv(folder / "topics.csv")["name"])
+
+
+def test_the_public_surface_is_the_promised_one():
+    promised, present = set(freeze.SURFACE.read_text().splitlines()), freeze.surface()
+    assert promised - present == set(), "a public name is gone"
+    assert present - promised == set(), "make these private, or run tests.compatibility.freeze"

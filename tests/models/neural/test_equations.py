@@ -1,0 +1,165 @@
+"""Every fast path against a plain, slow transcription of the paper's equations."""
+
+import numpy as np
+import pytest
+import torch
+from torch.distributions import Normal, kl_divergence
+from torch.nn.functional import batch_norm, softplus
+
+from supertopics.models.neural.assembly import build_network
+from supertopics.models.neural.batches import Batch
+from supertopics.models.neural.corpus import TrainingCorpus
+from supertopics.models.neural.design import Design, PriorDesign
+from supertopics.models.neural.evidence import TopicEvidence
+from supertopics.models.neural.fitted import expected_shares
+from supertopics.models.neural.network import overlap
+from supertopics.models.neural.recipe import published_recipe
+from supertopics.models.neural.reconstruction import reconstruction_loss
+from supertopics.models.neural.snapshot import take_snapshot
+from supertopics.models.neural.transport import Transport
+from tests.planted import planted_counts
+
+N, K, C = 24, 5, 3
+COUNTS, LABELS, _ = planted_counts(N, 3, C, length=15, words_per_topic=6)
+COUNTS = COUNTS.astype(float)
+X, V = torch.tensor(COUNTS.toarray()), COUNTS.shape[1]
+CORPUS = TrainingCorpus(COUNTS, np.eye(C)[LABELS], np.ones(N, bool), False, np.zeros(N, bool))
+NOISE = torch.tensor(np.random.default_rng(1).normal(size=(N, K)))
+
+
+def lantm(decoder):
+    prior = PriorDesign(CORPUS.label_masses(K, floored=False), "sinkhorn")
+    design = Design(K, decoder, published_recipe(decoder), None, "cpu", 0, prior)
+    network = build_network(design, CORPUS, 0.15 * np.random.default_rng(0).normal(size=(V, 8)))
+    with torch.no_grad():
+        for name, weights in network.named_parameters():
+            if "bias" in name:
+                weights += torch.linspace(-0.3, 0.3, len(weights))
+            if name.endswith(("topic_vectors", "label_vectors")):
+                weights *= 0.3
+    for module in network.modules():
+        if isinstance(module, Transport):
+            module.masses = module.masses.double() / module.masses.double().sum()
+            module.tolerance = 1e-12
+    return design, network.double()
+
+
+def plain_plan(cost, rows):
+    """Algorithm 1, differentiated step by step."""
+    kernel, u = torch.exp(-20 * cost), torch.ones_like(rows) / len(rows)
+    for _ in range(1500):
+        v = (1 / cost.shape[1]) / (kernel.T @ u)
+        u = rows / (kernel @ v)
+    return u[:, None] * kernel * v
+
+
+def normalised(values):
+    return batch_norm(values, None, None, training=True)
+
+
+def plain_parts(network, decoder):
+    encoder, labels = network.encoder, network.prior.indicators.label_vectors
+    hidden = softplus(encoder.hidden(softplus(X @ encoder.word_weights + encoder.word_bias)))
+    mean, log_variance = (normalised(encoder.heads(hidden)) + encoder.head_bias).chunk(2, dim=1)
+    penalty = 0
+    if decoder == "prodlda":
+        beta = network.decoder.beta
+        rows = beta - beta.mean(dim=0)
+        cost = softplus(-labels @ (rows / rows.norm(dim=1, keepdim=True)).T)
+    else:
+        topics, words = network.decoder.topic_vectors, network.decoder.word_vectors
+        beta, cost = topics @ words.T, softplus(-labels @ topics.T)
+    if decoder == "ecrtm":
+        distances = ((topics[:, None] - words) ** 2).sum(dim=2)
+        beta = torch.softmax(-distances / 0.2, dim=0)
+        penalty = (plain_plan(distances, torch.full((K,), 1 / K).double()) * distances).sum()
+        cost = ((labels[:, None] - topics) ** 2).sum(dim=2)
+    plan = plain_plan(cost, network.prior.indicators.transport.masses)
+    return mean, (log_variance / 2).exp(), beta, penalty, cost, plan
+
+
+def plain_loss(network, decoder, recipe):
+    mean, deviation, beta, penalty, cost, plan = plain_parts(network, decoder)
+    indicators = K * plan
+    shift = indicators[LABELS].log()
+    prior = Normal(shift, (1 - 2 / K + 1 / K) ** 0.5)  # Eq. 5, with α = 1
+    divergence = kl_divergence(Normal(mean + shift, deviation), prior).sum(dim=1)
+    weights = indicators[LABELS] * (mean + deviation * NOISE).exp()  # Eq. 6
+    theta = weights / weights.sum(dim=1, keepdim=True)
+    words = torch.log_softmax(normalised(theta @ beta) + network.word_bias, dim=1)
+    semantic = 0
+    for label in range(C):
+        total = X[label == LABELS].sum(dim=0)
+        pseudo_document = total / total.sum() * X.sum() / N  # Eq. 10
+        mixed = beta.T @ (indicators[label] / indicators[label].sum())
+        log_words = mixed.log() if decoder == "ecrtm" else torch.log_softmax(mixed, dim=0)
+        semantic -= pseudo_document @ log_words / C  # Eq. 11
+    return (
+        (divergence - (X * words).sum(dim=1)).mean()
+        + recipe.transport_weight * (plan * cost).sum()
+        + recipe.pseudo_document_weight * semantic
+        + recipe.penalty_weight * penalty
+    )
+
+
+@pytest.mark.parametrize("decoder", ["etm", "ecrtm", "prodlda"])
+def test_eq_13_and_its_gradient(decoder):
+    design, network = lantm(decoder)
+    batch = Batch.of(COUNTS, X)
+    fast = network(batch, torch.tensor(CORPUS.label_weights), torch.ones(N), NOISE).total(
+        design.recipe
+    )
+    slow = plain_loss(network, decoder, design.recipe)
+    assert fast.item() == pytest.approx(slow.item(), rel=1e-6)
+    weights = list(network.parameters())
+    for ours, plain in zip(
+        *(torch.autograd.grad(loss, weights) for loss in (fast, slow)), strict=True
+    ):
+        np.testing.assert_allclose(ours, plain, atol=1e-4 * plain.abs().max().item() + 1e-9)
+
+
+def test_eq_8_is_the_labels_shares():
+    masses = CORPUS.label_masses(K, floored=False)
+    np.testing.assert_allclose(masses, np.bincount(LABELS) / N, atol=1e-4)
+
+
+def test_the_precision_of_training_stays_close_to_float64():
+    rng = np.random.default_rng(0)
+    values = [rng.dirichlet([1] * K, N), rng.normal(size=(K, V)), rng.normal(size=V)]
+    results = []
+    for dtype in (torch.float32, torch.float64):
+        inputs = [torch.tensor(value, dtype=dtype, requires_grad=True) for value in values]
+        loss = reconstruction_loss(*inputs, Batch.of(COUNTS, inputs[0]))
+        results.append([loss.detach(), *torch.autograd.grad(loss, inputs)])
+    for narrow, exact in zip(*results, strict=True):
+        assert (narrow - exact).norm() < 0.02 * exact.norm()
+
+
+@pytest.mark.parametrize("decoder", ["etm", "ecrtm"])
+def test_eq_14_and_the_shares_from_plain_arrays(decoder):
+    design, network = lantm(decoder)
+    snapshot = take_snapshot(network, design, CORPUS, np.arange(N))
+    noise = torch.tensor(np.random.default_rng(design.seed).standard_normal((N, K)))
+    with torch.no_grad():
+        mean, deviation, beta, _, _, plan = plain_parts(network, decoder)
+        seen = torch.softmax(mean + deviation * noise + plan[LABELS].log(), dim=1) @ beta
+        thetas = [torch.softmax(mean + plan[label].log(), dim=1) for label in range(C)]
+        logits = [batch_norm(t @ beta, seen.mean(0), seen.var(0, correction=0)) for t in thetas]
+        fits = [(X * torch.log_softmax(row + network.word_bias, 1)).sum(1) for row in logits]
+    fits = torch.stack(fits, dim=1).numpy()
+
+    means = snapshot.network.encode(COUNTS)
+    scores = TopicEvidence(snapshot.network, snapshot.label_topic).scores(COUNTS, means)
+    np.testing.assert_allclose(scores * 15**0.5, fits - fits.max(axis=1, keepdims=True), atol=1e-3)
+    chances = np.random.default_rng(0).dirichlet([1] * C, N)
+    averaged = sum(chances[:, [label]] * thetas[label].numpy() for label in range(C))
+    np.testing.assert_allclose(
+        expected_shares(means, snapshot.label_topic, chances), averaged, atol=1e-6
+    )
+
+
+def test_overlap_is_zero_for_distinct_topics_and_not_for_twins():
+    distinct = torch.eye(4).repeat_interleave(5, dim=1).double()
+    distinct = torch.cat([distinct, torch.zeros(4, 80)], dim=1)
+    assert overlap(distinct) == 0
+    assert overlap(distinct[[0, 0, 1, 2]]).item() == pytest.approx(2 * 0.6**2 / 4)

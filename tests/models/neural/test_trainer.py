@@ -1,0 +1,74 @@
+import numpy as np
+import pytest
+import torch
+
+import supertopics as st
+from supertopics.models.neural import trainer
+from supertopics.models.neural.decoders import ETMDecoder
+from tests.planted import planted_counts
+
+COUNTS, LABELS, _ = planted_counts()
+
+
+def failing_decoder(calls):
+    class Failing(ETMDecoder):
+        made = 0
+
+        def forward(self):
+            Failing.made += 1
+            beta, _ = super().forward()
+            return beta, torch.tensor(np.nan if Failing.made in calls else 0.0)
+
+    return Failing
+
+
+def test_a_passing_non_finite_loss_is_recovered_from():
+    with pytest.warns(st.SupertopicsWarning, match="epoch 2.*repeated at half the rate"):
+        model = st.LANTM(6, decoder=failing_decoder([15]), max_epochs=6, random_state=0)
+        model.fit(COUNTS, LABELS)
+    assert len(model.history_) == 6 and np.isfinite(model.topic_word_).all()
+
+
+@pytest.mark.filterwarnings("ignore::supertopics.SupertopicsWarning")
+def test_a_lasting_non_finite_loss_is_reported_and_cannot_be_saved(tmp_path):
+    model = st.LANTM(6, decoder=failing_decoder(range(5, 99)), random_state=0)
+    with pytest.raises(st.TrainingError, match="non-finite loss: the loss's decoder penalty"):
+        model.fit(COUNTS, LABELS)
+    with pytest.raises(st.InputError, match="not fitted"):
+        st.save(model, tmp_path / "model.zip")
+
+
+@pytest.mark.parametrize("stop_at", [2, 7], ids=["while holding", "while cooling"])
+def test_an_interrupted_fit_resumes_to_the_same_model(tmp_path, monkeypatch, stop_at):
+    def fit(seed=0, **options):
+        return st.LANTM(6, max_epochs=9, random_state=seed, **options).fit(COUNTS, LABELS)
+
+    unbroken, epoch, epochs, stops = fit(), trainer.Trainer._epoch, [], [stop_at]
+
+    def interrupted(self):
+        if self.schedule.epoch in stops:
+            raise KeyboardInterrupt(stops.pop())
+        epochs.append(self.schedule.epoch)
+        epoch(self)
+
+    monkeypatch.setattr(trainer, "SECONDS_BETWEEN_CHECKPOINTS", 0)
+    monkeypatch.setattr(trainer.Trainer, "_epoch", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        fit(checkpoint_dir=tmp_path)
+    resumed = fit(checkpoint_dir=tmp_path)
+    assert epochs == list(range(9)), "no epoch ran twice"
+    for inference in ("combined", "elbo"):
+        chances = [
+            m.set_params(label_inference=inference).predict_proba(COUNTS)
+            for m in (resumed, unbroken)
+        ]
+        np.testing.assert_array_equal(*chances)
+
+    (checkpoint,) = tmp_path.iterdir()
+    fit(seed=1, checkpoint_dir=tmp_path)
+    assert len(epochs) == 18, "another seed starts afresh"
+    checkpoint.write_bytes(checkpoint.read_bytes()[:1000])
+    with pytest.warns(st.SupertopicsWarning, match="starts afresh"):
+        np.testing.assert_array_equal(
+            fit(checkpoint_dir=tmp_path).topic_word_, unbroken.topic_word_
+        )
