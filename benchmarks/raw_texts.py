@@ -23,7 +23,9 @@ TESTED = {
 }
 # Files with no test part are scored on the rows that `fit` holds out.
 HELD_OUT = {
-    "complaints": ("complaints.csv", ["--text", "Consumer complaint narrative", "--target", "Product"]),
+    "complaints": (
+        "complaints.csv", ["--text", "Consumer complaint narrative", "--target", "Product"]
+    ),
     "german": ("german_news.csv", ["--text", "2", "--target", "1"]),
     "chinese": ("chinese_hotels.csv", ["--text", "review", "--target", "label"]),
     "bbc": ("bbc_news.zip", []),

@@ -9,7 +9,7 @@ THEMES = {
     "shipping": "parcel courier delivery tracking warehouse delayed package driver postcode depot",
     "software": "crash update install password browser server bug screen login download",
 }
-COMMON = ["customer", "week", "email", "team", "help", "phone", "order", "account", "service", "today"]
+COMMON = ["customer", "week", "email", "team", "help", "phone", "order", "account", "today"]
 
 
 def planted_counts(n_documents=300, n_topics=6, n_labels=3, length=40, seed=0, words_per_topic=20):

@@ -30,7 +30,8 @@ _TASKS = {
 def split_column(dataset: Dataset, split: Split) -> Array:
     """ "unlabelled" is any row whose target was neither trained on nor scored."""
     trained = split.trains & dataset.labelled if dataset.task else split.trains
-    return np.array(["unlabelled", "train", "holdout"], dtype=object)[trained + 2 * split.held_out]
+    names = np.array(["unlabelled", "train", "holdout"], dtype=object)
+    return np.asarray(names[trained + 2 * split.held_out])
 
 
 def count_rows(dataset: Dataset, split: Split) -> dict[str, Any]:

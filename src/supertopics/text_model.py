@@ -104,7 +104,7 @@ class TextModel:
 
     def _count(self, texts: Any, coverage: Coverage | None = None) -> Counts:
         """Warns of unknown words, unless the caller keeps the `coverage` of many batches."""
-        if isinstance(texts, pd.DataFrame) and set(self.text_columns or [None]) <= set(texts):
+        if isinstance(texts, pd.DataFrame) and set() < set(self.text_columns) <= set(texts):
             cells = texts[self.text_columns].astype("string").fillna("")
             texts = ["\n\n".join(row) for row in cells.itertuples(index=False)]
         counts, unknown = self.vectorizer._count_with_coverage(texts)

@@ -1,4 +1,4 @@
-"""What users saved, and the programs they wrote, keep working. Don't edit what these compare with."""
+"""What users saved, and the programs they wrote, keep working. Never edit the expected side."""
 
 import json
 import shutil

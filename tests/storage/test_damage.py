@@ -95,7 +95,7 @@ def test_altered_and_zipped_again(path):
 def test_from_a_newer_release(path):
     members = members_of("lantm")
     members["model.json"] = json.dumps(json.loads(members["model.json"]) | {"version": 99}).encode()
-    with pytest.raises(st.ModelFileError, match="newer supertopics.*Upgrade"):
+    with pytest.raises(st.ModelFileError, match=r"newer supertopics.*Upgrade"):
         st.load(write(path, members, sign=False))
 
 

@@ -81,7 +81,8 @@ def fit(
     text_files: o.TextFiles = None,
 ) -> None:
     """Find topics, test them on held-out rows, and write the model, tables and report."""
-    options = o.for_python(locals(), "data", "out") | {"topics": o.topic_count(topics)}
+    options = o.for_python(locals(), "data", "out")
+    options["topics"] = o.topic_count(topics)
     from supertopics.analysis import analyze
     from supertopics.folder import FIT_FILES, check_folder, checkpoints_in
 

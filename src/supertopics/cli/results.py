@@ -71,9 +71,8 @@ def _show_scores(metrics: dict[str, Any]) -> None:
 def show_explanation(explanation: "Explanation") -> None:
     show(f"Prediction: {_value(explanation.prediction)}")
     if explanation.label is not None:
-        show(
-            f"Probability of {explanation.label}: {explanation.probability:.1%}. Its logit, in parts:"
-        )
+        chance = f"{explanation.probability:.1%}"
+        show(f"Probability of {explanation.label}: {chance}. Its logit, in parts:")
     if explanation.words.empty:
         show("The text has no known word, so this is what the model says of any text.")
     topics, words = explanation.topics, explanation.words[explanation.words["direct"] != 0]

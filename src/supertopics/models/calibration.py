@@ -90,4 +90,4 @@ def choose_thresholds(probabilities: Array, indicator: Array) -> Array:
     nearer_a_half = -1e-9 * np.abs(grid - 0.5)
     shared = grid[(hits.sum(axis=1) / np.maximum(sizes.sum(axis=1), 1) + nearer_a_half).argmax()]
     own = grid[(hits / np.maximum(sizes, 1) + nearer_a_half[:, None]).argmax(axis=0)]
-    return np.where(indicator.sum(axis=0) >= 30, (own + shared) / 2, shared)
+    return np.asarray(np.where(indicator.sum(axis=0) >= 30, (own + shared) / 2, shared))

@@ -110,7 +110,7 @@ def _read_wanted(path: Path, wanted: set[str]) -> dict[str, Array]:
             try:
                 vector = np.array(values, dtype=np.float32)
             except ValueError:
-                vector = np.empty(0)
+                vector = np.empty(0, dtype=np.float32)
             if len(vector) < dimensions or not np.isfinite(vector).all():
                 raise InputError(
                     f"Line {number} of {path} is not a word followed by {dimensions} numbers. "

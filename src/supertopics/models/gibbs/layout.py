@@ -12,7 +12,6 @@ from supertopics.errors import InputError
 from supertopics.models.gibbs import kernels
 from supertopics.models.gibbs.vectors import LANES
 
-MAX_TOPICS = 1024
 # float32 counts exactly up to here.
 MAX_COUNT = 2**24
 _CACHE_LINE = 64

@@ -12,10 +12,11 @@ from supertopics.errors import InputError
 from supertopics.models.base import (
     check_choice,
     check_positive,
+    check_topics,
     check_whole_number,
     default_n_topics,
 )
-from supertopics.models.gibbs.layout import MAX_TOPICS, document_lengths
+from supertopics.models.gibbs.layout import document_lengths
 from supertopics.models.gibbs.response import Response, is_labelled
 
 # A target pulls on a token with strength 1 / (ρ N), so ρ times the mean length is what carries
@@ -76,7 +77,8 @@ class Plan:
 
 
 def check_parameters(parameters: Mapping[str, Any]) -> None:
-    for name in ("n_topics", "n_sweeps", "n_chains", "n_shards"):
+    check_topics("n_topics", parameters["n_topics"])
+    for name in ("n_sweeps", "n_chains", "n_shards"):
         check_whole_number(name, parameters[name], or_none=True)
     for name in ("doc_topic_prior", "topic_word_prior", "noise_variance"):
         value = parameters[name]
@@ -88,8 +90,6 @@ def check_parameters(parameters: Mapping[str, Any]) -> None:
     check_choice("inference", parameters["inference"], ("expected", "sampled"))
     if not isinstance(parameters["refit"], bool | np.bool_):
         raise InputError(f"refit must be True or False; got {parameters['refit']!r}.")
-    if (parameters["n_topics"] or 0) > MAX_TOPICS:
-        raise InputError(f"n_topics must be at most {MAX_TOPICS}; got {parameters['n_topics']}.")
 
 
 def make_plan(
@@ -99,7 +99,7 @@ def make_plan(
     if size.n_labelled == 0:
         raise InputError("Every document that has a target is empty: there is no usable text.")
     n_labels = 0 if response.task == "number" else len(response.means)
-    n_topics = min(default_n_topics(size.n_documents, n_labels), MAX_TOPICS)
+    n_topics = default_n_topics(size.n_documents, n_labels)
     work = size.n_tokens + _DOCUMENT_COST * size.n_documents
     # Even numbers, because they keep most machines' cores busy to the end.
     n_shards = 2 * int(min(work / _SHARD_TOKENS, size.n_labelled / _SHARD_LABELS) / 2)

@@ -250,7 +250,7 @@ def training_corpus(
 ) -> TrainingCorpus:
     n_rows = counts.shape[0]
     validation = np.zeros(n_rows, dtype=bool)
-    rows = folds[0][1] if folds else []
+    rows = folds[0][1] if folds else np.empty(0, dtype=int)
     if not design.recipe.published and _FEWEST_VALIDATION_ROWS <= len(rows) <= n_rows // 2:
         validation[rows] = True
     return TrainingCorpus(

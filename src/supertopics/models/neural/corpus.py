@@ -40,7 +40,7 @@ class TrainingCorpus:
         if self.multilabel:
             return np.asarray(rng.random(weights.shape) < weights, dtype=float)
         reached = weights.cumsum(axis=1) > rng.random((len(rows), 1))
-        return np.eye(weights.shape[1])[reached.argmax(axis=1)]
+        return np.asarray(np.eye(weights.shape[1])[reached.argmax(axis=1)])
 
     def pseudo_documents(self) -> Array:
         """Eq. 10 over the rows that train from the start, (labels, words)."""

@@ -9,9 +9,9 @@ from torch import Tensor
 
 @cache
 def _cpu_multiplies_bfloat16() -> bool:
-    # Older releases of PyTorch can't say, and emulated bfloat16 is far slower than float32.
-    capabilities = getattr(torch.cpu, "get_capabilities", dict)()
-    return bool(capabilities.get("avx512_bf16")) and torch.backends.mkldnn.is_available()
+    # Emulated bfloat16 is far slower than float32.
+    native = bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    return native and torch.backends.mkldnn.is_available()
 
 
 def narrow(values: Tensor) -> Tensor:

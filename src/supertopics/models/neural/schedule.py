@@ -8,7 +8,7 @@ from supertopics.models.neural.recipe import Recipe
 # The validation loss has levelled off once this many steps gain less than this share of it.
 _PATIENCE_STEPS = 100
 _LEAST_GAIN = 1e-3
-_FEWEST_COOLING_STEPS = 200
+_FEWEST_COOLING_STEPS = 400
 
 
 @dataclass
@@ -16,7 +16,7 @@ class Schedule:
     """The published recipe halves the rate every 100 epochs, for a fixed number of epochs.
 
     The tuned one holds the rate until the validation loss levels off. It then takes in the
-    validation rows and cools along a cosine, for half as long again.
+    validation rows and cools along a cosine, for half as long again or at least 400 steps.
     """
 
     epoch: int = 0

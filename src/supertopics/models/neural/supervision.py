@@ -105,7 +105,7 @@ class LabelClassifier(nn.Module):
         self.hidden = nn.Linear(n_topics, n_topics)
         self.output = nn.Linear(n_topics, n_labels)
         # Shares are about 1/K, so at unit scale the classifier would barely learn in a whole fit.
-        self.input_scale = float(n_topics) ** 0.5
+        self.input_scale = max(float(n_topics) ** 0.5, 7.0)
 
     def forward(self, theta: Tensor, labels: Tensor, labelled: Tensor) -> Tensor:
         """Cross-entropy per document, to which unlabelled ones add nothing."""
