@@ -2,8 +2,8 @@
 
 import os
 import socket
-import time
 import uuid
+from contextlib import nullcontext
 from pathlib import Path
 
 import pandas as pd
@@ -11,6 +11,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import supertopics as st
+from supertopics import progress
 from supertopics.cluster import counting, workers
 from supertopics.errors import InputError, TrainingError
 from supertopics.models.gibbs import cluster, shards
@@ -29,30 +30,35 @@ def before_each_shard(monkeypatch, action):
     monkeypatch.setattr(shards, "fit_shard", fit_shard)
 
 
-def test_a_failed_shard_stops_the_fit_and_a_rerun_resumes(client, folder, tmp_path, monkeypatch):
-    kept, log = tmp_path / "kept", tmp_path / "log"
-    options = {"scheduler": client, "checkpoint_dir": kept, "vocabulary": list(WORDS)}
-    log.mkdir()
-
-    def fitted_in(data):
-        before_each_shard(monkeypatch, lambda shard: (log / str(shard)).touch())
-        analyze(data, **options)
-        return [path.unlink() or path.name for path in sorted(log.iterdir())]
-
-    def fail_last(shard):
-        # Not before the others are kept.
-        for _ in range(6000):
-            if shard != 1 or len(list(kept.glob("*.npz"))) == 2:
-                return 1 / (shard - 1)
-            time.sleep(0.01)
-
-    before_each_shard(monkeypatch, fail_last)
+def test_a_failed_shard_stops_the_fit(client, folder, monkeypatch):
+    before_each_shard(monkeypatch, lambda shard: 1 / (shard - 1))
     with pytest.raises(TrainingError, match=r"shard 1, chain 0 failed .*ZeroDivisionError"):
+        analyze(folder, scheduler=client)
+
+
+def test_a_rerun_fits_only_shards_that_are_missing_or_changed(
+    client, folder, tmp_path, monkeypatch
+):
+    options = {"scheduler": client, "checkpoint_dir": tmp_path / "kept", "vocabulary": list(WORDS)}
+
+    def interrupt_once_a_shard_is_kept(steps):
+        if any((tmp_path / "kept").glob("*.npz")):
+            raise KeyboardInterrupt
+
+    def shards_fitted(name, table, cuts=()):
+        before_each_shard(monkeypatch, lambda shard: (tmp_path / f"{name} {shard}").touch())
+        analyze(write_folder(table, tmp_path / name, cuts), **options)
+        return len(list(tmp_path.glob(f"{name} *")))
+
+    with (
+        progress.reporting_to(lambda *task: nullcontext(interrupt_once_a_shard_is_kept)),
+        pytest.raises(KeyboardInterrupt),
+    ):
         analyze(folder, **options)
     table = make_table()
-    assert fitted_in(write_folder(table, tmp_path / "recut", (77,))) == ["1"]
+    assert shards_fitted("recut", table, (77,)) == 2
     table.loc[34, "text"] += " balez"  # Unlabelled and not repeated, so the split stays.
-    assert len(fitted_in(write_folder(table, tmp_path / "edited"))) == 1
+    assert shards_fitted("edited", table) == 1
 
 
 def test_counts_are_made_once_however_many_shards(client, folder, tmp_path, monkeypatch):
