@@ -20,6 +20,8 @@ GAP_WORDS = SPREADSHEET_ERRORS | {
 }  # fmt: skip
 
 _FORMULA = re.compile(r"'*(?:[\t\r]|\s*[=+\-@＝＋－＠])")
+# Exports write ="007" so that a spreadsheet keeps the zeros.
+_KEPT_AS_TEXT = re.compile(r'="([^"]+)"')
 _SIGNED_NUMBER = re.compile(r"[+-](?:\d+[.,]?\d*|\.\d+)(?:[eE][+-]?\d+)?%?")
 
 
@@ -68,4 +70,6 @@ def escape_formula(text: str) -> str:
 
 
 def unescape_formula(text: str) -> str:
+    if found := _KEPT_AS_TEXT.fullmatch(text):
+        return found[1]
     return text[1:] if text[:1] == "'" and escape_formula(text[1:]) == text else text

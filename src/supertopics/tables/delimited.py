@@ -81,7 +81,7 @@ def _rows(stream: Stream, charset: Charset, dialect: Dialect, skip: int) -> Iter
     try:
         for record in reader:
             cells = [
-                (unescape_formula(cell) if cell[0] == "'" else cell) if cell else None
+                (unescape_formula(cell) if cell[0] in "'=" else cell) if cell else None
                 for cell in record
             ]
             last_line = skip + reader.line_num

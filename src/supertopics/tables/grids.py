@@ -15,6 +15,7 @@ from supertopics.tables.table import Request, Table
 from supertopics.terminal import counted, listed, shown
 
 _SAMPLE_ROWS = 300
+_MAX_FOOTER_ROWS = 8
 _TOTALS = frozenset({"total", "totals", "grand total", "sum", "summe", "gesamt", "合计", "итого"})
 
 
@@ -82,18 +83,28 @@ class Grid:
 
     def _data(self, rows: Iterator[Row], header: list[Any] | None) -> Iterator[Row]:
         width = len(self._profiles)
-        row = next(rows, None)
-        while row is not None:
-            following = next(rows, None)
+        for row in self._without_footer(rows):
             if row.cells == header and width > 1:
                 self._repeated.append(row.line)
-            elif following is None and self._is_footer(row):
-                self.notes.append(f"Set aside {self._cite(row)} below the table.")
             else:
                 if row.last_line > row.line and self.distrust_quotes:
                     self._refuse_swallowed_rows(row)
                 yield row if len(row.cells) == width else self._resized(row, width)
-            row = following
+
+    def _without_footer(self, rows: Iterator[Row]) -> Iterator[Row]:
+        """Rows that look like a footer wait, and are data after all if the table goes on."""
+        waiting: list[Row] = []
+        last_data_line = None
+        for row in rows:
+            set_off = last_data_line is not None and (waiting or [row])[0].line > last_data_line + 1
+            if len(waiting) < _MAX_FOOTER_ROWS and self._is_footer(row, set_off):
+                waiting.append(row)
+            else:
+                yield from (*waiting, row)
+                waiting, last_data_line = [], row.last_line
+        if waiting:
+            more = f" and {len(waiting) - 1} more" if len(waiting) > 1 else ""
+            self.notes.append(f"Set aside {self._cite(waiting[0])}{more} below the table.")
 
     def _resized(self, row: Row, width: int) -> Row:
         count = len(row.cells)
@@ -114,16 +125,21 @@ class Grid:
     def _starts_like_a_row(self, row: Row) -> bool:
         return self._profiles[0].fits(row.cells[0]) is not False
 
-    def _is_footer(self, row: Row) -> bool:
+    def _is_footer(self, row: Row, set_off: bool) -> bool:
+        """`set_off` says that a blank row lies between the table and this one."""
         filled = [cell for cell in row.cells if not is_missing(cell)]
         if len(self._profiles) < 2 or not filled:
             return False
         if folded(cell_text(filled[0])).rstrip(":") in _TOTALS:
             return not any(any(map(str.isalpha, cell_text(cell))) for cell in filled[1:])
+        if len(filled) > 1:
+            return False
+        if set_off and len(row.cells) == 1 and self._named_width > 2 and not self._short:
+            return self._profiles[0].fits(filled[0]) is not True
         # "(120 rows)" or "Exported on ..." in the place of a number; not the tail of a last text.
         ends_in_text = self._profiles[-1].words >= 3 and self.unit == "line"
-        remark = cell_text(filled[0]).startswith(("(", "#")) or not ends_in_text
-        return len(filled) == 1 and remark and not self._starts_like_a_row(row)
+        remark = cell_text(filled[0]).startswith(("(", "#")) or set_off or not ends_in_text
+        return remark and not self._starts_like_a_row(row)
 
     def _refuse_swallowed_rows(self, row: Row) -> None:
         """Two stray quotes make one valid cell of all the rows between them."""

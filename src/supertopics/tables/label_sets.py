@@ -27,8 +27,17 @@ _WHOLE = re.compile(r"(0|-?[1-9][0-9]{0,17})(?:[.,]0{1,2})?")
 _QUOTED = r"""(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
 _ITEM = rf"(?:{_QUOTED}|-?\d+(?:\.\d*)?)"
 _PRINTED_LIST = re.compile(rf"\[\s*(?:{_ITEM}(?:\s*,\s*|\s+|(?=\])))*+\]")
-_YES = frozenset({"1", "1.0", "true", "yes", "y", "x", "✓", "checked"})
-_NO = frozenset({"0", "0.0", "false", "no", "n", "unchecked"})
+_BARE_LIST = re.compile(r"""\[[^]['"]*\]|\{[^{}:]*\}""")
+_YES = frozenset({
+    "1", "1.0", "true", "t", "yes", "y", "x", "✓", "checked", "selected", "quoted",
+    "wahr", "vrai", "verdadero", "ja", "oui", "sí", "sim",
+})  # fmt: skip
+_NO = frozenset({
+    "0", "0.0", "false", "f", "no", "n", "unchecked", "not selected", "not quoted",
+    "falsch", "faux", "falso", "nein", "nee", "non", "não",
+})  # fmt: skip
+# MySQL and PostgreSQL write a null as \N.
+_NO_VALUE = SPREADSHEET_ERRORS | {"\\n"}
 
 
 def typed_labels(written: Iterable[str], name: str, notes: list[str]) -> dict[str, Any]:
@@ -70,10 +79,23 @@ def join_labels(labels: Iterable[Any]) -> str:
 
 def split_labels(column: Column, separator: str | None) -> LabelLists:
     """Each cell's labels: None where it is blank, and an empty list where none applies."""
-    return [_split(cell, separator or SEPARATOR) for cell in column.cells]
+    cells = column.cells
+    if _holds_bare_lists(column):
+        cells = [_bare_list(c) if isinstance(c, str) and tidy(c) else c for c in cells]
+    return [_split(cell, separator or SEPARATOR) for cell in cells]
 
 
-def is_list(cell: Any) -> bool:
+def holds_lists(column: Column) -> bool:
+    return any(map(_is_list, column.cells)) or _holds_bare_lists(column)
+
+
+def _holds_bare_lists(column: Column) -> bool:
+    """[a, b] from Java or {a,b} from PostgreSQL. One such cell among others may just be a name."""
+    texts = {tidy(cell) for cell in column.cells if isinstance(cell, str)} - {""}
+    return all(map(_BARE_LIST.fullmatch, texts)) and any("," in text for text in texts)
+
+
+def _is_list(cell: Any) -> bool:
     if isinstance(cell, str):
         return "[" in cell and _printed_list(tidy(cell)) is not None
     return isinstance(cell, COLLECTIONS)
@@ -83,7 +105,9 @@ def separator_hint(labels: set[str]) -> list[str]:
     """A note where some classes look like other classes strung together."""
     for mark in ",;/":
         for label in sorted(labels):
-            if mark in label and {part.strip() for part in label.split(mark)} <= labels:
+            parts = {part.strip() for part in label.split(mark)} - {""}
+            # Microsoft Forms ends every choice with the separator, a lone one too.
+            if len(parts) > 1 and all(part in labels or part + mark in labels for part in parts):
                 return [
                     f"Kept {shown(label)} as one class. If it is several labels, give "
                     f"--label-separator '{mark}'."
@@ -116,6 +140,11 @@ def labels_of_columns(columns: Sequence[Column], separator: str | None) -> Label
                 f"labels, but {shown(odd.name)} holds {odd.cite(text)}. To predict several "
                 "outcomes, fit one at a time."
             )
+    if len(seen[0]) == 2 and all(values == seen[0] for values in seen):
+        raise InputError(
+            f"Every target column holds just {listed(sorted(seen[0]))}, so it is unclear which "
+            "says that a label applies. Write them as 1 and 0, or fit one column at a time."
+        )
     rows = zip(*(split_labels(column, separator) for column in columns), strict=True)
     return [
         None if all(cell is None for cell in row) else [x for cell in row for x in cell or ()]
@@ -125,16 +154,25 @@ def labels_of_columns(columns: Sequence[Column], separator: str | None) -> Label
 
 def _split(cell: Any, separator: str) -> list[str] | None:
     if isinstance(cell, COLLECTIONS):
-        return [cell_text(label) for label in cell if not is_missing(label)]
+        return [cell_text(_name_of(label)) for label in cell if not is_missing(label)]
     text = cell_text(cell)
     trimmed = tidy(text)
-    if not trimmed or trimmed.lower() in SPREADSHEET_ERRORS:
+    if not trimmed or trimmed.lower() in _NO_VALUE:
         return None
     if trimmed[0] == "[" and (labels := _printed_list(trimmed)) is not None:
         return _split(labels, separator)
     if separator not in text:
         return [text]
     return [part.strip() for part in text.split(separator) if part.strip()]
+
+
+def _name_of(label: Any) -> Any:
+    """Trackers export each tag as an object, whose other fields are bookkeeping."""
+    return (label.get("name") or label) if isinstance(label, dict) else label
+
+
+def _bare_list(text: str) -> list[str]:
+    return [item.strip().strip('"') for item in re.findall(r'\s*"[^"]*"|[^,]+', tidy(text)[1:-1])]
 
 
 def _printed_list(text: str) -> list[Any] | None:

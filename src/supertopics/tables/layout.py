@@ -14,6 +14,8 @@ from supertopics.tables.table import Request
 _MAX_TITLE_ROWS = 50
 _FIGURE = re.compile(r"[-+−(]?[$€£¥]?\s?[.,]?\d[\d\s.,:/'+t-]*(e[-+]?\d+)?\s?[%$€£)z]?")
 _UNIT = re.compile(r"|[-%$€£]|usd|eur|gbp|kg|km|min|\([^\d()]{1,10}\)|\[[^\d\[\]\"']{1,10}\]")
+_RULE = re.compile(r"[-=]+")
+_SEPARATORS = re.compile(r"[\W_]")
 TEXT_NAMES = frozenset({
     "text", "texts", "review", "reviews", "comment", "comments", "body", "content", "message",
     "document", "sentence", "tweet", "description", "feedback", "answer", "response", "narrative",
@@ -187,7 +189,28 @@ def _with_header(rows: Sequence[Row], at: int, doubtful: bool = False) -> Layout
     below = [_brief(cell) for row in rows[at + 1 : at + 2] for cell in row.cells]
     only_units = len(below) > 1 and not all(below) and all(map(_UNIT.fullmatch, below))
     answer_kinds = "open-ended response" in below  # SurveyMonkey's second header.
-    return Layout(at, at + 2 if only_units or answer_kinds else at + 1, doubtful)
+    underlined = any(len(cell) > 1 for cell in below) and all(map(_RULE.fullmatch, below))
+    second = only_units or answer_kinds or underlined or _has_second_header(rows, at)
+    return Layout(at, at + 2 if second else at + 1, doubtful)
+
+
+def _has_second_header(rows: Sequence[Row], at: int) -> bool:
+    """Whether the next row spells the names out, as survey tools do with their questions."""
+    if len(rows) < at + 4:
+        return False
+    pairs = list(zip(map(_brief, rows[at].cells), map(_brief, rows[at + 1].cells), strict=False))
+    if rows[at].cells == rows[at + 1].cells or sum(bool(cell) for _, cell in pairs) < 2:
+        return False
+    signs = 0
+    for column, (name, cell) in enumerate(pairs):
+        profile = Profile.of(rows[at + 2 :], column)
+        fits = profile.fits(cell)
+        if is_figure(cell) or (fits and cell not in GAP_WORDS):
+            return False
+        restated = bool(cell) and _SEPARATORS.sub("", cell) == _SEPARATORS.sub("", name)
+        question = fits is False and cell.endswith(("?", "？")) and _word_count(cell) > 1
+        signs += restated + (fits is False and profile.numeric) + question
+    return signs >= 2
 
 
 def _brief(cell: Any) -> str:

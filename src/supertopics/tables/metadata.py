@@ -41,6 +41,11 @@ def _categories(column: Column) -> list[str | None]:
 
 def parse_groups(column: Column, notes: list[str]) -> Array:
     groups = _categories(column)
+    if merged := len(set(column.spellings()) - {""}) - len(set(groups) - {None}):
+        notes.append(
+            f"Groups in {shown(column.name)} that differ only in case count as one, which merges "
+            f"{counted(merged, 'spelling')}."
+        )
     if blank := groups.count(None):
         notes.append(
             f"{shown(column.name)} is blank in {counted(blank, 'row')}, kept together as one group."

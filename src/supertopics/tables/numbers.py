@@ -6,6 +6,7 @@ import unicodedata
 from collections import Counter
 from dataclasses import dataclass
 from decimal import Decimal
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +24,15 @@ _NUMBER = re.compile(
     r"(?P<exponent>[eE][-+]?\d{1,3})?"
     rf"(?P<last_sign>-?)(?: ?(?P<after>%|{_CURRENCY})| (?P<unit>[^\W\d]{{1,12}}))?"
 )
+# A point on a scale with its caption: "5 - Excellent", "Excellent (5)", "4 out of 5 stars", "4/5".
+_SCALE_POINT = re.compile(
+    r"(-?\d\d?)(?: ?[-–—:=] ?|\. | ?\()[^\W\d]{2}\D*"
+    r"|[^\W\d]\D* \((-?\d\d?)\)"
+    r"|(\d\d?(?:[.,]\d)?)(?: ?stars?|(?: out of | ?/ ?)(?P<top>5|10)(?: stars)?)",
+    re.IGNORECASE,
+)
+_SCALE = frozenset(map(str, range(-5, 11)))
+_DURATION = re.compile(r"(?:(\d{1,5}) days?,? )?(\d{1,6}):([0-5]\d):([0-5]\d(?:\.\d+)?)")
 # The digits under each decimal mark. Groups of two are the Indian lakh and crore.
 _GRAMMARS = {
     ".": re.compile(r"(?:\d*|[1-9]\d{0,2}(?:,\d{2,3})*,\d{3})(?:\.\d*)?"),
@@ -95,10 +105,19 @@ def parse_numbers(column: Column, decimal: str | None, *, units: bool = False) -
     written = {text: parts for text in counts if (parts := _split(text))}
     written = _with_one_unit(written, allowed=units or len(written) > 20)
     notes: list[str] = []
+    others = [text for text in counts if text not in written and folded(text) not in GAP_WORDS]
+    bare = {*written, *compress(spellings, native)} - {""}
+    hours = {} if bare else _hours(others)
+    spelled_out = hours or _scale_points(others, bare, asked=units)
+    if spelled_out:
+        text, value = next(iter(spelled_out.items()))
+        unit = ", in hours" if hours else ""
+        notes.append(f"Read {shown(text)} in {shown(column.name)} as {value:g}{unit}.")
     mostly_words = 2 * sum(counts[text] for text in written) < counts.total() - sum(native)
     mark = decimal or ("." if mostly_words else _decimal_mark(written, column, notes))
     as_share = _percent_is_share(written, mark, column, notes)
     parsed = {text: parts.value(mark, as_share=as_share) for text, parts in written.items()}
+    parsed |= spelled_out
     values = np.array(
         [
             float(s or "nan") if stored else parsed.get(s)
@@ -114,7 +133,28 @@ def parse_numbers(column: Column, decimal: str | None, *, units: bool = False) -
     if len(currencies) > 1:
         notes.append(f"{shown(column.name)} mixes {listed(sorted(currencies))}; none is converted.")
     measured = any(parts.symbol or parts.unit for parts in written.values())
-    return Numbers(values, gaps, words - gaps, measured, notes)
+    return Numbers(values, gaps, words - gaps, measured or bool(hours), notes)
+
+
+def _scale_points(texts: list[str], bare: set[str], *, asked: bool) -> dict[str, float]:
+    """Surveys caption the ends of a scale. With a caption on every value, they may be codes."""
+    matches = [found for text in texts if (found := _SCALE_POINT.fullmatch(text))]
+    captioned = {found[0]: int(found[1] or found[2]) for found in matches if not found[3]}
+    rated = {found[0]: float(found[3].replace(",", ".")) for found in matches if found[3]}
+    if len({found["top"] for found in matches} - {None}) > 1:
+        rated = {}
+    points = [*bare, *map(str, captioned.values())]
+    is_scale = len(set(points)) == len(points) and _SCALE.issuperset(points)
+    return {**rated, **captioned} if is_scale and (bare or asked) else rated
+
+
+def _hours(texts: list[str]) -> dict[str, float]:
+    """Durations such as 26:30:00. With two parts, they could be hours or minutes."""
+    hours = {}
+    for found in filter(None, map(_DURATION.fullmatch, texts)):
+        days, whole, minutes, seconds = map(float, found.groups("0"))
+        hours[found[0]] = 24 * days + whole + minutes / 60 + seconds / 3600
+    return hours
 
 
 def _split(text: str) -> _Written | None:

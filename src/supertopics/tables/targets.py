@@ -16,7 +16,7 @@ from supertopics.tables.cells import GAP_WORDS, cell_text, folded, tidy
 from supertopics.tables.label_sets import (
     SEPARATOR,
     LabelLists,
-    is_list,
+    holds_lists,
     labels_of_columns,
     separator_hint,
     split_labels,
@@ -30,6 +30,7 @@ from supertopics.terminal import listed, shown
 _TASKS = ("auto", "class", "number", "multilabel")
 _ASKED = "it was asked for"
 _MAX_CODES = 20
+_MISSING_CODES = (77, 88, 97, 98, 99, 888, 998, 999, 9999)
 _MARKS = ("0", "1", "True", "False", "")
 _RATING_SCALES = ((1, 5), (0, 5), (1, 7), (1, 10), (0, 10), (-2, 2), (-3, 3))
 _CODE_NAME = re.compile(r"\b(class|category|cat|code|type|topic|cluster|group|intent|id)\b")
@@ -102,7 +103,7 @@ def _from_column(column: Column, task: str, options: ReadOptions, notes: list[st
     several = any(labels is not None and len(labels) != 1 for labels in lists)
     if task == "multilabel":
         return _several_labels(column.name, lists, _ASKED, notes)
-    if task == "auto" and any(map(is_list, column.cells)):
+    if task == "auto" and holds_lists(column):
         return _several_labels(column.name, lists, "its cells hold lists of labels", notes)
     if task == "auto" and several:
         separator = shown(options.label_separator or SEPARATOR)
@@ -177,7 +178,23 @@ def _task_of_numbers(values: Array, numbers: Numbers, name: str) -> tuple[Task, 
 
 def _number(column: Column, numbers: Numbers, reason: str, notes: list[str]) -> Target:
     notes += numbers.notes + numbers.stray_notes(column, "unlabelled")
+    notes += _missing_code_notes(column, numbers.values)
     return Target(column.name, "number", reason, numbers.values)
+
+
+def _missing_code_notes(column: Column, values: Array) -> list[str]:
+    """Surveys write -99 or 999 for "no answer", which would swamp a short scale."""
+    distinct = np.unique(values[np.isfinite(values)])
+    is_code = np.isin(np.abs(distinct), _MISSING_CODES)
+    scale = distinct[~is_code]
+    codes = distinct[is_code & (np.abs(distinct) > 5 * np.abs(scale).max(initial=0))]
+    if len(scale) < 2 or len(codes) == 0:
+        return []
+    return [
+        f"{shown(column.name)} holds {listed(codes.astype(int).tolist(), quoted=False)} beside "
+        f"values from {scale[0]:g} to {scale[-1]:g}. If that means no answer, blank those cells: "
+        "they now count as numbers."
+    ]
 
 
 def _classes(column: Column, written: list[str], reason: str, notes: list[str]) -> Target:

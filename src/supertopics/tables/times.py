@@ -4,6 +4,7 @@ import datetime as dt
 import re
 import unicodedata
 import warnings
+from collections.abc import Collection
 
 import numpy as np
 import pandas as pd
@@ -18,6 +19,10 @@ from supertopics.terminal import shown
 _THREE_PARTS = re.compile(r"(\d{1,4})([-/.]) ?(\d{1,2})\2 ?(\d{1,4})(?!\d)\.?,?(.*)")
 _MONTH_YEAR = re.compile(r"(\d{1,2})[-/.](\d{4})")
 _YEAR_MONTH = re.compile(r"(\d{4})[-/.m](\d{1,2})")
+_DOTTED_MONTH = re.compile(r"\d\d?\.(19|20)\d\d|(19|20)\d\d\.(0?[1-9]|1[0-2])")
+_YEAR_FIRST_DIGITS = re.compile(r"((?:19|20)\d\d)(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])")
+# A spreadsheet drops the zero from 01312024.
+_YEAR_LAST_DIGITS = re.compile(r"([0-3]?\d)([0-3]\d)((?:19|20)\d\d)")
 _QUARTER = re.compile(r"(?=.*(\d{4}))(?:\d{4}[ -]?)?q([1-4])(?:[ /-]?\d{4})?")
 _WEEK = re.compile(r"([12]\d{3})-?w(\d{1,2})")
 _MONTHS = {
@@ -38,7 +43,11 @@ _IN_ENGLISH = {word: month for month, words in _MONTHS.items() for word in words
 _ZONES = {
     "utc": "+00:00", "gmt": "+00:00", "cet": "+01:00", "cest": "+02:00", "bst": "+01:00",
     "est": "-05:00", "edt": "-04:00", "cst": "-06:00", "cdt": "-05:00", "mst": "-07:00",
-    "mdt": "-06:00", "pst": "-08:00", "pdt": "-07:00", "jst": "+09:00",
+    "mdt": "-06:00", "pst": "-08:00", "pdt": "-07:00", "jst": "+09:00", "kst": "+09:00",
+    "wet": "+00:00", "west": "+01:00", "mez": "+01:00", "mesz": "+02:00", "eet": "+02:00",
+    "eest": "+03:00", "msk": "+03:00", "sast": "+02:00", "sgt": "+08:00", "hkt": "+08:00",
+    "awst": "+08:00", "aest": "+10:00", "aedt": "+11:00", "nzst": "+12:00", "nzdt": "+13:00",
+    "brt": "-03:00", "akst": "-09:00", "akdt": "-08:00", "hst": "-10:00",
 }  # fmt: skip
 _ORDER_WORDS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
 
@@ -52,14 +61,15 @@ def parse_times(column: Column, options: ReadOptions, notes: list[str]) -> Array
             ". Every row needs a time: fill it in, or remove the row."
         )
     distinct = dict.fromkeys(spellings)
-    dotted_months = all(re.fullmatch(r"\d\d?\.(19|20)\d\d", text) for text in distinct)
-    if not dotted_months and not any(map(_THREE_PARTS.match, distinct)):
+    cleaned = _dates_like_numbers(distinct)
+    if not cleaned and not any(":" in text or _THREE_PARTS.match(text) for text in distinct):
         numbers = parse_numbers(column, options.decimal)
         if numbers.count == len(spellings):
+            notes += numbers.notes
             return numbers.values
         if numbers.count > len(spellings) / 2:
             raise _unreadable(column, next(iter(numbers.strays + numbers.gaps)))
-    cleaned = {text: _cleaned(text) for text in distinct}
+    cleaned = cleaned or {text: _cleaned(text) for text in distinct}
     order = options.date_order or _date_order(cleaned, column, notes)
     standard = pd.Series(
         {text: _standard(clean, order) for text, clean in cleaned.items()}, dtype=object
@@ -72,6 +82,17 @@ def parse_times(column: Column, options: ReadOptions, notes: list[str]) -> Array
     return np.asarray(moments[standard.index.get_indexer(spellings)])
 
 
+def _dates_like_numbers(texts: Collection[str]) -> dict[str, str]:
+    """As numbers, 2023.10 would come before 2023.9, and 01312024 before 12012023."""
+    # With one digit after every point, as in 2023.5, they are decimal years.
+    if all(map(_DOTTED_MONTH.fullmatch, texts)) and any(text[-2] != "." for text in texts):
+        return {text: text for text in texts}
+    for pattern in (_YEAR_FIRST_DIGITS, _YEAR_LAST_DIGITS):
+        if all(map(pattern.fullmatch, texts)):
+            return {text: pattern.sub(r"\1-\2-\3", text) for text in texts}
+    return {}
+
+
 def _unreadable(column: Column, text: str) -> InputError:
     return InputError(
         f"The time column {shown(column.name)} holds {column.cite(text)}, which cannot be read as "
@@ -82,8 +103,15 @@ def _unreadable(column: Column, text: str) -> InputError:
 def _cleaned(text: str) -> str:
     text = unicodedata.normalize("NFKC", text).lower()
     text = re.sub(r"[年月년월] ?", "-", text)
+    text = re.sub(r"(?:(上午|午前|오전)|下午|午後|오후) ?([\d:]+)", _with_half_of_day, text)
+    text = re.sub(r"\b([ap])\. ?m\b\.?", r"\1m", text)
+    text = re.sub(r" uhr$|\[[\w/+-]+\]$|^fy ?(?=\d{4})", "", text)
     text = re.sub(r"[日일]", " ", text).strip(" -")
     return re.sub(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*[.,]? ", "", text)
+
+
+def _with_half_of_day(found: re.Match[str]) -> str:
+    return f" {found[2]} {'am' if found[1] else 'pm'}"
 
 
 def _date(found: re.Match[str], order: str) -> dt.date | None:

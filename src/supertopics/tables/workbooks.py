@@ -31,7 +31,7 @@ def read_workbook(stream: Stream, request: Request) -> Iterator[Table]:
             "damaged, save it again as XLSX or CSV."
         ) from error
     grid = Grid(stream.name, f"workbook, sheet {shown(sheet.name)}", request, notes=notes)
-    return grid.tables(_rows(sheet))
+    return grid.tables(_with_merged_cells(_rows(sheet), sheet))
 
 
 def check_sheet_sizes(members: Mapping[str, Stream], name: str) -> None:
@@ -87,6 +87,25 @@ def _named(titles: list[str], wanted: str, name: str) -> str:
     if wanted.isdecimal() and 1 <= int(wanted) <= len(titles):
         return titles[int(wanted) - 1]
     raise InputError(f"{name} has no sheet {shown(wanted)}. --sheet may be {listed(titles, 30)}.")
+
+
+def _with_merged_cells(rows: Iterator[Row], sheet: Any) -> Iterator[Row]:
+    """A cell merged down a column shows its value beside each row, but only the first stores it."""
+    ends: dict[int, dict[int, int]] = {}
+    for (top, left), (bottom, right) in getattr(sheet, "merged_cell_ranges", None) or ():
+        if left == right:
+            ends.setdefault(top + 1, {})[left - sheet.start[1]] = bottom + 1
+    running: dict[int, tuple[int, Any]] = {}
+    for row in rows:
+        running = {column: run for column, run in running.items() if run[0] >= row.line}
+        # Beside an otherwise empty row, the merge is just a tall cell.
+        if any(cell is not None for cell in row.cells):
+            for column, (_, value) in running.items():
+                row.cells[column] = value
+        for column, end in ends.get(row.line, {}).items():
+            if 0 <= column < len(row.cells):
+                running[column] = end, row.cells[column]
+        yield row
 
 
 def _rows(sheet: Any) -> Iterator[Row]:
