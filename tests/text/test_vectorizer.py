@@ -165,6 +165,12 @@ def test_by_default_boilerplate_goes_but_a_big_class_keeps_its_marker(texts):
     assert vectorizer._count_with_coverage(["footer"])[1].tolist() == [0]
 
 
+def test_long_texts_lose_words_that_most_of_them_have():
+    random, words = np.random.default_rng(0), [f"word{i}" for i in range(500)]
+    texts = [" ".join(random.choice(words, 100)) + ". film. not" * (i > 10) for i in range(100)]
+    assert {"film", "not"} & set(english().fit(texts).vocabulary_) == {"not"}
+
+
 def test_a_few_short_texts_keep_their_words():
     vectorizer = english().fit(["cold soup", "warm bread", "stale bread", "rude waiter"])
     assert len(vectorizer.vocabulary_) == 7

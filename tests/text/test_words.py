@@ -23,6 +23,7 @@ def terms_in(text, language="en", **options):
     ("text", "expected"),
     [
         ("<p class='x'>Cold</p><br/>soup&nbsp;&amp; caf&eacute;", "cold soup café"),
+        ("\x1b[1;32mcold\x1b[0m soup", "cold soup"),
         ("&lt;br&gt;soup <!-- hidden --><style>p {color: red}</style>", "soup"),
         (
             "price <cost and profit> loss, tea < milk > juice",

@@ -24,6 +24,7 @@ _ESCAPED_QUOTE = re.compile(r"""\\(?=['"])""")
 _REDACTION = re.compile(
     r"\[[\w -]{0,30}?(?:redacted|removed|deleted|withheld|inaudible)[\w :-]{0,30}\]", re.IGNORECASE
 )
+_COLOUR_CODE = re.compile(r"\x1b\[[\d;]{0,40}[mK]")
 _BLANK_LINES = re.compile(r"\n[^\S\n]*+\n\s*+")
 # Soft hyphens, direction marks and the like, which sit inside words without showing.
 _INVISIBLE = re.compile("[\xad\u200e\u200f\u202a-\u202e\u2060-\u2069\ufeff\ud800-\udfff]")
@@ -43,7 +44,7 @@ def clean(text: str) -> str:
     if "\\" in text:
         text = _ESCAPED_SPACE.sub("\n", _ESCAPED_QUOTE.sub("", text))
     if "[" in text:
-        text = _REDACTION.sub("[…]", text)
+        text = _REDACTION.sub("[…]", _COLOUR_CODE.sub("", text))
     if not text.isascii():
         text = _INVISIBLE.sub("", text).replace("\u200b", " ")
         text = normalize("NFC", _VARIANT_LETTERS.sub(lambda run: normalize("NFKC", run[0]), text))

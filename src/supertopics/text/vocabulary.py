@@ -20,6 +20,8 @@ _PHRASES_ALWAYS_ALLOWED = 20
 _LEAST_COVERAGE = 0.6
 # High, because a word in nine texts out of ten may well mark the largest class.
 _UBIQUITOUS_SHARE = 0.95
+# In long texts, words that are merely frequent reach most documents, and then lead every topic.
+_LONG_TEXT_WORDS, _UBIQUITOUS_SHARE_IF_LONG = 80, 0.8
 _FEWEST_DOCUMENTS_TO_JUDGE_UBIQUITY = 100
 # Languages whose negation comes after the word that it negates.
 _NEGATION_FOLLOWS = frozenset({"ja", "tr", "hi", "ur", "bn", "mr"})
@@ -83,7 +85,7 @@ def choose_vocabulary(
     stopped = phrase_finders.named_phrases(statistics, stop_words)
     joined = [_Term(phrase.term, phrase.uses, phrase.documents) for phrase in found]
 
-    too_common = _too_common(words + joined, n_documents, max_df, languages)
+    too_common = _too_common(words + joined, statistics, max_df, languages)
     found = [phrase for phrase in found if phrase.term not in too_common]
     candidates = [
         term
@@ -131,16 +133,24 @@ def _default_min_documents(singles: Tally, n_documents: int) -> int:
 
 
 def _too_common(
-    terms: list[_Term], n_documents: int, max_df: float | None, languages: Sequence[str]
+    terms: list[_Term], statistics: TermStatistics, max_df: float | None, languages: Sequence[str]
 ) -> set[str]:
-    most = _as_documents(_UBIQUITOUS_SHARE if max_df is None else max_df, n_documents)
-    common = {term.text for term in terms if term.documents > most}
+    n_documents = statistics.n_documents
+
+    def above(bound: float) -> set[str]:
+        most = _as_documents(bound, n_documents)
+        return {term.text for term in terms if term.documents > most}
+
     if max_df is not None:
-        return common
-    # Where a good part of the vocabulary is everywhere, the signal lies in how often it comes.
-    if n_documents < _FEWEST_DOCUMENTS_TO_JUDGE_UBIQUITY or len(common) > len(terms) / 20:
+        return above(max_df)
+    if n_documents < _FEWEST_DOCUMENTS_TO_JUDGE_UBIQUITY:
         return set()
-    return common - judgement_words(languages)
+    are_long = statistics.singles.counts.sum() >= _LONG_TEXT_WORDS * n_documents
+    for share in [_UBIQUITOUS_SHARE_IF_LONG] * int(are_long) + [_UBIQUITOUS_SHARE]:
+        # Where a good part of the vocabulary is everywhere, the signal lies in how often it comes.
+        if len(common := above(share)) <= len(terms) / 20:
+            return common - judgement_words(languages)
+    return set()
 
 
 def _outside_phrases(words: list[_Term], phrases: list[Phrase]) -> list[_Term]:
