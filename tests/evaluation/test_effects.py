@@ -83,3 +83,11 @@ def test_grouped_intervals_cover_and_find():
     assert 0.92 <= result["effects covered"] <= 0.98
     assert result["planted found"] >= 0.8
     assert result["score covered"] >= 0.88
+
+
+def test_a_rare_labels_interval_reaches_further_up_than_down(rng):
+    shares = rng.dirichlet(np.full(10, 0.02), 500)
+    has_label = np.isin(np.arange(500), np.argsort(shares[:, 0])[:8])
+    row = estimate_effects(shares, has_label, Units.of(500, None), labels=["rare"]).table.iloc[0]
+    assert row["high"] > 0 > row["estimate"]
+    assert row["high"] - row["estimate"] > 2 * (row["estimate"] - row["low"])

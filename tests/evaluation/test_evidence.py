@@ -109,6 +109,20 @@ def test_text_adds_to_useless_controls_but_not_to_telling_ones(task):
     assert evidence.effects["estimate"].isna().all()
 
 
+def test_empty_controls_score_no_worse_than_the_trivial_guess():
+    case = planted(n_rows=60).with_study(controls=pd.DataFrame({"x": np.full(60, np.nan)}))
+    balanced = np.arange(60)[:, None] % 3 == np.arange(3)
+    metrics = (
+        case.with_study(labels=replace(case.study.labels, indicator=balanced)).assess().metrics
+    )
+    assert metrics["controls"]["controls_alone"]["accuracy"] == pytest.approx(1 / 3)
+
+
+def test_controls_that_could_not_be_compared_are_noted():
+    case = planted(n_rows=12).with_study(controls=pd.DataFrame({"x": np.arange(12.0)}))
+    assert "controls is not measured" in case.assess().metrics["notes"][0]
+
+
 def test_label_shares_correct_a_biased_classifier():
     result = simulate_label_shares(THREE_LABELS, 1000, skill=1.5, n_runs=100)
     assert 0.9 <= result["covered"] <= 0.99

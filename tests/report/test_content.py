@@ -32,6 +32,12 @@ def test_a_model_that_predicts_nothing_says_so_first():
     assert "do not predict outcome" in finding(planted("number").guessing().data())[0]
 
 
+def test_a_constant_held_out_target_gives_no_verdict():
+    case = planted("number")
+    case = case.with_study(numbers=np.where(case.study.held_out, 3.0, case.study.numbers))
+    assert finding(case.data())[0].startswith("outcome does not vary in the 160 held-out texts")
+
+
 def test_a_winning_baseline_is_said_first():
     case = planted("number")
     said = case.study.predictions

@@ -78,10 +78,14 @@ def text_beyond_controls(
     from_controls = _predict(design[trains], take_truth(truth, trains), design[held_out])
     sources = np.stack([from_controls, output[held_out]])
     if isinstance(truth, Labels):
+        # These stand in for an intercept per label. Cross-fitted, those would lean against the
+        # very labels that were left out, and put weak controls below chance.
+        rates = np.broadcast_to(truth.indicator[trains].mean(axis=0), from_controls.shape)
+        sources = np.insert(sources, 1, rates, axis=0)
         sources = (logit if truth.multilabel else np.log)(sources.clip(_SUREST, 1 - _SUREST))
     actual = take_truth(truth, held_out)
     tallies = []
-    for used in (sources[:1], sources):
+    for used in (sources[:-1], sources):
         scores = np.zeros(sources.shape[1:])
         for fit, new in folds:
             scores[new] = _join(used[:, fit], take_truth(actual, fit), used[:, new])
@@ -123,7 +127,7 @@ def _join(sources: Array, truth: Truth, new: Array) -> Array:
     """Weigh the (sources, rows[, labels]) predictions to fit `truth`, and apply that to `new`."""
     if not isinstance(truth, Labels):
         return np.asarray(LinearRegression().fit(sources.T, truth).predict(new.T))
-    n_sources, n_rows, n_labels = sources.shape
+    n_sources, n_rows, _ = sources.shape
     actual, multilabel = truth.indicator, truth.multilabel
 
     def logits(parameters: Array, scores: Array) -> Array:
@@ -135,12 +139,12 @@ def _join(sources: Array, truth: Truth, new: Array) -> Array:
             loss, said = -log_expit(np.where(actual, joined, -joined)).sum(), expit(joined)
         else:
             loss, said = -log_softmax(joined, axis=1)[actual].sum(), softmax(joined, axis=1)
-        gradient = np.append(np.tensordot(sources, said - actual, 2), (said - actual).sum(axis=0))
+        gradient = np.append(np.tensordot(sources, said - actual, 2), (said - actual).sum())
         # A unit normal prior around the controls' own prediction steadies a small sample.
         pull = parameters - start
         return (loss + pull @ pull / 2) / n_rows, (gradient + pull) / n_rows
 
-    start = np.eye(1, n_sources + n_labels)[0]
+    start = np.eye(1, n_sources + 1)[0]
     best = minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B", options={"maxiter": 40})
     return logits(best.x, new) - (_best_cut(logits(best.x, sources), actual) if multilabel else 0)
 

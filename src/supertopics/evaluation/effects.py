@@ -3,7 +3,8 @@
 Topic shares are skewed and labels may be rare, and then each textbook error fails on one side.
 The ordinary one makes a finding of a single rare label that meets a large share. The robust one
 makes a finding of a rare label that happens never to meet one. So both are computed, and the
-wider interval and the larger p-value stand. benchmarks/intervals.py measures the result.
+larger p-value stands. The wider interval stands too, but for labels only on the side that needs
+it. benchmarks/intervals.py measures the result.
 """
 
 from collections.abc import Sequence
@@ -66,14 +67,20 @@ def estimate_effects(
         testable &= common
         notes += _rare_notes(int((~common).sum()), units)
 
-    slopes, margins, p_values = np.full((3, shares.shape[1], outcomes.shape[1]), np.nan)
+    slopes, below, above, p_values = np.full((4, shares.shape[1], outcomes.shape[1]), np.nan)
     for topic in np.flatnonzero(varies):
         share = topics[:, topic]
         slopes[topic] = share @ residual_outcomes / (share @ share)
         if testable.any():
             tested = slopes[topic, testable]
             errors, freedom = _errors(share, residual_outcomes[:, testable], tested, basis, units)
-            margins[topic, testable] = (stdtrit(freedom, 0.975) * errors).max(axis=0)
+            quantiles = stdtrit(freedom, 0.975)
+            margins = np.tile((quantiles * errors).max(axis=0), (2, 1))
+            if labels is not None:
+                residuals = residual_outcomes[:, testable] - np.outer(share, tested)
+                needed = _binary_margins(share, outcomes[:, testable], residuals, errors, quantiles)
+                margins = np.minimum(margins, needed)
+            below[topic, testable], above[topic, testable] = margins
             statistics = np.abs(tested) / np.maximum(errors, 1e-150)
             p_values[topic, testable] = 2 * stdtr(freedom, -statistics).max(axis=0)
 
@@ -82,8 +89,8 @@ def estimate_effects(
     if labels is not None:
         table["label"] = list(labels) * len(slopes)
     table["estimate"] = STEP * slopes.ravel()
-    table["low"] = STEP * (slopes - margins).ravel()
-    table["high"] = STEP * (slopes + margins).ravel()
+    table["low"] = STEP * (slopes - below).ravel()
+    table["high"] = STEP * (slopes + above).ravel()
     table["p_adjusted"] = holm(p_values.ravel())
     return Effects(table, notes)
 
@@ -143,6 +150,22 @@ def _errors(
 
     most = min(freedom, units.count - 1)
     return np.sqrt([ordinary, robust]) / spread, np.array([[most], [min(effective_units, most)]])
+
+
+def _binary_margins(
+    share: Array, indicator: Array, residuals: Array, errors: Array, quantiles: Array
+) -> Array:
+    """(below and above, outcomes): the robust margin, and more where the variance would grow.
+
+    A label's variance p(1 - p) moves with the slope. As in Wilson's interval, a slope is judged
+    by the variance that it would itself bring, here to first order.
+    """
+    (ordinary, robust), quantile, spread = errors, quantiles[1], share @ share
+    ungrouped = (residuals**2).mean(axis=0) / spread
+    design_effect = ordinary**2 / np.maximum(ungrouped, 1e-300)
+    growth = design_effect * (share**3 @ (1 - 2 * (indicator - residuals))) / spread**2
+    shifts = quantile**2 / 2 * np.maximum([-growth, growth], 0)
+    return np.asarray(shifts + np.hypot(shifts, quantile * robust))
 
 
 def _has_enough_cases(indicator: Array, units: Units) -> Array:

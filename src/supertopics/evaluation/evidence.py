@@ -13,7 +13,7 @@ from supertopics.evaluation.coherence import npmi, topic_diversity
 from supertopics.evaluation.effects import Effects, estimate_effects, no_effects
 from supertopics.evaluation.intervals import Units, difference, scores_with_intervals
 from supertopics.evaluation.scores import Truth, is_labelled, take_predictions, take_truth, tally
-from supertopics.evaluation.study import Predictions, Study
+from supertopics.evaluation.study import Predictions, Study, split_keys
 from supertopics.labels import Labels
 from supertopics.summary import TopicSummary
 
@@ -53,6 +53,7 @@ def assess(study: Study, summary: TopicSummary) -> Evidence:
     )
     metrics["topic_quality"] = quality
     effects = Effects(no_effects(with_labels=study.labels is not None), [])
+    score_notes: list[str] = []
     notes: list[str] = []
     to_label = np.zeros(0, dtype=int)
     truth = study.labels or study.numbers
@@ -61,6 +62,7 @@ def assess(study: Study, summary: TopicSummary) -> Evidence:
         effects = _effects(study, truth, units)
         if study.predictions.output is not None:
             metrics |= _scores(study, truth, units)
+            score_notes = _score_notes(study, metrics)
     if truth is not None and study.predictions.output is not None:
         unlabelled = study.has_text & ~is_labelled(truth)
         to_label = prevalence.to_label_next(
@@ -72,7 +74,7 @@ def assess(study: Study, summary: TopicSummary) -> Evidence:
         )
         if isinstance(truth, Labels) and unlabelled.any():
             metrics["label_shares"], notes = _label_shares(study, truth, unlabelled)
-    metrics["notes"] = effects.notes + notes
+    metrics["notes"] = score_notes + effects.notes + notes
     return Evidence(metrics, effects.table, coherence, to_label, effects.notes, notes)
 
 
@@ -135,7 +137,7 @@ def _effects(study: Study, truth: Truth, units: Units) -> Effects:
 def _scores(study: Study, truth: Truth, units: Units) -> dict[str, Any]:
     trains = study.trains & is_labelled(truth)
     taught, actual = take_truth(truth, trains), take_truth(truth, study.held_out)
-    groups = _fold_groups(study)
+    groups = split_keys(study.times, study.groups)
     tfidf = tfidf_baseline(
         study.counts[trains],
         taught,
@@ -173,11 +175,10 @@ def _scores(study: Study, truth: Truth, units: Units) -> dict[str, Any]:
     return scores
 
 
-def _fold_groups(study: Study) -> Array | None:
-    """What makes `training_folds` cut the way the holdout was cut."""
-    if study.times is None:
-        return study.groups
-    return np.asarray(pd.factorize(study.times, sort=True)[0].astype("datetime64[s]"))
+def _score_notes(study: Study, metrics: dict[str, Any]) -> list[str]:
+    if study.controls is None or not study.controls.shape[1] or metrics["controls"]:
+        return []
+    return ["What the text adds to the controls is not measured: too few rows were held out."]
 
 
 def _label_shares(

@@ -107,9 +107,14 @@ def _leave_one_out(tally: Tally, units: Units) -> dict[str, Array]:
     return tally.scores(sums.sum(axis=0) - sums)
 
 
-def _margin(replicates: Array) -> float:
-    freedom = len(replicates) - 1
-    return float(stats.t.ppf(0.975, freedom) * np.sqrt(freedom * replicates.var()))
+def _margin(replicates: Array, *, heavy_tails: bool = False) -> float:
+    n, variance = len(replicates), replicates.var()
+    freedom = n - 1.0
+    if heavy_tails and variance > 0:
+        # Satterthwaite: a variance that rests on a few large errors is itself in doubt.
+        kurtosis = np.mean(((replicates - replicates.mean()) / np.sqrt(variance)) ** 4)
+        freedom = 2 * n / (max(kurtosis - 3, 0) + 2 * n / (n - 1))
+    return float(stats.t.ppf(0.975, freedom) * np.sqrt((n - 1) * variance))
 
 
 def _interval(name: str, score: float, replicates: Array, n_rows: int) -> list[float]:
@@ -127,5 +132,6 @@ def _positive_interval(value: float, replicates: Array) -> list[float]:
     """On the log scale, where a mean of squared errors is far less skewed."""
     if value <= 0:
         return [0.0, 0.0]
-    factor = np.exp(min(_margin(np.log(np.maximum(replicates, 1e-6 * value))), 20))
+    logs = np.log(np.maximum(replicates, 1e-6 * value))
+    factor = np.exp(min(_margin(logs, heavy_tails=True), 20))
     return [float(value / factor), float(value * factor)]

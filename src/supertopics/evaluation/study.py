@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 
 from supertopics.arrays import Array, Counts
@@ -58,3 +59,10 @@ class Study:
     times: Array | None = None
     controls: pd.DataFrame | None = None
     seed: int = 0
+
+
+def split_keys(times: Array | None, groups: Array | None) -> Array | None:
+    """The `groups` of `fit` and of the splits: moments in order if there are times, else groups."""
+    if times is None:
+        return groups
+    return np.asarray(pd.factorize(times, sort=True)[0].astype("datetime64[s]"))

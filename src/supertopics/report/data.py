@@ -83,6 +83,7 @@ def build_report_data(
         "controls": [] if study.controls is None else [str(name) for name in study.controls],
         "n_texts": study.has_text.sum(),
         "n_held_out": study.held_out.sum(),
+        "held_out_alike": _held_out_alike(study),
         "n_tests": len(tested),
         "n_linked": tested["topic"][tested["p_adjusted"] < FINDING_LEVEL].nunique(),
         "metrics": evidence.metrics,
@@ -99,6 +100,14 @@ def build_report_data(
         ],
     }
     return {key: _plain(value) for key, value in data.items()}
+
+
+def _held_out_alike(study: Study) -> bool:
+    """Whether every held-out row has the same target, so that no score means anything."""
+    targets = study.numbers if study.labels is None else study.labels.indicator
+    if targets is None:
+        return False
+    return bool((targets[study.held_out] == targets[study.held_out][:1]).all())
 
 
 def _with_the_studys_labels(summary: TopicSummary, study: Study) -> TopicSummary:

@@ -37,6 +37,12 @@ def opening(data: Data) -> list[Sentence]:
     if not data["n_held_out"]:
         untested = "No rows were held out, so nothing here has been tested on unseen texts."
         return [_say(untested, caution=True), _largest_topics(data)]
+    if data.get("held_out_alike") and data["supervised"]:
+        alike = (
+            "{} does not vary in the {}, so the scores cannot show whether the topics predict it."
+        )
+        texts = count(data["n_held_out"], "held-out text")
+        return [_say(alike, _name(data["target"]), texts, caution=True), _largest_topics(data)]
     if not data["supervised"]:
         unsupervised = "The topics were found without seeing {}, and the model does not predict it."
         return [_say(unsupervised, _name(data["target"])), *_associations(data)]
@@ -109,8 +115,8 @@ def _performance(data: Data) -> list[Sentence]:
     if predicts and metrics["topics_alone"] and not _is_ahead(differences["topics_over_trivial"]):
         sentences.append(
             _say(
-                "The topics alone predict no better than always {} ({} against {}), so they do "
-                "not explain the model’s score.",
+                "The topics alone predict no better than always {}, as far as these texts can "
+                "tell ({} against {}), so they do not explain the model’s score.",
                 trivial_guess(data),
                 named_score(metrics["topics_alone"][name], name),
                 trivial,
