@@ -3,10 +3,12 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn import config_context
 from sklearn.metrics import f1_score, r2_score
 
 import supertopics as st
 from supertopics import choice
+from supertopics.folder import redraw_report
 from tests.planted import THEMES, planted_counts, tagged_tickets, tickets
 
 TICKETS = tickets()
@@ -183,3 +185,34 @@ def test_unknown_words_are_warned_of():
 def test_mistakes_are_named(options, message):
     with pytest.raises(st.InputError, match=message):
         analyze(**options)
+
+
+def test_a_stock_answer_that_the_scores_leave_out_is_pointed_out():
+    table = TICKETS.assign(text=TICKETS["text"].where(TICKETS.index % 10 > 2, "no comment"))
+    assert any("row 1, makes up 30%" in note for note in analyze(table).metrics["notes"])
+
+
+def test_stability_never_compares_a_fit_with_itself():
+    result = analyze(model=st.LANTM(max_epochs=1, random_state=1), topics=7)
+    assert result.summary.stability.mean() < 0.99
+
+
+def test_saving_keeps_the_input_and_edited_names(tmp_path):
+    result = analyze()
+    result.model.topic_names[1] = "Mine"
+    result.save(tmp_path)
+    pd.read_csv(tmp_path / "topics.csv").drop(1).to_csv(tmp_path / "topics.csv", index=False)
+    assert "Mine" in redraw_report(tmp_path).read_text(encoding="utf-8")
+    assert st.load(tmp_path).topic_names[1] == "Mine"
+    TICKETS.to_csv(tmp_path / "documents.csv", index=False)
+    with pytest.raises(st.InputError, match="would be replaced"):
+        analyze(tmp_path / "documents.csv").save(tmp_path)
+
+
+def test_a_model_takes_no_texts_or_the_table_it_was_fitted_on():
+    table = TICKETS.set_axis(range(10, 16), axis=1)
+    with config_context(transform_output="pandas"):
+        result = analyze(table, text=11, target=12, id=10)
+    assert result.model.predict([]).shape == (0,) and result.model.predict_proba([]).shape == (0, 3)
+    expected = result.documents.drop(columns=["split", "target"])
+    pd.testing.assert_frame_equal(result.model.predict_table(table), expected)

@@ -45,3 +45,13 @@ def test_the_table_and_its_files(tmp_path):
     comparison.save(tmp_path)
     assert json.loads((tmp_path / "comparison.json").read_text())["recommended"]["n_topics"] == 3
     assert (tmp_path / "comparison.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_an_early_period_with_one_class_is_passed_over():
+    table = tickets(90)
+    table.loc[:24, "kind"] = "billing"
+    model = st.SLDAClassifier(n_sweeps=5, n_chains=1)
+    assert (
+        st.compare(table, text="text", target="kind", time="day", models=model, topics=3).n_topics
+        == 3
+    )

@@ -1,6 +1,10 @@
 """The main job: read, split, count, fit, evaluate, summarise."""
 
+import os
+from pathlib import Path
 from typing import Any
+
+from sklearn import config_context
 
 from supertopics import progress, record
 from supertopics.choice import choose_estimator
@@ -64,8 +68,11 @@ def analyze(
     """
     named = {name: value for name, value in locals().items() if name not in ("data", "options")}
     settings = Settings.of(**named, **options)
-    with collecting_warnings() as warnings:
-        return _analyze(data, settings, warnings)
+    with collecting_warnings() as warnings, config_context(transform_output="default"):
+        analysis = _analyze(data, settings, warnings)
+    if isinstance(data, str | os.PathLike):
+        analysis._source = Path(data).expanduser().absolute()
+    return analysis
 
 
 def _analyze(data: Any, settings: Settings, warnings: list[str]) -> Analysis:

@@ -4,7 +4,7 @@ from importlib.util import find_spec
 
 from sklearn.base import clone, is_classifier, is_regressor
 
-from supertopics.errors import InputError, install_command
+from supertopics.errors import InputError, install_command, warn
 from supertopics.labels import Task
 from supertopics.models.base import TopicModel
 from supertopics.models.catalogue import ESTIMATORS, estimator_class, short_name
@@ -20,30 +20,36 @@ def has_torch() -> bool:
         return False
 
 
+def automatic_model(settings: Settings, task: Task | None) -> str:
+    return "slda" if task == "number" or _wants_slda(settings) or not has_torch() else "lantm"
+
+
 def choose_estimator(settings: Settings, task: Task | None) -> tuple[TopicModel, list[str]]:
     """An unfitted estimator with the options applied, and notes on the choice."""
-    given = settings.shards is not None or settings.scheduler is not None
-    wants_slda = given or settings.combine != "simple"
     notes: list[str] = []
     if isinstance(settings.model, TopicModel):
         estimator: TopicModel = clone(settings.model)
+        if type(estimator).__name__ not in ESTIMATORS:
+            warn(f"{type(estimator).__name__} is a class of your own, so it can't be saved.")
     else:
-        name = settings.model
-        if name == "auto":
-            name = "slda" if task == "number" or wants_slda else "lantm"
-            if name == "lantm" and task and not has_torch():
-                name = "slda"
-                notes.append(
-                    "PyTorch is not installed, so the model is sLDA and not LANTM. For LANTM, run "
-                    f"{install_command('neural')}."
-                )
+        name = automatic_model(settings, task) if settings.model == "auto" else settings.model
+        if settings.model == "auto" and task != "number" and not has_torch():
+            notes.append(
+                "PyTorch is not installed, so the model is sLDA and not LANTM. For LANTM, run "
+                f"{install_command('neural')}."
+            )
         kind = next(kind for kind, (_, short) in ESTIMATORS.items() if short == name)
         estimator = estimator_class(
             "SLDARegressor" if (name, task) == ("slda", "number") else kind
         )()
     _check_task(estimator, task)
-    _apply_options(estimator, settings, wants_slda)
+    _apply_options(estimator, settings)
     return estimator, notes
+
+
+def _wants_slda(settings: Settings) -> bool:
+    given = settings.shards is not None or settings.scheduler is not None
+    return given or settings.combine != "simple"
 
 
 def _check_task(estimator: TopicModel, task: Task | None) -> None:
@@ -64,9 +70,9 @@ def _check_task(estimator: TopicModel, task: Task | None) -> None:
         )
 
 
-def _apply_options(estimator: TopicModel, settings: Settings, wants_slda: bool) -> None:
+def _apply_options(estimator: TopicModel, settings: Settings) -> None:
     name, own = short_name(estimator), estimator.get_params(deep=False)
-    if wants_slda and name != "slda":
+    if _wants_slda(settings) and name != "slda":
         raise InputError(f"--shards, --combine and --scheduler are for --model slda, not {name}.")
     if settings.word_vectors is not None and name == "slda":
         raise InputError("--word-vectors is for the neural models; sLDA uses none.")

@@ -9,13 +9,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn import config_context
 
 from supertopics import folder as files
 from supertopics import plots, progress, record
-from supertopics.choice import UNSUPERVISED, choose_estimator, has_torch
+from supertopics.choice import UNSUPERVISED, automatic_model, choose_estimator
 from supertopics.dataset import Dataset, read_dataset
 from supertopics.errors import InputError
-from supertopics.models.base import check_topics, check_whole_number
+from supertopics.models.base import TopicModel, check_topics, check_whole_number
 from supertopics.selection import candidate_topic_counts, shared_folds, try_candidates
 from supertopics.settings import Settings
 from supertopics.tables import replacing_files, write_table
@@ -86,7 +87,8 @@ def compare(
     for n_topics in topic_counts:
         check_topics("--topics", n_topics)
     dataset = read_dataset(data, settings)
-    names = [models] if isinstance(models, str) else models or _default_models(dataset)
+    names = [models] if isinstance(models, str | TopicModel) else models
+    names = names or _default_models(dataset, settings)
     templates = [choose_estimator(replace(settings, model=name), dataset.task)[0] for name in names]
     if len({type(template) for template in templates}) < len(templates):
         raise InputError("Each kind of model may be listed once, since the table goes by its name.")
@@ -95,12 +97,13 @@ def compare(
     rows = np.flatnonzero(dataset.has_text)
     topic_counts = sorted(set(topic_counts)) or candidate_topic_counts(dataset, len(rows))
     cuts = shared_folds(dataset, rows, folds, settings.seed)
-    table = try_candidates(templates, topic_counts, dataset, cuts, settings)
+    with config_context(transform_output="default"):
+        table = try_candidates(templates, topic_counts, dataset, cuts, settings)
     best = table[table["recommended"]].iloc[0]
     return Comparison(table, best["model"], int(best["n_topics"]), _SCORE_NAMES[dataset.task])
 
 
-def _default_models(dataset: Dataset) -> Sequence[str]:
+def _default_models(dataset: Dataset, settings: Settings) -> Sequence[str]:
     if dataset.task is None:
         return UNSUPERVISED
-    return ["lantm", "slda"] if dataset.task != "number" and has_torch() else ["slda"]
+    return list(dict.fromkeys([automatic_model(settings, dataset.task), "slda"]))

@@ -11,6 +11,7 @@ from scipy import sparse
 from supertopics.arrays import Array, Counts
 from supertopics.errors import InputError, warn
 from supertopics.evaluation.splits import Split, row_identities, split_rows
+from supertopics.evaluation.study import split_keys
 from supertopics.labels import Labels, Task, encode_labels
 from supertopics.models.base import NO_LABELS
 from supertopics.settings import Settings
@@ -84,9 +85,8 @@ class Dataset:
 
     def split_keys(self, rows: Array) -> Array | None:
         """The `groups` of `fit` and of the splits: moments if there are times, else groups."""
-        if self.corpus.times is not None:
-            return np.asarray(pd.factorize(self.corpus.times[rows], sort=True)[0].astype("M8[s]"))
-        return None if self.corpus.groups is None else self.corpus.groups[rows]
+        times, groups = self.corpus.times, self.corpus.groups
+        return split_keys(*(None if keys is None else keys[rows] for keys in (times, groups)))
 
     def strata(self, rows: Array) -> Array | None:
         return None if self.labels is None else self.labels.codes[rows]
@@ -110,6 +110,7 @@ class Dataset:
             )
         if share and self.task:
             self._warn_of_small_classes(trains, held_out)
+            self._warn_of_a_lopsided_split(share, held_out)
         return Split(trains, held_out)
 
     def count(self, trains: Array, settings: Settings) -> tuple[Vectorizer, Counts]:
@@ -123,6 +124,25 @@ class Dataset:
         others = vectorizer.transform([texts[row] for row in np.flatnonzero(~trains)])
         stacked_order = np.concatenate([np.flatnonzero(trains), np.flatnonzero(~trains)])
         return vectorizer, sparse.vstack([learnt, others], format="csr")[np.argsort(stacked_order)]
+
+    def _warn_of_a_lopsided_split(self, share: float, held_out: Array) -> None:
+        n_labelled, n_held_out = int(self.labelled.sum()), int(held_out.sum())
+        if n_held_out == 0 or n_labelled < 50:
+            return
+        texts, sizes = np.unique(self.text_ids[self.labelled], return_counts=True)
+        if sizes.max() >= max(10, 0.05 * n_labelled):
+            copies = self.labelled & (self.text_ids == texts[sizes.argmax()])
+            effect = "lean heavily on it" if held_out[copies].any() else "say nothing about it"
+            warn(
+                f"One text, first seen in row {copies.argmax() + 1:,}, makes up "
+                f"{sizes.max() / n_labelled:.0%} of the labelled rows. Copies stay on one side of "
+                f"the split, so the scores {effect}. If it stands for no answer, blank it."
+            )
+        if not 0.5 < n_held_out / (share * n_labelled) < 2:
+            warn(
+                f"{n_held_out / n_labelled:.0%} of the labelled rows are held out, not "
+                f"{share:.0%}, because groups, times and repeated texts are kept whole."
+            )
 
     def _warn_of_small_classes(self, trains: Array, held_out: Array) -> None:
         if not held_out.any():

@@ -14,7 +14,7 @@ from supertopics.evaluation.evidence import assess
 from supertopics.evaluation.splits import Split
 from supertopics.evaluation.study import Predictions, Study
 from supertopics.fitting import summarise
-from supertopics.models.base import TopicModel
+from supertopics.models.base import LOCAL_PARAMETERS, TopicModel
 from supertopics.models.predictions import (
     documents_table,
     in_terms_of,
@@ -83,9 +83,7 @@ def draw_findings(
         metrics["topic_quality"] = metrics["topic_quality"] | {
             "stability": float(np.mean(fit.stability))
         }
-    # How the work was shared out is no part of the model, and must not change its file.
-    local = {"n_jobs", "scheduler", "checkpoint_dir"} & set(estimator.get_params(deep=False))
-    estimator.set_params(**dict.fromkeys(local))
+    estimator.set_params(**dict.fromkeys(set(LOCAL_PARAMETERS) & set(estimator.get_params(False))))
     model = TextModel(
         fit.vectorizer,
         estimator,
@@ -93,6 +91,9 @@ def draw_findings(
         text_columns=corpus.text_columns,
         id_column=corpus.id_column,
     )
+    model._reading = {"header": 0} if corpus.description.endswith("no header") else {}
+    if settings.reading.text_files is not None:
+        model._reading["text_files"] = settings.reading.text_files
     topics = topics_table(summary, names)
     return Analysis(model, topics, documents, evidence.effects, metrics, summary, report_data)
 

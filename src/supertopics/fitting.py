@@ -1,6 +1,7 @@
 """Fit an estimator to some rows of a dataset, and describe its topics."""
 
 import os
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -46,7 +47,9 @@ def measure_stability(
     if (agreement := getattr(estimator, "topic_agreement_", None)) is not None:
         return np.asarray(agreement)
     rows = sample_rows(dataset, np.flatnonzero(trains), _ROWS_FOR_STABILITY, seed)
-    settings = {"n_topics": len(estimator.topic_word_), "random_state": seed + 1}
+    own_seed = estimator.random_state
+    other_seed = (own_seed if isinstance(own_seed, Integral) else seed) + 1
+    settings = {"n_topics": len(estimator.topic_word_), "random_state": other_seed}
     with (
         progress.task("Refitting with another seed, for stability"),
         collecting_warnings(silent=True),

@@ -72,15 +72,16 @@ def redraw_report(path: str | os.PathLike[str]) -> Path:
         raise InputError(
             f"{folder / REPORT_DATA} is damaged ({error}). Run the fit again."
         ) from error
-    page = render_report(data)
+    render_report(data)  # This checks the data, before anything is taken from it.
     names = [topic["name"] for topic in data["topics"]]
-    if (edited := _edited_names(folder / TOPICS, names)) != names:
-        page = render_report(data, edited)
     model = load(folder) if (folder / MODEL_FILE).exists() else None
+    named = isinstance(model, TextModel) and len(model.topic_names) == len(names)
+    if model is not None and named:
+        names = model.topic_names
+    edited = _edited_names(folder / TOPICS, names)
     with replacing_files(folder) as staging:
-        write_text(staging / REPORT, page)
-        ours = isinstance(model, TextModel) and len(model.topic_names) == len(edited)
-        if model is not None and ours and model.topic_names != edited:
+        write_text(staging / REPORT, render_report(data, edited))
+        if model is not None and named and edited != names:
             model.topic_names = edited
             save(model, staging / MODEL_FILE)
     return folder / REPORT

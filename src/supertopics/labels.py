@@ -40,8 +40,11 @@ class Labels:
     @property
     def codes(self) -> Array:
         """Each document's position in `classes`, or -1; of several labels, the rarest."""
-        rarity = 1.0 / (1.0 + self.indicator.sum(axis=0))
-        return np.where(self.indicator.any(axis=1), (self.indicator * rarity).argmax(axis=1), -1)
+        rarest_first = np.argsort(self.indicator.sum(axis=0), kind="stable")
+        if not len(rarest_first):
+            return np.full(len(self.indicator), -1)
+        found = rarest_first[self.indicator[:, rarest_first].argmax(axis=1)]
+        return np.where(self.indicator.any(axis=1), found, -1)
 
     def take(self, rows: Array) -> "Labels":
         return replace(self, indicator=self.indicator[rows], labelled=self.labelled[rows])

@@ -77,8 +77,8 @@ def split_note(corpus: Corpus, n_held_out: int) -> str:
     if not n_held_out:
         return "No rows were held out."
     if corpus.times is not None:
-        clustered = "" if corpus.groups is None else " Errors are clustered by group."
-        return f"The latest rows were held out.{clustered}"
+        clustered = " A group may be on both sides, and errors are clustered by group."
+        return "The latest rows were held out." + clustered * (corpus.groups is not None)
     if corpus.groups is not None:
         return "Whole groups were held out, at random."
     return "Rows were held out at random, with repeated texts kept on one side."
@@ -111,6 +111,8 @@ def describe(
         "phrases": vectorizer.phrases,
         "seed": int(settings.seed),
     }
+    if isinstance(estimator.random_state, int) and estimator.random_state != settings.seed:
+        used["random_state"] = estimator.random_state
     fitted = {name: value for name, value in estimator._settings.items() if name != "n_topics"}
     return {
         "source": corpus.source,

@@ -36,12 +36,15 @@ class Analysis:
     metrics: dict[str, Any]
     summary: TopicSummary
     _report_data: dict[str, Any] = field(repr=False)
+    # The input's path, which `save` must not replace.
+    _source: Path | None = None
 
     def save(self, folder: str | os.PathLike[str]) -> Path:
         """Write the model, the report and the tables into `folder`, all or none, and return it."""
-        place = files.check_folder(folder, files.FIT_FILES)
+        place = files.check_folder(folder, files.FIT_FILES, self._source)
         for topic, name in zip(self.topics["topic"], self.topics["name"], strict=True):
-            if isinstance(name, str) and name.strip():
+            automatic = self._report_data["topics"][topic]["name"]
+            if isinstance(name, str) and name.strip() and name != automatic:
                 self.model.topic_names[topic] = name
         with progress.task("Writing"), replacing_files(place) as staging:
             save(self.model, staging / MODEL_FILE)

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -31,6 +32,11 @@ def predict_file(
     paths = [Path(name).expanduser() for name in (data, out) if name != "-"]
     if len(paths) == 2 and all(path.exists() for path in paths) and paths[0].samefile(paths[1]):
         raise InputError(f"--out {out} is the input, which would be lost. Choose another file.")
+    if not text:
+        remembered = {k: v for k, v in model._reading.items() if getattr(options, k) is None}
+        options = replace(options, **remembered)
+        if "header" in remembered:
+            progress.say("As in the fit, the first line is taken as data. If not, give --header 1.")
     coverage, n_rows = Coverage(), 0
     notes: list[str] = []
 

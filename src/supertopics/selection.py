@@ -14,7 +14,7 @@ from supertopics.errors import InputError, collecting_warnings
 from supertopics.evaluation.alignment import topic_stability
 from supertopics.evaluation.coherence import npmi, topic_diversity
 from supertopics.evaluation.scores import score_predictions, take_truth
-from supertopics.evaluation.splits import Fold, training_folds
+from supertopics.evaluation.splits import Fold, scored_folds, training_folds
 from supertopics.evaluation.study import Predictions
 from supertopics.fitting import fit_rows, sample_rows
 from supertopics.models.base import TopicModel, default_n_topics
@@ -37,21 +37,20 @@ def candidate_topic_counts(dataset: Dataset, n_rows: int) -> list[int]:
 
 def shared_folds(dataset: Dataset, rows: Array, n_folds: int, seed: int) -> list[Fold]:
     """Positions in the dataset. As with a holdout, no text is on both sides."""
+    known = dataset.labelled[rows] if dataset.task else np.ones(len(rows), dtype=bool)
     cuts = training_folds(
         len(rows),
         n_folds,
         strata=dataset.strata(rows),
         groups=dataset.split_keys(rows),
         copies=dataset.text_ids[rows],
+        labelled=known,
         seed=seed,
     )
-    folds = []
-    for train, validate in ((rows[first], rows[second]) for first, second in cuts):
-        if dataset.task:
-            validate = validate[dataset.labelled[validate]]
-        train = train[~np.isin(dataset.text_ids[train], dataset.text_ids[validate])]
-        if len(validate) and len(train) and (not dataset.task or dataset.labelled[train].any()):
-            folds.append((train, validate))
+    folds = [(rows[train], rows[validate]) for train, validate in scored_folds(cuts, known)]
+    if (labels := dataset.labels) is not None:
+        fewest = 1 if labels.multilabel else 2
+        folds = [fold for fold in folds if labels.indicator[fold[0]].any(axis=0).sum() >= fewest]
     if not folds:
         raise InputError(
             "There are too few distinct texts, groups or times to compare fits on. "

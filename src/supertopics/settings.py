@@ -7,10 +7,11 @@ from typing import Any
 
 from supertopics.errors import InputError
 from supertopics.models.base import TopicModel, check_choice, check_topics, check_whole_number
+from supertopics.models.catalogue import ESTIMATORS
 from supertopics.tables import ReadOptions
 from supertopics.text import Vectorizer
 
-MODELS = ("auto", "lantm", "slda", "scholar", "etm", "ecrtm", "prodlda")
+MODELS = ("auto", *dict.fromkeys(name for _, name in ESTIMATORS.values()))
 
 
 @dataclass(frozen=True)

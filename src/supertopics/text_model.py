@@ -10,9 +10,11 @@ from sklearn.utils.validation import check_is_fitted
 
 from supertopics.arrays import Array, Counts
 from supertopics.errors import InputError, warn
+from supertopics.evaluation.study import Predictions
 from supertopics.explanation import Explanation, explain
 from supertopics.models.base import TopicModel
-from supertopics.models.predictions import documents_table, predict_rows
+from supertopics.models.predictions import documents_table, predict_rows, predicted_values
+from supertopics.tables import ReadOptions, read_corpus
 from supertopics.text import Vectorizer
 
 
@@ -75,22 +77,27 @@ class TextModel:
         self.vectorizer, self.estimator = vectorizer, estimator
         self.topic_names = list(topic_names)
         self.text_columns, self.id_column = list(text_columns), id_column
+        # The reading options without which those columns would mean something else.
+        self._reading: dict[str, Any] = {}
 
     def predict(self, texts: Any) -> Array:
-        """One number, label or list of labels for each text."""
-        return np.asarray(self._method("predict")(self._count(texts)))
+        """One number, label or list of labels for each text, or for each row of a DataFrame."""
+        values = predicted_values(self.estimator, self._predictions(texts, needs="predict"))
+        assert values is not None
+        return values
 
     def predict_proba(self, texts: Any) -> Array:
         """(texts, labels), in the order of `estimator.classes_`."""
-        return np.asarray(self._method("predict_proba")(self._count(texts)))
+        return np.asarray(self._predictions(texts, needs="predict_proba").output)
 
     def transform(self, texts: Any) -> Array:
         """Topic shares, (texts, topics)."""
-        return predict_rows(self.estimator, self._count(texts)).shares
+        return self._predictions(texts, needs="transform").shares
 
     def predict_table(self, texts: Any) -> pd.DataFrame:
         """The columns of documents.csv, less `split` and `target`."""
-        return self._table(self._count(texts))
+        texts, ids = self._texts_and_ids(texts)
+        return self._table(self._count(texts), ids)
 
     def explain(self, text: str, label: Any = None) -> Explanation:
         """The topics and words behind the prediction for `text`, or behind one `label`."""
@@ -104,9 +111,6 @@ class TextModel:
 
     def _count(self, texts: Any, coverage: Coverage | None = None) -> Counts:
         """Warns of unknown words, unless the caller keeps the `coverage` of many batches."""
-        if isinstance(texts, pd.DataFrame) and set() < set(self.text_columns) <= set(texts):
-            cells = texts[self.text_columns].astype("string").fillna("")
-            texts = ["\n\n".join(row) for row in cells.itertuples(index=False)]
         counts, unknown = self.vectorizer._count_with_coverage(texts)
         tally = coverage or Coverage()
         tally.add(counts, unknown)
@@ -114,13 +118,25 @@ class TextModel:
             tally.warn_if_poor()
         return counts
 
-    def _method(self, name: str) -> Any:
-        if not hasattr(self.estimator, name):
+    def _texts_and_ids(self, texts: Any) -> tuple[Any, Sequence[str] | None]:
+        """A DataFrame of several columns is read as `fit` read its table."""
+        if not (isinstance(texts, pd.DataFrame) and self.text_columns and texts.shape[1] > 1):
+            return texts, None
+        if texts.empty:
+            return [], None
+        options = ReadOptions(text_files=self._reading.get("text_files"))
+        corpus = read_corpus(
+            texts, text=self.text_columns, id=self.id_column, id_optional=True, options=options
+        )
+        return corpus.texts, corpus.ids
+
+    def _predictions(self, texts: Any, *, needs: str) -> Predictions:
+        if not hasattr(self.estimator, needs):
             raise InputError(
-                f"{type(self.estimator).__name__} has no {name}. For its topic shares, use "
+                f"{type(self.estimator).__name__} has no {needs}. For its topic shares, use "
                 "transform or predict_table."
             )
-        return getattr(self.estimator, name)
+        return predict_rows(self.estimator, self._count(self._texts_and_ids(texts)[0]))
 
     def __repr__(self) -> str:
         n_topics, n_words = self.estimator.topic_word_.shape

@@ -176,3 +176,11 @@ def test_the_demo_on_a_few_of_its_paragraphs(run, tmp_path, monkeypatch):
         metrics = json.loads((tmp_path / target / "metrics.json").read_text(encoding="utf-8"))
         assert metrics["model"] == model
         assert metrics["holdout"][score] > metrics["baselines"]["trivial"][score] + 0.1
+
+
+def test_predict_remembers_that_there_was_no_header(run, tmp_path):
+    tickets(60)[["kind", "text"]].to_csv(tmp_path / "a.csv", index=False, header=False)
+    (tmp_path / "b.csv").write_text("kind,invoice\nx,crash\n")
+    run("fit", tmp_path / "a.csv", "--text", "2", "--target", "1", *FIT[4:], "--out", tmp_path)
+    scored = run("predict", tmp_path, tmp_path / "b.csv", "--out", "-")
+    assert [line.split(",")[1] for line in scored.out.splitlines()[1:]] == ["billing", "software"]

@@ -31,7 +31,7 @@ def test_no_text_and_no_group_is_on_both_sides(groups):
 def test_a_dominant_group_still_leaves_one_on_each_side():
     for seed in range(10):
         split = split_rows(ALL, DISTINCT, 0.2, groups=DISTINCT < 195, seed=seed)
-        assert split.trains.any() and split.held_out.any()
+        assert split.held_out.sum() == 5
 
 
 @pytest.mark.parametrize("groups", [np.zeros(200), np.zeros(200, "datetime64[D]")])
@@ -50,3 +50,16 @@ def test_folds_in_time_train_on_the_past_latest_first():
     folds = training_folds(200, 3, groups=DAYS)
     assert len(folds) == 3 and DAYS[folds[0][1]].max() == DAYS.max()
     assert all(DAYS[train].max() < DAYS[validate].min() for train, validate in folds)
+
+
+@pytest.mark.parametrize("groups", [DISTINCT // 10, DAYS], ids=["group", "time"])
+def test_folds_by_group_or_time_drop_training_copies(groups):
+    texts = DISTINCT % 150
+    folds = training_folds(200, 3, groups=groups, copies=texts)
+    assert folds and not any(set(texts[train]) & set(texts[validate]) for train, validate in folds)
+
+
+def test_folds_in_time_follow_the_labelled_rows():
+    early = np.argsort(np.argsort(DAYS)) < 40
+    folds = training_folds(200, 3, groups=DAYS, labelled=early)
+    assert [early[validate].all() for _, validate in folds] == [True] * 3

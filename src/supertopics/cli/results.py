@@ -49,6 +49,9 @@ def show_analysis(analysis: "Analysis", folder: Path) -> None:
 def _show_scores(metrics: dict[str, Any]) -> None:
     if not metrics["holdout"]:
         return
+    # A corpus that stayed on a cluster has baselines for a sample only, so all rows show that.
+    if sample := metrics.get("sample"):
+        metrics = metrics | {"holdout": sample["holdout"], "topics_alone": None}
     rivals = {
         metrics["model"]: metrics["holdout"],
         "its topics alone": metrics["topics_alone"],
@@ -77,18 +80,22 @@ def show_explanation(explanation: "Explanation") -> None:
         show("The text has no known word, so this is what the model says of any text.")
     topics, words = explanation.topics, explanation.words[explanation.words["direct"] != 0]
     rows = [("baseline", "", explanation.baseline, "")]
+    by_words_only = len(words) > 0 and not topics["contribution"].any()
+    if by_words_only:
+        show("This model decides by the words: in validation, its topics added nothing to them.")
+    shown = topics[topics["share"] >= 0.1] if by_words_only else topics.head(_PARTS_SHOWN)
     rows += [
         (f"topic {row.topic}: {row.name}", f"{row.share:.0%}", row.contribution, row.words)
-        for row in topics.head(_PARTS_SHOWN).itertuples()
+        for row in shown.itertuples()
     ]
-    if len(rest := topics.iloc[_PARTS_SHOWN:]):
+    if len(rest := topics.drop(shown.index)):
         rows.append(("other topics", f"{rest['share'].sum():.0%}", rest["contribution"].sum(), ""))
     rows += [
-        ("word, not through a topic", "", row.direct, row.word)
+        ("a word, directly", "", row.direct, f"{row.word} (of topic {row.topic})")
         for row in words.head(_PARTS_SHOWN).itertuples()
     ]
     if len(rest := words.iloc[_PARTS_SHOWN:]):
-        rows.append(("other words, not through a topic", "", rest["direct"].sum(), ""))
+        rows.append(("other words, directly", "", rest["direct"].sum(), ""))
     rows.append(("total", "", explanation.score, ""))
     show()
     show_table(

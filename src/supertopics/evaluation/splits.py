@@ -54,16 +54,19 @@ def training_folds(
     strata: Array | None = None,
     groups: Array | None = None,
     copies: Array | None = None,
+    labelled: Array | None = None,
     seed: int = 0,
 ) -> list[Fold]:
     """Up to `n_folds` pairs of (training rows, validation rows), cut the way a holdout is.
 
     Under datetime64 `groups` each fold trains on the past and validates on the next period, and
-    the first fold is the latest. With too few rows or groups there are fewer folds, or none.
-    Without groups, rows with equal `copies` stay together.
+    the first fold is the latest. Rows with equal `copies` are never on both sides, and each side
+    has a `labelled` row. With too few rows or groups there are fewer folds, or none.
     """
+    known = np.ones(n_rows, bool) if labelled is None else labelled
     if groups is not None and is_time(groups):
-        periods = np.searchsorted(np.sort(groups), groups) * (n_folds + 1) // n_rows
+        # Periods hold equally many labelled rows; rows after the last of those are in none.
+        periods = np.searchsorted(np.sort(groups[known]), groups) * (n_folds + 1) // known.sum()
         masks = [(periods < period, periods == period) for period in range(n_folds, 0, -1)]
     else:
         by_group = groups is not None
@@ -72,11 +75,24 @@ def training_folds(
         ranks = _unit_ranks(units, np.ones(n_rows, bool), None if by_group else strata, seed)
         fold_of_row = np.floor(ranks[units] * n_folds)
         masks = [(fold_of_row != fold, fold_of_row == fold) for fold in range(n_folds)]
+    if copies is not None and groups is not None:
+        masks = [
+            (train & ~np.isin(copies, copies[validate]), validate) for train, validate in masks
+        ]
     return [
         (np.flatnonzero(train), np.flatnonzero(validate))
         for train, validate in masks
-        if train.any() and validate.any()
+        if (train & known).any() and (validate & known).any()
     ]
+
+
+def scored_folds(folds: list[Fold], labelled: Array, enough: float = np.inf) -> list[Fold]:
+    """Validating on labelled rows only, and no more folds than give `enough` of those."""
+    kept: list[Fold] = []
+    for train, validate in folds:
+        if sum(len(rows) for _, rows in kept) < enough:
+            kept.append((train, validate[labelled[validate]]))
+    return kept
 
 
 def row_identities(counts: Counts) -> Array:
@@ -115,7 +131,11 @@ def _leave_a_group_on_each_side(beyond: Array, ranks: Array, labelled: Array) ->
             "All labelled rows are in one group, so no group can be held out. "
             "Choose another --group column, or leave it out."
         )
-    return beyond if beyond[labelled].any() else np.asarray(ranks == ranks[labelled].max())
+    if beyond[labelled].any():
+        return beyond
+    # The group that the shuffle put last is a large one, so the smallest stands in for it.
+    places, sizes = np.unique(ranks[labelled], return_counts=True)
+    return np.asarray(ranks == places[sizes.argmin()])
 
 
 def _latest(times: Array, labelled: Array, share: float) -> Array:

@@ -6,6 +6,7 @@ from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
 from sklearn.utils import check_random_state
@@ -17,6 +18,8 @@ from supertopics.labels import LabelForm, Labels, as_label_array, decode_labels,
 from supertopics.state import SavedState, State
 
 MAX_TOPICS = 1024
+# These say how one machine shared out the work. They are no part of a model, and are not saved.
+LOCAL_PARAMETERS = ("n_jobs", "scheduler", "checkpoint_dir")
 NO_LABELS = (
     "No document has a target. For topics without one, use an unsupervised model: "
     "ETM, ECRTM or ProdLDA (--model etm, ecrtm or prodlda)."
@@ -122,7 +125,8 @@ class TopicModel(TransformerMixin, BaseEstimator, ABC):  # type: ignore[misc]
             )
         checked = validate_data(self, X, accept_sparse="csr", dtype=np.float64, reset=fitting)
         check_non_negative(checked, type(self).__name__)
-        counts = sparse.csr_matrix(checked, copy=True)
+        shared = sparse.issparse(X) and X.format == "csr" and X.dtype == np.float64
+        counts = sparse.csr_matrix(checked, copy=shared)
         counts.check_format(full_check=True)
         counts.sum_duplicates()
         counts.eliminate_zeros()
@@ -196,6 +200,8 @@ class TopicClassifier(ClassifierMixin, TopicModel):  # type: ignore[misc]
                 "so there is nothing to tell apart. At least two classes are needed."
             )
         self.classes_, self._label_form = labels.classes, labels.form
+        for stale in ("thresholds_", "_thresholds"):
+            self.__dict__.pop(stale, None)
         return labels
 
     def _export_labels(self) -> State:
@@ -244,6 +250,8 @@ def check_groups(groups: Any, n_documents: int) -> Array | None:
     if groups is None:
         return None
     checked: Array = np.asarray(groups)
+    if checked.dtype == object and pd.api.types.infer_dtype(checked) in ("date", "datetime"):
+        checked = pd.to_datetime(checked, utc=True).tz_localize(None).to_numpy()
     check_length("groups", len(checked), n_documents)
     return checked
 

@@ -10,18 +10,16 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
 from supertopics.errors import InputError, ModelFileError
-from supertopics.models.base import TopicModel
+from supertopics.models.base import LOCAL_PARAMETERS, TopicModel
 from supertopics.models.catalogue import ESTIMATORS, estimator_class
 from supertopics.state import SavedState, State
 from supertopics.storage.archive import read_archive, write_archive
-from supertopics.tables import finish_interrupted_commit, replacing_file
+from supertopics.tables import ReadOptions, finish_interrupted_commit, replacing_file
 from supertopics.text import Vectorizer
 from supertopics.text_model import TextModel
 from supertopics.version import __version__
 
 MODEL_FILE = "model.zip"
-# These belong to the machine that fitted the model, and are not saved.
-_LOCAL_PARAMETERS = ("scheduler", "checkpoint_dir")
 
 
 def save(model: TextModel | TopicModel | Vectorizer, path: str | os.PathLike[str]) -> None:
@@ -34,6 +32,7 @@ def save(model: TextModel | TopicModel | Vectorizer, path: str | os.PathLike[str
             "topic_names": [str(name) for name in model.topic_names],
             "text_columns": model.text_columns,
             "id_column": model.id_column,
+            "reading": model._reading,
         }
     else:
         state["vectorizer" if isinstance(model, Vectorizer) else "estimator"] = _export(model)
@@ -75,12 +74,14 @@ def _export(model: Any) -> State:
     except NotFittedError as error:
         raise InputError(f"This {kind} is not fitted yet, so there is nothing to save.") from error
     parameters = model.get_params(deep=False)
+    if isinstance(parameters.get("word_vectors"), str | os.PathLike):
+        parameters["word_vectors"] = Path(parameters["word_vectors"]).name
     return {
         "class": kind,
         "parameters": {
             name: _plain(value)
             for name, value in parameters.items()
-            if name not in _LOCAL_PARAMETERS
+            if name not in LOCAL_PARAMETERS
         },
         "n_words": getattr(model, "n_features_in_", None),
         "column_names": getattr(model, "feature_names_in_", None),
@@ -91,8 +92,6 @@ def _export(model: Any) -> State:
 def _plain(parameter: Any) -> Any:
     if isinstance(parameter, type):
         return parameter.__name__
-    if isinstance(parameter, os.PathLike):
-        return os.fspath(parameter)
     if isinstance(parameter, np.random.RandomState):
         return None
     if isinstance(parameter, set | frozenset):
@@ -110,13 +109,16 @@ def _import(state: SavedState, decoder: Any) -> TextModel | TopicModel | Vectori
     estimator = _import_estimator(state.section("estimator"), decoder)
     if not state.has("vectorizer"):
         return estimator
-    return TextModel(
+    model = TextModel(
         _import_vectorizer(state.section("vectorizer")),
         estimator,
         topic_names=state.strings("topic_names"),
         text_columns=state.strings("text_columns"),
         id_column=state.value("id_column", str) if state.has("id_column") else None,
     )
+    model._reading = state.value("reading", dict)
+    ReadOptions(**model._reading)
+    return model
 
 
 def _import_vectorizer(state: SavedState) -> Vectorizer:

@@ -72,3 +72,12 @@ def test_an_interrupted_fit_resumes_to_the_same_model(tmp_path, monkeypatch, sto
         np.testing.assert_array_equal(
             fit(checkpoint_dir=tmp_path).topic_word_, unbroken.topic_word_
         )
+
+
+def test_an_edited_decoder_does_not_resume(tmp_path):
+    for weight in (0, 100):
+        kind = type("Mine", (ETMDecoder,), {"WEIGHT": weight})
+        st.LANTM(3, decoder=kind, max_epochs=1, checkpoint_dir=tmp_path, random_state=0).fit(
+            COUNTS, LABELS
+        )
+    assert len(list(tmp_path.iterdir())) == 2

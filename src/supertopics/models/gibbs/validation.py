@@ -10,7 +10,7 @@ import numpy as np
 
 from supertopics import progress
 from supertopics.arrays import Array, Counts
-from supertopics.evaluation.splits import Fold, training_folds
+from supertopics.evaluation.splits import Fold, row_identities, scored_folds, training_folds
 from supertopics.models.calibration import calibrate, choose_thresholds
 from supertopics.models.gibbs.ensemble import Ensemble, assemble
 from supertopics.models.gibbs.executor import Executor
@@ -215,11 +215,14 @@ class _Rehearsal:
         """As few folds as give enough labelled rows to validate on."""
         targets, groups = self.sample.targets, self.sample.groups
         known, strata = is_labelled(targets), self.response.strata(targets)
-        folds: list[Fold] = []
-        for train, validate in training_folds(
-            len(known), _N_FOLDS, strata=strata, groups=groups, seed=seed
-        ):
-            wanted = sum(len(rows) for _, rows in folds) < _ENOUGH_VALIDATION_ROWS
-            if wanted and known[train].any() and known[validate].any():
-                folds.append((train, validate[known[validate]]))
-        return folds
+        copies = row_identities(self.sample.counts)
+        folds = training_folds(
+            len(known),
+            _N_FOLDS,
+            strata=strata,
+            groups=groups,
+            copies=copies,
+            labelled=known,
+            seed=seed,
+        )
+        return scored_folds(folds, known, _ENOUGH_VALIDATION_ROWS)

@@ -103,7 +103,7 @@ class NeuralTopicModel(TopicModel):
                     "word_vectors names a file, so vocabulary must list the word of each column."
                 )
             with progress.task("Reading word vectors"):
-                given = read_word_vectors(Path(given), self.vocabulary)
+                given = read_word_vectors(Path(given).expanduser(), self.vocabulary)
         vectors = np.asarray(given)
         if vectors.ndim != 2 or len(vectors) != counts.shape[1] or vectors.dtype.kind not in "fiu":
             raise InputError(
@@ -119,7 +119,7 @@ class NeuralTopicModel(TopicModel):
     ) -> Trained:
         from supertopics.models.neural.trainer import train
 
-        folder = None if self.checkpoint_dir is None else Path(self.checkpoint_dir)
+        folder = None if self.checkpoint_dir is None else Path(self.checkpoint_dir).expanduser()
         trained = train(design, corpus, word_vectors, folder)
         final = trained.final
         self._network, self.topic_vectors_ = final.network, final.topic_vectors
@@ -201,7 +201,7 @@ class NeuralClassifier(TopicClassifier, NeuralTopicModel):
         totals = labels.indicator.sum(axis=0) + 0.5
         whole = labels.labelled.sum() + 1 if labels.multilabel else totals.sum()
         self._label_frequencies = totals / whole
-        return counts[rows], labels, groups
+        return counts if len(rows) == counts.shape[0] else counts[rows], labels, groups
 
     def _prior_output(self) -> Array:
         return self._label_frequencies
@@ -241,6 +241,7 @@ def inner_folds(counts: Counts, labels: Labels | None, groups: Any, seed: int) -
         strata=None if labels is None else labels.codes,
         groups=groups,
         copies=row_identities(counts),
+        labelled=None if labels is None else labels.labelled,
         seed=seed,
     )
 

@@ -2,8 +2,10 @@
 
 import hashlib
 import json
+import marshal
 import zipfile
 from dataclasses import asdict, dataclass
+from inspect import isfunction
 from pathlib import Path
 from typing import Any
 
@@ -54,7 +56,7 @@ class Checkpoint:
 def checkpoint_path(folder: Path, design: Design, corpus: TrainingCorpus, vectors: Array) -> Path:
     """Named after the data and the settings, so that no other fit resumes from it."""
     prior = design.prior
-    decoder = getattr(design.decoder, "__qualname__", design.decoder)
+    decoder = design.decoder if isinstance(design.decoder, str) else _definition(design.decoder)
     settings = [__version__, design.n_topics, decoder, design.recipe, design.seed]
     settings += [design.classifier, prior and (prior.solver, prior.free), corpus.counts.shape]
     digest = hashlib.sha256(repr(settings).encode())
@@ -63,3 +65,14 @@ def checkpoint_path(folder: Path, design: Design, corpus: TrainingCorpus, vector
     for array in [*arrays, vectors, np.empty(0) if given is None else given]:
         digest.update(array.tobytes())
     return folder / f"{digest.hexdigest()[:32]}.npz"
+
+
+def _definition(kind: type) -> list[Any]:
+    """A class's code and constants, so that editing a decoder starts its fit afresh."""
+    return [
+        (name, marshal.dumps(member.__code__, 2) if isfunction(member) else member)
+        for parent in getattr(kind, "__mro__", ())
+        if not parent.__module__.startswith(("torch", "builtins"))
+        for name, member in vars(parent).items()
+        if isfunction(member) or isinstance(member, int | float | str)
+    ]

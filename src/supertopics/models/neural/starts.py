@@ -11,7 +11,7 @@ from sklearn.preprocessing import normalize
 from supertopics.arrays import Array
 from supertopics.models.neural.corpus import TrainingCorpus
 
-_MAX_CLUSTERED = 5000
+_MAX_EMBEDDED, _MAX_CLUSTERED = 40_000, 5000
 
 
 def allot_topics(masses: Array, n_topics: int) -> Array:
@@ -27,6 +27,11 @@ def clustered_topic_vectors(
 ) -> Array:
     """(topics, dimensions) of unit length. `owners` is each topic's label, or -1 for any."""
     rows = np.flatnonzero(~corpus.validation)
+    if len(rows) > _MAX_EMBEDDED:
+        # Rare labels' documents are the likeliest to be kept.
+        rarity = corpus.label_weights[rows] @ (1 / (1 + corpus.label_weights.sum(axis=0)))
+        chances = rarity + 1 / len(rows)
+        rows = rng.choice(rows, _MAX_EMBEDDED, replace=False, p=chances / chances.sum())
     documents = normalize(TfidfTransformer().fit_transform(corpus.counts[rows]) @ word_vectors)
     documents = normalize(documents - documents.mean(axis=0))
     labels = corpus.draw_labels(rows, rng)

@@ -1,5 +1,7 @@
 """From a decoder's weights to the word distributions that people read."""
 
+from itertools import pairwise
+
 import numpy as np
 from scipy.special import softmax
 
@@ -8,7 +10,7 @@ from supertopics.arrays import Array, Counts
 _EXCLUSIVITY = 1.5
 # Pseudo-counts that keep a word seen a handful of times from looking exclusive.
 _SHRINKAGE = 4.0
-_ROWS_AT_ONCE = 500
+_VALUES_AT_ONCE = 2**20
 
 
 def word_affinities(log_topic_word: Array) -> Array:
@@ -26,8 +28,11 @@ def attributed_topic_word(counts: Counts, shares: Array, log_topic_word: Array) 
     """
     affinities = np.ascontiguousarray(word_affinities(log_topic_word).T)
     attributed = np.zeros_like(affinities)
-    for start in range(0, counts.shape[0], _ROWS_AT_ONCE):
-        block, theta = counts[start : start + _ROWS_AT_ONCE], shares[start : start + _ROWS_AT_ONCE]
+    # Blocks of about equally many entries, since each entry takes a value for every topic.
+    cuts = np.arange(0, counts.nnz, max(1, _VALUES_AT_ONCE // shares.shape[1]))
+    starts = np.unique(np.searchsorted(counts.indptr[:-1], cuts, side="right") - 1)
+    for start, stop in pairwise([*starts, counts.shape[0]]):
+        block, theta = counts[start:stop], shares[start:stop]
         rows = np.repeat(np.arange(block.shape[0]), np.diff(block.indptr))
         block.data = np.log1p(block.data) / np.einsum(
             "ik,ik->i", theta[rows], affinities[block.indices]

@@ -16,7 +16,7 @@ from sklearn.svm import LinearSVC
 
 from supertopics import progress
 from supertopics.arrays import Array, Counts
-from supertopics.evaluation.splits import Fold
+from supertopics.evaluation.splits import Fold, scored_folds
 from supertopics.labels import Labels
 from supertopics.models.calibration import calibrate
 from supertopics.state import SavedState, State
@@ -24,6 +24,7 @@ from supertopics.state import SavedState, State
 _MARGIN_COSTS = (0.1, 0.4, 1.5)
 _SMOOTHING = 0.1
 _EM_ROUNDS = 6
+_ROWS_AT_ONCE = 5000
 # This many validation rows settle the blend, so a large corpus needs fewer folds.
 _ENOUGH_VALIDATION_ROWS = 3000
 
@@ -60,7 +61,7 @@ def fit_word_model(
     """The model, and each row's logits from a fold that did not train on it (else NaN)."""
     idf = 1 + np.log((1 + counts.shape[0]) / (1 + counts.getnnz(axis=0)))
     views = _Views(_tfidf(counts, idf), labels, word_vectors, seed)
-    folds = _labelled_folds(folds, labels.labelled)
+    folds = scored_folds(folds, labels.labelled, _ENOUGH_VALIDATION_ROWS)
     with progress.task("Learning labels from words", len(folds) + 2) as advance:
         cost = views.choose_margin_cost(*folds[0]) if folds else _MARGIN_COSTS[1]
         advance(1)
@@ -86,7 +87,6 @@ class _Views:
     def __init__(self, features: Counts, labels: Labels, word_vectors: Array, seed: int) -> None:
         self.features, self.labels, self.seed = features, labels, seed
         self.word_vectors = word_vectors.astype(np.float64)
-        self.embedded = features @ self.word_vectors
 
     def fit(self, rows: Array, margin_cost: float) -> Array:
         known, unknown = rows[self.labels.labelled[rows]], rows[~self.labels.labelled[rows]]
@@ -139,11 +139,17 @@ class _Views:
         return np.vstack([weights, np.zeros(weights.shape[1])])
 
     def ridge(self, rows: Array) -> Array:
-        indicator, centre = self.labels.indicator[rows], self.embedded[rows].mean(axis=0)
-        centred = self.embedded[rows] - centre
-        gram = centred.T @ centred
+        centre = np.asarray(self.features[rows].mean(axis=0)).ravel() @ self.word_vectors
+        gram, cross = (
+            np.zeros((len(centre),) * 2),
+            np.zeros((len(centre), len(self.labels.classes))),
+        )
+        for block in np.split(rows, range(_ROWS_AT_ONCE, len(rows), _ROWS_AT_ONCE)):
+            centred = self.features[block] @ self.word_vectors - centre
+            gram += centred.T @ centred
+            cross += centred.T @ self.labels.indicator[block]
         penalty = np.trace(gram) / len(rows) + 1e-9
-        solution = np.linalg.solve(gram + penalty * np.eye(len(gram)), centred.T @ indicator)
+        solution = np.linalg.solve(gram + penalty * np.eye(len(gram)), cross)
         # Fitted shares of 0 to 1 stand for logits of about -2 to 2.
         return 4 * np.vstack([self.word_vectors @ solution, -centre @ solution])
 
@@ -168,13 +174,3 @@ def _match_shares(guesses: Array, shares: Array) -> Array:
         guesses = guesses * (shares / (guesses.mean(axis=0) + 1e-12)) + 1e-300
         guesses /= guesses.sum(axis=1, keepdims=True)
     return guesses
-
-
-def _labelled_folds(folds: list[Fold], labelled: Array) -> list[Fold]:
-    """Validate on labelled rows only, and stop once there are enough of them."""
-    kept: list[Fold] = []
-    for train, validate in folds:
-        enough = sum(len(rows) for _, rows in kept) >= _ENOUGH_VALIDATION_ROWS
-        if not enough and labelled[train].any() and labelled[validate].any():
-            kept.append((train, validate[labelled[validate]]))
-    return kept
