@@ -1,10 +1,16 @@
 """What survey tools, helpdesks and databases write around and into their tables."""
 
 import openpyxl
+import pandas as pd
 import pytest
 
 from supertopics.errors import InputError
-from supertopics.tables import corpus_from_values, read_corpus, target_from_values
+from supertopics.tables import (
+    corpus_from_values,
+    read_corpus,
+    read_corpus_batches,
+    target_from_values,
+)
 
 TEXTS = [f"The parcel came {days} days late" for days in range(6)]
 LABELS = ["bad", "good"] * 3
@@ -88,3 +94,10 @@ def test_columns_of_ticks_are_not_taken_for_two_labels(saved):
 
 def test_groups_merged_by_case_are_noted():
     assert "only in case" in corpus_from_values(["x", "y"], group=["aB3", "Ab3"]).notes[0]
+
+
+def test_an_empty_parquet_part_is_passed_over_in_batches(tmp_path):
+    for part, texts in enumerate([[], ["first", "second"], [], ["third"]]):
+        pd.DataFrame({"text": texts}, dtype="string").to_parquet(tmp_path / f"part-{part}.parquet")
+    batches = read_corpus_batches(tmp_path, text=["text"])
+    assert [text for batch in batches for text in batch.texts] == ["first", "second", "third"]

@@ -42,8 +42,11 @@ def read_parquet(parts: Mapping[str, Stream], source: str, request: Request) -> 
         frames = iter([pd.concat(whole, ignore_index=True) if len(whole) > 1 else whole[0]])
     first = 1
     for frame in frames:
+        if len(frame):  # Spark leaves empty parts among the others.
+            yield table_of_frame(frame, source, description, first)
+            first += len(frame)
+    if first == 1:
         yield table_of_frame(frame, source, description, first)
-        first += len(frame)
 
 
 def _aligned_frames(parts: Mapping[str, Stream], batch_rows: int | None) -> Iterator[pd.DataFrame]:
