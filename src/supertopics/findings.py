@@ -25,6 +25,7 @@ from supertopics.record import split_column
 from supertopics.report import build_report_data, name_topics, topics_table
 from supertopics.results import Analysis
 from supertopics.settings import Settings
+from supertopics.tables import Corpus
 from supertopics.text import Vectorizer
 from supertopics.text_model import TextModel
 
@@ -91,7 +92,7 @@ def draw_findings(
         text_columns=corpus.text_columns,
         id_column=corpus.id_column,
     )
-    model._reading = {"header": 0} if corpus.description.endswith("no header") else {}
+    model._reading = {"header": 0} if _has_no_header(corpus) else {}
     if settings.reading.text_files is not None:
         model._reading["text_files"] = settings.reading.text_files
     topics = topics_table(summary, names)
@@ -106,6 +107,10 @@ def add_split_and_target(table: pd.DataFrame, splits: Array, targets: Array | No
     return table
 
 
+def _has_no_header(corpus: Corpus) -> bool:
+    return corpus.description.endswith("no header")
+
+
 def _study(fit: Fit, predictions: Predictions, seed: int) -> Study:
     dataset, corpus = fit.dataset, fit.dataset.corpus
     from_topics = predict_from_topics(fit.estimator, fit.counts[fit.split.held_out])
@@ -113,9 +118,11 @@ def _study(fit: Fit, predictions: Predictions, seed: int) -> Study:
         classes = dataset.labels.classes
         predictions = in_terms_of(classes, fit.estimator, predictions)
         from_topics = from_topics and in_terms_of(classes, fit.estimator, from_topics)
+    name = "" if corpus.target is None else corpus.target.name
     return Study(
         task=dataset.task,
-        target_name="" if corpus.target is None else corpus.target.name,
+        # Without a header, a column's name is its position.
+        target_name=f"column {name}" if name.isdecimal() and _has_no_header(corpus) else name,
         counts=fit.counts,
         labels=dataset.labels,
         numbers=dataset.numbers,

@@ -181,6 +181,7 @@ def test_the_demo_on_a_few_of_its_paragraphs(run, tmp_path, monkeypatch):
 def test_predict_remembers_that_there_was_no_header(run, tmp_path):
     tickets(60)[["kind", "text"]].to_csv(tmp_path / "a.csv", index=False, header=False)
     (tmp_path / "b.csv").write_text("kind,invoice\nx,crash\n")
-    run("fit", tmp_path / "a.csv", "--text", "2", "--target", "1", *FIT[4:], "--out", tmp_path)
+    columns = ["--text", "2", "--target", "1"]
+    assert "column 1" in run("fit", tmp_path / "a.csv", *columns, *FIT[4:], "--out", tmp_path).out
     scored = run("predict", tmp_path, tmp_path / "b.csv", "--out", "-")
     assert [line.split(",")[1] for line in scored.out.splitlines()[1:]] == ["billing", "software"]
