@@ -192,6 +192,14 @@ def test_a_stock_answer_that_the_scores_leave_out_is_pointed_out():
     assert any("row 1, makes up 30%" in note for note in analyze(table).metrics["notes"])
 
 
+def test_a_few_extreme_numbers_are_pointed_out():
+    table = TICKETS.assign(hours=TICKETS["hours"].where(TICKETS.index > 1, 5000))
+    model = st.SLDARegressor(n_sweeps=5, n_chains=1)
+    for data, warned in ((table, True), (TICKETS, False)):
+        notes = analyze(data, target="hours", model=model).metrics["notes"]
+        assert any("logarithm" in note for note in notes) == warned
+
+
 def test_stability_never_compares_a_fit_with_itself():
     result = analyze(model=st.LANTM(max_epochs=1, random_state=1), topics=7)
     assert result.summary.stability.mean() < 0.99
@@ -204,6 +212,12 @@ def test_saving_keeps_the_input_and_edited_names(tmp_path):
     pd.read_csv(tmp_path / "topics.csv").drop(1).to_csv(tmp_path / "topics.csv", index=False)
     assert "Mine" in redraw_report(tmp_path).read_text(encoding="utf-8")
     assert st.load(tmp_path).topic_names[1] == "Mine"
+    edited = b"topic,name\n0,Edited by me\n"
+    (tmp_path / "topics.csv").write_bytes(edited)
+    result.model.topic_names[1] = result.topics["name"][1]
+    for _ in range(2):
+        result.save(tmp_path)
+    assert [path.read_bytes() for path in tmp_path.glob("topics.earlier*")] == [edited]
     TICKETS.to_csv(tmp_path / "documents.csv", index=False)
     with pytest.raises(st.InputError, match="would be replaced"):
         analyze(tmp_path / "documents.csv").save(tmp_path)

@@ -88,7 +88,7 @@ def _analyze(data: Any, settings: Settings, warnings: list[str]) -> Analysis:
 
     corpus, read = dataset.corpus, record.count_rows(dataset, split)
     notes = [*record.opening_notes(corpus, read, vectorizer), *model_notes]
-    progress.say(" ".join(notes))
+    progress.say("\n".join(notes))
 
     notes += settle_n_topics(template, dataset, split.trains, settings)
     estimator = fit_rows(template, dataset, vectorizer, counts, split.trains)

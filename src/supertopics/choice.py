@@ -42,6 +42,9 @@ def choose_estimator(settings: Settings, task: Task | None) -> tuple[TopicModel,
         estimator = estimator_class(
             "SLDARegressor" if (name, task) == ("slda", "number") else kind
         )()
+        if name == "slda":
+            # People read these topics, and under Eq. 3 the same common words lead most of them.
+            estimator.set_params(exclusivity=1.0)
     _check_task(estimator, task)
     _apply_options(estimator, settings)
     return estimator, notes
@@ -57,7 +60,8 @@ def _check_task(estimator: TopicModel, task: Task | None) -> None:
     if task is None and (is_classifier(estimator) or is_regressor(estimator)):
         raise InputError(
             "Say which column holds the label or number, with --target. For topics without one, "
-            "use an unsupervised model: --model etm, ecrtm or prodlda."
+            "use an unsupervised model: --model etm, ecrtm or prodlda"
+            + ("." if has_torch() else ", which need the extra 'neural'.")
         )
     if task == "number" and is_classifier(estimator):
         raise InputError(

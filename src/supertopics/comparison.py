@@ -92,7 +92,7 @@ def compare(
     templates = [choose_estimator(replace(settings, model=name), dataset.task)[0] for name in names]
     if len({type(template) for template in templates}) < len(templates):
         raise InputError("Each kind of model may be listed once, since the table goes by its name.")
-    progress.say(" ".join([*dataset.corpus.notes, record.task_note(dataset.corpus)]))
+    progress.say("\n".join([*dataset.corpus.notes, record.task_note(dataset.corpus)]))
 
     rows = np.flatnonzero(dataset.has_text)
     topic_counts = sorted(set(topic_counts)) or candidate_topic_counts(dataset, len(rows))

@@ -16,7 +16,7 @@ from supertopics.labels import Labels, Task, encode_labels
 from supertopics.models.base import NO_LABELS
 from supertopics.settings import Settings
 from supertopics.tables import Corpus, corpus_from_values, read_corpus
-from supertopics.terminal import listed
+from supertopics.terminal import counted, listed
 from supertopics.text import Vectorizer, text_fingerprints
 
 
@@ -111,6 +111,8 @@ class Dataset:
         if share and self.task:
             self._warn_of_small_classes(trains, held_out)
             self._warn_of_a_lopsided_split(share, held_out)
+        if self.numbers is not None:
+            _warn_of_extreme_values(self.numbers[self.labelled])
         return Split(trains, held_out)
 
     def count(self, trains: Array, settings: Settings) -> tuple[Vectorizer, Counts]:
@@ -157,6 +159,19 @@ class Dataset:
                 absent = self.labels.classes[~self.labels.indicator[rows].any(axis=0)]
                 if len(absent):
                     warn(f"These labels {consequence}: {listed(absent.tolist())}.")
+
+
+def _warn_of_extreme_values(numbers: Array) -> None:
+    squares = np.sort((numbers - numbers.mean()) ** 2)
+    few = -(-len(numbers) // 100)
+    if len(numbers) >= 50 and squares[-few:].sum() > 0.6 * squares.sum():
+        warn(
+            f"The most extreme {counted(few, 'value')} of the target "
+            f"{'holds' if few == 1 else 'hold'} {squares[-few:].sum() / squares.sum():.0%} of its "
+            f"variance: it runs from {numbers.min():g} to {numbers.max():g}, with a median of "
+            f"{np.median(numbers):g}. The fit and its scores rest on them, so intervals will be "
+            "very wide. Check them, or fit the target's logarithm."
+        )
 
 
 def read_dataset(data: Any, settings: Settings, *, wants_target: bool = True) -> Dataset:

@@ -3,12 +3,14 @@
 import json
 import os
 import re
+import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from itertools import count
 from pathlib import Path
 from typing import Any
 
-from supertopics.errors import InputError
+from supertopics.errors import InputError, warn
 from supertopics.report import render_report
 from supertopics.storage import MODEL_FILE, load, save
 from supertopics.tables import finish_interrupted_commit, read_table, replacing_files
@@ -85,6 +87,21 @@ def redraw_report(path: str | os.PathLike[str]) -> Path:
             model.topic_names = edited
             save(model, staging / MODEL_FILE)
     return folder / REPORT
+
+
+def keep_edited_names(folder: Path, staging: Path, names: list[str]) -> None:
+    """Copy an earlier topics.csv aside, if someone edited names in it that would be lost."""
+    try:
+        earlier = json.loads((folder / REPORT_DATA).read_text(encoding="utf-8"))
+        automatic = [topic["name"] for topic in earlier["topics"]]
+        edited = not set(_edited_names(folder / TOPICS, automatic)) <= {*automatic, *names}
+    except (OSError, ValueError, KeyError, TypeError):
+        edited = (folder / TOPICS).is_file()
+    if edited:
+        copies = (f"topics.earlier{f'-{n}' if n > 1 else ''}.csv" for n in count(1))
+        copy = next(name for name in copies if not (folder / name).exists())
+        shutil.copyfile(folder / TOPICS, staging / copy)
+        warn(f"The earlier {TOPICS} had been edited, so it is kept as {copy}.")
 
 
 @contextmanager

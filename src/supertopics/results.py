@@ -47,6 +47,7 @@ class Analysis:
             if isinstance(name, str) and name.strip() and name != automatic:
                 self.model.topic_names[topic] = name
         with progress.task("Writing"), replacing_files(place) as staging:
+            files.keep_edited_names(place, staging, self.model.topic_names)
             save(self.model, staging / MODEL_FILE)
             self._write_documents(staging / files.DOCUMENTS)
             write_table(self.topics, staging / files.TOPICS)

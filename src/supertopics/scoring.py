@@ -58,6 +58,6 @@ def predict_file(
     with progress.task("Scoring rows") as advance, progress.reporting_to(None):
         write_table_batches(tables(advance), out)
     if notes:
-        progress.say(" ".join(notes))
+        progress.say("\n".join(notes))
     coverage.warn_if_poor()
     return n_rows

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, fields
 from numbers import Real
 from typing import Any
 
-from supertopics.errors import InputError
+from supertopics.errors import InputError, import_extra
 from supertopics.models.base import TopicModel, check_choice, check_topics, check_whole_number
 from supertopics.models.catalogue import ESTIMATORS
 from supertopics.tables import ReadOptions
@@ -64,6 +64,8 @@ class Settings:
         check_choice("--task", self.task, ("auto", "class", "number", "multilabel"))
         if not isinstance(self.model, TopicModel):
             check_choice("--model", self.model, MODELS)
+            if self.model not in ("auto", "slda"):
+                import_extra("torch", extra="neural", needed_for=f"--model {self.model}")
         if self.topics != "auto":
             check_topics("--topics", self.topics)
         if not isinstance(self.holdout, Real) or not 0 <= self.holdout < 1:

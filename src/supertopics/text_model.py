@@ -1,5 +1,6 @@
 """A vectorizer and an estimator together: raw texts in, predictions out."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -37,10 +38,11 @@ class Coverage:
     def warn_if_poor(self) -> None:
         if self.unknown_words > self.known_words or self.texts_without_known_words > self.texts / 4:
             share = self.unknown_words / (self.known_words + self.unknown_words)
+            blank = self.texts_without_known_words
+            none = f", and {blank:,} of {self.texts:,} have no known word" if blank else ""
             warn(
-                f"{share:.0%} of the words in these texts are unknown to the model, and "
-                f"{self.texts_without_known_words:,} of {self.texts:,} have no known word. They "
-                "may be in another language or on another subject, so don't trust the predictions."
+                f"{share:.0%} of the words in these texts are unknown to the model{none}. They may "
+                "be in another language or on another subject, so don't trust the predictions."
             )
 
 
@@ -120,6 +122,11 @@ class TextModel:
 
     def _texts_and_ids(self, texts: Any) -> tuple[Any, Sequence[str] | None]:
         """A DataFrame of several columns is read as `fit` read its table."""
+        if isinstance(texts, str | os.PathLike):
+            raise InputError(
+                "Give a list of texts or a DataFrame, not a single string. For one text, pass "
+                "[text]. For a file, read it with pandas, or run `supertopics predict`."
+            )
         if not (isinstance(texts, pd.DataFrame) and self.text_columns and texts.shape[1] > 1):
             return texts, None
         if texts.empty:

@@ -18,6 +18,7 @@ from supertopics.settings import Settings
 from tests.planted import tagged_tickets, tickets
 
 MODELS, SURFACE = Path(__file__).with_name("models"), Path(__file__).with_name("surface.txt")
+FOLDER = Path(__file__).with_name("folder")
 TEXTS = ["Invoice and refund, please!", "parcel courier crash <b>login</b>", "", "unknowable fee"]
 NEURAL, GIBBS = {"max_epochs": 12}, {"n_sweeps": 20, "n_shards": 2, "n_chains": 1}
 
@@ -102,6 +103,12 @@ def main():
                 ).model
             st.save(model, MODELS / f"{name}.zip")
             (MODELS / f"{name}.json").write_text(json.dumps(answers(model)) + "\n")
+    if not FOLDER.exists():
+        table = tickets(150).assign(kind=lambda rows: rows["kind"].where(rows.index % 10 > 0))
+        st.analyze(table, text="text", target="kind", id="id", time="day", model="slda").save(
+            FOLDER
+        )
+        (FOLDER / "report.html").unlink()
     promised = set(SURFACE.read_text().splitlines()) if SURFACE.exists() else set()
     SURFACE.write_text("\n".join(sorted(promised | surface())) + "\n")
 

@@ -2,7 +2,6 @@
 
 import json
 import shutil
-from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -21,7 +20,7 @@ def test_a_saved_model_predicts_what_it_did(name):
 
 
 def test_a_saved_folder_is_drawn_again(tmp_path):
-    folder = shutil.copytree(Path(__file__).with_name("folder"), tmp_path / "folder")
+    folder = shutil.copytree(freeze.FOLDER, tmp_path / "folder")
     page = redraw_report(folder).read_text(encoding="utf-8")
     assert all(name in page for name in pd.read_csv(folder / "topics.csv")["name"])
 

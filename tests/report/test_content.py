@@ -107,7 +107,7 @@ def test_no_quotes_holds_no_document_text():
     assert "secret" not in json.dumps(data) + page
     assert "<blockquote" not in page
     row = data["to_label_next"][0]["row"]
-    assert f"Row {row} · id <bdi>{row - 1:05}</bdi>" in page
+    assert f"Data row {row}</span> · id <bdi>{row - 1:05}</bdi>" in page
 
 
 def test_a_sample_keeps_the_inputs_row_numbers():

@@ -30,7 +30,9 @@ def main() -> None:
         sys.exit(1)
     except SystemExit as leaving:
         if leaving.code == _INTERRUPTED:
-            console.tell("Interrupted. Earlier results are intact, and a fit resumes when rerun.")
+            console.tell(
+                "Interrupted. Earlier results are intact, and a rerun reuses finished work."
+            )
             # Files are already tidied up; a normal exit would wait for threads that still compile.
             sys.stdout.flush()
             os._exit(_INTERRUPTED)

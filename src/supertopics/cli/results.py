@@ -24,12 +24,18 @@ _SCORES = {
 
 def show_analysis(analysis: "Analysis", folder: Path) -> None:
     topics = analysis.topics
-    sides = {}
+    sides, legend = {}, ""
     if "label" in topics and topics["label"].notna().any():
         topics = topics.sort_values(["label", "label_weight"], ascending=[True, False])
         sides["label"] = [_shortened(str(label), 32) for label in topics["label"]]
         sides["weight"] = [f"{weight:.2f}" for weight in topics["label_weight"]]
+    elif len(effects := analysis.effects.dropna(subset="estimate")) and "label" not in effects:
+        topics = topics.merge(effects, how="left").sort_values("estimate", ascending=False)
+        sides["effect"] = [_number(value, sign="+") for value in topics["estimate"]]
+        sides["clear"] = ["yes" if p < 0.05 else "" for p in topics["p_adjusted"]]
+        legend = "effect: the target's change for 10 more points of the topic, on held-out rows"
     elif "coefficient" in topics:
+        legend = "coefficient: the prediction for a text wholly about the topic; untested"
         topics = topics.sort_values("coefficient", ascending=False)
         sides["coefficient"] = [_number(value) for value in topics["coefficient"]]
     columns = {
@@ -40,7 +46,7 @@ def show_analysis(analysis: "Analysis", folder: Path) -> None:
     }
     numeric = [place for place, name in enumerate(columns) if name not in ("label", "words")]
     show_table(list(columns), zip(*columns.values(), strict=True), right=numeric)
-    show()
+    show(legend + "\n" if legend else "")
     _show_scores(analysis.metrics)
     show(" ".join(analysis._finding()))
     show(f"Report: {folder / 'report.html'}")
@@ -51,10 +57,10 @@ def _show_scores(metrics: dict[str, Any]) -> None:
         return
     # A corpus that stayed on a cluster has baselines for a sample only, so all rows show that.
     if sample := metrics.get("sample"):
-        metrics = metrics | {"holdout": sample["holdout"], "topics_alone": None}
+        metrics = metrics | {"holdout": sample["holdout"]}
     rivals = {
         metrics["model"]: metrics["holdout"],
-        "its topics alone": metrics["topics_alone"],
+        "its topics alone": metrics["model"] == "lantm" and metrics["topics_alone"],
         "TF-IDF baseline": metrics["baselines"]["tfidf"],
         "trivial baseline": metrics["baselines"]["trivial"],
     }
@@ -62,7 +68,13 @@ def _show_scores(metrics: dict[str, Any]) -> None:
     show_table(
         [f"on {metrics['holdout']['n']:,} held-out rows", *(_SCORES[name] for name in names)],
         [
-            [who, *(_number(scores[name]) for name in names)]
+            [
+                who,
+                *(
+                    _number(scores[name] if name == "rmse" else round(scores[name], 3))
+                    for name in names
+                ),
+            ]
             for who, scores in rivals.items()
             if scores
         ],
@@ -75,7 +87,7 @@ def show_explanation(explanation: "Explanation") -> None:
     show(f"Prediction: {_value(explanation.prediction)}")
     if explanation.label is not None:
         chance = f"{explanation.probability:.1%}"
-        show(f"Probability of {explanation.label}: {chance}. Its logit, in parts:")
+        show(f"Probability of {explanation.label}: {chance}. What adds to its log-odds:")
     if explanation.words.empty:
         show("The text has no known word, so this is what the model says of any text.")
     topics, words = explanation.topics, explanation.words[explanation.words["direct"] != 0]

@@ -42,7 +42,7 @@ def analyze_folder(folder: Folder, settings: Settings, warnings: list[str]) -> A
 
         corpus, read = dataset.corpus, record.count_rows(dataset, split)
         notes = [*record.opening_notes(corpus, read, vectorizer), *model_notes]
-        progress.say(" ".join(notes))
+        progress.say("\n".join(notes))
 
         notes += settle_n_topics(template, excerpt.dataset, excerpt.split.trains, settings)
         estimator = fit_on_workers(template, dataset, rows, training_rows)

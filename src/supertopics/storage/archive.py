@@ -71,7 +71,7 @@ def read_archive(path: Path) -> State:
     except _CORRUPTION as error:
         raise ModelFileError(
             f"{path} is damaged, or is not a supertopics model ({error}). "
-            "Copy it again, or fit the model again."
+            "Give the model.zip that `fit` wrote, or its folder. If this is it, copy it again."
         ) from error
 
 

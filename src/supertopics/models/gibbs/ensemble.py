@@ -8,6 +8,7 @@ import numpy as np
 
 from supertopics.arrays import Array, Counts
 from supertopics.models.base import Contributions
+from supertopics.models.exclusivity import lean_to_exclusive
 from supertopics.models.gibbs.chain import WORK_PER_CALL, ridge
 from supertopics.models.gibbs.checkpoints import Arrays
 from supertopics.models.gibbs.executor import Executor, Job, Monitor
@@ -42,13 +43,15 @@ class Ensemble:
     beta: float
     sampling_seed: int | None
 
-    def topic_word(self) -> Array:
-        """Eq. 3 on the matched topics' pooled counts."""
+    def topic_word(self, exclusivity: float = 0.0) -> Array:
+        """Eq. 3 on the matched topics' pooled counts, if `exclusivity` is 0."""
         pooled: Counts = sum(
             member.word_topic[:, order] * (weight / member.n_states)
             for member, weight, order in self._parts()
         )
-        return as_shares(np.ascontiguousarray(pooled.T.toarray()) + self.beta)
+        return lean_to_exclusive(
+            np.ascontiguousarray(pooled.T.toarray(), float) + self.beta, exclusivity
+        )
 
     def coefficients(self) -> Array:
         """(topics, outputs): the matched topics' mean."""

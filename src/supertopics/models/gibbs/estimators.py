@@ -55,6 +55,7 @@ class _SLDA(TopicModel):
         init: str = "target",
         refit: bool = True,
         inference: str = "expected",
+        exclusivity: float = 0.0,
         n_jobs: int | None = None,
         scheduler: Any = None,
         checkpoint_dir: Any = None,
@@ -71,6 +72,7 @@ class _SLDA(TopicModel):
         self.init = init
         self.refit = refit
         self.inference = inference
+        self.exclusivity = exclusivity
         self.n_jobs = n_jobs
         self.scheduler = scheduler
         self.checkpoint_dir = checkpoint_dir
@@ -112,12 +114,14 @@ class _SLDA(TopicModel):
         correction: Correction,
     ) -> Self:
         """Become the fitted model. `n_features_in_`, and any labels, are already set."""
-        self._adopt(correction.apply(ensemble), asdict(plan))
+        self._adopt(
+            correction.apply(ensemble), asdict(plan) | {"exclusivity": float(self.exclusivity)}
+        )
         return self
 
     def _adopt(self, ensemble: Ensemble, settings: dict[str, Any]) -> None:
         self._ensemble, self._settings = ensemble, settings
-        self.topic_word_ = ensemble.topic_word()
+        self.topic_word_ = ensemble.topic_word(settings["exclusivity"])
         self.topic_agreement_ = ensemble.agreement
 
     def _infer(self, counts: Counts) -> Inference:
@@ -135,6 +139,7 @@ class _SLDA(TopicModel):
 
     def _import_ensemble(self, state: SavedState, n_outputs: int) -> None:
         ensemble = Ensemble.from_state(state.section("ensemble"), self.n_features_in_, n_outputs)
+        state.section("settings").number("exclusivity", above=-1)
         self._adopt(ensemble, state.value("settings", dict))
 
     def __getstate__(self) -> dict[str, Any]:
@@ -167,6 +172,8 @@ class SLDARegressor(RegressorMixin, _SLDA):  # type: ignore[misc]
     refit : fit the coefficients to shares inferred without the target, and calibrate on
         training folds. False keeps the sampler's own η, as the paper does
     inference : predict from "expected" counts, or from "sampled" ones as in Eq. 4
+    exclusivity : how far `topic_word_` favours the words that a topic has to itself. 0 is Eq. 3,
+        and `analyze` uses 1. It changes no share and no prediction
     n_jobs : threads; None uses every core. It never changes the result
     scheduler : a Dask scheduler's address, or a client, to fit on
     checkpoint_dir : where finished shards are kept, so that a fit with the same seed resumes

@@ -85,6 +85,7 @@ def check_parameters(parameters: Mapping[str, Any]) -> None:
         check_positive(name, value, or_none=name == "noise_variance")
         if value is not None and not PRIOR_RANGE[0] <= value <= PRIOR_RANGE[1]:
             raise InputError(f"{name} must lie between 1e-6 and 1e6; got {value!r}.")
+    check_positive("exclusivity", parameters["exclusivity"], or_zero=True)
     check_choice("combine", parameters["combine"], ("simple", "weighted", "naive"))
     check_choice("init", parameters["init"], ("target", "random"))
     check_choice("inference", parameters["inference"], ("expected", "sampled"))

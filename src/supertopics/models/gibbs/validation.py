@@ -97,12 +97,16 @@ def rehearse(
 
     plan = plans[0]
     if len(plans) > 1:
-        trials = rehearsal.scores(plans, _TRIAL_MEMBERS, "Choosing the supervision")
+        trials = rehearsal.scores(
+            plans, _TRIAL_MEMBERS, "Trying how strongly the target should guide topics"
+        )
         losses = np.array([response.losses(correction(s)(s), targets) for s in trials])
         plan = plans[_clearly_best(losses)]
     if not plan.refit:
         return plan, Correction.none(response)
-    return plan, correction(rehearsal.scores([plan], _CALIBRATION_MEMBERS, "Calibrating")[0])
+    return plan, correction(
+        rehearsal.scores([plan], _CALIBRATION_MEMBERS, "Checking predictions on training folds")[0]
+    )
 
 
 def fit_correction(

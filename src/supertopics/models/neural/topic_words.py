@@ -3,13 +3,11 @@
 from itertools import pairwise
 
 import numpy as np
-from scipy.special import softmax
 
 from supertopics.arrays import Array, Counts
+from supertopics.models.exclusivity import lean_to_exclusive
 
 _EXCLUSIVITY = 1.5
-# Pseudo-counts that keep a word seen a handful of times from looking exclusive.
-_SHRINKAGE = 4.0
 _VALUES_AT_ONCE = 2**20
 
 
@@ -38,6 +36,4 @@ def attributed_topic_word(counts: Counts, shares: Array, log_topic_word: Array) 
             "ik,ik->i", theta[rows], affinities[block.indices]
         )
         attributed += block.T @ theta
-    attributed = (attributed * affinities).T + 1e-12
-    exclusivity = attributed / (attributed.sum(axis=0) + _SHRINKAGE)
-    return np.asarray(softmax(np.log(attributed) + _EXCLUSIVITY * np.log(exclusivity), axis=1))
+    return lean_to_exclusive((attributed * affinities).T + 1e-12, _EXCLUSIVITY)
