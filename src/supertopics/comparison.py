@@ -16,7 +16,8 @@ from supertopics import plots, progress, record
 from supertopics.choice import UNSUPERVISED, automatic_model, choose_estimator
 from supertopics.dataset import Dataset, read_dataset
 from supertopics.errors import InputError
-from supertopics.models.base import TopicModel, check_topics, check_whole_number
+from supertopics.models.base import TopicModel
+from supertopics.models.checks import check_topics, check_whole_number
 from supertopics.selection import candidate_topic_counts, shared_folds, try_candidates
 from supertopics.settings import Settings
 from supertopics.tables import replacing_files, write_table

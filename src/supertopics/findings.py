@@ -53,9 +53,7 @@ def draw_findings(
     dataset, estimator, corpus = fit.dataset, fit.estimator, fit.dataset.corpus
     predictions = predict_rows(estimator, fit.counts)
     with_words = predictions.shares[fit.counts.getnnz(axis=1) > 0]
-    summary = summarise(
-        estimator, fit.vectorizer, fit.counts[fit.split.trains], with_words, fit.stability
-    )
+    summary = summarise(estimator, fit.vectorizer, with_words, fit.stability)
     del with_words
     study = _study(fit, predictions, settings.seed)
     names = name_topics(summary)

@@ -72,7 +72,6 @@ def sample_rows(dataset: Dataset, rows: Array, limit: int, seed: int) -> Array:
 def summarise(
     estimator: TopicModel,
     vectorizer: Vectorizer,
-    training_counts: Counts,
     shares: Array,
     stability: Array | None,
 ) -> TopicSummary:
@@ -82,7 +81,6 @@ def summarise(
         vocabulary=list(vectorizer.vocabulary_),
         topic_word=estimator.topic_word_,
         shares=shares.mean(axis=0),
-        word_counts=np.asarray(training_counts.sum(axis=0)).ravel(),
         labels=[str(label) for label in classes.tolist()],
         label_topic=getattr(estimator, "label_topic_", None),
         label_shares=getattr(estimator, "label_shares_", None),

@@ -6,8 +6,9 @@ from numbers import Real
 from typing import Any
 
 from supertopics.errors import InputError, import_extra
-from supertopics.models.base import TopicModel, check_choice, check_topics, check_whole_number
+from supertopics.models.base import TopicModel
 from supertopics.models.catalogue import ESTIMATORS
+from supertopics.models.checks import check_choice, check_topics, check_whole_number
 from supertopics.tables import ReadOptions
 from supertopics.text import Vectorizer
 

@@ -13,7 +13,6 @@ class TopicSummary:
     vocabulary : (words,) with a phrase joined by `_`
     topic_word : (topics, words), rows sum to 1
     shares : (topics,) mean share over the documents that have words
-    word_counts : (words,) occurrences in the training rows
     labels : (labels,) as text; empty for numbers and for unsupervised models
     label_topic : (labels, topics), columns sum to 1
     label_shares : (labels,) the share of topics that each label has by its size alone (Eq. 8)
@@ -25,7 +24,6 @@ class TopicSummary:
     vocabulary: list[str]
     topic_word: Array
     shares: Array
-    word_counts: Array
     labels: list[str]
     label_topic: Array | None = None
     label_shares: Array | None = None

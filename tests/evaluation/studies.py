@@ -95,7 +95,7 @@ def planted(
     shares = rng.dirichlet(np.full(n_topics, 0.8 / n_topics), n_rows)
     counts = rng.multinomial(25, shares @ topic_word)
     texts = [" ".join(rng.permutation(np.repeat(vocabulary, row))) for row in counts]
-    summary = TopicSummary(vocabulary, topic_word, shares.mean(axis=0), counts.sum(axis=0), [])
+    summary = TopicSummary(vocabulary, topic_word, shares.mean(axis=0), [])
     labelled = np.arange(n_rows) < n_rows - n_unlabelled
     held_out = np.arange(n_rows) < holdout * labelled.sum()
     labels = numbers = None

@@ -20,10 +20,9 @@ from supertopics.models.base import (
     Inference,
     TopicClassifier,
     TopicModel,
-    check_groups,
-    check_length,
     require_target,
 )
+from supertopics.models.checks import check_groups, check_length
 from supertopics.models.gibbs.cluster import open_executor
 from supertopics.models.gibbs.ensemble import Ensemble, assemble, weights_from_errors
 from supertopics.models.gibbs.executor import Executor, one_blas_thread

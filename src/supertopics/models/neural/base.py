@@ -14,16 +14,13 @@ from supertopics.arrays import Array, Counts
 from supertopics.errors import InputError, import_extra
 from supertopics.evaluation.splits import Fold, row_identities, training_folds
 from supertopics.labels import Labels
-from supertopics.models.base import (
-    Inference,
-    TopicClassifier,
-    TopicModel,
+from supertopics.models.base import Inference, TopicClassifier, TopicModel, default_n_topics
+from supertopics.models.checks import (
     check_choice,
     check_groups,
     check_positive,
     check_topics,
     check_whole_number,
-    default_n_topics,
 )
 from supertopics.models.neural.corpus import TrainingCorpus
 from supertopics.models.neural.design import Design, Trained

@@ -11,8 +11,9 @@ from scipy.special import expit, softmax
 from supertopics.arrays import Array, Counts
 from supertopics.errors import InputError, warn
 from supertopics.labels import Labels
-from supertopics.models.base import Contributions, Inference, check_choice, check_positive
+from supertopics.models.base import Contributions, Inference
 from supertopics.models.calibration import Calibration, calibrate, choose_thresholds
+from supertopics.models.checks import check_choice, check_positive
 from supertopics.models.neural.base import (
     NeuralClassifier,
     calibration_rows,

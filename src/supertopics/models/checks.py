@@ -1,0 +1,60 @@
+"""Checks of parameters, whose errors give the name, the value received and what is allowed."""
+
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from supertopics.arrays import Array
+from supertopics.errors import InputError
+
+MAX_TOPICS = 1024
+
+
+def check_groups(groups: Any, n_documents: int) -> Array | None:
+    """Group names, or datetime64 values to validate on later rows."""
+    if groups is None:
+        return None
+    checked: Array = np.asarray(groups)
+    if checked.dtype == object and pd.api.types.infer_dtype(checked) in ("date", "datetime"):
+        checked = pd.to_datetime(checked, utc=True).tz_localize(None).to_numpy()
+    check_length("groups", len(checked), n_documents)
+    return checked
+
+
+def check_length(name: str, length: int, n_documents: int) -> None:
+    if length != n_documents:
+        raise InputError(
+            f"Found inconsistent numbers of samples: X has {n_documents} documents, "
+            f"but {name} has {length} entries."
+        )
+
+
+def check_whole_number(name: str, value: Any, *, low: int = 1, or_none: bool = False) -> None:
+    if value is None and or_none:
+        return
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < low:
+        allowed = f"a whole number of at least {low}" + (", or None" if or_none else "")
+        raise InputError(f"{name} must be {allowed}; got {value!r}.")
+
+
+def check_topics(name: str, value: Any) -> None:
+    check_whole_number(name, value, or_none=True)
+    if value is not None and value > MAX_TOPICS:
+        raise InputError(f"{name} must be at most {MAX_TOPICS}; got {value}.")
+
+
+def check_positive(name: str, value: Any, *, or_zero: bool = False, or_none: bool = False) -> None:
+    if value is None and or_none:
+        return
+    if not isinstance(value, Real) or not (0 < float(value) < np.inf or (or_zero and value == 0)):
+        allowed = "a number of at least 0" if or_zero else "a number above 0"
+        raise InputError(
+            f"{name} must be {allowed}{', or None' if or_none else ''}; got {value!r}."
+        )
+
+
+def check_choice(name: str, value: Any, allowed: tuple[str, ...]) -> None:
+    if not isinstance(value, str) or value not in allowed:
+        raise InputError(f"{name} must be one of {', '.join(map(repr, allowed))}; got {value!r}.")
