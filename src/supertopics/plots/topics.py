@@ -215,4 +215,4 @@ def _bare_summary(topic_word: Array, label_topic: Array | None) -> TopicSummary:
         raise InputError("topics must be (topics, words), and label_topic (labels, topics).")
     even = np.full(len(words), 1 / len(words))
     weights = None if label_topic is None else np.asarray(label_topic)
-    return TopicSummary([], words, even, even @ words, [], weights)
+    return TopicSummary([], words, even, [], weights)

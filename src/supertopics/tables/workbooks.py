@@ -92,7 +92,7 @@ def _named(titles: list[str], wanted: str, name: str) -> str:
 def _with_merged_cells(rows: Iterator[Row], sheet: Any) -> Iterator[Row]:
     """A cell merged down a column shows its value beside each row, but only the first stores it."""
     ends: dict[int, dict[int, int]] = {}
-    for (top, left), (bottom, right) in getattr(sheet, "merged_cell_ranges", None) or ():
+    for (top, left), (bottom, right) in sheet.merged_cell_ranges or ():
         if left == right:
             ends.setdefault(top + 1, {})[left - sheet.start[1]] = bottom + 1
     running: dict[int, tuple[int, Any]] = {}
