@@ -17,7 +17,7 @@ import supertopics as st
 from benchmarks.common import PaperCorpus, load_paper_corpus, parser, print_table
 from supertopics.text.word_vectors import corpus_word_vectors
 
-THREADS, EPOCHS, BATCH = 2, 10, 200
+THREADS, EPOCHS, BATCH, ROUNDS = 2, 10, 200, 3
 
 
 def topmost_ecrtm() -> Any:
@@ -54,7 +54,7 @@ def timed(function: Any, *arguments: Any) -> float:
 
 
 def paper_epoch(corpus: PaperCorpus, vectors: np.ndarray) -> float:
-    """Over the same epochs as the peer: a fit of eleven, less a fit of one."""
+    """Over the same epochs as the peer: a fit of eleven, less a fit of one, after a warm-up."""
     seconds = [
         timed(
             st.LANTM.from_paper(
@@ -63,9 +63,9 @@ def paper_epoch(corpus: PaperCorpus, vectors: np.ndarray) -> float:
             corpus.train,
             corpus.train_labels,
         )
-        for epochs in (1, EPOCHS + 1)
+        for epochs in (1, 1, EPOCHS + 1)
     ]
-    return (seconds[1] - seconds[0]) / EPOCHS
+    return (seconds[2] - seconds[1]) / EPOCHS
 
 
 def main() -> None:
@@ -73,12 +73,15 @@ def main() -> None:
     torch.set_num_threads(THREADS)
     with threadpool_limits(THREADS):
         vectors = corpus_word_vectors(corpus.train)
-        peer = topmost_epoch(corpus, vectors)
+        # In turns, so that a machine whose speed drifts slows both alike.
+        rounds = [
+            (topmost_epoch(corpus, vectors), paper_epoch(corpus, vectors)) for _ in range(ROUNDS)
+        ]
+        peer, epoch = np.median(rounds, axis=0)
         model = st.LANTM(50, random_state=0)
         fit = timed(model.fit, corpus.train, corpus.train_labels)
         scoring = timed(model.predict_proba, corpus.test)
         alone = timed(model.set_params(label_inference="elbo").predict_proba, corpus.test)
-        epoch = paper_epoch(corpus, vectors)
     rows = [
         ("An epoch of LANTM+ECRTM", epoch, "an epoch of TopMost's ECRTM", peer),
         ("A default fit, word vectors included", fit, "400 such epochs", 400 * peer),

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import normalize, softplus
 
-from supertopics.models.neural.precision import inner_products
+from supertopics.models.neural.precision import inner_products, narrow
 from supertopics.models.neural.transport import Transport, sinkhorn
 
 
@@ -51,7 +51,7 @@ class ETMDecoder(Decoder):
     """β = T Wᵀ (Dieng et al. 2020)."""
 
     def forward(self) -> tuple[Tensor, float]:
-        return inner_products(self.topic_vectors, self.word_vectors, exact=False), 0.0
+        return inner_products(self.topic_vectors, self.word_vectors), 0.0
 
 
 class ECRTMDecoder(Decoder):
@@ -98,24 +98,30 @@ DECODERS: dict[str, type[Decoder]] = {
 }
 
 
-class _SquaredLengths(torch.autograd.Function):
-    """One pass over the word vectors each way, where `square().sum()` takes five in all."""
+class _SquaredDistances(torch.autograd.Function):
+    """Its gradient takes one array the size of the word vectors, where autograd's takes several."""
 
     @staticmethod
-    def forward(ctx: Any, vectors: Tensor) -> Tensor:
-        ctx.save_for_backward(vectors)
-        lengths: Tensor = torch.linalg.vector_norm(vectors, dim=1)
-        return lengths.square_()
+    def forward(ctx: Any, left: Tensor, right: Tensor) -> Tensor:
+        ctx.save_for_backward(left, right)
+        lengths = left.square().sum(dim=1)[:, None] + torch.linalg.vector_norm(right, dim=1) ** 2
+        # Never narrow, because the transport kernel would magnify rounding twentyfold.
+        distances: Tensor = lengths.addmm_(left, right.T, alpha=-2)
+        return distances
 
     @staticmethod
-    def backward(ctx: Any, upstream: Tensor) -> Tensor:
-        vectors: Tensor = ctx.saved_tensors[0]
-        return vectors * (2 * upstream[:, None])
+    def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor, Tensor]:
+        left, right = ctx.saved_tensors
+        rounded = narrow(upstream)
+        by_left = (rounded @ narrow(right)).to(left.dtype).mul_(-2)
+        by_right = (rounded.T @ narrow(-2 * left)).to(right.dtype)
+        return (
+            by_left.addcmul_(left, upstream.sum(dim=1)[:, None], value=2),
+            by_right.addcmul_(right, upstream.sum(dim=0)[:, None], value=2),
+        )
 
 
 def squared_distances(left: Tensor, right: Tensor) -> Tensor:
     """‖l - r‖² for all pairs of rows, from one matrix product."""
-    right_lengths: Tensor = _SquaredLengths.apply(right)
-    # The transport kernel would magnify rounding twentyfold.
-    products = inner_products(-2 * left, right, exact=True)
-    return products + left.square().sum(dim=1)[:, None] + right_lengths
+    distances: Tensor = _SquaredDistances.apply(left, right)
+    return distances

@@ -90,5 +90,5 @@ def overlap(beta: Tensor) -> Tensor:
         centre = beta.mean(dim=1, keepdim=True)
         spread = torch.linalg.vector_norm(beta - centre, dim=1, keepdim=True) / beta.shape[1] ** 0.5
     peaks = normalize((beta - (centre + 2 * spread)).relu(), eps=1e-6)
-    excess = (inner_products(peaks, peaks, exact=False) - 0.4).relu().triu(diagonal=1)
+    excess = (inner_products(peaks, peaks) - 0.4).relu().triu(diagonal=1)
     return 2 * excess.square().sum() / len(beta)

@@ -27,20 +27,21 @@ def narrow(values: Tensor) -> Tensor:
 
 class _InnerProducts(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, left: Tensor, right: Tensor, exact: bool) -> Tensor:
+    def forward(ctx: Any, left: Tensor, right: Tensor) -> Tensor:
         ctx.factors = narrow(left), narrow(right)
-        return left @ right.T if exact else (ctx.factors[0] @ ctx.factors[1].T).to(left.dtype)
+        products: Tensor = ctx.factors[0] @ ctx.factors[1].T
+        return products.to(left.dtype)
 
     @staticmethod
-    def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor, Tensor, None]:
+    def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor, Tensor]:
         left, right = ctx.factors
         rounded = narrow(upstream)
-        return (rounded @ right).to(upstream.dtype), (rounded.T @ left).to(upstream.dtype), None
+        return (rounded @ right).to(upstream.dtype), (rounded.T @ left).to(upstream.dtype)
 
 
-def inner_products(left: Tensor, right: Tensor, *, exact: bool) -> Tensor:
-    """left @ right.T. In training its gradient is narrow, and its value too unless `exact`."""
+def inner_products(left: Tensor, right: Tensor) -> Tensor:
+    """left @ right.T. In training, its value and its gradient are narrow."""
     if not torch.is_grad_enabled():
         return left @ right.T
-    products: Tensor = _InnerProducts.apply(left, right, exact)
+    products: Tensor = _InnerProducts.apply(left, right)
     return products
