@@ -3,12 +3,13 @@
 import itertools
 from functools import partial
 
+import numba
 import numpy as np
 import pytest
 from scipy import sparse
 from scipy.special import gammaln, softmax
 
-from supertopics.models.gibbs import sweeps
+from supertopics.models.gibbs import sweeps, vectors
 from supertopics.models.gibbs.chain import Chain
 from tests.models.gibbs.planted import plant
 
@@ -101,7 +102,7 @@ def test_frequencies_match_the_enumerated_posterior(path, case):
     n_topics, live, tokens_per_table = PATHS[path]
     chain = make_chain(counts, responses, n_topics, noise_variance)
     if tokens_per_table is not None:
-        chain._kernel = partial(sweeps.sweep_in_registers, chain.blocks, tokens_per_table)
+        chain._kernel = partial(sweeps.sweep_in_registers, chain.blocks, tokens_per_table, True)
     visited = visited_states(chain, eta, live, 3_000)
     assert misfit(visited, exact_posterior(chain, np.array(eta))) < 2
     assert misfit(visited, exact_posterior(chain, np.zeros((3, 2)))) > 3
@@ -129,6 +130,21 @@ def test_count_tables_can_be_rebuilt_from_the_assignments(n_topics, noise_varian
         rebuilt = np.zeros(kept.shape)
         np.add.at(rebuilt, (rows, columns), 1)
         np.testing.assert_array_equal(rebuilt, kept)
+
+
+@pytest.mark.parametrize("has_avx512", [True, False])
+def test_adding_to_one_topic_is_the_same_on_every_processor(has_avx512, monkeypatch):
+    monkeypatch.setattr(vectors, "has_avx512", lambda: has_avx512)
+
+    @numba.njit
+    def add_to_each_topic(rows):
+        for row in range(len(rows)):
+            vectors.store(rows, row, vectors.add_at(vectors.load(rows, row, (0, 0)), row - 1, -2))
+
+    rows = np.random.default_rng(0).random((33, 32), dtype=np.float32)
+    expected = rows - 2 * np.eye(33, 32, k=-1, dtype=np.float32)
+    add_to_each_topic(rows)
+    np.testing.assert_array_equal(rows, expected)
 
 
 def test_coefficients_maximise_equation_2():

@@ -79,8 +79,9 @@ class Chain:
         self._spans = list(spans(self.tokens.starts, WORK_PER_CALL / self.alphas.size))
         self._scratch = table(2 * n_topics + 1, n_topics)
         self._rng = rng
+        in_pairs = sweeps.pairs_fit_registers(self.blocks)
         self._kernel: Callable[..., None] = partial(
-            sweeps.sweep_in_registers, self.blocks, 2 * n_topics
+            sweeps.sweep_in_registers, self.blocks, 2 * n_topics, in_pairs
         )
         if len(self.blocks) > sweeps.MOST_BLOCKS_IN_REGISTERS:
             self._kernel = sweeps.sweep_in_memory

@@ -23,6 +23,7 @@ from supertopics.models.gibbs.vectors import (
     add_at,
     draw,
     exp,
+    has_avx512,
     kernel,
     largest,
     load,
@@ -41,15 +42,22 @@ _SAFE_EXPONENT = 45.0
 MOST_BLOCKS_IN_REGISTERS = 12
 # With wider rows, two documents no longer fit the registers.
 _MOST_PAIRED_BLOCKS = 5
+_MOST_PAIRED_BLOCKS_WITHOUT_AVX512 = 2
 # The padding's logarithm, so that it can't set the scale for the real topics' factors.
 _NEVER = -1e30
 _ONE_BLOCK = (0,)
+
+
+def pairs_fit_registers(blocks: Blocks) -> bool:
+    most = _MOST_PAIRED_BLOCKS if has_avx512() else _MOST_PAIRED_BLOCKS_WITHOUT_AVX512
+    return len(blocks) <= most
 
 
 @kernel
 def sweep_in_registers(
     blocks: Blocks,
     tokens_per_table: int,
+    in_pairs: bool,
     starts: Array,
     words: Array,
     topics: Array,
@@ -63,21 +71,22 @@ def sweep_in_registers(
     factors: Array,
     seed: Any,
 ) -> None:
-    """For few topics: the document's counts, the topics' sizes and the response stay in registers.
+    """For few topics: a whole row is one vector, and the response's stays in registers.
 
     The response's factors for one length are tabulated in `factors`, so that no token needs an
     exponential. Where their product could leave float32's range, or fewer than `tokens_per_table`
     tokens are left to share the table, its logarithm is kept instead.
 
-    A draw mostly waits for the one before it, so two documents of one length, a and b, take turns.
-    b's token is drawn without waiting to see where a's lands. Unless they are the same word, that
-    only overstates the weight of a's new topic, by (N_k + 1 + Vβ) / (N_k + Vβ), and a rejection
-    step takes the excess back.
+    A draw mostly waits for the one before it, so `in_pairs`, two documents of one length, a and b,
+    take turns, with their counts in registers too. b's token is drawn without waiting to see where
+    a's lands. Unless they are the same word, that only overstates the weight of a's new topic, by
+    (N_k + 1 + Vβ) / (N_k + Vβ), and a rejection step takes the excess back. A document on its own
+    updates single topics of `leaning`, (N_dk + α) / (N_k + Vβ), in memory.
     """
     n_documents, n_labelled, n_topics = len(starts) - 1, len(pulls), len(pairs) - 1
     alpha = load(alphas, 0, blocks)
     diagonal = load(pairs, n_topics, blocks)
-    sizes = load(topic_sizes, 0, blocks)
+    leaning = factors[2 * n_topics :]
     smoothing = beta * np.float32(len(word_topic))
     tabulated = np.float32(-1)
 
@@ -86,10 +95,10 @@ def sweep_in_registers(
         a = b + 1
         length = starts[a + 1] - starts[a]
         # Pairing sets the order of the draws, so it must not depend on the topics drawn.
-        paired = len(blocks) <= _MOST_PAIRED_BLOCKS and a + 1 != n_documents and a + 1 != n_labelled
+        paired = len(blocks) <= _MOST_PAIRED_BLOCKS and in_pairs  # Wider rows compile no pairs.
+        paired = paired and a + 1 != n_documents and a + 1 != n_labelled
         paired = paired and starts[a + 2] - starts[a + 1] == length
         b = a + paired
-        counts_a, counts_b = load(document_topic, a, blocks), load(document_topic, b, blocks)
         response_a = response_b = alpha * 0
         step, multiplying = np.float32(0), True
         if a < n_labelled:
@@ -127,51 +136,75 @@ def sweep_in_registers(
                 return response * load(factors, 2 * topic, blocks)
             return response - load(pairs, topic, blocks) * step
 
-        def redraw(counts: Any, sizes: Any, factor: Any, token: Any, randoms: Any) -> Any:
-            usage = add_at(load(word_topic, words[token], blocks), topics[token], -1) + beta
-            weights = (counts + alpha) / (sizes + smoothing) * (usage * factor)
+        def choose(weights: Any, token: Any, randoms: Any) -> Any:
             new = np.uint32(draw(weights, randoms[0], randoms[1]))
             # Only rounding can lead into the padding.
             return np.uint32(topics[token]) if rarely(new >= n_topics) else new
 
-        def move(token: Any, word: Any, new: Any) -> None:
-            word_topic[word, topics[token]] -= np.float32(1)
-            word_topic[word, new] += np.float32(1)
+        def record(token: Any, new: Any) -> None:
             topics[token] = new
             ahead = np.uint64(min(int(np.int64(token)) + _AHEAD, len(words) - 1))
             prefetch(word_topic, words[ahead], blocks)
 
+        def count(word: Any, topic: Any, change: int) -> None:
+            word_topic[word, topic] += np.float32(change)
+            document_topic[a, topic] += np.float32(change)
+            topic_sizes[0, topic] += np.float32(change)
+            leaning[0, topic] = (document_topic[a, topic] + alphas[0, topic]) / (
+                topic_sizes[0, topic] + smoothing
+            )
+
+        def redraw(counts: Any, sizes: Any, factor: Any, token: Any, randoms: Any) -> Any:
+            usage = add_at(load(word_topic, words[token], blocks), topics[token], -1) + beta
+            return choose((counts + alpha) / (sizes + smoothing) * (usage * factor), token, randoms)
+
+        def move(token: Any, word: Any, new: Any) -> None:
+            word_topic[word, topics[token]] -= np.float32(1)
+            word_topic[word, new] += np.float32(1)
+            record(token, new)
+
+        counts_a, sizes = load(document_topic, a, blocks), load(topic_sizes, 0, blocks)
+        if not paired:
+            store(leaning, 0, (counts_a + alpha) / (sizes + smoothing))
+            for token in range(np.uint64(starts[a]), np.uint64(starts[a + 1])):
+                word, old = words[token], topics[token]
+                count(word, old, -1)
+                response_a, factor = leave(response_a, old)
+                usage = (load(word_topic, word, blocks) + beta) * factor
+                new = choose(load(leaning, 0, blocks) * usage, token, uniforms(seed, token))
+                count(word, new, 1)
+                record(token, new)
+                response_a = join(response_a, new)
+            continue
+
+        counts_b = load(document_topic, b, blocks)
         for token_a in range(np.uint64(starts[a]), np.uint64(starts[a + 1])):
             word_a, old = words[token_a], topics[token_a]
             counts_a, sizes = add_at(counts_a, old, -1), add_at(sizes, old, -1)
             response_a, factor = leave(response_a, old)
             new_a = redraw(counts_a, sizes, factor, token_a, uniforms(seed, token_a))
-            if paired:
-                token_b = token_a + np.uint64(length)
-                word_b, old = words[token_b], topics[token_b]
-                counts_b, sizes = add_at(counts_b, old, -1), add_at(sizes, old, -1)
-                response_b, factor = leave(response_b, old)
-                new_b = redraw(counts_b, sizes, factor, token_b, uniforms(seed, token_b))
-                sizes = add_at(sizes, new_a, 1)
-                move(token_a, word_a, new_a)
-                chance = uniforms(~seed, token_a)[0]
-                # The first test follows from the second, but is known early and seldom holds.
-                rejected = rarely(chance * smoothing < 1) and (
-                    chance * (total(sizes * add_at(alpha * 0, new_a, 1)) + smoothing) < 1
-                )
-                if rarely(word_a == word_b or (rejected and new_a == new_b)):
-                    new_b = redraw(counts_b, sizes, factor, token_b, uniforms(~seed, token_b))
-                counts_b, sizes = add_at(counts_b, new_b, 1), add_at(sizes, new_b, 1)
-                response_b = join(response_b, new_b)
-                move(token_b, word_b, new_b)
-            else:
-                sizes = add_at(sizes, new_a, 1)
-                move(token_a, word_a, new_a)
+            token_b = token_a + np.uint64(length)
+            word_b, old = words[token_b], topics[token_b]
+            counts_b, sizes = add_at(counts_b, old, -1), add_at(sizes, old, -1)
+            response_b, factor = leave(response_b, old)
+            new_b = redraw(counts_b, sizes, factor, token_b, uniforms(seed, token_b))
+            sizes = add_at(sizes, new_a, 1)
+            move(token_a, word_a, new_a)
+            chance = uniforms(~seed, token_a)[0]
+            # The first test follows from the second, but is known early and seldom holds.
+            rejected = rarely(chance * smoothing < 1) and (
+                chance * (total(sizes * add_at(alpha * 0, new_a, 1)) + smoothing) < 1
+            )
+            if rarely(word_a == word_b or (rejected and new_a == new_b)):
+                new_b = redraw(counts_b, sizes, factor, token_b, uniforms(~seed, token_b))
+            counts_b, sizes = add_at(counts_b, new_b, 1), add_at(sizes, new_b, 1)
+            response_b = join(response_b, new_b)
+            move(token_b, word_b, new_b)
             counts_a = add_at(counts_a, new_a, 1)
             response_a = join(response_a, new_a)
-        store(document_topic, b, counts_b)
         store(document_topic, a, counts_a)
-    store(topic_sizes, 0, sizes)
+        store(document_topic, b, counts_b)
+        store(topic_sizes, 0, sizes)
 
 
 @kernel

@@ -18,6 +18,7 @@ import numba
 from llvmlite import ir
 from numba.core import cgutils, types
 from numba.core.cgutils import pack_array, unpack_tuple
+from numba.core.registry import cpu_target
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 LANES = 16
@@ -34,6 +35,11 @@ def kernel(function: Callable[..., Any]) -> Any:
         return numba.njit(nogil=True, error_model="numpy", cache=True)(function)
     except RuntimeError:
         return numba.njit(nogil=True, error_model="numpy")(function)
+
+
+def has_avx512() -> bool:
+    """Whether Numba compiles for 32 registers of a whole block each, with masks."""
+    return "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2]
 
 
 class Vector(types.Type):
@@ -172,18 +178,43 @@ def _define_hint(likely: bool) -> Any:
 usually, rarely = _define_hint(True), _define_hint(False)
 
 
+def _add_by_mask(builder: Any, blocks: list[Any], topic: Any, step: Any) -> list[Any]:
+    position, changed = _repeat(builder, topic), []
+    for index, block in enumerate(blocks):
+        topics = _constant(_INT, range(index * LANES, (index + 1) * LANES))
+        chosen = builder.icmp_signed("==", topics, position)
+        changed.append(builder.select(chosen, builder.fadd(block, step), block))
+    return changed
+
+
+def _add_by_window(builder: Any, blocks: list[Any], topic: Any, step: Any) -> list[Any]:
+    """Read the topic's unit vector from a row of zeros with a single 1 in its middle."""
+    width = len(blocks) * LANES
+    name = f"unit_window_{width}"
+    if name not in builder.module.globals:
+        row = [float(place == width) for place in range(2 * width + 1)]
+        cgutils.global_constant(builder.module, name, ir.ArrayType(_FLOAT, len(row))(row))
+    first = builder.gep(builder.module.globals[name], [_INT(0), builder.sub(_INT(width), topic)])
+    window = builder.bitcast(first, _BLOCK.as_pointer())
+    units = [builder.load(builder.gep(window, [_INT(i)]), align=4) for i in range(len(blocks))]
+    return [
+        _call(builder, f"llvm.fmuladd.v{LANES}f32", _BLOCK, unit, step, block)
+        for unit, block in zip(units, blocks, strict=True)
+    ]
+
+
 @_operation
 def add_at(_: Any, vector: Any, topic: Any, amount: Any) -> Any:
-    """A copy of `vector` with `amount` added to one topic, without a trip through memory."""
+    """A copy of `vector` with `amount` added to one topic, or to none if `topic` is -1.
+
+    Both ways give the same bits. Without AVX-512's mask registers, a mask takes three
+    instructions where the window takes one.
+    """
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        position, step = _repeat(builder, arguments[1]), _repeat(builder, arguments[2])
-        blocks = []
-        for index, block in enumerate(unpack_tuple(builder, arguments[0])):
-            topics = _constant(_INT, range(index * LANES, (index + 1) * LANES))
-            chosen = builder.icmp_signed("==", topics, position)
-            blocks.append(builder.select(chosen, builder.fadd(block, step), block))
-        return pack_array(builder, blocks)
+        add = _add_by_mask if has_avx512() else _add_by_window
+        blocks, step = unpack_tuple(builder, arguments[0]), _repeat(builder, arguments[2])
+        return pack_array(builder, add(builder, blocks, arguments[1], step))
 
     return vector(vector, types.int32, types.float32), generate
 
