@@ -22,6 +22,8 @@ from supertopics.arrays import Array, Counts
 from supertopics.models.gibbs import SLDARegressor
 
 ALPHA, BETA, NOISE_VARIANCE = 0.1, 0.01, 0.3
+# Rivals take turns this many times, so that a machine whose speed drifts slows both alike.
+ROUNDS = 3
 FIRST_FIT = """
 import time
 from supertopics.models.gibbs import SLDARegressor
@@ -97,9 +99,12 @@ def compare_sweeps(race: Race, sweeps_by_topics: dict[int, int]) -> None:
     rows = []
     for n_topics, n_sweeps in sweeps_by_topics.items():
         n_scored = race.test.shape[0] // (1 if n_topics <= 100 else 10)
-        seconds, model = race.ours(n_topics, n_sweeps)
-        peer = race.tomotopy_model(n_topics)
-        peer_seconds, _ = timed(partial(peer.train, n_sweeps, workers=1))
+        rounds = []
+        for _ in range(ROUNDS):
+            seconds, model = race.ours(n_topics, n_sweeps)
+            peer = race.tomotopy_model(n_topics)
+            rounds.append((seconds, timed(partial(peer.train, n_sweeps, workers=1))[0]))
+        seconds, peer_seconds = np.median(rounds, axis=0)
         millions = race.train.sum() * n_sweeps / 1e6
         rates = (millions / seconds, millions / peer_seconds, race.topica_rate(n_topics) / 1e6)
         rows.append(
