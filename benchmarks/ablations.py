@@ -47,9 +47,9 @@ def draw_figures(by_first: dict[float, Any], by_second: dict[float, Any], out: P
     steps = Figure(figsize=(6, 4), layout="constrained")
     axes = steps.subplots()
     for weight, result in by_first.items():
-        axes.semilogy(np.maximum(result["sinkhorn_steps"], 1), label=f"γ₁ = {weight:g}")
+        axes.plot(result["sinkhorn_steps"], label=f"γ₁ = {weight:g}")
     axes.set(xlabel="epoch", ylabel="Sinkhorn steps from a cold start")
-    axes.legend()
+    steps.legend(loc="outside right upper")
     steps.savefig(out / "figure5.png", dpi=150)
 
     curves = Figure(figsize=(9, 7), layout="constrained")

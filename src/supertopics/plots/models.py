@@ -35,7 +35,7 @@ def coherence_against_diversity(table: pd.DataFrame, *, ax: Axes | None = None) 
     `table` has the columns `model`, `coherence` and `diversity`, and perhaps `n_topics`.
     """
     require_columns(table, ["model", "coherence", "diversity"], _HINT)
-    figure, axes = canvas(ax, 6.5, 4.8)
+    figure, axes = canvas(ax, 8, 4.8)
     _scatter_quality(axes, table)
     _legend(axes, table, axes)
     return figure
@@ -126,6 +126,7 @@ def _legend(holder: Axes | Figure, table: pd.DataFrame, axes: Axes) -> None:
         columns = min(len(names), 7)
         legend = holder.legend(lines, names, frameon=False, loc="outside upper left", ncols=columns)
     else:
-        legend = holder.legend(lines, names, frameon=False)
+        # Inside the axes, its markers would pass for fits.
+        legend = holder.legend(lines, names, frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
     for text in legend.get_texts():
         text.set(**literal(names))
