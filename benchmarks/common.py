@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from supertopics.arrays import Array, Counts
+from supertopics.core.arrays import Array, Counts
 
 
 @dataclass(frozen=True)

@@ -15,14 +15,14 @@ from scipy import sparse
 from scipy.special import softmax
 
 from benchmarks.common import parser, print_table
-from supertopics.arrays import Array
+from supertopics.core.arrays import Array
+from supertopics.core.labels import Labels
+from supertopics.core.splits import split_rows
 from supertopics.evaluation.baselines import from_scores
 from supertopics.evaluation.effects import FINDING_LEVEL, STEP, estimate_effects
 from supertopics.evaluation.intervals import Units, scores_with_intervals
 from supertopics.evaluation.prevalence import label_shares
 from supertopics.evaluation.scores import Truth, score_predictions, tally
-from supertopics.evaluation.splits import split_rows
-from supertopics.labels import Labels
 
 N_TOPICS = 10
 GROUP_SIZE = 16

@@ -7,7 +7,7 @@ from scipy import sparse
 
 import supertopics as st
 from benchmarks.common import PaperCorpus
-from supertopics.arrays import Array
+from supertopics.core.arrays import Array
 from supertopics.evaluation import cluster_scores, entropy, npmi, polarity, topic_diversity
 
 # With fewer test entries (Yahoo), words that belong together seldom meet there and score -1.

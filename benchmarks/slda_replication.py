@@ -15,8 +15,8 @@ from matplotlib.figure import Figure
 from sklearn.model_selection import ShuffleSplit
 
 from benchmarks.common import load_paper_corpus, parser, print_table
-from supertopics.arrays import Array, Counts
-from supertopics.errors import SupertopicsWarning
+from supertopics.core.arrays import Array, Counts
+from supertopics.core.errors import SupertopicsWarning
 from supertopics.models.gibbs import SLDAClassifier, SLDARegressor
 from supertopics.text import Vectorizer
 

@@ -18,7 +18,7 @@ import tomotopy
 import topica
 
 from benchmarks.common import load_paper_corpus, parser, print_table
-from supertopics.arrays import Array, Counts
+from supertopics.core.arrays import Array, Counts
 from supertopics.models.gibbs import SLDARegressor
 
 ALPHA, BETA, NOISE_VARIANCE = 0.1, 0.01, 0.3

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import supertopics as st
-from supertopics import demo
+from supertopics.cli import demo
 from tests.planted import tagged_tickets, tickets
 
 FIT = ["--text", "text", "--target", "kind", "--model", "slda", "--topics", "3"]

@@ -9,7 +9,9 @@ import pytest
 from tests.planted import tickets
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and limits")
-PREAMBLE = "import os, resource, signal; from supertopics import cli, results\n"
+PREAMBLE = (
+    "import os, resource, signal, supertopics.cli as cli, supertopics.jobs.results as results\n"
+)
 MISHAPS = {
     "killed while writing": (
         "results.render_report = lambda *_: os.kill(os.getpid(), signal.SIGKILL)",

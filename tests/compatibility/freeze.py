@@ -14,7 +14,8 @@ import typer.main
 
 import supertopics as st
 from supertopics.cli.commands import app
-from supertopics.settings import Settings
+from supertopics.core.internal import is_internal
+from supertopics.jobs.settings import Settings
 from tests.planted import tagged_tickets, tickets
 
 MODELS, SURFACE = Path(__file__).with_name("models"), Path(__file__).with_name("surface.txt")
@@ -65,7 +66,12 @@ def surface_of(name, thing):
     if inspect.isclass(thing):
         for member, method in inspect.getmembers(thing, inspect.isroutine):
             ours = (getattr(method, "__module__", None) or "").startswith("supertopics")
-            if ours and member[0] != "_" and not member.endswith("_request"):
+            if (
+                ours
+                and member[0] != "_"
+                and not member.endswith("_request")
+                and not is_internal(thing, member)
+            ):
                 yield f"{name}.{member}"
                 yield from parameters_of(f"{name}.{member}", method)
 

@@ -7,12 +7,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import sparse
 
-from supertopics.evaluation.evidence import assess
+from supertopics.core.labels import Labels, as_label_array
+from supertopics.core.summary import TopicSummary
+from supertopics.evaluation.assessment import assess
 from supertopics.evaluation.scores import take_predictions
 from supertopics.evaluation.study import Predictions, Study
-from supertopics.labels import Labels, as_label_array
-from supertopics.report import build_report_data, name_topics
-from supertopics.summary import TopicSummary
+from supertopics.report import build_report_data
+from supertopics.text.naming import name_topics
 
 WORDS_PER_TOPIC = 12
 

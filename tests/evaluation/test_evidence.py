@@ -8,10 +8,10 @@ from scipy import sparse
 from statsmodels.stats.proportion import proportion_confint
 
 from benchmarks.intervals import THREE_LABELS, simulate_label_shares
+from supertopics.core.labels import encode_labels
 from supertopics.evaluation import baselines
 from supertopics.evaluation.diagnostics import timeline
 from supertopics.evaluation.scores import take_predictions
-from supertopics.labels import encode_labels
 from tests.evaluation.studies import planted
 
 SCORES = {"class": "accuracy", "number": "r2", "multilabel": "micro_f1"}

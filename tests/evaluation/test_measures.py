@@ -4,12 +4,12 @@ from gensim.corpora import Dictionary
 from gensim.models import CoherenceModel
 from sklearn import metrics
 
-from supertopics.errors import InputError
+from supertopics.core.errors import InputError
+from supertopics.core.labels import encode_labels
 from supertopics.evaluation import c_v, cluster_scores, entropy, npmi, polarity, topic_diversity
 from supertopics.evaluation.alignment import topic_stability
 from supertopics.evaluation.scores import score_predictions
 from supertopics.evaluation.study import Predictions
-from supertopics.labels import encode_labels
 
 WORDS = [f"w{column}" for column in range(30)]
 

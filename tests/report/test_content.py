@@ -5,10 +5,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from supertopics.errors import InputError
-from supertopics.report import finding, name_topics, render_report, render_summary, topics_table
+from supertopics.core.errors import InputError
+from supertopics.report import finding, render_report, render_summary
 from supertopics.report.formats import number, percent
 from supertopics.report.quotes import Quoter
+from supertopics.text.naming import name_topics, topics_table
 from tests.evaluation.studies import planted
 from tests.report.cases import HOSTILE, NAMES, data_for, identical_topics
 

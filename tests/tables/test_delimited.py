@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from supertopics.errors import InputError
+from supertopics.core.errors import InputError
 from supertopics.tables import ReadOptions, read_corpus, read_table
 
 TEXTS = [

@@ -4,7 +4,7 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from supertopics.errors import InputError
+from supertopics.core.errors import InputError
 from supertopics.tables import (
     corpus_from_values,
     read_corpus,

@@ -10,7 +10,7 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from supertopics.errors import InputError
+from supertopics.core.errors import InputError
 from supertopics.tables import (
     ReadOptions,
     corpus_from_values,

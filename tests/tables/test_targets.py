@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from scipy import sparse
 
-from supertopics.errors import InputError
+from supertopics.core.errors import InputError
 from supertopics.tables import ReadOptions, read_corpus, target_from_values
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from supertopics.errors import InputError
+from supertopics.core.errors import InputError
 from supertopics.tables import ReadOptions, corpus_from_values
 
 

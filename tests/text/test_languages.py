@@ -1,6 +1,6 @@
 import pytest
 
-from supertopics.errors import InputError
+from supertopics.core.errors import InputError
 from supertopics.text import Vectorizer
 
 SENTENCES = {
@@ -20,13 +20,13 @@ SENTENCES = {
 def test_one_sentence_is_enough(code):
     vectorizer = Vectorizer().fit([SENTENCES[code]])
     assert vectorizer.language_ == code
-    assert "detected" in vectorizer._notes[0]
+    assert "detected" in vectorizer.notes()[0]
 
 
 def test_a_mixed_corpus_gets_both_stop_lists():
     vectorizer = Vectorizer(phrases="none").fit([SENTENCES["en"]] * 7 + [SENTENCES["de"]] * 3)
     assert vectorizer.language_ == "en"
-    assert "English (70%), German (30%)" in vectorizer._notes[0]
+    assert "English (70%), German (30%)" in vectorizer.notes()[0]
     assert set(vectorizer.vocabulary_) == {
         *("food", "cold", "waiter", "slow", "essen", "kalt", "kellner", "langsam")
     }
@@ -34,14 +34,14 @@ def test_a_mixed_corpus_gets_both_stop_lists():
 
 def test_a_stray_text_does_not_bring_its_language():
     vectorizer = Vectorizer().fit(["War is not the answer"] * 30 + [SENTENCES["de"]])
-    assert "German" not in vectorizer._notes[0]
+    assert "German" not in vectorizer.notes()[0]
     assert "war" in vectorizer.vocabulary_
 
 
 def test_codes_are_not_taken_for_a_language():
     vectorizer = Vectorizer().fit([f"w{i} w{i + 1} q{i % 7}" for i in range(50)])
     assert vectorizer.language_ == "en"
-    assert "assumed" in vectorizer._notes[0]
+    assert "assumed" in vectorizer.notes()[0]
 
 
 @pytest.mark.parametrize("name", ["de", "German", " GERMAN ", "de-AT", "de_CH"])

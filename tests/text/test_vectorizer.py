@@ -12,9 +12,9 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.pipeline import make_pipeline
 
-from supertopics import progress
-from supertopics.errors import InputError, ModelFileError
-from supertopics.state import SavedState
+from supertopics.core import progress
+from supertopics.core.errors import InputError, ModelFileError
+from supertopics.core.state import SavedState
 from supertopics.text import TermStatistics, Vectorizer, streams
 
 EXPRESSIONS = [
@@ -76,7 +76,7 @@ def test_no_column_is_empty(fitted, texts):
 
 def test_a_phrase_can_be_a_stop_word(texts):
     vectorizer = english(extra_stop_words=["credit_card"]).fit(texts)
-    counts, unknown = vectorizer._count_with_coverage(["credit card", "card"])
+    counts, unknown = vectorizer.count_with_coverage(["credit card", "card"])
     assert counts.getnnz(axis=1).tolist() == [0, 1]
     assert not unknown.any()
 
@@ -96,14 +96,14 @@ def test_adjective_noun_phrases_are_all_that_is_counted():
 
 @pytest.mark.parametrize("n_parts", [1, 2, 7])
 def test_any_partition_gives_the_same_vocabulary(texts, fitted, n_parts):
-    prepared = pickle.dumps(english()._prepare(texts[:20]))
-    parts = [pickle.loads(prepared)._gather(texts[i::n_parts]) for i in range(n_parts)]
-    parts = pickle.loads(pickle.dumps([*parts, pickle.loads(prepared)._gather([])]))
-    merged, whole = TermStatistics.merge(reversed(parts)), fitted._gather(texts)
+    prepared = pickle.dumps(english().prepare(texts[:20]))
+    parts = [pickle.loads(prepared).gather(texts[i::n_parts]) for i in range(n_parts)]
+    parts = pickle.loads(pickle.dumps([*parts, pickle.loads(prepared).gather([])]))
+    merged, whole = TermStatistics.merge(reversed(parts)), fitted.gather(texts)
     assert merged.words == whole.words
     np.testing.assert_array_equal(merged.singles, whole.singles)
     np.testing.assert_array_equal(merged.pairs, whole.pairs)
-    assert pickle.loads(prepared)._fit_statistics(merged).vocabulary_ == fitted.vocabulary_
+    assert pickle.loads(prepared).fit_statistics(merged).vocabulary_ == fitted.vocabulary_
 
 
 def test_batches_change_nothing_and_report_progress(texts, fitted, monkeypatch):
@@ -161,8 +161,8 @@ def test_by_default_boilerplate_goes_but_a_big_class_keeps_its_marker(texts):
     marked = [f"footer. not. {text}. {'happy' * (i % 10 > 0)}" for i, text in enumerate(texts)]
     vectorizer = english().fit(marked)
     assert {"footer", "not", "happy"} & set(vectorizer.vocabulary_) == {"not", "happy"}
-    assert "footer" in vectorizer._notes[-1]
-    assert vectorizer._count_with_coverage(["footer"])[1].tolist() == [0]
+    assert "footer" in vectorizer.notes()[-1]
+    assert vectorizer.count_with_coverage(["footer"])[1].tolist() == [0]
 
 
 def test_long_texts_lose_words_that_most_of_them_have():
@@ -190,24 +190,24 @@ def test_a_given_vocabulary_is_counted_as_it_stands():
 
 
 def test_coverage_counts_unknown_content_words(fitted):
-    counts, unknown = fitted._count_with_coverage(["the zebra, 12 zebras and a credit card", None])
+    counts, unknown = fitted.count_with_coverage(["the zebra, 12 zebras and a credit card", None])
     assert counts.sum() == 1
     assert unknown.tolist() == [2, 0]
 
 
 def test_annotations_mark_what_is_counted(fitted, texts):
-    readable, spans = fitted._annotate("<p>My Credit  Card isn’t worth it &amp; CARD!</p>")
+    readable, spans = fitted.annotate("<p>My Credit  Card isn’t worth it &amp; CARD!</p>")
     assert readable == "My Credit Card isn’t worth it & CARD!"
     assert [readable[a:b] for a, b, _ in spans] == ["Credit Card", "isn’t worth", "CARD"]
     for text, row in zip(texts[:30], fitted.transform(texts[:30]), strict=True):
-        marked = Counter(column for _, _, column in fitted._annotate(text)[1])
+        marked = Counter(column for _, _, column in fitted.annotate(text)[1])
         assert marked == dict(zip(row.indices, row.data, strict=True))
 
 
 def test_saved_state_counts_alike_without_the_packaged_lists(fitted, texts):
     restored = Vectorizer(stop_words=None)
-    restored._import_state(SavedState(json.loads(json.dumps(fitted._export_state()))))
-    counts, unknown = restored._count_with_coverage([*texts, "the zebra"])
+    restored.import_state(SavedState(json.loads(json.dumps(fitted.export_state()))))
+    counts, unknown = restored.count_with_coverage([*texts, "the zebra"])
     assert (counts[:-1] != fitted.transform(texts)).nnz == 0
     assert unknown[-1] == 1
     assert (restored.language_, restored._notes) == ("en", fitted._notes)
@@ -218,7 +218,7 @@ def test_saved_state_counts_alike_without_the_packaged_lists(fitted, texts):
 )
 def test_damaged_state_is_refused(fitted, damage):
     with pytest.raises(ModelFileError, match=next(iter(damage))):
-        Vectorizer()._import_state(SavedState(fitted._export_state() | damage))
+        Vectorizer().import_state(SavedState(fitted.export_state() | damage))
 
 
 def test_works_in_a_grid_search_and_a_pickle(texts):

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from supertopics.errors import MissingExtraError
+from supertopics.core.errors import MissingExtraError
 from supertopics.text import Vectorizer, segmenters, text_fingerprints
 from supertopics.text.cleaning import clean
 from supertopics.text.tokenizer import Tokenizer
@@ -16,7 +16,7 @@ from supertopics.text.tokenizer import Tokenizer
 def terms_in(text, language="en", **options):
     vectorizer = Vectorizer(language=language, phrases="none", **options).fit([text])
     terms = vectorizer.get_feature_names_out()
-    return " ".join(terms[column] for _, _, column in vectorizer._annotate(text)[1])
+    return " ".join(terms[column] for _, _, column in vectorizer.annotate(text)[1])
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@
 import os
 import sys
 
-from supertopics.errors import InputError, MissingExtraError, SupertopicsError
+from supertopics.core.errors import InputError, MissingExtraError, SupertopicsError
 
 _INTERRUPTED = 130
 

@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 from supertopics.cli import console, results
 from supertopics.cli import options as o
-from supertopics.version import __version__
+from supertopics.core.version import __version__
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 
@@ -83,8 +83,8 @@ def fit(
     """Find topics, test them on held-out rows, and write the model, tables and report."""
     options = o.for_python(locals(), "data", "out")
     options["topics"] = o.topic_count(topics)
-    from supertopics.analysis import analyze
-    from supertopics.folder import FIT_FILES, check_folder, checkpoints_in
+    from supertopics.jobs.analyze import analyze
+    from supertopics.jobs.folder import FIT_FILES, check_folder, checkpoints_in
 
     folder = check_folder(out, FIT_FILES, data)
     with console.reporting(), checkpoints_in(folder) as checkpoint_dir:
@@ -111,7 +111,7 @@ def predict(
     text_files: o.TextFiles = None,
 ) -> None:
     """Score new texts. The text and id columns are those of the fit, unless you name others."""
-    from supertopics.scoring import load_text_model, predict_file
+    from supertopics.jobs.predict import load_text_model, predict_file
     from supertopics.tables import ReadOptions
 
     reading = ReadOptions(encoding, delimiter, quote, header, sheet, text_files=text_files)
@@ -130,7 +130,7 @@ def explain(
     ] = None,
 ) -> None:
     """Show the topics and words behind one prediction."""
-    from supertopics.scoring import load_text_model
+    from supertopics.jobs.predict import load_text_model
 
     with console.reporting():
         explanation = load_text_model(model).explain(text, label)
@@ -142,7 +142,7 @@ def report(
     folder: Annotated[Path, Argument(metavar="DIR", help="The folder that fit wrote.")],
 ) -> None:
     """Draw report.html again, with any names that you edited in topics.csv."""
-    from supertopics.folder import redraw_report
+    from supertopics.jobs.folder import redraw_report
 
     console.show(f"Report: {redraw_report(folder)}")
 
@@ -187,8 +187,8 @@ def compare(
     options = o.for_python(locals(), "data", "out", "model")
     counts = [o.topic_count(value) for value in o.split_commas(topics) if value != "auto"]
     options |= {"models": o.split_commas(model), "topics": counts}
-    from supertopics import comparison
-    from supertopics.folder import COMPARE_FILES, check_folder
+    from supertopics.jobs import compare as comparison
+    from supertopics.jobs.folder import COMPARE_FILES, check_folder
 
     folder = check_folder(out, COMPARE_FILES, data)
     with console.reporting():
@@ -204,8 +204,8 @@ def demo(
     ),
 ) -> None:
     """Explain the era and the year of State of the Union paragraphs. Works offline."""
-    from supertopics.demo import TARGETS, analyses, paragraphs
-    from supertopics.folder import FIT_FILES, check_folder
+    from supertopics.cli.demo import TARGETS, analyses, paragraphs
+    from supertopics.jobs.folder import FIT_FILES, check_folder
 
     folders = {target: check_folder(out / target, FIT_FILES) for target in TARGETS}
     with console.reporting():

@@ -12,9 +12,9 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 from rich.table import Table
 from rich.text import Text
 
-from supertopics import progress
-from supertopics.errors import SupertopicsWarning
-from supertopics.terminal import printable
+from supertopics.core import progress
+from supertopics.core.errors import SupertopicsWarning
+from supertopics.core.terminal import printable
 
 
 def survive_any_encoding() -> None:

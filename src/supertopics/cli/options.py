@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from supertopics.errors import InputError
+from supertopics.core.errors import InputError
 
 _FILES, _WORDS, _PARALLEL = "Reading the file", "Counting words", "Parallel sLDA"
 

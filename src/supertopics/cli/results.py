@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 from supertopics.cli.console import show, show_table
 
 if TYPE_CHECKING:
-    from supertopics.comparison import Comparison
-    from supertopics.explanation import Explanation
-    from supertopics.results import Analysis
+    from supertopics.jobs.compare import Comparison
+    from supertopics.jobs.results import Analysis
+    from supertopics.models.explanation import Explanation
 
 _WORDS_SHOWN = 8
 _PARTS_SHOWN = 6

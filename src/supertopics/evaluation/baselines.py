@@ -8,12 +8,12 @@ from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.linear_model import Ridge
 from sklearn.svm import LinearSVC
 
-from supertopics import progress
-from supertopics.arrays import Array, Counts
+from supertopics.core import progress
+from supertopics.core.arrays import Array, Counts
+from supertopics.core.labels import Labels
+from supertopics.core.splits import training_folds
 from supertopics.evaluation.scores import Truth, score_predictions, take_truth
-from supertopics.evaluation.splits import training_folds
 from supertopics.evaluation.study import Predictions
-from supertopics.labels import Labels
 
 # The first of each is the default, and wins a tie.
 _SVM_PENALTIES = (2.0, 8.0, 0.4, 30.0)

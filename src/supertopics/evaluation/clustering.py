@@ -8,8 +8,8 @@ from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score
 from sklearn.metrics.cluster import contingency_matrix
 
-from supertopics.arrays import Array
-from supertopics.errors import InputError
+from supertopics.core.arrays import Array
+from supertopics.core.errors import InputError
 
 
 def cluster_scores(

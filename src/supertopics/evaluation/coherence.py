@@ -5,21 +5,12 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from scipy import sparse
 
-from supertopics.arrays import Array, Counts
-from supertopics.errors import InputError
+from supertopics.core.arrays import Array, Counts
+from supertopics.core.errors import InputError
+from supertopics.core.summary import top_words
 
 # Röder et al.'s guard against the logarithm of zero.
 _EPSILON = 1e-12
-
-
-def top_words(topic_word: Array, n_words: int) -> Array:
-    """(topics, n_words) vocabulary columns, best first; a tie goes to the earlier column."""
-    weights = np.asarray(topic_word)
-    if weights.ndim != 2 or weights.size == 0:
-        raise InputError(f"topic_word must be (topics, words); got the shape {weights.shape}.")
-    if n_words < 1:
-        raise InputError(f"n_words must be at least 1; got {n_words!r}.")
-    return np.argsort(-weights, axis=1, kind="stable")[:, :n_words]
 
 
 def topic_diversity(topic_word: Array, n_words: int = 25) -> float:

@@ -11,12 +11,12 @@ from scipy.special import expit, log_expit, log_softmax, logit, softmax
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
 
-from supertopics.arrays import Array, Counts
+from supertopics.core.arrays import Array, Counts
+from supertopics.core.labels import Labels
+from supertopics.core.splits import training_folds
 from supertopics.evaluation.baselines import from_scores
 from supertopics.evaluation.intervals import Units, difference, one_hot, scores_with_intervals
 from supertopics.evaluation.scores import Truth, take_truth, tally
-from supertopics.evaluation.splits import training_folds
-from supertopics.labels import Labels
 
 MAX_LEVELS = 200
 _SUREST = 1e-4

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from statsmodels.stats.proportion import proportion_confint
 
-from supertopics.arrays import Array
+from supertopics.core.arrays import Array
 
 _MAX_PERIODS = 36
 _CALENDAR = (("h", "%Y-%m-%d %H:00"), ("D", "%Y-%m-%d"), ("W", "%Y-%m-%d"), ("M", "%Y-%m"))

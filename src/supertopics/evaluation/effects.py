@@ -15,7 +15,7 @@ import pandas as pd
 from scipy import linalg
 from scipy.special import stdtr, stdtrit
 
-from supertopics.arrays import Array
+from supertopics.core.arrays import Array
 from supertopics.evaluation.intervals import MIN_ROWS, Units
 
 # An estimate is the change in the target for this much more of a topic.

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
-from supertopics.arrays import Array
+from supertopics.core.arrays import Array
+from supertopics.core.labels import Labels
 from supertopics.evaluation.intervals import share_interval
 from supertopics.evaluation.study import Predictions
-from supertopics.labels import Labels
 
 # With fewer held-out rows of a label, the classifier's errors on it are too uncertain to use.
 _MIN_CASES = 8

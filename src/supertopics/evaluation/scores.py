@@ -9,10 +9,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from supertopics.arrays import Array, Counts
-from supertopics.errors import InputError
+from supertopics.core.arrays import Array, Counts
+from supertopics.core.errors import InputError
+from supertopics.core.labels import Labels
 from supertopics.evaluation.study import Predictions
-from supertopics.labels import Labels
 
 Truth = Labels | Array
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from supertopics.arrays import Array, Counts
-from supertopics.labels import Labels, Task
+from supertopics.core.arrays import Array, Counts
+from supertopics.core.labels import Labels, Task
 
 
 @dataclass(frozen=True)

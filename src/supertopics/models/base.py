@@ -10,11 +10,12 @@ from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, check_non_negative, validate_data
 
-from supertopics.arrays import Array, Counts
-from supertopics.errors import InputError
-from supertopics.labels import LabelForm, Labels, as_label_array, decode_labels, encode_labels
+from supertopics.core.arrays import Array, Counts
+from supertopics.core.errors import InputError
+from supertopics.core.internal import internal
+from supertopics.core.labels import LabelForm, Labels, as_label_array, decode_labels, encode_labels
+from supertopics.core.state import SavedState, State
 from supertopics.models.checks import MAX_TOPICS, check_length
-from supertopics.state import SavedState, State
 
 # These say how one machine shared out the work. They are no part of a model, and are not saved.
 LOCAL_PARAMETERS = ("n_jobs", "scheduler", "checkpoint_dir")
@@ -52,7 +53,7 @@ class Inference:
     ----------
     shares : (documents, topics)
     output : (documents,) numbers or (documents, labels) probabilities; None if unsupervised
-    chosen : (documents, labels) bool; only where the labels don't follow from `_decide`
+    chosen : (documents, labels) bool; only where the labels don't follow from `decide`
     """
 
     shares: Array
@@ -104,13 +105,15 @@ class TopicModel(TransformerMixin, BaseEstimator, ABC):  # type: ignore[misc]
         """Take apart one row's predicted number, or its logit for the label at `output`."""
         raise InputError(f"{type(self).__name__} is unsupervised, so it predicts nothing.")
 
+    @internal
     @abstractmethod
-    def _export_state(self) -> State:
+    def export_state(self) -> State:
         """Everything fitted. `storage` saves the parameters and `n_features_in_` itself."""
 
+    @internal
     @abstractmethod
-    def _import_state(self, state: SavedState) -> None:
-        """The inverse of `_export_state`, which checks every shape."""
+    def import_state(self, state: SavedState) -> None:
+        """The inverse of `export_state`, which checks every shape."""
 
     def _check_counts(self, X: Any, *, fitting: bool = False) -> Counts:
         """A float64 CSR matrix with sorted, distinct, non-zero entries; `X` is left as it is."""
@@ -162,13 +165,13 @@ class TopicClassifier(ClassifierMixin, TopicModel):  # type: ignore[misc]
 
     def predict(self, X: Any) -> Array:
         """Labels, in the form that `fit` was given."""
-        chosen = self._decide(self.predict_proba(X))
+        chosen = self.decide(self.predict_proba(X))
         return decode_labels(chosen, self.classes_, self._label_form)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Accuracy on the labelled rows. With several labels, the whole set must be right."""
         truth = encode_labels(y)
-        chosen = self._decide(self.predict_proba(X))
+        chosen = self.decide(self.predict_proba(X))
         ours = truth.classes if truth.form == "indicator" else self.classes_
         right = [
             set(ours[predicted].tolist()) == set(truth.classes[actual].tolist())
@@ -177,7 +180,8 @@ class TopicClassifier(ClassifierMixin, TopicModel):  # type: ignore[misc]
         weights = truth.labelled * (1.0 if sample_weight is None else np.asarray(sample_weight))
         return float(np.average(right, weights=weights))
 
-    def _decide(self, probabilities: Array) -> Array:
+    @internal
+    def decide(self, probabilities: Array) -> Array:
         """The (documents, labels) indicator of the predicted labels."""
         if self._label_form == "single":
             return np.asarray(

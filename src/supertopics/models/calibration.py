@@ -6,8 +6,8 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit, log_expit, log_softmax, softmax
 
-from supertopics.arrays import Array
-from supertopics.state import SavedState, State
+from supertopics.core.arrays import Array
+from supertopics.core.state import SavedState, State
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from supertopics.arrays import Array
-from supertopics.errors import InputError
+from supertopics.core.arrays import Array
+from supertopics.core.errors import InputError
 
 MAX_TOPICS = 1024
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from supertopics.arrays import Array
+from supertopics.core.arrays import Array
 
 # Pseudo-counts that keep a word seen a handful of times from looking exclusive.
 _SHRINKAGE = 4.0

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from supertopics.arrays import Array, Counts
+from supertopics.core.arrays import Array, Counts
+from supertopics.core.labels import decode_labels
 from supertopics.evaluation.study import Predictions
-from supertopics.labels import decode_labels
 from supertopics.models.base import Inference, TopicClassifier, TopicModel
 
 # Checking counts copies them, so a large corpus is scored a part at a time.
@@ -84,5 +84,5 @@ def documents_table(
 def _decided(estimator: TopicModel, inference: Inference) -> Predictions:
     chosen = inference.chosen
     if chosen is None and isinstance(estimator, TopicClassifier) and inference.output is not None:
-        chosen = estimator._decide(inference.output)
+        chosen = estimator.decide(inference.output)
     return Predictions(inference.shares, inference.output, chosen)

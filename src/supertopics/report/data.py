@@ -7,17 +7,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from supertopics.arrays import Array
-from supertopics.evaluation.coherence import top_words
+from supertopics.core.arrays import Array
+from supertopics.core.summary import TopicSummary, top_words
+from supertopics.evaluation.assessment import Evidence, topics_alone
 from supertopics.evaluation.diagnostics import timeline
 from supertopics.evaluation.effects import FINDING_LEVEL, STEP
-from supertopics.evaluation.evidence import Evidence, topics_alone
 from supertopics.evaluation.study import Study
-from supertopics.plots.layout import map_positions, topic_order
 from supertopics.report.mistakes import errors_of
-from supertopics.report.naming import check_names, generic_words, readable, relevant_words
+from supertopics.report.plots.placement import map_positions, topic_order
 from supertopics.report.quotes import Annotate, Quoter, typical_rows
-from supertopics.summary import TopicSummary
+from supertopics.text.naming import check_names, generic_words, readable, relevant_words
 
 FORMAT_VERSION = 1
 _N_WORDS = 10

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from supertopics.arrays import Array
+from supertopics.core.arrays import Array
 from supertopics.evaluation.diagnostics import calibration_bins
 from supertopics.evaluation.scores import take_predictions
 from supertopics.evaluation.study import Study

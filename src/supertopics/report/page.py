@@ -12,13 +12,13 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined, UndefinedError
 from markupsafe import Markup
 
-from supertopics.errors import InputError
+from supertopics.core.errors import InputError
 from supertopics.report import formats
 from supertopics.report.charts import area_points
 from supertopics.report.data import FORMAT_VERSION
-from supertopics.report.naming import check_names
 from supertopics.report.sentences import Data, opening
 from supertopics.report.view import View
+from supertopics.text.naming import check_names
 
 # Control characters, and the overrides with which one text could reverse its neighbours.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from supertopics.arrays import Array
+from supertopics.core.arrays import Array
 
 Span = tuple[int, int, int]
 Annotate = Callable[[str], tuple[str, list[Span]]]

@@ -1,14 +1,14 @@
 """Files and frames to texts, targets and ids; results to files."""
 
-from supertopics.tables.atomic import finish_interrupted_commit, replacing_file, replacing_files
+from supertopics.core.atomic import finish_interrupted_commit, replacing_file, replacing_files
+from supertopics.core.options.reading import ReadOptions
+from supertopics.core.terminal import printable
 from supertopics.tables.corpus import Corpus, corpus_from_values, read_corpus, read_corpus_batches
-from supertopics.tables.options import ReadOptions
 from supertopics.tables.parquet import parquet_parts
 from supertopics.tables.sources import read_table
 from supertopics.tables.table import Table
 from supertopics.tables.targets import Target, target_from_values
 from supertopics.tables.writing import check_writable, write_table, write_table_batches
-from supertopics.terminal import printable
 
 __all__ = [
     "Corpus",

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from supertopics.errors import InputError
+from supertopics.core.errors import InputError
 from supertopics.tables.streams import Stream
 
 _SAMPLE_BYTES = 100_000

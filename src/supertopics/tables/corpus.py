@@ -6,20 +6,20 @@ from typing import Any
 
 import pandas as pd
 
-from supertopics import progress
-from supertopics.arrays import Array
-from supertopics.errors import InputError
+from supertopics.core import progress
+from supertopics.core.arrays import Array
+from supertopics.core.errors import InputError
+from supertopics.core.options.reading import DETECT, ReadOptions
+from supertopics.core.terminal import counted, shown
 from supertopics.tables.cells import cell_text, folded
 from supertopics.tables.layout import TEXT_NAMES
 from supertopics.tables.limits import MAX_CELL_CHARACTERS
 from supertopics.tables.metadata import parse_control, parse_groups, parse_ids
-from supertopics.tables.options import DETECT, ReadOptions
 from supertopics.tables.sources import read_tables
 from supertopics.tables.table import Column, ColumnKey, Request, Table, table_of_frame
 from supertopics.tables.targets import Target, parse_target, target_from_values
 from supertopics.tables.text_files import names_files, read_named_files
 from supertopics.tables.times import parse_times
-from supertopics.terminal import counted, shown
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import islice
 
-from supertopics.errors import InputError
+from supertopics.core.errors import InputError
 from supertopics.tables.cells import unescape_formula
 from supertopics.tables.charsets import Charset
 from supertopics.tables.dialects import Dialect, csv_engine, detect_dialects

@@ -11,7 +11,7 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO
 
-from supertopics.errors import InputError
+from supertopics.core.errors import InputError
 from supertopics.tables.streams import Stream, check_unpacked_size, explaining_read_errors
 
 _SYSTEM_NAMES = frozenset({"__macosx", "thumbs.db", "desktop.ini", "icon\r", "__pycache__"})

@@ -8,11 +8,11 @@ from typing import Any
 
 import pandas as pd
 
-from supertopics.errors import InputError
+from supertopics.core.errors import InputError
+from supertopics.core.terminal import counted, listed, shown
 from supertopics.tables.cells import cell_text, folded, is_missing, tidy
 from supertopics.tables.layout import Layout, Profile, Row, find_layout
 from supertopics.tables.table import Request, Table
-from supertopics.terminal import counted, listed, shown
 
 _SAMPLE_ROWS = 300
 _MAX_FOOTER_ROWS = 8

@@ -7,7 +7,8 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from supertopics.errors import InputError
+from supertopics.core.errors import InputError
+from supertopics.core.terminal import listed, shown
 from supertopics.tables.cells import (
     COLLECTIONS,
     GAP_WORDS,
@@ -19,7 +20,6 @@ from supertopics.tables.cells import (
 )
 from supertopics.tables.limits import MAX_CLASSES
 from supertopics.tables.table import Column
-from supertopics.terminal import listed, shown
 
 SEPARATOR = "|"
 LabelLists = list[list[str] | None]

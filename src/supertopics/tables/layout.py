@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from statistics import median
 from typing import Any, NamedTuple
 
-from supertopics.errors import InputError
+from supertopics.core.errors import InputError
 from supertopics.tables.cells import GAP_WORDS, cell_text, folded
 from supertopics.tables.table import Request
 

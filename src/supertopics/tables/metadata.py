@@ -5,13 +5,13 @@ from collections import Counter
 import numpy as np
 import pandas as pd
 
-from supertopics.arrays import Array
-from supertopics.labels import object_array
+from supertopics.core.arrays import Array
+from supertopics.core.labels import object_array
+from supertopics.core.options.reading import ReadOptions
+from supertopics.core.terminal import counted, listed, shown
 from supertopics.tables.cells import folded
 from supertopics.tables.numbers import parse_numbers
-from supertopics.tables.options import ReadOptions
 from supertopics.tables.table import Column
-from supertopics.terminal import counted, listed, shown
 
 BLANK_GROUP = "(blank)"
 

@@ -11,11 +11,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from supertopics.arrays import Array
-from supertopics.errors import InputError
+from supertopics.core.arrays import Array
+from supertopics.core.errors import InputError
+from supertopics.core.terminal import counted, listed, shown
 from supertopics.tables.cells import GAP_WORDS, folded
 from supertopics.tables.table import Column
-from supertopics.terminal import counted, listed, shown
 
 _CURRENCY = r"(?:[A-Z]{0,2}[$€£¥₹₽₩₺₪฿]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|kr\.?|zł|Kč|元|円)"
 _NUMBER = re.compile(

@@ -8,11 +8,11 @@ from urllib.parse import unquote
 
 import pandas as pd
 
-from supertopics.errors import InputError
+from supertopics.core.errors import InputError
+from supertopics.core.terminal import counted, listed
 from supertopics.tables.folders import folder_members
 from supertopics.tables.streams import Stream
 from supertopics.tables.table import Request, Table, table_of_frame
-from supertopics.terminal import counted, listed
 
 PARQUET_ENDINGS = (".parquet", ".parq", ".pq")
 

@@ -8,7 +8,8 @@ from typing import Any
 
 import pandas as pd
 
-from supertopics.errors import InputError
+from supertopics.core.errors import InputError
+from supertopics.core.terminal import listed, shown
 from supertopics.tables.cells import folded
 from supertopics.tables.charsets import Charset
 from supertopics.tables.grids import Grid
@@ -16,7 +17,6 @@ from supertopics.tables.layout import Row
 from supertopics.tables.limits import MAX_JSON_DEPTH
 from supertopics.tables.streams import Stream
 from supertopics.tables.table import Request, Table
-from supertopics.terminal import listed, shown
 
 JSON_ENDINGS = (".json", ".jsonl", ".ndjson")
 _DECODER = json.JSONDecoder(strict=False)

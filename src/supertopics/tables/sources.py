@@ -12,11 +12,12 @@ from typing import Any
 
 import pandas as pd
 
-from supertopics.errors import InputError
+from supertopics.core.errors import InputError
+from supertopics.core.options.reading import DETECT, ReadOptions
+from supertopics.core.terminal import listed, shown
 from supertopics.tables.charsets import detect_charset
 from supertopics.tables.delimited import read_delimited
 from supertopics.tables.folders import folder_members, zip_members
-from supertopics.tables.options import DETECT, ReadOptions
 from supertopics.tables.parquet import PARQUET_ENDINGS, parquet_members, read_parquet
 from supertopics.tables.records import JSON_ENDINGS, looks_like_json, read_json, tables_of_records
 from supertopics.tables.streams import Stream, decompressed
@@ -29,7 +30,6 @@ from supertopics.tables.text_files import (
     read_text_folder,
 )
 from supertopics.tables.workbooks import check_sheet_sizes, read_workbook
-from supertopics.terminal import listed, shown
 
 _TABLE_ENDINGS = (
     ".csv", ".tsv", ".tab", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods",

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
-from supertopics.errors import InputError
+from supertopics.core.errors import InputError
 from supertopics.tables.limits import unpacked_limit
 
 _CHUNK_BYTES = 2**20

@@ -10,11 +10,11 @@ from typing import Any, TypeVar
 import numpy as np
 import pandas as pd
 
-from supertopics.errors import InputError
+from supertopics.core.errors import InputError
+from supertopics.core.options.reading import ReadOptions
+from supertopics.core.terminal import listed, shown
 from supertopics.tables.cells import cell_text, folded, tidy
-from supertopics.tables.options import ReadOptions
 from supertopics.tables.streams import Stream
-from supertopics.terminal import listed, shown
 
 T = TypeVar("T")
 ColumnKey = str | int

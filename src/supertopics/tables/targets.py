@@ -9,9 +9,11 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from supertopics.arrays import Array
-from supertopics.errors import InputError
-from supertopics.labels import Task, object_array
+from supertopics.core.arrays import Array
+from supertopics.core.errors import InputError
+from supertopics.core.labels import Task, object_array
+from supertopics.core.options.reading import DETECT, ReadOptions
+from supertopics.core.terminal import listed, shown
 from supertopics.tables.cells import GAP_WORDS, cell_text, folded, tidy
 from supertopics.tables.label_sets import (
     SEPARATOR,
@@ -23,9 +25,7 @@ from supertopics.tables.label_sets import (
     typed_labels,
 )
 from supertopics.tables.numbers import Numbers, parse_numbers
-from supertopics.tables.options import DETECT, ReadOptions
 from supertopics.tables.table import Column, table_of_frame
-from supertopics.terminal import listed, shown
 
 _TASKS = ("auto", "class", "number", "multilabel")
 _ASKED = "it was asked for"

@@ -7,13 +7,13 @@ from pathlib import Path, PurePosixPath
 
 import pandas as pd
 
-from supertopics.errors import InputError
+from supertopics.core.errors import InputError
+from supertopics.core.options.reading import ReadOptions
+from supertopics.core.terminal import counted, listed, shown
 from supertopics.tables.charsets import detect_charset, evident_charset
 from supertopics.tables.limits import MAX_CELL_CHARACTERS
-from supertopics.tables.options import ReadOptions
 from supertopics.tables.streams import Stream, decompressed
 from supertopics.tables.table import Column, Request, Table, row_numbers
-from supertopics.terminal import counted, listed, shown
 
 FOLDER_COLUMNS = ("text", "label", "file")
 _TEXT_ENDINGS = (".txt", ".text", ".md", ".rst", ".html", ".htm", ".eml")

@@ -9,12 +9,12 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 
-from supertopics.arrays import Array
-from supertopics.errors import InputError
+from supertopics.core.arrays import Array
+from supertopics.core.errors import InputError
+from supertopics.core.options.reading import ReadOptions
+from supertopics.core.terminal import shown
 from supertopics.tables.numbers import parse_numbers
-from supertopics.tables.options import ReadOptions
 from supertopics.tables.table import Column
-from supertopics.terminal import shown
 
 _THREE_PARTS = re.compile(r"(\d{1,4})([-/.]) ?(\d{1,2})\2 ?(\d{1,4})(?!\d)\.?,?(.*)")
 _MONTH_YEAR = re.compile(r"(\d{1,2})[-/.](\d{4})")

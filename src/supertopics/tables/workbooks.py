@@ -8,14 +8,14 @@ from typing import Any
 
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-from supertopics.errors import InputError
+from supertopics.core.errors import InputError
+from supertopics.core.terminal import listed, shown
 from supertopics.tables.cells import cell_text, folded
 from supertopics.tables.grids import Grid
 from supertopics.tables.layout import Row
 from supertopics.tables.limits import MAX_SHEET_CELLS
 from supertopics.tables.streams import Stream
 from supertopics.tables.table import Request, Table
-from supertopics.terminal import listed, shown
 
 _STATED_CORNER = re.compile(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"')
 _FILLED_CELL = re.compile(rb'<c r="([A-Z]{1,3})(\d{1,9})"[^>/]*><(?!/)')

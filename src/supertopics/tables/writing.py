@@ -15,12 +15,12 @@ from typing import IO, Any
 import numpy as np
 import pandas as pd
 
-from supertopics.arrays import Array
-from supertopics.errors import InputError
-from supertopics.tables.atomic import check_replaceable, explaining_write_errors, replacing_file
+from supertopics.core.arrays import Array
+from supertopics.core.atomic import check_replaceable, explaining_write_errors, replacing_file
+from supertopics.core.errors import InputError
+from supertopics.core.terminal import listed, printable, shown
 from supertopics.tables.cells import COLLECTIONS, cell_text, escape_formula
 from supertopics.tables.label_sets import join_labels
-from supertopics.terminal import listed, printable, shown
 
 Frames = Iterable[pd.DataFrame]
 _BLOCK_ROWS = 20_000

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 from scipy import sparse
 
-from supertopics.arrays import Array, Counts
+from supertopics.core.arrays import Array, Counts
 from supertopics.text.streams import WordStream
 
 _NO_TERM = -1

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import regex
 
-from supertopics.arrays import Array
+from supertopics.core.arrays import Array
 from supertopics.text.cleaning import normalize
 from supertopics.text.inputs import as_texts
 

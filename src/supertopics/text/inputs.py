@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from supertopics.errors import InputError
+from supertopics.core.errors import InputError
 
 _ALLOWED = "a list, Series, array or one-column DataFrame with one text per document"
 

@@ -11,7 +11,7 @@ from typing import Any
 
 import regex
 
-from supertopics.errors import InputError
+from supertopics.core.errors import InputError
 from supertopics.text.cleaning import clean
 from supertopics.text.stop_words import common_words
 from supertopics.text.tokenizer import KANA

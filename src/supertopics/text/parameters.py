@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Set
 from typing import Any
 
-from supertopics.errors import InputError
+from supertopics.core.errors import InputError
 
 PHRASE_MODES = ("auto", "none", "adjective-noun")
 

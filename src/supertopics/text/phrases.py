@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from supertopics.arrays import Array
-from supertopics.errors import import_extra
+from supertopics.core.arrays import Array
+from supertopics.core.errors import import_extra
 from supertopics.text.statistics import LINKS, TermStatistics, unpack_pairs
 from supertopics.text.tokenizer import JOINER
 

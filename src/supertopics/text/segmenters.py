@@ -5,7 +5,7 @@ import threading
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from supertopics.errors import import_extra
+from supertopics.core.errors import import_extra
 
 # Where a word starts and ends in the text, and the form under which it is counted.
 Word = tuple[int, int, str]

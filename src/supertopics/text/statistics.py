@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from supertopics.arrays import Array
+from supertopics.core.arrays import Array
 from supertopics.text.streams import WordStream
 
 # The stop words that may stand inside a phrase: bank_of_america, carte_de_crédit. 0 is none.

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from supertopics import progress
-from supertopics.arrays import Array
+from supertopics.core import progress
+from supertopics.core.arrays import Array
 from supertopics.text.cleaning import clean
 from supertopics.text.tokenizer import BREAK, Tokenizer, is_wordlike
 

@@ -10,9 +10,10 @@ from scipy import sparse
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from supertopics.arrays import Array, Counts
-from supertopics.errors import InputError
-from supertopics.state import SavedState, State
+from supertopics.core.arrays import Array, Counts
+from supertopics.core.errors import InputError
+from supertopics.core.internal import internal
+from supertopics.core.state import SavedState, State
 from supertopics.text import notes
 from supertopics.text.cleaning import clean
 from supertopics.text.counter import TermCounter
@@ -83,19 +84,19 @@ class Vectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn the language, phrases and vocabulary of the texts `X`. `y` is ignored."""
         texts = as_texts(X)
-        return self._prepare(texts)._fit_statistics(self._gather(texts))
+        return self.prepare(texts).fit_statistics(self.gather(texts))
 
     def fit_transform(self, X: Any, y: Any = None) -> Counts:
         """The same as `fit` and then `transform`, but reads the texts once."""
         texts = as_texts(X)
-        streams = deque(self._prepare(texts)._streams(texts))
-        self._fit_statistics(self._statistics(streams))
+        streams = deque(self.prepare(texts)._streams(texts))
+        self.fit_statistics(self._statistics(streams))
         # Each stream's memory is given up as its counts take their place.
         return self._count(streams.popleft() for _ in range(len(streams)))[0]
 
     def transform(self, X: Any) -> Counts:
         """Counts of shape (texts, terms). A missing or blank text gives a row of zeros."""
-        return self._count_with_coverage(X)[0]
+        return self.count_with_coverage(X)[0]
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         """The terms, in column order."""
@@ -112,8 +113,9 @@ class Vectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         tags.transformer_tags.preserves_dtype = []
         return tags
 
-    def _prepare(self, sample_texts: Any) -> Self:
-        """Settle the language and the stop list. Copies can then `_gather` anywhere."""
+    @internal
+    def prepare(self, sample_texts: Any) -> Self:
+        """Settle the language and the stop list. Copies can then `gather` anywhere."""
         if hasattr(self, "vocabulary_"):  # so that a failed refit doesn't pass for fitted
             delattr(self, "vocabulary_")
         check_settings(
@@ -138,11 +140,13 @@ class Vectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             english_tagger()  # A missing extra is better found before the corpus is read.
         return self
 
-    def _gather(self, texts: Any) -> TermStatistics:
+    @internal
+    def gather(self, texts: Any) -> TermStatistics:
         """The statistics of some of the rows, for `TermStatistics.merge`."""
         return self._statistics(self._streams(as_texts(texts)))
 
-    def _fit_statistics(self, statistics: TermStatistics) -> Self:
+    @internal
+    def fit_statistics(self, statistics: TermStatistics) -> Self:
         """Choose the vocabulary from the merged statistics of all the rows."""
         if self.vocabulary is not None:
             terms = fixed_terms(self.vocabulary)
@@ -164,7 +168,8 @@ class Vectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         self._set_terms(chosen.terms, is_given=False)
         return self
 
-    def _count_with_coverage(self, texts: Any) -> tuple[Counts, Array]:
+    @internal
+    def count_with_coverage(self, texts: Any) -> tuple[Counts, Array]:
         """The counts, and how many of each text's words are neither known nor stop words."""
         check_is_fitted(self)
         counts, unknown = self._count(self._streams(as_texts(texts), self._too_common))
@@ -173,7 +178,8 @@ class Vectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             unknown[counts.getnnz(axis=1) > 0] = 0
         return counts, unknown
 
-    def _annotate(self, text: str) -> tuple[str, list[tuple[int, int, int]]]:
+    @internal
+    def annotate(self, text: str) -> tuple[str, list[tuple[int, int, int]]]:
         """A readable form of `text`, and (start, end, column) for each term counted in it."""
         check_is_fitted(self)
         cleaned = re.sub("  +", " ", clean(as_texts([text])[0]))
@@ -189,7 +195,13 @@ class Vectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             spans.append((start, words[i + lengths[i] - 1][1], int(columns[i])))
         return cleaned, spans
 
-    def _export_state(self) -> State:
+    @internal
+    def notes(self) -> list[str]:
+        """What the fit decided, as sentences for the user."""
+        return list(self._notes)
+
+    @internal
+    def export_state(self) -> State:
         check_is_fitted(self)
         return {
             "tokenizer": TOKENIZER_VERSION,
@@ -202,7 +214,8 @@ class Vectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             "notes": list(self._notes),
         }
 
-    def _import_state(self, state: SavedState) -> None:
+    @internal
+    def import_state(self, state: SavedState) -> None:
         if state.value("tokenizer", int) != TOKENIZER_VERSION:
             raise state.damaged("tokenizer", "is of a version that this release doesn't have")
         languages, terms = state.strings("languages"), state.strings("vocabulary")

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from supertopics.errors import InputError
+from supertopics.core.errors import InputError
 from supertopics.text import phrases as phrase_finders
 from supertopics.text.phrases import Phrase
 from supertopics.text.statistics import Tally, TermStatistics

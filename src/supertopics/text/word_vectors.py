@@ -8,8 +8,8 @@ import numpy as np
 from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd
 
-from supertopics.arrays import Array, Counts
-from supertopics.errors import InputError
+from supertopics.core.arrays import Array, Counts
+from supertopics.core.errors import InputError
 
 # The commonest words serve as contexts, which bounds memory whatever the vocabulary's size.
 _MAX_CONTEXTS = 5_000

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 from scipy.optimize import linear_sum_assignment
 
-from supertopics.arrays import Array, Counts
+from supertopics.core.arrays import Array, Counts
 
 COEFFICIENTS = np.array([-3.0, -1.0, 0.0, 1.5, 4.0])
 

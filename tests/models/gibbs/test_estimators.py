@@ -9,13 +9,13 @@ from scipy import sparse
 from scipy.special import expit, softmax
 from sklearn.metrics import f1_score
 
-from supertopics import progress
-from supertopics.errors import SupertopicsWarning
+from supertopics.core import progress
+from supertopics.core.errors import SupertopicsWarning
 from supertopics.models.gibbs import SLDAClassifier, SLDARegressor, validation
-from supertopics.models.gibbs.executor import Executor
 from supertopics.models.gibbs.plan import CorpusSize, make_plan
 from supertopics.models.gibbs.response import Response
 from supertopics.models.gibbs.shards import deal_shards
+from supertopics.models.running.executor import Executor
 from tests.models.gibbs.planted import COEFFICIENTS, assert_same_model, plant
 
 TRAIN, TEST = plant(), plant(seed=1)

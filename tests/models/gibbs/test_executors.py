@@ -12,10 +12,11 @@ import pytest
 from sklearn.base import clone
 from threadpoolctl import threadpool_info
 
-from supertopics import progress
-from supertopics.errors import InputError, TrainingError
-from supertopics.models.gibbs import SLDAClassifier, SLDARegressor, cluster, shards
-from supertopics.models.gibbs.executor import Job
+from supertopics.core import progress
+from supertopics.core.errors import InputError, TrainingError
+from supertopics.models.gibbs import SLDAClassifier, SLDARegressor, shards
+from supertopics.models.running import cluster
+from supertopics.models.running.executor import Job
 from tests.models.gibbs.planted import assert_same_model, plant
 
 CORPUS = plant()

@@ -9,13 +9,13 @@ import numpy as np
 import pytest
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from supertopics.errors import InputError, ModelFileError
+from supertopics.core.errors import InputError, ModelFileError
+from supertopics.core.state import SavedState
 from supertopics.models.gibbs import SLDAClassifier, SLDARegressor
 from supertopics.models.gibbs.ensemble import assemble
 from supertopics.models.gibbs.plan import CorpusSize, make_plan
 from supertopics.models.gibbs.response import Response
 from supertopics.models.gibbs.shards import fit_shard
-from supertopics.state import SavedState
 from tests.models.gibbs.planted import assert_same_model, plant
 
 CORPUS = plant(60)
@@ -86,7 +86,7 @@ def test_fractional_counts_a_class_of_one_and_more_shards_than_rows():
 def restored(model, state):
     blank = type(model)(**model.get_params())
     blank.n_features_in_ = model.n_features_in_
-    blank._import_state(SavedState(state))
+    blank.import_state(SavedState(state))
     return blank
 
 
@@ -101,7 +101,7 @@ def restored(model, state):
 )
 def test_state_round_trips(kind, y, inference):
     model = kind(**TINY, n_shards=2, inference=inference).fit(CORPUS.counts, y)
-    loaded = restored(model, model._export_state())
+    loaded = restored(model, model.export_state())
     assert_same_model(model, loaded, CORPUS.counts)
     np.testing.assert_array_equal(loaded.predict(CORPUS.counts), model.predict(CORPUS.counts))
     np.testing.assert_array_equal(loaded.topic_agreement_, model.topic_agreement_)
@@ -123,7 +123,7 @@ def test_state_round_trips(kind, y, inference):
 )
 def test_damaged_state_is_refused(name, damage):
     model = SLDARegressor(**TINY, n_shards=2).fit(CORPUS.counts, CORPUS.numbers)
-    state = copy.deepcopy(model._export_state())
+    state = copy.deepcopy(model.export_state())
     section = state["ensemble"] if name in state["ensemble"] else state["ensemble"]["members"][1]
     section[name] = damage(section[name])
     with pytest.raises(ModelFileError, match=name):

@@ -5,8 +5,8 @@ from functools import partial
 
 import numpy as np
 
-from supertopics.arrays import Array, Counts
-from supertopics.errors import InputError
+from supertopics.core.arrays import Array, Counts
+from supertopics.core.errors import InputError
 from supertopics.models.gibbs import kernels, sweeps
 from supertopics.models.gibbs.layout import (
     MAX_COUNT,

@@ -6,19 +6,19 @@ from functools import partial
 
 import numpy as np
 
-from supertopics.arrays import Array, Counts
+from supertopics.core.arrays import Array, Counts
+from supertopics.core.state import SavedState, State
 from supertopics.models.base import Contributions
 from supertopics.models.exclusivity import lean_to_exclusive
 from supertopics.models.gibbs.chain import WORK_PER_CALL, ridge
-from supertopics.models.gibbs.checkpoints import Arrays
-from supertopics.models.gibbs.executor import Executor, Job, Monitor
 from supertopics.models.gibbs.layout import spans
 from supertopics.models.gibbs.matching import match_topics
 from supertopics.models.gibbs.member import Batch, Member, as_shares
 from supertopics.models.gibbs.plan import PRIOR_RANGE, Plan
 from supertopics.models.gibbs.response import Response, is_labelled
 from supertopics.models.gibbs.shards import COEFFICIENT_VARIANCE
-from supertopics.state import SavedState, State
+from supertopics.models.running.checkpoints import Arrays
+from supertopics.models.running.executor import Executor, Job, Monitor
 
 
 @dataclass(frozen=True)

@@ -11,9 +11,10 @@ from sklearn.base import RegressorMixin
 from sklearn.metrics import r2_score
 from sklearn.utils.validation import column_or_1d
 
-from supertopics.arrays import Array, Counts
-from supertopics.errors import InputError, warn
-from supertopics.labels import Task
+from supertopics.core.arrays import Array, Counts
+from supertopics.core.errors import InputError, warn
+from supertopics.core.labels import Task
+from supertopics.core.state import SavedState, State
 from supertopics.models.base import (
     NO_LABELS,
     Contributions,
@@ -23,14 +24,13 @@ from supertopics.models.base import (
     require_target,
 )
 from supertopics.models.checks import check_groups, check_length
-from supertopics.models.gibbs.cluster import open_executor
 from supertopics.models.gibbs.ensemble import Ensemble, assemble, weights_from_errors
-from supertopics.models.gibbs.executor import Executor, one_blas_thread
 from supertopics.models.gibbs.plan import CorpusSize, Plan, check_parameters
 from supertopics.models.gibbs.response import Response
 from supertopics.models.gibbs.shards import shard_jobs
 from supertopics.models.gibbs.validation import Correction, Sample, rehearse
-from supertopics.state import SavedState, State
+from supertopics.models.running.cluster import open_executor
+from supertopics.models.running.executor import Executor, one_blas_thread
 
 
 class _SLDA(TopicModel):
@@ -133,7 +133,7 @@ class _SLDA(TopicModel):
     def _contributions(self, counts: Counts, output: int) -> Contributions:
         return self._ensemble.contributions(counts, output)
 
-    def _export_state(self) -> State:
+    def export_state(self) -> State:
         return {"ensemble": self._ensemble.export_state(), "settings": self._settings}
 
     def _import_ensemble(self, state: SavedState, n_outputs: int) -> None:
@@ -228,7 +228,7 @@ class SLDARegressor(RegressorMixin, _SLDA):  # type: ignore[misc]
         super()._adopt(ensemble, settings)
         self.coef_ = ensemble.coefficients()[:, 0]
 
-    def _import_state(self, state: SavedState) -> None:
+    def import_state(self, state: SavedState) -> None:
         self._import_ensemble(state, 1)
 
     def __sklearn_tags__(self) -> Any:
@@ -282,10 +282,10 @@ class SLDAClassifier(TopicClassifier, _SLDA):
             softmax(scores, axis=1) if self._label_form == "single" else expit(scores)
         )
 
-    def _export_state(self) -> State:
-        return super()._export_state() | {"labels": self._export_labels()}
+    def export_state(self) -> State:
+        return super().export_state() | {"labels": self._export_labels()}
 
-    def _import_state(self, state: SavedState) -> None:
+    def import_state(self, state: SavedState) -> None:
         labels = state.section("labels")
         self._import_ensemble(state, len(labels.value("classes", list)))
         self._import_labels(labels, len(self.topic_word_))

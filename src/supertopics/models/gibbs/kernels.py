@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from supertopics.arrays import Array
+from supertopics.core.arrays import Array
 from supertopics.models.gibbs.vectors import (
     add_at,
     draw,

@@ -7,8 +7,8 @@ from itertools import pairwise
 import numpy as np
 from scipy import sparse
 
-from supertopics.arrays import Array, Counts
-from supertopics.errors import InputError
+from supertopics.core.arrays import Array, Counts
+from supertopics.core.errors import InputError
 from supertopics.models.gibbs import kernels
 from supertopics.models.gibbs.vectors import LANES
 

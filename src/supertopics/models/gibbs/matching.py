@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 from scipy.optimize import linear_sum_assignment
 
-from supertopics.arrays import Array, Counts
+from supertopics.core.arrays import Array, Counts
 
 _MAX_PASSES = 10
 

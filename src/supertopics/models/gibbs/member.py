@@ -6,10 +6,10 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from supertopics.arrays import Array, Counts
+from supertopics.core.arrays import Array, Counts
+from supertopics.core.state import SavedState, State
 from supertopics.models.gibbs import kernels
 from supertopics.models.gibbs.layout import Rows, Tokens, blocks_for, table, whole_counts
-from supertopics.state import SavedState, State
 
 N_ROUNDS = 12
 N_BURN_IN, N_SAMPLES = 10, 20

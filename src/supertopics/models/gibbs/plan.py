@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from supertopics.arrays import Array, Counts
-from supertopics.errors import InputError
+from supertopics.core.arrays import Array, Counts
+from supertopics.core.errors import InputError
 from supertopics.models.base import default_n_topics
 from supertopics.models.checks import check_choice, check_positive, check_topics, check_whole_number
 from supertopics.models.gibbs.layout import document_lengths

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit, softmax
 
-from supertopics.arrays import Array
+from supertopics.core.arrays import Array
 from supertopics.models.gibbs.chain import Check, ridge
 from supertopics.models.gibbs.response import Response
 

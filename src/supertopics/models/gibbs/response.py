@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import log_expit, log_softmax, logit
 
-from supertopics.arrays import Array
-from supertopics.labels import Task
+from supertopics.core.arrays import Array
+from supertopics.core.labels import Task
 
 # Two classes then lie as far apart as the targets -1 and +1.
 _LABEL_SCALE = 2**0.5

@@ -5,16 +5,16 @@ from dataclasses import asdict, replace
 import numpy as np
 from scipy import sparse
 
-from supertopics.arrays import Array, Counts
+from supertopics.core.arrays import Array, Counts
 from supertopics.models.gibbs import kernels
 from supertopics.models.gibbs.chain import WORK_PER_CALL, Chain
-from supertopics.models.gibbs.checkpoints import Arrays, fingerprint
-from supertopics.models.gibbs.executor import Job, Monitor
 from supertopics.models.gibbs.layout import Rows, bounds, spans, table
 from supertopics.models.gibbs.member import N_ROUNDS, Member, as_shares
 from supertopics.models.gibbs.plan import Plan
 from supertopics.models.gibbs.readout import fit_readout
 from supertopics.models.gibbs.response import Response, is_labelled
+from supertopics.models.running.checkpoints import Arrays, fingerprint
+from supertopics.models.running.executor import Job, Monitor
 
 # σ, for standardised responses.
 COEFFICIENT_VARIANCE = 1.0

@@ -16,7 +16,7 @@ from typing import Any
 
 import numpy as np
 
-from supertopics.arrays import Array
+from supertopics.core.arrays import Array
 from supertopics.models.gibbs.kernels import Blocks, uniforms
 from supertopics.models.gibbs.vectors import (
     LANES,

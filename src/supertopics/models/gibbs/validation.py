@@ -8,16 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from supertopics import progress
-from supertopics.arrays import Array, Counts
-from supertopics.evaluation.splits import Fold, row_identities, scored_folds, training_folds
+from supertopics.core import progress
+from supertopics.core.arrays import Array, Counts
+from supertopics.core.splits import Fold, row_identities, scored_folds, training_folds
 from supertopics.models.calibration import calibrate, choose_thresholds
 from supertopics.models.gibbs.ensemble import Ensemble, assemble
-from supertopics.models.gibbs.executor import Executor
 from supertopics.models.gibbs.layout import document_lengths, whole_counts
 from supertopics.models.gibbs.plan import CorpusSize, Plan, make_plan
 from supertopics.models.gibbs.response import Response, is_labelled
 from supertopics.models.gibbs.shards import shard_jobs
+from supertopics.models.running.executor import Executor
 
 _SAMPLE_TOKENS = 1e6
 _SAMPLE_ROWS = (2_000, 20_000)

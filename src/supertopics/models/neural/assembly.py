@@ -9,8 +9,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from supertopics.arrays import Array
-from supertopics.errors import InputError
+from supertopics.core.arrays import Array
+from supertopics.core.errors import InputError
 from supertopics.models.neural.corpus import TrainingCorpus
 from supertopics.models.neural.decoders import DECODERS, Decoder
 from supertopics.models.neural.design import Design

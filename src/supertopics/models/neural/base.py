@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 from scipy.special import softmax
 
-from supertopics import progress
-from supertopics.arrays import Array, Counts
-from supertopics.errors import InputError, import_extra
-from supertopics.evaluation.splits import Fold, row_identities, training_folds
-from supertopics.labels import Labels
+from supertopics.core import progress
+from supertopics.core.arrays import Array, Counts
+from supertopics.core.errors import InputError, import_extra
+from supertopics.core.labels import Labels
+from supertopics.core.splits import Fold, row_identities, training_folds
+from supertopics.core.state import SavedState, State
 from supertopics.models.base import Inference, TopicClassifier, TopicModel, default_n_topics
 from supertopics.models.checks import (
     check_choice,
@@ -27,7 +28,6 @@ from supertopics.models.neural.design import Design, Trained
 from supertopics.models.neural.fitted import FittedNetwork, damp, document_lengths
 from supertopics.models.neural.recipe import published_recipe, tuned_recipe
 from supertopics.models.neural.topic_words import attributed_topic_word
-from supertopics.state import SavedState, State
 from supertopics.text.word_vectors import (
     complete_word_vectors,
     corpus_word_vectors,
@@ -158,10 +158,10 @@ class NeuralTopicModel(TopicModel):
         if blocks[0].chosen is None:
             return Inference(shares, output)
         chosen = np.vstack([block.chosen for block in blocks])
-        chosen[empty] = self._decide(output[empty])
+        chosen[empty] = self.decide(output[empty])
         return Inference(shares, output, chosen)
 
-    def _export_state(self) -> State:
+    def export_state(self) -> State:
         return {
             "network": self._network.export_state(),
             "topic_word": self.topic_word_,
@@ -171,7 +171,7 @@ class NeuralTopicModel(TopicModel):
             "settings": self._settings,
         }
 
-    def _import_state(self, state: SavedState) -> None:
+    def import_state(self, state: SavedState) -> None:
         self.topic_word_ = state.array("topic_word", (None, self.n_features_in_), low=0, high=1)
         n_topics, n_words = self.topic_word_.shape
         self._network = FittedNetwork.from_state(state.section("network"), n_topics, n_words)
@@ -212,12 +212,12 @@ class NeuralClassifier(TopicClassifier, NeuralTopicModel):
         frequency = self._label_frequencies[output]
         return float(np.log(frequency / (1 if self._label_form == "single" else 1 - frequency)))
 
-    def _export_state(self) -> State:
+    def export_state(self) -> State:
         own = {"labels": self._export_labels(), "label_frequencies": self._label_frequencies}
-        return NeuralTopicModel._export_state(self) | own
+        return NeuralTopicModel.export_state(self) | own
 
-    def _import_state(self, state: SavedState) -> None:
-        NeuralTopicModel._import_state(self, state)
+    def import_state(self, state: SavedState) -> None:
+        NeuralTopicModel.import_state(self, state)
         self._import_labels(state.section("labels"), len(self.topic_word_))
         shape = (len(self.classes_),)
         self._label_frequencies = state.array("label_frequencies", shape, low=0, high=1)

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import embedding_bag
 
-from supertopics.arrays import Counts
+from supertopics.core.arrays import Counts
 
 
 @dataclass(frozen=True)

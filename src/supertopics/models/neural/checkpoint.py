@@ -13,13 +13,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from supertopics.arrays import Array
-from supertopics.errors import SupertopicsError, warn
+from supertopics.core.arrays import Array
+from supertopics.core.atomic import replacing_file
+from supertopics.core.errors import SupertopicsError, warn
+from supertopics.core.version import __version__
 from supertopics.models.neural.corpus import TrainingCorpus
 from supertopics.models.neural.design import Design
 from supertopics.models.neural.schedule import Schedule
-from supertopics.tables.atomic import replacing_file
-from supertopics.version import __version__
 
 
 @dataclass

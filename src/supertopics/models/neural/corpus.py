@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from supertopics.arrays import Array, Counts
+from supertopics.core.arrays import Array, Counts
 
 # A label with fewer documents than this can't fill a topic with anything but their quirks.
 _DOCUMENTS_FOR_A_TOPIC = 5

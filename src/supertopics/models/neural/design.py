@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from supertopics.arrays import Array
+from supertopics.core.arrays import Array
 from supertopics.models.neural.fitted import FittedNetwork
 from supertopics.models.neural.recipe import Recipe
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from supertopics.arrays import Array, Counts
+from supertopics.core.arrays import Array, Counts
 from supertopics.models.neural.fitted import FittedNetwork, damp, document_lengths, shares_by_label
 
 # When the words have ranked the labels already, the topics are asked about this many.

@@ -5,8 +5,8 @@ from dataclasses import asdict, dataclass
 import numpy as np
 from scipy.special import softmax
 
-from supertopics.arrays import Array, Counts
-from supertopics.state import SavedState, State
+from supertopics.core.arrays import Array, Counts
+from supertopics.core.state import SavedState, State
 
 BATCH_NORM_EPSILON = 1e-5
 # λ is floored here before its logarithm is taken.

@@ -8,9 +8,10 @@ from typing import Any, Self
 import numpy as np
 from scipy.special import expit, softmax
 
-from supertopics.arrays import Array, Counts
-from supertopics.errors import InputError, warn
-from supertopics.labels import Labels
+from supertopics.core.arrays import Array, Counts
+from supertopics.core.errors import InputError, warn
+from supertopics.core.labels import Labels
+from supertopics.core.state import SavedState, State
 from supertopics.models.base import Contributions, Inference
 from supertopics.models.calibration import Calibration, calibrate, choose_thresholds
 from supertopics.models.checks import check_choice, check_positive
@@ -26,7 +27,6 @@ from supertopics.models.neural.evidence import TopicEvidence
 from supertopics.models.neural.fitted import expected_shares, label_prior_logits
 from supertopics.models.neural.recipe import DECODER_NAMES, published_recipe
 from supertopics.models.neural.word_model import WordModel, fit_word_model
-from supertopics.state import SavedState, State
 
 # With fewer validation rows, the topics' weight beside the words' would be mostly noise.
 _ROWS_TO_WEIGH_TOPICS = 100
@@ -257,7 +257,7 @@ class LANTM(NeuralClassifier):
         means = self._network.encode(counts)
         chances = self._alone.probabilities(self._evidence().scores(counts, means)[None])
         single = self._label_form == "single"
-        chosen = self._decide(chances) if single else chances >= self._thresholds[1]
+        chosen = self.decide(chances) if single else chances >= self._thresholds[1]
         prior = label_prior_logits(chosen.astype(float), self.label_topic_)
         return Inference(softmax(means + prior, axis=1), chances, chosen)
 
@@ -285,8 +285,8 @@ class LANTM(NeuralClassifier):
             topics = topic_slope * self._evidence().parts(counts, output, words.logits(counts))
         return Contributions(baseline, topics, counts.indices, self._word_topics(counts), direct)
 
-    def _export_state(self) -> State:
-        return super()._export_state() | {
+    def export_state(self) -> State:
+        return super().export_state() | {
             "word_model": self._word_model.export_state(),
             "alone": self._alone.export_state(),
             "combined": self._combined.export_state(),
@@ -295,11 +295,11 @@ class LANTM(NeuralClassifier):
             "thresholds": None if self._label_form == "single" else self._thresholds,
         }
 
-    def _import_state(self, state: SavedState) -> None:
+    def import_state(self, state: SavedState) -> None:
         n_labels = len(state.section("labels").value("classes", list))
         if state.section("labels").value("form", str) != "single":
             self._thresholds = state.array("thresholds", (2, n_labels), low=0, high=1)
-        super()._import_state(state)
+        super().import_state(state)
         word_model = state.section("word_model")
         self._word_model = WordModel.from_state(word_model, self.n_features_in_, n_labels)
         self._alone = Calibration.from_state(state.section("alone"), 1, n_labels)

@@ -6,7 +6,8 @@ from typing import Any, Self
 import numpy as np
 from scipy.special import expit, softmax
 
-from supertopics.arrays import Array, Counts
+from supertopics.core.arrays import Array, Counts
+from supertopics.core.state import SavedState, State
 from supertopics.models.base import Contributions, Inference
 from supertopics.models.calibration import Calibration, calibrate, choose_thresholds
 from supertopics.models.neural.base import (
@@ -15,7 +16,6 @@ from supertopics.models.neural.base import (
     inner_folds,
     training_corpus,
 )
-from supertopics.state import SavedState, State
 
 Layers = tuple[Array, Array, Array, Array]
 _LAYER_NAMES = ("hidden_weights", "hidden_bias", "output_weights", "output_bias")
@@ -69,12 +69,12 @@ class SCHOLAR(NeuralClassifier):
         word_topics = self._word_topics(counts)
         return Contributions(baseline, topics, counts.indices, word_topics, np.zeros(counts.nnz))
 
-    def _export_state(self) -> State:
+    def export_state(self) -> State:
         own = dict(zip(_LAYER_NAMES, self._layers, strict=True))
-        return super()._export_state() | own | {"calibration": self._calibration.export_state()}
+        return super().export_state() | own | {"calibration": self._calibration.export_state()}
 
-    def _import_state(self, state: SavedState) -> None:
-        super()._import_state(state)
+    def import_state(self, state: SavedState) -> None:
+        super().import_state(state)
         n_labels, n_topics = self.label_topic_.shape
         self._layers = (
             state.array("hidden_weights", (n_topics, n_topics)),

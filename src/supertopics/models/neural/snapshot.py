@@ -4,8 +4,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from supertopics.arrays import Array
-from supertopics.errors import TrainingError
+from supertopics.core.arrays import Array
+from supertopics.core.errors import TrainingError
 from supertopics.models.neural.batches import Batch
 from supertopics.models.neural.corpus import TrainingCorpus
 from supertopics.models.neural.design import Design, Snapshot

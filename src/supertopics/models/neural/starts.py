@@ -8,7 +8,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.preprocessing import normalize
 
-from supertopics.arrays import Array
+from supertopics.core.arrays import Array
 from supertopics.models.neural.corpus import TrainingCorpus
 
 _MAX_EMBEDDED, _MAX_CLUSTERED = 40_000, 5000

@@ -4,7 +4,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from supertopics.arrays import Array, Counts
+from supertopics.core.arrays import Array, Counts
 from supertopics.models.exclusivity import lean_to_exclusive
 
 _EXCLUSIVITY = 1.5

@@ -10,9 +10,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from supertopics import progress
-from supertopics.arrays import Array
-from supertopics.errors import TrainingError, warn
+from supertopics.core import progress
+from supertopics.core.arrays import Array
+from supertopics.core.errors import TrainingError, warn
 from supertopics.models.neural.assembly import build_network
 from supertopics.models.neural.batches import Batch
 from supertopics.models.neural.checkpoint import Checkpoint, checkpoint_path

@@ -14,12 +14,12 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.preprocessing import normalize
 from sklearn.svm import LinearSVC
 
-from supertopics import progress
-from supertopics.arrays import Array, Counts
-from supertopics.evaluation.splits import Fold, scored_folds
-from supertopics.labels import Labels
+from supertopics.core import progress
+from supertopics.core.arrays import Array, Counts
+from supertopics.core.labels import Labels
+from supertopics.core.splits import Fold, scored_folds
+from supertopics.core.state import SavedState, State
 from supertopics.models.calibration import calibrate
-from supertopics.state import SavedState, State
 
 _MARGIN_COSTS = (0.1, 0.4, 1.5)
 _SMOOTHING = 0.1

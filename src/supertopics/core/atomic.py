@@ -1,0 +1,219 @@
+"""Outputs that appear whole or not at all.
+
+Files are written in a hidden draft folder beside their destination. Renaming its `staging`
+subfolder to `ready` is the commit: before that the earlier results stand, and after it the new
+ones do, because whoever comes next finishes moving them into place. The writer holds a lock on
+the draft, which the system releases when it dies, so a stale draft can be told from a live one.
+"""
+
+import errno
+import os
+import re
+import secrets
+import shutil
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import IO
+
+from supertopics.core.errors import InputError, SupertopicsError
+
+_DRAFT_PREFIX = ".supertopics-draft-"
+_DRAFT_NAME = re.compile(re.escape(_DRAFT_PREFIX) + "[0-9a-f]{16}")
+# A draft that was never locked is either being made right now, or its writer died at that moment.
+_UNCLAIMED_SECONDS = 3600
+
+
+@contextmanager
+def replacing_file(path: str | os.PathLike[str]) -> Iterator[Path]:
+    """Yield a draft path of the same name, which replaces `path` if the block succeeds."""
+    path = Path(path)
+    with explaining_write_errors(path):
+        destination = path.resolve()  # Write through a link rather than replace it.
+        with _draft_in(destination.parent) as draft:
+            staged = draft / "staging" / destination.name
+            yield staged
+            _prepare(staged, destination)
+            staged.replace(destination)
+            _flush_folder(destination.parent)
+
+
+@contextmanager
+def replacing_files(folder: str | os.PathLike[str]) -> Iterator[Path]:
+    """Yield a staging folder, whose files replace their namesakes if the block succeeds."""
+    folder = Path(folder)
+    with explaining_write_errors(folder), _draft_in(folder) as draft:
+        staging = draft / "staging"
+        yield staging
+        for staged in _files(staging):
+            _prepare(staged, folder / staged.relative_to(staging))
+            _keep_earlier(folder / staged.relative_to(staging), draft)
+        _flush_folder(staging)
+        _commit(draft)
+
+
+def finish_interrupted_commit(folder: str | os.PathLike[str]) -> None:
+    """Complete a set of outputs whose writer was killed while it moved them into `folder`."""
+    with explaining_write_errors(Path(folder)):
+        for draft in _drafts(Path(folder)):
+            if (draft / "ready").is_dir() and _is_abandoned(draft):
+                _move_into_place(draft)
+                shutil.rmtree(draft, ignore_errors=True)
+
+
+@contextmanager
+def explaining_write_errors(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        cause = f"Cannot write {path}: {error.strerror or error}."
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            # Not an InputError, since neither the call nor the data is at fault.
+            mend = "Free some space on the disk, or choose another place."
+            raise SupertopicsError(f"{cause} {mend}") from error
+        mend = "Choose another place."
+        if isinstance(error, PermissionError):
+            mend = "Close any program that has it open, or choose a place where you may write."
+        raise InputError(f"{cause} {mend}") from error
+
+
+def check_replaceable(destination: Path) -> None:
+    """Raise the OSError that writing `destination` would meet, without touching anything."""
+    if destination.is_dir():
+        raise IsADirectoryError(errno.EISDIR, f"{destination.name} is a folder")
+    if destination.exists():
+        if not destination.is_file():
+            raise OSError(errno.EINVAL, f"{destination.name} is not an ordinary file")
+        if sys.platform == "win32":  # There, a file that a spreadsheet has open cannot be replaced.
+            destination.open("r+b").close()
+    parent = next(parent for parent in destination.absolute().parents if parent.exists())
+    if not parent.is_dir():
+        raise NotADirectoryError(errno.ENOTDIR, f"{parent.name} is a file, not a folder")
+    if not os.access(parent, os.W_OK | os.X_OK):
+        raise PermissionError(errno.EACCES, f"no permission to write in {parent}")
+
+
+@contextmanager
+def _draft_in(folder: Path) -> Iterator[Path]:
+    draft = folder / f"{_DRAFT_PREFIX}{secrets.token_hex(8)}"
+    check_replaceable(draft)
+    created = [path for path in (folder, *folder.parents) if not path.exists()]
+    finish_interrupted_commit(folder)
+    for stale in filter(_is_abandoned, _drafts(folder)):
+        shutil.rmtree(stale, ignore_errors=True)
+    try:
+        (draft / "staging").mkdir(parents=True)
+        with (draft / "lock").open("wb", buffering=0) as lock:
+            if _try_lock(lock):
+                lock.write(b"1")
+            yield draft
+    finally:
+        if not (draft / "ready").exists():
+            shutil.rmtree(draft, ignore_errors=True)
+        for path in created:
+            with suppress(OSError):  # Succeeds only where a failure left it empty.
+                path.rmdir()
+
+
+def _drafts(folder: Path) -> list[Path]:
+    found = folder.glob(_DRAFT_PREFIX + "*") if folder.is_dir() else ()
+    return sorted(p for p in found if _DRAFT_NAME.fullmatch(p.name) and not p.is_symlink())
+
+
+def _is_abandoned(draft: Path) -> bool:
+    with suppress(OSError), (draft / "lock").open("r+b") as lock:
+        if os.fstat(lock.fileno()).st_size:
+            return _try_lock(lock)
+    # Where the file system has no locks, a commit is safe to finish and a draft must grow old.
+    with suppress(OSError):
+        return (draft / "ready").is_dir() or (
+            time.time() - draft.stat().st_mtime > _UNCLAIMED_SECONDS
+        )
+    return False
+
+
+def _try_lock(file: IO[bytes]) -> bool:
+    """Lock the file until it is closed."""
+    try:
+        if sys.platform == "win32":
+            import msvcrt
+
+            msvcrt.locking(file.fileno(), msvcrt.LK_NBLCK, 1)
+        else:
+            import fcntl
+
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except OSError:
+        return False
+    return True
+
+
+def _prepare(staged: Path, destination: Path) -> None:
+    """Do everything that can fail before the commit, so that only renames follow it."""
+    check_replaceable(destination)
+    with staged.open("r+b") as file:
+        os.fsync(file.fileno())  # A full disk may not show before this.
+    if destination.exists():
+        with suppress(OSError):  # Results that the user made private stay private.
+            shutil.copymode(destination, staged)
+
+
+def _keep_earlier(destination: Path, draft: Path) -> None:
+    """A second name allows an undo, and spares the commit the time of freeing a large file."""
+    if destination.exists():
+        kept = draft / "earlier" / destination.relative_to(draft.parent)
+        kept.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            kept.hardlink_to(destination)
+        except (OSError, NotImplementedError):
+            shutil.copy2(destination, kept)
+
+
+def _commit(draft: Path) -> None:
+    staging, ready = draft / "staging", draft / "ready"
+    names = [path.relative_to(staging) for path in _files(staging)]
+    try:
+        staging.rename(ready)
+        _flush_folder(draft)
+        _move_into_place(draft)
+    except KeyboardInterrupt:
+        _move_into_place(draft)
+        raise
+    except OSError:
+        # Each step of the undo leaves a commit that can still be finished.
+        if ready.is_dir():
+            for name in (name for name in names if not (ready / name).exists()):
+                (draft.parent / name).rename(ready / name)
+                if (draft / "earlier" / name).exists():
+                    (draft / "earlier" / name).rename(draft.parent / name)
+            ready.rename(staging)
+        raise
+
+
+def _move_into_place(draft: Path) -> None:
+    ready = draft / "ready"
+    if not ready.is_dir() or ready.is_symlink():
+        return
+    for staged in _files(ready):
+        destination = draft.parent / staged.relative_to(ready)
+        destination.parent.mkdir(parents=True, exist_ok=True)
+        staged.replace(destination)
+    _flush_folder(draft.parent)
+    shutil.rmtree(ready, ignore_errors=True)
+
+
+def _files(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.rglob("*") if path.is_file())
+
+
+def _flush_folder(folder: Path) -> None:
+    with suppress(OSError):  # Windows and some network drives cannot do this.
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)

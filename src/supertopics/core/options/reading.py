@@ -1,0 +1,77 @@
+"""What a user can say about a file when detection is not enough."""
+
+import io
+from dataclasses import dataclass
+
+from supertopics.core.errors import InputError
+from supertopics.core.options.declaring import option
+
+_ANY_READER = ("fit", "compare", "predict")
+_DELIMITER_NAMES = {
+    "tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "pipe": "|", "space": " ",
+}  # fmt: skip
+_QUOTE_NAMES = {"none": "", "double": '"', "single": "'"}
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """Reading the file. None means "detect"."""
+
+    encoding: str | None = option("Such as utf-8 or cp1252.", "NAME", commands=_ANY_READER)
+    delimiter: str | None = option("One character, or tab.", "CHAR", commands=_ANY_READER)
+    quote: str | None = option("One character, or none.", "CHAR", commands=_ANY_READER)
+    header: int | None = option(
+        "The line of the column names; 0 for none.", "LINE", typed=int, commands=_ANY_READER
+    )
+    sheet: str | None = option(
+        "A workbook's sheet, by name or position.", "NAME", commands=_ANY_READER
+    )
+    decimal: str | None = option("The decimal mark: . or ,", "CHAR")
+    date_order: str | None = option("dmy, mdy or ymd.", "ORDER")
+    label_separator: str | None = option(
+        "What separates several labels in a cell. Default: |", "CHAR"
+    )
+    text_files: bool | None = option(
+        "Whether the text column names files.", typed=bool, commands=_ANY_READER
+    )
+
+    def __post_init__(self) -> None:
+        for field, names in (("delimiter", _DELIMITER_NAMES), ("quote", _QUOTE_NAMES)):
+            value = getattr(self, field)
+            if isinstance(value, str):
+                object.__setattr__(self, field, names.get(value.lower(), value))
+        self._require("encoding", _is_encoding(self.encoding), "a name such as utf-8 or cp1252")
+        self._require("delimiter", _is_mark(self.delimiter), "one character, or 'tab'")
+        self._require(
+            "quote",
+            self.quote == "" or (_is_mark(self.quote) and self.quote != self.delimiter),
+            "one character other than the delimiter, or 'none'",
+        )
+        self._require(
+            "header",
+            type(self.header) is int and self.header >= 0,
+            "the 1-based line of the column names, or 0 for none",
+        )
+        self._require("decimal", self.decimal in (".", ","), "'.' or ','")
+        self._require("date_order", self.date_order in ("dmy", "mdy", "ymd"), "dmy, mdy or ymd")
+        self._require("label_separator", bool(self.label_separator), "at least one character")
+
+    def _require(self, field: str, valid: bool, allowed: str) -> None:
+        value = getattr(self, field)
+        if value is not None and not valid:
+            raise InputError(f"--{field.replace('_', '-')} must be {allowed}, not {value!r}.")
+
+
+def _is_mark(value: object) -> bool:
+    return isinstance(value, str) and len(value) == 1 and value not in "\r\n"
+
+
+def _is_encoding(name: str | None) -> bool:
+    try:
+        io.TextIOWrapper(io.BytesIO(), encoding=name or "")
+    except (LookupError, TypeError, ValueError):
+        return False
+    return True
+
+
+DETECT = ReadOptions()

@@ -1,0 +1,1 @@
+"""The jobs behind the commands, each of which reads top to bottom, and their steps."""

@@ -1,0 +1,126 @@
+"""The first pass: each row's text hash, and the short columns that describe it."""
+
+import os
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from supertopics.core import progress
+from supertopics.core.errors import InputError
+from supertopics.jobs.cluster.pieces import Piece, cut_into_pieces, digest_of
+from supertopics.jobs.dataset import Dataset, column_keys
+from supertopics.jobs.settings import Settings
+from supertopics.models.running.executor import Job, Monitor
+from supertopics.models.running.workers import Workers
+from supertopics.tables import Table, parquet_parts, read_corpus
+from supertopics.tables.corpus import _only_text_column
+from supertopics.tables.sources import read_tables
+from supertopics.tables.table import Request
+from supertopics.tables.text_files import names_files
+from supertopics.text import text_fingerprints
+
+_OPENING_ROWS = 100
+
+
+@dataclass(frozen=True)
+class Folder:
+    """`columns` gives, for each option that names any, their names as the files spell them."""
+
+    path: Path
+    source: str
+    description: str
+    columns: dict[str, list[str]]
+
+
+@dataclass(frozen=True)
+class Survey:
+    """`dataset` has every row, but its texts are left blank."""
+
+    dataset: Dataset
+    pieces: list[Piece]
+    n_characters: int
+
+
+def find_folder(data: Any, settings: Settings) -> Folder | None:
+    """None unless `data` is a folder of Parquet files that hold the texts."""
+    if not isinstance(data, str | os.PathLike) or not os.fspath(data):
+        return None
+    # Links are left unresolved, because they may lead elsewhere on a worker.
+    path = Path(os.path.expanduser(data)).absolute()  # noqa: PTH111 (it never raises)
+    if not os.path.isdir(path) or not parquet_parts(path):  # noqa: PTH112
+        return None
+    keys = column_keys(settings)
+    request = Request(settings.reading, [k for some in keys.values() for k in some], _OPENING_ROWS)
+    opening = _opening_rows(path, request)
+    if not opening.description.startswith("Parquet"):
+        return None
+    keys["text"] = keys["text"] or [_only_text_column(opening)]
+    found = {
+        option: [opening.column(key, f"--{option}") for key in dict.fromkeys(some)]
+        for option, some in keys.items()
+    }
+    if any(names_files(column, settings.reading) for column in found["text"]):
+        progress.say("The texts are in files that the table names, so this machine reads them all.")
+        return None
+    names = {option: [column.name for column in some] for option, some in found.items()}
+    return Folder(path, opening.source, opening.description, names)
+
+
+def take_survey(folder: Folder, settings: Settings, workers: Workers) -> Survey:
+    """Cells are parsed here and together, so that no file's own values decide what they mean."""
+    columns = folder.columns
+    short = list(dict.fromkeys(n for o, names in columns.items() if o != "text" for n in names))
+    pieces = cut_into_pieces(folder.path, columns["text"])
+    jobs = [Job(f"reading {piece.name}", _survey_piece, (piece, short)) for piece in pieces]
+    found = list(workers.stream(jobs, "Reading"))
+    has_text, text_ids = (np.concatenate([f[n] for f in found]) for n in ("has_text", "text_ids"))
+
+    cells = _joined([frame for part in found for frame in part.pop("frames")], len(has_text))
+    cells = cells.assign(**{name: None for name in columns["text"] if name not in short})
+    id, group, time = (next(iter(columns[option]), None) for option in ("id", "group", "time"))
+    corpus = read_corpus(
+        cells,
+        text=columns["text"],
+        target=columns["target"],
+        task=settings.task,
+        id=id,
+        group=group,
+        time=time,
+        controls=columns["control"],
+        options=replace(settings.reading, text_files=False),
+    )
+    corpus = replace(corpus, source=folder.source, description=folder.description)
+    return Survey(
+        Dataset.of_hashes(corpus, has_text, text_ids),
+        [replace(piece, digest=part["digest"]) for piece, part in zip(pieces, found, strict=True)],
+        sum(part["n_characters"] for part in found),
+    )
+
+
+def _opening_rows(path: Path, request: Request) -> Table:
+    for table in read_tables(path, request):
+        if len(table.frame):
+            return table
+    raise InputError(f"{path.name} has no rows of data.")
+
+
+def _survey_piece(piece: Piece, short_columns: list[str], monitor: Monitor) -> dict[str, Any]:
+    texts = piece.texts()
+    return {
+        "has_text": np.array([bool(text) for text in texts]),
+        "text_ids": text_fingerprints(texts),
+        "n_characters": sum(map(len, texts)),
+        "digest": digest_of(texts),
+        "frames": piece.frames(short_columns) if short_columns else [],
+    }
+
+
+def _joined(frames: list[pd.DataFrame], n_rows: int) -> pd.DataFrame:
+    if not frames:
+        return pd.DataFrame(index=range(n_rows))
+    # Joining whole numbers to floats would round the long ones.
+    mixed = {n: object for n in frames[0] if any(f[n].dtype != frames[0][n].dtype for f in frames)}
+    return pd.concat([frame.astype(mixed) for frame in frames], ignore_index=True)

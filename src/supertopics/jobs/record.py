@@ -1,0 +1,134 @@
+"""What an analysis says about itself: what was read, how it was split, and with what settings."""
+
+import platform
+from importlib import metadata
+from typing import Any
+
+import numpy as np
+
+from supertopics.core.arrays import Array
+from supertopics.core.splits import Split
+from supertopics.core.terminal import counted
+from supertopics.core.version import __version__
+from supertopics.jobs.dataset import Dataset
+from supertopics.jobs.settings import Settings
+from supertopics.models.base import TopicModel
+from supertopics.models.catalogue import short_name
+from supertopics.tables import Corpus
+from supertopics.text import Vectorizer
+
+NO_TEXT = "no text"
+REPEATS_HELD_OUT = "repeats a held-out text"
+IN_HELD_OUT_PART = "unlabelled, in a held-out group or period"
+_TASKS = {
+    "class": "one label per text",
+    "number": "a number",
+    "multilabel": "several labels per text",
+}
+
+
+def split_column(dataset: Dataset, split: Split) -> Array:
+    """ "unlabelled" is any row whose target was neither trained on nor scored."""
+    trained = split.trains & dataset.labelled if dataset.task else split.trains
+    names = np.array(["unlabelled", "train", "holdout"], dtype=object)
+    return np.asarray(names[trained + 2 * split.held_out])
+
+
+def count_rows(dataset: Dataset, split: Split) -> dict[str, Any]:
+    """Each row is counted once, under train, holdout, unlabelled or a reason to set it aside."""
+    left_out = dataset.has_text & ~split.trains & ~split.held_out
+    repeats = left_out & np.isin(dataset.text_ids, dataset.text_ids[split.held_out])
+    unlabelled = split.trains & ~dataset.labelled & bool(dataset.task)
+    aside = {
+        NO_TEXT: ~dataset.has_text,
+        REPEATS_HELD_OUT: repeats,
+        IN_HELD_OUT_PART: left_out & ~repeats,
+    }
+    return {
+        "rows": len(dataset.has_text),
+        "with_text": int(dataset.has_text.sum()),
+        "train": int((split.trains & ~unlabelled).sum()),
+        "holdout": int(split.held_out.sum()),
+        "unlabelled": int(unlabelled.sum()),
+        "set_aside": {reason: int(rows.sum()) for reason, rows in aside.items() if rows.any()},
+    }
+
+
+def opening_notes(corpus: Corpus, read: dict[str, Any], vectorizer: Vectorizer) -> list[str]:
+    return [reading_note(corpus, read), *corpus.notes, task_note(corpus), *vectorizer.notes()]
+
+
+def reading_note(corpus: Corpus, read: dict[str, Any]) -> str:
+    uses = {"train": "to train", "holdout": "held out", "unlabelled": "unlabelled"}
+    parts = [f"{read[key]:,} {use}" for key, use in uses.items() if read[key]]
+    parts += [f"{n:,} set aside ({reason})" for reason, n in read["set_aside"].items()]
+    source = f"{corpus.source} ({corpus.description})"
+    return f"Read {counted(read['rows'], 'row')} from {source}: {', '.join(parts)}."
+
+
+def task_note(corpus: Corpus) -> str:
+    if (target := corpus.target) is None:
+        return "There is no target, so the topics are unsupervised."
+    kind = f"{_TASKS[target.task]} (--task {target.task})"
+    return f"The target {target.name!r} is taken as {kind}: {target.reason}."
+
+
+def split_note(corpus: Corpus, n_held_out: int) -> str:
+    if not n_held_out:
+        return "No rows were held out."
+    if corpus.times is not None:
+        clustered = " A group may be on both sides, and errors are clustered by group."
+        return "The latest rows were held out." + clustered * (corpus.groups is not None)
+    if corpus.groups is not None:
+        return "Whole groups were held out, at random."
+    return "Rows were held out at random, with repeated texts kept on one side."
+
+
+def describe(
+    corpus: Corpus,
+    read: dict[str, Any],
+    notes: list[str],
+    settings: Settings,
+    vectorizer: Vectorizer,
+    estimator: TopicModel,
+) -> dict[str, Any]:
+    """The part of metrics.json, and of the report, that is not a measurement."""
+
+    def column(option: Any) -> Any:
+        return option if isinstance(option, str | int | None) else "given as values"
+
+    used = {
+        "text": corpus.text_columns,
+        "target": None if corpus.target is None else corpus.target.name,
+        "id": corpus.id_column,
+        "group": column(settings.group),
+        "time": column(settings.time),
+        "control": [] if corpus.controls is None else [str(name) for name in corpus.controls],
+        "topics": len(estimator.topic_word_),
+        "holdout": float(settings.holdout),
+        "language": vectorizer.language_,
+        "words": len(vectorizer.vocabulary_),
+        "phrases": vectorizer.phrases,
+        "seed": int(settings.seed),
+    }
+    if isinstance(estimator.random_state, int) and estimator.random_state != settings.seed:
+        used["random_state"] = estimator.random_state
+    fitted = {name: value for name, value in estimator._settings.items() if name != "n_topics"}
+    return {
+        "source": corpus.source,
+        "model": short_name(estimator),
+        "task_reason": task_note(corpus),
+        "split": split_note(corpus, read["holdout"]),
+        "read": read,
+        "notes": list(dict.fromkeys(notes)),
+        "settings": fitted | used,
+        "versions": versions(estimator),
+    }
+
+
+def versions(estimator: TopicModel | None = None) -> dict[str, str]:
+    packages = ["numpy", "scipy", "scikit-learn", "pandas"]
+    if estimator is not None:
+        packages.append("numba" if short_name(estimator) == "slda" else "torch")
+    found = {name: metadata.version(name) for name in packages}
+    return {"supertopics": __version__, "python": platform.python_version(), **found}

@@ -1,0 +1,139 @@
+"""The topics and words behind one prediction."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import entr, softmax
+
+from supertopics.core.arrays import Array, Counts
+from supertopics.core.errors import InputError
+from supertopics.core.terminal import listed
+from supertopics.models.base import Contributions, TopicClassifier, TopicModel
+from supertopics.models.predictions import predict_from_topics, predict_rows, predicted_values
+
+_WORDS_PER_TOPIC = 6
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """score = baseline + topics["contribution"].sum() + words["direct"].sum()
+
+    Attributes
+    ----------
+    prediction : the number, label or list of labels
+    label, probability : the label that is explained and its probability; None for a number
+    score : the predicted number, or the label's logit, ln(p / (1 - p))
+    baseline : the part of the score that comes from neither a topic nor a word
+    topics : `topic`, `name`, `share`, `contribution`, and the text's `words` in that topic
+    words : `word`, `count`, its `topic`, and `direct`, what it adds without passing through topics
+    topics_alone : what the topics would predict without that direct part; None if there is none
+    """
+
+    prediction: Any
+    label: Any
+    probability: float | None
+    score: float
+    baseline: float
+    topics: pd.DataFrame
+    words: pd.DataFrame
+    topics_alone: Any
+
+
+def explain(
+    estimator: TopicModel,
+    counts: Counts,
+    vocabulary: Array,
+    topic_names: Sequence[str],
+    label: Any = None,
+) -> Explanation:
+    """For the one row of `counts`. `label` is by default the likeliest."""
+    counts = estimator._check_counts(counts)
+    predictions, probability = predict_rows(estimator, counts), None
+    if isinstance(estimator, TopicClassifier) and predictions.output is not None:
+        chances = predictions.output[0]
+        column = int(chances.argmax()) if label is None else _column_of(label, estimator.classes_)
+        label, probability = estimator.classes_.tolist()[column], float(chances[column])
+        parts = _log_odds(estimator, counts, column)
+    elif label is None:
+        parts = estimator._contributions(counts, 0)
+    else:
+        raise InputError(f"This model has no labels, so it can't explain the label {label!r}.")
+    alone = predict_from_topics(estimator, counts)
+    words = pd.DataFrame(
+        {
+            "word": vocabulary[parts.words],
+            "count": counts.toarray()[0, parts.words].round().astype(int),
+            "topic": parts.word_topics.argmax(axis=1),
+            "direct": parts.direct,
+        }
+    )
+    topics = pd.DataFrame(
+        {
+            "topic": np.arange(len(topic_names)),
+            "name": topic_names,
+            "share": predictions.shares[0],
+            "contribution": parts.topics,
+            "words": [_words_in(tokens, words) for tokens in parts.word_topics.T],
+        }
+    )
+    return Explanation(
+        prediction=_first(predicted_values(estimator, predictions)),
+        label=label,
+        probability=probability,
+        score=_score(parts),
+        baseline=float(parts.baseline),
+        topics=_largest_first(topics, ["contribution", "share"]),
+        words=_largest_first(words, ["direct", "count"]),
+        topics_alone=None if alone is None else _first(predicted_values(estimator, alone)),
+    )
+
+
+def _log_odds(estimator: TopicClassifier, counts: Counts, column: int) -> Contributions:
+    """Under a softmax, ln(p / (1 - p)) is a label's logit less the log-sum-exp of its rivals'.
+
+    That is their mean under their own softmax, which splits as each of them does, plus its entropy.
+    """
+    own = estimator._contributions(counts, column)
+    if estimator._label_form != "single":
+        return own
+    others = [other for other in range(len(estimator.classes_)) if other != column]
+    rivals = [estimator._contributions(counts, other) for other in others]
+    weights = softmax([_score(rival) for rival in rivals])
+    return replace(
+        own,
+        baseline=own.baseline
+        - weights @ [rival.baseline for rival in rivals]
+        - entr(weights).sum(),
+        topics=own.topics - weights @ np.array([rival.topics for rival in rivals]),
+        direct=own.direct - weights @ np.array([rival.direct for rival in rivals]),
+    )
+
+
+def _score(parts: Contributions) -> float:
+    return float(parts.baseline + parts.topics.sum() + parts.direct.sum())
+
+
+def _column_of(label: Any, classes: Array) -> int:
+    spellings = [str(known) for known in classes.tolist()]
+    for fold in (str, lambda text: text.strip().casefold()):
+        if fold(str(label)) in (folded := [fold(spelling) for spelling in spellings]):
+            return folded.index(fold(str(label)))
+    raise InputError(f"The model has no label {label!r}. Its labels are {listed(spellings, 20)}.")
+
+
+def _words_in(tokens: Array, words: pd.DataFrame) -> str:
+    """Those of which the topic holds at least a fifth."""
+    held = tokens >= 0.2 * np.maximum(words["count"].to_numpy(), 1)
+    best = [row for row in np.argsort(-tokens, kind="stable") if held[row]]
+    return " ".join(words["word"].iloc[best[:_WORDS_PER_TOPIC]])
+
+
+def _largest_first(table: pd.DataFrame, columns: list[str]) -> pd.DataFrame:
+    return table.sort_values(columns, key=np.abs, ascending=False, kind="stable", ignore_index=True)
+
+
+def _first(values: Array | None) -> Any:
+    return None if values is None else values.tolist()[0]

@@ -1,0 +1,1 @@
+"""Running a model's independent jobs on threads or on Dask, with checkpoints."""

@@ -1,0 +1,143 @@
+"""Fitted objects to and from the state that a model file holds."""
+
+import os
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from sklearn.exceptions import NotFittedError
+from sklearn.utils.validation import check_is_fitted
+
+from supertopics.core.errors import InputError, ModelFileError
+from supertopics.core.state import SavedState, State
+from supertopics.core.version import __version__
+from supertopics.models.base import LOCAL_PARAMETERS, TopicModel
+from supertopics.models.catalogue import ESTIMATORS, estimator_class
+from supertopics.models.storage.archive import read_archive, write_archive
+from supertopics.models.text_model import TextModel
+from supertopics.tables import ReadOptions, finish_interrupted_commit, replacing_file
+from supertopics.text import Vectorizer
+
+MODEL_FILE = "model.zip"
+
+
+def save(model: TextModel | TopicModel | Vectorizer, path: str | os.PathLike[str]) -> None:
+    """Write a fitted model to `path`, whole or not at all; to model.zip if `path` is a folder."""
+    state: State = {"saved_by": __version__}
+    if isinstance(model, TextModel):
+        state |= {
+            "vectorizer": _export(model.vectorizer),
+            "estimator": _export(model.estimator),
+            "topic_names": [str(name) for name in model.topic_names],
+            "text_columns": model.text_columns,
+            "id_column": model.id_column,
+            "reading": model._reading,
+        }
+    else:
+        state["vectorizer" if isinstance(model, Vectorizer) else "estimator"] = _export(model)
+    with replacing_file(_model_file(path)) as draft, draft.open("wb") as file:
+        write_archive(file, state)
+
+
+def load(path: str | os.PathLike[str], *, decoder: Any = None) -> Any:
+    """Read what `save` wrote, from a model.zip or the folder that holds one.
+
+    A model with a decoder of your own predicts without it. To fit it again, hand the class back
+    as `decoder`.
+    """
+    file = _model_file(path)
+    if file.parent.is_dir():
+        finish_interrupted_commit(file.parent)
+    state = SavedState(read_archive(file))
+    try:
+        return _import(state, decoder)
+    except ModelFileError:
+        raise
+    except (ValueError, TypeError, KeyError, IndexError, OverflowError) as error:
+        raise ModelFileError(f"The model file is damaged: {error}") from error
+
+
+def _model_file(path: str | os.PathLike[str]) -> Path:
+    place = Path(path).expanduser()
+    return place / MODEL_FILE if place.is_dir() else place
+
+
+def _export(model: Any) -> State:
+    kind = type(model).__name__
+    if type(model) is not (estimator_class(kind) if kind in ESTIMATORS else Vectorizer):
+        raise InputError(
+            f"save takes a TextModel, a Vectorizer or one of {', '.join(ESTIMATORS)}; got a {kind}."
+        )
+    try:
+        check_is_fitted(model, "vocabulary_" if kind == "Vectorizer" else "topic_word_")
+    except NotFittedError as error:
+        raise InputError(f"This {kind} is not fitted yet, so there is nothing to save.") from error
+    parameters = model.get_params(deep=False)
+    if isinstance(parameters.get("word_vectors"), str | os.PathLike):
+        parameters["word_vectors"] = Path(parameters["word_vectors"]).name
+    return {
+        "class": kind,
+        "parameters": {
+            name: _plain(value)
+            for name, value in parameters.items()
+            if name not in LOCAL_PARAMETERS
+        },
+        "n_words": getattr(model, "n_features_in_", None),
+        "column_names": getattr(model, "feature_names_in_", None),
+        "fitted": model.export_state(),
+    }
+
+
+def _plain(parameter: Any) -> Any:
+    if isinstance(parameter, type):
+        return parameter.__name__
+    if isinstance(parameter, np.random.RandomState):
+        return None
+    if isinstance(parameter, set | frozenset):
+        return sorted(parameter)
+    if hasattr(parameter, "__array__"):
+        return np.asarray(parameter)[()]
+    if isinstance(parameter, Collection) and not isinstance(parameter, str | dict):
+        return list(parameter)
+    return parameter
+
+
+def _import(state: SavedState, decoder: Any) -> TextModel | TopicModel | Vectorizer:
+    if not state.has("estimator"):
+        return _import_vectorizer(state.section("vectorizer"))
+    estimator = _import_estimator(state.section("estimator"), decoder)
+    if not state.has("vectorizer"):
+        return estimator
+    model = TextModel(
+        _import_vectorizer(state.section("vectorizer")),
+        estimator,
+        topic_names=state.strings("topic_names"),
+        text_columns=state.strings("text_columns"),
+        id_column=state.value("id_column", str) if state.has("id_column") else None,
+    )
+    model._reading = state.value("reading", dict)
+    ReadOptions(**model._reading)
+    return model
+
+
+def _import_vectorizer(state: SavedState) -> Vectorizer:
+    vectorizer = Vectorizer(**state.value("parameters", dict))
+    vectorizer.import_state(state.section("fitted"))
+    return vectorizer
+
+
+def _import_estimator(state: SavedState, decoder: Any) -> TopicModel:
+    kind = state.value("class", str)
+    if kind not in ESTIMATORS:
+        raise state.damaged("class", f"is {kind!r}, which this release doesn't have")
+    parameters = state.value("parameters", dict)
+    if decoder is not None and "decoder" in parameters:
+        parameters["decoder"] = decoder
+    estimator = estimator_class(kind)(**parameters)
+    estimator.n_features_in_ = int(state.number("n_words", above=0))
+    if state.has("column_names"):
+        names = state.strings("column_names", estimator.n_features_in_)
+        estimator.feature_names_in_ = np.array(names, dtype=object)
+    estimator.import_state(state.section("fitted"))
+    return estimator

@@ -1,0 +1,22 @@
+"""Figures of topics, effects and errors.
+
+Each function returns a Matplotlib `Figure` that belongs to no window and changes no global style.
+Save it with `figure.savefig(path)`, or leave it last in a notebook cell. Pass `ax` to draw into
+axes of your own.
+"""
+
+from supertopics.report.plots.models import coherence_against_diversity, comparison
+from supertopics.report.plots.predictions import calibration, confusion, predicted_against_actual
+from supertopics.report.plots.topics import effects, heat_map, shares_over_time, topic_map
+
+__all__ = [
+    "calibration",
+    "coherence_against_diversity",
+    "comparison",
+    "confusion",
+    "effects",
+    "heat_map",
+    "predicted_against_actual",
+    "shares_over_time",
+    "topic_map",
+]

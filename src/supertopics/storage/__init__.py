@@ -1,5 +1,0 @@
-"""model.zip: versioned JSON plus arrays. Loading it runs no code from the file."""
-
-from supertopics.storage.objects import MODEL_FILE, load, save
-
-__all__ = ["MODEL_FILE", "load", "save"]
