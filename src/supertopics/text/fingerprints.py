@@ -1,13 +1,12 @@
 """Hashes that tell repeated texts."""
 
-import hashlib
 from typing import Any
 
-import numpy as np
 import regex
 
 from supertopics.core.arrays import Array
 from supertopics.text.cleaning import normalize
+from supertopics.text.hashing import hash_bytes
 from supertopics.text.inputs import as_texts
 
 _ASCII_SEPARATORS = bytes(code for code in range(128) if not chr(code).isalnum())
@@ -20,8 +19,7 @@ def text_fingerprints(texts: Any) -> Array:
 
     It is the same in every process and on every machine.
     """
-    digests = (hashlib.blake2b(_letters(text), digest_size=8).digest() for text in as_texts(texts))
-    return np.frombuffer(b"".join(digests), dtype="<u8").astype(np.uint64)
+    return hash_bytes(map(_letters, as_texts(texts)))
 
 
 def _letters(text: str) -> bytes:

@@ -10,8 +10,8 @@ import numpy as np
 
 from supertopics.core import progress
 from supertopics.core.arrays import Array
-from supertopics.text.cleaning import clean
-from supertopics.text.tokenizer import BREAK, Tokenizer, is_wordlike
+from supertopics.text.rules import TextRules
+from supertopics.text.tokenizer import BREAK, is_wordlike
 
 _BATCH_CHARACTERS = 4_000_000
 _REMEMBERED_CHUNKS = 300_000
@@ -34,14 +34,15 @@ class WordStream:
 
 
 def read_streams(
-    texts: Sequence[str], tokenizer: Tokenizer, stop_words: Set[str]
+    texts: Sequence[str], rules: TextRules, stop_words: Set[str]
 ) -> Iterator[WordStream]:
+    """Raw texts as streams, a few megabytes of them at a time."""
     remembered: dict[str, tuple[str, ...]] = {}
     with progress.task("Reading words", len(texts)) as advance:
         for batch in _batches(texts):
             if len(remembered) > _REMEMBERED_CHUNKS:
                 remembered.clear()
-            yield _read_batch(batch, tokenizer, stop_words, remembered)
+            yield _read_batch(batch, rules, stop_words, remembered)
             advance(len(batch))
 
 
@@ -63,15 +64,15 @@ def _batches(texts: Sequence[str]) -> Iterator[Sequence[str]]:
 
 def _read_batch(
     texts: Sequence[str],
-    tokenizer: Tokenizer,
+    rules: TextRules,
     stop_words: Set[str],
     remembered: dict[str, tuple[str, ...]],
 ) -> WordStream:
     # Python touches each chunk once to number it, and splits only the distinct ones.
-    chunk_numbers = _numbering()
+    tokenizer, chunk_numbers = rules.tokenizer, _numbering()
     chunks, last_chunks = array("i"), []
     for text in texts:
-        chunks.extend(map(chunk_numbers.__getitem__, tokenizer.chunks(clean(text))))
+        chunks.extend(map(chunk_numbers.__getitem__, tokenizer.chunks(rules.clean(text))))
         last_chunks.append(len(chunks))
         chunks.append(chunk_numbers["."])
 

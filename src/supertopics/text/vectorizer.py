@@ -19,12 +19,14 @@ from supertopics.text.cleaning import clean
 from supertopics.text.counter import TermCounter
 from supertopics.text.inputs import as_texts
 from supertopics.text.languages import LANGUAGE_NAMES, detect_languages, language_code
+from supertopics.text.ngrams import Ngrams
 from supertopics.text.parameters import check_settings, fixed_terms, word_list
 from supertopics.text.phrases import english_tagger
+from supertopics.text.rules import TextRules
 from supertopics.text.statistics import TermStatistics
 from supertopics.text.stop_words import default_stop_words, own_stop_words
 from supertopics.text.streams import WordStream, read_streams, stream_of_words
-from supertopics.text.tokenizer import JOINER, TOKENIZER_VERSION, Tokenizer
+from supertopics.text.tokenizer import JOINER, Tokenizer
 from supertopics.text.vocabulary import choose_vocabulary
 
 
@@ -58,6 +60,15 @@ class Vectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         Each term's column.
     language_ : str
         The ISO 639-1 code of the main language.
+
+    Examples
+    --------
+    >>> vectorizer = Vectorizer(language="en")
+    >>> counts = vectorizer.fit_transform(["The soup wasn't hot.", None, "Cold soup,<br>cold tea"])
+    >>> vectorizer.get_feature_names_out().tolist()
+    ['cold', 'hot', 'not', 'soup', 'tea']
+    >>> counts.toarray().tolist()
+    [[0, 1, 1, 1, 0], [0, 0, 0, 0, 0], [2, 0, 0, 1, 1]]
     """
 
     def __init__(
@@ -172,11 +183,26 @@ class Vectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     def count_with_coverage(self, texts: Any) -> tuple[Counts, Array]:
         """The counts, and how many of each text's words are neither known nor stop words."""
         check_is_fitted(self)
-        counts, unknown = self._count(self._streams(as_texts(texts), self._too_common))
-        if self._only_phrases:
-            # Most words are passed over by design, so only a text with no phrase is unknown.
-            unknown[counts.getnnz(axis=1) > 0] = 0
-        return counts, unknown
+        return self._count(self._streams(as_texts(texts), self._too_common))
+
+    @internal
+    def count_with_ngrams(self, texts: Any) -> tuple[Counts, Array, Ngrams]:
+        """As `count_with_coverage`, and every word and pair too, from one reading."""
+        check_is_fitted(self)
+        blocks: list[Ngrams] = []
+
+        def streams() -> Iterator[WordStream]:
+            for stream in self._streams(as_texts(texts), self._too_common):
+                blocks.append(Ngrams.of_stream(stream))
+                yield stream
+
+        counts, unknown = self._count(streams())
+        return counts, unknown, Ngrams.stack(blocks)
+
+    @internal
+    def rules(self) -> TextRules:
+        """How this vectorizer cleans a text and splits it. They are settled by `prepare`."""
+        return TextRules(self._tokenizer)
 
     @internal
     def annotate(self, text: str) -> tuple[str, list[tuple[int, int, int]]]:
@@ -202,10 +228,10 @@ class Vectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
     @internal
     def export_state(self) -> State:
+        """All that `transform` needs, for a model file."""
         check_is_fitted(self)
         return {
-            "tokenizer": TOKENIZER_VERSION,
-            "languages": list(self._tokenizer.languages),
+            **self.rules().export_state(),
             "stop_words": sorted(self._stop_list),
             "too_common": sorted(self._too_common),
             "vocabulary": list(self.vocabulary_),
@@ -216,14 +242,11 @@ class Vectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
     @internal
     def import_state(self, state: SavedState) -> None:
-        if state.value("tokenizer", int) != TOKENIZER_VERSION:
-            raise state.damaged("tokenizer", "is of a version that this release doesn't have")
-        languages, terms = state.strings("languages"), state.strings("vocabulary")
-        if not languages or not set(languages) <= set(LANGUAGE_NAMES):
-            raise state.damaged("languages", "doesn't name known languages")
+        """Become the vectorizer that `export_state` wrote, in this release or an earlier one."""
+        rules, terms = TextRules.from_state(state), state.strings("vocabulary")
         if not terms or len(set(terms)) < len(terms):
             raise state.damaged("vocabulary", "is empty or repeats a term")
-        self._tokenizer, self.language_ = Tokenizer(languages), languages[0]
+        self._tokenizer, self.language_ = rules.tokenizer, rules.tokenizer.languages[0]
         self._stop_list = frozenset(state.strings("stop_words"))
         self._too_common = frozenset(state.strings("too_common"))
         self._only_phrases = state.value("only_phrases", bool)
@@ -261,7 +284,7 @@ class Vectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     def _streams(
         self, texts: list[str], also_stopped: frozenset[str] = frozenset()
     ) -> Iterator[WordStream]:
-        return read_streams(texts, self._tokenizer, self._stop_list | also_stopped)
+        return read_streams(texts, self.rules(), self._stop_list | also_stopped)
 
     def _statistics(self, streams: Iterable[WordStream]) -> TermStatistics:
         if self.vocabulary is not None:
@@ -276,6 +299,9 @@ class Vectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         unknown = [np.zeros(0, dtype=np.int64)]
         for stream in streams:
             block, missed = self._counter.count(stream)
+            if self._only_phrases:
+                # Most words are passed over by design, so only a text with no phrase is unknown.
+                missed[block.getnnz(axis=1) > 0] = 0
             blocks.append(block)
             unknown.append(missed)
         return sparse.vstack(blocks, format="csr"), np.concatenate(unknown)
