@@ -1,0 +1,11 @@
+"""Sentence encoders: finding one, checking it, and running it on many passages."""
+
+from supertopics.text.encoders.embedding import embed
+from supertopics.text.encoders.encoder import (
+    DEFAULT_ENCODER,
+    Encoder,
+    open_encoder,
+    restore_encoder,
+)
+
+__all__ = ["DEFAULT_ENCODER", "Encoder", "embed", "open_encoder", "restore_encoder"]

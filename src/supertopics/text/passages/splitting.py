@@ -1,0 +1,85 @@
+"""Texts to passages."""
+
+import re
+from array import array
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+import regex
+
+from supertopics.core.errors import ModelFileError
+from supertopics.text.passages.clauses import LONGEST_BYTES, clauses
+from supertopics.text.passages.container import Passages
+from supertopics.text.passages.sentences import sentences
+from supertopics.text.rules import TextRules
+
+# Saved with a model. Raise it, and keep the old rules, when a change would move a boundary.
+PASSAGE_RULES = 1
+
+_LINK = re.compile(r"(?:https?://|ftp://|www\.|mailto:)[!#-&(-;=?-~]*(?<![.,;:!?)\]])", re.I)
+_LETTER_OR_DIGIT = re.compile(r"[^\W_]")
+_EMOJI = regex.compile(r"[\p{Extended_Pictographic}\p{Regional_Indicator}]")
+_LEADING = re.compile(r"(?:[\s,，、;:•*>\u200b\ufeff]|[-–—](?!\d))*+")
+
+
+def split_passages(
+    texts: Iterable[str], cleaner: TextRules | None = None, rules: int = PASSAGE_RULES
+) -> Passages:
+    """Split each text into sentences, and those into clauses at "but" and the like.
+
+    Every letter and digit outside markup, links and what `cleaner` sets aside is in exactly one
+    passage. A text is split without regard to the others, in time linear in its length.
+
+    >>> split_passages(["Lovely food, but we waited an hour."]).texts.tolist()
+    ['Lovely food', 'but we waited an hour.']
+    """
+    if rules != PASSAGE_RULES:
+        raise ModelFileError(
+            f"The model splits passages by version {rules} of the rules, and this release has "
+            f"version {PASSAGE_RULES}. Upgrade supertopics."
+        )
+    cleaner = cleaner or TextRules.learn([], "en")
+    indptr, starts, ends, cleaned = array("q", [0]), array("q"), array("q"), []
+    for text in texts:
+        prose = _without_links(cleaner.mask(text))
+        for start, end in _spans(prose):
+            if passage := " ".join(cleaner.mend(prose[start:end]).split()):
+                starts.append(start)
+                ends.append(end)
+                cleaned.append(passage)
+        indptr.append(len(cleaned))
+    return Passages(np.array(indptr), np.array(starts), np.array(ends), np.array(cleaned, object))
+
+
+def _without_links(text: str) -> str:
+    if "://" in text or "www." in text or "WWW." in text or "mailto:" in text:
+        return _LINK.sub(lambda link: " " * len(link[0]), text)
+    return text
+
+
+def _spans(text: str) -> list[tuple[int, int]]:
+    """Emoji join the passage before them, and stand alone only in a text without words."""
+    spans: list[tuple[int, int]] = []
+    wordless = []
+    for start, end in _trimmed_clauses(text):
+        if _LETTER_OR_DIGIT.search(text, start, end):
+            spans.append((start, end))
+        elif _EMOJI.search(text, start, end):
+            if spans and _fits(text, spans[-1][0], end):
+                spans[-1] = spans[-1][0], end
+            else:
+                wordless.append((start, end))
+    return spans or wordless
+
+
+def _fits(text: str, start: int, end: int) -> bool:
+    short = end - start <= LONGEST_BYTES
+    return short and len(text[start:end].encode(errors="replace")) <= LONGEST_BYTES
+
+
+def _trimmed_clauses(text: str) -> Iterator[tuple[int, int]]:
+    for sentence in sentences(text):
+        for start, end in clauses(text, *sentence):
+            leading = _LEADING.match(text, start, end)
+            start = leading.end() if leading else start
+            yield start, start + len(text[start:end].rstrip().rstrip(",，、•–—- "))
