@@ -18,11 +18,10 @@ from benchmarks.common import parser, print_table
 from supertopics.core.arrays import Array
 from supertopics.core.labels import Labels
 from supertopics.core.splits import split_rows
-from supertopics.evaluation.baselines import from_scores
+from supertopics.core.targets import Classes, Numbers, Target
 from supertopics.evaluation.effects import FINDING_LEVEL, STEP, estimate_effects
 from supertopics.evaluation.intervals import Units, scores_with_intervals
 from supertopics.evaluation.prevalence import label_shares
-from supertopics.evaluation.scores import Truth, score_predictions, tally
 
 N_TOPICS = 10
 GROUP_SIZE = 16
@@ -145,10 +144,11 @@ def draw(setting: Setting, size: int, rng: np.random.Generator) -> tuple[Array, 
     return starts[groups] + within, shuffled[groups] + within, Units.of(len(groups), groups)
 
 
-def as_truth(target: Array) -> Truth:
+def as_truth(target: Array) -> Target:
     if target.shape[1] == 1:
-        return target[:, 0]
-    return Labels(np.arange(target.shape[1]), target == 1, np.ones(len(target), bool), "single")
+        return Numbers.of(target[:, 0])
+    labels = Labels(np.arange(target.shape[1]), target == 1, np.ones(len(target), bool), "single")
+    return Classes("label", "it was planted", target.argmax(axis=1), labels)
 
 
 def simulate_effects(setting: Setting, n_runs: int, seed: int = 0) -> dict[str, float]:
@@ -159,9 +159,7 @@ def simulate_effects(setting: Setting, n_runs: int, seed: int = 0) -> dict[str, 
     planted = population.planted_topic * population.target.shape[1]
     expected = population.expected if labels else population.expected[:, 0]
     everyone = as_truth(population.target)
-    name, true_score = next(
-        iter(score_predictions(everyone, from_scores(everyone, expected)).items())
-    )
+    name, true_score = next(iter(everyone.scores(everyone.decide(expected)).items()))
     covered, planted_covered, found, false, score_covered = [], [], [], [], []
     for _ in range(n_runs):
         rows, shuffled, units = draw(setting, len(population.shares), rng)
@@ -182,7 +180,7 @@ def simulate_effects(setting: Setting, n_runs: int, seed: int = 0) -> dict[str, 
         found.append(real["p_adjusted"][planted] < FINDING_LEVEL)
         false.append((null["p_adjusted"] < FINDING_LEVEL).any())
         truth = as_truth(population.target[rows])
-        scores = scores_with_intervals(tally(truth, from_scores(truth, expected[rows])), units)
+        scores = scores_with_intervals(truth.tally(truth.decide(expected[rows])), units)
         low, high = scores["intervals"][name]
         score_covered.append(low <= true_score <= high)
     return {

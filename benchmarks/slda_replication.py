@@ -66,7 +66,10 @@ def run(experiment: Experiment, n_repeats: int, n_sweeps: int) -> Array:
         settings = PAPER | {"random_state": repeat}
         # Untimed: ρ is chosen on this repeat's training rows, and all four methods share it.
         tuned = experiment.kind(**settings, n_sweeps=20).fit(counts[train], y[train])
-        settings |= {"noise_variance": tuned._settings["noise_variance"], "n_sweeps": n_sweeps}
+        settings |= {
+            "noise_variance": tuned.fitted_settings()["noise_variance"],
+            "n_sweeps": n_sweeps,
+        }
         for row, method in enumerate(METHODS.values()):
             start = time.perf_counter()
             model = experiment.kind(**settings, **method).fit(counts[train], y[train])

@@ -15,7 +15,6 @@ import typer.main
 import supertopics as st
 from supertopics.cli.commands import app
 from supertopics.core.internal import is_internal
-from supertopics.jobs.settings import Settings
 from tests.planted import tagged_tickets, tickets
 
 MODELS, SURFACE = Path(__file__).with_name("models"), Path(__file__).with_name("surface.txt")
@@ -79,9 +78,6 @@ def surface_of(name, thing):
 def surface():
     """One line for each public name, parameter, fitted attribute, option and command."""
     lines = {*surface_of("st", st), *surface_of("st.Decoder", st.Decoder)}
-    settings = Settings.of()
-    options = [*vars(settings.reading), *st.Vectorizer().get_params()]
-    lines |= {f"st.analyze({option}=)" for option in options}
     for path in MODELS.glob("*.zip"):
         estimator = st.load(path).estimator
         fitted = (name for name in vars(estimator) if name.endswith("_") and name[0] != "_")

@@ -7,11 +7,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import sparse
 
-from supertopics.core.labels import Labels, as_label_array
+from supertopics.core.corpus import Corpus
+from supertopics.core.labels import Labels, as_label_array, decode_labels
+from supertopics.core.predictions import Predictions
+from supertopics.core.splits import Split
 from supertopics.core.summary import TopicSummary
+from supertopics.core.targets import KINDS, Numbers
+from supertopics.core.themes import Themes
 from supertopics.evaluation.assessment import assess
-from supertopics.evaluation.scores import take_predictions
-from supertopics.evaluation.study import Predictions, Study
+from supertopics.evaluation.scored import ScoredCorpus
 from supertopics.report import build_report_data
 from supertopics.text.naming import name_topics
 
@@ -20,30 +24,42 @@ WORDS_PER_TOPIC = 12
 
 @dataclass(frozen=True)
 class Case:
-    study: Study
+    scored: ScoredCorpus
     summary: TopicSummary
-    texts: list[str]
 
-    def with_study(self, **changes):
-        return replace(self, study=replace(self.study, **changes))
+    @property
+    def corpus(self):
+        return self.scored.corpus
+
+    def with_scored(self, **changes):
+        return replace(self, scored=replace(self.scored, **changes))
+
+    def with_corpus(self, **changes):
+        return self.with_scored(corpus=replace(self.corpus, **changes))
+
+    def with_target(self, **changes):
+        return self.with_corpus(target=replace(self.corpus.target, **changes))
+
+    def with_labels(self, **changes):
+        return self.with_target(labels=replace(self.corpus.target.labels, **changes))
 
     def with_summary(self, **changes):
         return replace(self, summary=replace(self.summary, **changes))
 
     def unsupervised(self):
-        case = self.with_study(predictions=Predictions(self.study.predictions.shares))
+        case = self.with_scored(predictions=Predictions(self.scored.predictions.shares))
         return case.with_summary(labels=[], label_topic=None, label_shares=None, coefficients=None)
 
     def guessing(self, *, only_the_topics=False):
         """The model's answers, dealt to the wrong rows."""
-        order = np.random.default_rng(0).permutation(len(self.texts))
-        shuffled = take_predictions(self.study.predictions, order)
+        order = np.random.default_rng(0).permutation(len(self.corpus))
+        shuffled = self.scored.predictions.take(order)
         if only_the_topics:
-            return self.with_study(from_topics=take_predictions(shuffled, self.study.held_out))
-        return self.with_study(predictions=shuffled)
+            return self.with_scored(from_topics=shuffled.take(self.scored.split.held_out))
+        return self.with_scored(predictions=shuffled)
 
     def assess(self):
-        return assess(self.study, self.summary)
+        return assess(self.scored, self.summary)
 
     def annotate(self, text):
         column = {word: position for position, word in enumerate(self.summary.vocabulary)}
@@ -52,16 +68,15 @@ class Case:
 
     def data(self, *, about=(), **options):
         """Report data, after the trip through a file that it makes in use."""
-        held_out, n_rows = int(self.study.held_out.sum()), len(self.texts)
+        held_out, n_rows = int(self.scored.split.held_out.sum()), len(self.corpus)
         read = {"rows": n_rows, "with_text": n_rows, "train": n_rows - held_out}
         options = {
-            "names": name_topics(self.summary),
-            "texts": self.texts,
-            "ids": [f"{row:05}" for row in range(n_rows)],
+            "themes": Themes.of_names(name_topics(self.summary)),
+            "quotes": True,
             "annotate": self.annotate,
             "about": {
                 "source": "planted.csv",
-                "model": "etm" if self.study.predictions.output is None else "slda",
+                "model": "etm" if self.scored.predictions.output is None else "slda",
                 "task_reason": "The task was given.",
                 "read": read | {"holdout": held_out, "unlabelled": 0, "set_aside": {"blank": 2}},
                 "notes": [],
@@ -72,7 +87,7 @@ class Case:
             },
             **options,
         }
-        data = build_report_data(self.study, self.summary, self.assess(), **options)
+        data = build_report_data(self.scored, self.assess(), **options)
         return json.loads(json.dumps(data, allow_nan=False))
 
 
@@ -99,11 +114,12 @@ def planted(
     summary = TopicSummary(vocabulary, topic_word, shares.mean(axis=0), [])
     labelled = np.arange(n_rows) < n_rows - n_unlabelled
     held_out = np.arange(n_rows) < holdout * labelled.sum()
-    labels = numbers = None
+    target = None
     if task == "number":
         coefficients = 3 + 2 * (np.eye(1, n_topics, 0) - np.eye(1, n_topics, 1))[0]
         predictions = Predictions(shares, shares @ coefficients)
         numbers = np.where(labelled, predictions.output + rng.normal(0, 0.5, n_rows), np.nan)
+        target = Numbers.of(numbers, "outcome")
         summary = replace(summary, coefficients=coefficients)
     elif task:
         weights = np.eye(n_labels, n_topics)
@@ -117,21 +133,14 @@ def planted(
         names = [label.format(row) for row in range(n_labels)]
         form = "single" if task == "class" else "lists"
         labels = Labels(as_label_array(names), actual & labelled[:, None], labelled, form)
+        values = np.where(labelled, decode_labels(actual, labels.classes, form), None)
+        target = KINDS[task]("outcome", "it was planted", values, labels)
         predictions = Predictions(shares, said, chosen)
         summary = replace(
             summary, labels=names, label_topic=weights, label_shares=weights.mean(axis=1)
         )
     else:
         predictions, held_out = Predictions(shares), np.zeros(n_rows, bool)
-    study = Study(
-        task=task,
-        target_name="outcome",
-        counts=sparse.csr_matrix(counts),
-        labels=labels,
-        numbers=numbers,
-        has_text=np.ones(n_rows, bool),
-        trains=~held_out,
-        held_out=held_out,
-        predictions=predictions,
-    )
-    return Case(study, summary, texts)
+    ids = [f"{row:05}" for row in range(n_rows)]
+    corpus = Corpus(texts, target, ids, counts=sparse.csr_matrix(counts))
+    return Case(ScoredCorpus(corpus, Split(~held_out, held_out), predictions), summary)

@@ -5,11 +5,10 @@ from gensim.models import CoherenceModel
 from sklearn import metrics
 
 from supertopics.core.errors import InputError
-from supertopics.core.labels import encode_labels
+from supertopics.core.predictions import Predictions
+from supertopics.core.targets import Classes, LabelSets, Numbers
 from supertopics.evaluation import c_v, cluster_scores, entropy, npmi, polarity, topic_diversity
 from supertopics.evaluation.alignment import topic_stability
-from supertopics.evaluation.scores import score_predictions
-from supertopics.evaluation.study import Predictions
 
 WORDS = [f"w{column}" for column in range(30)]
 
@@ -125,19 +124,19 @@ def test_scores_agree_with_scikit_learn():
     shares = np.ones((80, 1))
     actual, guessed = rng.integers(4, size=80), rng.integers(3, size=80)
     chosen = np.eye(4, dtype=bool)[guessed]
-    assert score_predictions(encode_labels(actual), Predictions(shares, chosen, chosen)) == {
+    assert Classes.of(actual).scores(Predictions(shares, chosen, chosen)) == {
         "accuracy": pytest.approx(metrics.accuracy_score(actual, guessed)),
         "macro_f1": pytest.approx(metrics.f1_score(actual, guessed, average="macro")),
     }
     several = rng.random((80, 4)) < 0.3
-    assert score_predictions(encode_labels(several), Predictions(shares, chosen, chosen)) == {
+    assert LabelSets.of(several).scores(Predictions(shares, chosen, chosen)) == {
         "micro_f1": pytest.approx(metrics.f1_score(several, chosen, average="micro")),
         "macro_f1": pytest.approx(metrics.f1_score(several, chosen, average="macro")),
     }
     numbers = 1e9 + rng.normal(size=80)
     predicted = numbers + rng.normal(size=80) / 2
     with_gap = np.append(np.nan, numbers[1:])
-    assert score_predictions(with_gap, Predictions(shares, predicted)) == {
+    assert Numbers.of(with_gap).scores(Predictions(shares, predicted)) == {
         "r2": pytest.approx(metrics.r2_score(numbers[1:], predicted[1:])),
         "rmse": pytest.approx(metrics.root_mean_squared_error(numbers[1:], predicted[1:])),
     }

@@ -7,8 +7,8 @@ from sklearn import config_context
 from sklearn.metrics import f1_score, r2_score
 
 import supertopics as st
-from supertopics.jobs import choice
 from supertopics.jobs.folder import redraw_report
+from supertopics.models import registry
 from tests.planted import THEMES, planted_counts, tagged_tickets, tickets
 
 TICKETS = tickets()
@@ -156,7 +156,7 @@ def test_without_a_holdout_or_a_target(tmp_path):
 
 
 def test_without_pytorch_the_model_is_slda_and_says_so(monkeypatch):
-    monkeypatch.setattr(choice, "has_torch", lambda: False)
+    monkeypatch.setattr(registry, "find_spec", lambda module: None)
     metrics = analyze(model="auto").metrics
     assert metrics["model"] == "slda" and any('".[neural]"' in note for note in metrics["notes"])
 
@@ -172,10 +172,10 @@ def test_unknown_words_are_warned_of():
         ({"target": "kinds"}, "kind"),
         ({"target": None, "model": "auto"}, "unsupervised model"),
         ({"target": "hours", "model": "lantm"}, "needs labels"),
-        ({"model": "lantm", "shards": 2}, "for --model slda"),
-        ({"model": "bert"}, "--model must be one of"),
-        ({"holdout": 20}, "--holdout must be a share"),
-        ({"topics": 0}, "--topics must be"),
+        ({"model": "lantm", "shards": 2}, "for model='slda'"),
+        ({"model": "bert"}, "^model must be one of"),
+        ({"holdout": 20}, "^holdout must be a share"),
+        ({"topics": 0}, "^topics must be"),
         ({"hold_out": 0.1}, "Did you mean 'holdout'"),
         ({"target": TICKETS["kind"]}, "must name a column"),
         ({"table": TICKETS.assign(text=" ")}, "no usable text"),

@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
-from supertopics.evaluation.study import Predictions
+from supertopics.core.predictions import Predictions
 from tests.evaluation.studies import planted
 
 HOSTILE = "</script></style></svg>\"'><img/src=x/onerror=window.hacked=1>{{{{7*7}}}}$\\x$&amp;"
@@ -14,10 +14,10 @@ HOSTILE = "</script></style></svg>\"'><img/src=x/onerror=window.hacked=1>{{{{7*7
 
 def with_everything(task):
     case = planted(task, n_unlabelled=60)
-    rows = np.arange(len(case.texts))
+    rows = np.arange(len(case.corpus))
     controls = pd.DataFrame({"size": np.sin(rows), "region": np.where(rows % 3, "north", None)})
     times = np.datetime64("2020-01-01") + rows[::-1] * np.timedelta64(3, "D")
-    case = case.with_study(groups=rows // 4, times=times, controls=controls)
+    case = case.with_corpus(groups=rows // 4, times=times, controls=controls)
     return case.with_summary(stability=np.linspace(0.2, 0.9, 4))
 
 
@@ -25,24 +25,24 @@ def identical_topics():
     case = planted("number", n_topics=5)
     said = Predictions(np.full((400, 5), 0.2), np.full(400, 3.0))
     topic_word = np.tile(case.summary.topic_word[0], (5, 1))
-    return case.with_study(predictions=said).with_summary(topic_word=topic_word)
+    return case.with_scored(predictions=said).with_summary(topic_word=topic_word)
 
 
 def unused_topic():
     case = planted("number")
-    shares = case.study.predictions.shares * [1, 1, 1, 0] + [1e-3, 0, 0, 0]
+    shares = case.scored.predictions.shares * [1, 1, 1, 0] + [1e-3, 0, 0, 0]
     shares /= shares.sum(axis=1, keepdims=True)
-    case = case.with_study(predictions=replace(case.study.predictions, shares=shares))
+    case = case.with_scored(predictions=replace(case.scored.predictions, shares=shares))
     return case.with_summary(shares=shares.mean(axis=0))
 
 
 def label_only_held_out():
     case = planted()
-    labels, said = case.study.labels, case.study.predictions
+    labels, said = case.corpus.target.labels, case.scored.predictions
     first = np.arange(400)[:, None] == 0
     indicator = np.hstack([first, labels.indicator & ~first])
-    return case.with_study(
-        labels=replace(labels, classes=np.append("a new one", labels.classes), indicator=indicator),
+    case = case.with_labels(classes=np.append("a new one", labels.classes), indicator=indicator)
+    return case.with_scored(
         predictions=Predictions(
             said.shares, *(np.pad(part, ((0, 0), (1, 0))) for part in (said.output, said.chosen))
         ),
@@ -53,10 +53,10 @@ def hostile():
     case = planted(word=HOSTILE + "{}", label=HOSTILE + "{}", n_unlabelled=30)
     text = HOSTILE.format() + "\u202e\x00"
     controls = pd.DataFrame({text: np.arange(400.0) % 7})
-    case = case.with_study(target_name=text, controls=controls)
+    case = case.with_target(name=text).with_corpus(controls=controls, ids=["\ud800" + text] * 400)
     about = dict.fromkeys(["source", "model", "task_reason", "split"], text)
     about |= {"notes": [text], "settings": {text: text}, "versions": {text: text}}
-    return case.data(ids=["\ud800" + text] * 400, about=about)
+    return case.data(about=about)
 
 
 CASES = {

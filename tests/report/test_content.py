@@ -35,14 +35,16 @@ def test_a_model_that_predicts_nothing_says_so_first():
 
 def test_a_constant_held_out_target_gives_no_verdict():
     case = planted("number")
-    case = case.with_study(numbers=np.where(case.study.held_out, 3.0, case.study.numbers))
+    case = case.with_target(
+        values=np.where(case.scored.split.held_out, 3.0, case.corpus.target.values)
+    )
     assert finding(case.data())[0].startswith("outcome does not vary in the 160 held-out texts")
 
 
 def test_a_winning_baseline_is_said_first():
     case = planted("number")
-    said = case.study.predictions
-    timid = case.with_study(predictions=replace(said, output=(said.output + 9) / 4))
+    said = case.scored.predictions
+    timid = case.with_scored(predictions=replace(said, output=(said.output + 9) / 4))
     first, second, *_ = finding(timid.data())
     assert "TF-IDF) predicts better" in first
     assert "the topics explain" in second
@@ -75,9 +77,9 @@ def test_blank_intervals_are_explained_beside_the_effects():
 
 def test_a_topic_that_hardly_varies_is_marked_and_not_the_headline():
     case = planted("number")
-    shares = case.study.predictions.shares
+    shares = case.scored.predictions.shares
     echo = np.column_stack([shares[:, :3], shares[:, 0] / 100 + shares[:, 3] / 1e5])
-    data = case.with_study(predictions=replace(case.study.predictions, shares=echo)).data()
+    data = case.with_scored(predictions=replace(case.scored.predictions, shares=echo)).data()
     assert [topic["effects"][0]["extrapolated"] for topic in data["topics"]] == [0, 0, 0, 1]
     assert "higher in texts with more of “w0x" in " ".join(finding(data))
     assert render_report(data).count("†") == 2
@@ -101,9 +103,9 @@ def test_edited_names_replace_the_old_ones_everywhere():
 
 def test_no_quotes_holds_no_document_text():
     case = planted(n_unlabelled=50)
-    case = replace(case, texts=[f"secret {text} secret" for text in case.texts])
+    case = case.with_corpus(texts=[f"secret {text} secret" for text in case.corpus.texts])
     assert "secret" in json.dumps(case.data())
-    data = case.data(texts=None)
+    data = case.data(quotes=False)
     page = render_report(data)
     assert "secret" not in json.dumps(data) + page
     assert "<blockquote" not in page
@@ -112,7 +114,9 @@ def test_no_quotes_holds_no_document_text():
 
 
 def test_a_sample_keeps_the_inputs_row_numbers():
-    data = planted().data(row_numbers=range(1000, 1400), about={"sampled_from": 90_000})
+    data = (
+        planted().with_corpus(positions=np.arange(999, 1399)).data(about={"sampled_from": 90_000})
+    )
     document = data["topics"][0]["documents"][0]
     assert document["row"] == 1000 + int(document["id"])
     assert "a sample of 400 texts out of 90,000 rows" in render_report(data)
@@ -130,10 +134,12 @@ def test_a_label_that_training_lacked_does_not_shift_the_others():
 
 
 def test_mistakes_are_wrong_held_out_rows_with_the_surest_first():
-    study, errors = planted().study, data_for("labels")["errors"]
+    scored, errors = planted().scored, data_for("labels")["errors"]
     rows = [mistake["row"] - 1 for mistake in errors["mistakes"]]
-    wrong = study.held_out & (study.predictions.chosen != study.labels.indicator).any(axis=1)
-    confidence = study.predictions.output.max(axis=1)
+    wrong = scored.split.held_out & (
+        scored.predictions.chosen != scored.corpus.target.labels.indicator
+    ).any(axis=1)
+    confidence = scored.predictions.output.max(axis=1)
     assert confidence[rows].tolist() == sorted(confidence[wrong], reverse=True)[: len(rows)]
     assert sum(n for actual, said, n in errors["confusion"] if actual != said) == wrong.sum()
 

@@ -29,13 +29,13 @@ def case():
 
 @pytest.fixture(scope="module")
 def documents(case):
-    study = case.study
-    table = pd.DataFrame(study.predictions.shares).add_prefix("topic_")
+    scored = case.scored
+    table = pd.DataFrame(scored.predictions.shares).add_prefix("topic_")
     return table.assign(
-        split=np.where(study.held_out, "holdout", "train"),
-        target=study.labels.classes[study.labels.codes],
-        prediction=study.labels.classes[study.predictions.chosen.argmax(axis=1)],
-        confidence=study.predictions.output.max(axis=1),
+        split=np.where(scored.split.held_out, "holdout", "train"),
+        target=scored.corpus.target.labels.classes[scored.corpus.target.labels.codes],
+        prediction=scored.corpus.target.labels.classes[scored.predictions.chosen.argmax(axis=1)],
+        confidence=scored.predictions.output.max(axis=1),
     )
 
 

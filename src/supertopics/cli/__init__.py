@@ -4,6 +4,7 @@ import os
 import sys
 
 from supertopics.core.errors import InputError, MissingExtraError, SupertopicsError
+from supertopics.core.options import spelling_flags
 
 _INTERRUPTED = 130
 
@@ -19,7 +20,9 @@ def main() -> None:
     os.environ.setdefault("KMP_BLOCKTIME", "0")
     console.survive_any_encoding()
     try:
-        app(prog_name="supertopics")
+        with spelling_flags():
+            # On Windows, Click would expand wildcards and ~ even in the text given to explain.
+            app(prog_name="supertopics", windows_expand_args=False)
     except SupertopicsError as error:
         console.tell(f"Error: {error}")
         sys.exit(2 if isinstance(error, InputError | MissingExtraError) else 1)

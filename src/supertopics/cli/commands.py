@@ -1,7 +1,7 @@
 """The commands."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
@@ -9,6 +9,8 @@ from typer import Argument, Option
 from supertopics.cli import console, results
 from supertopics.cli import options as o
 from supertopics.core.version import __version__
+from supertopics.jobs.settings import Settings
+from supertopics.jobs.typed_values import split_commas, topic_count
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 
@@ -29,60 +31,9 @@ def _supertopics(
 
 
 @app.command()
-def fit(
-    data: o.Data,
-    out: o.OutFolder,
-    text: o.Text = None,
-    target: o.Target = None,
-    task: o.Task = "auto",
-    model: Annotated[
-        str, Option(help="auto, lantm, slda, scholar, etm, ecrtm or prodlda.", metavar="NAME")
-    ] = "auto",
-    topics: Annotated[
-        str | None,
-        Option(
-            help="How many, or auto to try several. Default: by the corpus's size.", metavar="K"
-        ),
-    ] = None,
-    id: o.Id = None,
-    holdout: Annotated[
-        float, Option(help="The share of labelled rows kept for evaluation.", metavar="F")
-    ] = 0.2,
-    group: o.Group = None,
-    time: o.Time = None,
-    control: Annotated[
-        list[str] | None,
-        Option(help="Estimate effects given this column. Repeatable.", metavar="COL"),
-    ] = None,
-    seed: o.Seed = 0,
-    quotes: Annotated[bool, Option(help="Whether the report quotes documents.")] = True,
-    word_vectors: Annotated[
-        str | None, Option(help="A GloVe or word2vec text file, for neural models.", metavar="FILE")
-    ] = None,
-    shards: o.Shards = None,
-    combine: o.Combine = "simple",
-    jobs: o.Jobs = None,
-    scheduler: o.Scheduler = None,
-    language: o.Language = "auto",
-    stop_words: o.StopWords = None,
-    extra_stop_words: o.ExtraStopWords = None,
-    phrases: o.Phrases = "auto",
-    max_words: o.MaxWords = None,
-    min_df: o.MinDf = None,
-    max_df: o.MaxDf = None,
-    encoding: o.Encoding = None,
-    delimiter: o.Delimiter = None,
-    quote: o.Quote = None,
-    header: o.Header = None,
-    sheet: o.Sheet = None,
-    decimal: o.Decimal = None,
-    date_order: o.DateOrder = None,
-    label_separator: o.LabelSeparator = None,
-    text_files: o.TextFiles = None,
-) -> None:
-    """Find topics, test them on held-out rows, and write the model, tables and report."""
-    options = o.for_python(locals(), "data", "out")
-    options["topics"] = o.topic_count(topics)
+@o.with_flags
+def fit(data: o.Data, out: o.OutFolder, **options: Any) -> None:
+    """Find themes, test them on held-out rows, and write the model, tables and report."""
     from supertopics.jobs.analyze import analyze
     from supertopics.jobs.folder import FIT_FILES, check_folder, checkpoints_in
 
@@ -94,6 +45,7 @@ def fit(
 
 
 @app.command()
+@o.with_flags
 def predict(
     model: o.SavedModel,
     data: o.Data,
@@ -101,22 +53,13 @@ def predict(
         str,
         Option(help="A .csv, .tsv, .xlsx, .json, .jsonl or .parquet file, or -.", metavar="FILE"),
     ],
-    text: o.Text = None,
-    id: o.Id = None,
-    encoding: o.Encoding = None,
-    delimiter: o.Delimiter = None,
-    quote: o.Quote = None,
-    header: o.Header = None,
-    sheet: o.Sheet = None,
-    text_files: o.TextFiles = None,
+    **options: Any,
 ) -> None:
     """Score new texts. The text and id columns are those of the fit, unless you name others."""
     from supertopics.jobs.predict import load_text_model, predict_file
-    from supertopics.tables import ReadOptions
 
-    reading = ReadOptions(encoding, delimiter, quote, header, sheet, text_files=text_files)
     with console.reporting():
-        n_rows = predict_file(load_text_model(model), data, out, text or [], id, reading)
+        n_rows = predict_file(load_text_model(model), data, out, Settings.of(**options))
     if out != "-":
         console.show(f"Predictions for {n_rows:,} row{'s' * (n_rows != 1)}: {out}")
 
@@ -138,9 +81,7 @@ def explain(
 
 
 @app.command()
-def report(
-    folder: Annotated[Path, Argument(metavar="DIR", help="The folder that fit wrote.")],
-) -> None:
+def report(folder: o.FitFolder) -> None:
     """Draw report.html again, with any names that you edited in topics.csv."""
     from supertopics.jobs.folder import redraw_report
 
@@ -148,12 +89,10 @@ def report(
 
 
 @app.command()
+@o.with_flags
 def compare(
     data: o.Data,
     out: o.OutFolder,
-    text: o.Text = None,
-    target: o.Target = None,
-    task: o.Task = "auto",
     model: Annotated[
         list[str] | None, Option(help="Models to try. Repeat, or use commas.", metavar="NAME")
     ] = None,
@@ -162,31 +101,11 @@ def compare(
         Option(help="Numbers of topics to try. Repeat, or use commas.", metavar="K"),
     ] = None,
     folds: Annotated[int, Option(help="How many folds.", metavar="N")] = 3,
-    group: o.Group = None,
-    time: o.Time = None,
-    seed: o.Seed = 0,
-    jobs: o.Jobs = None,
-    language: o.Language = "auto",
-    stop_words: o.StopWords = None,
-    extra_stop_words: o.ExtraStopWords = None,
-    phrases: o.Phrases = "auto",
-    max_words: o.MaxWords = None,
-    min_df: o.MinDf = None,
-    max_df: o.MaxDf = None,
-    encoding: o.Encoding = None,
-    delimiter: o.Delimiter = None,
-    quote: o.Quote = None,
-    header: o.Header = None,
-    sheet: o.Sheet = None,
-    decimal: o.Decimal = None,
-    date_order: o.DateOrder = None,
-    label_separator: o.LabelSeparator = None,
-    text_files: o.TextFiles = None,
+    **options: Any,
 ) -> None:
     """Fit several models and numbers of topics on the same folds, and recommend one."""
-    options = o.for_python(locals(), "data", "out", "model")
-    counts = [o.topic_count(value) for value in o.split_commas(topics) if value != "auto"]
-    options |= {"models": o.split_commas(model), "topics": counts}
+    counts = [topic_count("--topics", value) for value in split_commas(topics) if value != "auto"]
+    options |= {"models": split_commas(model), "topics": counts, "folds": folds}
     from supertopics.jobs import compare as comparison
     from supertopics.jobs.folder import COMPARE_FILES, check_folder
 

@@ -1,131 +1,70 @@
-"""The options that several commands share."""
+"""Give a command the flags that the table of options has for it."""
 
-from collections.abc import Mapping
+import inspect
+from collections.abc import Callable
+from functools import wraps
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, get_origin
 
-from typer import Argument, Option
+import typer
 
-from supertopics.core.errors import InputError
-
-_FILES, _WORDS, _PARALLEL = "Reading the file", "Counting words", "Parallel sLDA"
-
-
-def _option(help: str, metavar: str | None = None, panel: str | None = None) -> Any:
-    return Option(help=help, metavar=metavar, rich_help_panel=panel, show_default=False)
-
+from supertopics.core.options import spell
+from supertopics.core.options.declaring import Option, options_of
+from supertopics.jobs.settings import GROUPS, OPTIONS
 
 Data = Annotated[
     str,
-    Argument(
+    typer.Argument(
         metavar="DATA",
-        help="A CSV, XLSX, JSON or Parquet file, a folder or zip of text files, or - for stdin.",
+        help="A table such as a CSV or XLSX file, a folder or zip of documents, or - for stdin.",
     ),
 ]
 SavedModel = Annotated[
-    str, Argument(metavar="MODEL", help="A model.zip, or the folder that holds one.")
+    str, typer.Argument(metavar="MODEL", help="A model.zip, or the folder that holds one.")
 ]
-OutFolder = Annotated[Path, _option("The folder to write.", "DIR")]
-Text = Annotated[
-    list[str] | None,
-    _option("The column of texts, by name or position. Repeat to join several.", "COL"),
-]
-Target = Annotated[
-    list[str] | None,
-    _option("The column of labels or numbers. Repeat for several 0/1 columns.", "COL"),
-]
-Task = Annotated[str, _option("auto (the default), class, number or multilabel.", "TASK")]
-Id = Annotated[str | None, _option("A column to carry to the outputs.", "COL")]
-Group = Annotated[str | None, _option("Hold out whole groups of this column.", "COL")]
-Time = Annotated[str | None, _option("Hold out the latest rows by this column.", "COL")]
-Seed = Annotated[int, _option("The same seed gives the same files. Default: 0.", "N")]
-
-Shards = Annotated[int | None, _option("Parts to divide the documents into.", "M", _PARALLEL)]
-Combine = Annotated[str, _option("simple (the default), weighted or naive.", "HOW", _PARALLEL)]
-Jobs = Annotated[int | None, _option("Threads. Default: one for each core.", "N", _PARALLEL)]
-Scheduler = Annotated[str | None, _option("A Dask scheduler to fit on.", "ADDRESS", _PARALLEL)]
-
-Language = Annotated[str, _option("A name or code. Default: detect it.", "NAME", _WORDS)]
-StopWords = Annotated[
-    str | None,
-    _option("A file of words to use in place of the stop list, or none.", "FILE", _WORDS),
-]
-ExtraStopWords = Annotated[
-    list[str] | None,
-    _option("More words to leave out: a file, or words with commas between.", "WORDS", _WORDS),
-]
-Phrases = Annotated[str, _option("auto (the default), none or adjective-noun.", "KIND", _WORDS)]
-MaxWords = Annotated[int | None, _option("The vocabulary's size. Default: 10000.", "N", _WORDS)]
-MinDf = Annotated[
-    str | None, _option("Keep terms in at least N documents, or a share such as 0.02.", "N", _WORDS)
-]
-MaxDf = Annotated[
-    str | None, _option("Keep terms in at most N documents, or a share such as 0.5.", "N", _WORDS)
+FitFolder = Annotated[Path, typer.Argument(metavar="DIR", help="The folder that fit wrote.")]
+OutFolder = Annotated[
+    Path, typer.Option(help="The folder to write.", metavar="DIR", show_default=False)
 ]
 
-Encoding = Annotated[str | None, _option("Such as utf-8 or cp1252.", "NAME", _FILES)]
-Delimiter = Annotated[str | None, _option("One character, or tab.", "CHAR", _FILES)]
-Quote = Annotated[str | None, _option("One character, or none.", "CHAR", _FILES)]
-Header = Annotated[int | None, _option("The line of the column names; 0 for none.", "LINE", _FILES)]
-Sheet = Annotated[str | None, _option("A workbook's sheet, by name or position.", "NAME", _FILES)]
-Decimal = Annotated[str | None, _option("The decimal mark: . or ,", "CHAR", _FILES)]
-DateOrder = Annotated[str | None, _option("dmy, mdy or ymd.", "ORDER", _FILES)]
-LabelSeparator = Annotated[
-    str | None, _option("What separates several labels in a cell. Default: |", "CHAR", _FILES)
-]
-TextFiles = Annotated[bool | None, _option("Whether the text column names files.", None, _FILES)]
+
+def with_flags(command: Callable[..., None]) -> Callable[..., None]:
+    """The command's `**options` gets those that were given, as `analyze` takes them."""
+    *own, _ = inspect.signature(command).parameters.values()
+    flags = {
+        name: _flag(name, declared, heading=(group.__doc__ or "").partition(".")[0])
+        for group in GROUPS
+        for name, declared in options_of(group).items()
+        if command.__name__ in declared.commands and declared.typed is not None
+    }
+
+    @wraps(command)
+    def parsing(**typed: Any) -> None:
+        given = {name: typed.pop(name) for name in flags}
+        options = {k: _parsed(k, value) for k, value in given.items() if value not in (None, [])}
+        command(**typed, **options)
+
+    parameters = [*own, *flags.values()]
+    parsing.__dict__["__signature__"] = inspect.Signature(parameters)
+    parsing.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return parsing
 
 
-def for_python(parsed: Mapping[str, Any], *without: str) -> dict[str, Any]:
-    """A command's parameters as the options of `analyze`."""
-    options = {name: value for name, value in parsed.items() if name not in without}
-    for name in ("min_df", "max_df"):
-        options[name] = _frequency(name, options[name])
-    listed = options["stop_words"]
-    special = {None: "auto", "auto": "auto", "none": None}
-    options["stop_words"] = special[listed] if listed in special else _words_in(Path(listed))
-    options["extra_stop_words"] = [
-        word for entry in options["extra_stop_words"] or () for word in _file_or_words(entry)
-    ] or None
-    return options
+def _flag(name: str, declared: Option, heading: str) -> inspect.Parameter:
+    help = declared.help
+    if get_origin(declared.typed) is list:
+        help += " Repeatable."
+    if declared.default is not None and declared.typed is not bool:
+        help += f" Default: {declared.default}."
+    details = typer.Option(
+        help=help, metavar=declared.metavar, rich_help_panel=heading, show_default=False
+    )
+    annotation = Annotated[declared.typed | None, details]  # type: ignore[name-defined]
+    return inspect.Parameter(
+        name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
+    )
 
 
-def topic_count(value: str | None) -> int | str | None:
-    if value is None or value == "auto":
-        return value
-    if not value.strip().isdecimal():
-        raise InputError(f"--topics must be a whole number, or auto; got {value!r}.")
-    return int(value)
-
-
-def split_commas(values: list[str] | None) -> list[str]:
-    return [part.strip() for value in values or () for part in value.split(",") if part.strip()]
-
-
-def _frequency(name: str, value: str | None) -> float | None:
-    if value is None:
-        return None
-    try:
-        if value.endswith("%"):
-            return float(value[:-1]) / 100
-        return int(value) if value.isdecimal() else float(value)
-    except ValueError:
-        raise InputError(
-            f"--{name.replace('_', '-')} must be a number of documents such as 5, or a share such "
-            f"as 0.02 or 2%; got {value!r}."
-        ) from None
-
-
-def _file_or_words(entry: str) -> list[str]:
-    if "," not in entry and (entry.lower().endswith((".txt", ".csv")) or Path(entry).is_file()):
-        return _words_in(Path(entry))
-    return split_commas([entry])
-
-
-def _words_in(path: Path) -> list[str]:
-    """One on a line, or with commas between, in any usual encoding."""
-    from supertopics.tables.charsets import detect_charset
-    from supertopics.tables.streams import Stream
-
-    stream = Stream.of_file(path.expanduser())
-    return split_commas(list(detect_charset(stream, None).lines(stream)))
+def _parsed(name: str, typed: Any) -> Any:
+    parse = OPTIONS[name].parse
+    return typed if parse is None else parse(spell(name), typed)

@@ -48,7 +48,7 @@ def show_analysis(analysis: "Analysis", folder: Path) -> None:
     show_table(list(columns), zip(*columns.values(), strict=True), right=numeric)
     show(legend + "\n" if legend else "")
     _show_scores(analysis.metrics)
-    show(" ".join(analysis._finding()))
+    show(" ".join(analysis.finding()))
     show(f"Report: {folder / 'report.html'}")
 
 
@@ -57,10 +57,11 @@ def _show_scores(metrics: dict[str, Any]) -> None:
         return
     # A corpus that stayed on a cluster has baselines for a sample only, so all rows show that.
     if sample := metrics.get("sample"):
-        metrics = metrics | {"holdout": sample["holdout"]}
+        metrics = metrics | {"holdout": sample["holdout"], "topics_alone": None}
     rivals = {
         metrics["model"]: metrics["holdout"],
-        "its topics alone": metrics["model"] == "lantm" and metrics["topics_alone"],
+        "its topics alone": metrics["topics_alone"] != metrics["holdout"]
+        and metrics["topics_alone"],
         "TF-IDF baseline": metrics["baselines"]["tfidf"],
         "trivial baseline": metrics["baselines"]["trivial"],
     }

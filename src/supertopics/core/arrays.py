@@ -1,9 +1,46 @@
-"""Names for the array types that the modules pass to each other."""
+"""The array types that the modules pass to each other."""
 
-from typing import Any, TypeAlias
+from abc import ABC, abstractmethod
+from typing import Any, Self, TypeAlias
 
 from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
 # A scipy.sparse CSR matrix of documents × words. SciPy ships no type information.
 Counts: TypeAlias = Any
+
+
+class Stored(ABC):
+    """A column that stays on a cluster's workers, where rows can be chosen without moving it."""
+
+    @abstractmethod
+    def take(self, rows: Array) -> Self: ...
+
+    @abstractmethod
+    def fetch(self) -> Any:
+        """Bring it into this machine's memory."""
+
+
+class StoredCounts(Stored):
+    """What is known here about counts that stay on the workers.
+
+    Attributes
+    ----------
+    lengths, n_distinct, identities : (rows,) tokens, distinct words, and `row_identities`
+    """
+
+    shape: tuple[int, int]
+    lengths: Array
+    n_distinct: Array
+    identities: Array
+
+    def __getitem__(self, rows: Array) -> Self:
+        return self.take(rows)
+
+    def getnnz(self, axis: int) -> Array:
+        """As a sparse matrix's, along each row."""
+        return self.n_distinct
+
+
+def in_memory(column: Any) -> Any:
+    return column.fetch() if isinstance(column, Stored) else column

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from supertopics.core.arrays import Array, Counts
+from supertopics.core.arrays import Array, Counts, StoredCounts
 from supertopics.core.errors import InputError
+from supertopics.core.options import spell
 
 Fold = tuple[Array, Array]
 
@@ -17,6 +18,9 @@ class Split:
 
     trains: Array
     held_out: Array
+
+    def take(self, rows: Array) -> "Split":
+        return Split(self.trains[rows], self.held_out[rows])
 
 
 def split_rows(
@@ -97,6 +101,8 @@ def scored_folds(folds: list[Fold], labelled: Array, enough: float = np.inf) -> 
 
 def row_identities(counts: Counts) -> Array:
     """Numbers that are equal for rows with equal counts, and almost surely for no others."""
+    if isinstance(counts, StoredCounts):
+        return counts.identities
     return np.asarray(counts @ np.random.default_rng(0).random(counts.shape[1]))
 
 
@@ -129,7 +135,7 @@ def _leave_a_group_on_each_side(beyond: Array, ranks: Array, labelled: Array) ->
     if ranks[labelled].max() < 0:
         raise InputError(
             "All labelled rows are in one group, so no group can be held out. "
-            "Choose another --group column, or leave it out."
+            f"Choose another {spell('group')} column, or leave it out."
         )
     if beyond[labelled].any():
         return beyond
@@ -144,7 +150,7 @@ def _latest(times: Array, labelled: Array, share: float) -> Array:
     if len(moments) < 2:
         raise InputError(
             "All labelled rows have the same time, so no later rows can be held out. "
-            "Choose another --time column, or leave it out."
+            f"Choose another {spell('time')} column, or leave it out."
         )
     share_from = 1 - np.cumsum(sizes)[:-1] / sizes.sum()
     return np.asarray(times >= moments[1 + np.abs(share_from - share).argmin()])

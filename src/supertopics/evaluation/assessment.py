@@ -7,15 +7,17 @@ import numpy as np
 import pandas as pd
 
 from supertopics.core.arrays import Array
-from supertopics.core.labels import Labels
+from supertopics.core.corpus import Corpus
+from supertopics.core.splits import Split, row_identities
 from supertopics.core.summary import TopicSummary
+from supertopics.core.targets import LabelTarget, Target
 from supertopics.evaluation import controls, prevalence
 from supertopics.evaluation.baselines import tfidf_baseline, trivial_baseline
 from supertopics.evaluation.coherence import npmi, topic_diversity
 from supertopics.evaluation.effects import Effects, estimate_effects, no_effects
 from supertopics.evaluation.intervals import Units, difference, scores_with_intervals
-from supertopics.evaluation.scores import Truth, is_labelled, take_predictions, take_truth, tally
-from supertopics.evaluation.study import Predictions, Study, split_keys
+from supertopics.evaluation.ownership import Ownership, find_owners, with_the_targets_labels
+from supertopics.evaluation.scored import ScoredCorpus
 
 # In fewer or shorter texts, even words that belong together seldom meet, and score -1.
 _COHERENCE_ENTRIES = 200_000
@@ -32,6 +34,7 @@ class Evidence:
     ----------
     metrics : for metrics.json. An entry that does not apply is None
     effects : the rows of effects.csv
+    summary : the topics, with a row for each of the target's labels
     coherence : (topics,) NPMI
     to_label_next : positions of unlabelled rows, the most useful first
     effect_notes, share_notes : the parts of `metrics["notes"]` on effects and on label shares
@@ -39,116 +42,128 @@ class Evidence:
 
     metrics: dict[str, Any]
     effects: pd.DataFrame
+    summary: TopicSummary
+    ownership: Ownership
     coherence: Array
     to_label_next: Array
     effect_notes: list[str]
     share_notes: list[str]
 
 
-def assess(study: Study, summary: TopicSummary) -> Evidence:
+def assess(scored: ScoredCorpus, summary: TopicSummary) -> Evidence:
     """Score the model beside its baselines, and estimate effects, on the held-out rows."""
-    coherence, quality = _topic_quality(study, summary)
+    corpus, target = scored.corpus, scored.corpus.target
+    coherence, quality = _topic_quality(scored, summary)
     metrics: dict[str, Any] = dict.fromkeys(
         ["holdout", "topics_alone", "baselines", "differences", "controls", "label_shares"]
     )
     metrics["topic_quality"] = quality
-    effects = Effects(no_effects(with_labels=study.labels is not None), [])
+    effects = Effects(no_effects(with_labels=len(corpus.classes) > 0), [])
     score_notes: list[str] = []
     notes: list[str] = []
     to_label = np.zeros(0, dtype=int)
-    truth = study.labels or study.numbers
-    if truth is not None and study.held_out.any():
-        units = _held_out_units(study)
-        effects = _effects(study, truth, units)
-        if study.predictions.output is not None:
-            metrics |= _scores(study, truth, units)
-            score_notes = _score_notes(study, metrics)
-    if truth is not None and study.predictions.output is not None:
-        unlabelled = study.has_text & ~is_labelled(truth)
-        to_label = prevalence.to_label_next(
-            study.predictions,
-            candidates=unlabelled & (np.diff(study.counts.indptr) > 0),
-            labelled=is_labelled(truth),
-            multilabel=study.task == "multilabel",
-            limit=_N_TO_LABEL,
+    if target is not None and scored.split.held_out.any():
+        units = independent_units(corpus.take(scored.split.held_out))
+        effects = _effects(scored, target, units)
+        if scored.supervised:
+            metrics |= _scores(scored, target, units)
+            score_notes = _score_notes(corpus, metrics)
+    if target is not None and scored.predictions.output is not None:
+        candidates = corpus.has_text & ~target.labelled & (corpus.counts.getnnz(axis=1) > 0)
+        to_label = prevalence.to_label_next(target, scored.predictions, candidates, _N_TO_LABEL)
+        metrics["label_shares"], notes = estimate_label_shares(
+            corpus, scored.split, scored.predictions.output
         )
-        if isinstance(truth, Labels) and unlabelled.any():
-            metrics["label_shares"], notes = _label_shares(study, truth, unlabelled)
     metrics["notes"] = score_notes + effects.notes + notes
-    return Evidence(metrics, effects.table, coherence, to_label, effects.notes, notes)
-
-
-def _topic_quality(study: Study, summary: TopicSummary) -> tuple[Array, dict[str, Any]]:
-    n_entries = np.diff(study.counts.indptr)[study.held_out].sum()
-    enough = max(_COHERENCE_ENTRIES, _COHERENCE_WORDS_PER_TEXT * study.held_out.sum())
-    measured_on, rows = (
-        ("holdout", study.held_out) if n_entries >= enough else ("all", study.has_text)
+    summary = with_the_targets_labels(summary, scored)
+    ownership = find_owners(summary)
+    return Evidence(
+        metrics, effects.table, summary, ownership, coherence, to_label, effects.notes, notes
     )
-    coherence = npmi(summary.topic_word, study.counts[rows])
-    return coherence, {
+
+
+def independent_units(corpus: Corpus) -> Units:
+    """Groups if given. Otherwise rows, but copies of one text are no more evidence than it is."""
+    if corpus.groups is not None:
+        return Units.of(len(corpus), corpus.groups)
+    is_long = corpus.counts.getnnz(axis=1) >= _COPY_WORDS
+    names = np.where(is_long, row_identities(corpus.counts), -1.0 - np.arange(len(corpus)))
+    texts = Units.of(len(corpus), names, "distinct texts")
+    return texts if texts.count < len(corpus) else Units.of(len(corpus), None)
+
+
+def estimate_label_shares(
+    corpus: Corpus, split: Split, probabilities: Array
+) -> tuple[list[dict[str, Any]] | None, list[str]]:
+    """Each label's share of a partly labelled corpus, where that can be told, and notes."""
+    target, unlabelled = corpus.target, corpus.has_text & ~corpus.labelled
+    if not isinstance(target, LabelTarget) or not unlabelled.any():
+        return None, []
+    withheld = "The labels' shares of the whole corpus are not estimated: "
+    if corpus.split_keys is not None:
+        return None, [withheld + "rows held out by time or by group are not a random sample."]
+    if not split.held_out.any():
+        return None, [withheld + "that takes held-out labels to measure the model's errors."]
+    rows = {"held_out": split.held_out, "unlabelled": unlabelled}
+    notes = []
+    if not prevalence.looks_random(probabilities, **rows):
+        notes.append(
+            "The labelled texts differ from the unlabelled ones by more than a random sample "
+            "would. Do not rely on the labels' estimated shares of the whole corpus."
+        )
+    return prevalence.label_shares(target.labels, probabilities, **rows), notes
+
+
+def _topic_quality(scored: ScoredCorpus, summary: TopicSummary) -> tuple[Array, dict[str, Any]]:
+    corpus, held_out = scored.corpus, scored.split.held_out
+    n_entries = corpus.counts.getnnz(axis=1)[held_out].sum()
+    enough = max(_COHERENCE_ENTRIES, _COHERENCE_WORDS_PER_TEXT * held_out.sum())
+    measured_on, rows = ("holdout", held_out) if n_entries >= enough else ("all", corpus.has_text)
+    coherence = npmi(summary.topic_word, corpus.counts[rows])
+    quality = {
         "npmi": float(coherence.mean()),
         "diversity": topic_diversity(summary.topic_word),
         "measured_on": measured_on,
         "n_documents": int(rows.sum()),
     }
+    return coherence, quality
 
 
-def _held_out_units(study: Study) -> Units:
-    """Groups if given. Otherwise rows, but copies of one text are no more evidence than it is."""
-    n_rows = int(study.held_out.sum())
-    if study.groups is not None:
-        return Units.of(n_rows, study.groups[study.held_out])
-    counts = study.counts[study.held_out].sorted_indices()
-    first_copy: dict[bytes, int] = {}
-    originals = np.arange(n_rows)
-    for row in np.flatnonzero(np.diff(counts.indptr) >= _COPY_WORDS):
-        entries = slice(*counts.indptr[row : row + 2])
-        words = counts.indices[entries].tobytes() + counts.data[entries].tobytes()
-        originals[row] = first_copy.setdefault(words, int(row))
-    has_copies = (originals != np.arange(n_rows)).any()
-    return Units.of(n_rows, originals if has_copies else None, "distinct texts")
-
-
-def topics_alone(study: Study) -> Predictions:
-    """What the topics say about the held-out rows; effects are estimated from its shares."""
-    return study.from_topics or take_predictions(study.predictions, study.held_out)
-
-
-def _effects(study: Study, truth: Truth, units: Units) -> Effects:
+def _effects(scored: ScoredCorpus, target: Target, units: Units) -> Effects:
+    given, held_out = scored.corpus.controls, scored.split.held_out
     design, notes = None, []
-    if study.controls is not None and study.controls.shape[1]:
-        design = controls.design_matrix(study.controls, study.held_out)[study.held_out].toarray()
+    if given is not None and given.shape[1]:
+        design = controls.design_matrix(given, held_out)[held_out].toarray()
         notes = [
             f"The control {name!r} has more than {controls.MAX_LEVELS} values. The rarer ones "
             "were pooled, so it is only partly held equal."
-            for name in controls.pooled_controls(study.controls, study.held_out)
+            for name in controls.pooled_controls(given, held_out)
         ]
-    actual = take_truth(truth, study.held_out)
     effects = estimate_effects(
-        topics_alone(study).shares,
-        actual.indicator if isinstance(actual, Labels) else actual,
+        scored.topics_alone().shares,
+        target.outcomes[held_out],
         units,
-        labels=actual.classes.tolist() if isinstance(actual, Labels) else None,
+        labels=target.classes.tolist() or None,
         controls=design,
     )
     return Effects(effects.table, effects.notes + notes)
 
 
-def _scores(study: Study, truth: Truth, units: Units) -> dict[str, Any]:
-    trains = study.trains & is_labelled(truth)
-    taught, actual = take_truth(truth, trains), take_truth(truth, study.held_out)
-    groups = split_keys(study.times, study.groups)
+def _scores(scored: ScoredCorpus, target: Target, units: Units) -> dict[str, Any]:
+    corpus, held_out = scored.corpus, scored.split.held_out
+    trains = scored.split.trains & target.labelled
+    taught, actual, groups = target.take(trains), target.take(held_out), corpus.split_keys
     tfidf = tfidf_baseline(
-        study.counts[trains],
+        corpus.counts[trains],
         taught,
-        study.counts[study.held_out],
+        corpus.counts[held_out],
         groups=None if groups is None else groups[trains],
-        seed=study.seed,
+        seed=scored.seed,
     )
-    model = tally(actual, take_predictions(study.predictions, study.held_out))
+    model = actual.tally(scored.predictions.take(held_out))
     rivals = {
-        "trivial": tally(actual, trivial_baseline(taught, len(units.codes))),
-        "tfidf": tally(actual, tfidf),
+        "trivial": actual.tally(trivial_baseline(taught, len(units.codes))),
+        "tfidf": actual.tally(tfidf),
     }
     scores: dict[str, Any] = {
         "holdout": scores_with_intervals(model, units),
@@ -157,48 +172,25 @@ def _scores(study: Study, truth: Truth, units: Units) -> dict[str, Any]:
             f"model_over_{name}": difference(model, rival, units) for name, rival in rivals.items()
         },
     }
-    if isinstance(truth, Labels):
-        alone = tally(actual, topics_alone(study))
+    if scored.from_topics is not None or len(target.classes):
+        alone = actual.tally(scored.topics_alone())
         scores["topics_alone"] = scores_with_intervals(alone, units)
         scores["differences"]["topics_over_trivial"] = difference(alone, rivals["trivial"], units)
-    if study.controls is not None and study.controls.shape[1]:
-        assert study.predictions.output is not None
+    if corpus.controls is not None and corpus.controls.shape[1]:
+        assert scored.predictions.output is not None
         scores["controls"] = controls.text_beyond_controls(
-            study.controls,
-            truth,
-            study.predictions.output,
+            corpus.controls,
+            target,
+            scored.predictions.output,
             trains=trains,
-            held_out=study.held_out,
+            held_out=held_out,
             units=units,
-            seed=study.seed,
+            seed=scored.seed,
         )
     return scores
 
 
-def _score_notes(study: Study, metrics: dict[str, Any]) -> list[str]:
-    if study.controls is None or not study.controls.shape[1] or metrics["controls"]:
+def _score_notes(corpus: Corpus, metrics: dict[str, Any]) -> list[str]:
+    if corpus.controls is None or not corpus.controls.shape[1] or metrics["controls"]:
         return []
     return ["What the text adds to the controls is not measured: too few rows were held out."]
-
-
-def _label_shares(
-    study: Study, labels: Labels, unlabelled: Array
-) -> tuple[list[dict[str, Any]] | None, list[str]]:
-    withheld = "The labels' shares of the whole corpus are not estimated: "
-    if study.times is not None or study.groups is not None:
-        return None, [withheld + "rows held out by time or by group are not a random sample."]
-    if not study.held_out.any():
-        return None, [withheld + "that takes held-out labels to measure the model's errors."]
-    probabilities = study.predictions.output
-    assert probabilities is not None
-    with_text = Labels(
-        labels.classes, labels.indicator, labels.labelled & study.has_text, labels.form
-    )
-    rows = {"held_out": study.held_out, "unlabelled": unlabelled}
-    notes = []
-    if not prevalence.looks_random(probabilities, **rows):
-        notes.append(
-            "The labelled texts differ from the unlabelled ones by more than a random sample "
-            "would. Do not rely on the labels' estimated shares of the whole corpus."
-        )
-    return prevalence.label_shares(with_text, probabilities, **rows), notes

@@ -13,7 +13,7 @@ from scipy import sparse, stats
 from statsmodels.stats.proportion import proportion_confint
 
 from supertopics.core.arrays import Array, Counts
-from supertopics.evaluation.scores import Tally
+from supertopics.core.targets.tally import Tally
 
 MIN_ROWS = 20
 MIN_GROUPS = 8

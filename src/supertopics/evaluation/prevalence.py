@@ -7,8 +7,9 @@ from scipy import stats
 
 from supertopics.core.arrays import Array
 from supertopics.core.labels import Labels
+from supertopics.core.predictions import Predictions
+from supertopics.core.targets import Target
 from supertopics.evaluation.intervals import share_interval
-from supertopics.evaluation.study import Predictions
 
 # With fewer held-out rows of a label, the classifier's errors on it are too uncertain to use.
 _MIN_CASES = 8
@@ -57,29 +58,14 @@ def looks_random(probabilities: Array, *, held_out: Array, unlabelled: Array) ->
     return bool(np.all(gaps <= stats.norm.isf(0.005 / len(gaps)) * errors + 0.5 / len(first)))
 
 
-def to_label_next(
-    predictions: Predictions, *, candidates: Array, labelled: Array, multilabel: bool, limit: int
-) -> Array:
-    """The `candidates` that a label would teach the model most, best first.
-
-    For labels these are the closest calls, taking turns over the predicted labels. For numbers
-    they are typical texts of the topics that the labelled rows cover least.
-    """
+def to_label_next(target: Target, predictions: Predictions, candidates: Array, limit: int) -> Array:
+    """The `candidates` that a label would teach the model most, best first."""
     rows = np.flatnonzero(candidates)
     # Equal texts get equal shares, and labelling one of them is enough.
     rows = rows[np.sort(np.unique(predictions.shares[rows], axis=0, return_index=True)[1])]
     if len(rows) == 0 or predictions.output is None:
         return rows[:0]
-    output, shares = predictions.output[rows], predictions.shares[rows]
-    if output.ndim == 1:
-        kinds = shares.argmax(axis=1)
-        coverage = predictions.shares[labelled].sum(axis=0) / (shares.sum(axis=0) + 1)
-        sureness = coverage[kinds] * (2 - shares.max(axis=1))
-    elif multilabel:
-        kinds, sureness = np.abs(output - 0.5).argmin(axis=1), np.abs(output - 0.5).min(axis=1)
-    else:
-        best_two = np.sort(output, axis=1)[:, -2:]
-        kinds, sureness = output.argmax(axis=1), best_two[:, -1] - best_two[:, 0]
+    kinds, sureness = target.sureness(predictions, rows)
     order = np.argsort(sureness, kind="stable")[: 20 * limit]
     turns = np.zeros(len(order))
     for kind in np.unique(kinds[order]):

@@ -1,93 +1,113 @@
-"""Which estimator an analysis fits."""
-
-from importlib.util import find_spec
+"""Which estimator a job fits, by the registry, the target and the options."""
 
 from sklearn.base import clone, is_classifier, is_regressor
 
 from supertopics.core.errors import InputError, install_command, warn
-from supertopics.core.labels import Task
-from supertopics.jobs.settings import Settings
+from supertopics.core.options import spell
+from supertopics.core.targets import Target
+from supertopics.jobs.settings import OPTIONS, Settings
 from supertopics.models.base import TopicModel
-from supertopics.models.catalogue import ESTIMATORS, estimator_class, short_name
-
-UNSUPERVISED = ("etm", "ecrtm", "prodlda")
+from supertopics.models.registry import MODELS, ModelEntry, entry_of, estimator_names
 
 
-def has_torch() -> bool:
-    try:
-        return find_spec("torch") is not None
-    except (ImportError, ValueError):
-        return False
-
-
-def automatic_model(settings: Settings, task: Task | None) -> str:
-    return "slda" if task == "number" or _wants_slda(settings) or not has_torch() else "lantm"
-
-
-def choose_estimator(settings: Settings, task: Task | None) -> tuple[TopicModel, list[str]]:
+def choose_estimator(settings: Settings, target: Target | None) -> tuple[TopicModel, list[str]]:
     """An unfitted estimator with the options applied, and notes on the choice."""
     notes: list[str] = []
     if isinstance(settings.model, TopicModel):
         estimator: TopicModel = clone(settings.model)
-        if type(estimator).__name__ not in ESTIMATORS:
+        if type(estimator).__name__ not in estimator_names():
             warn(f"{type(estimator).__name__} is a class of your own, so it can't be saved.")
+    elif settings.model == "auto":
+        entry, notes = _automatic(settings, target)
+        estimator = _estimator_of(entry, target)
     else:
-        name = automatic_model(settings, task) if settings.model == "auto" else settings.model
-        if settings.model == "auto" and task != "number" and not has_torch():
-            notes.append(
-                "PyTorch is not installed, so the model is sLDA and not LANTM. For LANTM, run "
-                f"{install_command('neural')}."
-            )
-        kind = next(kind for kind, (_, short) in ESTIMATORS.items() if short == name)
-        estimator = estimator_class(
-            "SLDARegressor" if (name, task) == ("slda", "number") else kind
-        )()
-        if name == "slda":
-            # People read these topics, and under Eq. 3 the same common words lead most of them.
-            estimator.set_params(exclusivity=1.0)
-    _check_task(estimator, task)
+        estimator = _estimator_of(MODELS[settings.model], target)
+    _check_target(estimator, target)
     _apply_options(estimator, settings)
     return estimator, notes
 
 
-def _wants_slda(settings: Settings) -> bool:
-    given = settings.shards is not None or settings.scheduler is not None
-    return given or settings.combine != "simple"
+def default_models(settings: Settings, target: Target | None) -> list[ModelEntry]:
+    """Those that suit the target and the options, and that `auto` or the options ask for."""
+    family, asked = target and target.family, _exclusive_options(settings)
+    suited = [e for e in MODELS.values() if family in e.estimators and asked <= set(e.options)]
+    return [entry for entry in suited if entry.automatic] or suited
 
 
-def _check_task(estimator: TopicModel, task: Task | None) -> None:
+def intended_model(settings: Settings) -> ModelEntry:
+    """The model as far as the options tell, before the target is known."""
+    if isinstance(settings.model, TopicModel):
+        return entry_of(settings.model)
+    asked = _exclusive_options(settings)
+    suited = (entry for entry in MODELS.values() if asked <= set(entry.options))
+    return MODELS.get(settings.model) or next(suited, next(iter(MODELS.values())))
+
+
+def _automatic(settings: Settings, target: Target | None) -> tuple[ModelEntry, list[str]]:
+    candidates = default_models(settings, target)
+    if target is None and not (_exclusive_options(settings) and len(candidates) == 1):
+        raise _no_target()
+    # Where no model has all the options, the one for the target says which it lacks.
+    candidates = candidates or default_models(Settings(), target)
+    best = candidates[0]
+    chosen = next((entry for entry in candidates if entry.is_installed()), best)
+    if chosen is best or best.extra is None:
+        return chosen, []
+    note = (
+        f"{best.extra.title} is not installed, so the model is {chosen.title} and not "
+        f"{best.title}. For {best.title}, run {install_command(best.extra.name)}."
+    )
+    return chosen, [note]
+
+
+def _estimator_of(entry: ModelEntry, target: Target | None) -> TopicModel:
+    """For a target that the model doesn't fit, its first estimator, which may ignore it."""
+    name = entry.estimators.get(target and target.family, next(iter(entry.estimators.values())))
+    return entry.estimator_class(name)(**entry.defaults)
+
+
+def _exclusive_options(settings: Settings) -> set[str]:
+    """Those that were given, and that only some models have."""
+    exclusive = {name for entry in MODELS.values() for name in entry.options}
+    return exclusive & set(settings.fitting.given())
+
+
+def _no_target() -> InputError:
+    names = [entry.name for entry in MODELS.values() if None in entry.estimators]
+    return InputError(
+        f"Say which column holds the label or number, with {spell('target')}. For topics without "
+        f"one, use an unsupervised model: {' or '.join(spell('model', name) for name in names)}."
+    )
+
+
+def _check_target(estimator: TopicModel, target: Target | None) -> None:
     name = type(estimator).__name__
-    if task is None and (is_classifier(estimator) or is_regressor(estimator)):
+    if target is None:
+        if is_classifier(estimator) or is_regressor(estimator):
+            raise _no_target()
+    elif is_classifier(estimator) and not len(target.classes):
+        suited = default_models(Settings(), target)[0]
         raise InputError(
-            "Say which column holds the label or number, with --target. For topics without one, "
-            "use an unsupervised model: --model etm, ecrtm or prodlda"
-            + ("." if has_torch() else ", which need the extra 'neural'.")
+            f"{name} needs labels, but the target is taken as {target.description}. Use "
+            f"{spell('model', suited.name)}, or {spell('task', 'class')} if the numbers stand for "
+            "classes."
         )
-    if task == "number" and is_classifier(estimator):
+    elif is_regressor(estimator) and len(target.classes):
         raise InputError(
-            f"{name} needs labels, but the target is taken as a number. Use --model slda, or "
-            "--task class if the numbers stand for classes."
-        )
-    if task != "number" and is_regressor(estimator):
-        raise InputError(
-            f"{name} needs numbers, but the target is taken as labels. Use --task number."
+            f"{name} needs numbers, but the target is taken as labels. "
+            f"Use {spell('task', 'number')}."
         )
 
 
 def _apply_options(estimator: TopicModel, settings: Settings) -> None:
-    name, own = short_name(estimator), estimator.get_params(deep=False)
-    if _wants_slda(settings) and name != "slda":
-        raise InputError(f"--shards, --combine and --scheduler are for --model slda, not {name}.")
-    if settings.word_vectors is not None and name == "slda":
-        raise InputError("--word-vectors is for the neural models; sLDA uses none.")
-    options = {
-        "n_topics": None if settings.topics == "auto" else settings.topics,
-        "n_shards": settings.shards,
-        "combine": None if settings.combine == "simple" else settings.combine,
-        "n_jobs": settings.jobs,
-        "scheduler": settings.scheduler,
-        "word_vectors": settings.word_vectors,
-        "checkpoint_dir": settings.checkpoint_dir,
-        "random_state": settings.seed if own["random_state"] is None else None,
-    }
-    estimator.set_params(**{k: v for k, v in options.items() if v is not None and k in own})
+    entry, own = entry_of(estimator), estimator.get_params(deep=False)
+    for name in sorted(_exclusive_options(settings) - set(entry.options)):
+        models = " or ".join(spell("model", e.name) for e in MODELS.values() if name in e.options)
+        raise InputError(f"{spell(name).removesuffix('=')} is for {models}, not {entry.name}.")
+    given = settings.fitting.given()
+    if given.get("topics") == "auto":
+        del given["topics"]
+    parameters = {OPTIONS[name].parameter or name: value for name, value in given.items()}
+    if own["random_state"] is None:
+        parameters["random_state"] = settings.seed
+    estimator.set_params(**{name: value for name, value in parameters.items() if name in own})

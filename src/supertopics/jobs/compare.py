@@ -11,21 +11,20 @@ import numpy as np
 import pandas as pd
 from sklearn import config_context
 
+from supertopics.core.corpus import Corpus
 from supertopics.core import progress
 from supertopics.core.errors import InputError
+from supertopics.core.options import spell
 from supertopics.jobs import folder as files
 from supertopics.jobs import record
-from supertopics.jobs.choice import UNSUPERVISED, automatic_model, choose_estimator
-from supertopics.jobs.dataset import Dataset, read_dataset
+from supertopics.jobs.choice import choose_estimator, default_models
+from supertopics.jobs.reading import read_data
 from supertopics.jobs.selection import candidate_topic_counts, shared_folds, try_candidates
-from supertopics.jobs.settings import Settings
+from supertopics.jobs.settings import OPTIONS, Settings, taking_options
 from supertopics.models.base import TopicModel
 from supertopics.models.checks import check_topics, check_whole_number
 from supertopics.report.plots.models import comparison as comparison_figure
 from supertopics.tables import replacing_files, write_table
-
-_SCORE_NAMES = {"class": "accuracy", "number": "r2", "multilabel": "micro_f1", None: None}
-_ONLY_FOR_FIT = ("model", "holdout", "control", "quotes", "checkpoint_dir", "id")
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +61,7 @@ class Comparison:
         return place
 
 
+@taking_options("compare")
 def compare(
     data: Any,
     *,
@@ -79,34 +79,37 @@ def compare(
         unsupervised models without a target
     topics : the numbers of topics to try; by default a range that follows from the corpus
     folds : they keep groups whole, or validate on later rows
-    **options : those of `analyze` that concern reading, counting and fitting
+    {options}
     """
-    if misplaced := [name for name in _ONLY_FOR_FIT if name in options]:
+    if misplaced := [n for n in options if n in OPTIONS and "compare" not in OPTIONS[n].commands]:
         hint = " Use models=[...]." if misplaced[0] == "model" else ""
         raise InputError(f"compare has no option {misplaced[0]!r}.{hint}")
     settings = Settings.of(**options)
-    check_whole_number("--folds", folds, low=2)
+    check_whole_number(spell("folds"), folds, low=2)
     topic_counts = [] if topics is None else np.ravel(np.array(topics, dtype=object)).tolist()
     for n_topics in topic_counts:
-        check_topics("--topics", n_topics)
-    dataset = read_dataset(data, settings)
+        check_topics(spell("topics"), n_topics)
+    corpus = read_data(data, settings)
     names = [models] if isinstance(models, str | TopicModel) else models
-    names = names or _default_models(dataset, settings)
-    templates = [choose_estimator(replace(settings, model=name), dataset.task)[0] for name in names]
+    names = names or _default_names(corpus, settings)
+    templates = [
+        choose_estimator(replace(settings, model=name), corpus.target)[0] for name in names
+    ]
     if len({type(template) for template in templates}) < len(templates):
         raise InputError("Each kind of model may be listed once, since the table goes by its name.")
-    progress.say("\n".join([*dataset.corpus.notes, record.task_note(dataset.corpus)]))
+    progress.say("\n".join([*corpus.notes, record.task_note(corpus)]))
 
-    rows = np.flatnonzero(dataset.has_text)
-    topic_counts = sorted(set(topic_counts)) or candidate_topic_counts(dataset, len(rows))
-    cuts = shared_folds(dataset, rows, folds, settings.seed)
+    rows = np.flatnonzero(corpus.has_text)
+    topic_counts = sorted(set(topic_counts)) or candidate_topic_counts(corpus, len(rows))
+    cuts = shared_folds(corpus, rows, folds, settings.seed)
     with config_context(transform_output="default"):
-        table = try_candidates(templates, topic_counts, dataset, cuts, settings)
+        table = try_candidates(templates, topic_counts, corpus, cuts, settings)
     best = table[table["recommended"]].iloc[0]
-    return Comparison(table, best["model"], int(best["n_topics"]), _SCORE_NAMES[dataset.task])
+    score_name = corpus.target and corpus.target.score_names[0]
+    return Comparison(table, best["model"], int(best["n_topics"]), score_name)
 
 
-def _default_models(dataset: Dataset, settings: Settings) -> Sequence[str]:
-    if dataset.task is None:
-        return UNSUPERVISED
-    return list(dict.fromkeys([automatic_model(settings, dataset.task), "slda"]))
+def _default_names(corpus: Corpus, settings: Settings) -> list[str]:
+    """Those that are installed or, if none is, those whose error says what to install."""
+    entries = default_models(settings, corpus.target)
+    return [entry.name for entry in [e for e in entries if e.is_installed()] or entries] or ["auto"]

@@ -1,7 +1,7 @@
 """Score a file of any size with a saved model, a batch at a time."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,9 +9,11 @@ import pandas as pd
 
 from supertopics.core import progress
 from supertopics.core.errors import InputError
+from supertopics.jobs.settings import Settings
+from supertopics.models.predictions import predict_rows
 from supertopics.models.storage import load
 from supertopics.models.text_model import Coverage, TextModel
-from supertopics.tables import ReadOptions, check_writable, read_corpus_batches, write_table_batches
+from supertopics.tables import check_writable, read_corpus_batches, write_table_batches
 
 
 def load_text_model(path: str | os.PathLike[str]) -> TextModel:
@@ -24,16 +26,17 @@ def load_text_model(path: str | os.PathLike[str]) -> TextModel:
     return model
 
 
-def predict_file(
-    model: TextModel, data: str, out: str, text: Sequence[str], id: str | None, options: ReadOptions
-) -> int:
+def predict_file(model: TextModel, data: str, out: str, settings: Settings) -> int:
     """Write the predictions to `out`, and return how many rows there were."""
     check_writable(out)
     paths = [Path(name).expanduser() for name in (data, out) if name != "-"]
     if len(paths) == 2 and all(path.exists() for path in paths) and paths[0].samefile(paths[1]):
         raise InputError(f"--out {out} is the input, which would be lost. Choose another file.")
+    text, id, options = settings.text, settings.id, settings.reading
     if not text:
-        remembered = {k: v for k, v in model._reading.items() if getattr(options, k) is None}
+        remembered = {
+            k: v for k, v in model.record().reading.items() if getattr(options, k) is None
+        }
         options = replace(options, **remembered)
         if "header" in remembered:
             progress.say("As in the fit, the first line is taken as data. If not, give --header 1.")
@@ -49,7 +52,8 @@ def predict_file(
             options=options,
             id_optional=id is None,
         ):
-            table = model._table(model._count(corpus.texts, coverage), corpus.ids)
+            rows = model.read(corpus, coverage)
+            table = model.table_of(rows, predict_rows(model.estimator, rows))
             table["row"] += n_rows
             n_rows, notes = n_rows + len(table), corpus.notes
             advance(len(table))

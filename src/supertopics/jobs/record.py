@@ -6,47 +6,35 @@ from typing import Any
 
 import numpy as np
 
-from supertopics.core.arrays import Array
+from supertopics.core.corpus import Corpus
+from supertopics.core.options import spell
 from supertopics.core.splits import Split
 from supertopics.core.terminal import counted
 from supertopics.core.version import __version__
-from supertopics.jobs.dataset import Dataset
 from supertopics.jobs.settings import Settings
 from supertopics.models.base import TopicModel
-from supertopics.models.catalogue import short_name
-from supertopics.tables import Corpus
+from supertopics.models.registry import entry_of
 from supertopics.text import Vectorizer
 
 NO_TEXT = "no text"
 REPEATS_HELD_OUT = "repeats a held-out text"
 IN_HELD_OUT_PART = "unlabelled, in a held-out group or period"
-_TASKS = {
-    "class": "one label per text",
-    "number": "a number",
-    "multilabel": "several labels per text",
-}
 
 
-def split_column(dataset: Dataset, split: Split) -> Array:
-    """ "unlabelled" is any row whose target was neither trained on nor scored."""
-    trained = split.trains & dataset.labelled if dataset.task else split.trains
-    names = np.array(["unlabelled", "train", "holdout"], dtype=object)
-    return np.asarray(names[trained + 2 * split.held_out])
-
-
-def count_rows(dataset: Dataset, split: Split) -> dict[str, Any]:
+def count_rows(corpus: Corpus, split: Split) -> dict[str, Any]:
     """Each row is counted once, under train, holdout, unlabelled or a reason to set it aside."""
-    left_out = dataset.has_text & ~split.trains & ~split.held_out
-    repeats = left_out & np.isin(dataset.text_ids, dataset.text_ids[split.held_out])
-    unlabelled = split.trains & ~dataset.labelled & bool(dataset.task)
+    assert corpus.copies is not None
+    left_out = corpus.has_text & ~split.trains & ~split.held_out
+    repeats = left_out & np.isin(corpus.copies, corpus.copies[split.held_out])
+    unlabelled = split.trains & ~corpus.labelled & (corpus.target is not None)
     aside = {
-        NO_TEXT: ~dataset.has_text,
+        NO_TEXT: ~corpus.has_text,
         REPEATS_HELD_OUT: repeats,
         IN_HELD_OUT_PART: left_out & ~repeats,
     }
     return {
-        "rows": len(dataset.has_text),
-        "with_text": int(dataset.has_text.sum()),
+        "rows": len(corpus.has_text),
+        "with_text": int(corpus.has_text.sum()),
         "train": int((split.trains & ~unlabelled).sum()),
         "holdout": int(split.held_out.sum()),
         "unlabelled": int(unlabelled.sum()),
@@ -69,7 +57,7 @@ def reading_note(corpus: Corpus, read: dict[str, Any]) -> str:
 def task_note(corpus: Corpus) -> str:
     if (target := corpus.target) is None:
         return "There is no target, so the topics are unsupervised."
-    kind = f"{_TASKS[target.task]} (--task {target.task})"
+    kind = f"{target.description} ({spell('task', target.task)})"
     return f"The target {target.name!r} is taken as {kind}: {target.reason}."
 
 
@@ -113,10 +101,10 @@ def describe(
     }
     if isinstance(estimator.random_state, int) and estimator.random_state != settings.seed:
         used["random_state"] = estimator.random_state
-    fitted = {name: value for name, value in estimator._settings.items() if name != "n_topics"}
+    fitted = {k: value for k, value in estimator.fitted_settings().items() if k != "n_topics"}
     return {
         "source": corpus.source,
-        "model": short_name(estimator),
+        "model": entry_of(estimator).name,
         "task_reason": task_note(corpus),
         "split": split_note(corpus, read["holdout"]),
         "read": read,
@@ -129,6 +117,6 @@ def describe(
 def versions(estimator: TopicModel | None = None) -> dict[str, str]:
     packages = ["numpy", "scipy", "scikit-learn", "pandas"]
     if estimator is not None:
-        packages.append("numba" if short_name(estimator) == "slda" else "torch")
+        packages.append(entry_of(estimator).engine)
     found = {name: metadata.version(name) for name in packages}
     return {"supertopics": __version__, "python": platform.python_version(), **found}

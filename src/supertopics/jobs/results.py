@@ -8,8 +8,10 @@ from typing import Any
 import pandas as pd
 
 from supertopics.core import progress
+from supertopics.core.internal import internal
 from supertopics.core.summary import TopicSummary
 from supertopics.jobs import folder as files
+from supertopics.jobs.documents import DocumentsField, held_documents, write_documents
 from supertopics.models.storage import MODEL_FILE, save
 from supertopics.models.text_model import TextModel
 from supertopics.report import finding, render_report, render_summary
@@ -31,7 +33,7 @@ class Analysis:
 
     model: TextModel
     topics: pd.DataFrame
-    documents: pd.DataFrame
+    documents: DocumentsField = DocumentsField()
     effects: pd.DataFrame
     metrics: dict[str, Any]
     summary: TopicSummary
@@ -49,7 +51,7 @@ class Analysis:
         with progress.task("Writing"), replacing_files(place) as staging:
             files.keep_edited_names(place, staging, self.model.topic_names)
             save(self.model, staging / MODEL_FILE)
-            self._write_documents(staging / files.DOCUMENTS)
+            write_documents(held_documents(self), self.model, staging / files.DOCUMENTS)
             write_table(self.topics, staging / files.TOPICS)
             write_table(self.effects, staging / files.EFFECTS)
             files.write_json(staging / files.METRICS, self.metrics)
@@ -58,10 +60,9 @@ class Analysis:
             files.write_text(staging / files.REPORT, page)
         return place
 
-    def _write_documents(self, path: Path) -> None:
-        write_table(self.documents, path)
-
-    def _finding(self) -> list[str]:
+    @internal
+    def finding(self) -> list[str]:
+        """The report's opening sentences."""
         return finding(self._report_data)
 
     def _repr_html_(self) -> str:

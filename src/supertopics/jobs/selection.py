@@ -8,49 +8,44 @@ import numpy as np
 import pandas as pd
 
 from supertopics.core import progress
-from supertopics.core.arrays import Array, Counts
+from supertopics.core.arrays import Array
+from supertopics.core.corpus import Corpus
 from supertopics.core.errors import InputError, collecting_warnings
+from supertopics.core.predictions import Predictions
 from supertopics.core.splits import Fold, scored_folds, training_folds
 from supertopics.evaluation.alignment import topic_stability
 from supertopics.evaluation.coherence import npmi, topic_diversity
-from supertopics.evaluation.scores import score_predictions, take_truth
-from supertopics.evaluation.study import Predictions
-from supertopics.jobs.dataset import Dataset
+from supertopics.jobs.counting import count_words
 from supertopics.jobs.fitting import fit_rows, sample_rows
 from supertopics.jobs.settings import Settings
 from supertopics.models.base import TopicModel, default_n_topics
-from supertopics.models.catalogue import short_name
-from supertopics.models.predictions import in_terms_of, predict_from_topics, predict_rows
+from supertopics.models.predictions import in_the_targets_terms, predict_from_topics, predict_rows
+from supertopics.models.registry import entry_of
 from supertopics.text import Vectorizer
 
 _QUICK_ROWS = 3000
 _TOPIC_COUNTS = (3, 4, 6, 8, 11, 15, 20, 28, 38, 50, 70, 100)
 
 
-def candidate_topic_counts(dataset: Dataset, n_rows: int) -> list[int]:
+def candidate_topic_counts(corpus: Corpus, n_rows: int) -> list[int]:
     """From one topic a label up to half as many again as the default, in steps of about 4/3."""
-    n_labels = 0 if dataset.labels is None else len(dataset.labels.classes)
+    n_labels = len(corpus.classes)
     default = default_n_topics(n_rows, n_labels)
     counts = [k for k in _TOPIC_COUNTS if n_labels <= k <= max(1.5 * default, 15)]
     return counts or [default]
 
 
-def shared_folds(dataset: Dataset, rows: Array, n_folds: int, seed: int) -> list[Fold]:
-    """Positions in the dataset. As with a holdout, no text is on both sides."""
-    known = dataset.labelled[rows] if dataset.task else np.ones(len(rows), dtype=bool)
-    cuts = training_folds(
-        len(rows),
-        n_folds,
-        strata=dataset.strata(rows),
-        groups=dataset.split_keys(rows),
-        copies=dataset.text_ids[rows],
-        labelled=known,
-        seed=seed,
-    )
-    folds = [(rows[train], rows[validate]) for train, validate in scored_folds(cuts, known)]
-    if (labels := dataset.labels) is not None:
-        fewest = 1 if labels.multilabel else 2
-        folds = [fold for fold in folds if labels.indicator[fold[0]].any(axis=0).sum() >= fewest]
+def shared_folds(corpus: Corpus, rows: Array, n_folds: int, seed: int) -> list[Fold]:
+    """Positions in the corpus. As with a holdout, no text is on both sides."""
+    part = corpus.take(rows)
+    known = np.ones(len(rows), dtype=bool) if part.target is None else part.labelled
+    keys = {"strata": part.strata, "groups": part.split_keys, "copies": part.copies}
+    cuts = training_folds(len(rows), n_folds, **keys, labelled=known, seed=seed)
+    folds = [
+        (rows[train], rows[validate])
+        for train, validate in scored_folds(cuts, known)
+        if part.target is None or part.target.can_teach(train)
+    ]
     if not folds:
         raise InputError(
             "There are too few distinct texts, groups or times to compare fits on. "
@@ -62,7 +57,7 @@ def shared_folds(dataset: Dataset, rows: Array, n_folds: int, seed: int) -> list
 def try_candidates(
     templates: Sequence[TopicModel],
     topic_counts: Sequence[int],
-    dataset: Dataset,
+    corpus: Corpus,
     folds: list[Fold],
     settings: Settings,
 ) -> pd.DataFrame:
@@ -72,11 +67,11 @@ def try_candidates(
     with progress.task("Comparing", total) as advance:
         for number, fold in enumerate(folds):
             with progress.reporting_to(None), collecting_warnings(silent=True):
-                trains = np.isin(np.arange(len(dataset.has_text)), fold[0])
-                vectorizer, counts = dataset.count(trains, settings)
+                trains = np.isin(np.arange(len(corpus)), fold[0])
+                vectorizer, counted = count_words(corpus, trains, settings.counting)
                 for template in templates:
+                    trial = _Trial(template.prepare(counted, vectorizer), vectorizer, fold)
                     for k in topic_counts:
-                        trial = _Trial(dataset, vectorizer, counts, fold)
                         trials.append(trial.run(template, k, settings.seed, refit=number == 0))
                         advance(1)
     by_candidate = pd.DataFrame(trials).groupby(["model", "n_topics"], sort=False)
@@ -87,25 +82,25 @@ def try_candidates(
 
 
 def choose_n_topics(
-    template: TopicModel, dataset: Dataset, trains: Array, settings: Settings
+    template: TopicModel, corpus: Corpus, trains: Array, settings: Settings
 ) -> tuple[int, str]:
     """The quick form: one fold of a sample of the training rows. Returns a note too."""
-    rows = sample_rows(dataset, np.flatnonzero(trains), _QUICK_ROWS, settings.seed)
-    candidates = candidate_topic_counts(dataset, int(trains.sum()))
-    folds = shared_folds(dataset, rows, 4, settings.seed)[:1]
-    table = try_candidates([template], candidates, dataset, folds, settings)
+    rows = sample_rows(corpus, np.flatnonzero(trains), _QUICK_ROWS, settings.seed)
+    candidates = candidate_topic_counts(corpus, int(trains.sum()))
+    folds = shared_folds(corpus, rows, 4, settings.seed)[:1]
+    table = try_candidates([template], candidates, corpus, folds, settings)
     chosen = int(table.loc[table["recommended"], "n_topics"].item())
     tried = ", ".join(map(str, candidates))
     return chosen, f"{chosen} topics were chosen from {tried}, on {len(rows):,} training rows."
 
 
 def settle_n_topics(
-    template: TopicModel, dataset: Dataset, trains: Array, settings: Settings
+    template: TopicModel, corpus: Corpus, trains: Array, settings: Settings
 ) -> list[str]:
     """Under `topics="auto"`, give `template` the chosen number and say so. Returns the notes."""
-    if settings.topics != "auto":
+    if settings.fitting.topics != "auto":
         return []
-    n_topics, note = choose_n_topics(template, dataset, trains, settings)
+    n_topics, note = choose_n_topics(template, corpus, trains, settings)
     template.set_params(n_topics=n_topics)
     progress.say(note)
     return [note]
@@ -114,10 +109,8 @@ def settle_n_topics(
 class _Trial:
     """One fold, counted with the vocabulary of its own training rows."""
 
-    def __init__(
-        self, dataset: Dataset, vectorizer: Vectorizer, counts: Counts, fold: Fold
-    ) -> None:
-        self.dataset, self.vectorizer, self.counts = dataset, vectorizer, counts
+    def __init__(self, corpus: Corpus, vectorizer: Vectorizer, fold: Fold) -> None:
+        self.corpus, self.vectorizer = corpus, vectorizer
         self.train, self.validate = fold
 
     def run(self, template: TopicModel, n_topics: int, seed: int, *, refit: bool) -> dict[str, Any]:
@@ -128,17 +121,17 @@ class _Trial:
         if refit:
             second = self._fit(template, n_topics, seed + 1)
             stability = topic_stability(topic_word, [second.topic_word_]).mean()
-        unseen = self.counts[self.validate]
+        unseen = self.corpus.take(self.validate)
         predictions = predict_rows(estimator, unseen)
         return {
-            "model": short_name(estimator),
+            "model": entry_of(estimator).name,
             "n_topics": n_topics,
             "score": self._score(estimator, predictions),
             "topics_alone": self._score(
                 estimator, predict_from_topics(estimator, unseen) or predictions
             ),
             "coherence": npmi(
-                topic_word, self.counts[np.union1d(self.train, self.validate)]
+                topic_word, self.corpus.counts[np.union1d(self.train, self.validate)]
             ).mean(),
             "diversity": topic_diversity(topic_word),
             "stability": stability,
@@ -147,18 +140,13 @@ class _Trial:
 
     def _fit(self, template: TopicModel, n_topics: int, seed: int) -> TopicModel:
         settings = {"n_topics": n_topics, "random_state": seed, "checkpoint_dir": None}
-        return fit_rows(
-            template, self.dataset, self.vectorizer, self.counts, self.train, **settings
-        )
+        return fit_rows(template, self.corpus, self.vectorizer, self.train, **settings)
 
     def _score(self, estimator: TopicModel, predictions: Predictions) -> float:
-        labels = self.dataset.labels
-        truth = labels or self.dataset.numbers
-        if truth is None or predictions.output is None:
+        if self.corpus.target is None or predictions.output is None:
             return np.nan
-        if labels is not None:
-            predictions = in_terms_of(labels.classes, estimator, predictions)
-        return next(iter(score_predictions(take_truth(truth, self.validate), predictions).values()))
+        said = in_the_targets_terms(self.corpus, estimator, predictions)
+        return self.corpus.target.take(self.validate).main_score(said)
 
 
 def _recommend(table: pd.DataFrame, n_validated: int) -> int:

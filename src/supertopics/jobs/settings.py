@@ -1,82 +1,229 @@
-"""The options of an analysis, checked once before any work starts."""
+"""The table of options. The flags, `analyze`'s arguments and their checks all derive from it."""
 
 import difflib
-from dataclasses import dataclass, field, fields
+import inspect
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import partial
 from numbers import Real
-from typing import Any
+from typing import Any, TypeVar
 
-from supertopics.core.errors import InputError, import_extra
-from supertopics.models.base import TopicModel
-from supertopics.models.catalogue import ESTIMATORS
+from supertopics.core.errors import InputError
+from supertopics.core.options import ReadOptions, spell
+from supertopics.core.options.declaring import Option, option, options_of
+from supertopics.jobs import typed_values
 from supertopics.models.checks import check_choice, check_topics, check_whole_number
-from supertopics.tables import ReadOptions
-from supertopics.text import Vectorizer
+from supertopics.models.registry import MODELS
 
-MODELS = ("auto", *dict.fromkeys(name for _, name in ESTIMATORS.values()))
+_FIT, _ANY_READER = ("fit",), ("fit", "compare", "predict")
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def _check_task(name: str, value: Any) -> None:
+    from supertopics.core.targets import KINDS
+
+    check_choice(name, value, ("auto", *KINDS))
+
+
+def _check_model(name: str, value: Any) -> None:
+    from supertopics.models.base import TopicModel
+
+    if not isinstance(value, TopicModel):
+        check_choice(name, value, ("auto", *MODELS))
+        if value != "auto":
+            MODELS[value].require_extra(needed_for=spell("model", value))
+
+
+def _check_topics(name: str, value: Any) -> None:
+    check_topics(name, None if value == "auto" else value)
+
+
+def _check_share(name: str, value: Any) -> None:
+    if not isinstance(value, Real) or not 0 <= float(value) < 1:
+        raise InputError(f"{name} must be a share of at least 0 and below 1; got {value!r}.")
+
+
+def _check_jobs(name: str, value: Any) -> None:
+    check_whole_number(name, None if value == -1 else value, or_none=True)
+
+
+def _check_seed(name: str, value: Any) -> None:
+    check_whole_number(name, value, low=0)
+    if value >= 2**31:
+        raise InputError(f"{name} must be below {2**31}; got {value}.")
+
+
+@dataclass(frozen=True)
+class ModelOptions:
+    """Fitting the model. Each sets the estimator's `parameter`, where it has that."""
+
+    topics: int | str | None = option(
+        "How many, or auto to try several. Default: by the corpus's size.",
+        "K",
+        commands=_FIT,
+        check=_check_topics,
+        parse=typed_values.topic_count,
+        parameter="n_topics",
+    )
+    word_vectors: Any = option("A GloVe or word2vec text file, for the neural models.", "FILE")
+    shards: int | None = option(
+        "Parts that parallel sLDA divides the documents into.",
+        "M",
+        typed=int,
+        check=partial(check_whole_number, or_none=True),
+        parameter="n_shards",
+    )
+    combine: str = option(
+        "How sLDA's shards are averaged: simple, weighted or naive.",
+        "HOW",
+        default="simple",
+        check=partial(check_choice, allowed=("simple", "weighted", "naive")),
+    )
+    jobs: int | None = option(
+        "Threads. Default: one for each core.",
+        "N",
+        typed=int,
+        check=_check_jobs,
+        parameter="n_jobs",
+    )
+    scheduler: Any = option("A Dask scheduler to work on.", "ADDRESS")
+    checkpoint_dir: Any = option(
+        "A folder from which an interrupted fit resumes.", typed=None, commands=_FIT
+    )
+
+    def given(self) -> dict[str, Any]:
+        """Those that differ from their defaults."""
+        values = {name: getattr(self, name) for name in options_of(self)}
+        return {
+            name: value
+            for name, value in values.items()
+            if value is not None and not (isinstance(value, str) and value == OPTIONS[name].default)
+        }
+
+
+@dataclass(frozen=True)
+class WordOptions:
+    """Counting words. These are the parameters of `Vectorizer`."""
+
+    language: str = option("A name or code, or auto to detect it.", "NAME", default="auto")
+    stop_words: Any = option(
+        "Words to use in place of the stop list: a file, or none.",
+        "FILE",
+        default="auto",
+        parse=typed_values.stop_words,
+    )
+    extra_stop_words: Any = option(
+        "More words to leave out: a file, or words with commas between.",
+        "WORDS",
+        typed=list[str],
+        parse=typed_values.files_or_words,
+    )
+    phrases: str = option("auto, none or adjective-noun.", "KIND", default="auto")
+    max_words: int | None = option("The vocabulary's size. Default: 10000.", "N", typed=int)
+    min_df: float | None = option(
+        "Keep terms in at least N documents, or a share such as 0.02.",
+        "N",
+        parse=typed_values.frequency,
+    )
+    max_df: float | None = option(
+        "Keep terms in at most N documents, or a share such as 0.5.",
+        "N",
+        parse=typed_values.frequency,
+    )
+    vocabulary: Any = option("Count exactly these terms. Ready counts need it.", typed=None)
 
 
 @dataclass(frozen=True)
 class Settings:
-    """`analyze` describes the fields."""
+    """The analysis."""
 
-    text: Any = None
-    target: Any = None
-    task: str = "auto"
-    model: str | TopicModel = "auto"
-    topics: int | str | None = None
-    id: Any = None
-    holdout: float = 0.2
-    group: Any = None
-    time: Any = None
-    control: Any = None
-    shards: int | None = None
-    combine: str = "simple"
-    jobs: int | None = None
-    scheduler: Any = None
-    seed: int = 0
-    quotes: bool = True
-    word_vectors: Any = None
-    checkpoint_dir: Any = None
+    text: Any = option(
+        "The column of texts, by name or position. Several are joined.",
+        "COL",
+        typed=list[str],
+        commands=_ANY_READER,
+    )
+    target: Any = option(
+        "The column of labels or numbers, or several 0/1 columns.", "COL", typed=list[str]
+    )
+    task: str = option(
+        "auto, class, number or multilabel.", "TASK", default="auto", check=_check_task
+    )
+    model: Any = option(
+        f"auto, {', '.join(MODELS)}.", "NAME", default="auto", commands=_FIT, check=_check_model
+    )
+    id: Any = option("A column to carry to the outputs.", "COL", commands=("fit", "predict"))
+    holdout: float = option(
+        "The share of labelled rows kept for evaluation.",
+        "F",
+        typed=float,
+        default=0.2,
+        commands=_FIT,
+        check=_check_share,
+    )
+    group: Any = option("Hold out whole groups of this column.", "COL")
+    time: Any = option("Hold out the latest rows by this column.", "COL")
+    control: Any = option(
+        "Estimate effects given these columns.", "COL", typed=list[str], commands=_FIT
+    )
+    seed: int = option(
+        "The same seed gives the same result.", "N", typed=int, default=0, check=_check_seed
+    )
+    quotes: bool = option(
+        "Whether the outputs quote documents.", typed=bool, default=True, commands=_FIT
+    )
+    fitting: ModelOptions = field(default_factory=ModelOptions)
+    counting: WordOptions = field(default_factory=WordOptions)
     reading: ReadOptions = field(default_factory=ReadOptions)
-    # The parameters of the Vectorizer.
-    counting: dict[str, Any] = field(default_factory=dict)
 
     @classmethod
     def of(cls, **options: Any) -> "Settings":
-        """From flat options, which include those of `ReadOptions` and of `Vectorizer`."""
-        own = {entry.name for entry in fields(cls)} - {"reading", "counting"}
-        reading, counting = {entry.name for entry in fields(ReadOptions)}, Vectorizer().get_params()
-        known = own | reading | set(counting)
-        if unknown := sorted(set(options) - known):
-            close = difflib.get_close_matches(unknown[0], known, n=1)
-            hint = (
-                f"Did you mean {close[0]!r}?"
-                if close
-                else f"There are: {', '.join(sorted(known))}."
-            )
-            raise InputError(f"There is no option {unknown[0]!r}. {hint}")
+        """From flat options, which are checked before any work starts."""
+        for name, value in options.items():
+            if name not in OPTIONS:
+                raise InputError(f"There is no option {name!r}. {_hint(name)}")
+            if (check := OPTIONS[name].check) is not None:
+                check(spell(name).removesuffix("="), value)
+
+        def own(group: type) -> dict[str, Any]:
+            return {name: options[name] for name in options_of(group) if name in options}
+
         return cls(
-            **{name: value for name, value in options.items() if name in own},
-            reading=ReadOptions(**{name: options[name] for name in reading & set(options)}),
-            counting={name: options[name] for name in counting if name in options},
+            **own(cls),
+            fitting=ModelOptions(**own(ModelOptions)),
+            counting=WordOptions(**own(WordOptions)),
+            reading=ReadOptions(**own(ReadOptions)),
         )
 
-    def __post_init__(self) -> None:
-        check_choice("--task", self.task, ("auto", "class", "number", "multilabel"))
-        if not isinstance(self.model, TopicModel):
-            check_choice("--model", self.model, MODELS)
-            if self.model not in ("auto", "slda"):
-                import_extra("torch", extra="neural", needed_for=f"--model {self.model}")
-        if self.topics != "auto":
-            check_topics("--topics", self.topics)
-        if not isinstance(self.holdout, Real) or not 0 <= self.holdout < 1:
-            raise InputError(
-                f"--holdout must be a share of at least 0 and below 1; got {self.holdout!r}."
-            )
-        check_whole_number("--shards", self.shards, or_none=True)
-        check_choice("--combine", self.combine, ("simple", "weighted", "naive"))
-        if self.jobs != -1:
-            check_whole_number("--jobs", self.jobs, or_none=True)
-        check_whole_number("--seed", self.seed, low=0)
-        if self.seed >= 2**31:
-            raise InputError(f"--seed must be below {2**31}; got {self.seed}.")
+
+# Each group's docstring starts with its heading in `--help`.
+GROUPS = (Settings, ModelOptions, WordOptions, ReadOptions)
+OPTIONS: Mapping[str, Option] = {k: v for group in GROUPS for k, v in options_of(group).items()}
+
+
+def taking_options(command: str) -> Callable[[Function], Function]:
+    """Spell out a function's `**options` in its signature and its docstring."""
+
+    def spell_out(function: Function) -> Function:
+        signature = inspect.signature(function)
+        *own, _ = signature.parameters.values()
+        taken = {
+            name: declared
+            for name, declared in OPTIONS.items()
+            if command in declared.commands and name not in signature.parameters
+        }
+        added = [
+            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=declared.default)
+            for name, declared in taken.items()
+        ]
+        function.__dict__["__signature__"] = signature.replace(parameters=[*own, *added])
+        lines = "\n    ".join(f"{name} : {declared.help}" for name, declared in taken.items())
+        function.__doc__ = (function.__doc__ or "").replace("{options}", lines)
+        return function
+
+    return spell_out
+
+
+def _hint(name: str) -> str:
+    close = difflib.get_close_matches(name, OPTIONS, n=1)
+    return f"Did you mean {close[0]!r}?" if close else f"There are: {', '.join(sorted(OPTIONS))}."

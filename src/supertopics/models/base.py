@@ -1,27 +1,31 @@
 """What every topic model has in common, whichever engine fits it."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, check_non_negative, validate_data
 
 from supertopics.core.arrays import Array, Counts
+from supertopics.core.corpus import Corpus
 from supertopics.core.errors import InputError
 from supertopics.core.internal import internal
 from supertopics.core.labels import LabelForm, Labels, as_label_array, decode_labels, encode_labels
+from supertopics.core.predictions import Predictions
 from supertopics.core.state import SavedState, State
 from supertopics.models.checks import MAX_TOPICS, check_length
+from supertopics.text import Vectorizer
 
 # These say how one machine shared out the work. They are no part of a model, and are not saved.
 LOCAL_PARAMETERS = ("n_jobs", "scheduler", "checkpoint_dir")
 NO_LABELS = (
     "No document has a target. For topics without one, use an unsupervised model: "
-    "ETM, ECRTM or ProdLDA (--model etm, ecrtm or prodlda)."
+    "ETM, ECRTM or ProdLDA."
 )
 
 
@@ -45,34 +49,22 @@ class Contributions:
     direct: Array
 
 
-@dataclass(frozen=True)
-class Inference:
-    """All that a model says about some documents.
-
-    Attributes
-    ----------
-    shares : (documents, topics)
-    output : (documents,) numbers or (documents, labels) probabilities; None if unsupervised
-    chosen : (documents, labels) bool; only where the labels don't follow from `decide`
-    """
-
-    shares: Array
-    output: Array | None = None
-    chosen: Array | None = None
-
-
 class TopicModel(TransformerMixin, BaseEstimator, ABC):  # type: ignore[misc]
-    """A scikit-learn transformer from word counts to topic shares."""
+    """A scikit-learn transformer from documents to topic shares.
+
+    The jobs call only its internal methods, which take a `Corpus`. As they stand here they serve
+    a model of word counts, which supplies `fit` and `_infer`. A model that reads something else
+    overrides them, and `_predict`.
+    """
 
     n_topics: int | None
     random_state: Any
     topic_word_: Array
-    # What the fit really used, for metrics.json.
     _settings: dict[str, Any]
 
     def transform(self, X: Any) -> Array:
         """Topic shares, (documents, topics). Rows sum to 1 and never depend on a target."""
-        return self._infer(self._check_counts(X)).shares
+        return self._predict(X).shares
 
     def fit_transform(self, X: Any, y: Any = None, **fit_params: Any) -> Array:
         """Fit, then give the shares that `transform` would: a document's target is not used."""
@@ -93,16 +85,53 @@ class TopicModel(TransformerMixin, BaseEstimator, ABC):  # type: ignore[misc]
                 raise InputError("input_features is not equal to feature_names_in_.")
         return np.array([f"topic_{k}" for k in range(len(self.topic_word_))], dtype=object)
 
-    @abstractmethod
-    def _infer(self, counts: Counts) -> Inference:
-        """Shares and outputs in one pass over checked counts."""
+    @internal
+    def prepare(self, corpus: Corpus, vectorizer: Vectorizer) -> Corpus:
+        """Add what the model reads besides counts. It learns nothing, so all rows may be given."""
+        return corpus
 
-    def _infer_from_topics(self, counts: Counts) -> Inference | None:
-        """What the topics alone say, or None if `_infer` uses nothing else."""
+    @internal
+    def fit_corpus(self, corpus: Corpus, vectorizer: Vectorizer) -> Self:
+        """Fit to prepared training rows, whose counts `vectorizer` made."""
+        values = None if corpus.target is None else corpus.target.values
+        return self.fit(corpus.counts, values, groups=corpus.split_keys)  # type: ignore[no-any-return]
+
+    @internal
+    def infer(self, corpus: Corpus) -> Predictions:
+        """All that the model says about one or more prepared rows, without their targets."""
+        return self._decided(self._predict(corpus.counts))
+
+    @internal
+    def infer_from_topics(self, corpus: Corpus) -> Predictions | None:
+        """What the topics alone say, or None if `infer` uses nothing else."""
+        said = self._infer_from_topics(self._check_counts(corpus.counts))
+        return said and self._decided(said)
+
+    @internal
+    def contributions(self, corpus: Corpus, output: int) -> Contributions:
+        """Take apart one row's predicted number, or its logit for the label at `output`."""
+        return self._contributions(self._check_counts(corpus.counts), output)
+
+    @internal
+    def fitted_settings(self) -> dict[str, Any]:
+        """What the fit really used, for metrics.json."""
+        return self._settings
+
+    def _predict(self, X: Any) -> Predictions:
+        """For the public methods, from what the user gave."""
+        return self._infer(self._check_counts(X))
+
+    def _decided(self, said: Predictions) -> Predictions:
+        return said
+
+    def _infer(self, counts: Counts) -> Predictions:
+        """Shares and outputs in one pass over checked counts."""
+        raise NotImplementedError
+
+    def _infer_from_topics(self, counts: Counts) -> Predictions | None:
         return None
 
     def _contributions(self, counts: Counts, output: int) -> Contributions:
-        """Take apart one row's predicted number, or its logit for the label at `output`."""
         raise InputError(f"{type(self).__name__} is unsupervised, so it predicts nothing.")
 
     @internal
@@ -159,7 +188,7 @@ class TopicClassifier(ClassifierMixin, TopicModel):  # type: ignore[misc]
 
     def predict_proba(self, X: Any) -> Array:
         """(documents, labels). Rows sum to 1, unless several labels may apply at once."""
-        probabilities = self._infer(self._check_counts(X)).output
+        probabilities = self._predict(X).output
         assert probabilities is not None
         return probabilities
 
@@ -188,6 +217,14 @@ class TopicClassifier(ClassifierMixin, TopicModel):  # type: ignore[misc]
                 probabilities.argmax(axis=1)[:, None] == np.arange(len(self.classes_))
             )
         return np.asarray(probabilities >= self.thresholds_)
+
+    @internal
+    def is_multilabel(self) -> bool:
+        return self._label_form != "single"
+
+    def _decided(self, said: Predictions) -> Predictions:
+        assert said.output is not None
+        return said if said.chosen is not None else replace(said, chosen=self.decide(said.output))
 
     def _check_labels(self, y: Any, n_documents: int) -> Labels:
         """Encode the training labels, and remember `classes_` and their form."""
@@ -245,3 +282,14 @@ def require_target(model: TopicModel, y: Any) -> None:
         raise InputError(
             f"{type(model).__name__} requires y to be passed, but the target y is None. {NO_LABELS}"
         )
+
+
+def check_groups(groups: Any, n_documents: int) -> Array | None:
+    """Group names, or datetime64 values to validate on later rows."""
+    if groups is None:
+        return None
+    checked: Array = np.asarray(groups)
+    if checked.dtype == object and pd.api.types.infer_dtype(checked) in ("date", "datetime"):
+        checked = pd.to_datetime(checked, utc=True).tz_localize(None).to_numpy()
+    check_length("groups", len(checked), n_documents)
+    return checked

@@ -1,26 +1,12 @@
 """Checks of parameters, whose errors give the name, the value received and what is allowed."""
 
+import math
 from numbers import Integral, Real
 from typing import Any
 
-import numpy as np
-import pandas as pd
-
-from supertopics.core.arrays import Array
 from supertopics.core.errors import InputError
 
 MAX_TOPICS = 1024
-
-
-def check_groups(groups: Any, n_documents: int) -> Array | None:
-    """Group names, or datetime64 values to validate on later rows."""
-    if groups is None:
-        return None
-    checked: Array = np.asarray(groups)
-    if checked.dtype == object and pd.api.types.infer_dtype(checked) in ("date", "datetime"):
-        checked = pd.to_datetime(checked, utc=True).tz_localize(None).to_numpy()
-    check_length("groups", len(checked), n_documents)
-    return checked
 
 
 def check_length(name: str, length: int, n_documents: int) -> None:
@@ -48,7 +34,7 @@ def check_topics(name: str, value: Any) -> None:
 def check_positive(name: str, value: Any, *, or_zero: bool = False, or_none: bool = False) -> None:
     if value is None and or_none:
         return
-    if not isinstance(value, Real) or not (0 < float(value) < np.inf or (or_zero and value == 0)):
+    if not isinstance(value, Real) or not (0 < float(value) < math.inf or (or_zero and value == 0)):
         allowed = "a number of at least 0" if or_zero else "a number above 0"
         raise InputError(
             f"{name} must be {allowed}{', or None' if or_none else ''}; got {value!r}."

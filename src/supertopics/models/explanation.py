@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import entr, softmax
 
-from supertopics.core.arrays import Array, Counts
+from supertopics.core.arrays import Array
+from supertopics.core.corpus import Corpus
 from supertopics.core.errors import InputError
 from supertopics.core.terminal import listed
 from supertopics.models.base import Contributions, TopicClassifier, TopicModel
@@ -44,28 +45,27 @@ class Explanation:
 
 def explain(
     estimator: TopicModel,
-    counts: Counts,
+    corpus: Corpus,
     vocabulary: Array,
     topic_names: Sequence[str],
     label: Any = None,
 ) -> Explanation:
-    """For the one row of `counts`. `label` is by default the likeliest."""
-    counts = estimator._check_counts(counts)
-    predictions, probability = predict_rows(estimator, counts), None
+    """For the one row of `corpus`. `label` is by default the likeliest."""
+    predictions, probability = predict_rows(estimator, corpus), None
     if isinstance(estimator, TopicClassifier) and predictions.output is not None:
         chances = predictions.output[0]
         column = int(chances.argmax()) if label is None else _column_of(label, estimator.classes_)
         label, probability = estimator.classes_.tolist()[column], float(chances[column])
-        parts = _log_odds(estimator, counts, column)
+        parts = _log_odds(estimator, corpus, column)
     elif label is None:
-        parts = estimator._contributions(counts, 0)
+        parts = estimator.contributions(corpus, 0)
     else:
         raise InputError(f"This model has no labels, so it can't explain the label {label!r}.")
-    alone = predict_from_topics(estimator, counts)
+    alone = predict_from_topics(estimator, corpus)
     words = pd.DataFrame(
         {
             "word": vocabulary[parts.words],
-            "count": counts.toarray()[0, parts.words].round().astype(int),
+            "count": corpus.counts.toarray()[0, parts.words].round().astype(int),
             "topic": parts.word_topics.argmax(axis=1),
             "direct": parts.direct,
         }
@@ -91,16 +91,16 @@ def explain(
     )
 
 
-def _log_odds(estimator: TopicClassifier, counts: Counts, column: int) -> Contributions:
+def _log_odds(estimator: TopicClassifier, corpus: Corpus, column: int) -> Contributions:
     """Under a softmax, ln(p / (1 - p)) is a label's logit less the log-sum-exp of its rivals'.
 
     That is their mean under their own softmax, which splits as each of them does, plus its entropy.
     """
-    own = estimator._contributions(counts, column)
-    if estimator._label_form != "single":
+    own = estimator.contributions(corpus, column)
+    if estimator.is_multilabel():
         return own
     others = [other for other in range(len(estimator.classes_)) if other != column]
-    rivals = [estimator._contributions(counts, other) for other in others]
+    rivals = [estimator.contributions(corpus, other) for other in others]
     weights = softmax([_score(rival) for rival in rivals])
     return replace(
         own,

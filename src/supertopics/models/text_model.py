@@ -2,21 +2,26 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from copy import copy
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from supertopics.core.arrays import Array, Counts
+from supertopics.core.corpus import Corpus
 from supertopics.core.errors import InputError, warn
-from supertopics.evaluation.study import Predictions
+from supertopics.core.internal import internal
+from supertopics.core.predictions import Predictions
 from supertopics.models.base import TopicModel
 from supertopics.models.explanation import Explanation, explain
+from supertopics.models.fit_record import FitRecord
 from supertopics.models.predictions import documents_table, predict_rows, predicted_values
 from supertopics.tables import ReadOptions, read_corpus
 from supertopics.text import Vectorizer
+from supertopics.text.inputs import as_texts
 
 
 @dataclass
@@ -79,8 +84,7 @@ class TextModel:
         self.vectorizer, self.estimator = vectorizer, estimator
         self.topic_names = list(topic_names)
         self.text_columns, self.id_column = list(text_columns), id_column
-        # The reading options without which those columns would mean something else.
-        self._reading: dict[str, Any] = {}
+        self._record = FitRecord()
 
     def predict(self, texts: Any) -> Array:
         """One number, label or list of labels for each text, or for each row of a DataFrame."""
@@ -98,29 +102,45 @@ class TextModel:
 
     def predict_table(self, texts: Any) -> pd.DataFrame:
         """The columns of documents.csv, less `split` and `target`."""
-        texts, ids = self._texts_and_ids(texts)
-        return self._table(self._count(texts), ids)
+        return self.table_of(*self._score(texts))
 
     def explain(self, text: str, label: Any = None) -> Explanation:
         """The topics and words behind the prediction for `text`, or behind one `label`."""
         if not isinstance(text, str):
             raise InputError(f"explain takes one text; got a {type(text).__name__}.")
         vocabulary = self.vectorizer.get_feature_names_out()
-        return explain(self.estimator, self._count([text]), vocabulary, self.topic_names, label)
+        corpus = self.read(Corpus([text]))
+        return explain(self.estimator, corpus, vocabulary, self.topic_names, label)
 
-    def _table(self, counts: Counts, ids: Sequence[str] | None = None) -> pd.DataFrame:
-        return documents_table(self.estimator, counts, predict_rows(self.estimator, counts), ids)
+    @internal
+    def record(self) -> FitRecord:
+        return self._record
 
-    def _count(self, texts: Any, coverage: Coverage | None = None) -> Counts:
-        """Warns of unknown words, unless the caller keeps the `coverage` of many batches."""
-        counts, unknown = self.vectorizer.count_with_coverage(texts)
+    @internal
+    def with_record(self, record: FitRecord) -> Self:
+        model = copy(self)
+        vars(model).update(_record=record, topic_names=list(self.topic_names))
+        return model
+
+    @internal
+    def read(self, corpus: Corpus, coverage: Coverage | None = None) -> Corpus:
+        """The rows, ready for the estimator.
+
+        It warns of unknown words, unless the caller keeps the `coverage` of many batches.
+        """
+        counts, unknown = self.vectorizer.count_with_coverage(corpus.texts)
         tally = coverage or Coverage()
         tally.add(counts, unknown)
         if coverage is None:
             tally.warn_if_poor()
-        return counts
+        return self.estimator.prepare(replace(corpus, counts=counts), self.vectorizer)
 
-    def _texts_and_ids(self, texts: Any) -> tuple[Any, Sequence[str] | None]:
+    @internal
+    def table_of(self, corpus: Corpus, predictions: Predictions) -> pd.DataFrame:
+        """The columns of documents.csv, less `split` and `target`."""
+        return documents_table(self.estimator, corpus, predictions)
+
+    def _corpus_of(self, texts: Any) -> Corpus:
         """A DataFrame of several columns is read as `fit` read its table."""
         if isinstance(texts, str | os.PathLike):
             raise InputError(
@@ -128,14 +148,20 @@ class TextModel:
                 "[text]. For a file, read it with pandas, or run `supertopics predict`."
             )
         if not (isinstance(texts, pd.DataFrame) and self.text_columns and texts.shape[1] > 1):
-            return texts, None
+            return Corpus(as_texts(texts))
         if texts.empty:
-            return [], None
-        options = ReadOptions(text_files=self._reading.get("text_files"))
-        corpus = read_corpus(
+            return Corpus([])
+        options = ReadOptions(text_files=self._record.reading.get("text_files"))
+        return read_corpus(
             texts, text=self.text_columns, id=self.id_column, id_optional=True, options=options
         )
-        return corpus.texts, corpus.ids
+
+    def _score(self, texts: Any) -> tuple[Corpus, Predictions]:
+        given = self._corpus_of(texts)
+        # Estimators need a row, so a blank one shows the shapes of the answer to none.
+        corpus = self.read(given if len(given) else Corpus([""]))
+        predictions, rows = predict_rows(self.estimator, corpus), np.arange(len(given))
+        return (corpus, predictions) if len(given) else (corpus.take(rows), predictions.take(rows))
 
     def _predictions(self, texts: Any, *, needs: str) -> Predictions:
         if not hasattr(self.estimator, needs):
@@ -143,7 +169,12 @@ class TextModel:
                 f"{type(self.estimator).__name__} has no {needs}. For its topic shares, use "
                 "transform or predict_table."
             )
-        return predict_rows(self.estimator, self._count(self._texts_and_ids(texts)[0]))
+        return self._score(texts)[1]
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "_reading" in state:  # A pickle made with 8e20d14.
+            state["_record"] = FitRecord(state.pop("_reading"))
+        vars(self).update(state)
 
     def __repr__(self) -> str:
         n_topics, n_words = self.estimator.topic_word_.shape

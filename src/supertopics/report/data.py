@@ -1,6 +1,6 @@
 """report_data.json: all that the page is drawn from, in a size that the corpus does not affect."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -8,11 +8,13 @@ import numpy as np
 import pandas as pd
 
 from supertopics.core.arrays import Array
+from supertopics.core.corpus import Corpus
 from supertopics.core.summary import TopicSummary, top_words
-from supertopics.evaluation.assessment import Evidence, topics_alone
+from supertopics.core.themes import Themes
+from supertopics.evaluation.assessment import Evidence
 from supertopics.evaluation.diagnostics import timeline
 from supertopics.evaluation.effects import FINDING_LEVEL, STEP
-from supertopics.evaluation.study import Study
+from supertopics.evaluation.scored import ScoredCorpus
 from supertopics.report.mistakes import errors_of
 from supertopics.report.plots.placement import map_positions, topic_order
 from supertopics.report.quotes import Annotate, Quoter, typical_rows
@@ -23,48 +25,39 @@ _N_WORDS = 10
 _N_DISTINCTIVE = 6
 _N_HIGHLIGHTED = 30
 _QUOTE_LENGTH = 260
-# A topic is a label's own if the label has this much of it, and if that is this much of the way
-# from the label's share of all topics to the whole.
-_OWN_WEIGHT, _OWN_EXCESS = 0.5, 0.3
-_LEANING_EXCESS = 0.05
 _LEAST_WEIGHT = 0.02
 
 
 def build_report_data(
-    study: Study,
-    summary: TopicSummary,
+    scored: ScoredCorpus,
     evidence: Evidence,
     *,
-    names: Sequence[str],
-    texts: Sequence[str] | None,
-    ids: Sequence[str] | None,
+    themes: Themes,
+    quotes: bool,
     annotate: Annotate,
     about: Mapping[str, Any],
-    row_numbers: Sequence[int] | None = None,
 ) -> dict[str, Any]:
-    """Plain JSON values. With `texts` None they hold no document text.
-
-    `row_numbers` are the 1-based rows in the input, for a study that is only a sample of it.
-    """
-    summary = _with_the_studys_labels(summary, study)
-    quoter = Quoter(texts, ids, annotate, row_numbers, _QUOTE_LENGTH)
-    n_words = np.asarray(study.counts.sum(axis=1)).ravel()
+    """Plain JSON values. Without `quotes` they hold no document text."""
+    corpus, summary, target = scored.corpus, evidence.summary, scored.corpus.target
+    texts = corpus.texts if quotes else None
+    quoter = Quoter(texts, corpus.ids, annotate, corpus.positions + 1, _QUOTE_LENGTH)
+    n_words = corpus.n_words
     topic_places, label_places = map_positions(summary)
-    owners, labels = _labels(study, summary, label_places)
-    effects = _effects(evidence.effects, topics_alone(study).shares, labels)
+    labels = _labels(scored, evidence, label_places)
+    effects = _effects(evidence.effects, scored.topics_alone().shares, labels)
     topics = [
         description
         | {
             "name": name,
             "coherence": evidence.coherence[topic],
             "position": topic_places[topic],
-            "label": owners[topic],
+            "label": evidence.ownership.owners[topic],
             "effects": effects.get(topic, []),
         }
         for topic, (name, description) in enumerate(
             zip(
-                check_names(names, len(summary.topic_word)),
-                _describe_topics(study, summary, n_words, quoter),
+                check_names(themes.names, len(summary.topic_word)),
+                _describe_topics(scored, summary, n_words, quoter),
                 strict=True,
             )
         )
@@ -73,16 +66,16 @@ def build_report_data(
     data = {
         "version": FORMAT_VERSION,
         "about": {"sampled_from": None, **about},
-        "task": study.task,
-        "target": study.target_name,
-        "supervised": study.predictions.output is not None,
-        "topics_are_the_model": study.from_topics is None,
+        "task": None if target is None else target.family,
+        "target": _target_name(corpus),
+        "supervised": scored.supervised,
+        "topics_are_the_model": scored.from_topics is None,
         "quoted": texts is not None,
-        "grouped": study.groups is not None,
-        "controls": [] if study.controls is None else [str(name) for name in study.controls],
-        "n_texts": study.has_text.sum(),
-        "n_held_out": study.held_out.sum(),
-        "held_out_alike": _held_out_alike(study),
+        "grouped": corpus.groups is not None,
+        "controls": [] if corpus.controls is None else [str(name) for name in corpus.controls],
+        "n_texts": corpus.has_text.sum(),
+        "n_held_out": scored.split.held_out.sum(),
+        "held_out_alike": _held_out_alike(scored),
         "n_tests": len(tested),
         "n_linked": tested["topic"][tested["p_adjusted"] < FINDING_LEVEL].nunique(),
         "metrics": evidence.metrics,
@@ -91,8 +84,8 @@ def build_report_data(
         "labels": labels,
         "topics": topics,
         "topic_order": [] if summary.label_topic is None else topic_order(summary.label_topic),
-        "errors": errors_of(study, quoter),
-        "timeline": _timeline(study, n_words > 0),
+        "errors": errors_of(scored, quoter),
+        "timeline": _timeline(scored, n_words > 0),
         "to_label_next": [
             replace(quoter, length=_QUOTE_LENGTH // 2).document(row)
             for row in evidence.to_label_next
@@ -101,68 +94,36 @@ def build_report_data(
     return {key: _plain(value) for key, value in data.items()}
 
 
-def _held_out_alike(study: Study) -> bool:
+def _target_name(corpus: Corpus) -> str:
+    name = "" if corpus.target is None else corpus.target.name
+    # Without a header, a column's name is its position.
+    return f"column {name}" if name.isdecimal() and not corpus.has_header else name
+
+
+def _held_out_alike(scored: ScoredCorpus) -> bool:
     """Whether every held-out row has the same target, so that no score means anything."""
-    targets = study.numbers if study.labels is None else study.labels.indicator
-    if targets is None:
+    if scored.corpus.target is None:
         return False
-    return bool((targets[study.held_out] == targets[study.held_out][:1]).all())
+    outcomes = scored.corpus.target.outcomes[scored.split.held_out]
+    return bool((outcomes == outcomes[:1]).all())
 
 
-def _with_the_studys_labels(summary: TopicSummary, study: Study) -> TopicSummary:
-    """One row of λ for each of the study's labels, in its order.
-
-    Labels that only held-out rows have get zeros. An unsupervised model has no λ, so each
-    topic's training mass is split by label.
-    """
-    if study.labels is None:
-        return replace(summary, labels=[], label_topic=None, label_vectors=None)
-    names = [str(label) for label in study.labels.classes.tolist()]
-    if summary.label_topic is None:
-        mass = study.labels.indicator[study.trains].T @ study.predictions.shares[study.trains]
-        weights = mass / np.maximum(mass.sum(axis=0), 1e-300)
-        sizes = mass.sum(axis=1) / max(mass.sum(), 1e-300)
-        return replace(summary, labels=names, label_topic=weights, label_shares=sizes)
-    if names == summary.labels:
-        return summary
-    spread = np.array([[name == known for known in summary.labels] for name in names], dtype=float)
-    return replace(
-        summary,
-        labels=names,
-        label_topic=spread @ summary.label_topic,
-        label_shares=None if summary.label_shares is None else spread @ summary.label_shares,
-        label_vectors=None if summary.label_vectors is None else spread @ summary.label_vectors,
-    )
-
-
-def _labels(
-    study: Study, summary: TopicSummary, places: Array
-) -> tuple[list[int | None], list[dict[str, Any]]]:
-    """Each topic's owner, if any, and each label with its own topics or else the closest one."""
-    weights = summary.label_topic
-    if weights is None or study.labels is None:
-        return [None] * len(summary.topic_word), []
-    usual = weights @ summary.shares if summary.label_shares is None else summary.label_shares
-    excess = (weights - usual[:, None]) / np.maximum(1 - usual[:, None], 1e-12)
-    owns = (weights >= _OWN_WEIGHT) & (excess >= _OWN_EXCESS)
-    owners = [int(row) if owns[row, topic] else None for topic, row in enumerate(weights.argmax(0))]
-    sizes = study.labels.indicator[study.has_text].sum(axis=0)
-    labels = []
-    for row, name in enumerate(summary.labels):
-        by_mass = np.argsort(-weights[row] * summary.shares, kind="stable").tolist()
-        own = [topic for topic in by_mass if owners[topic] == row]
-        leaning = np.argsort(-excess[row], kind="stable")[:2].tolist()
-        closest = [k for k in leaning if excess[row, k] >= _LEANING_EXCESS]
-        labels.append(
-            {
-                "name": name,
-                "n": sizes[row],
-                "topics": own or closest,
-                "owns": bool(own),
-                "position": places[row] if weights[row].any() else None,
-            }
-        )
-    return owners, labels
+def _labels(scored: ScoredCorpus, evidence: Evidence, places: Array) -> list[dict[str, Any]]:
+    """Each label with its own topics, or else the closest ones."""
+    summary, ownership, target = evidence.summary, evidence.ownership, scored.corpus.target
+    if summary.label_topic is None or target is None:
+        return []
+    sizes = target.outcomes[scored.corpus.has_text].sum(axis=0)
+    return [
+        {
+            "name": name,
+            "n": sizes[row],
+            "topics": ownership.topics[row],
+            "owns": row in ownership.owners,
+            "position": places[row] if summary.label_topic[row].any() else None,
+        }
+        for row, name in enumerate(summary.labels)
+    ]
 
 
 def _effects(
@@ -172,7 +133,7 @@ def _effects(
     if effects.empty:
         return {}
     effects = effects.assign(
-        # Each topic's rows are in the order of the study's labels.
+        # Each topic's rows are in the order of the target's labels.
         label=effects.groupby("topic").cumcount() if labels else None,
         significant=effects["p_adjusted"] < FINDING_LEVEL,
         # A topic that hardly varies can have a steep slope and still matter little.
@@ -191,7 +152,7 @@ def _effects(
 
 
 def _describe_topics(
-    study: Study, summary: TopicSummary, n_words: Array, quoter: Quoter
+    scored: ScoredCorpus, summary: TopicSummary, n_words: Array, quoter: Quoter
 ) -> list[dict[str, Any]]:
     frequent = top_words(summary.topic_word, _N_HIGHLIGHTED)
     relevant = relevant_words(summary, among=100, lift_weight=0.8)
@@ -205,7 +166,7 @@ def _describe_topics(
         distinctive = distinctive[:_N_DISTINCTIVE]
         telling = [c for c in frequent[topic].tolist() if c not in generic] or words
         marked = {column: np.sqrt(probabilities[column]) for column in telling + distinctive}
-        shares = study.predictions.shares[:, topic]
+        shares = scored.predictions.shares[:, topic]
         weights = np.zeros(0) if summary.label_topic is None else summary.label_topic[:, topic]
         descriptions.append(
             {
@@ -230,10 +191,10 @@ def _describe_topics(
     return descriptions
 
 
-def _timeline(study: Study, has_words: Array) -> dict[str, Any] | None:
-    if study.times is None:
+def _timeline(scored: ScoredCorpus, has_words: Array) -> dict[str, Any] | None:
+    if scored.corpus.times is None:
         return None
-    periods = timeline(study.predictions.shares[has_words], study.times[has_words])
+    periods = timeline(scored.predictions.shares[has_words], scored.corpus.times[has_words])
     if len(periods.names) < 2:
         return None
     elapsed = periods.starts - periods.starts[0]

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from supertopics.core.arrays import Array
+from supertopics.core.targets import LabelTarget
 from supertopics.evaluation.diagnostics import calibration_bins
-from supertopics.evaluation.scores import take_predictions
-from supertopics.evaluation.study import Study
+from supertopics.evaluation.scored import ScoredCorpus
 from supertopics.report.quotes import Quoter
 
 _N_MISTAKES = 6
@@ -15,19 +15,19 @@ _N_POINTS = 1200
 _LABELS_PER_MISTAKE = 8
 
 
-def errors_of(study: Study, quoter: Quoter) -> dict[str, Any] | None:
-    """Labels are given by their position in `study.labels.classes`."""
-    rows = np.flatnonzero(study.held_out)
-    said = take_predictions(study.predictions, rows)
-    if said.output is None or len(rows) == 0:
+def errors_of(scored: ScoredCorpus, quoter: Quoter) -> dict[str, Any] | None:
+    """Labels are given by their position among the target's classes."""
+    rows, target = np.flatnonzero(scored.split.held_out), scored.corpus.target
+    said = scored.predictions.take(rows)
+    if target is None or said.output is None or len(rows) == 0:
         return None
-    if study.numbers is not None:
-        return _of_numbers(study.numbers[rows], said.output, rows, quoter)
-    assert study.labels is not None and said.chosen is not None
-    actual, chosen = study.labels.indicator[rows], said.chosen.astype(bool)
+    if not isinstance(target, LabelTarget):
+        return _of_numbers(target.values[rows], said.output, rows, quoter)
+    assert said.chosen is not None
+    actual, chosen = target.outcomes[rows], said.chosen.astype(bool)
     wrong = actual != chosen
     # For one label the largest gap is on the true label or the chosen one; the latter is shown.
-    judged = wrong if study.labels.multilabel else wrong & chosen
+    judged = wrong if target.labels.multilabel else wrong & chosen
     sureness = np.where(judged, np.where(chosen, said.output, 1 - said.output), -1).max(axis=1)
     errors = {
         "support": actual.sum(axis=0),
@@ -44,7 +44,7 @@ def errors_of(study: Study, quoter: Quoter) -> dict[str, Any] | None:
             if wrong[row].any()
         ],
     }
-    if study.labels.multilabel:
+    if target.labels.multilabel:
         bins, cells = calibration_bins(said.output.ravel(), actual.ravel()), []
     else:
         bins = calibration_bins(said.output[chosen], actual[chosen])

@@ -22,14 +22,14 @@ class Quoter:
     texts: Sequence[str] | None
     ids: Sequence[str] | None
     annotate: Annotate
-    row_numbers: Sequence[int] | None
+    row_numbers: Array
     length: int
 
     def document(self, row: int, weights: Mapping[int, float] | None = None) -> dict[str, Any]:
         """The passage where the vocabulary columns in `weights` weigh most, or else the opening."""
         identifier = None if self.ids is None else self.ids[row]
         return {
-            "row": row + 1 if self.row_numbers is None else self.row_numbers[row],
+            "row": int(self.row_numbers[row]),
             "id": str(identifier)[:_ID_LENGTH] if identifier else None,
             "quote": None if self.texts is None else self._excerpt(self.texts[row], weights or {}),
         }

@@ -3,18 +3,16 @@
 from supertopics.core.atomic import finish_interrupted_commit, replacing_file, replacing_files
 from supertopics.core.options.reading import ReadOptions
 from supertopics.core.terminal import printable
-from supertopics.tables.corpus import Corpus, corpus_from_values, read_corpus, read_corpus_batches
+from supertopics.tables.corpus import corpus_from_values, read_corpus, read_corpus_batches
 from supertopics.tables.parquet import parquet_parts
 from supertopics.tables.sources import read_table
 from supertopics.tables.table import Table
-from supertopics.tables.targets import Target, target_from_values
+from supertopics.tables.targets import target_from_values
 from supertopics.tables.writing import check_writable, write_table, write_table_batches
 
 __all__ = [
-    "Corpus",
     "ReadOptions",
     "Table",
-    "Target",
     "check_writable",
     "corpus_from_values",
     "finish_interrupted_commit",

@@ -1,15 +1,16 @@
 """Texts with their target, ids, groups, times and controls, from a file or from Python values."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 
 from supertopics.core import progress
-from supertopics.core.arrays import Array
+from supertopics.core.corpus import Corpus
 from supertopics.core.errors import InputError
 from supertopics.core.options.reading import DETECT, ReadOptions
+from supertopics.core.targets import Target
 from supertopics.core.terminal import counted, shown
 from supertopics.tables.cells import cell_text, folded
 from supertopics.tables.layout import TEXT_NAMES
@@ -17,38 +18,9 @@ from supertopics.tables.limits import MAX_CELL_CHARACTERS
 from supertopics.tables.metadata import parse_control, parse_groups, parse_ids
 from supertopics.tables.sources import read_tables
 from supertopics.tables.table import Column, ColumnKey, Request, Table, table_of_frame
-from supertopics.tables.targets import Target, parse_target, target_from_values
+from supertopics.tables.targets import parse_target, target_from_values
 from supertopics.tables.text_files import names_files, read_named_files
 from supertopics.tables.times import parse_times
-
-
-@dataclass(frozen=True)
-class Corpus:
-    """Every sequence has one entry per input row, in input order.
-
-    Attributes
-    ----------
-    texts : "" where blank; several columns are joined by a blank line
-    groups : objects of str
-    times : datetime64, or float64 for plain numbers
-    controls : float columns with NaN gaps, or object columns of str with None gaps
-    text_columns, id_column : names that can be passed back as `text` and `id`
-    source : the file's base name, or words such as "a DataFrame"
-    description : the format and dialect
-    notes : what was decided or set aside, and why
-    """
-
-    texts: list[str]
-    target: Target | None
-    ids: list[str] | None
-    groups: Array | None
-    times: Array | None
-    controls: pd.DataFrame | None
-    text_columns: list[str]
-    id_column: str | None
-    source: str
-    description: str
-    notes: list[str]
 
 
 def read_corpus(
@@ -151,7 +123,7 @@ def corpus_from_values(
         given = [table.column(name) for name in table.names]
     id_values = column(id, "id")
     ids = parse_ids(id_values, notes) if id_values else None
-    corpus = Corpus(contents, None, ids, None, None, None, [], None, "a list", "in memory", notes)
+    corpus = Corpus(contents, ids=ids, notes=notes)
     return _with_details(
         corpus, parsed, column(group, "group"), column(time, "time"), given, options
     )
@@ -189,15 +161,12 @@ def _texts_and_ids(
     id_column = None if id is None else table.column(id, "--id")
     return Corpus(
         texts=texts,
-        target=None,
         ids=parse_ids(id_column, notes) if id_column else None,
-        groups=None,
-        times=None,
-        controls=None,
         text_columns=[column.name for column in columns],
         id_column=id_column.name if id_column else None,
         source=table.source,
         description=table.description,
+        has_header=table.has_header,
         notes=notes,
     )
 

@@ -2,17 +2,18 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from supertopics.core import targets
 from supertopics.core.arrays import Array
 from supertopics.core.errors import InputError
 from supertopics.core.labels import Task, object_array
 from supertopics.core.options.reading import DETECT, ReadOptions
+from supertopics.core.targets import KINDS, Target
 from supertopics.core.terminal import listed, shown
 from supertopics.tables.cells import GAP_WORDS, cell_text, folded, tidy
 from supertopics.tables.label_sets import (
@@ -27,7 +28,6 @@ from supertopics.tables.label_sets import (
 from supertopics.tables.numbers import Numbers, parse_numbers
 from supertopics.tables.table import Column, table_of_frame
 
-_TASKS = ("auto", "class", "number", "multilabel")
 _ASKED = "it was asked for"
 _MAX_CODES = 20
 _MISSING_CODES = (77, 88, 97, 98, 99, 888, 998, 999, 9999)
@@ -38,22 +38,6 @@ _AMOUNT_NAME = re.compile(
     r"\b(stars?|ratings?|scores?|nps|csat|count|number|price|amount|age|years?|days|hours|minutes"
     r"|votes|likes|points)\b"
 )
-
-
-@dataclass(frozen=True)
-class Target:
-    """
-    Attributes
-    ----------
-    reason : why this task, as a clause that can follow "because"
-    values : (rows,) float64 with NaN for a number; otherwise objects, which are labels or sorted
-        lists of labels, and None where the row is unlabelled
-    """
-
-    name: str
-    task: Task
-    reason: str
-    values: Array
 
 
 def target_from_values(
@@ -76,8 +60,11 @@ def target_from_values(
 def parse_target(
     columns: Sequence[Column], task: str, options: ReadOptions, notes: list[str]
 ) -> Target:
-    if task not in _TASKS:
-        raise InputError(f"--task must be one of {listed(_TASKS)}, not {shown(task)}.")
+    if task != "auto" and task not in KINDS:
+        raise InputError(f"--task must be one of {listed(['auto', *KINDS])}, not {shown(task)}.")
+    if task in KINDS and (kind := KINDS[task]).family != task:
+        read = parse_target(columns, kind.family, options, notes)
+        return kind.of(read.values, read.name, read.reason)
     if len(columns) == 1:
         target = _from_column(columns[0], task, options, notes)
     elif task in ("auto", "multilabel"):
@@ -179,7 +166,7 @@ def _task_of_numbers(values: Array, numbers: Numbers, name: str) -> tuple[Task, 
 def _number(column: Column, numbers: Numbers, reason: str, notes: list[str]) -> Target:
     notes += numbers.notes + numbers.stray_notes(column, "unlabelled")
     notes += _missing_code_notes(column, numbers.values)
-    return Target(column.name, "number", reason, numbers.values)
+    return targets.Numbers.of(numbers.values, column.name, reason)
 
 
 def _missing_code_notes(column: Column, values: Array) -> list[str]:
@@ -219,13 +206,13 @@ def _classes(column: Column, written: list[str], reason: str, notes: list[str]) 
         )
     labels = typed_labels(filled, column.name, notes)
     notes += separator_hint({tidy(text) for text in labels})
-    return Target(column.name, "class", reason, object_array([labels.get(t) for t in written]))
+    return targets.Classes.of(object_array([labels.get(t) for t in written]), column.name, reason)
 
 
 def _several_labels(name: str, lists: LabelLists, reason: str, notes: list[str]) -> Target:
     labels = typed_labels((text for row in lists for text in row or ()), name, notes)
     rows = [None if row is None else sorted({labels[text] for text in row}) for row in lists]
-    return Target(name, "multilabel", reason, object_array(rows))
+    return targets.LabelSets.of(object_array(rows), name, reason)
 
 
 def _require_variety(target: Target) -> None:

@@ -22,6 +22,7 @@ class Option:
     commands : those that have the flag
     check : takes the option as it is spelt and its value, and raises `InputError`
     parse : from what was typed after the flag to the value that Python takes
+    parameter : the estimator's, if its name is not the option's
     """
 
     help: str
@@ -31,6 +32,7 @@ class Option:
     check: Callable[[str, Any], None] | None = None
     parse: Callable[[str, Any], Any] | None = None
     default: Any = None
+    parameter: str | None = None
 
 
 def option(help: str, metavar: str | None = None, **details: Any) -> Any:

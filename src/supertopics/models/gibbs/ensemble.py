@@ -15,7 +15,7 @@ from supertopics.models.gibbs.layout import spans
 from supertopics.models.gibbs.matching import match_topics
 from supertopics.models.gibbs.member import Batch, Member, as_shares
 from supertopics.models.gibbs.plan import PRIOR_RANGE, Plan
-from supertopics.models.gibbs.response import Response, is_labelled
+from supertopics.models.gibbs.response import Response
 from supertopics.models.gibbs.shards import COEFFICIENT_VARIANCE
 from supertopics.models.running.checkpoints import Arrays
 from supertopics.models.running.executor import Executor, Job, Monitor
@@ -80,16 +80,19 @@ class Ensemble:
         word_topics *= counts.data[:, None]
         return Contributions(baseline, topics, counts.indices, word_topics, np.zeros(counts.nnz))
 
-    def error_jobs(self, counts: Counts, targets: Array, response: Response) -> list[Job]:
-        """Jobs whose `errors` and `n_rows` add up to what `weights_from_errors` takes."""
-        rows = is_labelled(targets) & (counts.getnnz(axis=1) > 0)
-        counts, targets = counts[rows], targets[rows]
-        return [
-            Job(
-                "weighing", self._errors, (counts[span], targets[span], response), len(self.members)
-            )
-            for span in self._spans(counts)
-        ]
+    def errors(
+        self, counts: Counts, targets: Array, response: Response, monitor: Monitor
+    ) -> Arrays:
+        """Each member's summed `errors` on labelled documents that have words."""
+        errors = np.zeros(len(self.members))
+        for span in self._spans(counts):
+            batch = Batch(counts[span])
+            for number, member in enumerate(self.members):
+                # Expected counts, however the model predicts: sampling is what made Eq. 8 slow.
+                shares = as_shares(member.topic_counts(batch, self.alpha, self.beta, None))
+                errors[number] += response.errors(shares @ member.coefficients, targets[span]).sum()
+                monitor(0)
+        return {"errors": errors}
 
     def export_state(self) -> State:
         return vars(self) | {"members": [member.export_state() for member in self.members]}
@@ -147,17 +150,6 @@ class Ensemble:
             monitor(1)
         return {"shares": shares, "scores": scores}
 
-    def _errors(
-        self, counts: Counts, targets: Array, response: Response, monitor: Monitor
-    ) -> Arrays:
-        # Expected counts, however the model predicts: sampling is what made Eq. 8 slow.
-        batch, errors = Batch(counts), []
-        for member in self.members:
-            shares = as_shares(member.topic_counts(batch, self.alpha, self.beta, None))
-            errors.append(response.errors(shares @ member.coefficients, targets).sum())
-            monitor(1)
-        return {"errors": np.array(errors), "n_rows": np.array(len(targets))}
-
 
 def assemble(results: Sequence[Arrays], response: Response, plan: Plan) -> tuple[Ensemble, Array]:
     """The simple average of `fit_shard`'s results, which come shard by shard.
@@ -194,13 +186,6 @@ def assemble(results: Sequence[Arrays], response: Response, plan: Plan) -> tuple
         plan.seed if plan.inference == "sampled" else None,
     )
     return ensemble, as_shares(matched("label_mass").T + 1e-9).T
-
-
-def weights_from_errors(results: Sequence[Arrays], response: Response) -> Array:
-    """Eq. 8 and 9: in proportion to 1 / MSE, or to accuracy, on the whole training set."""
-    errors = np.sum([r["errors"] for r in results], axis=0) / sum(r["n_rows"] for r in results)
-    merits = 1 / (errors + 1e-12) if response.task == "number" else 1 - errors + 1e-12
-    return np.asarray(merits / merits.sum())
 
 
 def _pool(members: Sequence[Member], sums: Arrays, response: Response, plan: Plan) -> Member:

@@ -14,23 +14,26 @@ from sklearn.utils.validation import column_or_1d
 from supertopics.core.arrays import Array, Counts
 from supertopics.core.errors import InputError, warn
 from supertopics.core.labels import Task
+from supertopics.core.predictions import Predictions
 from supertopics.core.state import SavedState, State
 from supertopics.models.base import (
     NO_LABELS,
     Contributions,
-    Inference,
     TopicClassifier,
     TopicModel,
+    check_groups,
     require_target,
 )
-from supertopics.models.checks import check_groups, check_length
-from supertopics.models.gibbs.ensemble import Ensemble, assemble, weights_from_errors
+from supertopics.models.checks import check_length
+from supertopics.models.gibbs.ensemble import Ensemble, assemble
 from supertopics.models.gibbs.plan import CorpusSize, Plan, check_parameters
 from supertopics.models.gibbs.response import Response
 from supertopics.models.gibbs.shards import shard_jobs
 from supertopics.models.gibbs.validation import Correction, Sample, rehearse
+from supertopics.models.gibbs.weighing import weigh_members
 from supertopics.models.running.cluster import open_executor
 from supertopics.models.running.executor import Executor, one_blas_thread
+from supertopics.models.running.remote_counts import RemoteCounts
 
 
 class _SLDA(TopicModel):
@@ -81,18 +84,23 @@ class _SLDA(TopicModel):
         parameters, seed = self._checked_parameters(), self._draw_seed()
         size, response = CorpusSize.of(counts, targets), Response.of(task, targets)
         sample = Sample(counts, targets, check_groups(groups, len(targets)))
+        scheduler = counts.executor.client if isinstance(counts, RemoteCounts) else self.scheduler
         with (
             one_blas_thread(),
-            open_executor(self.n_jobs, self.scheduler, self.checkpoint_dir) as executor,
+            open_executor(self.n_jobs, scheduler, self.checkpoint_dir) as executor,
         ):
             plan, correction = rehearse(parameters, size, response, sample, seed, executor)
             results = executor.map(shard_jobs(counts, targets, response, plan), "Sampling topics")
             ensemble, label_topic = assemble(results, response, plan)
             if plan.combine == "weighted":
-                jobs = ensemble.error_jobs(counts, targets, response)
-                errors = executor.local().map(jobs, "Weighing the shards")
-                ensemble = replace(ensemble, weights=weights_from_errors(errors, response))
+                ensemble = weigh_members(ensemble, counts, targets, response, executor)
         return self._finish(ensemble, label_topic, response, plan, correction)
+
+    def _check_counts(self, X: Any, *, fitting: bool = False) -> Counts:
+        if fitting and isinstance(X, RemoteCounts):
+            self.n_features_in_ = X.shape[1]
+            return X
+        return super()._check_counts(X, fitting=fitting)
 
     def _checked_parameters(self) -> dict[str, Any]:
         parameters: dict[str, Any] = self.get_params(deep=False)
@@ -123,9 +131,9 @@ class _SLDA(TopicModel):
         self.topic_word_ = ensemble.topic_word(settings["exclusivity"])
         self.topic_agreement_ = ensemble.agreement
 
-    def _infer(self, counts: Counts) -> Inference:
+    def _infer(self, counts: Counts) -> Predictions:
         shares, scores = self._ensemble.infer(counts, Executor(self.n_jobs))
-        return Inference(shares, self._output(scores))
+        return Predictions(shares, self._output(scores))
 
     def _output(self, scores: Array) -> Array:
         return scores[:, 0]

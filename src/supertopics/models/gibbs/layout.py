@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 from scipy import sparse
 
-from supertopics.core.arrays import Array, Counts
+from supertopics.core.arrays import Array, Counts, StoredCounts
 from supertopics.core.errors import InputError
 from supertopics.models.gibbs import kernels
 from supertopics.models.gibbs.vectors import LANES
@@ -54,6 +54,8 @@ def whole_counts(counts: Counts) -> Counts:
 
 
 def document_lengths(counts: Counts) -> Array:
+    if isinstance(counts, StoredCounts):
+        return counts.lengths
     return np.asarray(whole_counts(counts) @ np.ones(counts.shape[1]))
 
 

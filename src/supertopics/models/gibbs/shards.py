@@ -6,6 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from supertopics.core.arrays import Array, Counts
+from supertopics.core.splits import row_identities
 from supertopics.models.gibbs import kernels
 from supertopics.models.gibbs.chain import WORK_PER_CALL, Chain
 from supertopics.models.gibbs.layout import Rows, bounds, spans, table
@@ -39,7 +40,7 @@ def shard_jobs(counts: Counts, targets: Array, response: Response, plan: Plan) -
         part, own = counts[rows], targets[rows]
         # A chain is the same however many others there are, so more can be added later.
         settings = [asdict(response), asdict(replace(plan, n_chains=1)), part.shape]
-        content = fingerprint(settings, part.indptr, part.indices, part.data, own)
+        content = fingerprint(settings, row_identities(part), own)
         jobs += [
             Job(
                 name=f"shard {shard}, chain {chain}",

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from supertopics.core import progress
-from supertopics.core.arrays import Array, Counts
+from supertopics.core.arrays import Array, Counts, in_memory
 from supertopics.core.splits import Fold, row_identities, scored_folds, training_folds
 from supertopics.models.calibration import calibrate, choose_thresholds
 from supertopics.models.gibbs.ensemble import Ensemble, assemble
@@ -61,7 +61,7 @@ class Sample:
 
     def take(self, rows: Array) -> "Sample":
         groups = None if self.groups is None else self.groups[rows]
-        return Sample(self.counts[rows], self.targets[rows], groups)
+        return Sample(in_memory(self.counts[rows]), self.targets[rows], groups)
 
 
 def sample_sizes(size: CorpusSize) -> tuple[int, int]:

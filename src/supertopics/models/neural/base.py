@@ -4,21 +4,22 @@ import os
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from scipy.special import softmax
 
 from supertopics.core import progress
 from supertopics.core.arrays import Array, Counts
+from supertopics.core.corpus import Corpus
 from supertopics.core.errors import InputError, import_extra
 from supertopics.core.labels import Labels
+from supertopics.core.predictions import Predictions
 from supertopics.core.splits import Fold, row_identities, training_folds
 from supertopics.core.state import SavedState, State
-from supertopics.models.base import Inference, TopicClassifier, TopicModel, default_n_topics
+from supertopics.models.base import TopicClassifier, TopicModel, check_groups, default_n_topics
 from supertopics.models.checks import (
     check_choice,
-    check_groups,
     check_positive,
     check_topics,
     check_whole_number,
@@ -28,6 +29,7 @@ from supertopics.models.neural.design import Design, Trained
 from supertopics.models.neural.fitted import FittedNetwork, damp, document_lengths
 from supertopics.models.neural.recipe import published_recipe, tuned_recipe
 from supertopics.models.neural.topic_words import attributed_topic_word
+from supertopics.text import Vectorizer
 from supertopics.text.word_vectors import (
     complete_word_vectors,
     corpus_word_vectors,
@@ -66,6 +68,11 @@ class NeuralTopicModel(TopicModel):
         self.device = device
         self.checkpoint_dir = checkpoint_dir
         self.random_state = random_state
+
+    def fit_corpus(self, corpus: Corpus, vectorizer: Vectorizer) -> Self:
+        if isinstance(self.word_vectors, str | os.PathLike):
+            self.vocabulary = list(vectorizer.vocabulary_)
+        return super().fit_corpus(corpus, vectorizer)
 
     def _check_parameters(self) -> None:
         check_topics("n_topics", self.n_topics)
@@ -132,17 +139,17 @@ class NeuralTopicModel(TopicModel):
         }
         return trained
 
-    def _infer_rows(self, counts: Counts) -> Inference:
+    def _infer_rows(self, counts: Counts) -> Predictions:
         """For one block of rows; what it says of empty ones is ignored."""
-        return Inference(softmax(self._network.encode(counts), axis=1))
+        return Predictions(softmax(self._network.encode(counts), axis=1))
 
     def _prior_output(self) -> Array | None:
         return None
 
-    def _infer(self, counts: Counts) -> Inference:
+    def _infer(self, counts: Counts) -> Predictions:
         return self._in_blocks(counts, self._infer_rows)
 
-    def _in_blocks(self, counts: Counts, infer_rows: Any) -> Inference:
+    def _in_blocks(self, counts: Counts, infer_rows: Any) -> Predictions:
         blocks = []
         with progress.task("Scoring", counts.shape[0]) as advance:
             for start in range(0, counts.shape[0], _ROWS_AT_ONCE):
@@ -152,14 +159,14 @@ class NeuralTopicModel(TopicModel):
         shares = np.vstack([block.shares for block in blocks])
         shares[empty] = self._network.mean_shares
         if (prior := self._prior_output()) is None:
-            return Inference(shares)
+            return Predictions(shares)
         output = np.vstack([block.output for block in blocks])
         output[empty] = prior
         if blocks[0].chosen is None:
-            return Inference(shares, output)
+            return Predictions(shares, output)
         chosen = np.vstack([block.chosen for block in blocks])
         chosen[empty] = self.decide(output[empty])
-        return Inference(shares, output, chosen)
+        return Predictions(shares, output, chosen)
 
     def export_state(self) -> State:
         return {

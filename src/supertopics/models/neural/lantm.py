@@ -11,8 +11,9 @@ from scipy.special import expit, softmax
 from supertopics.core.arrays import Array, Counts
 from supertopics.core.errors import InputError, warn
 from supertopics.core.labels import Labels
+from supertopics.core.predictions import Predictions
 from supertopics.core.state import SavedState, State
-from supertopics.models.base import Contributions, Inference
+from supertopics.models.base import Contributions
 from supertopics.models.calibration import Calibration, calibrate, choose_thresholds
 from supertopics.models.checks import check_choice, check_positive
 from supertopics.models.neural.base import (
@@ -240,7 +241,7 @@ class LANTM(NeuralClassifier):
             softmax(logits, axis=1) if self._label_form == "single" else expit(logits)
         )
 
-    def _infer_rows(self, counts: Counts) -> Inference:
+    def _infer_rows(self, counts: Counts) -> Predictions:
         if self._topics_decide():
             return self._infer_rows_from_topics(counts)
         means, word_logits = self._network.encode(counts), self._word_model.logits(counts)
@@ -249,19 +250,19 @@ class LANTM(NeuralClassifier):
             topic_scores = self._evidence().scores(counts, means, word_logits)
         chances = self._combined.probabilities(np.array([word_logits, topic_scores]))
         if self._label_form == "single":
-            return Inference(expected_shares(means, self.label_topic_, chances), chances)
+            return Predictions(expected_shares(means, self.label_topic_, chances), chances)
         prior = label_prior_logits(chances, self.label_topic_)
-        return Inference(softmax(means + prior, axis=1), chances)
+        return Predictions(softmax(means + prior, axis=1), chances)
 
-    def _infer_rows_from_topics(self, counts: Counts) -> Inference:
+    def _infer_rows_from_topics(self, counts: Counts) -> Predictions:
         means = self._network.encode(counts)
         chances = self._alone.probabilities(self._evidence().scores(counts, means)[None])
         single = self._label_form == "single"
         chosen = self.decide(chances) if single else chances >= self._thresholds[1]
         prior = label_prior_logits(chosen.astype(float), self.label_topic_)
-        return Inference(softmax(means + prior, axis=1), chances, chosen)
+        return Predictions(softmax(means + prior, axis=1), chances, chosen)
 
-    def _infer_from_topics(self, counts: Counts) -> Inference | None:
+    def _infer_from_topics(self, counts: Counts) -> Predictions | None:
         if self._topics_decide():
             return None
         return self._in_blocks(counts, self._infer_rows_from_topics)

@@ -7,8 +7,9 @@ import numpy as np
 from scipy.special import expit, softmax
 
 from supertopics.core.arrays import Array, Counts
+from supertopics.core.predictions import Predictions
 from supertopics.core.state import SavedState, State
-from supertopics.models.base import Contributions, Inference
+from supertopics.models.base import Contributions
 from supertopics.models.calibration import Calibration, calibrate, choose_thresholds
 from supertopics.models.neural.base import (
     NeuralClassifier,
@@ -48,9 +49,9 @@ class SCHOLAR(NeuralClassifier):
             self.thresholds_ = choose_thresholds(self._calibration.probabilities(logits), truth)
         return self
 
-    def _infer_rows(self, counts: Counts) -> Inference:
+    def _infer_rows(self, counts: Counts) -> Predictions:
         shares = super()._infer_rows(counts).shares
-        return Inference(
+        return Predictions(
             shares, self._calibration.probabilities(_logits(shares, self._layers)[None])
         )
 

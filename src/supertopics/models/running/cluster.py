@@ -1,15 +1,20 @@
 """Run the same jobs on a Dask cluster."""
 
 import time
+import uuid
 import warnings
+from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import Generator, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from concurrent.futures import CancelledError
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import dataclass, replace
 from typing import Any
+from weakref import WeakSet
 
 from supertopics.core import progress
 from supertopics.core.errors import InputError, TrainingError, import_extra
+from supertopics.core.version import __version__
 from supertopics.models.running.checkpoints import Arrays
 from supertopics.models.running.executor import POLL_SECONDS, Executor, Job
 
@@ -19,31 +24,101 @@ PATIENCE_SECONDS = 60.0
 _RETRIES = 2
 
 
+class OnWorkers(ABC):
+    """An argument of a job that is put together on the cluster when the job is sent."""
+
+    @abstractmethod
+    def future(self) -> Any: ...
+
+
 @contextmanager
 def open_executor(
     n_jobs: int | None = None, scheduler: Any = None, checkpoint_dir: Any = None
 ) -> Iterator[Executor]:
-    """Threads, or the cluster at `scheduler`: an address, or a client that is left open."""
+    """Threads, or the cluster at `scheduler`."""
     if scheduler is None:
         yield Executor(n_jobs, checkpoint_dir)
-    elif isinstance(scheduler, _dask().Client):
-        if scheduler.status != "running":
-            raise InputError(f"scheduler must be a running client; this one is {scheduler.status}.")
-        yield ClusterExecutor(scheduler, n_jobs, checkpoint_dir)
     else:
-        client = _connect(scheduler)
-        try:
-            yield ClusterExecutor(client, n_jobs, checkpoint_dir)
-        finally:
-            client.close()
+        with open_cluster(scheduler, n_jobs, checkpoint_dir) as executor:
+            yield executor
+
+
+@contextmanager
+def open_cluster(
+    scheduler: Any, n_jobs: int | None = None, checkpoint_dir: Any = None
+) -> Iterator["ClusterExecutor"]:
+    """`scheduler` is an address, or a client, which is left open."""
+    with ExitStack() as stack:
+        client = scheduler
+        if not isinstance(scheduler, _dask().Client):
+            client = _connect(scheduler)
+            stack.callback(client.close)
+        elif client.status != "running":
+            raise InputError(f"scheduler must be a running client; this one is {client.status}.")
+        executor = ClusterExecutor(client, n_jobs, checkpoint_dir)
+        stack.callback(executor.release)
+        executor.check_versions()
+        yield executor
 
 
 class ClusterExecutor(Executor):
-    """Jobs carry their arguments, unscattered, so that Dask can rerun those of a lost worker."""
+    """Nothing is scattered, so Dask has the recipe for whatever is lost with a worker."""
 
     def __init__(self, client: Any, n_jobs: int | None, checkpoint_dir: Any) -> None:
         super().__init__(n_jobs, checkpoint_dir)
         self.client = client
+        self._futures: WeakSet[Any] = WeakSet()
+        self._started: dict[int, Any] = {}
+
+    def submit(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        """The future of `function(*arguments)`, which stays on the cluster for later jobs."""
+        arguments = tuple(a.future() if isinstance(a, OnWorkers) else a for a in arguments)
+        inputs = {n: a for n, a in enumerate(arguments) if isinstance(a, _dask().Future)}
+        known = [None if n in inputs else argument for n, argument in enumerate(arguments)]
+        # Dask learns how long tasks take by the start of their keys.
+        key = f"{function.__name__.strip('_')}-{uuid.uuid4().hex}"
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sending large graph")
+            call = _Call(function, known, list(inputs))
+            future = self.client.submit(call, *inputs.values(), key=key, retries=_RETRIES)
+        self._futures.add(future)
+        return future
+
+    def share(self, value: Any) -> Any:
+        return self.submit(_shared, value)
+
+    def stream(self, jobs: Sequence[Job], description: str) -> Iterator[Any]:
+        """Results in order and one at a time, while the next few are computed."""
+        n_started = 0
+        try:
+            with progress.task(description, sum(job.steps for job in jobs)) as advance:
+                for index, job in enumerate(jobs):
+                    for later in jobs[n_started : index + 1 + 2 * self._count_threads()]:
+                        self._started[id(later)] = self._submit(later)
+                        n_started += 1
+                    with closing(self._run({index: job}, advance)) as finished:
+                        ((_, result),) = finished
+                    yield result
+        finally:
+            self._started.clear()
+
+    def ask_workers(self, function: Callable[..., Any], *arguments: Any) -> dict[str, Any]:
+        """Each worker's answer or error, by address. One that is leaving is left out."""
+        answers = self.client.run(function, *arguments, on_error="return")
+        return {address: a for address, a in answers.items() if not isinstance(a, OSError)}
+
+    def check_versions(self) -> None:
+        for address, answer in self.ask_workers(_installed_version).items():
+            if answer != __version__:
+                raise InputError(
+                    f"Every worker needs supertopics {__version__}, but {address} answers with "
+                    f"{answer}. Install that release there, and start the worker again."
+                )
+
+    def release(self) -> None:
+        """Free the workers' memory, even if a traceback keeps the futures alive."""
+        for future in list(self._futures):
+            future.release()
 
     def _run(
         self, jobs: Mapping[int, Job], advance: progress.Advance
@@ -86,18 +161,31 @@ class ClusterExecutor(Executor):
             raise TrainingError(f"The connection to the scheduler was lost ({error}).") from error
 
     def _submit(self, job: Job) -> Any:
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Sending large graph")
-            return self.client.submit(_OnWorker(job), pure=False, retries=_RETRIES)
+        if id(job) in self._started:
+            return self._started.pop(id(job))
+        return self.submit(_OnWorker(replace(job, arguments=())), *job.arguments)
+
+
+@dataclass(eq=False, repr=False)
+class _Call:
+    """Fills `gaps` with Dask's inputs, and hides the other arguments from its search for them."""
+
+    function: Callable[..., Any]
+    known: list[Any]
+    gaps: list[int]
+
+    def __call__(self, *inputs: Any) -> Any:
+        given = dict(zip(self.gaps, inputs, strict=True))
+        return self.function(*(given.get(n, argument) for n, argument in enumerate(self.known)))
 
 
 class _OnWorker:
-    """A job that gives up once its client has. Dask looks into arguments, but not into this."""
+    """A job that gives up once its client has."""
 
     def __init__(self, job: Job) -> None:
-        self.job = job
+        self.job, self.__name__ = job, job.function.__name__
 
-    def __call__(self) -> Arrays:
+    def __call__(self, *arguments: Any) -> Arrays:
         worker = _dask().get_worker()
         task = worker.state.tasks.get(worker.get_current_task())
 
@@ -105,7 +193,15 @@ class _OnWorker:
             if task is not None and task.state == "cancelled":
                 raise TrainingError("The fit was stopped.")
 
-        return self.job.run(monitor)
+        return replace(self.job, arguments=arguments).run(monitor)
+
+
+def _shared(value: Any) -> Any:
+    return value
+
+
+def _installed_version() -> str:
+    return __version__
 
 
 def _fetch(future: Any, job: Job) -> Arrays | None:

@@ -62,6 +62,10 @@ class Executor:
         """For work that is too small to send away or to keep."""
         return Executor(self.n_threads)
 
+    def share(self, value: Any) -> Any:
+        """A large argument of many jobs, in the form in which it is sent only once."""
+        return value
+
     def map(self, jobs: Sequence[Job], description: str) -> list[Arrays]:
         """Every job's result, in order. If any job fails, this raises."""
         if not jobs:

@@ -13,10 +13,11 @@ from supertopics.core.errors import InputError, ModelFileError
 from supertopics.core.state import SavedState, State
 from supertopics.core.version import __version__
 from supertopics.models.base import LOCAL_PARAMETERS, TopicModel
-from supertopics.models.catalogue import ESTIMATORS, estimator_class
+from supertopics.models.fit_record import FitRecord
+from supertopics.models.registry import estimator_class, estimator_names
 from supertopics.models.storage.archive import read_archive, write_archive
 from supertopics.models.text_model import TextModel
-from supertopics.tables import ReadOptions, finish_interrupted_commit, replacing_file
+from supertopics.tables import finish_interrupted_commit, replacing_file
 from supertopics.text import Vectorizer
 
 MODEL_FILE = "model.zip"
@@ -32,7 +33,7 @@ def save(model: TextModel | TopicModel | Vectorizer, path: str | os.PathLike[str
             "topic_names": [str(name) for name in model.topic_names],
             "text_columns": model.text_columns,
             "id_column": model.id_column,
-            "reading": model._reading,
+            **model.record().export_state(),
         }
     else:
         state["vectorizer" if isinstance(model, Vectorizer) else "estimator"] = _export(model)
@@ -54,7 +55,7 @@ def load(path: str | os.PathLike[str], *, decoder: Any = None) -> Any:
         return _import(state, decoder)
     except ModelFileError:
         raise
-    except (ValueError, TypeError, KeyError, IndexError, OverflowError) as error:
+    except (ValueError, TypeError, KeyError, IndexError, OverflowError, AttributeError) as error:
         raise ModelFileError(f"The model file is damaged: {error}") from error
 
 
@@ -65,9 +66,10 @@ def _model_file(path: str | os.PathLike[str]) -> Path:
 
 def _export(model: Any) -> State:
     kind = type(model).__name__
-    if type(model) is not (estimator_class(kind) if kind in ESTIMATORS else Vectorizer):
+    if type(model) is not (estimator_class(kind) or Vectorizer):
         raise InputError(
-            f"save takes a TextModel, a Vectorizer or one of {', '.join(ESTIMATORS)}; got a {kind}."
+            f"save takes a TextModel, a Vectorizer or one of {', '.join(estimator_names())}; "
+            f"got a {kind}."
         )
     try:
         check_is_fitted(model, "vocabulary_" if kind == "Vectorizer" else "topic_word_")
@@ -116,9 +118,7 @@ def _import(state: SavedState, decoder: Any) -> TextModel | TopicModel | Vectori
         text_columns=state.strings("text_columns"),
         id_column=state.value("id_column", str) if state.has("id_column") else None,
     )
-    model._reading = state.value("reading", dict)
-    ReadOptions(**model._reading)
-    return model
+    return model.with_record(FitRecord.from_state(state))
 
 
 def _import_vectorizer(state: SavedState) -> Vectorizer:
@@ -129,13 +129,14 @@ def _import_vectorizer(state: SavedState) -> Vectorizer:
 
 def _import_estimator(state: SavedState, decoder: Any) -> TopicModel:
     kind = state.value("class", str)
-    if kind not in ESTIMATORS:
+    if (estimator_type := estimator_class(kind)) is None:
         raise state.damaged("class", f"is {kind!r}, which this release doesn't have")
     parameters = state.value("parameters", dict)
     if decoder is not None and "decoder" in parameters:
         parameters["decoder"] = decoder
-    estimator = estimator_class(kind)(**parameters)
-    estimator.n_features_in_ = int(state.number("n_words", above=0))
+    estimator = estimator_type(**parameters)
+    if state.has("n_words"):
+        estimator.n_features_in_ = int(state.number("n_words", above=0))
     if state.has("column_names"):
         names = state.strings("column_names", estimator.n_features_in_)
         estimator.feature_names_in_ = np.array(names, dtype=object)

@@ -1,5 +1,4 @@
 import json
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -8,10 +7,9 @@ from scipy import sparse
 from statsmodels.stats.proportion import proportion_confint
 
 from benchmarks.intervals import THREE_LABELS, simulate_label_shares
-from supertopics.core.labels import encode_labels
+from supertopics.core.targets import Classes, Numbers
 from supertopics.evaluation import baselines
 from supertopics.evaluation.diagnostics import timeline
-from supertopics.evaluation.scores import take_predictions
 from tests.evaluation.studies import planted
 
 SCORES = {"class": "accuracy", "number": "r2", "multilabel": "micro_f1"}
@@ -34,39 +32,36 @@ def test_accuracy_gets_wilsons_interval_and_groups_widen_it():
     holdout = case.assess().metrics["holdout"]
     wilson = proportion_confint(holdout["accuracy"] * 160, 160, method="wilson")
     assert holdout["intervals"]["accuracy"] == pytest.approx(wilson, abs=0.002)
-    right = (case.study.predictions.chosen & case.study.labels.indicator).any(axis=1)
-    grouped = case.with_study(groups=np.arange(400) // 16 * 2 + right).assess().metrics["holdout"]
+    right = (case.scored.predictions.chosen & case.corpus.target.outcomes).any(axis=1)
+    grouped = case.with_corpus(groups=np.arange(400) // 16 * 2 + right).assess().metrics["holdout"]
     assert np.ptp(grouped["intervals"]["accuracy"]) > 2 * np.ptp(wilson)
 
 
 def test_copies_of_a_text_do_not_narrow_the_intervals():
     case = planted("number", n_topics=8, n_rows=200)
-    study, rows = case.study, np.repeat(np.arange(200), 5)
-    columns = ("counts", "numbers", "has_text", "trains", "held_out")
-    copied = case.with_study(
-        predictions=take_predictions(study.predictions, rows),
-        **{name: getattr(study, name)[rows] for name in columns},
-    )
+    scored, rows = case.scored, np.repeat(np.arange(200), 5)
+    parts = ("corpus", "split", "predictions")
+    copied = case.with_scored(**{name: getattr(scored, name).take(rows) for name in parts})
     once, often = (each.assess().metrics["holdout"]["intervals"]["r2"] for each in (case, copied))
     assert np.ptp(often) == pytest.approx(np.ptp(once), rel=0.15)
 
 
 def test_baselines_never_see_held_out_or_unlabelled_rows(monkeypatch):
     case, seen = planted("number", n_unlabelled=100), []
-    fit = baselines._fit_and_score
+    fit = Numbers.linear_scores
 
-    def spy(features, truth, *rest):
-        seen.extend(truth)
-        return fit(features, truth, *rest)
+    def spy(target, *rest):
+        seen.extend(target.values)
+        return fit(target, *rest)
 
-    monkeypatch.setattr(baselines, "_fit_and_score", spy)
+    monkeypatch.setattr(Numbers, "linear_scores", spy)
     case.assess()
-    assert set(seen) == set(case.study.numbers[120:300])
+    assert set(seen) == set(case.corpus.target.values[120:300])
 
 
 def test_tfidf_copes_with_labels_that_training_lacks():
     counts = sparse.csr_matrix(np.eye(3)[[0, 1, 0, 1, 2]])
-    labels = encode_labels(["b", "c", "b", "c", "a"])
+    labels = Classes.of(["b", "c", "b", "c", "a"])
     said = baselines.tfidf_baseline(counts[:4], labels.take(np.arange(4)), counts[:2])
     assert said.chosen.argmax(axis=1).tolist() == [1, 2]
     said = baselines.tfidf_baseline(counts[:1], labels.take(np.arange(1)), counts[:2])
@@ -102,24 +97,22 @@ def test_text_adds_to_useless_controls_but_not_to_telling_ones(task):
     case = planted(task, n_rows=800)
     rows = np.arange(800)
     useless = pd.DataFrame({"x": np.where(rows % 9, np.sin(rows), np.nan), "c": ["a", None] * 400})
-    assert case.with_study(controls=useless).assess().metrics["controls"]["gain"]["low"] > 0.1
-    telling = pd.DataFrame(case.study.predictions.shares[:, :3]).rename(columns=str)
-    evidence = case.with_study(controls=telling).assess()
+    assert case.with_corpus(controls=useless).assess().metrics["controls"]["gain"]["low"] > 0.1
+    telling = pd.DataFrame(case.scored.predictions.shares[:, :3]).rename(columns=str)
+    evidence = case.with_corpus(controls=telling).assess()
     assert abs(evidence.metrics["controls"]["gain"]["estimate"]) < 0.03
     assert evidence.effects["estimate"].isna().all()
 
 
 def test_empty_controls_score_no_worse_than_the_trivial_guess():
-    case = planted(n_rows=60).with_study(controls=pd.DataFrame({"x": np.full(60, np.nan)}))
+    case = planted(n_rows=60).with_corpus(controls=pd.DataFrame({"x": np.full(60, np.nan)}))
     balanced = np.arange(60)[:, None] % 3 == np.arange(3)
-    metrics = (
-        case.with_study(labels=replace(case.study.labels, indicator=balanced)).assess().metrics
-    )
+    metrics = case.with_labels(indicator=balanced).assess().metrics
     assert metrics["controls"]["controls_alone"]["accuracy"] == pytest.approx(1 / 3)
 
 
 def test_controls_that_could_not_be_compared_are_noted():
-    case = planted(n_rows=12).with_study(controls=pd.DataFrame({"x": np.arange(12.0)}))
+    case = planted(n_rows=12).with_corpus(controls=pd.DataFrame({"x": np.arange(12.0)}))
     assert "controls is not measured" in case.assess().metrics["notes"][0]
 
 
@@ -134,7 +127,7 @@ def test_label_shares_correct_a_biased_classifier():
 def test_label_shares_are_withheld_without_a_random_sample(split):
     case = planted(n_unlabelled=150)
     assert len(case.assess().metrics["label_shares"]) == 3
-    metrics = case.with_study(**{split: -np.arange(400)}).assess().metrics
+    metrics = case.with_corpus(**{split: -np.arange(400)}).assess().metrics
     assert metrics["label_shares"] is None
     assert "not a random sample" in metrics["notes"][-1]
 
@@ -142,17 +135,17 @@ def test_label_shares_are_withheld_without_a_random_sample(split):
 def test_a_lopsided_labelled_sample_is_pointed_out():
     case = planted(n_unlabelled=150)
     assert case.assess().metrics["notes"] == []
-    first_label = np.flatnonzero(case.study.predictions.chosen[:, 0])
+    first_label = np.flatnonzero(case.scored.predictions.chosen[:, 0])
     rows = np.append(np.arange(250), np.resize(first_label, 150))
-    lopsided = case.with_study(predictions=take_predictions(case.study.predictions, rows))
+    lopsided = case.with_scored(predictions=case.scored.predictions.take(rows))
     assert "Do not rely" in lopsided.assess().metrics["notes"][0]
 
 
 def test_the_rows_to_label_are_unlabelled_close_calls_with_text():
     case = planted(n_unlabelled=200)
     blank = case.assess().to_label_next[0]
-    case = replace(case, study=replace(case.study, has_text=np.arange(400) != blank))
-    rows, said = case.assess().to_label_next, case.study.predictions.output
+    case = case.with_corpus(has_text=np.arange(400) != blank)
+    rows, said = case.assess().to_label_next, case.scored.predictions.output
     assert len(set(rows)) == 20
     assert rows.min() >= 200
     assert blank not in rows

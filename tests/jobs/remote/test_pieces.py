@@ -4,11 +4,12 @@ import pandas as pd
 import pytest
 
 from supertopics.core.errors import InputError
-from supertopics.jobs.cluster import find_folder, pieces
-from supertopics.jobs.cluster.pieces import cut_into_pieces
+from supertopics.jobs.remote import pieces
+from supertopics.jobs.remote.pieces import cut_into_pieces
+from supertopics.jobs.remote.survey import find_folder
 from supertopics.jobs.settings import Settings
 from supertopics.tables import read_corpus
-from tests.jobs.cluster.folders import make_table, write_folder
+from tests.jobs.remote.folders import make_table, write_folder
 
 
 @pytest.mark.parametrize("limit", [7, 64, 200, 1000])
@@ -52,7 +53,7 @@ def test_other_data_is_left_to_the_client(folder, tmp_path):
 
 
 def test_a_wrong_column_and_an_empty_table_are_found_before_any_worker_is_asked(folder, tmp_path):
-    with pytest.raises(InputError, match=r"no column 'scor' for --target\. Did you mean 'score'"):
+    with pytest.raises(InputError, match=r"no column 'scor' for target=\. Did you mean 'score'"):
         find_folder(folder, Settings(text="text", target="scor"))
     with pytest.raises(InputError, match="has no rows of data"):
         find_folder(write_folder(make_table()[:0], tmp_path), Settings(text="text"))

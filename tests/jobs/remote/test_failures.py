@@ -13,10 +13,10 @@ import pytest
 import supertopics as st
 from supertopics.core import progress
 from supertopics.core.errors import InputError, TrainingError
-from supertopics.jobs.cluster import counting
+from supertopics.jobs.remote import texts
 from supertopics.models.gibbs import shards
-from supertopics.models.running import cluster, workers
-from tests.jobs.cluster.folders import WORDS, analyze, make_table, write_folder
+from supertopics.models.running import cluster
+from tests.jobs.remote.folders import WORDS, analyze, make_table, write_folder
 
 
 def before_each_shard(monkeypatch, action):
@@ -64,12 +64,12 @@ def test_a_rerun_fits_only_shards_that_are_missing_or_changed(
 
 def test_counts_are_made_once_however_many_shards(client, folder, tmp_path, monkeypatch):
     def count(vectorizer, piece):
-        from supertopics.jobs.cluster.counting import _count
+        from supertopics.jobs.remote.texts import _count
 
         (tmp_path / f"{piece.rows.start} {uuid.uuid4()}").touch()
         return _count(vectorizer, piece)
 
-    monkeypatch.setattr(counting, "_count", count)
+    monkeypatch.setattr(texts, "_count", count)
     analyze(folder, scheduler=client, shards=5, combine="weighted")
     starts = [path.name.split()[0] for path in tmp_path.iterdir()]
     assert len(starts) == len(set(starts)) == 3
@@ -104,7 +104,7 @@ def test_a_folder_that_workers_cannot_see_is_explained(client, folder, monkeypat
 
 
 def test_workers_of_another_release_are_refused(client, folder, monkeypatch):
-    monkeypatch.setattr(workers, "__version__", "99.0")
+    monkeypatch.setattr(cluster, "__version__", "99.0")
     with pytest.raises(InputError, match=f"needs supertopics 99.0, but .* {st.__version__}"):
         analyze(folder, scheduler=client)
 

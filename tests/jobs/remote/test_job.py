@@ -5,11 +5,11 @@ import json
 import pandas as pd
 import pytest
 
-from supertopics.jobs.cluster import training
+from supertopics.jobs.documents import DocumentBatches, held_documents
 from supertopics.jobs.folder import FIT_FILES
-from supertopics.models.gibbs import validation
+from supertopics.models.gibbs import validation, weighing
 from supertopics.text import Vectorizer
-from tests.jobs.cluster.folders import analyze, assert_same_files, make_table, write_folder
+from tests.jobs.remote.folders import analyze, assert_same_files, make_table, write_folder
 
 
 @pytest.mark.parametrize(
@@ -41,7 +41,7 @@ def test_sampling_changes_neither_model_nor_rows_nor_scores(
     assert there.model.vectorizer.vocabulary_ == here.model.vectorizer.vocabulary_
     assert (there.summary.topic_word == here.summary.topic_word).all()
     assert_same_files(here.save(tmp_path / "a"), there.save(tmp_path / "b"), ["documents.csv"])
-    assert there._documents is None
+    assert isinstance(held_documents(there), DocumentBatches)
     pd.testing.assert_frame_equal(there.documents, here.documents)
 
     metrics = json.loads((tmp_path / "b" / "metrics.json").read_text())
@@ -56,7 +56,7 @@ def test_sampling_changes_neither_model_nor_rows_nor_scores(
 
 
 def test_the_cut_of_the_files_changes_nothing(client, folder, tmp_path, small_sample, monkeypatch):
-    monkeypatch.setattr(training, "ROWS_WEIGHED_AT_ONCE", 100)
+    monkeypatch.setattr(weighing, "ROWS_WEIGHED_AT_ONCE", 100)
     # No row is counted on the client.
     monkeypatch.setattr(Vectorizer, "_streams", None)
     recut = write_folder(make_table(), tmp_path / folder.name, (133, 134, 290))

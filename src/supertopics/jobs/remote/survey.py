@@ -9,13 +9,16 @@ import numpy as np
 import pandas as pd
 
 from supertopics.core import progress
+from supertopics.core.corpus import Corpus
 from supertopics.core.errors import InputError
-from supertopics.jobs.cluster.pieces import Piece, cut_into_pieces, digest_of
-from supertopics.jobs.dataset import Dataset, column_keys
+from supertopics.core.options import spell
+from supertopics.jobs.columns import column_keys, read_columns
+from supertopics.jobs.remote.pieces import Piece, cut_into_pieces, digest_of
+from supertopics.jobs.remote.texts import RemoteTexts
 from supertopics.jobs.settings import Settings
+from supertopics.models.running.cluster import ClusterExecutor
 from supertopics.models.running.executor import Job, Monitor
-from supertopics.models.running.workers import Workers
-from supertopics.tables import Table, parquet_parts, read_corpus
+from supertopics.tables import Table, parquet_parts
 from supertopics.tables.corpus import _only_text_column
 from supertopics.tables.sources import read_tables
 from supertopics.tables.table import Request
@@ -35,15 +38,6 @@ class Folder:
     columns: dict[str, list[str]]
 
 
-@dataclass(frozen=True)
-class Survey:
-    """`dataset` has every row, but its texts are left blank."""
-
-    dataset: Dataset
-    pieces: list[Piece]
-    n_characters: int
-
-
 def find_folder(data: Any, settings: Settings) -> Folder | None:
     """None unless `data` is a folder of Parquet files that hold the texts."""
     if not isinstance(data, str | os.PathLike) or not os.fspath(data):
@@ -59,7 +53,7 @@ def find_folder(data: Any, settings: Settings) -> Folder | None:
         return None
     keys["text"] = keys["text"] or [_only_text_column(opening)]
     found = {
-        option: [opening.column(key, f"--{option}") for key in dict.fromkeys(some)]
+        option: [opening.column(key, spell(option)) for key in dict.fromkeys(some)]
         for option, some in keys.items()
     }
     if any(names_files(column, settings.reading) for column in found["text"]):
@@ -69,35 +63,46 @@ def find_folder(data: Any, settings: Settings) -> Folder | None:
     return Folder(path, opening.source, opening.description, names)
 
 
-def take_survey(folder: Folder, settings: Settings, workers: Workers) -> Survey:
+def take_survey(folder: Folder, settings: Settings, executor: ClusterExecutor) -> Corpus:
     """Cells are parsed here and together, so that no file's own values decide what they mean."""
+    check_folder_is_shared(executor, folder.path)
     columns = folder.columns
     short = list(dict.fromkeys(n for o, names in columns.items() if o != "text" for n in names))
     pieces = cut_into_pieces(folder.path, columns["text"])
     jobs = [Job(f"reading {piece.name}", _survey_piece, (piece, short)) for piece in pieces]
-    found = list(workers.stream(jobs, "Reading"))
-    has_text, text_ids = (np.concatenate([f[n] for f in found]) for n in ("has_text", "text_ids"))
+    found = list(executor.stream(jobs, "Reading"))
+    has_text, copies = (np.concatenate([f[n] for f in found]) for n in ("has_text", "copies"))
 
     cells = _joined([frame for part in found for frame in part.pop("frames")], len(has_text))
     cells = cells.assign(**{name: None for name in columns["text"] if name not in short})
-    id, group, time = (next(iter(columns[option]), None) for option in ("id", "group", "time"))
-    corpus = read_corpus(
-        cells,
-        text=columns["text"],
-        target=columns["target"],
-        task=settings.task,
-        id=id,
-        group=group,
-        time=time,
-        controls=columns["control"],
-        options=replace(settings.reading, text_files=False),
+    reading = replace(settings.reading, text_files=False)
+    corpus = read_columns(cells, columns, replace(settings, reading=reading))
+    pieces = [replace(p, digest=part["digest"]) for p, part in zip(pieces, found, strict=True)]
+    n_characters = sum(part["n_characters"] for part in found)
+    return replace(
+        corpus,
+        texts=RemoteTexts(executor, pieces, corpus.positions, n_characters),
+        has_text=has_text,
+        copies=copies,
+        source=folder.source,
+        description=folder.description,
     )
-    corpus = replace(corpus, source=folder.source, description=folder.description)
-    return Survey(
-        Dataset.of_hashes(corpus, has_text, text_ids),
-        [replace(piece, digest=part["digest"]) for piece, part in zip(pieces, found, strict=True)],
-        sum(part["n_characters"] for part in found),
-    )
+
+
+def check_folder_is_shared(executor: ClusterExecutor, folder: Path) -> None:
+    for address, obstacle in executor.ask_workers(_obstacle_to, folder).items():
+        if obstacle:
+            raise InputError(
+                f"The worker {address} cannot see {folder} ({obstacle}). Workers read the files "
+                "themselves, so mount or copy the folder to that path on each."
+            )
+
+
+def _obstacle_to(folder: Path) -> str | None:
+    try:
+        return None if any(folder.iterdir()) else "it is empty there"
+    except OSError as error:
+        return error.strerror or str(error)
 
 
 def _opening_rows(path: Path, request: Request) -> Table:
@@ -111,7 +116,7 @@ def _survey_piece(piece: Piece, short_columns: list[str], monitor: Monitor) -> d
     texts = piece.texts()
     return {
         "has_text": np.array([bool(text) for text in texts]),
-        "text_ids": text_fingerprints(texts),
+        "copies": text_fingerprints(texts),
         "n_characters": sum(map(len, texts)),
         "digest": digest_of(texts),
         "frames": piece.frames(short_columns) if short_columns else [],

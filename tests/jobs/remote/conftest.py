@@ -1,7 +1,7 @@
 import pytest
 
-from supertopics.jobs.cluster import pieces, sample
-from tests.jobs.cluster.folders import analyze, make_table, write_folder
+from supertopics.jobs.remote import pieces, sample
+from tests.jobs.remote.folders import analyze, make_table, write_folder
 
 
 @pytest.fixture(scope="session")

@@ -1,0 +1,119 @@
+"""The one container of rows, from the reader to the report."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from supertopics.core.arrays import Array, Counts, Stored
+from supertopics.core.targets import Target
+
+_PER_ROW = (
+    *("texts", "target", "ids", "groups", "times", "controls", "segments", "index"),
+    *("has_text", "copies", "counts", "passages", "positions"),
+)
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """Rows in input order. `texts` and `counts` may be `Stored` on a cluster's workers.
+
+    Attributes
+    ----------
+    texts : "" where blank; several columns are joined by a blank line. None for ready counts
+    groups : objects of str
+    times : datetime64, or float64 for plain numbers
+    controls : float columns with NaN gaps, or object columns of str with None gaps
+    segments : columns of group names
+    index : of the user's DataFrame
+    has_text : False where the text is blank; such a row is neither trained on nor scored
+    copies : equal for texts that repeat each other
+    counts : (rows, words) sparse
+    passages : what a model's `prepare` adds, such as embeddings; it has `take`
+    positions : each row's place in the input
+    parents : each label's ancestors, nearest first
+    text_columns, id_column : names that can be passed back as `text` and `id`
+    source : the file's base name, or words such as "a DataFrame"
+    description : the format and dialect, for the user to read
+    notes : what the reader decided or set aside, and why
+    """
+
+    texts: Any
+    target: Target | None = None
+    ids: list[str] | None = None
+    groups: Array | None = None
+    times: Array | None = None
+    controls: pd.DataFrame | None = None
+    segments: pd.DataFrame | None = None
+    index: pd.Index | None = None
+    has_text: Array = field(default_factory=lambda: np.empty(0, dtype=bool))
+    copies: Array | None = None
+    counts: Counts = None
+    passages: Any = None
+    positions: Array = field(default_factory=lambda: np.empty(0, dtype=int))
+
+    parents: Mapping[Any, Sequence[Any]] | None = None
+    text_columns: list[str] = field(default_factory=list)
+    id_column: str | None = None
+    source: str = "a list"
+    description: str = "in memory"
+    has_header: bool = True
+    notes: list[str] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        if not len(self.has_text):
+            filled = self.counts.getnnz(axis=1) if self.texts is None else map(len, self.texts)
+            object.__setattr__(self, "has_text", np.fromiter(filled, dtype=int) > 0)
+        if not len(self.positions):
+            object.__setattr__(self, "positions", np.arange(len(self.has_text)))
+
+    def __len__(self) -> int:
+        return len(self.has_text)
+
+    def take(self, rows: Array) -> Self:
+        """The rows at these positions, or where this mask is true."""
+        places = np.flatnonzero(rows) if rows.dtype == bool else rows
+        return replace(self, **{name: _take(getattr(self, name), places) for name in _PER_ROW})
+
+    def in_memory(self) -> Self:
+        stored = {name: part for name, part in vars(self).items() if isinstance(part, Stored)}
+        return replace(self, **{name: part.fetch() for name, part in stored.items()})
+
+    @property
+    def labelled(self) -> Array:
+        """Rows with both a text and a target."""
+        if self.target is None:
+            return np.zeros_like(self.has_text)
+        return np.asarray(self.has_text & self.target.labelled)
+
+    @property
+    def classes(self) -> Array:
+        return np.empty(0) if self.target is None else self.target.classes
+
+    @property
+    def strata(self) -> Array | None:
+        return None if self.target is None else self.target.strata
+
+    @property
+    def split_keys(self) -> Array | None:
+        """The `groups` of `fit` and of the splits: moments in order, or else the groups."""
+        if self.times is None:
+            return self.groups
+        return np.asarray(pd.factorize(self.times, sort=True)[0].astype("datetime64[s]"))
+
+    @property
+    def n_words(self) -> Array:
+        """The known words of each text."""
+        return np.asarray(self.counts.sum(axis=1)).ravel()
+
+
+def _take(column: Any, rows: Array) -> Any:
+    if column is None:
+        return None
+    if isinstance(column, list):
+        return [column[row] for row in rows]
+    if isinstance(column, pd.DataFrame):
+        return column.take(rows).reset_index(drop=True)
+    return column[rows] if hasattr(column, "shape") else column.take(rows)

@@ -1,0 +1,130 @@
+"""What every kind of target must answer for."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+from typing import ClassVar, Self
+
+import numpy as np
+
+from supertopics.core.arrays import Array, Counts
+from supertopics.core.errors import InputError
+from supertopics.core.labels import Task
+from supertopics.core.predictions import Predictions
+from supertopics.core.splits import Split
+from supertopics.core.targets.tally import Tally
+
+
+@dataclass(frozen=True)
+class Target(ABC):
+    """One value per row.
+
+    Attributes
+    ----------
+    reason : why this kind, as a clause that can follow "because"
+    values : as an estimator's `fit` takes them, with NaN or None where a row is unlabelled
+    task : the kind's name in `--task`
+    family : how its cells are read, and which of a model's estimators fits it
+    description, trivial_guess : the kind and its trivial baseline, in words
+    score_names : the main score first
+    penalties, cuts : those that a linear baseline tries. The first is the default, and wins a tie
+    """
+
+    name: str
+    reason: str
+    values: Array
+
+    task: ClassVar[str]
+    family: ClassVar[Task]
+    description: ClassVar[str]
+    trivial_guess: ClassVar[str]
+    score_names: ClassVar[tuple[str, str]]
+    penalties: ClassVar[tuple[float, ...]]
+    cuts: ClassVar[tuple[float, ...]] = (0.0,)
+
+    @classmethod
+    def of(cls, values: Array, name: str = "target", reason: str = "it was asked for") -> Self:
+        return cls(name, reason, values)
+
+    def take(self, rows: Array) -> Self:
+        return replace(self, values=self.values[rows])
+
+    def among(self, has_text: Array) -> Self:
+        """The same rows, of which only those with text can teach or test anything."""
+        return self
+
+    @property
+    @abstractmethod
+    def labelled(self) -> Array:
+        """(rows,) bool."""
+
+    @property
+    @abstractmethod
+    def outcomes(self) -> Array:
+        """(rows, outputs): the number, or an indicator for each of `classes`."""
+
+    @property
+    def classes(self) -> Array:
+        """The labels, if it has any."""
+        return np.empty(0)
+
+    @property
+    def strata(self) -> Array | None:
+        """A code per row, of which every part of a split should get its share."""
+        return None
+
+    def can_teach(self, rows: Array) -> bool:
+        """Whether a model can be fitted to these rows."""
+        return True
+
+    @abstractmethod
+    def doubts(self, has_text: Array, split: Split) -> list[str]:
+        """Warnings about what can be learnt and tested with this split."""
+
+    def aligned(self, predictions: Predictions, classes: Array) -> Predictions:
+        """With a column for each of our classes, from a model that knew only its own `classes`."""
+        return predictions
+
+    def tally(self, predictions: Predictions) -> Tally:
+        """What each labelled row adds to the scores."""
+        said, known = self._said(predictions), self.labelled
+        if said is None or not known.any():
+            raise InputError("Scores need predictions, and at least one row with a target.")
+        return self._tally(known, said[known])
+
+    def scores(self, predictions: Predictions) -> dict[str, float]:
+        """By name, the main one first. Unlabelled rows are left out."""
+        return self.tally(predictions).overall()
+
+    def main_score(self, predictions: Predictions) -> float:
+        return self.scores(predictions)[self.score_names[0]]
+
+    @abstractmethod
+    def _said(self, predictions: Predictions) -> Array | None:
+        """The part of the predictions that is scored."""
+
+    @abstractmethod
+    def _tally(self, rows: Array, said: Array) -> Tally: ...
+
+    @abstractmethod
+    def decide(self, scores: Array) -> Predictions:
+        """From a linear model's scores."""
+
+    @abstractmethod
+    def trivial_scores(self, n_new: int) -> Array:
+        """The best constant guess, for `decide`."""
+
+    @abstractmethod
+    def linear_scores(self, features: Counts, new: Counts, penalty: float, seed: int) -> Array:
+        """Fit a linear model to these rows' `features`, and score the `new` ones."""
+
+    @abstractmethod
+    def control_sources(self, design: Counts, new: Counts, from_text: Array) -> Array:
+        """(sources, new rows[, labels]): what the controls predict, and last what the text does."""
+
+    @abstractmethod
+    def join(self, sources: Array, new: Array) -> Array:
+        """Weigh these rows' `control_sources` to fit them, and score the `new` sources."""
+
+    @abstractmethod
+    def sureness(self, predictions: Predictions, rows: Array) -> tuple[Array, Array]:
+        """For unlabelled `rows`: a kind to take turns over, and how little a label would teach."""

@@ -1,0 +1,103 @@
+"""What each topic is called, and which topics are reported together as one theme."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from supertopics.core.arrays import Array
+
+
+@dataclass(frozen=True)
+class Topic:
+    """How one topic is shown.
+
+    Attributes
+    ----------
+    theme : blank if the topic is a theme of its own, under its name
+    side : "higher", "lower", or blank if its theme isn't split
+    dropped : whether the user left it out of the themes. It still takes part in predictions
+    in_codebook : whether the user's codebook gave its theme
+    fitted_name, fitted_theme : as the fit gave them, which tells the user's edits apart
+    suggested_name, description : what a language model wrote, if one was asked
+    """
+
+    name: str
+    theme: str = ""
+    side: str = ""
+    dropped: bool = False
+    in_codebook: bool = False
+    fitted_name: str = ""
+    fitted_theme: str = ""
+    suggested_name: str = ""
+    description: str = ""
+
+    @classmethod
+    def fitted(cls, name: str, theme: str = "", side: str = "", *, coded: bool = False) -> "Topic":
+        return cls(name, theme, side, in_codebook=coded, fitted_name=name, fitted_theme=theme)
+
+    @property
+    def subject(self) -> str:
+        """The name of its theme."""
+        return self.theme or self.name
+
+    @property
+    def named_by_user(self) -> bool:
+        return self.name not in (self.fitted_name, self.suggested_name)
+
+    @property
+    def named_by_language_model(self) -> bool:
+        return self.name == self.suggested_name != self.fitted_name
+
+    @property
+    def themed_by_user(self) -> bool:
+        if not self.theme:
+            return self.named_by_user
+        return self.in_codebook or self.theme != self.fitted_theme
+
+
+class Group(NamedTuple):
+    """The topics of one theme, or of one of its sides."""
+
+    theme: str
+    side: str
+    topics: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Themes:
+    """A `Topic` for each of a model's topics, by number."""
+
+    topics: tuple[Topic, ...]
+
+    @classmethod
+    def of_names(cls, names: Sequence[str]) -> "Themes":
+        return cls(tuple(Topic.fitted(name) for name in names))
+
+    def __iter__(self) -> Iterator[Topic]:
+        return iter(self.topics)
+
+    def __len__(self) -> int:
+        return len(self.topics)
+
+    @property
+    def names(self) -> list[str]:
+        return [topic.name for topic in self.topics]
+
+    def groups(self, *, by_side: bool = True) -> list[Group]:
+        """In the order of their first topics, and without those that were dropped."""
+        members: dict[tuple[str, str], list[int]] = {}
+        for number, topic in enumerate(self.topics):
+            if not topic.dropped:
+                members.setdefault((topic.subject, topic.side if by_side else ""), []).append(
+                    number
+                )
+        return [Group(*key, tuple(numbers)) for key, numbers in members.items()]
+
+    def membership(self, groups: Sequence[Group]) -> Array:
+        """(topics, groups) bool. Mentions times this are the groups', and so are shares."""
+        matrix = np.zeros((len(self.topics), len(groups)), dtype=bool)
+        for column, group in enumerate(groups):
+            matrix[list(group.topics), column] = True
+        return matrix

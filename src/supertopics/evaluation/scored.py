@@ -1,0 +1,37 @@
+"""A corpus with what a model said about it: the input of every evaluation."""
+
+from dataclasses import dataclass, field
+
+from supertopics.core.corpus import Corpus
+from supertopics.core.passages import AssignedPassages
+from supertopics.core.predictions import Predictions
+from supertopics.core.splits import Split
+
+
+@dataclass(frozen=True)
+class ScoredCorpus:
+    """
+    Attributes
+    ----------
+    corpus : in memory, with its counts
+    predictions : for all rows, with a column for each of the target's classes. `output` is None
+        for an unsupervised model, even given a target
+    from_topics : for the held-out rows only, what the topics alone say. None where
+        `predictions` already comes from the topics alone
+    passages : of all rows; None for ready counts
+    """
+
+    corpus: Corpus
+    split: Split
+    predictions: Predictions
+    from_topics: Predictions | None = None
+    passages: AssignedPassages | None = field(default=None, repr=False)
+    seed: int = 0
+
+    @property
+    def supervised(self) -> bool:
+        return self.predictions.output is not None
+
+    def topics_alone(self) -> Predictions:
+        """What the topics say about the held-out rows; effects are estimated from its shares."""
+        return self.from_topics or self.predictions.take(self.split.held_out)

@@ -1,0 +1,157 @@
+"""An entry for each model. Its estimators are imported only when they are asked for."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from importlib import import_module
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Any
+
+from supertopics.core.errors import import_extra
+
+if TYPE_CHECKING:
+    from supertopics.models.base import TopicModel
+
+
+@dataclass(frozen=True)
+class Extra:
+    """An optional install: its name, the module that it brings, and that in words."""
+
+    name: str
+    module: str
+    title: str
+
+
+@dataclass(frozen=True)
+class ModelEntry:
+    """
+    Attributes
+    ----------
+    name : in `--model` and metrics.json
+    title, method, citation : for the report
+    module : where its estimators are
+    estimators : a class's name for each family of target that it fits; under None, for no target
+    engine : the package whose version bears on its results
+    options : those that only some models have, and that this one has
+    defaults : parameters that a job sets when it makes the estimator itself
+    automatic : whether `auto` may choose it when no option asks for it
+    reads_on_workers : whether it can be fitted to rows that stay on a cluster
+    """
+
+    name: str
+    title: str
+    method: str
+    citation: str
+    module: str
+    estimators: Mapping[str | None, str]
+    engine: str = "numpy"
+    extra: Extra | None = None
+    options: tuple[str, ...] = ()
+    defaults: Mapping[str, Any] = field(default_factory=dict)
+    automatic: bool = False
+    reads_on_workers: bool = False
+
+    def estimator_class(self, name: str) -> "type[TopicModel]":
+        kind: type[TopicModel] = getattr(import_module(self.module), name)
+        return kind
+
+    @property
+    def supervised(self) -> bool:
+        return any(family is not None for family in self.estimators)
+
+    def is_installed(self) -> bool:
+        try:
+            return self.extra is None or find_spec(self.extra.module) is not None
+        except (ImportError, ValueError):
+            return False
+
+    def require_extra(self, needed_for: str) -> None:
+        if self.extra is not None:
+            import_extra(self.extra.module, extra=self.extra.name, needed_for=needed_for)
+
+
+def _for_labels(estimator: str) -> dict[str | None, str]:
+    return {"class": estimator, "multilabel": estimator}
+
+
+_NEURAL: dict[str, Any] = {
+    "module": "supertopics.models.neural",
+    "engine": "torch",
+    "extra": Extra("neural", "torch", "PyTorch"),
+    "options": ("word_vectors",),
+}
+# `auto` takes the first that suits the target and the options.
+_ENTRIES = (
+    ModelEntry(
+        "lantm",
+        "LANTM",
+        "the label aligned neural topic model, whose topics depend on the label",
+        "Chen et al. 2025",
+        estimators=_for_labels("LANTM"),
+        automatic=True,
+        **_NEURAL,
+    ),
+    ModelEntry(
+        "slda",
+        "sLDA",
+        "supervised latent Dirichlet allocation, by Gibbs sampling",
+        "McAuliffe and Blei 2007",
+        "supertopics.models.gibbs",
+        _for_labels("SLDAClassifier") | {"number": "SLDARegressor"},
+        engine="numba",
+        options=("shards", "combine", "scheduler"),
+        # People read these topics, and under Eq. 3 the same common words lead most of them.
+        defaults={"exclusivity": 1.0},
+        automatic=True,
+        reads_on_workers=True,
+    ),
+    ModelEntry(
+        "scholar",
+        "SCHOLAR",
+        "a neural topic model with a classifier on the topic shares",
+        "Card et al. 2018",
+        estimators=_for_labels("SCHOLAR"),
+        **_NEURAL,
+    ),
+    ModelEntry(
+        "etm",
+        "ETM",
+        "the embedded topic model",
+        "Dieng et al. 2020",
+        estimators={None: "ETM"},
+        **_NEURAL,
+    ),
+    ModelEntry(
+        "ecrtm",
+        "ECRTM",
+        "a neural topic model with embedding clustering regularisation",
+        "Wu et al. 2023",
+        estimators={None: "ECRTM"},
+        **_NEURAL,
+    ),
+    ModelEntry(
+        "prodlda",
+        "ProdLDA",
+        "latent Dirichlet allocation with a product of experts",
+        "Srivastava and Sutton 2017",
+        estimators={None: "ProdLDA"},
+        **_NEURAL,
+    ),
+)
+MODELS = {entry.name: entry for entry in _ENTRIES}
+
+
+def estimator_names() -> list[str]:
+    return list(dict.fromkeys(n for entry in MODELS.values() for n in entry.estimators.values()))
+
+
+def estimator_class(name: str) -> "type[TopicModel] | None":
+    owners = (entry for entry in MODELS.values() if name in entry.estimators.values())
+    return next((entry.estimator_class(name) for entry in owners), None)
+
+
+def entry_of(estimator: "TopicModel") -> ModelEntry:
+    """A user's subclass goes by its parent's entry."""
+    kinds = [kind.__name__ for kind in type(estimator).__mro__]
+    owners = (e for kind in kinds for e in MODELS.values() if kind in e.estimators.values())
+    own = ModelEntry(kinds[0], kinds[0], "a model of your own", "", "", {})
+    return next(owners, own)
