@@ -1,8 +1,7 @@
 import pandas as pd
 import pytest
 
-from supertopics.models.base import default_n_topics
-from supertopics.models.checks import check_groups
+from supertopics.models.base import check_groups, default_n_topics
 
 DAYS = pd.Series(pd.date_range("2024-01-01", periods=3))
 

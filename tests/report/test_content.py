@@ -163,7 +163,7 @@ def test_bad_report_data_is_an_input_error(damage, message):
 def test_a_quote_is_the_passage_about_the_topic():
     case = planted()
     text = "Nothing here. " * 40 + "Then w0x and w1x came. " + "Nothing more. " * 40
-    pieces = Quoter([text], None, case.annotate, None, 100).document(0, {0: 1, 1: 1})["quote"]
+    pieces = Quoter([text], None, case.annotate, [1], 100).document(0, {0: 1, 1: 1})["quote"]
     assert pieces[:4] == ["… Then ", "w0x", " and ", "w1x"]
     assert pieces[-1].endswith("…")
     assert len("".join(pieces)) <= 104

@@ -62,7 +62,8 @@ def _automatic(settings: Settings, target: Target | None) -> tuple[ModelEntry, l
 
 def _estimator_of(entry: ModelEntry, target: Target | None) -> TopicModel:
     """For a target that the model doesn't fit, its first estimator, which may ignore it."""
-    name = entry.estimators.get(target and target.family, next(iter(entry.estimators.values())))
+    family = None if target is None else target.family
+    name = entry.estimators.get(family, next(iter(entry.estimators.values())))
     return entry.estimator_class(name)(**entry.defaults)
 
 

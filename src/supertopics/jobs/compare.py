@@ -105,7 +105,7 @@ def compare(
     with config_context(transform_output="default"):
         table = try_candidates(templates, topic_counts, corpus, cuts, settings)
     best = table[table["recommended"]].iloc[0]
-    score_name = corpus.target and corpus.target.score_names[0]
+    score_name = None if corpus.target is None else corpus.target.score_names[0]
     return Comparison(table, best["model"], int(best["n_topics"]), score_name)
 
 

@@ -28,7 +28,7 @@ class DocumentsField:
 
     def __get__(self, analysis: Any, owner: type | None = None) -> pd.DataFrame:
         if analysis is None:
-            raise AttributeError("documents")  # So that the field has no default.
+            return self
         if isinstance(held := held_documents(analysis), DocumentBatches):
             with closing(held.tables(analysis.model)) as tables:
                 analysis.documents = pd.concat(tables, ignore_index=True)

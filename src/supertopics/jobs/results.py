@@ -33,7 +33,7 @@ class Analysis:
 
     model: TextModel
     topics: pd.DataFrame
-    documents: DocumentsField = DocumentsField()
+    documents: pd.DataFrame
     effects: pd.DataFrame
     metrics: dict[str, Any]
     summary: TopicSummary
@@ -71,3 +71,7 @@ class Analysis:
     def __repr__(self) -> str:
         size = f"{self.metrics['read']['rows']:,} documents, {len(self.topics)} topics"
         return f"<Analysis: {self.metrics['model']}, {size}>"
+
+
+# In the class's body, the dataclass would take this for the field's default.
+Analysis.documents = DocumentsField()

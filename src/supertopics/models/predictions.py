@@ -7,7 +7,7 @@ import pandas as pd
 
 from supertopics.core.arrays import Array
 from supertopics.core.corpus import Corpus
-from supertopics.core.labels import decode_labels
+from supertopics.core.labels import LabelForm, decode_labels
 from supertopics.core.predictions import Predictions
 from supertopics.models.base import TopicClassifier, TopicModel
 
@@ -38,7 +38,7 @@ def predicted_values(estimator: TopicModel, predictions: Predictions) -> Array |
     """Numbers, labels or lists of labels."""
     if not isinstance(estimator, TopicClassifier) or predictions.chosen is None:
         return predictions.output
-    form = "lists" if estimator.is_multilabel() else "single"
+    form: LabelForm = "lists" if estimator.is_multilabel() else "single"
     return decode_labels(predictions.chosen, estimator.classes_, form)
 
 

@@ -15,7 +15,7 @@ from hypothesis import strategies as some
 import supertopics as st
 from supertopics.models.storage import archive
 
-SAVED = Path(__file__).parents[1] / "compatibility" / "models"
+SAVED = Path(__file__).parents[2] / "compatibility" / "models"
 KINDS = ["lantm", "lantm-several", "scholar", "slda-number", "slda-several"]
 TEXTS = ["invoice refund parcel", "crash"]
 seeded = settings(derandomize=True, deadline=None, max_examples=120, database=None)
