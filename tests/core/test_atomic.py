@@ -64,7 +64,7 @@ def test_a_kill_at_any_step_leaves_one_whole_set(tmp_path):
     outcomes = []
     for step in itertools.count(1):
         folder = fill(tmp_path / str(step), OLD)
-        command = [sys.executable, "-S", "-c", WRITER, atomic.__file__, folder, str(step)]
+        command = [sys.executable, "-c", WRITER, atomic.__file__, folder, str(step)]
         writer = subprocess.run(command, capture_output=True, text=True)
         assert not writer.stderr
         finish_interrupted_commit(folder)
@@ -73,7 +73,7 @@ def test_a_kill_at_any_step_leaves_one_whole_set(tmp_path):
             break
         if outcomes[-1] == OLD:
             for draft in folder.glob(".*"):
-                if not (draft / "lock").exists():
+                if not (draft / "claimed").exists():
                     os.utime(draft, (0, 0))  # Only age shows that an unclaimed draft is stale.
             write_new(folder)
             assert contents(folder) == NEW  # The dead writer's draft is swept.

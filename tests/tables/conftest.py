@@ -1,5 +1,7 @@
 import pytest
 
+from supertopics.core.options import spelling_flags
+
 
 @pytest.fixture
 def saved(tmp_path):
@@ -12,3 +14,9 @@ def saved(tmp_path):
         return path
 
     return save
+
+
+@pytest.fixture(autouse=True)
+def _messages_name_flags():
+    with spelling_flags():
+        yield

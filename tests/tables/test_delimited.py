@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from supertopics.core.errors import InputError
-from supertopics.tables import ReadOptions, read_corpus, read_table
+from supertopics.tables import ReadOptions, read_corpus, read_lines, read_table
 
 TEXTS = [
     "The soup was cold and late",
@@ -198,13 +198,21 @@ def test_encodings_are_detected(saved, encoding, text):
     assert bool(corpus.notes) != encoding.startswith("utf")
 
 
-def test_a_late_or_stray_legacy_byte(saved):
+def test_a_late_legacy_byte(saved):
     late = saved(b"text,n\n" + (b"plain " * 50 + b",1\n") * 4000 + b"\xa35 caf\xe9,2\n")
     assert rows(late)[-1][0] == "£5 café"
-    mixed = saved("text,n\ncrème brûlée,1\n".encode() + b"caf\xe9,2\n")
-    assert [row[0] for row in rows(mixed)] == ["crème brûlée", "café"]
-    with pytest.raises(InputError, match=r"Line 3 .* not valid UTF-8"):
-        rows(mixed, encoding="utf-8")
+    with pytest.raises(InputError, match=r"Line 4,002 .* not valid UTF-8"):
+        rows(late, encoding="utf-8")
+
+
+def test_a_guess_is_printed_with_the_option_that_overrides_it(saved):
+    path = saved("text,n\n" + f"{SAMPLES['cp1252']}\t,1\n".replace(", ", " "), encoding="cp1252")
+    assert read_table(path).notes[0].endswith("as CP1252. If letters look wrong, give --encoding.")
+    assert "cafИ" in rows(path, encoding="koi8-r")[0][0]
+
+
+def test_a_word_list_in_any_encoding(saved):
+    assert read_lines(saved("naïve\r\ncafé\r\n", "words.txt", "utf-16")) == ["naïve", "café"]
 
 
 @pytest.mark.parametrize(

@@ -170,7 +170,7 @@ def test_a_folder_of_parquet_parts(saved, tmp_path):
 DOCUMENTS = {
     "news/README.TXT": b"About",
     "news/.DS_Store": b"\0",
-    "news/sport/10.txt": b"\xa35 a ticket",
+    "news/sport/10.txt": "The café asks £5 – a fair price".encode("cp1252"),
     "news/sport/2.txt": "Goal!\r\n".encode("utf-16"),
     "news/sport/logo.png": b"\x89PNG",
     "news/tech/1001": b"",
@@ -183,7 +183,7 @@ def test_a_folder_and_its_zip_agree(saved, tmp_path):
     archive = saved(zipped(DOCUMENTS | {"__MACOSX/news/tech/._1001": b"\0"}), "news.zip")
     for source in (tmp_path / "news", archive):
         corpus = read_corpus(source, default_target=True)
-        assert corpus.texts == ["Goal!\n", "£5 a ticket", ""]
+        assert corpus.texts == ["Goal!\n", "The café asks £5 – a fair price", ""]
         assert corpus.ids == ["sport/2.txt", "sport/10.txt", "tech/1001"]
         assert corpus.target.values.tolist() == ["sport", "sport", "tech"]
         assert "'README.TXT', 'logo.png'" in corpus.notes[0]

@@ -16,7 +16,8 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO
+
+from filelock import FileLock
 
 from supertopics.core.errors import InputError, SupertopicsError
 
@@ -65,6 +66,7 @@ def finish_interrupted_commit(folder: str | os.PathLike[str]) -> None:
 
 @contextmanager
 def explaining_write_errors(path: Path) -> Iterator[None]:
+    """Turn an OSError into an error that names `path` and the mend."""
     try:
         yield
     except BrokenPipeError:
@@ -100,6 +102,7 @@ def check_replaceable(destination: Path) -> None:
 @contextmanager
 def _draft_in(folder: Path) -> Iterator[Path]:
     draft = folder / f"{_DRAFT_PREFIX}{secrets.token_hex(8)}"
+    lock = FileLock(draft / "lock")
     check_replaceable(draft)
     created = [path for path in (folder, *folder.parents) if not path.exists()]
     finish_interrupted_commit(folder)
@@ -107,11 +110,12 @@ def _draft_in(folder: Path) -> Iterator[Path]:
         shutil.rmtree(stale, ignore_errors=True)
     try:
         (draft / "staging").mkdir(parents=True)
-        with (draft / "lock").open("wb", buffering=0) as lock:
-            if _try_lock(lock):
-                lock.write(b"1")
-            yield draft
+        with suppress(OSError):  # Some network drives have no locks.
+            lock.acquire()
+            (draft / "claimed").touch()
+        yield draft
     finally:
+        lock.release()
         if not (draft / "ready").exists():
             shutil.rmtree(draft, ignore_errors=True)
         for path in created:
@@ -125,31 +129,13 @@ def _drafts(folder: Path) -> list[Path]:
 
 
 def _is_abandoned(draft: Path) -> bool:
-    with suppress(OSError), (draft / "lock").open("r+b") as lock:
-        if os.fstat(lock.fileno()).st_size:
-            return _try_lock(lock)
-    # Where the file system has no locks, a commit is safe to finish and a draft must grow old.
-    with suppress(OSError):
-        return (draft / "ready").is_dir() or (
-            time.time() - draft.stat().st_mtime > _UNCLAIMED_SECONDS
-        )
+    with suppress(OSError):  # Among them the timeout, which says that the writer lives.
+        if not (draft / "claimed").exists():
+            age = time.time() - draft.stat().st_mtime
+            return (draft / "ready").is_dir() or age > _UNCLAIMED_SECONDS
+        with FileLock(draft / "lock", blocking=False):
+            return True
     return False
-
-
-def _try_lock(file: IO[bytes]) -> bool:
-    """Lock the file until it is closed."""
-    try:
-        if sys.platform == "win32":
-            import msvcrt
-
-            msvcrt.locking(file.fileno(), msvcrt.LK_NBLCK, 1)
-        else:
-            import fcntl
-
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except OSError:
-        return False
-    return True
 
 
 def _prepare(staged: Path, destination: Path) -> None:

@@ -44,8 +44,6 @@ def split_commas(values: list[str] | None) -> list[str]:
 
 def _words_in(path: Path) -> list[str]:
     """One on a line, or with commas between."""
-    from supertopics.tables.charsets import detect_charset
-    from supertopics.tables.streams import Stream
+    from supertopics.tables import read_lines
 
-    stream = Stream.of_file(path.expanduser())
-    return split_commas(list(detect_charset(stream, None).lines(stream)))
+    return split_commas(read_lines(path))

@@ -3,11 +3,12 @@
 from supertopics.core.atomic import finish_interrupted_commit, replacing_file, replacing_files
 from supertopics.core.options.reading import ReadOptions
 from supertopics.core.terminal import printable
+from supertopics.tables.columns.targets import target_from_values
 from supertopics.tables.corpus import corpus_from_values, read_corpus, read_corpus_batches
-from supertopics.tables.parquet import parquet_parts
+from supertopics.tables.formats.charsets import read_lines
+from supertopics.tables.formats.parquet import parquet_parts
 from supertopics.tables.sources import read_table
 from supertopics.tables.table import Table
-from supertopics.tables.targets import target_from_values
 from supertopics.tables.writing import check_writable, write_table, write_table_batches
 
 __all__ = [
@@ -20,6 +21,7 @@ __all__ = [
     "printable",
     "read_corpus",
     "read_corpus_batches",
+    "read_lines",
     "read_table",
     "replacing_file",
     "replacing_files",

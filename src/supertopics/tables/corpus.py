@@ -13,14 +13,14 @@ from supertopics.core.options.reading import DETECT, ReadOptions
 from supertopics.core.targets import Target
 from supertopics.core.terminal import counted, shown
 from supertopics.tables.cells import cell_text, folded
-from supertopics.tables.layout import TEXT_NAMES
+from supertopics.tables.columns.metadata import parse_control, parse_groups, parse_ids
+from supertopics.tables.columns.targets import parse_target, target_from_values
+from supertopics.tables.columns.times import parse_times
+from supertopics.tables.formats.headers import TEXT_NAMES
+from supertopics.tables.formats.text_files import names_files, read_named_files
 from supertopics.tables.limits import MAX_CELL_CHARACTERS
-from supertopics.tables.metadata import parse_control, parse_groups, parse_ids
 from supertopics.tables.sources import read_tables
 from supertopics.tables.table import Column, ColumnKey, Request, Table, table_of_frame
-from supertopics.tables.targets import parse_target, target_from_values
-from supertopics.tables.text_files import names_files, read_named_files
-from supertopics.tables.times import parse_times
 
 
 def read_corpus(
@@ -45,18 +45,18 @@ def read_corpus(
     text, target, controls = _keys(text), _keys(target), _keys(controls)
     named = [key for key in (*text, *target, id, group, time, *controls) if key is not None]
     with progress.task("Reading"):
-        (table,) = read_tables(source, Request(options, named))
+        (table,) = read_tables(source, Request(options, named, only_columns=bool(text)))
         corpus = _texts_and_ids(table, text, id, id_optional, options)
-        if default_target and not target and table.is_text_folder:
+        if default_target and not target and table.format == "documents":
             target = ["label"] if table.frame["label"].notna().any() else []
-        targets = [table.column(key, "--target") for key in target]
-        given = [table.column(key, "--control") for key in controls]
+        targets = [table.column(key, "target") for key in target]
+        given = [table.column(key, "control") for key in controls]
         _refuse_shared_columns(corpus.text_columns, targets, given)
         return _with_details(
             corpus,
             parse_target(targets, task, options, corpus.notes) if targets else None,
-            None if group is None else table.column(group, "--group"),
-            None if time is None else table.column(time, "--time"),
+            None if group is None else table.column(group, "group"),
+            None if time is None else table.column(time, "time"),
             given,
             options,
         )
@@ -73,7 +73,7 @@ def read_corpus_batches(
 ) -> Iterator[Corpus]:
     """The texts and ids of `read_corpus` a batch at a time. The last batch has all the notes."""
     text = _keys(text)
-    request = Request(options, [*text, *([] if id is None else [id])], batch_rows)
+    request = Request(options, [*text, *([] if id is None else [id])], batch_rows, bool(text))
     about_id: list[str] = []
     for table in read_tables(source, request):
         corpus = _texts_and_ids(table, text, id, id_optional, options)
@@ -143,12 +143,12 @@ def _texts_and_ids(
     if len(table.frame) == 0:
         raise InputError(f"{table.source} has no rows of data.")
     notes = list(table.notes)
-    if table.is_text_folder and id_optional and any(table.find(key) is None for key in text):
+    if table.format == "documents" and id_optional and any(table.find(key) is None for key in text):
         text = []  # Columns remembered from a table mean nothing in a folder.
-    columns = [table.column(key, "--text") for key in text or [_only_text_column(table)]]
+    columns = [table.column(key, "text") for key in text or [_only_text_column(table)]]
     parts = [
         read_named_files(column, table, options, notes)
-        if not table.is_text_folder and names_files(column, options)
+        if table.format != "documents" and names_files(column, options)
         else _contents(column)
         for column in columns
     ]
@@ -156,9 +156,9 @@ def _texts_and_ids(
     if id is not None and id_optional and table.find(id) is None:
         notes.append(_no_id_note(table, id))
         id = None
-    if id is None and table.is_text_folder:
+    if id is None and table.format == "documents":
         id = "file"
-    id_column = None if id is None else table.column(id, "--id")
+    id_column = None if id is None else table.column(id, "id")
     return Corpus(
         texts=texts,
         ids=parse_ids(id_column, notes) if id_column else None,
@@ -176,7 +176,7 @@ def _no_id_note(table: Table, id: ColumnKey) -> str:
 
 
 def _only_text_column(table: Table) -> str:
-    if table.is_text_folder or len(table.names) == 1:
+    if table.format == "documents" or len(table.names) == 1:
         return table.names[0]
     if not table.names:
         raise InputError(f"{table.source} has no columns.")

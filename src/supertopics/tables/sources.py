@@ -15,21 +15,26 @@ import pandas as pd
 from supertopics.core.errors import InputError
 from supertopics.core.options.reading import DETECT, ReadOptions
 from supertopics.core.terminal import listed, shown
-from supertopics.tables.charsets import detect_charset
-from supertopics.tables.delimited import read_delimited
-from supertopics.tables.folders import folder_members, zip_members
-from supertopics.tables.parquet import PARQUET_ENDINGS, parquet_members, read_parquet
-from supertopics.tables.records import JSON_ENDINGS, looks_like_json, read_json, tables_of_records
-from supertopics.tables.streams import Stream, decompressed
-from supertopics.tables.table import Request, Table, table_of_frame
-from supertopics.tables.text_files import (
+from supertopics.tables.formats.byte_streams import Stream, decompressed
+from supertopics.tables.formats.charsets import TextFile
+from supertopics.tables.formats.delimited import read_delimited
+from supertopics.tables.formats.folders import folder_members, zip_members
+from supertopics.tables.formats.parquet import PARQUET_ENDINGS, parquet_members, read_parquet
+from supertopics.tables.formats.records import (
+    JSON_ENDINGS,
+    looks_like_json,
+    read_json,
+    tables_of_records,
+)
+from supertopics.tables.formats.text_files import (
     FOLDER_COLUMNS,
     finder_in_folder,
     is_about_the_data,
     is_text_file,
     read_text_folder,
 )
-from supertopics.tables.workbooks import check_sheet_sizes, read_workbook
+from supertopics.tables.formats.workbooks import check_sheet_sizes, read_workbook
+from supertopics.tables.table import Request, Table, table_of_frame
 
 _TABLE_ENDINGS = (
     ".csv", ".tsv", ".tab", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods",
@@ -149,10 +154,9 @@ def _read_stream(packed: Stream, request: Request) -> Iterable[Table]:
             f"{stream.name} is {other or 'a tar archive'}, which cannot be read. Give CSV, XLSX, "
             "JSON or Parquet, or a folder or zip of text files."
         )
-    charset = detect_charset(stream, request.options.encoding)
-    if request.options.delimiter is None and looks_like_json(stream, charset):
-        return read_json(stream, charset, request)
-    return read_delimited(stream, charset, request)
+    file = TextFile.of(stream, request.options.encoding)
+    is_json = request.options.delimiter is None and looks_like_json(file)
+    return (read_json if is_json else read_delimited)(file, request)
 
 
 def _read_zip(stream: Stream, request: Request) -> Iterator[Table]:

@@ -4,25 +4,31 @@ import datetime as dt
 import gzip
 import io
 import json
+import math
 import os
 import sys
 import traceback
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
 
 from supertopics.core.arrays import Array
 from supertopics.core.atomic import check_replaceable, explaining_write_errors, replacing_file
 from supertopics.core.errors import InputError
 from supertopics.core.terminal import listed, printable, shown
 from supertopics.tables.cells import COLLECTIONS, cell_text, escape_formula
-from supertopics.tables.label_sets import join_labels
+from supertopics.tables.columns.label_sets import join_labels
 
 Frames = Iterable[pd.DataFrame]
+Writer = Callable[[Frames, Any], None]
 _BLOCK_ROWS = 20_000
 _SIGNIFICANT_DIGITS = 8
 _SHEET_ROWS, _SHEET_COLUMNS, _SHEET_CELL = 1_048_576, 16_384, 32_767
@@ -51,7 +57,7 @@ def check_writable(path: str | os.PathLike[str]) -> None:
         _writer(Path(path))
 
 
-def _writer(path: Path) -> Callable[[Frames, IO[bytes]], None]:
+def _writer(path: Path) -> Writer:
     for ending, writer in _WRITERS.items():
         if path.name.lower().endswith(ending):
             return writer
@@ -62,9 +68,12 @@ def _writer(path: Path) -> Callable[[Frames, IO[bytes]], None]:
 
 
 def _blocks(frames: Frames) -> Iterator[pd.DataFrame]:
+    """Runs of rows, rounded, for the formats that spell numbers out."""
     for frame in frames:
         for start in range(0, max(1, len(frame)), _BLOCK_ROWS):
-            yield frame.iloc[start : start + _BLOCK_ROWS]
+            block = frame.iloc[start : start + _BLOCK_ROWS]
+            columns = [_rounded(c) if c.dtype.kind == "f" else c.array for _, c in block.items()]
+            yield pd.DataFrame(dict(enumerate(columns))).set_axis(block.columns, axis=1)
 
 
 def _rounded(column: pd.Series) -> Array:
@@ -78,24 +87,20 @@ def _rounded(column: pd.Series) -> Array:
 
 def _plain(cell: Any) -> Any:
     """The cell as a value that JSON has."""
+    if type(cell) is float:
+        return cell if math.isfinite(cell) else None
     if isinstance(cell, COLLECTIONS):
         return [_plain(item) for item in cell]
     if isinstance(cell, np.bool_ | np.integer | np.floating):
-        cell = cell.item()
-    if isinstance(cell, int) or (isinstance(cell, float) and np.isfinite(cell)):
+        return _plain(cell.item())
+    if isinstance(cell, int):
         return cell
     text = cell_text(cell).encode("utf-8", "replace").decode()
     return text if text or isinstance(cell, str) else None
 
 
 def _plain_rows(frame: pd.DataFrame) -> Iterator[tuple[Any, ...]]:
-    def plain(column: pd.Series) -> list[Any]:
-        if column.dtype.kind != "f":
-            return [_plain(cell) for cell in column.tolist()]
-        values = _rounded(column)
-        return list(np.where(np.isfinite(values), values.astype(object), None))  # type: ignore[call-overload]
-
-    return zip(*(plain(column) for _, column in frame.items()), strict=True)
+    return zip(*(map(_plain, column.tolist()) for _, column in frame.items()), strict=True)
 
 
 def _delimited_cell(cell: Any, delimiter: str) -> str:
@@ -109,13 +114,9 @@ def _delimited_cell(cell: Any, delimiter: str) -> str:
 
 def _delimited_blocks(frames: Frames, delimiter: str) -> Iterator[str]:
     # Arrow formats floats many times faster than pandas, but its own writer quotes every text.
-    import pyarrow as pa
-    import pyarrow.compute as pc
-
     def spelled(column: pd.Series) -> Any:
         if column.dtype.kind in "fiu":
-            values = _rounded(column) if column.dtype.kind == "f" else column
-            return pa.array(values, from_pandas=True).cast(pa.string()).fill_null("")
+            return pa.array(column, from_pandas=True).cast(pa.string()).fill_null("")
         return pa.array([_delimited_cell(c, delimiter) for c in column.tolist()], pa.string())
 
     for number, block in enumerate(_blocks(frames)):
@@ -128,8 +129,7 @@ def _delimited_blocks(frames: Frames, delimiter: str) -> Iterator[str]:
 
 
 def _write_delimited(frames: Frames, file: IO[bytes], delimiter: str = ",") -> None:
-    for text in _delimited_blocks(frames, delimiter):
-        file.write(text.encode())
+    file.writelines(text.encode() for text in _delimited_blocks(frames, delimiter))
 
 
 def _write_standard_output(frames: Frames) -> None:
@@ -158,20 +158,13 @@ def _write_json(frames: Frames, file: IO[bytes], *, as_lines: bool) -> None:
     file.write(b"" if as_lines else b"\n]\n")
 
 
-def _gzipped(write: Callable[[Frames, IO[bytes]], None]) -> Callable[[Frames, IO[bytes]], None]:
-    def write_packed(frames: Frames, file: IO[bytes]) -> None:
-        # No name and no time in the header, so that a rerun gives the same bytes.
-        packed: Any = gzip.GzipFile("", "wb", compresslevel=3, fileobj=file, mtime=0)
-        with packed:
-            write(frames, packed)
-
-    return write_packed
+def _write_gzipped(write: Writer, frames: Frames, file: IO[bytes]) -> None:
+    # No name and no time in the header, so that a rerun gives the same bytes.
+    with gzip.GzipFile("", "wb", compresslevel=3, fileobj=file, mtime=0) as packed:
+        write(frames, packed)
 
 
 def _write_parquet(frames: Frames, file: IO[bytes]) -> None:
-    import pyarrow as pa
-    import pyarrow.parquet as pq
-
     def typed(column: pd.Series) -> Any:
         if column.dtype.kind in "fiubM":
             return pa.array(column, from_pandas=True)
@@ -201,13 +194,19 @@ def _write_workbook(frames: Frames, file: IO[bytes]) -> None:
     # Rows wait in files beside the draft, where they are swept up after a kill.
     settings = {"constant_memory": True, "tmpdir": str(Path(file.name).parent), "use_zip64": True}
     packed = io.BytesIO()  # The library leaves its archive open if writing to it fails.
+    workbook = xlsxwriter.Workbook(packed, settings)
+    workbook.set_properties({"created": dt.datetime(2000, 1, 1)})
+    sheet = workbook.add_worksheet()
     try:
-        with xlsxwriter.Workbook(packed, settings) as workbook:
-            workbook.set_properties({"created": dt.datetime(2000, 1, 1)})
-            _fill_sheet(workbook.add_worksheet(), frames)
+        _fill_sheet(sheet, frames)
+        workbook.close()
     except xlsxwriter.exceptions.FileCreateError as error:
         traceback.clear_frames(error.args[0].__traceback__)  # Closes that archive while it can be.
         raise error.args[0] from None
+    finally:
+        for waiting in (sheet.row_data_fh, sheet.fh):
+            with suppress(OSError):
+                waiting.close()
     file.write(packed.getbuffer())
 
 
@@ -245,7 +244,7 @@ def _too_large_for_a_sheet(limit: str) -> InputError:
     return InputError(f"XLSX holds at most {limit}. Write .csv or .parquet instead.")
 
 
-_WRITERS: dict[str, Callable[[Frames, IO[bytes]], None]] = {
+_WRITERS: dict[str, Writer] = {
     ".csv": _write_delimited,
     ".tsv": partial(_write_delimited, delimiter="\t"),
     ".jsonl": partial(_write_json, as_lines=True),
@@ -253,4 +252,7 @@ _WRITERS: dict[str, Callable[[Frames, IO[bytes]], None]] = {
     ".parquet": _write_parquet,
     ".xlsx": _write_workbook,
 }
-_WRITERS |= {f"{ending}.gz": _gzipped(_WRITERS[ending]) for ending in (".csv", ".tsv", ".jsonl")}
+_WRITERS |= {
+    f"{ending}.gz": partial(_write_gzipped, _WRITERS[ending])
+    for ending in (".csv", ".tsv", ".jsonl")
+}

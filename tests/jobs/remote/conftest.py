@@ -1,6 +1,7 @@
 import pytest
 
-from supertopics.jobs.remote import pieces, sample
+from supertopics.jobs.remote import sample
+from supertopics.tables import pieces
 from tests.jobs.remote.folders import analyze, make_table, write_folder
 
 

@@ -4,11 +4,10 @@ import pandas as pd
 import pytest
 
 from supertopics.core.errors import InputError
-from supertopics.jobs.remote import pieces
-from supertopics.jobs.remote.pieces import cut_into_pieces
 from supertopics.jobs.remote.survey import find_folder
 from supertopics.jobs.settings import Settings
-from supertopics.tables import read_corpus
+from supertopics.tables import pieces, read_corpus
+from supertopics.tables.pieces import cut_into_pieces
 from tests.jobs.remote.folders import make_table, write_folder
 
 

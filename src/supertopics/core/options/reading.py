@@ -4,7 +4,7 @@ import io
 from dataclasses import dataclass
 
 from supertopics.core.errors import InputError
-from supertopics.core.options.declaring import option
+from supertopics.core.options.declaring import option, spell
 
 _ANY_READER = ("fit", "compare", "predict")
 _DELIMITER_NAMES = {
@@ -59,7 +59,7 @@ class ReadOptions:
     def _require(self, field: str, valid: bool, allowed: str) -> None:
         value = getattr(self, field)
         if value is not None and not valid:
-            raise InputError(f"--{field.replace('_', '-')} must be {allowed}, not {value!r}.")
+            raise InputError(f"{spell(field).rstrip('=')} must be {allowed}, not {value!r}.")
 
 
 def _is_mark(value: object) -> bool:

@@ -17,7 +17,6 @@ from supertopics.core.terminal import counted
 from supertopics.evaluation.assessment import estimate_label_shares, independent_units
 from supertopics.evaluation.intervals import scores_with_intervals
 from supertopics.jobs.documents import DocumentBatches, with_split_and_target
-from supertopics.jobs.remote.pieces import Piece
 from supertopics.jobs.remote.sample import Sample
 from supertopics.jobs.remote.survey import check_folder_is_shared
 from supertopics.models.base import TopicModel
@@ -25,6 +24,7 @@ from supertopics.models.predictions import in_the_targets_terms, predict_rows
 from supertopics.models.running.cluster import open_cluster
 from supertopics.models.running.executor import Job, Monitor
 from supertopics.models.text_model import Coverage, TextModel
+from supertopics.tables.pieces import Piece
 
 # What a sample stands in for: entries of the metrics, then other outputs.
 _FROM_THE_SAMPLE = [

@@ -11,18 +11,17 @@ import pandas as pd
 from supertopics.core import progress
 from supertopics.core.corpus import Corpus
 from supertopics.core.errors import InputError
-from supertopics.core.options import spell
 from supertopics.jobs.columns import column_keys, read_columns
-from supertopics.jobs.remote.pieces import Piece, cut_into_pieces, digest_of
 from supertopics.jobs.remote.texts import RemoteTexts
 from supertopics.jobs.settings import Settings
 from supertopics.models.running.cluster import ClusterExecutor
 from supertopics.models.running.executor import Job, Monitor
 from supertopics.tables import Table, parquet_parts
 from supertopics.tables.corpus import _only_text_column
+from supertopics.tables.formats.text_files import names_files
+from supertopics.tables.pieces import Piece, cut_into_pieces, digest_of
 from supertopics.tables.sources import read_tables
-from supertopics.tables.table import Request
-from supertopics.tables.text_files import names_files
+from supertopics.tables.table import Request, joined_frames
 from supertopics.text import text_fingerprints
 
 _OPENING_ROWS = 100
@@ -49,11 +48,11 @@ def find_folder(data: Any, settings: Settings) -> Folder | None:
     keys = column_keys(settings)
     request = Request(settings.reading, [k for some in keys.values() for k in some], _OPENING_ROWS)
     opening = _opening_rows(path, request)
-    if not opening.description.startswith("Parquet"):
+    if opening.format != "parquet":
         return None
     keys["text"] = keys["text"] or [_only_text_column(opening)]
     found = {
-        option: [opening.column(key, spell(option)) for key in dict.fromkeys(some)]
+        option: [opening.column(key, option) for key in dict.fromkeys(some)]
         for option, some in keys.items()
     }
     if any(names_files(column, settings.reading) for column in found["text"]):
@@ -126,6 +125,4 @@ def _survey_piece(piece: Piece, short_columns: list[str], monitor: Monitor) -> d
 def _joined(frames: list[pd.DataFrame], n_rows: int) -> pd.DataFrame:
     if not frames:
         return pd.DataFrame(index=range(n_rows))
-    # Joining whole numbers to floats would round the long ones.
-    mixed = {n: object for n in frames[0] if any(f[n].dtype != frames[0][n].dtype for f in frames)}
-    return pd.concat([frame.astype(mixed) for frame in frames], ignore_index=True)
+    return joined_frames(frames)

@@ -7,10 +7,10 @@ from typing import Any, Self
 import numpy as np
 
 from supertopics.core.arrays import Array, Counts, Stored
-from supertopics.jobs.remote.pieces import Piece
 from supertopics.models.running.cluster import ClusterExecutor
 from supertopics.models.running.executor import Job, Monitor
 from supertopics.models.running.remote_counts import RemoteCounts
+from supertopics.tables.pieces import Piece
 from supertopics.text import TermStatistics, Vectorizer
 
 

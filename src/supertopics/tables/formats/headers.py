@@ -8,6 +8,7 @@ from statistics import median
 from typing import Any, NamedTuple
 
 from supertopics.core.errors import InputError
+from supertopics.core.options import spell
 from supertopics.tables.cells import GAP_WORDS, cell_text, folded
 from supertopics.tables.table import Request
 
@@ -88,7 +89,9 @@ def find_layout(rows: Sequence[Row], request: Request, *, lines_of_text: bool = 
     if line is not None:
         at = next((i for i, row in enumerate(rows) if row.line <= line <= row.last_line), None)
         if at is None:
-            raise InputError(f"--header {line} names a line that is blank or beyond the table.")
+            raise InputError(
+                f"{spell('header', line)} names a line that is blank or beyond the table."
+            )
         return _with_header(rows, at)
     if lines_of_text:
         named = _brief(rows[0].cells[0]) in request.names | _COLUMN_NAMES

@@ -12,7 +12,11 @@ from pathlib import Path, PurePosixPath
 from typing import IO
 
 from supertopics.core.errors import InputError
-from supertopics.tables.streams import Stream, check_unpacked_size, explaining_read_errors
+from supertopics.tables.formats.byte_streams import (
+    Stream,
+    check_unpacked_size,
+    explaining_read_errors,
+)
 
 _SYSTEM_NAMES = frozenset({"__macosx", "thumbs.db", "desktop.ini", "icon\r", "__pycache__"})
 _UTF8_FLAG, _ENCRYPTED_FLAG = 0x800, 0x1

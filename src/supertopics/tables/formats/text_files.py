@@ -8,11 +8,11 @@ from pathlib import Path, PurePosixPath
 import pandas as pd
 
 from supertopics.core.errors import InputError
-from supertopics.core.options.reading import ReadOptions
+from supertopics.core.options import ReadOptions, spell
 from supertopics.core.terminal import counted, listed, shown
-from supertopics.tables.charsets import detect_charset, evident_charset
+from supertopics.tables.formats.byte_streams import Stream, decompressed
+from supertopics.tables.formats.charsets import TextFile, guess_note
 from supertopics.tables.limits import MAX_CELL_CHARACTERS
-from supertopics.tables.streams import Stream, decompressed
 from supertopics.tables.table import Column, Request, Table, row_numbers
 
 FOLDER_COLUMNS = ("text", "label", "file")
@@ -22,6 +22,7 @@ _SPLITS = frozenset({"train", "training", "test", "testing", "dev", "val", "vali
 
 
 def is_about_the_data(name: str) -> bool:
+    """A README, a licence or the like."""
     return _ABOUT.fullmatch(PurePosixPath(name).name) is not None
 
 
@@ -33,6 +34,7 @@ def is_text_file(stream: Stream) -> bool:
 def read_text_folder(
     members: Mapping[str, Stream], source: str, request: Request
 ) -> Iterator[Table]:
+    """A row for each document, labelled by its subfolder."""
     documents = [n for n, s in members.items() if is_text_file(s) and not is_about_the_data(n)]
     depth = _shared_depth(documents)
     paths = [unicodedata.normalize("NFC", name).split("/")[depth:] for name in documents]
@@ -48,7 +50,7 @@ def read_text_folder(
             [text, labels[i], "/".join(paths[i])] for i, text in zip(batch, contents, strict=True)
         ]
         frame = pd.DataFrame(rows, row_numbers(len(batch), batch[0] + 1), FOLDER_COLUMNS, object)
-        yield Table(frame, source, description, notes, is_text_folder=True)
+        yield Table(frame, source, "documents", description, notes)
 
 
 def _shared_depth(names: list[str]) -> int:
@@ -71,28 +73,22 @@ def _labels(paths: list[list[str]], notes: list[str]) -> list[str | None]:
 
 
 def read_texts(streams: Sequence[Stream], options: ReadOptions, notes: list[str]) -> list[str]:
-    """One file is too short to show its encoding, so all that need a guess are judged as one."""
-    texts: dict[int, str] = {}
-    unknown: dict[int, Stream] = {}
-    for position, packed in enumerate(streams):
-        stream = decompressed(packed)
+    """Each file's text, with a note for each encoding that was guessed."""
+    texts: list[str] = []
+    guesses: dict[str, list[str]] = {}
+    for stream in map(decompressed, streams):
         if stream.size > MAX_CELL_CHARACTERS:
             raise InputError(
                 f"{stream.name} is longer than the limit of {MAX_CELL_CHARACTERS:,} characters for "
                 "one text. Split it, or leave it out."
             )
-        stream = Stream.of_bytes(stream.name, stream.read())
-        if charset := evident_charset(stream, options.encoding):
-            texts[position] = "".join(charset.lines(stream))
-        else:
-            unknown[position] = stream
-    if unknown:
-        first = next(iter(unknown.values())).name
-        pooled = Stream.of_bytes(first, b"\n".join(stream.read() for stream in unknown.values()))
-        charset = detect_charset(pooled, None)
-        notes += charset.notes(f"{counted(len(unknown), 'file')}, such as {first},")
-        texts |= {position: "".join(charset.lines(s)) for position, s in unknown.items()}
-    return [texts[position] for position in range(len(streams))]
+        file = TextFile.of(Stream.of_bytes(stream.name, stream.read()), options.encoding)
+        texts.append("".join(file.lines()))
+        if file.guessed:
+            guesses.setdefault(file.encoding, []).append(stream.name)
+    for encoding, names in guesses.items():
+        notes.append(guess_note(f"{counted(len(names), 'file')}, such as {names[0]},", encoding))
+    return texts
 
 
 def finder_in_folder(folder: Path, options: ReadOptions) -> Callable[[str], Stream | None]:
@@ -109,7 +105,7 @@ def finder_in_folder(folder: Path, options: ReadOptions) -> Callable[[str], Stre
             if not options.text_files and not path.resolve().is_relative_to(folder.resolve()):
                 raise InputError(
                     f"The table names the file {shown(name)}, outside its own folder. Give "
-                    "--text-files to read such files."
+                    f"{spell('text_files', True)} to read such files."
                 )
             return Stream.of_file(path)
         return None
@@ -118,6 +114,7 @@ def finder_in_folder(folder: Path, options: ReadOptions) -> Callable[[str], Stre
 
 
 def names_files(column: Column, options: ReadOptions) -> bool:
+    """Whether the column holds the names of files rather than texts."""
     if options.text_files is not None:
         return options.text_files
     cells = [cell.strip() for cell in column.cells[:1000] if isinstance(cell, str) and cell.strip()]
@@ -131,6 +128,7 @@ def names_files(column: Column, options: ReadOptions) -> bool:
 def read_named_files(
     column: Column, table: Table, options: ReadOptions, notes: list[str]
 ) -> list[str]:
+    """The text of the file that each cell names."""
     names = column.spellings()
     streams = {}
     for name in filter(None, dict.fromkeys(names)):
@@ -139,7 +137,7 @@ def read_named_files(
             raise InputError(
                 f"The column {shown(column.name)} names files, but {column.cite(name)} is not "
                 f"there. Paths start from the folder of {table.source}. If the column holds the "
-                "texts themselves, give --no-text-files."
+                f"texts themselves, give {spell('text_files', False)}."
             )
         streams[name] = stream
     texts = dict(zip(streams, read_texts(list(streams.values()), options, notes), strict=True))

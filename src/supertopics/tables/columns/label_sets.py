@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from supertopics.core.errors import InputError
+from supertopics.core.options import spell
 from supertopics.core.terminal import listed, shown
 from supertopics.tables.cells import (
     COLLECTIONS,
@@ -48,7 +49,7 @@ def typed_labels(written: Iterable[str], name: str, notes: list[str]) -> dict[st
     if len(variants) > MAX_CLASSES:
         raise InputError(
             f"{shown(name)} has {len(variants):,} different labels, and the limit is "
-            f"{MAX_CLASSES:,}. Merge the rare ones, or give --task number if they are amounts."
+            f"{MAX_CLASSES:,}. Merge the rare ones, or give {spell('task', 'number')} for amounts."
         )
     if merged := [" = ".join(map(shown, same)) for same in variants.values() if len(same) > 1]:
         notes.append(
@@ -110,7 +111,7 @@ def separator_hint(labels: set[str]) -> list[str]:
             if len(parts) > 1 and all(part in labels or part + mark in labels for part in parts):
                 return [
                     f"Kept {shown(label)} as one class. If it is several labels, give "
-                    f"--label-separator '{mark}'."
+                    f"{spell('label_separator', mark)}."
                 ]
     return []
 

@@ -9,10 +9,11 @@ from typing import Any
 import pandas as pd
 
 from supertopics.core.errors import InputError
+from supertopics.core.options import spell
 from supertopics.core.terminal import counted, listed, shown
 from supertopics.tables.cells import cell_text, folded, is_missing, tidy
-from supertopics.tables.layout import Layout, Profile, Row, find_layout
-from supertopics.tables.table import Request, Table
+from supertopics.tables.formats.headers import Layout, Profile, Row, find_layout
+from supertopics.tables.table import Format, Request, Table
 
 _SAMPLE_ROWS = 300
 _MAX_FOOTER_ROWS = 8
@@ -24,6 +25,7 @@ class Grid:
     """Reads one grid. `unit` is "line" or "row"; `delimiter` is "" where cells are not split."""
 
     source: str
+    format: Format
     description: str
     request: Request
     unit: str = "row"
@@ -39,6 +41,7 @@ class Grid:
     _profiles: list[Profile] = field(default_factory=list)
 
     def tables(self, rows: Iterable[Row]) -> Iterator[Table]:
+        """Find the header, and give the rows below it whole or in batches."""
         filled = self._without_blanks(rows)
         sample = list(islice(filled, _SAMPLE_ROWS + (self.request.options.header or 0)))
         if not sample:
@@ -50,13 +53,14 @@ class Grid:
         whole = [row for row in body if len(row.cells) >= self._named_width] or body
         self._profiles = [Profile.of(whole, column) for column in range(len(names))]
         self._note_layout(sample, layout)
-        description = self.description + (", no header" if header is None else "")
+        has_header = header is not None
+        description = self.description + ("" if has_header else ", no header")
         for batch in self.request.batches(self._data(chain(body, filled), header)):
             index = pd.Index([row.line for row in batch], name=self.unit)
             frame = pd.DataFrame([row.cells for row in batch], index, names, dtype=object)
             notes = self.notes + self._row_notes()
             yield Table(
-                frame, self.source, description, notes, header is not None, self.delimiter == ";"
+                frame, self.source, self.format, description, notes, has_header, self.delimiter
             )
 
     def _without_blanks(self, rows: Iterable[Row]) -> Iterator[Row]:
@@ -119,7 +123,8 @@ class Grid:
         raise InputError(
             f"{self.source}: {self._cite(row)} has {counted(count, 'cell')} where the table has "
             f"{width}. A cell that holds {cause} must be in quotes. Mend that {self.unit}, or give "
-            f"--delimiter, --quote or --header if the file is not {self.description}."
+            f"{spell('delimiter')}, {spell('quote')} or {spell('header')} if the file is not "
+            f"{self.description}."
         )
 
     def _starts_like_a_row(self, row: Row) -> bool:
@@ -152,7 +157,8 @@ class Grid:
                 raise InputError(
                     f"{self.source}: a quote opens on line {row.line} and closes on line "
                     f"{row.last_line}, yet each of those lines looks like a row of its own. Give "
-                    "--quote none if quotes are plain text, or --quote double if it is one cell."
+                    f"{spell('quote', 'none')} if quotes are plain text, or "
+                    f"{spell('quote', 'double')} if it is one cell."
                 )
 
     def _note_layout(self, sample: list[Row], layout: Layout) -> None:
@@ -160,18 +166,18 @@ class Grid:
         if skipped:
             self.notes.append(
                 f"Set aside {counted(len(skipped), self.unit)} above the data, from "
-                f"{self._cite(skipped[0])}. --header says where the column names are."
+                f"{self._cite(skipped[0])}. {spell('header')} says where the column names are."
             )
         if layout.doubtful and layout.header is not None:
             self.notes.append(
                 f"Took {self._cite(sample[layout.header])} as the column names. If it is data, "
-                "give --header 0."
+                f"give {spell('header', 0)}."
             )
         elif layout.doubtful:
             first = sample[layout.start]
             self.notes.append(
                 f"Took {self._cite(first)} as data. If it holds the column names, give "
-                f"--header {first.line}."
+                f"{spell('header', first.line)}."
             )
 
     def _row_notes(self) -> list[str]:

@@ -16,7 +16,7 @@ from supertopics.core.options.reading import DETECT, ReadOptions
 from supertopics.core.targets import KINDS, Target
 from supertopics.core.terminal import listed, shown
 from supertopics.tables.cells import GAP_WORDS, cell_text, folded, tidy
-from supertopics.tables.label_sets import (
+from supertopics.tables.columns.label_sets import (
     SEPARATOR,
     LabelLists,
     holds_lists,
@@ -25,7 +25,7 @@ from supertopics.tables.label_sets import (
     split_labels,
     typed_labels,
 )
-from supertopics.tables.numbers import Numbers, parse_numbers
+from supertopics.tables.columns.numbers import Numbers, parse_numbers
 from supertopics.tables.table import Column, table_of_frame
 
 _ASKED = "it was asked for"

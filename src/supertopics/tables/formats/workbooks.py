@@ -9,12 +9,13 @@ from typing import Any
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from supertopics.core.errors import InputError
+from supertopics.core.options import spell
 from supertopics.core.terminal import listed, shown
 from supertopics.tables.cells import cell_text, folded
-from supertopics.tables.grids import Grid
-from supertopics.tables.layout import Row
+from supertopics.tables.formats.byte_streams import Stream
+from supertopics.tables.formats.grids import Grid
+from supertopics.tables.formats.headers import Row
 from supertopics.tables.limits import MAX_SHEET_CELLS
-from supertopics.tables.streams import Stream
 from supertopics.tables.table import Request, Table
 
 _STATED_CORNER = re.compile(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"')
@@ -22,6 +23,7 @@ _FILLED_CELL = re.compile(rb'<c r="([A-Z]{1,3})(\d{1,9})"[^>/]*><(?!/)')
 
 
 def read_workbook(stream: Stream, request: Request) -> Iterator[Table]:
+    """Read the sheet that was named, or else the likeliest."""
     try:
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(stream.read()))
         sheet, notes = _choose_sheet(workbook, request, stream.name)
@@ -30,7 +32,9 @@ def read_workbook(stream: Stream, request: Request) -> Iterator[Table]:
             f"{stream.name} cannot be opened as a workbook ({error}). If it has a password or is "
             "damaged, save it again as XLSX or CSV."
         ) from error
-    grid = Grid(stream.name, f"workbook, sheet {shown(sheet.name)}", request, notes=notes)
+    grid = Grid(
+        stream.name, "workbook", f"workbook, sheet {shown(sheet.name)}", request, notes=notes
+    )
     return grid.tables(_with_merged_cells(_rows(sheet), sheet))
 
 
@@ -76,8 +80,8 @@ def _choose_sheet(workbook: CalamineWorkbook, request: Request, name: str) -> tu
 
     chosen = max(sheets, key=rank)
     others = [sheet.name for sheet in sheets if sheet is not chosen]
-    note = f"Read the sheet {shown(chosen.name)} and not {listed(others)}. --sheet picks another."
-    return chosen, [note] if others else []
+    note = f"Read the sheet {shown(chosen.name)} and not {listed(others)}."
+    return chosen, [f"{note} {spell('sheet')} picks another."] if others else []
 
 
 def _named(titles: list[str], wanted: str, name: str) -> str:
@@ -86,7 +90,7 @@ def _named(titles: list[str], wanted: str, name: str) -> str:
             return title
     if wanted.isdecimal() and 1 <= int(wanted) <= len(titles):
         return titles[int(wanted) - 1]
-    raise InputError(f"{name} has no sheet {shown(wanted)}. --sheet may be {listed(titles, 30)}.")
+    raise InputError(f"{name} has no sheet {shown(wanted)}. Its sheets are {listed(titles, 30)}.")
 
 
 def _with_merged_cells(rows: Iterator[Row], sheet: Any) -> Iterator[Row]:

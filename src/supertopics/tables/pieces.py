@@ -3,21 +3,26 @@
 import hashlib
 import math
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from supertopics.core.arrays import Array
 from supertopics.core.errors import InputError
-from supertopics.core.terminal import listed
-from supertopics.tables import ReadOptions, parquet_parts, read_corpus
-from supertopics.tables.parquet import _partition_values
-from supertopics.tables.streams import explaining_read_errors
+from supertopics.core.options import ReadOptions
+from supertopics.tables.corpus import read_corpus
+from supertopics.tables.formats.byte_streams import Stream
+from supertopics.tables.formats.folders import folder_members
+from supertopics.tables.formats.parquet import (
+    as_frame,
+    column_names,
+    opened_part,
+    parquet_members,
+    scanned,
+)
 
 PIECE_ROWS = 50_000
 PIECE_BYTES = 32 * 2**20
@@ -52,9 +57,11 @@ class Piece:
 
     @property
     def name(self) -> str:
+        """Its files, for a message."""
         return " to ".join(dict.fromkeys([self.spans[0].name, self.spans[-1].name]))
 
     def frames(self, columns: Sequence[str]) -> list[pd.DataFrame]:
+        """These columns, a frame for each span."""
         return [_read_span(self.folder, span, list(columns)) for span in self.spans]
 
     def texts(self, rows: Array | None = None) -> list[str]:
@@ -78,6 +85,7 @@ class Piece:
 
 
 def digest_of(texts: Sequence[str]) -> str:
+    """A hash that shows whether the texts have changed."""
     digest = hashlib.blake2b(digest_size=16)
     for text in texts:
         digest.update(text.encode(errors="surrogatepass") + b"\xff")
@@ -104,20 +112,13 @@ def cut_into_pieces(folder: Path, text_columns: Sequence[str]) -> list[Piece]:
 
 def _spans(folder: Path) -> Iterator[tuple[Span, float]]:
     """Each with the share of a piece that it fills."""
-    first: tuple[str, set[str]] | None = None
-    for path in parquet_parts(folder):
-        name = path.relative_to(folder).as_posix()
-        with _opened(folder, name) as file:
-            columns = set(_as_frame(file.schema_arrow.empty_table(), name).columns)
-            footer = file.metadata
-        first = first or (name, columns)
-        if different := columns ^ first[1]:
-            raise InputError(
-                f"{name} and {first[0]} differ in the columns {listed(sorted(different))}, so "
-                "they are not parts of one table. Move one of them away."
-            )
-        if n_rows := footer.num_rows:
-            size = sum(footer.row_group(n).total_byte_size for n in range(footer.num_row_groups))
+    parts = parquet_members(folder_members(folder))
+    column_names(parts)
+    for name, stream in parts.items():
+        with opened_part(name, stream) as (fragment, _):
+            n_rows, groups = fragment.metadata.num_rows, fragment.row_groups
+        if n_rows:
+            size = sum(group.total_byte_size for group in groups)
             fullness = max(n_rows / PIECE_ROWS, size / PIECE_BYTES)
             step = math.ceil(n_rows / math.ceil(fullness))
             for start in range(0, n_rows, step):
@@ -126,49 +127,21 @@ def _spans(folder: Path) -> Iterator[tuple[Span, float]]:
 
 
 def _read_span(folder: Path, span: Span, columns: list[str]) -> pd.DataFrame:
-    with _opened(folder, span.name) as file:
-        footer = file.metadata
-        if footer.num_rows != span.file_rows:
+    with opened_part(span.name, Stream.of_file(folder / span.name)) as (fragment, fields):
+        if fragment.metadata.num_rows != span.file_rows or not fields.keys() >= set(columns):
             raise _changed(span.name)
-        sizes = [footer.row_group(n).num_rows for n in range(footer.num_row_groups)]
-        starts = np.cumsum([0, *sizes])
+        starts = np.cumsum([0, *(group.num_rows for group in fragment.row_groups)])
         groups = np.flatnonzero((starts[1:] > span.start) & (starts[:-1] < span.stop)).tolist()
         batches, place = [], int(starts[groups[0]])
         # One row group may hold the whole file, so rows outside the span are dropped as they come.
-        for batch in file.iter_batches(_BATCH_ROWS, groups, columns, use_threads=False):
+        some = fragment.subset(row_group_ids=groups)
+        for batch in scanned(some, {name: fields[name] for name in columns}, _BATCH_ROWS):
             if place + len(batch) > span.start:
                 batches.append(batch[max(span.start - place, 0) : span.stop - place])
             place += len(batch)
             if place >= span.stop:
-                break
-        if place < span.stop:
-            raise ValueError("it has fewer rows than its footer says")
-        frame = _as_frame(pa.Table.from_batches(batches), span.name)
-    if not set(columns) <= set(frame.columns):
-        raise _changed(span.name)
-    return frame[columns]
-
-
-def _as_frame(rows: pa.Table, name: str) -> pd.DataFrame:
-    """With the columns that reading the folder whole would give."""
-    while any(pa.types.is_struct(column.type) for column in rows.schema):
-        rows = rows.flatten()
-    frame = rows.to_pandas(ignore_metadata=True, integer_object_nulls=True)
-    frame = frame.drop(columns="__index_level_0__", errors="ignore")
-    return frame.assign(**_partition_values(name, list(frame.columns)))
-
-
-@contextmanager
-def _opened(folder: Path, name: str) -> Iterator[pq.ParquetFile]:
-    with explaining_read_errors(name), (folder / name).open("rb") as file:
-        try:
-            yield pq.ParquetFile(file, buffer_size=2**20, pre_buffer=False)
-        except (InputError, MemoryError):
-            raise
-        except (pa.ArrowException, ValueError) as error:
-            raise InputError(
-                f"{name} is damaged or is not Parquet ({error}). Export it again."
-            ) from error
+                return as_frame(pa.Table.from_batches(batches))
+        raise ValueError("it has fewer rows than its footer says")
 
 
 def _changed(name: str) -> InputError:

@@ -10,7 +10,7 @@ from supertopics.core.labels import object_array
 from supertopics.core.options.reading import ReadOptions
 from supertopics.core.terminal import counted, listed, shown
 from supertopics.tables.cells import folded
-from supertopics.tables.numbers import parse_numbers
+from supertopics.tables.columns.numbers import parse_numbers
 from supertopics.tables.table import Column
 
 BLANK_GROUP = "(blank)"

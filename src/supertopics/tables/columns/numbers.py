@@ -13,6 +13,7 @@ import numpy as np
 
 from supertopics.core.arrays import Array
 from supertopics.core.errors import InputError
+from supertopics.core.options import spell
 from supertopics.core.terminal import counted, listed, shown
 from supertopics.tables.cells import GAP_WORDS, folded
 from supertopics.tables.table import Column
@@ -196,7 +197,7 @@ def _decimal_mark(written: dict[str, _Written], column: Column, notes: list[str]
         raise InputError(
             f"{shown(column.name)} mixes decimal points, as in {column.cite(only['.'][0])}, with "
             f"decimal commas, as in {column.cite(only[','][0])}. Write them one way, or give "
-            "--decimal to leave the others out."
+            f"{spell('decimal')} to leave the others out."
         )
     if only[more]:
         return more
@@ -210,11 +211,12 @@ def _decimal_mark(written: dict[str, _Written], column: Column, notes: list[str]
     if not (in_english or by_habit):
         raise InputError(
             f"In {shown(column.name)}, {column.cite(either[0])} may have decimals or thousands. "
-            "Give --decimal . if a point marks the decimals, or --decimal , if a comma does."
+            f"Give {spell('decimal', '.')} if a point marks the decimals, or "
+            f"{spell('decimal', ',')} if a comma does."
         )
     notes.append(
         f"Read {shown(either[0])} in {shown(column.name)} as {example.value('.'):g}. If a comma "
-        "marks the decimals, give --decimal ,"
+        f"marks the decimals, give {spell('decimal', ',')}."
     )
     return "."
 
