@@ -6,6 +6,7 @@ from contextlib import contextmanager
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn
 from sklearn.exceptions import NotFittedError
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.model_selection import GridSearchCV
@@ -261,3 +262,10 @@ def test_transform_needs_a_fit():
 def test_bad_input_is_explained(options, texts, message):
     with pytest.raises(InputError, match=message):
         Vectorizer(**{"language": "en", **options}).fit(texts)
+
+
+def test_counts_stay_sparse_when_pandas_output_is_asked_for():
+    texts = ["cold soup", "warm soup"]
+    with sklearn.config_context(transform_output="pandas"):
+        assert english().fit_transform(texts).nnz == 4
+        assert english().set_output(transform="pandas").fit(texts).transform(texts).nnz == 4

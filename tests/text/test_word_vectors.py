@@ -98,3 +98,24 @@ def test_a_file_and_an_array_give_the_same_fit(tmp_path):
     ]
     assert fits[0].topic_vectors_.shape == (3, 8)
     np.testing.assert_array_equal(fits[0].topic_word_, fits[1].topic_word_)
+
+
+@pytest.mark.parametrize("space", ["\xa0", "\u2009", "\u3000", "\x85", "\x1c"])
+def test_tokens_may_hold_unicode_spaces(tmp_path, space):
+    lines = [f"{space} 7 7", f"card{space}1 8 8", f"a{space}b 9 9", "card 1 0", "fee 0 1"]
+    (tmp_path / "v.txt").write_text("\n".join(lines), encoding="utf-8")
+    assert read_word_vectors(tmp_path / "v.txt", ["card", "fee"]).tolist() == [[1, 0], [0, 1]]
+
+
+def test_vectors_that_share_hardly_a_word_are_refused(tmp_path):
+    (tmp_path / "v.txt").write_text("w1 1 0\nhaus 0 1\n")
+    with pytest.raises(st.InputError, match="Only 1 of the vocabulary's 50 words"):
+        read_word_vectors(tmp_path / "v.txt", [f"w{i}" for i in range(50)])
+
+
+@pytest.mark.parametrize("damage", [lambda b: b[:40], lambda b: b[:12] + b"\xff" * 9 + b[21:]])
+def test_a_damaged_archive_is_named(tmp_path, damage):
+    whole = gzip.compress("".join(f"w{i} {i} 1\n" for i in range(500)).encode())
+    (tmp_path / "v.gz").write_bytes(damage(whole))
+    with pytest.raises(st.InputError, match=r"Could not read the word vectors in .*v\.gz"):
+        read_word_vectors(tmp_path / "v.gz", ["w1"])

@@ -27,3 +27,8 @@ def hash_pairs(first: Array, second: Array) -> Array:
     mixed = first * _MIXER + second
     pairs: Array = (mixed ^ mixed >> np.uint64(32)) * _MIXER
     return pairs
+
+
+def hash_name(text: str) -> str:
+    """A hash that JSON can hold, to stand in a model file for a text that mustn't."""
+    return hashlib.blake2b(text.encode(errors="replace"), digest_size=8).hexdigest()

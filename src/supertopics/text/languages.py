@@ -12,6 +12,7 @@ from typing import Any
 import regex
 
 from supertopics.core.errors import InputError
+from supertopics.core.options import spell
 from supertopics.text.cleaning import clean
 from supertopics.text.stop_words import common_words
 from supertopics.text.tokenizer import KANA
@@ -58,7 +59,7 @@ def language_code(language: object) -> str:
         return _CODES.get(name, name)
     close = difflib.get_close_matches(name, _CODES, n=1)
     raise InputError(
-        f"language={language!r} is not known. "
+        f"{spell('language', language)} is not known. "
         + (f"Did you mean {close[0]!r}? " if close else "")
         + f"Give 'auto', an English name such as 'German', or one of: {', '.join(LANGUAGE_NAMES)}."
     )

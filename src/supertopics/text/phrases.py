@@ -22,6 +22,8 @@ _LEAST_FREE_SHARE = 0.25
 
 
 class Phrase(NamedTuple):
+    """Two neighbouring words, with their counts as in `Tally` and their normalised PMI."""
+
     first: str
     link: str
     second: str
@@ -32,6 +34,7 @@ class Phrase(NamedTuple):
 
     @property
     def term(self) -> str:
+        """As a vocabulary spells it."""
         return JOINER.join(word for word in (self.first, self.link, self.second) if word)
 
 
@@ -66,6 +69,7 @@ def collocations(
 
 
 def adjective_noun_phrases(statistics: TermStatistics, min_documents: int) -> list[Phrase]:
+    """Every adjective and noun that stand together in enough texts."""
     tagger = english_tagger()
 
     # This tagger looks words up without regard to their neighbours, so once each is enough.
@@ -93,6 +97,7 @@ def named_phrases(statistics: TermStatistics, terms: Set[str]) -> list[Phrase]:
 
 
 def english_tagger() -> Any:
+    """TextBlob's part-of-speech tagger, from the extra `tagger`."""
     taggers = import_extra(
         "textblob.en.taggers", extra="tagger", needed_for="Finding adjective-noun phrases"
     )

@@ -26,6 +26,7 @@ _per_thread = threading.local()
 
 
 def chinese_words(run: str) -> Iterator[Word]:
+    """Words by Jieba's dictionary."""
     import rjieba  # It loads its dictionary on import.
 
     # Jieba's dictionary has "very bad" as one word, which would thin out the counts of "bad".

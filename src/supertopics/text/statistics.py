@@ -18,6 +18,8 @@ _LINK_BITS = 4
 
 
 class Tally(NamedTuple):
+    """Counts of words, or of pairs, by key."""
+
     keys: Array  # sorted and distinct
     counts: Array  # occurrences of each
     documents: Array  # texts that hold each
@@ -36,6 +38,7 @@ class TermStatistics:
 
     @classmethod
     def of_stream(cls, stream: WordStream, *, with_pairs: bool) -> "TermStatistics":
+        """The statistics of one batch of texts."""
         tokens, rows = stream.tokens, stream.rows()
         content = stream.is_content[tokens]
         numbers = (np.cumsum(stream.is_content, dtype=np.int64) - 1)[tokens]
@@ -65,12 +68,9 @@ class TermStatistics:
         for part in parts:
             held.append(part)
             # Adding up only when the newcomers outweigh the total keeps the work linear.
-            if sum(newcomer._size() for newcomer in held[1:]) > held[0]._size():
+            if sum(_size(newcomer) for newcomer in held[1:]) > _size(held[0]):
                 held = [cls._sum(held)]
         return held[0] if len(held) == 1 else cls._sum(held)
-
-    def _size(self) -> int:
-        return len(self.words) + len(self.pairs.keys)
 
     @classmethod
     def _sum(cls, parts: Sequence["TermStatistics"]) -> "TermStatistics":
@@ -92,16 +92,22 @@ class TermStatistics:
 
 
 def pack_pairs(first: Array, link: Array, second: Array) -> Array:
+    """One int64 for each two words and the link between them."""
     keys: Array = (first << _LINK_BITS | link) << _WORD_BITS | second
     return keys
 
 
 def unpack_pairs(keys: Array) -> tuple[Array, Array, Array]:
+    """The arguments of `pack_pairs`."""
     return (
         (keys >> (_WORD_BITS + _LINK_BITS)).astype(np.int32),
         (keys >> _WORD_BITS & (1 << _LINK_BITS) - 1).astype(np.int8),
         (keys & (1 << _WORD_BITS) - 1).astype(np.int32),
     )
+
+
+def _size(part: TermStatistics) -> int:
+    return len(part.words) + len(part.pairs.keys)
 
 
 def _link_numbers(words: list[str]) -> Array:

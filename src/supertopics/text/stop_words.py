@@ -44,6 +44,7 @@ def common_words(language: str) -> frozenset[str]:
 
 
 def negations(languages: Iterable[str]) -> set[str]:
+    """Words that turn the sense of the word beside them."""
     return _words(NEGATIONS, languages)
 
 

@@ -39,7 +39,7 @@ def read_streams(
     """Raw texts as streams, a few megabytes of them at a time."""
     remembered: dict[str, tuple[str, ...]] = {}
     with progress.task("Reading words", len(texts)) as advance:
-        for batch in _batches(texts):
+        for batch in batches(texts):
             if len(remembered) > _REMEMBERED_CHUNKS:
                 remembered.clear()
             yield _read_batch(batch, rules, stop_words, remembered)
@@ -53,7 +53,8 @@ def stream_of_words(words: Sequence[str], stop_words: Set[str]) -> WordStream:
     return _sorted_stream(numbers, tokens, np.array([len(tokens)]), stop_words)
 
 
-def _batches(texts: Sequence[str]) -> Iterator[Sequence[str]]:
+def batches(texts: Sequence[str]) -> Iterator[Sequence[str]]:
+    """Consecutive texts, a few megabytes at a time."""
     start = size = 0
     for end, text in enumerate(texts, 1):
         size += len(text) + 1

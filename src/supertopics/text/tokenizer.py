@@ -13,8 +13,6 @@ from supertopics.text.segmenters import Word
 BREAK = ""
 # Between the words of a phrase.
 JOINER = "_"
-# Saved with a model. Raise it when a change would make a saved vocabulary count differently.
-TOKENIZER_VERSION = 1
 
 _LONGEST_WORD = 50
 _CHUNK = re.compile(rf"\S+|{PARAGRAPH_BREAK}")
@@ -101,6 +99,7 @@ class Tokenizer:
 
     @staticmethod
     def chunks(cleaned: str) -> list[str]:
+        """The runs of text between spaces; a paragraph break counts as a full stop."""
         return cleaned.replace(PARAGRAPH_BREAK, " . ").split()
 
     def chunk_words(self, chunk: str) -> tuple[str, ...]:

@@ -1,6 +1,5 @@
 """The scikit-learn transformer from raw texts to counts."""
 
-import re
 from collections import deque
 from collections.abc import Collection, Iterable, Iterator
 from typing import Any, Self
@@ -13,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 from supertopics.core.arrays import Array, Counts
 from supertopics.core.errors import InputError
 from supertopics.core.internal import internal
+from supertopics.core.options import spell
 from supertopics.core.state import SavedState, State
 from supertopics.text import notes
 from supertopics.text.cleaning import clean
@@ -30,7 +30,7 @@ from supertopics.text.tokenizer import JOINER, Tokenizer
 from supertopics.text.vocabulary import choose_vocabulary
 
 
-class Vectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
+class Vectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[misc,call-arg]
     """Turn raw texts into a sparse matrix of word and phrase counts.
 
     Parameters
@@ -53,6 +53,9 @@ class Vectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         defaults follow from the corpus.
     vocabulary : list of str, optional
         Count exactly these terms, in this order, and learn none.
+    keep_boilerplate : bool, default=False
+        Count what is otherwise set aside as not the writer's: lines that many texts repeat,
+        such as signatures and publishers' notices, placeholders, and @handles.
 
     Attributes
     ----------
@@ -82,6 +85,7 @@ class Vectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         min_df: float | None = None,
         max_df: float | None = None,
         vocabulary: Collection[str] | None = None,
+        keep_boilerplate: bool = False,
     ) -> None:
         self.language = language
         self.stop_words = stop_words
@@ -91,6 +95,7 @@ class Vectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         self.min_df = min_df
         self.max_df = max_df
         self.vocabulary = vocabulary
+        self.keep_boilerplate = keep_boilerplate
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn the language, phrases and vocabulary of the texts `X`. `y` is ignored."""
@@ -100,7 +105,8 @@ class Vectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     def fit_transform(self, X: Any, y: Any = None) -> Counts:
         """The same as `fit` and then `transform`, but reads the texts once."""
         texts = as_texts(X)
-        streams = deque(self.prepare(texts)._streams(texts))
+        self.prepare(texts)
+        streams = deque(self._streams(texts))
         self.fit_statistics(self._statistics(streams))
         # Each stream's memory is given up as its counts take their place.
         return self._count(streams.popleft() for _ in range(len(streams)))[0]
@@ -114,6 +120,17 @@ class Vectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         return np.array(list(self.vocabulary_), dtype=object)
 
+    def set_output(self, *, transform: str | None = None) -> Self:
+        """Accept a pipeline's setting. Counts stay sparse whatever it is, or the global one."""
+        return self
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # A pickle from before the rules had versions goes on reading by the first.
+        state = {"keep_boilerplate": False, **state}
+        if "_tokenizer" in state:
+            state["_rules"] = TextRules(state.pop("_tokenizer"), version=1)
+        super().__setstate__(state)
+
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "vocabulary_")
 
@@ -126,27 +143,31 @@ class Vectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
     @internal
     def prepare(self, sample_texts: Any) -> Self:
-        """Settle the language and the stop list. Copies can then `gather` anywhere."""
+        """Settle the language, boilerplate and stop list. Copies can then `gather` anywhere."""
         if hasattr(self, "vocabulary_"):  # so that a failed refit doesn't pass for fitted
             delattr(self, "vocabulary_")
         check_settings(
             phrases=self.phrases, max_words=self.max_words, min_df=self.min_df, max_df=self.max_df
         )
+        texts = as_texts(sample_texts)
         if isinstance(self.language, str) and self.language == "auto":
-            shares = detect_languages(as_texts(sample_texts))
+            shares = detect_languages(texts)
             languages, self._language_note = list(shares) or ["en"], notes.detected(shares)
         else:
             languages = [language_code(self.language)]
             self._language_note = notes.given(languages[0])
-        self._tokenizer, self.language_ = Tokenizer(languages), languages[0]
+        self._rules, self.language_ = TextRules(Tokenizer(languages)), languages[0]
+        if not self.keep_boilerplate:
+            self._rules = TextRules.with_boilerplate_of(texts, self._rules.tokenizer)
         self._stop_list = self._settle_stop_words()
         self._too_common: frozenset[str] = frozenset()
         self._only_phrases = self.phrases == "adjective-noun" and self.vocabulary is None
         if self._only_phrases:
             if self.language_ != "en":
                 raise InputError(
-                    "phrases='adjective-noun' is for English, but the language is "
-                    f"{LANGUAGE_NAMES[self.language_]}. Use phrases='auto', or language='en'."
+                    f"{spell('phrases', self.phrases)} is for English, but the language is "
+                    f"{LANGUAGE_NAMES[self.language_]}. Use {spell('phrases', 'auto')}, or "
+                    f"{spell('language', 'en')}."
                 )
             english_tagger()  # A missing extra is better found before the corpus is read.
         return self
@@ -166,7 +187,7 @@ class Vectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             return self
         chosen = choose_vocabulary(
             statistics,
-            languages=self._tokenizer.languages,
+            languages=self._rules.tokenizer.languages,
             stop_words=self._stop_list,
             phrases=self.phrases,
             max_words=self.max_words,
@@ -202,14 +223,14 @@ class Vectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     @internal
     def rules(self) -> TextRules:
         """How this vectorizer cleans a text and splits it. They are settled by `prepare`."""
-        return TextRules(self._tokenizer)
+        return self._rules
 
     @internal
     def annotate(self, text: str) -> tuple[str, list[tuple[int, int, int]]]:
         """A readable form of `text`, and (start, end, column) for each term counted in it."""
         check_is_fitted(self)
-        cleaned = re.sub("  +", " ", clean(as_texts([text])[0]))
-        words = self._tokenizer.words(cleaned)
+        cleaned = self._rules.clean(as_texts([text])[0])
+        words = self._rules.tokenizer.words(cleaned)
         stream = stream_of_words([word for _, _, word in words], self._stop_list)
         columns, lengths = self._counter.match(stream)
         spans: list[tuple[int, int, int]] = []
@@ -222,16 +243,16 @@ class Vectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         return cleaned, spans
 
     @internal
-    def notes(self) -> list[str]:
-        """What the fit decided, as sentences for the user."""
-        return list(self._notes)
+    def notes(self, *, quotes: bool = False) -> list[str]:
+        """What the fit decided, as sentences for the user; with `quotes`, they show boilerplate."""
+        return [*self._notes, *notes.set_aside(self._rules.boilerplate, quotes=quotes)]
 
     @internal
     def export_state(self) -> State:
         """All that `transform` needs, for a model file."""
         check_is_fitted(self)
         return {
-            **self.rules().export_state(),
+            **self._rules.export_state(),
             "stop_words": sorted(self._stop_list),
             "too_common": sorted(self._too_common),
             "vocabulary": list(self.vocabulary_),
@@ -246,7 +267,7 @@ class Vectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         rules, terms = TextRules.from_state(state), state.strings("vocabulary")
         if not terms or len(set(terms)) < len(terms):
             raise state.damaged("vocabulary", "is empty or repeats a term")
-        self._tokenizer, self.language_ = rules.tokenizer, rules.tokenizer.languages[0]
+        self._rules, self.language_ = rules, rules.tokenizer.languages[0]
         self._stop_list = frozenset(state.strings("stop_words"))
         self._too_common = frozenset(state.strings("too_common"))
         self._only_phrases = state.value("only_phrases", bool)
@@ -257,12 +278,12 @@ class Vectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         own = word_list("extra_stop_words", self.extra_stop_words)
         packaged: set[str] = set()
         if isinstance(self.stop_words, str) and self.stop_words == "auto":
-            packaged = default_stop_words(self._tokenizer)
+            packaged = default_stop_words(self._rules.tokenizer)
             if not packaged:
                 self._language_note += notes.NO_STOP_LIST
         else:
             own += word_list("stop_words", self.stop_words, "'auto', a list of words or None")
-        return frozenset(packaged | own_stop_words(own, self._tokenizer))
+        return frozenset(packaged | own_stop_words(own, self._rules.tokenizer))
 
     def _set_terms(self, terms: list[str], *, is_given: bool) -> None:
         # Exact spellings come first, so that they win where two terms could match the same words.
@@ -271,7 +292,9 @@ class Vectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             runs = [tuple(term.split(JOINER))]
             if is_given:
                 for written in (term, term.replace(JOINER, " ")):
-                    runs.append(tuple(word for _, _, word in self._tokenizer.words(clean(written))))
+                    runs.append(
+                        tuple(word for _, _, word in self._rules.tokenizer.words(clean(written)))
+                    )
             for run in runs:
                 if run and all(run):
                     columns.setdefault(run, column)
@@ -284,7 +307,7 @@ class Vectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     def _streams(
         self, texts: list[str], also_stopped: frozenset[str] = frozenset()
     ) -> Iterator[WordStream]:
-        return read_streams(texts, self.rules(), self._stop_list | also_stopped)
+        return read_streams(texts, self._rules, self._stop_list | also_stopped)
 
     def _statistics(self, streams: Iterable[WordStream]) -> TermStatistics:
         if self.vocabulary is not None:

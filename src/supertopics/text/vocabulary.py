@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from supertopics.core.errors import InputError
+from supertopics.core.options import spell
 from supertopics.text import phrases as phrase_finders
 from supertopics.text.phrases import Phrase
 from supertopics.text.statistics import Tally, TermStatistics
@@ -28,6 +29,8 @@ _NEGATION_FOLLOWS = frozenset({"ja", "tr", "hi", "ur", "bn", "mr"})
 
 
 class Vocabulary(NamedTuple):
+    """The chosen terms, and what the notes say about the choice."""
+
     terms: list[str]
     n_phrases: int
     too_common: list[str]
@@ -94,10 +97,11 @@ def choose_vocabulary(
     ]
     if not candidates:
         kind = "adjective-noun phrase" if phrases == "adjective-noun" else "word"
-        upper = "" if max_df is None else f" and within max_df={max_df}"
+        upper = "" if max_df is None else f" and within {spell('max_df', max_df)}"
         raise InputError(
             f"The vocabulary is empty: no {kind} is in at least {fewest:,} of the "
-            f"{n_documents:,} texts{upper}. Lower min_df, raise max_df or give more texts."
+            f"{n_documents:,} texts{upper}. Lower {spell('min_df')}, raise {spell('max_df')} "
+            "or give more texts."
         )
     candidates.sort(key=lambda term: (-term.documents, -term.uses, term.text))
     terms = {term.text for term in candidates[:size]}
@@ -115,7 +119,7 @@ def _require_words(statistics: TermStatistics) -> None:
         raise InputError(
             "The vocabulary is empty: the texts hold only stop words, numbers, redaction marks "
             "and single letters. Check that the right column was given as the text, or keep the "
-            "stop words with stop_words=None."
+            f"stop words with {spell('stop_words', None)}."
         )
 
 

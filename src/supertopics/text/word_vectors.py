@@ -1,6 +1,8 @@
 """Word vectors for the neural models: from the corpus itself, or from the user's file."""
 
 import gzip
+import re
+import zlib
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -10,12 +12,18 @@ from sklearn.utils.extmath import randomized_svd
 
 from supertopics.core.arrays import Array, Counts
 from supertopics.core.errors import InputError
+from supertopics.core.options import spell
 
 # The commonest words serve as contexts, which bounds memory whatever the vocabulary's size.
 _MAX_CONTEXTS = 5_000
 _MAX_DOCUMENTS = 40_000
 _BLOCK = 500
+_GAP = re.compile("[ \t]+")
+# Levy, Goldberg and Dagan (2015): it keeps rare contexts from having the highest PMI.
 _SMOOTHING = 0.75
+# The other words' vectors are regressed on those found. Fewer than this share can't carry that,
+# and suggest a file in another language.
+_LEAST_COVERAGE = 0.1
 
 
 def corpus_word_vectors(counts: Counts, dimensions: int = 200, seed: int = 0) -> Array:
@@ -66,7 +74,7 @@ def read_word_vectors(path: Path, vocabulary: Sequence[str]) -> Array:
     wanted = {part.lower() for term in vocabulary for part in (term, *term.split("_"))}
     try:
         found = _read_wanted(path, wanted)
-    except (OSError, EOFError) as error:
+    except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"Could not read the word vectors in {path}: {error}") from error
     if not found:
         raise InputError(f"None of the vocabulary's words has a vector in {path}.")
@@ -75,6 +83,14 @@ def read_word_vectors(path: Path, vocabulary: Sequence[str]) -> Array:
         parts = [term] if term in found else [part for part in term.split("_") if part in found]
         if parts:
             vectors[row] = np.mean([found[part] for part in parts], axis=0)
+    n_found = int(vectors.any(axis=1).sum())
+    if n_found < _LEAST_COVERAGE * len(vocabulary) or n_found < min(2, len(vocabulary)):
+        raise InputError(
+            f"Only {n_found:,} of the vocabulary's {len(vocabulary):,} words "
+            f"{'has' if n_found == 1 else 'have'} a vector in {path}. Check that the file is in "
+            f"the texts' language, or leave out {spell('word_vectors')} to learn them from the "
+            "texts."
+        )
     return vectors
 
 
@@ -94,16 +110,17 @@ def _read_wanted(path: Path, wanted: set[str]) -> dict[str, Array]:
     found: dict[str, Array] = {}
     dimensions = 0
     opener = gzip.open if path.suffix.lower() == ".gz" else open
-    with opener(path, "rt", encoding="utf-8-sig", errors="replace") as lines:
+    with opener(path, "rt", encoding="utf-8-sig", errors="replace", newline="\n") as lines:
         for number, line in enumerate(lines, start=1):
-            fields = line.split(None, 1)
+            # Not `str.split`: a token may hold, or be, a no-break or other Unicode space.
+            fields = _GAP.split(line.strip(" \t\r\n"), maxsplit=1)
             if len(fields) < 2 or (number == 1 and all(f.strip().isdigit() for f in fields)):
                 continue  # A blank line, or word2vec's header of two sizes.
             word, rest = fields
             key = word.lower()
             if dimensions and (key not in wanted or (key in found and word != key)):
                 continue
-            values = rest.split()
+            values = _GAP.split(rest)
             dimensions = dimensions or len(values)
             if len(values) > dimensions:
                 continue  # Some GloVe files hold entries with a space in them.

@@ -1,0 +1,61 @@
+"""Texts as lines, and the templates that a line shares with its variants.
+
+A line here is a sentence, a line of the text, or a label such as "Verified |" or "[Sponsored]".
+Saved models hold hashes of templates, so a change here needs a new version of the text rules.
+"""
+
+import re
+
+import regex
+
+_STOPS = ".!?:"
+_FULL_WIDTH_STOPS = "。！？："
+LINE = re.compile(
+    rf"""(?x) \[ [^\[\]\n]{{1,100}}+ \]
+    | \S (?: [^{_STOPS}{_FULL_WIDTH_STOPS}|\n\[©–—-]++ | [{_STOPS}](?=\S) | (?<=\S)[–—-]
+           | [–—-](?=\S) | (?<=Copyright\s)© )*+
+      [{_STOPS}{_FULL_WIDTH_STOPS}|–—-]?
+    """
+)
+# Matches where a line may begin, without reading the text from its start.
+LINE_START = regex.compile(
+    rf"(?<=(?:^|[\n|\]{_FULL_WIDTH_STOPS}]|[{_STOPS}]\s|\s[–—-]\s)\s{{0,200}})|(?=[©\[])"
+)
+
+_NUMBER = re.compile(r"\d+(?:[.,:/-]\d+)*")
+_NAME_WORD = r"\p{Lu}[\p{L}\p{M}'’-]*+"
+_NAME = regex.compile(rf"(?<=\s){_NAME_WORD}(?:[ ,&.]++{_NAME_WORD})*+")
+_ADDRESS = re.compile(r"(?<!\S)(?:https?://|www\.|[^\s@]{1,64}@)\S+")
+_COPYRIGHT = re.compile(r"(?i)(?:copyright\b\W*)?(?:©|\(c\) ?\d{4})|copyright\W+\d{4}")
+_PROSE_WORD = regex.compile(r"(?<![\w'’@./])(?:\p{Ll}{4,}+|\p{Lo}{2,}+)(?![@/]|\.\w)")
+# Names and job titles run to about this many words.
+_LONGEST_NAME_LINE = 8
+NAME = "N"  # Templates are otherwise in lower case.
+COPYRIGHT = "©"
+
+
+def templates(line: str) -> tuple[str, str]:
+    """The line without its numbers and addresses, and the same without its names either."""
+    if "@" in line or "/" in line or "www." in line:
+        line = _ADDRESS.sub("@", line)
+    line = " ".join(_NUMBER.sub("0", line).split())
+    if _COPYRIGHT.match(line):
+        return line.lower(), COPYRIGHT
+    nameless = _NAME.sub("\0", line).lower().replace("\0", NAME)
+    return line.lower(), nameless
+
+
+def is_name_line(line: str) -> bool:
+    """Whether it holds only names, titles and addresses, as the lines of a signature do."""
+    words = line.split()
+    if len(words) > _LONGEST_NAME_LINE or _PROSE_WORD.search(line):
+        return False
+    # Shouting, and a sentence such as "Awful." or "It is bad.", have no long lower-case word.
+    if line.isupper() and len(words) > 2:
+        return False
+    return not line.rstrip().endswith(("!", "?", ".")) or bool(_ends_in_abbreviation(line))
+
+
+_ends_in_abbreviation = regex.compile(
+    r"\b(?:\p{Lu}|Ltd|Inc|Co|Corp|GmbH|LLC|AG|Dr|Jr)\.\s*$"
+).search

@@ -1,0 +1,97 @@
+"""Finding known boilerplate in any text."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
+from typing import Self
+
+from supertopics.core.state import SavedState, State
+from supertopics.text.boilerplate.lines import LINE, LINE_START, is_name_line, templates
+from supertopics.text.hashing import hash_name
+
+# A signature: name, title, firm, address and ways to get in touch.
+_MOST_SIGNATURE_LINES = 10
+_SPACE = re.compile(r"\s*+")
+# Enough to pass over most other lines, and too little to spell anything.
+_OPENING = re.compile(r"[^\d\s]{1,4}")
+_ANY_NUMBER = "0"
+_LONGEST_LINE = 1_000
+
+
+@dataclass(frozen=True)
+class Boilerplate:
+    """Hashes of the templates to set aside.
+
+    Attributes
+    ----------
+    hashes : of all the templates
+    closing : of those that end a text, and take the signature below them along
+    openings : the first few characters of such lines, by which they are looked for
+    share : of the training texts that held any
+    examples : the commonest lines, for the user to check. They are never saved.
+    """
+
+    hashes: frozenset[str] = frozenset()
+    closing: frozenset[str] = frozenset()
+    openings: frozenset[str] = frozenset()
+    share: float = 0.0
+    examples: tuple[str, ...] = field(default=(), compare=False)
+
+    def spans(self, text: str) -> Iterator[tuple[int, int]]:
+        """Where `text` holds boilerplate, from left to right."""
+        if not self.openings:
+            return
+        done = 0
+        while found := self._finder.search(text, done):
+            start, done = found.span()
+            if not LINE_START.match(text, start):
+                continue
+            line = LINE.match(text, start, start + _LONGEST_LINE)
+            if line and not self.hashes.isdisjoint(hashes := _hashes(line[0].rstrip())):
+                done = line.end()
+                if not self.closing.isdisjoint(hashes):
+                    done = self._end_of_signature(text, done)
+                yield start, done
+
+    def export_state(self) -> State:
+        """What a model file keeps, which spells no line."""
+        sets = {"hashes": self.hashes, "closing": self.closing, "openings": self.openings}
+        return {name: sorted(values) for name, values in sets.items()} | {"share": self.share}
+
+    @classmethod
+    def from_state(cls, state: SavedState) -> Self:
+        """What `export_state` wrote."""
+        hashes, closing, openings = (
+            frozenset(state.strings(name)) for name in ("hashes", "closing", "openings")
+        )
+        if "" in openings:
+            raise state.damaged("openings", "holds an empty entry")
+        return cls(hashes, closing, openings, state.number("share"))
+
+    @cached_property
+    def _finder(self) -> re.Pattern[str]:
+        return re.compile(
+            "|".join(r"\d+" if o == _ANY_NUMBER else re.escape(o) for o in sorted(self.openings))
+        )
+
+    def _end_of_signature(self, text: str, end: int) -> int:
+        for _ in range(_MOST_SIGNATURE_LINES):
+            start = _SPACE.match(text, end).end()  # type: ignore[union-attr]
+            line = LINE.match(text, start, start + _LONGEST_LINE)
+            # What follows a blank line may be another column, such as a title or keywords.
+            if not line or text.count("\n", end, start) > 1 or not is_name_line(line[0]):
+                break
+            end = line.end()
+        return end
+
+
+def opening(line: str) -> str:
+    """The characters by which `Boilerplate` looks for this line and its variants."""
+    found = _OPENING.match(line)
+    return found[0] if found else _ANY_NUMBER
+
+
+@lru_cache(maxsize=4096)
+def _hashes(line: str) -> tuple[str, ...]:
+    return tuple(map(hash_name, templates(line)))

@@ -1,0 +1,208 @@
+"""Which texts are copies of one another: repeats, forwards, retweets, and filled-in templates.
+
+Texts are compared by the share of their four-word runs that they have in common (Jaccard), as
+estimated by MinHash, and only those that meet in a band of their signatures are compared at all
+(Broder 1997; locality-sensitive hashing). Signing is per block of rows, so it can run anywhere.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain
+
+import numpy as np
+import pandas as pd
+from rensa import RMinHash
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+
+from supertopics.core import progress
+from supertopics.core.arrays import Array
+from supertopics.text.fingerprints import text_fingerprints
+from supertopics.text.rules import TextRules
+from supertopics.text.shingles import Shingles, shingle
+from supertopics.text.streams import batches
+from supertopics.text.tokenizer import Tokenizer
+
+# A byte from each of 64 hashes estimates the share to within about 0.06.
+_SLOTS = 64
+# Overlapping bands of three slots find about 8 in 10 of the pairs at 0.4, and nearly all at 0.55.
+_BAND, _BAND_STEP = 3, 2
+# Under 4 words a text is a copy only letter for letter. Under 12 it is if only ids, handles and
+# boilerplate differ. From there the share needed falls with length: "what is the routing number
+# for my Chase account" resembles the same question about another bank, and isn't its copy.
+_FEWEST_WORDS = 4
+# A share of 0.4 is what remains when one word in eight is changed.
+_LENGTHS, _SHARES_NEEDED = (12, 24), (0.7, 0.4)
+# In a text of this many words, a number is a blank that was filled in.
+_FORM_WORDS = 10
+# A cluster this large may be a chain of texts that each resemble only the next. If its members
+# aren't alike on average, it is searched again with these higher bars.
+_LONG_CHAIN, _LEAST_MEAN_SHARE = 10, 0.3
+_HIGHER_BARS = (0.6, 0.8, 1.0)
+# With fewer clusters there is nothing to split, as where all texts fill in three templates.
+_FEWEST_CLUSTERS = 20
+
+
+@dataclass(frozen=True)
+class Signatures:
+    """All that finding copies needs to know about some rows: 84 bytes each."""
+
+    exact: Array  # `text_fingerprints`
+    own_words: Array  # a hash of the words that are the writer's
+    n_words: Array
+    slots: Array  # (rows, _SLOTS) uint8
+
+
+@dataclass(frozen=True)
+class Copies:
+    """The rows' clusters.
+
+    Attributes
+    ----------
+    clusters : (rows,) uint64, equal for copies. It is the fingerprint of the cluster's first row.
+    n_near_copies : rows that have a copy which isn't the same letter for letter
+    n_originals : the clusters that those rows make
+    too_few : near-copies were left apart, because nearly every row is one
+    """
+
+    clusters: Array
+    n_near_copies: int
+    n_originals: int
+    too_few: bool = False
+
+    def notes(self) -> list[str]:
+        """What was found, for the user; nothing if there are no near-copies."""
+        if not self.n_near_copies:
+            return []
+        found = (
+            f"{self.n_near_copies:,} of the {len(self.clusters):,} texts are near-copies of "
+            f"{self.n_originals:,} {'original' if self.n_originals == 1 else 'originals'}, as "
+            "when a template is filled in or a message is passed on."
+        )
+        if self.too_few:
+            return [
+                f"{found} That leaves too few different texts to keep them on one side of the "
+                "split, so the held-out scores say little about texts of another wording."
+            ]
+        return [f"{found} Copies stay on one side of every split, and count once in intervals."]
+
+
+def find_copies(texts: Sequence[str]) -> Copies:
+    """The clusters of raw texts, in time linear in their length."""
+    return merge_signatures([sign_texts(texts, rules_for_copies(texts))])
+
+
+def rules_for_copies(texts: Sequence[str]) -> TextRules:
+    """Rules from some or all of the texts, so that a long shared footer makes no two copies."""
+    return TextRules.with_boilerplate_of(texts, Tokenizer(["en"]))
+
+
+def sign_texts(texts: Sequence[str], rules: TextRules) -> Signatures:
+    """The signatures of a block of raw texts, which don't depend on the other rows."""
+    blocks = [_sign([], rules)]
+    with progress.task("Looking for copies", len(texts)) as advance:
+        for batch in batches(texts):
+            blocks.append(_sign(batch, rules))
+            advance(len(batch))
+    return _stacked(blocks)
+
+
+def merge_signatures(blocks: Iterable[Signatures]) -> Copies:
+    """The clusters of all the blocks' rows, in order. How they were cut makes no difference."""
+    signed = _stacked(list(blocks))
+    same = np.hstack(
+        [
+            _equal_rows(signed.exact, np.arange(len(signed.exact))),
+            _equal_rows(signed.own_words, np.flatnonzero(signed.n_words >= _FEWEST_WORDS)),
+        ]
+    )
+    cluster = _clusters(signed, same)
+    first_rows = np.unique(cluster, return_index=True)[1]
+    clusters = signed.exact[first_rows][cluster]
+    mixed = np.unique(cluster[clusters != signed.exact])
+    too_few = len(mixed) > 0 and len(first_rows) < min(_FEWEST_CLUSTERS, len(cluster) / 2)
+    n_near_copies = int(np.isin(cluster, mixed).sum())
+    return Copies(signed.exact if too_few else clusters, n_near_copies, len(mixed), too_few)
+
+
+def _sign(texts: Sequence[str], rules: TextRules) -> Signatures:
+    runs = shingle([rules.clean(text) for text in texts], long_text=_FORM_WORDS)
+    totals = np.concatenate([np.zeros(1, np.uint64), np.cumsum(runs.hashes)])
+    own_words = np.diff(totals[runs.starts])
+    n_words = runs.n_words.astype(np.int32)
+    return Signatures(text_fingerprints(texts), own_words, n_words, _min_hashes(runs))
+
+
+def _min_hashes(runs: Shingles) -> Array:
+    """Each text's slots; zeros for one that is too short to be compared by them."""
+    sizes, is_long = np.diff(runs.starts), runs.n_words >= _LENGTHS[0]
+    slots = np.zeros((len(sizes), _SLOTS), dtype=np.uint8)
+    if is_long.any():
+        kept = np.flatnonzero(np.repeat(is_long, sizes) & runs.is_whole)
+        starts = np.append(np.searchsorted(kept, runs.starts[:-1][is_long]), len(kept))
+        hashes, starts = runs.hashes[kept], starts.astype(np.uint64)
+        rows = RMinHash.digest_matrix_from_flat_token_hashes(hashes, starts, _SLOTS, 0).to_rows()
+        digests = np.fromiter(chain.from_iterable(rows), np.uint32, len(rows) * _SLOTS)
+        slots[is_long] = digests.astype(np.uint8).reshape(-1, _SLOTS)
+    return slots
+
+
+def _stacked(blocks: list[Signatures]) -> Signatures:
+    columns = zip(*(vars(block).values() for block in blocks), strict=True)
+    return Signatures(*map(np.concatenate, columns))
+
+
+def _equal_rows(keys: Array, rows: Array) -> Array:
+    """(2, links): each of `rows` whose key came before, and the first row with that key."""
+    codes = pd.factorize(keys[rows])[0]
+    is_first = np.diff(np.maximum.accumulate(codes), prepend=-1) > 0
+    return np.stack([rows[~is_first], rows[is_first][codes[~is_first]]])
+
+
+def _clusters(signed: Signatures, same: Array) -> Array:
+    n_rows = len(signed.exact)
+    links = np.hstack([np.zeros((2, 0), np.intp), *_near_links(signed, same[0])])
+    shares = _shares(signed.slots, *links)
+    cluster = _components(np.hstack([same, links]), n_rows)
+    for bar in _HIGHER_BARS:
+        weak = _is_chain(cluster, signed.slots)[cluster[links[0]]] & (shares < bar)
+        if weak.any():
+            links, shares = links[:, ~weak], shares[~weak]
+            cluster = _components(np.hstack([same, links]), n_rows)
+    return cluster
+
+
+def _near_links(signed: Signatures, repeats: Array) -> Iterator[Array]:
+    """Each row is compared with at most one other in each band, which keeps the work linear."""
+    is_compared = signed.n_words >= _LENGTHS[0]
+    is_compared[repeats] = False
+    rows = np.flatnonzero(is_compared)
+    needed = np.interp(signed.n_words, _LENGTHS, _SHARES_NEEDED)
+    for start in range(0, _SLOTS - _BAND + 1, _BAND_STEP):
+        band = signed.slots[:, start : start + _BAND] @ 256 ** np.arange(_BAND, dtype=np.int32)
+        links = _equal_rows(band, rows)
+        yield links[:, _shares(signed.slots, *links) >= needed[links].max(axis=0)]
+
+
+def _shares(slots: Array, first: Array, second: Array) -> Array:
+    shares: Array = np.count_nonzero(slots[first] == slots[second], axis=1) / _SLOTS
+    return shares
+
+
+def _components(links: Array, n_rows: int) -> Array:
+    graph = sparse.coo_matrix((np.ones(links.shape[1], bool), tuple(links)), (n_rows, n_rows))
+    cluster: Array = connected_components(graph, directed=False)[1]
+    return cluster
+
+
+def _is_chain(cluster: Array, slots: Array) -> Array:
+    """Per cluster: whether it is large, and members half its size apart in order are unlike."""
+    sizes = np.bincount(cluster)
+    rows = np.flatnonzero(sizes[cluster] >= _LONG_CHAIN)
+    rows = rows[np.argsort(cluster[rows], kind="stable")]
+    owners = cluster[rows]
+    starts = np.searchsorted(owners, owners)
+    partners = rows[starts + (np.arange(len(rows)) - starts + sizes[owners] // 2) % sizes[owners]]
+    totals = np.bincount(owners, _shares(slots, rows, partners), len(sizes))
+    is_chain: Array = (sizes >= _LONG_CHAIN) & (totals < _LEAST_MEAN_SHARE * sizes)
+    return is_chain

@@ -1,0 +1,125 @@
+"""What programs write into a text, overwritten with white space so that offsets hold."""
+
+import re
+from collections.abc import Iterable
+
+from supertopics.text.cleaning import (
+    COLOUR_CODE,
+    HIDDEN_MARKUP,
+    INLINE_TAGS,
+    PARAGRAPH_BREAK,
+    TAG,
+)
+
+# As in `cleaning`, every scan is bounded or stops at the next opener.
+_ESCAPED_BREAK = re.compile(r"\\r\\n|\\[nrt]")
+# How workbooks spell control characters. Before a real line break it adds no second one.
+_WORKBOOK_ESCAPE = re.compile(r"_x00[01][0-9A-Fa-f]_(\r?\n|_x000[Aa]_)?")
+_BRACED = re.compile(
+    r"\{(?:color|code|noformat|quote|panel|anchor|expand|status)(?::[^{}\n]{0,200})?\}"
+    r"|\{\{ ?\w+(?:\.\w+)+ ?\}\}"  # a field that a mail template didn't fill
+)
+_BRACKETED = re.compile(
+    r"\[(?:[~^]|cid:|image:|attachment:|file:)[^\[\]\n]{1,200}\]"
+    r"|\[/?(?:b|i|u|url|img|quote|code|color|size|font|list|spoiler)(?:=[^\[\]\n]{1,200})?\]",
+    re.IGNORECASE,
+)
+_LINK_TARGET = re.compile(r"(?<=\])\((?:https?:|/|#)[^()\s]{0,2000}\)")
+_IMAGE = re.compile(
+    r"!(?:\[[^\[\]\n]{0,200}\]\([^()\s]{1,2000}\)"
+    r"|[^\s!|][^!|\n]{0,200}?\.(?i:png|jpe?g|gif|bmp|svg|webp)(?:\|[^!\n]{0,200})?!)"
+)
+_CHAT_MENTION = re.compile(r"<[@#!][!&]?\w{1,40}(?:\|[^<>\n]{0,80})?>")
+# <UNK>, <PERSON> and the like stand for a word, and don't end the sentence.
+_ANONYMISED = re.compile(r"<(?!DIV|TABLE)[A-Z][A-Z_\d]{2,}>")
+_HEADING = re.compile(r"^(?:h[1-6]|bq)\. ", re.MULTILINE)
+# Jira exports each comment as "time;author;text".
+_COMMENT_STAMP = re.compile(
+    r"^\d{1,4}[/.-]\w{1,4}[/.-]\d{2,4} \d\d?:\d\d(?::\d\d)?(?: ?[AP]M)?;[^;\n]{0,100};",
+    re.MULTILINE,
+)
+_FORWARD_RULE = re.compile(
+    r"(?<!-)-{2,40} ?(?:original|forwarded|ursprüngliche|weitergeleitete) "
+    r"(?:message|nachricht) ?-{2,40}"
+    r"|##- [^#\n]{1,100} -##",
+    re.IGNORECASE,
+)
+_MAIL_FIELD = r"(?:From|Sent|Date|To|Cc|Bcc|Reply-To|Von|Gesendet|An): [^\n]{0,500}+\n"
+# One such line may be the writer's; a mail program writes several. The subject is kept.
+_MAIL_HEADER = re.compile(
+    rf"^(?:[> ]{{0,8}}{_MAIL_FIELD}){{2,10}}(?:[> ]{{0,8}}(?:Subject|Betreff):)?"
+    r"|^[> ]{0,8}(?:To|Cc|From): [^\n@]{0,100}@[^\n]{0,500}+$",
+    re.MULTILINE,
+)
+_REPLY_LINE = re.compile(r"^[> ]{0,8}On (?=[^\n]{0,40}\d)[^\n]{5,200} wrote:", re.MULTILINE)
+_REPLY_PREFIX = re.compile(r"(?:(?:re|fwd?|aw|wg) ?: *){1,10}", re.IGNORECASE)
+_HANDLE = re.compile(
+    r"@(?<![A-Za-z0-9_.+@/-]@)(?:[A-Za-z_]\w{1,29}+(?:[.-]\w{1,30}+){0,3}|\d{5,30}+):?", re.ASCII
+)
+_RETWEET = re.compile(r"RT(?<!\wRT)(?= @\w)")
+
+# Each pattern is tried only on a text that holds the cheaply found string beside it.
+_BREAKS = (
+    (";", _COMMENT_STAMP),
+    ("--", _FORWARD_RULE),
+    ("##-", _FORWARD_RULE),
+    (": ", _MAIL_HEADER),
+    (" wrote:", _REPLY_LINE),
+)
+_SPACES = (("{", _BRACED), ("!", _IMAGE), ("](", _LINK_TARGET), ("[", _BRACKETED))
+_HEADING_MARKS = ("h1. ", "h2. ", "h3. ", "h4. ", "h5. ", "h6. ", "bq. ")
+
+
+def mask_markup(text: str) -> str:
+    """HTML, the markup of helpdesks, forums and mail programs, and escaped line breaks."""
+    if "\\" in text:
+        text = _ESCAPED_BREAK.sub(lambda escape: "\n".ljust(len(escape[0])), text)
+    if "_" in text and "_x00" in text:
+        text = _WORKBOOK_ESCAPE.sub(lambda escape: "\n".rjust(len(escape[0])), text)
+    if "\x1b" in text:
+        text = COLOUR_CODE.sub(_spaces, text)
+    if "<" in text:
+        text = TAG.sub(_for_tag, HIDDEN_MARKUP.sub(_spaces, _CHAT_MENTION.sub(_spaces, text)))
+    for sign, pattern in _SPACES:
+        if sign in text:
+            text = pattern.sub(_spaces, text)
+    if ":" in text or "#" in text or "--" in text:
+        text = _mask_mail(text)
+    if text.startswith(_HEADING_MARKS) or ("\n" in text and ("\nh" in text or "\nbq" in text)):
+        text = _HEADING.sub(_spaces, text)
+    return text
+
+
+def mask_handles(text: str) -> str:
+    """Account names, such as @acme_help, and the "RT" before one."""
+    return _HANDLE.sub(_spaces, _RETWEET.sub(_spaces, text)) if "@" in text else text
+
+
+def mask_spans(text: str, spans: Iterable[tuple[int, int]]) -> str:
+    """`text` with a paragraph break over each of the ordered spans."""
+    parts, done = [], 0
+    for start, end in spans:
+        parts += [text[done:start], _break(end - start)]
+        done = end
+    return "".join([*parts, text[done:]])
+
+
+def _mask_mail(text: str) -> str:
+    for sign, pattern in _BREAKS:
+        if sign in text:
+            text = pattern.sub(lambda found: _break(len(found[0])), text)
+    prefix = _REPLY_PREFIX.match(text)
+    return _spaces(prefix) + text[prefix.end() :] if prefix else text
+
+
+def _spaces(found: re.Match[str]) -> str:
+    return " " * len(found[0])
+
+
+def _break(length: int) -> str:
+    return PARAGRAPH_BREAK[:length].ljust(length)
+
+
+def _for_tag(tag: re.Match[str]) -> str:
+    is_inline = tag[1].lower() in INLINE_TAGS or _ANONYMISED.fullmatch(tag[0])
+    return _spaces(tag) if is_inline else _break(len(tag[0]))

@@ -1,0 +1,13 @@
+"""Made-up prose in which no two texts share a sentence."""
+
+import numpy as np
+
+WORDS = [a + b + c for a in ("ba", "de", "ko", "mi", "ru") for b in "lmnprst" for c in "aeiou"]
+
+
+def prose(n, *, words=12, sentences=2, seed=0):
+    rng = np.random.default_rng(seed)
+    return [
+        " ".join(" ".join(rng.choice(WORDS, words)).capitalize() + "." for _ in range(sentences))
+        for _ in range(n)
+    ]
