@@ -17,6 +17,8 @@ from supertopics.models.gibbs.layout import (
     table,
     whole_counts,
 )
+from supertopics.models.gibbs.sweep_inputs import Documents, Supervision, TopicCounts
+from supertopics.models.gibbs.wide_sweeps import sweep_in_memory
 
 # Tokens × topics in one call of a kernel: some tens of milliseconds, so a stop is seen at once.
 WORK_PER_CALL = 1e8
@@ -84,7 +86,7 @@ class Chain:
             sweeps.sweep_in_registers, self.blocks, 2 * n_topics, in_pairs
         )
         if len(self.blocks) > sweeps.MOST_BLOCKS_IN_REGISTERS:
-            self._kernel = sweeps.sweep_in_memory
+            self._kernel = sweep_in_memory
 
     def start(
         self, preferences: Callable[[Array], Array] | None = None, check: Check = lambda: None
@@ -127,21 +129,14 @@ class Chain:
         if len(self.topics) >= MAX_COUNT or not self.topic_sizes.any():
             self.topic_sizes[0] = self.word_topic.sum(axis=0, dtype=np.float64)
         seed = self._next_seed()
+        priors = (self.alphas, self.beta, self.beta * np.float32(len(self.word_topic)))
         for span in self._spans:
             check()
             residuals = self.responses[span] - self._labelled_shares(span) @ eta
             self._kernel(
-                bounds(self.tokens.starts, span),
-                self.tokens.words,
-                self.topics,
-                self.document_topic[span],
-                self.word_topic,
-                self.topic_sizes,
-                self.alphas,
-                self.beta,
-                np.dot(residuals, padded),
-                pairs,
-                self._scratch,
+                Documents(bounds(self.tokens.starts, span), self.tokens.words, self.topics),
+                TopicCounts(self.document_topic[span], self.word_topic, self.topic_sizes, *priors),
+                Supervision(np.dot(residuals, padded), pairs, self._scratch),
                 seed,
             )
 

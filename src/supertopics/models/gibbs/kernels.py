@@ -9,14 +9,8 @@ from typing import Any
 import numpy as np
 
 from supertopics.core.arrays import Array
-from supertopics.models.gibbs.vectors import (
-    add_at,
-    draw,
-    kernel,
-    load,
-    store,
-    total,
-)
+from supertopics.models.gibbs.compiling import kernel
+from supertopics.models.gibbs.vectors import add_at, draw, load, store, total
 
 Blocks = tuple[int, ...]
 

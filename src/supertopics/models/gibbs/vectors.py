@@ -5,16 +5,12 @@ SSE or NEON. A vector is a whole number of blocks of `LANES` topics. Its length 
 type, so a kernel is compiled once for each length that is used.
 """
 
-import hashlib
 import math
 import operator
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
-from pathlib import Path
 from typing import Any
 
-import numba
 from llvmlite import ir
 from numba.core import cgutils, types
 from numba.core.cgutils import pack_array, unpack_tuple
@@ -24,17 +20,6 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 LANES = 16
 _FLOAT, _INT = ir.FloatType(), ir.IntType(32)
 _BLOCK = ir.VectorType(_FLOAT, LANES)
-
-
-def kernel(function: Callable[..., Any]) -> Any:
-    """Compile on first use, release the GIL, and cache wherever a cache can be written."""
-    # Numba notices changes to a kernel's own file only, so its cache is named after this one too.
-    with suppress(OSError):
-        function.__qualname__ += "_" + hashlib.sha256(Path(__file__).read_bytes()).hexdigest()[:8]
-    try:
-        return numba.njit(nogil=True, error_model="numpy", cache=True)(function)
-    except RuntimeError:
-        return numba.njit(nogil=True, error_model="numpy")(function)
 
 
 def has_avx512() -> bool:
