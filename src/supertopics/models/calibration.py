@@ -9,6 +9,9 @@ from scipy.special import expit, log_expit, log_softmax, softmax
 from supertopics.core.arrays import Array
 from supertopics.core.state import SavedState, State
 
+# With fewer positive rows, a label's own best cut-off is mostly noise.
+_ROWS_FOR_OWN_THRESHOLD = 30
+
 
 @dataclass(frozen=True)
 class Calibration:
@@ -29,14 +32,17 @@ class Calibration:
         return np.asarray(np.tensordot(self.slopes, scores, axes=1) + self.offsets)
 
     def probabilities(self, scores: Array) -> Array:
+        """(sources, documents, labels) to (documents, labels)."""
         logits = self.logits(scores)
         return np.asarray(expit(logits) if self.multilabel else softmax(logits, axis=1))
 
     def export_state(self) -> State:
+        """What a model file keeps."""
         return {"slopes": self.slopes, "offsets": self.offsets, "multilabel": self.multilabel}
 
     @classmethod
     def from_state(cls, state: SavedState, n_sources: int, n_labels: int) -> "Calibration":
+        """What `export_state` wrote, once checked."""
         return cls(
             state.array("slopes", (n_sources,)),
             state.array("offsets", (n_labels,)),
@@ -90,4 +96,6 @@ def choose_thresholds(probabilities: Array, indicator: Array) -> Array:
     nearer_a_half = -1e-9 * np.abs(grid - 0.5)
     shared = grid[(hits.sum(axis=1) / np.maximum(sizes.sum(axis=1), 1) + nearer_a_half).argmax()]
     own = grid[(hits / np.maximum(sizes, 1) + nearer_a_half[:, None]).argmax(axis=0)]
-    return np.asarray(np.where(indicator.sum(axis=0) >= 30, (own + shared) / 2, shared))
+    return np.asarray(
+        np.where(indicator.sum(axis=0) >= _ROWS_FOR_OWN_THRESHOLD, (own + shared) / 2, shared)
+    )

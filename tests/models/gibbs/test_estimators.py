@@ -13,7 +13,7 @@ from supertopics.core import progress
 from supertopics.core.errors import SupertopicsWarning
 from supertopics.models.gibbs import SLDAClassifier, SLDARegressor, validation
 from supertopics.models.gibbs.plan import CorpusSize, make_plan
-from supertopics.models.gibbs.response import Response
+from supertopics.models.gibbs.response import NumberResponse
 from supertopics.models.gibbs.shards import deal_shards
 from supertopics.models.running.executor import Executor
 from tests.models.gibbs.planted import COEFFICIENTS, assert_same_model, plant
@@ -123,7 +123,7 @@ def test_unlabelled_rows_that_mislead_are_dropped():
 
 def test_labelled_rows_are_spread_evenly_over_the_shards():
     targets = np.where(np.arange(400) < 12, TRAIN.numbers, np.nan)[:, None]
-    response, size = Response.of("number", targets), CorpusSize.of(TRAIN.counts, targets)
+    response, size = NumberResponse.of(targets), CorpusSize.of(TRAIN.counts, targets)
     plan = make_plan(SLDARegressor(n_shards=4).get_params(), size, response, 0)
     shards = deal_shards(TRAIN.counts, targets, response, plan)
     assert [(len(rows), (rows < 12).sum()) for rows in shards] == [(100, 3)] * 4
@@ -131,7 +131,7 @@ def test_labelled_rows_are_spread_evenly_over_the_shards():
 
 
 def test_defaults_turn_from_chains_to_shards_as_the_corpus_grows():
-    parameters, response = SLDARegressor().get_params(), Response("number", (0.0,))
+    parameters, response = SLDARegressor().get_params(), NumberResponse((0.0,))
     small, large = (
         make_plan(parameters, CorpusSize(n, 100.0 * n, n, 100.0 * n), response, 0)
         for n in (2_000, 1_000_000)

@@ -14,7 +14,7 @@ from supertopics.core.state import SavedState
 from supertopics.models.gibbs import SLDAClassifier, SLDARegressor
 from supertopics.models.gibbs.ensemble import assemble
 from supertopics.models.gibbs.plan import CorpusSize, make_plan
-from supertopics.models.gibbs.response import Response
+from supertopics.models.gibbs.response import NumberResponse
 from supertopics.models.gibbs.shards import fit_shard
 from tests.models.gibbs.planted import assert_same_model, plant
 
@@ -146,7 +146,7 @@ assert model.fit(counts, [1, 2] * 20).score(counts, [1, 2] * 20) > 0.9
 
 def test_shards_without_rows_or_without_labels_can_be_assembled():
     targets = np.where(np.arange(60) < 40, CORPUS.numbers, np.nan)[:, None]
-    response, size = Response.of("number", targets), CorpusSize.of(CORPUS.counts, targets)
+    response, size = NumberResponse.of(targets), CorpusSize.of(CORPUS.counts, targets)
     plan = make_plan(SLDARegressor(**TINY, n_shards=3).get_params(), size, response, 0)
     results = [
         fit_shard(CORPUS.counts[rows], targets[rows], response, plan, shard, 0)

@@ -8,14 +8,14 @@ from torch.nn.functional import batch_norm, softplus
 
 from supertopics.models.neural.assembly import build_network
 from supertopics.models.neural.batches import Batch
-from supertopics.models.neural.corpus import TrainingCorpus
-from supertopics.models.neural.design import Design, PriorDesign
-from supertopics.models.neural.evidence import TopicEvidence
 from supertopics.models.neural.fitted import expected_shares
+from supertopics.models.neural.hyperparameters import Hyperparameters, PriorSettings
+from supertopics.models.neural.label_likelihood import LabelLikelihood
 from supertopics.models.neural.network import overlap
 from supertopics.models.neural.recipe import published_recipe
 from supertopics.models.neural.reconstruction import reconstruction_loss
 from supertopics.models.neural.snapshot import take_snapshot
+from supertopics.models.neural.training_rows import TrainingRows
 from supertopics.models.neural.transport import Transport
 from tests.planted import planted_counts
 
@@ -23,14 +23,14 @@ N, K, C = 24, 5, 3
 COUNTS, LABELS, _ = planted_counts(N, 3, C, length=15, words_per_topic=6)
 COUNTS = COUNTS.astype(float)
 X, V = torch.tensor(COUNTS.toarray()), COUNTS.shape[1]
-CORPUS = TrainingCorpus(COUNTS, np.eye(C)[LABELS], np.ones(N, bool), False, np.zeros(N, bool))
+CORPUS = TrainingRows(COUNTS, np.eye(C)[LABELS], np.ones(N, bool), False, np.zeros(N, bool))
 NOISE = torch.tensor(np.random.default_rng(1).normal(size=(N, K)))
 
 
 def lantm(decoder):
-    prior = PriorDesign(CORPUS.label_masses(K, floored=False), "sinkhorn")
-    design = Design(K, decoder, published_recipe(decoder), None, "cpu", 0, prior)
-    network = build_network(design, CORPUS, 0.15 * np.random.default_rng(0).normal(size=(V, 8)))
+    prior = PriorSettings(CORPUS.label_masses(K, floored=False), "sinkhorn")
+    settings = Hyperparameters(K, decoder, published_recipe(decoder), None, "cpu", 0, prior)
+    network = build_network(settings, CORPUS, 0.15 * np.random.default_rng(0).normal(size=(V, 8)))
     with torch.no_grad():
         for name, weights in network.named_parameters():
             if "bias" in name:
@@ -41,7 +41,7 @@ def lantm(decoder):
         if isinstance(module, Transport):
             module.masses = module.masses.double() / module.masses.double().sum()
             module.tolerance = 1e-12
-    return design, network.double()
+    return settings, network.double()
 
 
 def plain_plan(cost, rows):
@@ -104,12 +104,12 @@ def plain_loss(network, decoder, recipe):
 
 @pytest.mark.parametrize("decoder", ["etm", "ecrtm", "prodlda"])
 def test_eq_13_and_its_gradient(decoder):
-    design, network = lantm(decoder)
+    settings, network = lantm(decoder)
     batch = Batch.of(COUNTS, X)
     fast = network(batch, torch.tensor(CORPUS.label_weights), torch.ones(N), NOISE).total(
-        design.recipe
+        settings.recipe
     )
-    slow = plain_loss(network, decoder, design.recipe)
+    slow = plain_loss(network, decoder, settings.recipe)
     assert fast.item() == pytest.approx(slow.item(), rel=1e-6)
     weights = list(network.parameters())
     for ours, plain in zip(
@@ -137,9 +137,9 @@ def test_the_precision_of_training_stays_close_to_float64():
 
 @pytest.mark.parametrize("decoder", ["etm", "ecrtm"])
 def test_eq_14_and_the_shares_from_plain_arrays(decoder):
-    design, network = lantm(decoder)
-    snapshot = take_snapshot(network, design, CORPUS, np.arange(N))
-    noise = torch.tensor(np.random.default_rng(design.seed).standard_normal((N, K)))
+    settings, network = lantm(decoder)
+    snapshot = take_snapshot(network, settings, CORPUS, np.arange(N))
+    noise = torch.tensor(np.random.default_rng(settings.seed).standard_normal((N, K)))
     with torch.no_grad():
         mean, deviation, beta, _, _, plan = plain_parts(network, decoder)
         seen = torch.softmax(mean + deviation * noise + plan[LABELS].log(), dim=1) @ beta
@@ -149,7 +149,7 @@ def test_eq_14_and_the_shares_from_plain_arrays(decoder):
     fits = torch.stack(fits, dim=1).numpy()
 
     means = snapshot.network.encode(COUNTS)
-    scores = TopicEvidence(snapshot.network, snapshot.label_topic).scores(COUNTS, means)
+    scores = LabelLikelihood(snapshot.network, snapshot.label_topic).scores(COUNTS, means)
     np.testing.assert_allclose(scores * 15**0.5, fits - fits.max(axis=1, keepdims=True), atol=1e-3)
     chances = np.random.default_rng(0).dirichlet([1] * C, N)
     averaged = sum(chances[:, [label]] * thetas[label].numpy() for label in range(C))

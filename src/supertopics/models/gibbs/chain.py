@@ -8,7 +8,7 @@ import numpy as np
 from supertopics.core.arrays import Array, Counts
 from supertopics.core.errors import InputError
 from supertopics.models.gibbs import kernels, sweeps
-from supertopics.models.gibbs.layout import (
+from supertopics.models.gibbs.count_tables import (
     MAX_COUNT,
     Tokens,
     blocks_for,
@@ -150,6 +150,7 @@ class Chain:
         return gram, cross
 
     def regress(self) -> None:
+        """Eq. 2: fit η to the topics as they now stand."""
         self.eta = ridge(*self.moments(), self.noise_variance / self.coefficient_variance)
 
     def _labelled_shares(self, span: slice) -> Array:

@@ -1,7 +1,7 @@
 """The fitted model: members whose predictions are averaged and whose topics are matched."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -11,19 +11,27 @@ from supertopics.core.state import SavedState, State
 from supertopics.models.base import Contributions
 from supertopics.models.exclusivity import lean_to_exclusive
 from supertopics.models.gibbs.chain import WORK_PER_CALL, ridge
-from supertopics.models.gibbs.layout import spans
+from supertopics.models.gibbs.count_tables import spans
 from supertopics.models.gibbs.matching import match_topics
 from supertopics.models.gibbs.member import Batch, Member, as_shares
 from supertopics.models.gibbs.plan import PRIOR_RANGE, Plan
-from supertopics.models.gibbs.response import Response
+from supertopics.models.gibbs.response import Correction, Response
 from supertopics.models.gibbs.shards import COEFFICIENT_VARIANCE
 from supertopics.models.running.checkpoints import Arrays
 from supertopics.models.running.executor import Executor, Job, Monitor
 
+# Inference visits an entry in each of its rounds, so a batch holds fewer than a sweep's call.
+_WORK_PER_BATCH = WORK_PER_CALL / 4
+# With fewer topics than this, an entry costs about as much as with this many.
+_FEWEST_TOPICS_TIMED = 64
+# Bounds a batch's (documents, topics) arrays where documents are short.
+_MOST_BATCH_ROWS = 8192
+
 
 @dataclass(frozen=True)
 class Ensemble:
-    """
+    """Every chain on every shard, with the pairing of their topics.
+
     Attributes
     ----------
     weights : (members,) sum to 1
@@ -94,11 +102,18 @@ class Ensemble:
                 monitor(0)
         return {"errors": errors}
 
+    def corrected(self, correction: Correction) -> "Ensemble":
+        """Shares sum to 1, so correcting the coefficients corrects every score."""
+        members = [replace(m, coefficients=correction(m.coefficients)) for m in self.members]
+        return replace(self, members=members)
+
     def export_state(self) -> State:
+        """What a model file keeps."""
         return vars(self) | {"members": [member.export_state() for member in self.members]}
 
     @classmethod
     def from_state(cls, state: SavedState, n_words: int, n_outputs: int) -> "Ensemble":
+        """What `export_state` wrote, once checked."""
         weights = state.array("weights", (None,), low=0, high=1)
         prior_shares = state.array("prior_shares", (None,), low=0, high=1)
         n_topics, sections = len(prior_shares), state.sections("members")
@@ -132,7 +147,8 @@ class Ensemble:
         return zip(self.members, self.weights, self.matching, strict=True)
 
     def _spans(self, counts: Counts) -> Iterator[slice]:
-        return spans(counts.indptr, WORK_PER_CALL / 4 / max(len(self.prior_shares), 64), 8192)
+        entries = _WORK_PER_BATCH / max(len(self.prior_shares), _FEWEST_TOPICS_TIMED)
+        return spans(counts.indptr, entries, _MOST_BATCH_ROWS)
 
     def _topic_counts(self, member: Member, batch: Batch, by_word: bool = False) -> Array:
         return member.topic_counts(

@@ -13,7 +13,6 @@ from sklearn.utils.validation import column_or_1d
 
 from supertopics.core.arrays import Array, Counts
 from supertopics.core.errors import InputError, warn
-from supertopics.core.labels import Task
 from supertopics.core.predictions import Predictions
 from supertopics.core.state import SavedState, State
 from supertopics.models.base import (
@@ -26,10 +25,11 @@ from supertopics.models.base import (
 )
 from supertopics.models.checks import check_length
 from supertopics.models.gibbs.ensemble import Ensemble, assemble
+from supertopics.models.gibbs.label_responses import ClassResponse, LabelSetResponse
 from supertopics.models.gibbs.plan import CorpusSize, Plan, check_parameters
-from supertopics.models.gibbs.response import Response
+from supertopics.models.gibbs.response import Correction, NumberResponse, Response
 from supertopics.models.gibbs.shards import shard_jobs
-from supertopics.models.gibbs.validation import Correction, Sample, rehearse
+from supertopics.models.gibbs.validation import Sample, cross_validate
 from supertopics.models.gibbs.weighing import weigh_members
 from supertopics.models.running.cluster import open_executor
 from supertopics.models.running.executor import Executor, one_blas_thread
@@ -80,16 +80,16 @@ class _SLDA(TopicModel):
         self.checkpoint_dir = checkpoint_dir
         self.random_state = random_state
 
-    def _fit(self, counts: Counts, task: Task, targets: Array, groups: Any) -> Self:
+    def _fit(self, counts: Counts, targets: Array, response: Response, groups: Any) -> Self:
         parameters, seed = self._checked_parameters(), self._draw_seed()
-        size, response = CorpusSize.of(counts, targets), Response.of(task, targets)
+        size = CorpusSize.of(counts, targets)
         sample = Sample(counts, targets, check_groups(groups, len(targets)))
         scheduler = counts.executor.client if isinstance(counts, RemoteCounts) else self.scheduler
         with (
             one_blas_thread(),
             open_executor(self.n_jobs, scheduler, self.checkpoint_dir) as executor,
         ):
-            plan, correction = rehearse(parameters, size, response, sample, seed, executor)
+            plan, correction = cross_validate(parameters, size, response, sample, seed, executor)
             results = executor.map(shard_jobs(counts, targets, response, plan), "Sampling topics")
             ensemble, label_topic = assemble(results, response, plan)
             if plan.combine == "weighted":
@@ -122,7 +122,7 @@ class _SLDA(TopicModel):
     ) -> Self:
         """Become the fitted model. `n_features_in_`, and any labels, are already set."""
         self._adopt(
-            correction.apply(ensemble), asdict(plan) | {"exclusivity": float(self.exclusivity)}
+            ensemble.corrected(correction), asdict(plan) | {"exclusivity": float(self.exclusivity)}
         )
         return self
 
@@ -191,6 +191,13 @@ class SLDARegressor(RegressorMixin, _SLDA):  # type: ignore[misc]
     topic_word_ : (topics, words) the consensus topics
     topic_agreement_ : (topics,) from 0 to 1, across chains and shards; None with one chain
     coef_ : (topics,) the prediction for a document that lies wholly in one topic
+
+    Examples
+    --------
+    >>> counts = [[4, 3, 0, 0], [0, 0, 3, 4]] * 20  # Columns: rude, cold, tasty, warm.
+    >>> model = SLDARegressor(n_topics=2, random_state=0).fit(counts, [1, 5] * 20)
+    >>> model.predict([[5, 2, 0, 0], [0, 0, 2, 5]]).round().tolist()
+    [1.0, 5.0]
     """
 
     coef_: Array
@@ -204,7 +211,8 @@ class SLDARegressor(RegressorMixin, _SLDA):  # type: ignore[misc]
         require_target(self, y)
         numbers = _as_numbers(y)
         check_length("y", len(numbers), counts.shape[0])
-        return self._fit(counts, "number", numbers[:, None], groups)
+        targets = numbers[:, None]
+        return self._fit(counts, targets, NumberResponse.of(targets), groups)
 
     def predict(self, X: Any) -> Array:
         """(documents,) in the target's units."""
@@ -227,6 +235,7 @@ class SLDARegressor(RegressorMixin, _SLDA):  # type: ignore[misc]
         plan: Plan,
         correction: Correction,
     ) -> Self:
+        assert isinstance(response, NumberResponse)
         means = np.array(response.means)
         in_units = replace(correction, slope=correction.slope * response.deviation, offsets=means)
         ensemble = replace(ensemble, prior_scores=means)
@@ -258,6 +267,13 @@ class SLDAClassifier(TopicClassifier, _SLDA):
     topic_agreement_ : (topics,) from 0 to 1, across chains and shards; None with one chain
     label_topic_ : (labels, topics) how each topic's training mass splits by label
     thresholds_ : (labels,) for several labels, the probability from which each applies
+
+    Examples
+    --------
+    >>> counts = [[4, 3, 0, 0], [0, 0, 3, 4]] * 20  # Columns: refund, fee, parcel, courier.
+    >>> model = SLDAClassifier(n_topics=2, random_state=0).fit(counts, ["billing", "post"] * 20)
+    >>> model.predict([[0, 0, 1, 2]]).tolist()
+    ['post']
     """
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
@@ -270,7 +286,8 @@ class SLDAClassifier(TopicClassifier, _SLDA):
         labels = self._check_labels(y, counts.shape[0])
         targets = labels.indicator.astype(np.float32)
         targets[~labels.labelled] = np.nan
-        return self._fit(counts, "multilabel" if labels.multilabel else "class", targets, groups)
+        kind = LabelSetResponse if labels.multilabel else ClassResponse
+        return self._fit(counts, targets, kind.of(targets), groups)
 
     def _finish(
         self,
@@ -281,7 +298,7 @@ class SLDAClassifier(TopicClassifier, _SLDA):
         correction: Correction,
     ) -> Self:
         self.label_topic_ = label_topic
-        if response.task == "multilabel":
+        if correction.thresholds is not None:
             self.thresholds_ = correction.thresholds
         return super()._finish(ensemble, label_topic, response, plan, correction)
 

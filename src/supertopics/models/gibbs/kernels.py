@@ -1,7 +1,7 @@
 """The compiled passes that start a chain, and those that infer a document's topic counts.
 
-Tables are float32 with one padded row per word or document; see `layout`. The argument `blocks`
-is a tuple whose length tells the compiler how wide those rows are.
+Tables are float32 with one padded row per word or document; see `count_tables`. The argument
+`blocks` is a tuple whose length tells the compiler how wide those rows are.
 """
 
 from typing import Any
@@ -49,6 +49,7 @@ def spell_out(row_starts: Array, row_words: Array, repeats: Array, words: Array)
 
 @kernel
 def tally(words: Array, topics: Array, word_topic: Array) -> None:
+    """Add these tokens to N_kw."""
     for token in range(len(words)):
         word_topic[words[token], topics[token]] += np.float32(1)
 

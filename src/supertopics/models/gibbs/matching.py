@@ -8,6 +8,7 @@ from scipy.optimize import linear_sum_assignment
 
 from supertopics.core.arrays import Array, Counts
 
+# The matches settle within a few passes. This only bounds ties that keep swapping.
 _MAX_PASSES = 10
 
 

@@ -9,9 +9,11 @@ from scipy import sparse
 from supertopics.core.arrays import Array, Counts
 from supertopics.core.state import SavedState, State
 from supertopics.models.gibbs import kernels
-from supertopics.models.gibbs.layout import Rows, Tokens, blocks_for, table, whole_counts
+from supertopics.models.gibbs.count_tables import Rows, Tokens, blocks_for, table, whole_counts
 
+# Rounds of Eq. 4 on expected counts. More no longer change a prediction's error.
 N_ROUNDS = 12
+# Sweeps of a new document: with the topics fixed, its own chain mixes within a few.
 N_BURN_IN, N_SAMPLES = 10, 20
 
 
@@ -30,6 +32,7 @@ class Batch:
 
     @cached_property
     def tokens(self) -> Tokens:
+        """The documents spelt out, which only sampling needs."""
         return Tokens.of(self.counts)
 
     def streams(self, seed: int) -> Array:
@@ -41,7 +44,8 @@ class Batch:
 
 @dataclass(frozen=True)
 class Member:
-    """
+    """One chain on one shard.
+
     Attributes
     ----------
     word_topic : sparse (words, topics) N_kw, summed over `n_states` states of the chain
@@ -54,6 +58,7 @@ class Member:
 
     @cached_property
     def topic_sizes(self) -> Array:
+        """(topics,) N_k."""
         return np.asarray(self.word_topic.sum(axis=0, dtype=np.float64)).ravel()
 
     def topic_counts(
@@ -96,6 +101,7 @@ class Member:
 
     @classmethod
     def from_state(cls, state: SavedState, n_words: int, n_topics: int, n_outputs: int) -> "Member":
+        """What `export_state` wrote, once checked."""
         per_word = state.array("topics_per_word", (n_words,), np.int64, low=0, high=n_topics)
         shape = (int(per_word.sum()),)
         topics = state.array("topics", shape, np.int32, low=0, high=n_topics - 1)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ from supertopics.core.arrays import Array, Counts
 from supertopics.core.errors import InputError
 from supertopics.models.base import default_n_topics
 from supertopics.models.checks import check_choice, check_positive, check_topics, check_whole_number
-from supertopics.models.gibbs.layout import document_lengths
+from supertopics.models.gibbs.count_tables import document_lengths
 from supertopics.models.gibbs.response import Response, is_labelled
 
 # A target pulls on a token with strength 1 / (ρ N), so ρ times the mean length is what carries
@@ -21,10 +21,13 @@ NOISE_PER_LENGTH = 3.0
 _BUDGET = 9e8
 # Eq. 2 and the rest of a document's upkeep cost about as much as this many draws.
 _DOCUMENT_COST = 20
+# From a start by target, a chain has settled by the first, and gains nothing after the second.
 _FEWEST_SWEEPS, _MOST_SWEEPS = 40, 100
+# Averaging more gains little, and every chain adds to the model's size and its time to score.
 _MOST_CHAINS = 8
-_SHARD_TOKENS = 3e6
-_SHARD_LABELS = 10_000
+# Smaller shards cost accuracy, so a corpus is divided only into parts of at least this size.
+_SHARD_TOKENS, _SHARD_LABELS = 3e6, 10_000
+# Beyond this, the weights of Eq. 1 leave float32's range.
 PRIOR_RANGE = (1e-6, 1e6)
 
 
@@ -39,6 +42,7 @@ class CorpusSize:
 
     @classmethod
     def of(cls, counts: Counts, targets: Array) -> "CorpusSize":
+        """Measure the documents in `counts`."""
         lengths = document_lengths(counts)
         labelled = lengths[is_labelled(targets)]
         return cls(
@@ -49,7 +53,8 @@ class CorpusSize:
         )
 
     def labelled_part(self) -> "CorpusSize":
-        return CorpusSize(*(self.n_labelled, self.n_labelled_tokens) * 2)
+        """The size of the corpus without its unlabelled documents."""
+        return replace(self, n_documents=self.n_labelled, n_tokens=self.n_labelled_tokens)
 
 
 @dataclass(frozen=True)
@@ -72,6 +77,7 @@ class Plan:
 
 
 def check_parameters(parameters: Mapping[str, Any]) -> None:
+    """Refuse an estimator's parameters unless each is of its kind and in its range."""
     check_topics("n_topics", parameters["n_topics"])
     for name in ("n_sweeps", "n_chains", "n_shards"):
         check_whole_number(name, parameters[name], or_none=True)
@@ -94,17 +100,10 @@ def make_plan(
     """Small corpora get several full chains, and large ones a chain per shard."""
     if size.n_labelled == 0:
         raise InputError("Every document that has a target is empty: there is no usable text.")
-    n_labels = 0 if response.task == "number" else len(response.means)
-    n_topics = default_n_topics(size.n_documents, n_labels)
     work = size.n_tokens + _DOCUMENT_COST * size.n_documents
-    # Even numbers, because they keep most machines' cores busy to the end.
-    n_shards = 2 * int(min(work / _SHARD_TOKENS, size.n_labelled / _SHARD_LABELS) / 2)
-    n_shards = min(parameters["n_shards"] or max(n_shards, 1), size.n_labelled)
-    affordable_sweeps = _BUDGET / work
-    n_sweeps = int(
-        np.clip(10 * round(affordable_sweeps / _MOST_CHAINS / 10), _FEWEST_SWEEPS, _MOST_SWEEPS)
-    )
-    n_members = np.clip(2 * round(affordable_sweeps / n_sweeps / 2), 2, _MOST_CHAINS)
+    n_shards = min(parameters["n_shards"] or _default_shards(work, size), size.n_labelled)
+    n_sweeps, n_members = _share_budget(_BUDGET / work)
+    n_topics = default_n_topics(size.n_documents, response.n_labels)
     noise_variance = NOISE_PER_LENGTH * size.n_labelled / size.n_labelled_tokens
     return Plan(
         n_topics=int(parameters["n_topics"] or n_topics),
@@ -121,3 +120,17 @@ def make_plan(
         use_unlabelled=size.n_labelled < size.n_documents,
         seed=seed,
     )
+
+
+def _default_shards(work: float, size: CorpusSize) -> int:
+    """One, or an even number, which keeps most machines' cores busy to the end."""
+    n_full = int(min(work / _SHARD_TOKENS, size.n_labelled / _SHARD_LABELS))
+    return max(n_full - n_full % 2, 1)
+
+
+def _share_budget(total_sweeps: float) -> tuple[int, int]:
+    """Sweeps in tens, and an even number of members: more members come before longer chains."""
+    n_sweeps = 10 * round(total_sweeps / _MOST_CHAINS / 10)
+    n_sweeps = min(max(n_sweeps, _FEWEST_SWEEPS), _MOST_SWEEPS)
+    n_members = 2 * round(total_sweeps / n_sweeps / 2)
+    return n_sweeps, min(max(n_members, 2), _MOST_CHAINS)

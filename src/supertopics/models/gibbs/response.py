@@ -1,24 +1,38 @@
-"""A number, a class or a set of labels, as the Gaussian responses that the sampler sees."""
+"""What the sampler needs of any kind of target, and a number as its Gaussian response."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
-from scipy.special import log_expit, log_softmax, logit
 
 from supertopics.core.arrays import Array
-from supertopics.core.labels import Task
+from supertopics.models.gibbs.chain import Check, ridge
 
-# Two classes then lie as far apart as the targets -1 and +1.
-_LABEL_SCALE = 2**0.5
 # Of a labelled document's tokens, the share that starts in the topics set aside for its target.
 _GUIDED = 0.8
-# The share of the topics that no label starts with, left for what all documents talk about.
-_SHARED_TOPICS = 0.2
+# Shares are at most 1, so this weighs as a tenth of one document that lies wholly in a topic.
+_RIDGE_PENALTY = 0.1
+# A slope outside these comes from validation rows that are too few or too odd to follow.
+_SLOPE_RANGE = (0.05, 2)
 
 
 @dataclass(frozen=True)
-class Response:
+class Correction:
+    """Calibrated scores = slope · scores + offsets. `thresholds` are for several labels."""
+
+    slope: float
+    offsets: Array
+    thresholds: Array | None = None
+
+    def __call__(self, scores: Array) -> Array:
+        """The calibrated scores."""
+        return self.slope * scores + self.offsets
+
+
+@dataclass(frozen=True)
+class Response(ABC):
     """What a shard must know about the targets of the whole corpus.
 
     *Targets* are (documents, outputs): the number, or a 0/1 column per label, with NaN in the
@@ -27,98 +41,150 @@ class Response:
     Attributes
     ----------
     means : the mean target, or each label's frequency
-    deviation : a number's standard deviation
     """
 
-    task: Task
     means: tuple[float, ...]
-    deviation: float = 1.0
-
-    @classmethod
-    def of(cls, task: Task, targets: Array) -> "Response":
-        known = targets[is_labelled(targets)]
-        if task != "number":
-            return cls(task, tuple(known.mean(axis=0, dtype=np.float64).tolist()))
-        if known.min() == known.max():
-            return cls(task, (float(known.min()),), 0.0)
-        size = np.abs(known).max()  # Keeps the squares in range, whatever the units.
-        return cls(task, (float((known / size).mean() * size),), float((known / size).std() * size))
 
     @property
+    @abstractmethod
+    def n_labels(self) -> int:
+        """How many labels want a topic of their own."""
+
+    @property
+    @abstractmethod
     def prior_scores(self) -> Array:
         """The scores of a document about which nothing is known."""
-        if self.task == "number":
-            return np.zeros(1)
-        frequencies = np.clip(self.means, 1e-6, 1 - 1e-6)
-        return np.asarray(np.log(frequencies) if self.task == "class" else logit(frequencies))
 
+    @abstractmethod
     def encode(self, targets: Array) -> Array:
-        """Centred responses. Rounding makes them equal whatever units a number came in."""
-        centred = targets - np.array(self.means, dtype=targets.dtype)
-        if self.task == "number":
-            return np.asarray(np.round(centred / (self.deviation or 1.0), 4), dtype=np.float32)
-        return np.asarray(centred * _LABEL_SCALE, dtype=np.float32)
+        """The centred responses y of Eq. 1."""
 
+    @abstractmethod
     def scores_of(self, responses: Array) -> Array:
-        """For labels, the logit's tangent at one half."""
-        if self.task == "number":
-            return responses
-        return np.asarray(4 * (responses / _LABEL_SCALE + self.means - 0.5))
+        """The scores that go with predicted responses."""
 
+    @abstractmethod
     def losses(self, scores: Array, targets: Array) -> Array:
         """Each document's squared error or log loss."""
-        if self.task == "number":
-            return np.asarray(((scores - self.encode(targets)) ** 2).sum(axis=1))
-        if self.task == "class":
-            return np.asarray(-(targets * log_softmax(scores, axis=1)).sum(axis=1))
-        return np.asarray(-log_expit(np.where(targets > 0, scores, -scores)).sum(axis=1))
 
+    @abstractmethod
     def errors(self, scores: Array, targets: Array) -> Array:
         """What Eq. 8 weighs by: each document's squared error, or its share of wrong decisions."""
-        if self.task == "number":
-            return self.losses(scores, targets)
-        if self.task == "class":
-            return np.asarray(scores.argmax(axis=1) != targets.argmax(axis=1), dtype=float)
-        return np.asarray(((scores > 0) != (targets > 0)).mean(axis=1))
+
+    @abstractmethod
+    def merits(self, mean_errors: Array) -> Array:
+        """The members' weights in Eq. 8 and 9, up to a factor."""
+
+    @abstractmethod
+    def label_parts(self, targets: Array) -> Array:
+        """(documents, outputs): how much each document counts towards each output's topics."""
+
+    @abstractmethod
+    def fit_readout(self, shares: Array, targets: Array, check: Check) -> Array:
+        """(topics, outputs): a regression on the shares, shrunk towards the prior's scores.
+
+        Shares sum to 1, so a row is also the score of a document that lies wholly in that topic.
+        """
+
+    @abstractmethod
+    def fit_correction(self, scores: Array, targets: Array, *, fit_offsets: bool) -> Correction:
+        """From the scores of labelled rows that their model did not train on."""
+
+    def no_correction(self) -> Correction:
+        """The correction that leaves scores as they are."""
+        return Correction(1.0, np.zeros(len(self.means)))
 
     def strata(self, targets: Array) -> Array:
         """A number per document, 0 without a target: its rarest label, or its number's band."""
-        if self.task == "number":
-            codes = np.digitize(self.encode(targets)[:, 0], [-0.5, 0.5])
-        else:
-            codes = ((targets > 0) * (2 - np.array(self.means))).argmax(axis=1)
-        return np.where(is_labelled(targets), codes + 1, 0)
+        return np.where(is_labelled(targets), self._bands(targets) + 1, 0)
 
     def starting_topics(self, n_topics: int) -> Callable[[Array], Array]:
         """A function from responses to weights for the documents' first topics."""
-        centres = np.linspace(-2, 2, n_topics)
-        allotment = self._allot(n_topics)
+        own_topics = self._own_topics(n_topics)
 
         def preferences(responses: Array) -> Array:
-            if self.task == "number":
-                own = np.exp(-2 * (responses.clip(-2, 2) - centres) ** 2)
-            else:
-                present: Array = responses > 0
-                own = np.where(
-                    present.any(axis=1, keepdims=True), present @ allotment[:-1], allotment[-1]
-                )
+            own = own_topics(responses)
             own = own / np.maximum(own.sum(axis=1, keepdims=True), 1e-30)
             return np.asarray(_GUIDED * own + (1 - _GUIDED) / n_topics)
 
         return preferences
 
-    def _allot(self, n_topics: int) -> Array:
-        """(labels + 1, topics): a topic for each label and more for common ones, then the rest."""
-        n_labels = len(self.means)
-        frequencies = np.abs(self.means)
-        allotment = np.zeros((n_labels + 1, n_topics))
-        allotment[np.argsort(-frequencies, kind="stable"), np.arange(n_labels) % n_topics] = 1
-        for topic in range(n_labels, round(n_topics * (1 - _SHARED_TOPICS))):
-            claims = np.sqrt(frequencies) / (allotment[:-1].sum(axis=1) + 0.5)
-            allotment[claims.argmax(), topic] = 1
-        allotment[-1] = ~allotment.any(axis=0)
-        return np.asarray(allotment / np.maximum(allotment.sum(axis=1, keepdims=True), 1))
+    @abstractmethod
+    def _bands(self, targets: Array) -> Array: ...
+
+    @abstractmethod
+    def _own_topics(self, n_topics: int) -> Callable[[Array], Array]: ...
+
+
+@dataclass(frozen=True)
+class NumberResponse(Response):
+    """A number, standardised by its mean and its standard `deviation`."""
+
+    deviation: float = 1.0
+
+    @classmethod
+    def of(cls, targets: Array) -> Self:
+        """The response for a corpus's targets."""
+        known = targets[is_labelled(targets)]
+        if known.min() == known.max():
+            return cls((float(known.min()),), 0.0)
+        size = np.abs(known).max()  # Keeps the squares in range, whatever the units.
+        return cls((float((known / size).mean() * size),), float((known / size).std() * size))
+
+    @property
+    def n_labels(self) -> int:
+        """None."""
+        return 0
+
+    @property
+    def prior_scores(self) -> Array:
+        """The mean, which is 0 once standardised."""
+        return np.zeros(1)
+
+    def encode(self, targets: Array) -> Array:
+        """Rounding makes the responses equal whatever units the number came in."""
+        centred = targets - np.array(self.means, dtype=targets.dtype)
+        return np.asarray(np.round(centred / (self.deviation or 1.0), 4), dtype=np.float32)
+
+    def scores_of(self, responses: Array) -> Array:
+        """The responses themselves."""
+        return responses
+
+    def losses(self, scores: Array, targets: Array) -> Array:
+        """Squared errors."""
+        return np.asarray(((scores - self.encode(targets)) ** 2).sum(axis=1))
+
+    def errors(self, scores: Array, targets: Array) -> Array:
+        """Squared errors."""
+        return self.losses(scores, targets)
+
+    def merits(self, mean_errors: Array) -> Array:
+        """1 / MSE."""
+        return 1 / (mean_errors + 1e-12)
+
+    def label_parts(self, targets: Array) -> Array:
+        """Every document counts wholly."""
+        return np.ones_like(targets)
+
+    def fit_readout(self, shares: Array, targets: Array, check: Check) -> Array:
+        """Ridge regression."""
+        return ridge(shares.T @ shares, shares.T @ self.encode(targets), _RIDGE_PENALTY)
+
+    def fit_correction(self, scores: Array, targets: Array, *, fit_offsets: bool) -> Correction:
+        """A slope by least squares, as if one more row had been predicted perfectly."""
+        slope = ((scores * self.encode(targets)).sum() + 1) / ((scores**2).sum() + 1)
+        return replace(self.no_correction(), slope=float(np.clip(slope, *_SLOPE_RANGE)))
+
+    def _bands(self, targets: Array) -> Array:
+        # About a third of a normal target lies in each.
+        return np.digitize(self.encode(targets)[:, 0], [-0.5, 0.5])
+
+    def _own_topics(self, n_topics: int) -> Callable[[Array], Array]:
+        """Topics are spread over two deviations each way, and each draws from half of one."""
+        centres = np.linspace(-2, 2, n_topics)
+        return lambda responses: np.exp(-2 * (responses.clip(-2, 2) - centres) ** 2)
 
 
 def is_labelled(targets: Array) -> Array:
+    """Which rows of (documents, outputs) targets have one."""
     return np.asarray(~np.isnan(targets[:, 0]))

@@ -9,10 +9,9 @@ from supertopics.core.arrays import Array, Counts
 from supertopics.core.splits import row_identities
 from supertopics.models.gibbs import kernels
 from supertopics.models.gibbs.chain import WORK_PER_CALL, Chain
-from supertopics.models.gibbs.layout import Rows, bounds, spans, table
+from supertopics.models.gibbs.count_tables import Rows, bounds, spans, table
 from supertopics.models.gibbs.member import N_ROUNDS, Member, as_shares
 from supertopics.models.gibbs.plan import Plan
-from supertopics.models.gibbs.readout import fit_readout
 from supertopics.models.gibbs.response import Response, is_labelled
 from supertopics.models.running.checkpoints import Arrays, fingerprint
 from supertopics.models.running.executor import Job, Monitor
@@ -39,7 +38,7 @@ def shard_jobs(counts: Counts, targets: Array, response: Response, plan: Plan) -
     for shard, rows in enumerate(deal_shards(counts, targets, response, plan)):
         part, own = counts[rows], targets[rows]
         # A chain is the same however many others there are, so more can be added later.
-        settings = [asdict(response), asdict(replace(plan, n_chains=1)), part.shape]
+        settings = [repr(response), asdict(replace(plan, n_chains=1)), part.shape]
         content = fingerprint(settings, row_identities(part), own)
         jobs += [
             Job(
@@ -103,14 +102,14 @@ def fit_shard(
     coefficients = response.scores_of(chain.eta)
     if plan.refit:
         left_out = _left_out_shares(chain, history, summed, monitor)
-        coefficients = fit_readout(left_out, known, response, check)
+        coefficients = response.fit_readout(left_out, known, check)
     shares = as_shares(chain.document_topic[:, : plan.n_topics].astype(np.float64))
     gram, cross = chain.moments()
     return Member(word_topic, n_states, coefficients).export_state() | {
         "gram": gram,
         "cross": cross,
         "mass": shares.sum(axis=0),
-        "label_mass": _label_parts(known, response).T @ shares[: chain.n_labelled],
+        "label_mass": response.label_parts(known).T @ shares[: chain.n_labelled],
     }
 
 
@@ -137,10 +136,3 @@ def _left_out_shares(chain: Chain, history: Array, summed: Array, monitor: Monit
             expected[span],
         )
     return as_shares(expected[:, : chain.n_topics].astype(np.float64))
-
-
-def _label_parts(targets: Array, response: Response) -> Array:
-    """How a document counts towards its labels: mostly to the rarest, which says the most."""
-    if response.task == "number":
-        return np.ones_like(targets)
-    return as_shares(targets / np.maximum(response.means, 1e-12))

@@ -274,7 +274,9 @@ def _move(
 
 
 @inlined
-def _record(blocks: Blocks, documents: Documents, counts: TopicCounts, token: Any, new: Any) -> None:
+def _record(
+    blocks: Blocks, documents: Documents, counts: TopicCounts, token: Any, new: Any
+) -> None:
     documents.topics[token] = new
     ahead = np.uint64(min(int(np.int64(token)) + AHEAD, len(documents.words) - 1))
     prefetch(counts.word_topic, documents.words[ahead], blocks)

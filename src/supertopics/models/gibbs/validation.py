@@ -1,4 +1,4 @@
-"""Rehearse a fit on a bounded sample, to choose its supervision and calibrate its scores."""
+"""Cross-validate on a bounded sample, to choose a fit's supervision and calibrate its scores."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -11,44 +11,26 @@ import numpy as np
 from supertopics.core import progress
 from supertopics.core.arrays import Array, Counts, in_memory
 from supertopics.core.splits import Fold, row_identities, scored_folds, training_folds
-from supertopics.models.calibration import calibrate, choose_thresholds
-from supertopics.models.gibbs.ensemble import Ensemble, assemble
-from supertopics.models.gibbs.layout import document_lengths, whole_counts
+from supertopics.models.gibbs.count_tables import document_lengths, whole_counts
+from supertopics.models.gibbs.ensemble import assemble
 from supertopics.models.gibbs.plan import CorpusSize, Plan, make_plan
-from supertopics.models.gibbs.response import Response, is_labelled
+from supertopics.models.gibbs.response import Correction, Response, is_labelled
 from supertopics.models.gibbs.shards import shard_jobs
 from supertopics.models.running.executor import Executor
 
+# These keep validation to a small part of a large fit, yet leave enough rows to judge by.
 _SAMPLE_TOKENS = 1e6
 _SAMPLE_ROWS = (2_000, 20_000)
+# A fold's model then trains on most of the rows, and so resembles the final one.
 _N_FOLDS = 5
+# Enough to settle a slope and to tell three strengths of supervision apart.
 _ENOUGH_VALIDATION_ROWS = 750
+# Trials need only rank the plans, and short chains do that.
 _MOST_SWEEPS = 20
 # Members in an ensemble that compares settings, and in the one that calibrates.
 _TRIAL_MEMBERS, _CALIBRATION_MEMBERS = 2, 4
 # The planned noise variance comes first: it is kept unless another is clearly better.
 _NOISE_FACTORS = (1, 5, 1 / 5)
-
-
-@dataclass(frozen=True)
-class Correction:
-    """Calibrated scores = slope · scores + offsets. `thresholds` are for several labels."""
-
-    slope: float
-    offsets: Array
-    thresholds: Array
-
-    @classmethod
-    def none(cls, response: Response) -> "Correction":
-        return cls(1.0, np.zeros(len(response.means)), np.full(len(response.means), 0.5))
-
-    def __call__(self, scores: Array) -> Array:
-        return self.slope * scores + self.offsets
-
-    def apply(self, ensemble: Ensemble) -> Ensemble:
-        """Shares sum to 1, so correcting the coefficients corrects every score."""
-        members = [replace(m, coefficients=self(m.coefficients)) for m in ensemble.members]
-        return replace(ensemble, members=members)
 
 
 @dataclass(frozen=True)
@@ -60,19 +42,20 @@ class Sample:
     groups: Array | None = None
 
     def take(self, rows: Array) -> "Sample":
+        """Those rows, in memory."""
         groups = None if self.groups is None else self.groups[rows]
         return Sample(in_memory(self.counts[rows]), self.targets[rows], groups)
 
 
 def sample_sizes(size: CorpusSize) -> tuple[int, int]:
-    """How many labelled and unlabelled rows a rehearsal uses. Labelled ones get at least half."""
+    """How many labelled and unlabelled rows validation uses. Labelled ones get at least half."""
     n_rows = int(np.clip(_SAMPLE_TOKENS * size.n_documents / size.n_tokens, *_SAMPLE_ROWS))
     n_unlabelled = size.n_documents - size.n_labelled
     n_labelled = min(size.n_labelled, max(n_rows // 2, n_rows - n_unlabelled))
     return n_labelled, min(n_unlabelled, n_rows - n_labelled)
 
 
-def rehearse(
+def cross_validate(
     parameters: Mapping[str, Any],
     size: CorpusSize,
     response: Response,
@@ -83,51 +66,30 @@ def rehearse(
     """Settle the plan, and find the correction for its scores, on training folds of `sample`."""
     plans = _candidates(parameters, size, response, seed)
     if not parameters["refit"] and parameters["noise_variance"] is not None:
-        return plans[0], Correction.none(response)
-    rehearsal = _Rehearsal(sample, size, response, seed, executor)
-    if not rehearsal.folds:
-        return plans[0], Correction.none(response)
-    targets = np.vstack([rehearsal.sample.targets[rows] for _, rows in rehearsal.folds])
+        return plans[0], response.no_correction()
+    trials = _Trials(sample, size, response, seed, executor)
+    if not trials.folds:
+        return plans[0], response.no_correction()
+    targets = np.vstack([trials.sample.targets[rows] for _, rows in trials.folds])
 
     def correction(scores: Array) -> Correction:
         if not parameters["refit"]:
-            return Correction.none(response)
+            return response.no_correction()
         # A few groups or one period say little about how common the labels are.
-        return fit_correction(scores, targets, response, fit_offsets=sample.groups is None)
+        return response.fit_correction(scores, targets, fit_offsets=sample.groups is None)
 
     plan = plans[0]
     if len(plans) > 1:
-        trials = rehearsal.scores(
+        tried = trials.scores(
             plans, _TRIAL_MEMBERS, "Trying how strongly the target should guide topics"
         )
-        losses = np.array([response.losses(correction(s)(s), targets) for s in trials])
+        losses = np.array([response.losses(correction(s)(s), targets) for s in tried])
         plan = plans[_clearly_best(losses)]
     if not plan.refit:
-        return plan, Correction.none(response)
+        return plan, response.no_correction()
     return plan, correction(
-        rehearsal.scores([plan], _CALIBRATION_MEMBERS, "Checking predictions on training folds")[0]
+        trials.scores([plan], _CALIBRATION_MEMBERS, "Checking predictions on training folds")[0]
     )
-
-
-def fit_correction(
-    scores: Array, targets: Array, response: Response, *, fit_offsets: bool = True
-) -> Correction:
-    """From (documents, outputs) scores of labelled rows that their model did not train on."""
-    correction = Correction.none(response)
-    if response.task == "number":
-        # Least squares, as if one more row had been predicted perfectly.
-        slope = ((scores * response.encode(targets)).sum() + 1) / ((scores**2).sum() + 1)
-        return replace(correction, slope=float(np.clip(slope, 0.05, 2)))
-    # The prior is a second source, so that scores without signal shrink to it.
-    prior, indicator = response.prior_scores, targets > 0
-    sources = np.stack([scores, np.broadcast_to(prior, scores.shape)])
-    several = response.task == "multilabel"
-    fitted = calibrate(sources, indicator, multilabel=several, fit_offsets=fit_offsets)
-    if several:
-        thresholds = choose_thresholds(fitted.probabilities(sources), indicator)
-        correction = replace(correction, thresholds=thresholds)
-    offsets = fitted.slopes[1] * prior + fitted.offsets
-    return replace(correction, slope=float(fitted.slopes[0]), offsets=offsets)
 
 
 def _candidates(
@@ -156,7 +118,7 @@ def _clearly_best(losses: Array) -> int:
     return int(np.where(margins > 0, gains.mean(axis=1), 0).argmax())
 
 
-class _Rehearsal:
+class _Trials:
     """A sample cut into folds, on which plans are tried at a smaller scale."""
 
     def __init__(

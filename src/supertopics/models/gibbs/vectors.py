@@ -17,6 +17,7 @@ from numba.core.cgutils import pack_array, unpack_tuple
 from numba.core.registry import cpu_target
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
+# float32 values in a 512-bit register, which is also one cache line.
 LANES = 16
 _FLOAT, _INT = ir.FloatType(), ir.IntType(32)
 _BLOCK = ir.VectorType(_FLOAT, LANES)
@@ -28,6 +29,8 @@ def has_avx512() -> bool:
 
 
 class Vector(types.Type):
+    """The Numba type of a row of `n_blocks` blocks."""
+
     def __init__(self, n_blocks: int) -> None:
         self.n_blocks = n_blocks
         super().__init__(f"Vector({n_blocks})")
@@ -130,6 +133,8 @@ def load(_: Any, table: Any, row: Any, blocks: Any) -> Any:
 
 @_operation
 def store(_: Any, table: Any, row: Any, vector: Any) -> Any:
+    """Write `vector` to one row of a float32 table."""
+
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         addresses = _addresses(context, builder, signature, arguments, vector.n_blocks)
         for block, address in zip(unpack_tuple(builder, arguments[2]), addresses, strict=True):
@@ -140,6 +145,8 @@ def store(_: Any, table: Any, row: Any, vector: Any) -> Any:
 
 @_operation
 def prefetch(_: Any, table: Any, row: Any, blocks: Any) -> Any:
+    """Start fetching a row into the cache."""
+
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         for address in _addresses(context, builder, signature, arguments, len(blocks)):
             line = builder.bitcast(address, cgutils.voidptr_t)
@@ -206,6 +213,8 @@ def add_at(_: Any, vector: Any, topic: Any, amount: Any) -> Any:
 
 @_operation
 def maximum(_: Any, vector: Any, other: Any) -> Any:
+    """The larger of two vectors, topic by topic."""
+
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         left, right = (unpack_tuple(builder, argument) for argument in arguments)
         return pack_array(builder, list(map(partial(_larger, builder), left, right)))
@@ -215,6 +224,8 @@ def maximum(_: Any, vector: Any, other: Any) -> Any:
 
 @_operation
 def total(_: Any, vector: Any) -> Any:
+    """The sum over the topics."""
+
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return _reduce(builder, partial(builder.fadd, flags=("contract",)), arguments[0])
 
@@ -223,6 +234,8 @@ def total(_: Any, vector: Any) -> Any:
 
 @_operation
 def largest(_: Any, vector: Any) -> Any:
+    """The largest value of any topic."""
+
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return _reduce(builder, partial(_larger, builder), arguments[0])
 

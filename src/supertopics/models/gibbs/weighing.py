@@ -26,5 +26,5 @@ def weigh_members(
     ]
     sums = [result["errors"] for result in executor.map(jobs, "Weighing the shards")]
     errors = np.sum(sums, axis=0) / len(usable)
-    merits = 1 / (errors + 1e-12) if response.task == "number" else 1 - errors + 1e-12
+    merits = response.merits(errors)
     return replace(ensemble, weights=merits / merits.sum())

@@ -11,10 +11,9 @@ from torch.nn.functional import normalize
 
 from supertopics.core.arrays import Array
 from supertopics.core.errors import InputError
-from supertopics.models.neural.corpus import TrainingCorpus
 from supertopics.models.neural.decoders import DECODERS, Decoder
-from supertopics.models.neural.design import Design
 from supertopics.models.neural.encoder import Encoder
+from supertopics.models.neural.hyperparameters import Hyperparameters
 from supertopics.models.neural.network import Network
 from supertopics.models.neural.starts import allot_topics, clustered_topic_vectors
 from supertopics.models.neural.supervision import (
@@ -25,56 +24,73 @@ from supertopics.models.neural.supervision import (
     LabelPrior,
     TransportIndicators,
 )
+from supertopics.models.neural.training_rows import TrainingRows
 
 # PyTorch's layers draw their first weights from its global generator, which we borrow and restore.
 _GLOBAL_GENERATOR = threading.Lock()
+# The logit of a label's own topics under free indicators: they start at about 98% of two labels.
+_OWNED_LOGIT = 4.0
+# Noise that parts labels, or logits, that would otherwise start equal.
+_LOGIT_NOISE, _VECTOR_NOISE = 0.1, 1e-3
 
 
-def build_network(design: Design, corpus: TrainingCorpus, word_vectors: Array) -> Network:
+def build_network(settings: Hyperparameters, corpus: TrainingRows, word_vectors: Array) -> Network:
+    """The network at its start, on its device. PyTorch's global generator is left as it was."""
     with _GLOBAL_GENERATOR, torch.random.fork_rng(devices=[]):
-        torch.default_generator.manual_seed(design.seed)
-        network = _Assembly(design, corpus).network(word_vectors)
-    return network.float().to(_device(design.device))
+        torch.default_generator.manual_seed(settings.seed)
+        network = _Assembly(settings, corpus).network(word_vectors)
+    return network.float().to(_device(settings.device))
 
 
 @dataclass(frozen=True)
 class _Assembly:
-    design: Design
-    corpus: TrainingCorpus
+    settings: Hyperparameters
+    corpus: TrainingRows
 
     def network(self, word_vectors: Array) -> Network:
-        design, corpus = self.design, self.corpus
-        published = design.recipe.published
-        owners = np.full(design.n_topics, -1)
-        if design.prior is not None:
-            owners = allot_topics(design.prior.masses, design.n_topics)
-            if design.prior.given is not None:
-                owners = design.prior.given.argmax(axis=0)
-        if published:
-            topic_vectors = normalize(torch.randn(design.n_topics, word_vectors.shape[1]))
-            if design.decoder == "prodlda":
-                # As published, ProdLDA and SCHOLAR know nothing of word vectors.
-                word_vectors = normalize(torch.randn(word_vectors.shape)).numpy()
-        else:
-            rng = np.random.default_rng(design.seed)
-            topic_vectors = _tensor(clustered_topic_vectors(corpus, word_vectors, owners, rng))
-        decoder = self.decoder(topic_vectors, _tensor(word_vectors))
-        background = _tensor(corpus.log_frequencies())
+        settings, corpus = self.settings, self.corpus
+        start = self.clustered_start if settings.recipe.clustered_start else self.random_start
+        decoder, owners = start(word_vectors)
+        frequencies = _tensor(corpus.log_frequencies())
+        background = frequencies if settings.recipe.background else torch.zeros_like(frequencies)
         classifier = None
-        if design.classifier:
+        if settings.classifier:
             n_labels = corpus.label_weights.shape[1]
-            classifier = LabelClassifier(design.n_topics, n_labels, corpus.multilabel)
+            classifier = LabelClassifier(settings.n_topics, n_labels, corpus.multilabel)
         return Network(
-            Encoder(corpus.counts.shape[1], design.n_topics),
+            Encoder(corpus.counts.shape[1], settings.n_topics),
             decoder,
-            background * (design.classifier or not published),
-            self.prior(decoder, owners, background * (not published)),
+            # SCHOLAR has a background in its own paper.
+            frequencies if settings.classifier else background.clone(),
+            self.prior(decoder, owners, background.clone()),
             classifier,
-            penalise_overlap=design.recipe.overlap_weight > 0,
+            penalise_overlap=settings.recipe.overlap_weight > 0,
         )
 
+    def random_start(self, word_vectors: Array) -> tuple[Decoder, Array]:
+        """The paper's: the decoder, and for each topic -1, since no label owns it yet."""
+        n_topics = self.settings.n_topics
+        topic_vectors = normalize(torch.randn(n_topics, word_vectors.shape[1]))
+        if self.settings.decoder == "prodlda":
+            # As published, ProdLDA and SCHOLAR know nothing of word vectors.
+            word_vectors = normalize(torch.randn(word_vectors.shape)).numpy()
+        return self.decoder(topic_vectors, _tensor(word_vectors)), np.full(n_topics, -1)
+
+    def clustered_start(self, word_vectors: Array) -> tuple[Decoder, Array]:
+        """The decoder, and the label among whose documents each topic starts, or -1 for all."""
+        prior, n_topics = self.settings.prior, self.settings.n_topics
+        if prior is None:
+            owners = np.full(n_topics, -1)
+        elif prior.given is None:
+            owners = allot_topics(prior.masses, n_topics)
+        else:
+            owners = prior.given.argmax(axis=0)
+        rng = np.random.default_rng(self.settings.seed)
+        topic_vectors = clustered_topic_vectors(self.corpus, word_vectors, owners, rng)
+        return self.decoder(_tensor(topic_vectors), _tensor(word_vectors)), owners
+
     def decoder(self, topic_vectors: Tensor, word_vectors: Tensor) -> Decoder:
-        choice: Any = self.design.decoder
+        choice: Any = self.settings.decoder
         kind = DECODERS[choice] if isinstance(choice, str) else choice
         if not (isinstance(kind, type) and issubclass(kind, Decoder)):
             raise InputError(
@@ -92,23 +108,27 @@ class _Assembly:
         return decoder
 
     def prior(self, decoder: Decoder, owners: Array, background: Tensor) -> LabelPrior | None:
-        prior, published = self.design.prior, self.design.recipe.published
+        prior = self.settings.prior
         if prior is None:
             return None
         n_labels = len(prior.masses)
-        owned = _tensor(np.arange(n_labels)[:, None] == owners) * (not published)
+        owned = _tensor(np.arange(n_labels)[:, None] == owners)
         indicators: Indicators
         if prior.given is not None:
             indicators = GivenIndicators(_tensor(prior.given))
         elif prior.free:
-            indicators = FreeIndicators(4 * owned + 0.1 * torch.randn_like(owned))
+            indicators = FreeIndicators(
+                _OWNED_LOGIT * owned + _LOGIT_NOISE * torch.randn_like(owned)
+            )
         else:
             positions = decoder.topic_positions().detach()
-            noise = 1e-3 * torch.randn(n_labels, positions.shape[1])
+            noise = _VECTOR_NOISE * torch.randn(n_labels, positions.shape[1])
             label_vectors = normalize(owned @ positions + noise)
             indicators = TransportIndicators(label_vectors, _tensor(prior.masses), prior.solver)
-        # A label with less than a topic's worth of mass counts for that much less.
-        weights = np.ones(n_labels) if published else np.minimum(prior.masses * len(owners), 1)
+        weights = np.ones(n_labels)
+        if self.settings.recipe.balanced_labels:
+            # A label with less than a topic's worth of mass counts for that much less.
+            weights = np.minimum(prior.masses * len(owners), 1)
         pseudo_documents = self.corpus.pseudo_documents() * (weights / weights.sum())[:, None]
         return LabelPrior(indicators, _tensor(pseudo_documents), background)
 

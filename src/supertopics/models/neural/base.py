@@ -24,11 +24,12 @@ from supertopics.models.checks import (
     check_topics,
     check_whole_number,
 )
-from supertopics.models.neural.corpus import TrainingCorpus
-from supertopics.models.neural.design import Design, Trained
-from supertopics.models.neural.fitted import FittedNetwork, damp, document_lengths
+from supertopics.models.neural.fitted import FittedNetwork, damp, document_lengths, typical_length
+from supertopics.models.neural.hyperparameters import Hyperparameters
 from supertopics.models.neural.recipe import published_recipe, tuned_recipe
 from supertopics.models.neural.topic_words import attributed_topic_word
+from supertopics.models.neural.trained import Trained
+from supertopics.models.neural.training_rows import TrainingRows
 from supertopics.text import Vectorizer
 from supertopics.text.word_vectors import (
     complete_word_vectors,
@@ -36,8 +37,14 @@ from supertopics.text.word_vectors import (
     read_word_vectors,
 )
 
+# Bounds the (documents, labels, topics) arrays of scoring.
 _ROWS_AT_ONCE = 2000
+# Batch norm over fewer rows makes their loss mere noise.
 _FEWEST_VALIDATION_ROWS = 10
+# A fold is a fifth of a small corpus. From this many labelled rows, a tenth is enough.
+_ROWS_FOR_TEN_FOLDS = 2000
+# In a large corpus, a fold of about this many rows says all that validation needs.
+_ROWS_IN_A_FOLD = 4000
 
 
 class NeuralTopicModel(TopicModel):
@@ -81,17 +88,20 @@ class NeuralTopicModel(TopicModel):
         check_positive("penalty_weight", self.penalty_weight, or_zero=True, or_none=True)
         import_extra("torch", extra="neural", needed_for=f"Fitting {type(self).__name__}")
 
-    def _design(self, counts: Counts, decoder: Any, n_labels: int = 0, **weights: Any) -> Design:
+    def _hyperparameters(
+        self, counts: Counts, decoder: Any, n_labels: int = 0, **weights: Any
+    ) -> Hyperparameters:
         """The run for these non-empty rows. Weights of None follow the recipe."""
         name = decoder if isinstance(decoder, str) else ""
-        published = self.recipe == "paper"
-        recipe = published_recipe(name) if published else tuned_recipe(name, counts.shape[0])
+        recipe = published_recipe(name)
+        if self.recipe == "tuned":
+            recipe = tuned_recipe(name, counts.shape[0])
         weights |= {"max_epochs": self.max_epochs, "penalty_weight": self.penalty_weight}
-        return Design(
+        return Hyperparameters(
             n_topics=int(self.n_topics or default_n_topics(counts.shape[0], n_labels)),
             decoder=decoder,
             recipe=replace(recipe, **{k: v for k, v in weights.items() if v is not None}),
-            typical_length=None if published else 1.2 * float(np.median(counts.getnnz(axis=1))),
+            typical_length=typical_length(counts) if recipe.damped_counts else None,
             device=self.device,
             seed=self._draw_seed(),
         )
@@ -119,21 +129,21 @@ class NeuralTopicModel(TopicModel):
         return complete_word_vectors(vectors, counts, seed)
 
     def _train(
-        self, counts: Counts, design: Design, corpus: TrainingCorpus, word_vectors: Array
+        self, counts: Counts, settings: Hyperparameters, corpus: TrainingRows, word_vectors: Array
     ) -> Trained:
         from supertopics.models.neural.trainer import train
 
         folder = None if self.checkpoint_dir is None else Path(self.checkpoint_dir).expanduser()
-        trained = train(design, corpus, word_vectors, folder)
+        trained = train(settings, corpus, word_vectors, folder)
         final = trained.final
         self._network, self.topic_vectors_ = final.network, final.topic_vectors
-        if design.recipe.published:
-            self.topic_word_ = softmax(final.log_topic_word, axis=1)
-        else:
+        if settings.recipe.attributed_words:
             self.topic_word_ = attributed_topic_word(counts, final.shares, final.log_topic_word)
+        else:
+            self.topic_word_ = softmax(final.log_topic_word, axis=1)
         self.history_ = trained.history
         self._settings = {
-            "decoder": getattr(design.decoder, "__name__", design.decoder),
+            "decoder": getattr(settings.decoder, "__name__", settings.decoder),
             "recipe": self.recipe,
             "epochs": len(trained.history),
         }
@@ -231,6 +241,7 @@ class NeuralClassifier(TopicClassifier, NeuralTopicModel):
 
 
 def rows_with_words(counts: Counts, groups: Any) -> tuple[Array, Array | None]:
+    """The rows that are not empty, and their groups."""
     rows = np.flatnonzero(document_lengths(counts) > 0)
     checked = check_groups(groups, counts.shape[0])
     return rows, None if checked is None else checked[rows]
@@ -241,7 +252,7 @@ def inner_folds(counts: Counts, labels: Labels | None, groups: Any, seed: int) -
     n_known = counts.shape[0] if labels is None else int(labels.labelled.sum())
     return training_folds(
         counts.shape[0],
-        5 if n_known < 2000 else max(10, n_known // 4000),
+        5 if n_known < _ROWS_FOR_TEN_FOLDS else max(10, n_known // _ROWS_IN_A_FOLD),
         strata=None if labels is None else labels.codes,
         groups=groups,
         copies=row_identities(counts),
@@ -250,16 +261,17 @@ def inner_folds(counts: Counts, labels: Labels | None, groups: Any, seed: int) -
     )
 
 
-def training_corpus(
-    counts: Counts, design: Design, folds: list[Fold], labels: Labels | None = None
-) -> TrainingCorpus:
+def training_rows(
+    counts: Counts, settings: Hyperparameters, folds: list[Fold], labels: Labels | None = None
+) -> TrainingRows:
+    """The rows as the network sees them. The first fold validates, if the recipe stops early."""
     n_rows = counts.shape[0]
     validation = np.zeros(n_rows, dtype=bool)
     rows = folds[0][1] if folds else np.empty(0, dtype=int)
-    if not design.recipe.published and _FEWEST_VALIDATION_ROWS <= len(rows) <= n_rows // 2:
+    if settings.recipe.early_stopping and _FEWEST_VALIDATION_ROWS <= len(rows) <= n_rows // 2:
         validation[rows] = True
-    return TrainingCorpus(
-        damp(counts, design.typical_length),
+    return TrainingRows(
+        damp(counts, settings.typical_length),
         np.empty((n_rows, 0)) if labels is None else labels.indicator.astype(float),
         np.zeros(n_rows, dtype=bool) if labels is None else labels.labelled,
         labels is not None and labels.multilabel,
@@ -267,7 +279,7 @@ def training_corpus(
     )
 
 
-def calibration_rows(corpus: TrainingCorpus, seed: int) -> tuple[Array, bool]:
+def calibration_rows(corpus: TrainingRows, seed: int) -> tuple[Array, bool]:
     """Labelled rows to calibrate on, and whether they were kept from training.
 
     The paper's recipe keeps none back, so its probabilities are calibrated on rows it has seen.

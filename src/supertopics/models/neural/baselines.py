@@ -6,7 +6,7 @@ from supertopics.models.neural.base import (
     NeuralTopicModel,
     inner_folds,
     rows_with_words,
-    training_corpus,
+    training_rows,
 )
 
 
@@ -19,25 +19,49 @@ class _Unsupervised(NeuralTopicModel):
         counts = self._check_counts(X, fitting=True)
         rows, groups = rows_with_words(counts, groups)
         counts = counts[rows]
-        design = self._design(counts, self._DECODER)
-        corpus = training_corpus(counts, design, inner_folds(counts, None, groups, design.seed))
-        self._train(counts, design, corpus, self._starting_vectors(counts, design.seed))
+        settings = self._hyperparameters(counts, self._DECODER)
+        corpus = training_rows(counts, settings, inner_folds(counts, None, groups, settings.seed))
+        self._train(counts, settings, corpus, self._starting_vectors(counts, settings.seed))
         return self
 
 
 class ETM(_Unsupervised):
-    """The Embedded Topic Model (Dieng et al. 2020). The parameters are as in `LANTM`."""
+    """The Embedded Topic Model (Dieng et al. 2020). The parameters are as in `LANTM`.
+
+    Examples
+    --------
+    >>> counts = [[4, 3, 0, 0], [0, 0, 3, 4]] * 20  # Columns: refund, fee, parcel, courier.
+    >>> model = ETM(n_topics=2, max_epochs=20, random_state=0).fit(counts)
+    >>> sorted(model.transform(counts[:2]).argmax(axis=1).tolist())
+    [0, 1]
+    """
 
     _DECODER = "etm"
 
 
 class ECRTM(_Unsupervised):
-    """Embedding Clustering Regularization (Wu et al. 2023). The parameters are as in `LANTM`."""
+    """Embedding Clustering Regularization (Wu et al. 2023). The parameters are as in `LANTM`.
+
+    Examples
+    --------
+    >>> counts = [[4, 3, 0, 0], [0, 0, 3, 4]] * 20  # Columns: refund, fee, parcel, courier.
+    >>> model = ECRTM(n_topics=2, max_epochs=20, random_state=0).fit(counts)
+    >>> sorted(model.transform(counts[:2]).argmax(axis=1).tolist())
+    [0, 1]
+    """
 
     _DECODER = "ecrtm"
 
 
 class ProdLDA(_Unsupervised):
-    """Product-of-experts LDA (Srivastava and Sutton 2017). The parameters are as in `LANTM`."""
+    """Product-of-experts LDA (Srivastava and Sutton 2017). The parameters are as in `LANTM`.
+
+    Examples
+    --------
+    >>> counts = [[4, 3, 0, 0], [0, 0, 3, 4]] * 20  # Columns: refund, fee, parcel, courier.
+    >>> model = ProdLDA(n_topics=2, max_epochs=20, random_state=0).fit(counts)
+    >>> sorted(model.transform(counts[:2]).argmax(axis=1).tolist())
+    [0, 1]
+    """
 
     _DECODER = "prodlda"

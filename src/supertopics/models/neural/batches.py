@@ -19,6 +19,7 @@ class SparseRows:
     values: Tensor
 
     def times(self, dense: Tensor) -> Tensor:
+        """This matrix times `dense`."""
         return embedding_bag(
             self.columns,
             dense,
@@ -31,7 +32,8 @@ class SparseRows:
 
 @dataclass(frozen=True)
 class Batch:
-    """
+    """The documents of one step.
+
     Attributes
     ----------
     by_document, by_word : the counts, and their transpose

@@ -51,12 +51,14 @@ class ETMDecoder(Decoder):
     """β = T Wᵀ (Dieng et al. 2020)."""
 
     def forward(self) -> tuple[Tensor, float]:
+        """β, and no penalty."""
         return inner_products(self.topic_vectors, self.word_vectors), 0.0
 
 
 class ECRTMDecoder(Decoder):
     """Topics as centres of equally large clusters of words (Wu et al. 2023)."""
 
+    # τ, as published.
     TEMPERATURE = 0.2
 
     def __init__(self, topic_vectors: Tensor, word_vectors: Tensor) -> None:
@@ -65,15 +67,18 @@ class ECRTMDecoder(Decoder):
         self.transport = Transport(topic_vectors.new_full((n_topics,), 1 / n_topics), sinkhorn)
 
     def forward(self) -> tuple[Tensor, Tensor]:
+        """β, and the cost of transporting the topics to the words."""
         distances = squared_distances(self.topic_vectors, self.word_vectors)
         beta = torch.softmax(distances * (-1 / self.TEMPERATURE), dim=0)
         plan = self.transport(distances)
         return beta, torch.dot(plan.view(-1), distances.view(-1)) / distances.shape[1]
 
     def log_words(self, weights: Tensor) -> Tensor:
+        """β holds probabilities."""
         return (weights + 1e-12).log()
 
     def label_cost(self, label_vectors: Tensor) -> Tensor:
+        """Squared distances, as between topics and words."""
         return squared_distances(label_vectors, self.topic_vectors)
 
 
@@ -85,9 +90,11 @@ class ProdLDADecoder(Decoder):
         self.beta = nn.Parameter(topic_vectors @ word_vectors.T)
 
     def forward(self) -> tuple[Tensor, float]:
+        """β, and no penalty."""
         return self.beta, 0.0
 
     def topic_positions(self) -> Tensor:
+        """β's rows, centred and of unit length."""
         return normalize(self.beta - self.beta.mean(dim=0), dim=1)
 
 

@@ -9,6 +9,7 @@ from torch.nn.functional import softplus
 from supertopics.models.neural.batches import Batch
 from supertopics.models.neural.fitted import BATCH_NORM_EPSILON
 
+# As in the published runs.
 HIDDEN_UNITS = 200
 
 
@@ -38,17 +39,20 @@ class Encoder(nn.Module):
         self.head_bias = nn.Parameter(torch.zeros(2 * n_topics))
 
     def unnormalised(self, batch: Batch) -> Tensor:
+        """μ and ln Σ side by side, before their batch norm."""
         first = softplus(_SparseLayer.apply(self.word_weights, batch) + self.word_bias)
         heads: Tensor = self.heads(softplus(self.hidden(first)))
         return heads
 
     def normalise(self, heads: Tensor) -> tuple[Tensor, Tensor]:
+        """μ and ln Σ, normalised over the rows of `heads`."""
         centred = heads - heads.mean(dim=0)
         scale = (centred.square().mean(dim=0) + BATCH_NORM_EPSILON).rsqrt()
         mean, log_variance = (centred * scale + self.head_bias).chunk(2, dim=1)
         return mean, log_variance
 
     def forward(self, batch: Batch) -> tuple[Tensor, Tensor]:
+        """μ and ln Σ, each (documents, topics)."""
         return self.normalise(self.unnormalised(batch))
 
 

@@ -8,12 +8,22 @@ from scipy.special import softmax
 from supertopics.core.arrays import Array, Counts
 from supertopics.core.state import SavedState, State
 
+# PyTorch's own default, which the published runs kept.
 BATCH_NORM_EPSILON = 1e-5
 # λ is floored here before its logarithm is taken.
 SMALLEST_INDICATOR = 1e-10
 _TRAINED_AS_THEY_ARE = ("word_weights", "hidden_weights")
 # Entries of the only dense documents × words array, which then stays in the cache.
 _BLOCK_ENTRIES = 2**19
+# A document's damped length is about this many times its distinct words.
+_REPEATS = 1.2
+# A very short document says little, and stretching it further would only make it loud.
+_MOST_STRETCH = 3
+
+
+def typical_length(counts: Counts) -> float:
+    """The length to which `damp` should scale these documents."""
+    return _REPEATS * float(np.median(counts.getnnz(axis=1)))
 
 
 def damp(counts: Counts, typical_length: float | None) -> Counts:
@@ -27,11 +37,12 @@ def damp(counts: Counts, typical_length: float | None) -> Counts:
     damped = counts.copy()
     damped.data = np.minimum(damped.data, 1) + np.log(np.maximum(damped.data, 1))
     lengths = np.repeat(document_lengths(damped), np.diff(damped.indptr))
-    damped.data *= np.minimum(typical_length / lengths, 3)
+    damped.data *= np.minimum(typical_length / lengths, _MOST_STRETCH)
     return damped
 
 
 def document_lengths(counts: Counts) -> Array:
+    """Each document's number of tokens."""
     return np.asarray(counts.sum(axis=1)).ravel()
 
 
@@ -43,7 +54,8 @@ def label_prior_logits(label_weights: Array, label_topic: Array) -> Array:
 
 @dataclass(frozen=True)
 class FittedNetwork:
-    """
+    """The encoder and the decoder of a trained network.
+
     Attributes
     ----------
     word_weights ... mean_bias : the encoder's three layers, up to μ
@@ -106,12 +118,14 @@ class FittedNetwork:
         return normalisers
 
     def export_state(self) -> State:
+        """What a model file keeps."""
         state = asdict(self)
         # They were trained in float32, so nothing is lost.
         return state | {name: state[name].astype(np.float32) for name in _TRAINED_AS_THEY_ARE}
 
     @classmethod
     def from_state(cls, state: SavedState, n_topics: int, n_words: int) -> "FittedNetwork":
+        """What `export_state` wrote, once checked."""
         word_weights = state.array("word_weights", (n_words, None))
         units = word_weights.shape[1]
         return cls(

@@ -20,13 +20,14 @@ from supertopics.models.neural.base import (
     NeuralClassifier,
     calibration_rows,
     inner_folds,
-    training_corpus,
+    training_rows,
 )
-from supertopics.models.neural.corpus import TrainingCorpus
-from supertopics.models.neural.design import Design, PriorDesign, Trained
-from supertopics.models.neural.evidence import TopicEvidence
 from supertopics.models.neural.fitted import expected_shares, label_prior_logits
+from supertopics.models.neural.hyperparameters import Hyperparameters, PriorSettings
+from supertopics.models.neural.label_likelihood import LabelLikelihood
 from supertopics.models.neural.recipe import DECODER_NAMES, published_recipe
+from supertopics.models.neural.trained import Trained
+from supertopics.models.neural.training_rows import TrainingRows
 from supertopics.models.neural.word_model import WordModel, fit_word_model
 
 # With fewer validation rows, the topics' weight beside the words' would be mostly noise.
@@ -63,6 +64,13 @@ class LANTM(NeuralClassifier):
     label_shares_ : (labels,) the labels' masses in the transport problem (Eq. 8)
     topic_vectors_, label_vectors_ : embeddings; the latter is None without transport
     history_ : each epoch's mean loss terms
+
+    Examples
+    --------
+    >>> counts = [[4, 3, 0, 0], [0, 0, 3, 4]] * 20  # Columns: refund, fee, parcel, courier.
+    >>> model = LANTM(n_topics=2, random_state=0).fit(counts, ["billing", "post"] * 20)
+    >>> model.predict([[0, 0, 1, 2]]).tolist()
+    ['post']
     """
 
     label_vectors_: Array | None
@@ -126,7 +134,7 @@ class LANTM(NeuralClassifier):
         `groups` keeps related rows on one side of each validation; dates validate on later rows.
         """
         counts, labels, groups = self._check_training_data(X, y, groups)
-        design = self._design(
+        settings = self._hyperparameters(
             counts,
             self.decoder,
             len(labels.classes),
@@ -134,18 +142,20 @@ class LANTM(NeuralClassifier):
             pseudo_document_weight=self.pseudo_document_weight,
         )
         given = self._given_label_topic(len(labels.classes))
-        vectors = self._starting_vectors(counts, design.seed)
-        folds = inner_folds(counts, labels, groups, design.seed)
-        self._word_model, out_of_fold = fit_word_model(counts, labels, vectors, folds, design.seed)
-        corpus = training_corpus(counts, design, folds, labels)
+        vectors = self._starting_vectors(counts, settings.seed)
+        folds = inner_folds(counts, labels, groups, settings.seed)
+        self._word_model, out_of_fold = fit_word_model(
+            counts, labels, vectors, folds, settings.seed
+        )
+        corpus = training_rows(counts, settings, folds, labels)
         if (latent := ~labels.labelled).any():
             corpus.label_weights[latent] = self._chances(self._word_model.logits(counts[latent]))
-        design = self._with_prior(design, corpus, given)
-        trained = self._train(counts, design, corpus, vectors)
+        settings = self._with_prior(settings, corpus, given)
+        trained = self._train(counts, settings, corpus, vectors)
         assert trained.final.label_topic is not None
         self.label_topic_ = trained.final.label_topic / trained.final.label_topic.sum(axis=0)
         self.label_vectors_ = trained.final.label_vectors
-        self._calibrate(counts, labels, corpus, trained, out_of_fold, design.seed)
+        self._calibrate(counts, labels, corpus, trained, out_of_fold, settings.seed)
         return self
 
     def _check_parameters(self) -> None:
@@ -179,25 +189,27 @@ class LANTM(NeuralClassifier):
             )
         return np.asarray(given / given.sum(axis=0))
 
-    def _with_prior(self, design: Design, corpus: TrainingCorpus, given: Array | None) -> Design:
-        n_topics = design.n_topics if given is None else given.shape[1]
+    def _with_prior(
+        self, settings: Hyperparameters, corpus: TrainingRows, given: Array | None
+    ) -> Hyperparameters:
+        n_topics = settings.n_topics if given is None else given.shape[1]
         if n_topics < len(self.classes_):
             warn(
                 f"There are {len(self.classes_)} labels but only {n_topics} topics, so labels "
                 "share topics. Every label can still be predicted. For a topic of each label's "
                 f"own, ask for at least {len(self.classes_)}."
             )
-        masses = corpus.label_masses(n_topics, floored=not design.recipe.published)
+        masses = corpus.label_masses(n_topics, floored=settings.recipe.balanced_labels)
         self.label_shares_ = masses
         free = given is None and self.label_topic == "free"
-        prior = PriorDesign(masses, self.transport_solver, free, given)
-        return replace(design, n_topics=n_topics, prior=prior)
+        prior = PriorSettings(masses, self.transport_solver, free, given)
+        return replace(settings, n_topics=n_topics, prior=prior)
 
     def _calibrate(
         self,
         counts: Counts,
         labels: Labels,
-        corpus: TrainingCorpus,
+        corpus: TrainingRows,
         trained: Trained,
         out_of_fold: Array,
         seed: int,
@@ -205,17 +217,17 @@ class LANTM(NeuralClassifier):
         rows, unseen = calibration_rows(corpus, seed)
         snapshot = (trained.before_validation if unseen else None) or trained.final
         assert snapshot.label_topic is not None
-        evidence = TopicEvidence(snapshot.network, snapshot.label_topic)
+        likelihood = LabelLikelihood(snapshot.network, snapshot.label_topic)
         means, truth = snapshot.network.encode(counts[rows]), labels.indicator[rows]
         several = labels.multilabel
-        alone = evidence.scores(counts[rows], means)[None]
+        alone = likelihood.scores(counts[rows], means)[None]
         calibration = calibrate(alone, truth, multilabel=several, fit_offsets=several)
         # A slope of zero would hide Eq. 14's choice.
         self._alone = replace(calibration, slopes=np.maximum(calibration.slopes, 1e-3))
         self._combined = Calibration(np.array([1.0, 0.0]), np.zeros(len(self.classes_)), several)
         word_logits = out_of_fold[rows]
         if unseen and len(rows) >= _ROWS_TO_WEIGH_TOPICS and np.isfinite(word_logits).all():
-            both = np.array([word_logits, evidence.scores(counts[rows], means, word_logits)])
+            both = np.array([word_logits, likelihood.scores(counts[rows], means, word_logits)])
             self._combined = calibrate(both, truth, multilabel=several, fit_offsets=several)
             out_of_fold[rows] = self._combined.logits(both)
         if several:
@@ -247,7 +259,7 @@ class LANTM(NeuralClassifier):
         means, word_logits = self._network.encode(counts), self._word_model.logits(counts)
         topic_scores = np.zeros_like(word_logits)
         if self._combined.slopes[1] > 0:
-            topic_scores = self._evidence().scores(counts, means, word_logits)
+            topic_scores = self._likelihood().scores(counts, means, word_logits)
         chances = self._combined.probabilities(np.array([word_logits, topic_scores]))
         if self._label_form == "single":
             return Predictions(expected_shares(means, self.label_topic_, chances), chances)
@@ -256,7 +268,7 @@ class LANTM(NeuralClassifier):
 
     def _infer_rows_from_topics(self, counts: Counts) -> Predictions:
         means = self._network.encode(counts)
-        chances = self._alone.probabilities(self._evidence().scores(counts, means)[None])
+        chances = self._alone.probabilities(self._likelihood().scores(counts, means)[None])
         single = self._label_form == "single"
         chosen = self.decide(chances) if single else chances >= self._thresholds[1]
         prior = label_prior_logits(chosen.astype(float), self.label_topic_)
@@ -267,8 +279,8 @@ class LANTM(NeuralClassifier):
             return None
         return self._in_blocks(counts, self._infer_rows_from_topics)
 
-    def _evidence(self) -> TopicEvidence:
-        return TopicEvidence(self._network, self.label_topic_)
+    def _likelihood(self) -> LabelLikelihood:
+        return LabelLikelihood(self._network, self.label_topic_)
 
     def _contributions(self, counts: Counts, output: int) -> Contributions:
         direct, topics = np.zeros(counts.nnz), np.zeros(len(self.topic_word_))
@@ -276,14 +288,14 @@ class LANTM(NeuralClassifier):
             baseline = self._prior_logit(output)
         elif self._topics_decide():
             baseline = self._alone.offsets[output]
-            topics = self._alone.slopes[0] * self._evidence().parts(counts, output)
+            topics = self._alone.slopes[0] * self._likelihood().parts(counts, output)
         else:
             words, (word_slope, topic_slope) = self._word_model, self._combined.slopes
             baseline = word_slope * words.intercepts[output] + self._combined.offsets[output]
             direct = (
                 word_slope * words.features(counts).data * words.weights[counts.indices, output]
             )
-            topics = topic_slope * self._evidence().parts(counts, output, words.logits(counts))
+            topics = topic_slope * self._likelihood().parts(counts, output, words.logits(counts))
         return Contributions(baseline, topics, counts.indices, self._word_topics(counts), direct)
 
     def export_state(self) -> State:

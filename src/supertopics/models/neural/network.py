@@ -14,6 +14,11 @@ from supertopics.models.neural.recipe import Recipe
 from supertopics.models.neural.reconstruction import reconstruction_loss
 from supertopics.models.neural.supervision import LabelClassifier, LabelPrior, prior_logits
 
+# A topic's top words lie this many deviations above its mean: about one word in forty.
+_PEAK_DEVIATIONS = 2
+# Topics on neighbouring subjects share this much of their top words; twins share more.
+_HARMLESS_COSINE = 0.4
+
 
 @dataclass
 class Losses:
@@ -28,6 +33,7 @@ class Losses:
     overlap: Tensor | float = 0.0
 
     def total(self, recipe: Recipe) -> Tensor:
+        """The weighted sum that training lowers."""
         return (
             self.reconstruction
             + self.divergence
@@ -40,6 +46,7 @@ class Losses:
 
     @torch.no_grad()
     def values(self) -> dict[str, float]:
+        """Each term by name, for the history."""
         return {field.name: float(getattr(self, field.name)) for field in fields(self)}
 
 
@@ -85,10 +92,10 @@ class Network(nn.Module):
 
 
 def overlap(beta: Tensor) -> Tensor:
-    """Grows once two topics' top words, those two deviations up, have a cosine above 0.4."""
+    """A penalty that grows once two topics' top words are too much alike."""
     with torch.no_grad():
         centre = beta.mean(dim=1, keepdim=True)
         spread = torch.linalg.vector_norm(beta - centre, dim=1, keepdim=True) / beta.shape[1] ** 0.5
-    peaks = normalize((beta - (centre + 2 * spread)).relu(), eps=1e-6)
-    excess = (inner_products(peaks, peaks) - 0.4).relu().triu(diagonal=1)
+    peaks = normalize((beta - (centre + _PEAK_DEVIATIONS * spread)).relu(), eps=1e-6)
+    excess = (inner_products(peaks, peaks) - _HARMLESS_COSINE).relu().triu(diagonal=1)
     return 2 * excess.square().sum() / len(beta)

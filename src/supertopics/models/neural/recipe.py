@@ -1,68 +1,87 @@
-"""The settings of one training run."""
+"""How to train: as the LANTM paper did, or with our extensions."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 DECODER_NAMES = ("etm", "ecrtm", "prodlda")
 # The weights γ₁ and γ₂ of Eq. 13, by decoder. The paper tried no others, which take ETM's.
 _PAPER_WEIGHTS = {"ecrtm": (5.0, 0.4), "etm": (0.01, 0.0001)}
-_TUNED_WEIGHTS = {"ecrtm": (5.0, 1.5), "etm": (0.01, 1.5)}
-_PAPER_EPOCHS = 400
+# With the paper's γ₂ for ETM, λ stays near the labels' marginals; this one makes it sharp.
+_TUNED_PSEUDO_DOCUMENT_WEIGHT = 1.5
+# The published runs' epochs, batch size, learning rate and λ_ECR.
+_PAPER_EPOCHS, _PAPER_BATCH, _PAPER_RATE, _PAPER_ECR_WEIGHT = 400, 200, 0.002, 250.0
+# The tuned recipe stops by itself well before this, unless the corpus is tiny.
 _MOST_EPOCHS = 100
+# Twice the paper's, which anchored word vectors and a cosine decay make safe.
+_TUNED_RATE = 0.004
+# A small corpus still gets a dozen steps an epoch, and a large one not thousands.
+_FEWEST_STEPS, _MOST_STEPS = 12, 200
+# Batch norm needs the first many rows, and beyond the second a step gains nothing for its time.
+_SMALLEST_BATCH, _LARGEST_BATCH = 32, 500
+# A Gaussian prior around the starting word vectors, whose weight per document falls as 1/n. Below
+# the range they drift and topics lose their sense; above it they no longer learn.
+_ANCHOR_PRECISION, _ANCHOR_RANGE = 1e6, (50, 2000)
+# Enough to part twin topics, and small beside a document's reconstruction loss.
+_OVERLAP_WEIGHT = 3.0
 
 
 @dataclass(frozen=True)
 class Recipe:
-    """
+    """The settings of training. The defaults are the paper's, and the switches our extensions.
+
     Attributes
     ----------
-    published : follow the paper: raw counts, random starts, and a fixed number of epochs
-    anchor_weight : of the word vectors' mean squared distance from their start
-    overlap_weight : of the penalty on topics whose top words are alike
     penalty_weight : of the decoder's own penalty; λ_ECR for ECRTM
     transport_weight, pseudo_document_weight : γ₁ and γ₂
+    anchor_weight : of the word vectors' mean squared distance from their start
+    overlap_weight : of the penalty on topics whose top words are alike
+    damped_counts : repeated words and long documents count for less
+    clustered_start : topics start at clusters of documents, not at random
+    background : topics need not explain the words' overall frequencies
+    balanced_labels : a small label still gets a topic, and a tiny one has less say
+    early_stopping : validation rows decide when the rate cools and training ends
+    attributed_words : a topic's words are those it takes in the corpus, not β's
     """
 
-    published: bool
-    max_epochs: int
-    batch_size: int
-    learning_rate: float
-    anchor_weight: float
-    overlap_weight: float
     penalty_weight: float
     transport_weight: float
     pseudo_document_weight: float
+    max_epochs: int = _PAPER_EPOCHS
+    batch_size: int = _PAPER_BATCH
+    learning_rate: float = _PAPER_RATE
+    anchor_weight: float = 0.0
+    overlap_weight: float = 0.0
+    damped_counts: bool = False
+    clustered_start: bool = False
+    background: bool = False
+    balanced_labels: bool = False
+    early_stopping: bool = False
+    attributed_words: bool = False
 
 
 def published_recipe(decoder: str) -> Recipe:
-    transport_weight, pseudo_document_weight = _PAPER_WEIGHTS.get(decoder, _PAPER_WEIGHTS["etm"])
-    return Recipe(
-        published=True,
-        max_epochs=_PAPER_EPOCHS,
-        batch_size=200,
-        learning_rate=0.002,
-        anchor_weight=0.0,
-        overlap_weight=0.0,
-        penalty_weight=250.0 if decoder == "ecrtm" else 1.0,
-        transport_weight=transport_weight,
-        pseudo_document_weight=pseudo_document_weight,
-    )
+    """The settings behind the paper's results."""
+    penalty_weight = _PAPER_ECR_WEIGHT if decoder == "ecrtm" else 1.0
+    return Recipe(penalty_weight, *_PAPER_WEIGHTS.get(decoder, _PAPER_WEIGHTS["etm"]))
 
 
 def tuned_recipe(decoder: str, n_documents: int) -> Recipe:
-    transport_weight, pseudo_document_weight = _TUNED_WEIGHTS.get(decoder, _TUNED_WEIGHTS["etm"])
-    # A small corpus still gets a dozen steps an epoch, and a large one not thousands.
-    batch_size = max(np.clip(n_documents // 12, 32, 200), min(n_documents // 200, 500))
-    return Recipe(
-        published=False,
+    """Our defaults for a corpus of this size."""
+    for_small = np.clip(n_documents // _FEWEST_STEPS, _SMALLEST_BATCH, _PAPER_BATCH)
+    for_large = min(n_documents // _MOST_STEPS, _LARGEST_BATCH)
+    return replace(
+        published_recipe(decoder),
+        pseudo_document_weight=_TUNED_PSEUDO_DOCUMENT_WEIGHT,
         max_epochs=_MOST_EPOCHS,
-        batch_size=int(batch_size),
-        learning_rate=0.004,
-        # A Gaussian prior around the starting vectors, whose weight per document falls as 1/n.
-        anchor_weight=float(np.clip(1e6 / n_documents, 50, 2000)),
-        overlap_weight=3.0,
-        penalty_weight=published_recipe(decoder).penalty_weight,
-        transport_weight=transport_weight,
-        pseudo_document_weight=pseudo_document_weight,
+        batch_size=int(max(for_small, for_large)),
+        learning_rate=_TUNED_RATE,
+        anchor_weight=float(np.clip(_ANCHOR_PRECISION / n_documents, *_ANCHOR_RANGE)),
+        overlap_weight=_OVERLAP_WEIGHT,
+        damped_counts=True,
+        clustered_start=True,
+        background=True,
+        balanced_labels=True,
+        early_stopping=True,
+        attributed_words=True,
     )

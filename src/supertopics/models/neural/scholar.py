@@ -15,7 +15,7 @@ from supertopics.models.neural.base import (
     NeuralClassifier,
     calibration_rows,
     inner_folds,
-    training_corpus,
+    training_rows,
 )
 
 Layers = tuple[Array, Array, Array, Array]
@@ -26,19 +26,30 @@ class SCHOLAR(NeuralClassifier):
     """ProdLDA over background frequencies, with a classifier on the topic shares.
 
     The parameters are as in `LANTM`. `label_topic_` is each topic's training mass split by label.
+
+    Examples
+    --------
+    >>> counts = [[4, 3, 0, 0], [0, 0, 3, 4]] * 20  # Columns: refund, fee, parcel, courier.
+    >>> model = SCHOLAR(n_topics=2, random_state=0).fit(counts, ["billing", "post"] * 20)
+    >>> model.predict([[0, 0, 1, 2]]).tolist()
+    ['post']
     """
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """Fit to counts (documents, words) and labels, where None or NaN is unlabelled."""
         counts, labels, groups = self._check_training_data(X, y, groups)
-        design = replace(self._design(counts, "prodlda", len(labels.classes)), classifier=True)
-        folds = inner_folds(counts, labels, groups, design.seed)
-        corpus = training_corpus(counts, design, folds, labels)
-        trained = self._train(counts, design, corpus, self._starting_vectors(counts, design.seed))
+        settings = replace(
+            self._hyperparameters(counts, "prodlda", len(labels.classes)), classifier=True
+        )
+        folds = inner_folds(counts, labels, groups, settings.seed)
+        corpus = training_rows(counts, settings, folds, labels)
+        trained = self._train(
+            counts, settings, corpus, self._starting_vectors(counts, settings.seed)
+        )
         masses = labels.indicator.T @ trained.final.shares + 1e-12
         self.label_topic_ = masses / masses.sum(axis=0)
 
-        rows, unseen = calibration_rows(corpus, design.seed)
+        rows, unseen = calibration_rows(corpus, settings.seed)
         snapshot = (trained.before_validation if unseen else None) or trained.final
         assert snapshot.classifier is not None and trained.final.classifier is not None
         self._layers = trained.final.classifier

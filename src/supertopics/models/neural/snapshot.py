@@ -7,22 +7,24 @@ from torch import Tensor
 from supertopics.core.arrays import Array
 from supertopics.core.errors import TrainingError
 from supertopics.models.neural.batches import Batch
-from supertopics.models.neural.corpus import TrainingCorpus
-from supertopics.models.neural.design import Design, Snapshot
 from supertopics.models.neural.fitted import BATCH_NORM_EPSILON, FittedNetwork
+from supertopics.models.neural.hyperparameters import Hyperparameters
 from supertopics.models.neural.network import Network
 from supertopics.models.neural.supervision import TransportIndicators, prior_logits
+from supertopics.models.neural.trained import Snapshot
+from supertopics.models.neural.training_rows import TrainingRows
 
+# Bounds the encoder's hidden layers.
 _ROWS_AT_ONCE = 2000
 
 
 @torch.no_grad()
 def take_snapshot(
-    network: Network, design: Design, corpus: TrainingCorpus, rows: Array
+    network: Network, settings: Hyperparameters, corpus: TrainingRows, rows: Array
 ) -> Snapshot:
     """Both batch norms are fixed at their exact statistics over `rows`, not at running averages."""
     encoder, decoder, like = network.encoder, network.decoder, network.word_bias
-    rng = np.random.default_rng(design.seed)
+    rng = np.random.default_rng(settings.seed)
     chunks = np.array_split(rows, -(-len(rows) // _ROWS_AT_ONCE))
     heads = torch.cat(
         [encoder.unnormalised(Batch.of(corpus.counts[part], like)) for part in chunks]
@@ -43,19 +45,19 @@ def take_snapshot(
     variance = (_array(beta) * ((centred.T @ centred / len(rows)) @ _array(beta))).sum(axis=0)
     word_logits = _array(beta) / np.sqrt(np.maximum(variance, 0) + BATCH_NORM_EPSILON)
     word_logits -= drawn.mean(axis=0) @ word_logits
-    means = _array(heads[:, : design.n_topics])
+    means = _array(heads[:, : settings.n_topics])
     scale = 1 / np.sqrt(means.var(axis=0) + BATCH_NORM_EPSILON)
     fitted = FittedNetwork(
         _array(encoder.word_weights),
         _array(encoder.word_bias),
         _array(encoder.hidden.weight.T),
         _array(encoder.hidden.bias),
-        _array(encoder.heads.weight[: design.n_topics].T) * scale,
-        _array(encoder.head_bias[: design.n_topics]) - means.mean(axis=0) * scale,
+        _array(encoder.heads.weight[: settings.n_topics].T) * scale,
+        _array(encoder.head_bias[: settings.n_topics]) - means.mean(axis=0) * scale,
         word_logits,
         _array(network.word_bias),
         shares.mean(axis=0) / shares.mean(axis=0).sum(),
-        design.typical_length,
+        settings.typical_length,
     )
     classifier = None
     if (layers := network.classifier) is not None:

@@ -9,8 +9,9 @@ from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.preprocessing import normalize
 
 from supertopics.core.arrays import Array
-from supertopics.models.neural.corpus import TrainingCorpus
+from supertopics.models.neural.training_rows import TrainingRows
 
+# A start need only be near, so these bound its cost on a large corpus.
 _MAX_EMBEDDED, _MAX_CLUSTERED = 40_000, 5000
 
 
@@ -23,7 +24,7 @@ def allot_topics(masses: Array, n_topics: int) -> Array:
 
 
 def clustered_topic_vectors(
-    corpus: TrainingCorpus, word_vectors: Array, owners: Array, rng: np.random.Generator
+    corpus: TrainingRows, word_vectors: Array, owners: Array, rng: np.random.Generator
 ) -> Array:
     """(topics, dimensions) of unit length. `owners` is each topic's label, or -1 for any."""
     rows = np.flatnonzero(~corpus.validation)

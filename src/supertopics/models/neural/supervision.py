@@ -13,10 +13,13 @@ class Indicators(nn.Module):
     """A source of λ (section 4.3). `forward` gives (labels, topics) and Eq. 12's cost."""
 
     def forward(self, decoder: Decoder) -> tuple[Tensor, Tensor | float]:
+        """λ, and its cost."""
         raise NotImplementedError
 
 
 class GivenIndicators(Indicators):
+    """λ as the user gave it."""
+
     label_topic: Tensor
 
     def __init__(self, label_topic: Tensor) -> None:
@@ -24,10 +27,13 @@ class GivenIndicators(Indicators):
         self.register_buffer("label_topic", label_topic)
 
     def forward(self, decoder: Decoder) -> tuple[Tensor, float]:
+        """λ, at no cost."""
         return self.label_topic, 0.0
 
 
 class FreeIndicators(Indicators):
+    """λ as a softmax over the labels, learnt without constraints."""
+
     # Adam moves a parameter by about its rate a step, which would be too slow for a bare logit.
     _SCALE = 10.0
 
@@ -36,6 +42,7 @@ class FreeIndicators(Indicators):
         self.logits = nn.Parameter(logits / self._SCALE)
 
     def forward(self, decoder: Decoder) -> tuple[Tensor, float]:
+        """λ, at no cost."""
         return torch.softmax(self.logits * self._SCALE, dim=0), 0.0
 
 
@@ -48,6 +55,7 @@ class TransportIndicators(Indicators):
         self.transport = Transport(masses, SOLVERS[solver])
 
     def forward(self, decoder: Decoder) -> tuple[Tensor, Tensor]:
+        """λ, and Eq. 12."""
         cost = decoder.label_cost(self.label_vectors)
         label_topic = self.transport(cost)
         return label_topic, (label_topic * cost).sum() / cost.shape[1]

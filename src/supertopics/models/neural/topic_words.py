@@ -7,7 +7,9 @@ import numpy as np
 from supertopics.core.arrays import Array, Counts
 from supertopics.models.exclusivity import lean_to_exclusive
 
+# Less lets common words lead many topics; more brings in rare ones.
 _EXCLUSIVITY = 1.5
+# Bounds the (entries, topics) arrays at 8 MB each.
 _VALUES_AT_ONCE = 2**20
 
 

@@ -15,14 +15,16 @@ from supertopics.core.arrays import Array
 from supertopics.core.errors import TrainingError, warn
 from supertopics.models.neural.assembly import build_network
 from supertopics.models.neural.batches import Batch
-from supertopics.models.neural.checkpoint import Checkpoint, checkpoint_path
-from supertopics.models.neural.corpus import TrainingCorpus
-from supertopics.models.neural.design import Design, Trained
+from supertopics.models.neural.hyperparameters import Hyperparameters
 from supertopics.models.neural.network import Losses
-from supertopics.models.neural.schedule import Schedule
+from supertopics.models.neural.schedule import StepDecay, new_schedule
 from supertopics.models.neural.snapshot import take_snapshot
 from supertopics.models.neural.supervision import TransportIndicators
+from supertopics.models.neural.trained import Trained
+from supertopics.models.neural.training_rows import TrainingRows
+from supertopics.models.neural.training_state import Checkpoint, checkpoint_path
 
+# A loss that is still not finite at an eighth of the rate has another cause.
 _RECOVERIES = 3
 # The clock decides only how much work an interruption can cost, never the result.
 SECONDS_BETWEEN_CHECKPOINTS = 10.0
@@ -33,28 +35,37 @@ class _NonFiniteLoss(Exception):
 
 
 def train(
-    design: Design, corpus: TrainingCorpus, word_vectors: Array, checkpoint_dir: Path | None
+    settings: Hyperparameters,
+    corpus: TrainingRows,
+    word_vectors: Array,
+    checkpoint_dir: Path | None,
 ) -> Trained:
+    """Train a network from `word_vectors`, or resume its checkpoint in `checkpoint_dir`."""
     path = None
     if checkpoint_dir is not None:
-        path = checkpoint_path(checkpoint_dir, design, corpus, word_vectors)
+        path = checkpoint_path(checkpoint_dir, settings, corpus, word_vectors)
     # The caller may have switched gradients off, as code that only scores models often does.
     with torch.enable_grad():
-        return Trainer(design, corpus, word_vectors).run(path)
+        return Trainer(settings, corpus, word_vectors).run(path)
 
 
 class Trainer:
-    def __init__(self, design: Design, corpus: TrainingCorpus, word_vectors: Array) -> None:
-        self.design, self.corpus, self.recipe = design, corpus, design.recipe
-        self.network = build_network(design, corpus, word_vectors)
+    """A network with its optimiser and schedule."""
+
+    def __init__(
+        self, settings: Hyperparameters, corpus: TrainingRows, word_vectors: Array
+    ) -> None:
+        self.settings, self.corpus, self.recipe = settings, corpus, settings.recipe
+        self.network = build_network(settings, corpus, word_vectors)
         self.optimizer = torch.optim.Adam(self.network.parameters(), fused=True)
         self.anchors = self.network.word_bias.new_tensor(word_vectors)
-        self.schedule = Schedule()
+        self.schedule = new_schedule(self.recipe)
         self.history: list[dict[str, float]] = []
         self.before_validation: dict[str, Tensor] = {}
 
     def run(self, path: Path | None = None) -> Trained:
-        if path is not None and (resumed := Checkpoint.read(path)) is not None:
+        """Run the epochs that are left, keeping a checkpoint at `path`."""
+        if path is not None and (resumed := Checkpoint.read(path, self.schedule)) is not None:
             self._restore(resumed)
             progress.say(f"Training resumes from its checkpoint after epoch {self.schedule.epoch}.")
         last_good, written = self._checkpoint(), time.monotonic()
@@ -78,9 +89,9 @@ class Trainer:
 
     def _epoch(self) -> None:
         schedule, validation = self.schedule, self.corpus.validation
-        holding = schedule.cooling_from is None and not self.recipe.published
+        holding = schedule.holding
         # Seeded by the epoch, so that a resumed run draws what an unbroken one would.
-        rng = np.random.default_rng([self.design.seed, schedule.epoch])
+        rng = np.random.default_rng([self.settings.seed, schedule.epoch])
         batches = self._batches(rng.permutation(np.flatnonzero(~(validation & holding))))
         totals: Counter[str] = Counter()
         self.network.train()
@@ -92,16 +103,15 @@ class Trainer:
             raise _NonFiniteLoss("a weight")
         record = {name: total / len(batches) for name, total in totals.items()}
         indicators = self.network.prior and self.network.prior.indicators
-        if self.recipe.published and isinstance(indicators, TransportIndicators):
+        if isinstance(schedule, StepDecay) and isinstance(indicators, TransportIndicators):
+            # For the paper's Figure 5.
             record["sinkhorn_steps"] = indicators.cold_sinkhorn_steps(self.network.decoder)
         if holding and validation.any():
             record["validation"] = self._validation_loss()
         self.history.append(record)
-        schedule.epoch += 1
-        if holding:
-            schedule.observe(self.recipe, record.get("validation"), len(batches))
-            if schedule.cooling_from is not None and validation.any():
-                self.before_validation = _copied(self.network.state_dict())
+        schedule.end_epoch(self.recipe, record.get("validation"), len(batches))
+        if holding and not schedule.holding and validation.any():
+            self.before_validation = _copied(self.network.state_dict())
 
     def _batches(self, rows: Array) -> list[Array]:
         """Of nearly equal size, because batch statistics of a short last batch would be noise."""
@@ -109,7 +119,7 @@ class Trainer:
 
     def _losses(self, rows: Array, rng: np.random.Generator) -> Losses:
         like = self.network.word_bias
-        noise = rng.standard_normal((len(rows), self.design.n_topics), dtype=np.float32)
+        noise = rng.standard_normal((len(rows), self.settings.n_topics), dtype=np.float32)
         losses: Losses = self.network(
             Batch.of(self.corpus.counts[rows], like),
             like.new_tensor(self.corpus.draw_labels(rows, rng)),
@@ -137,7 +147,7 @@ class Trainer:
     @torch.no_grad()
     def _validation_loss(self) -> float:
         """Eq. 3, with the same noise every time."""
-        rng = np.random.default_rng(self.design.seed)
+        rng = np.random.default_rng(self.settings.seed)
         batches = self._batches(rng.permutation(np.flatnonzero(self.corpus.validation)))
         losses = [self._losses(rows, rng) for rows in batches]
         return float(np.mean([float(loss.reconstruction + loss.divergence) for loss in losses]))
@@ -178,11 +188,11 @@ class Trainer:
     def _results(self) -> Trained:
         self.network.eval()
         rows = np.arange(len(self.corpus.validation))
-        final, early = take_snapshot(self.network, self.design, self.corpus, rows), None
+        final, early = take_snapshot(self.network, self.settings, self.corpus, rows), None
         if self.before_validation:
             self.network.load_state_dict(self.before_validation)
             early = take_snapshot(
-                self.network, self.design, self.corpus, rows[~self.corpus.validation]
+                self.network, self.settings, self.corpus, rows[~self.corpus.validation]
             )
         return Trained(final, early, self.history)
 

@@ -10,6 +10,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+# The published runs' kernel is exp(-20 C), solved to this L1 error, in at most this many steps.
 SHARPNESS = 20.0
 TOLERANCE = 0.005
 _MAX_ITERATIONS = 1000

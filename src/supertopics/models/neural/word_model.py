@@ -21,9 +21,17 @@ from supertopics.core.splits import Fold, scored_folds
 from supertopics.core.state import SavedState, State
 from supertopics.models.calibration import calibrate
 
+# The machine's C, from what suits noisy labels to what suits clean ones. Finer steps gain nothing.
 _MARGIN_COSTS = (0.1, 0.4, 1.5)
+# Naive Bayes' pseudo-count, about a word's weight in one row of unit length.
 _SMOOTHING = 0.1
+# EM gains in its first rounds, and then drifts from the labels towards the corpus's own clusters.
 _EM_ROUNDS = 6
+# Rows of unit length make naive Bayes too unsure to guess from, unless its logits are scaled.
+_EM_SHARPNESS = 3
+# The margin of a label that every row has, or none: beyond those of the labels that were fitted.
+_CERTAIN_MARGIN = 1.5
+# Bounds the rows' dense embeddings.
 _ROWS_AT_ONCE = 5000
 # This many validation rows settle the blend, so a large corpus needs fewer folds.
 _ENOUGH_VALIDATION_ROWS = 3000
@@ -38,16 +46,20 @@ class WordModel:
     intercepts: Array
 
     def features(self, counts: Counts) -> Counts:
+        """TF-IDF, in rows of unit length."""
         return _tfidf(counts, self.idf)
 
     def logits(self, counts: Counts) -> Array:
+        """(documents, labels)."""
         return np.asarray(self.features(counts) @ self.weights + self.intercepts)
 
     def export_state(self) -> State:
+        """What a model file keeps."""
         return asdict(self)
 
     @classmethod
     def from_state(cls, state: SavedState, n_words: int, n_labels: int) -> "WordModel":
+        """What `export_state` wrote, once checked."""
         return cls(
             state.array("idf", (n_words,)),
             state.array("weights", (n_words, n_labels)),
@@ -113,7 +125,7 @@ class _Views:
         view = np.zeros((features.shape[1] + 1, len(self.labels.classes)))
         for column, applies in enumerate(self.labels.indicator[rows].T):
             if applies.all() or not applies.any():
-                view[-1, column] = 1.5 if applies.any() else -1.5
+                view[-1, column] = _CERTAIN_MARGIN if applies.any() else -_CERTAIN_MARGIN
                 continue
             machine = LinearSVC(C=cost, dual=True, tol=0.05, max_iter=50, random_state=self.seed)
             with warnings.catch_warnings():
@@ -132,7 +144,9 @@ class _Views:
         elif len(unknown):
             unlabelled, shares = self.features[unknown], indicator.mean(axis=0)
             for _ in range(_EM_ROUNDS):
-                guesses = _match_shares(softmax(3 * (unlabelled @ weights), axis=1), shares)
+                guesses = _match_shares(
+                    softmax(_EM_SHARPNESS * (unlabelled @ weights), axis=1), shares
+                )
                 weights = _log_word_shares(totals + unlabelled.T @ guesses)
         if not self.labels.multilabel:
             weights -= weights.mean(axis=1, keepdims=True)

@@ -9,11 +9,12 @@ from supertopics.models.neural.fitted import FittedNetwork, damp, document_lengt
 
 # When the words have ranked the labels already, the topics are asked about this many.
 _SHORTLIST = 4
+# Bounds the (documents, labels, topics) shares at 32 MB.
 _ENTRIES_AT_ONCE = 2**22
 
 
 @dataclass(frozen=True)
-class TopicEvidence:
+class LabelLikelihood:
     """A label's score is its log-likelihood less the best label's, over √length.
 
     The KL term is the same for every label, so the best score is Eq. 14's choice. Without the

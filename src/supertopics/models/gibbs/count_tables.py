@@ -14,13 +14,16 @@ from supertopics.models.gibbs.vectors import LANES
 
 # float32 counts exactly up to here.
 MAX_COUNT = 2**24
+# In bytes. A block that straddles two lines takes two loads.
 _CACHE_LINE = 64
+# Rows of more blocks than this are padded to a multiple of four blocks.
+_MOST_EXACT_BLOCKS = 8
 
 
 def blocks_for(n_topics: int) -> kernels.Blocks:
     """A tuple as long as a row has blocks. Long rows come in few sizes, to save compiling."""
     n_blocks = -(-n_topics // LANES)
-    return (0,) * (n_blocks if n_blocks <= 8 else -(-n_blocks // 4) * 4)
+    return (0,) * (n_blocks if n_blocks <= _MOST_EXACT_BLOCKS else -(-n_blocks // 4) * 4)
 
 
 def table(n_rows: int, n_topics: int, values: Array | float = 0.0) -> Array:
@@ -54,6 +57,7 @@ def whole_counts(counts: Counts) -> Counts:
 
 
 def document_lengths(counts: Counts) -> Array:
+    """Each document's number of whole tokens."""
     if isinstance(counts, StoredCounts):
         return counts.lengths
     return np.asarray(whole_counts(counts) @ np.ones(counts.shape[1]))
@@ -69,6 +73,7 @@ class Rows:
 
     @classmethod
     def of(cls, counts: Counts) -> "Rows":
+        """Counts are clipped to a range in which float32 products stay finite."""
         return cls(
             counts.indptr.astype(np.int64),
             counts.indices.astype(np.uint32),
@@ -85,6 +90,7 @@ class Tokens:
 
     @classmethod
     def of(cls, counts: Counts) -> "Tokens":
+        """Spell out `counts`, rounded to whole tokens."""
         whole = whole_counts(counts)
         lengths = whole @ np.ones(whole.shape[1])
         if lengths.max(initial=0) >= MAX_COUNT:

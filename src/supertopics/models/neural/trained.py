@@ -1,33 +1,9 @@
-"""What an estimator asks of the training code, and what it gets back. Neither needs PyTorch."""
+"""What training hands back, which needs no PyTorch."""
 
 from dataclasses import dataclass
-from typing import Any
 
 from supertopics.core.arrays import Array
 from supertopics.models.neural.fitted import FittedNetwork
-from supertopics.models.neural.recipe import Recipe
-
-
-@dataclass(frozen=True)
-class PriorDesign:
-    """Where λ comes from: `given`, or learned `free`ly, or else transport of `masses`."""
-
-    masses: Array
-    solver: str
-    free: bool = False
-    given: Array | None = None
-
-
-@dataclass(frozen=True)
-class Design:
-    n_topics: int
-    decoder: Any
-    recipe: Recipe
-    typical_length: float | None
-    device: Any
-    seed: int
-    prior: PriorDesign | None = None
-    classifier: bool = False
 
 
 @dataclass(frozen=True)

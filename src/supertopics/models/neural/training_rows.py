@@ -11,8 +11,9 @@ _DOCUMENTS_FOR_A_TOPIC = 5
 
 
 @dataclass(frozen=True)
-class TrainingCorpus:
-    """
+class TrainingRows:
+    """Counts and labels, and which rows validate.
+
     Attributes
     ----------
     counts : (documents, words), damped if the recipe says so, with no empty row
