@@ -1,9 +1,12 @@
 """Stopping, resuming and failing, on threads and on Dask workers in other processes."""
 
 import _thread
+import asyncio
 import os
 import pickle
+import shutil
 import socket
+import subprocess
 import threading
 from contextlib import contextmanager
 
@@ -167,3 +170,55 @@ def test_an_unreachable_scheduler_is_explained(monkeypatch):
         address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"
         with pytest.raises(InputError, match=f"No Dask scheduler answers at .*{address}"):
             fit(scheduler=address)
+
+
+def test_a_result_may_take_long_to_download(client, monkeypatch):
+    gather, waits = client.gather, []
+
+    async def slow_gather(*arguments, **options):
+        result = await gather(*arguments, **options)
+        waits.append(await asyncio.sleep(10 * cluster.POLL_SECONDS))
+        return result
+
+    monkeypatch.setattr(client, "gather", slow_gather)
+    with cluster.open_executor(scheduler=client) as executor:
+        (result,) = executor.map([Job("slow", lambda monitor: {"x": np.array(7)}, ())], "Waiting")
+    assert result["x"] == 7 and len(waits) == 1, "it is downloaded once"
+
+
+def test_a_worker_of_another_release_that_joins_late_is_refused(client, monkeypatch):
+    with cluster.open_executor(scheduler=client) as executor:
+        monkeypatch.setattr(cluster, "__version__", "99.0")
+        with pytest.raises(InputError, match=r"Every worker needs supertopics 99\.0"):
+            executor.map([Job("any", lambda monitor: {}, ())], "Waiting")
+
+
+@pytest.mark.skipif(not shutil.which("openssl"), reason="a certificate must be made")
+def test_a_tls_scheduler_is_reached_with_the_certificates_in_dasks_settings(tmp_path):
+    dask, distributed = pytest.importorskip("dask"), pytest.importorskip("distributed")
+    key, cert = str(tmp_path / "key.pem"), str(tmp_path / "cert.pem")
+    request = ["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=test"]
+    subprocess.run([*request, "-keyout", key, "-out", cert], check=True, capture_output=True)
+    roles = {role: {"key": key, "cert": cert} for role in ("client", "scheduler", "worker")}
+    tls = {"distributed.comm.tls.ca-file": cert} | {
+        f"distributed.comm.tls.{role}": files for role, files in roles.items()
+    }
+    with dask.config.set(tls):
+        security = distributed.Security(require_encryption=True)
+    local = {"host": "127.0.0.1", "dashboard_address": None, "processes": False, "n_workers": 1}
+    with distributed.LocalCluster(protocol="tls://", security=security, **local) as workers:
+        with pytest.raises(InputError, match=r"needs certificates.*distributed\.comm\.tls"):
+            fit(scheduler=workers.scheduler_address)
+        with dask.config.set(tls):
+            assert_same_model(fit(scheduler=workers.scheduler_address), fit(), CORPUS.counts)
+        missing = tls | {"distributed.comm.tls.ca-file": str(tmp_path / "none.pem")}
+        with dask.config.set(missing), pytest.raises(InputError, match="can't be used"):
+            fit(scheduler=workers.scheduler_address)
+
+
+def test_a_checkpoint_folder_may_start_with_a_tilde(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for variable in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(variable, str(tmp_path / "home"))
+    fit(checkpoint_dir="~/kept")
+    assert list((tmp_path / "home" / "kept").glob("*.npz")) and not (tmp_path / "~").exists()

@@ -3,7 +3,7 @@ import pytest
 import torch
 
 import supertopics as st
-from supertopics.models.neural import trainer
+from supertopics.models.neural import pytorch, trainer
 from supertopics.models.neural.decoders import ETMDecoder
 from tests.planted import planted_counts
 
@@ -81,3 +81,19 @@ def test_an_edited_decoder_does_not_resume(tmp_path):
             COUNTS, LABELS
         )
     assert len(list(tmp_path.iterdir())) == 2
+
+
+def test_running_out_of_memory_is_explained():
+    class Greedy(ETMDecoder):
+        def forward(self):
+            return torch.empty(2**60, dtype=torch.int8), 0.0
+
+    with pytest.raises(st.TrainingError, match="ran out of memory with 6 topics and 120 words"):
+        st.LANTM(6, decoder=Greedy).fit(COUNTS, LABELS)
+
+
+def test_a_pytorch_that_is_too_old_is_named(monkeypatch):
+    assert pytorch.pytorch_obstacle() is None
+    monkeypatch.setattr(pytorch, "version", lambda name: "2.9.1+cpu")
+    with pytest.raises(st.MissingExtraError, match=r"2\.9\.1\+cpu is installed.*2\.13 or later"):
+        st.ETM(2).fit(COUNTS)

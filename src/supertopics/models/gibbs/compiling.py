@@ -20,7 +20,7 @@ def kernel(function: Callable[..., Any]) -> Any:
     function.__qualname__ += "_" + _shared_digest()
     compiled = numba.njit(nogil=True, error_model="numpy")(function)
     with suppress(RuntimeError):  # No folder can be written.
-        compiled._cache = _OptionalCache(function)
+        compiled._cache = _OptionalCache(function)  # noqa: SLF001 - Numba has no public hook.
     return compiled
 
 

@@ -12,7 +12,7 @@ from scipy.special import softmax
 from supertopics.core import progress
 from supertopics.core.arrays import Array, Counts
 from supertopics.core.corpus import Corpus
-from supertopics.core.errors import InputError, import_extra
+from supertopics.core.errors import InputError
 from supertopics.core.labels import Labels
 from supertopics.core.predictions import Predictions
 from supertopics.core.splits import Fold, row_identities, training_folds
@@ -26,6 +26,7 @@ from supertopics.models.checks import (
 )
 from supertopics.models.neural.fitted import FittedNetwork, damp, document_lengths, typical_length
 from supertopics.models.neural.hyperparameters import Hyperparameters
+from supertopics.models.neural.pytorch import require_pytorch
 from supertopics.models.neural.recipe import published_recipe, tuned_recipe
 from supertopics.models.neural.topic_words import attributed_topic_word
 from supertopics.models.neural.trained import Trained
@@ -86,7 +87,7 @@ class NeuralTopicModel(TopicModel):
         check_choice("recipe", self.recipe, ("tuned", "paper"))
         check_whole_number("max_epochs", self.max_epochs, or_none=True)
         check_positive("penalty_weight", self.penalty_weight, or_zero=True, or_none=True)
-        import_extra("torch", extra="neural", needed_for=f"Fitting {type(self).__name__}")
+        require_pytorch(f"Fitting {type(self).__name__}")
 
     def _hyperparameters(
         self, counts: Counts, decoder: Any, n_labels: int = 0, **weights: Any

@@ -1,7 +1,7 @@
 """The base of a user's own decoder, with the install command if PyTorch is missing."""
 
-from supertopics.core.errors import import_extra
+from supertopics.models.neural.pytorch import require_pytorch
 
-import_extra("torch", extra="neural", needed_for="Decoder")
+require_pytorch("Defining a Decoder")
 
 from supertopics.models.neural.decoders import Decoder as Decoder  # noqa: E402

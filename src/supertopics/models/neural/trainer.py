@@ -34,6 +34,10 @@ class _NonFiniteLoss(Exception):
     pass
 
 
+class _OutOfMemory(TrainingError, MemoryError):
+    pass
+
+
 def train(
     settings: Hyperparameters,
     corpus: TrainingRows,
@@ -44,9 +48,19 @@ def train(
     path = None
     if checkpoint_dir is not None:
         path = checkpoint_path(checkpoint_dir, settings, corpus, word_vectors)
-    # The caller may have switched gradients off, as code that only scores models often does.
-    with torch.enable_grad():
-        return Trainer(settings, corpus, word_vectors).run(path)
+    try:
+        # The caller may have switched gradients off, as code that only scores models often does.
+        with torch.enable_grad():
+            return Trainer(settings, corpus, word_vectors).run(path)
+    except RuntimeError as error:
+        # PyTorch has a class for a GPU's memory only. Its CPU allocator signs its message.
+        if not isinstance(error, torch.OutOfMemoryError) and "CPUAllocator" not in str(error):
+            raise
+        raise _OutOfMemory(
+            f"PyTorch ran out of memory with {settings.n_topics:,} topics and "
+            f"{corpus.counts.shape[1]:,} words. Ask for fewer of either, or use sLDA, which needs "
+            "less."
+        ) from error
 
 
 class Trainer:

@@ -32,7 +32,7 @@ class Checkpoints:
     def __init__(self, folder: Any = None) -> None:
         if folder is not None and not isinstance(folder, str | os.PathLike):
             raise InputError(f"checkpoint_dir must be a folder's path, or None; got {folder!r}.")
-        self._folder = None if folder is None else Path(folder)
+        self._folder = None if folder is None else Path(folder).expanduser()
         try:
             if self._folder is not None:
                 self._folder.mkdir(parents=True, exist_ok=True)

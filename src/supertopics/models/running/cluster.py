@@ -1,26 +1,30 @@
 """Run the same jobs on a Dask cluster."""
 
+import asyncio
 import time
 import uuid
 import warnings
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
-from concurrent.futures import CancelledError
-from contextlib import ExitStack, closing, contextmanager, suppress
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 from weakref import WeakSet
 
 from supertopics.core import progress
 from supertopics.core.errors import InputError, TrainingError, import_extra
+from supertopics.core.options import spell
 from supertopics.core.version import __version__
 from supertopics.models.running.checkpoints import Arrays
 from supertopics.models.running.executor import POLL_SECONDS, Executor, Job
 
+# A scheduler that is up answers at once, and a wrong address should not keep the user waiting.
 CONNECT_SECONDS = 4.0
 # How long a cluster may be without workers, as it is while they restart.
 PATIENCE_SECONDS = 60.0
+# Enough for a passing fault. A job that fails three times has a cause of its own.
 _RETRIES = 2
 
 
@@ -28,7 +32,8 @@ class OnWorkers(ABC):
     """An argument of a job that is put together on the cluster when the job is sent."""
 
     @abstractmethod
-    def future(self) -> Any: ...
+    def future(self) -> Any:
+        """Dask's future of the value."""
 
 
 @contextmanager
@@ -79,12 +84,13 @@ class ClusterExecutor(Executor):
         key = f"{function.__name__.strip('_')}-{uuid.uuid4().hex}"
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
-            call = _Call(function, known, list(inputs))
+            call = _Call(function, known, list(inputs), __version__)
             future = self.client.submit(call, *inputs.values(), key=key, retries=_RETRIES)
         self._futures.add(future)
         return future
 
     def share(self, value: Any) -> Any:
+        """A future of `value`, which is sent once."""
         return self.submit(_shared, value)
 
     def stream(self, jobs: Sequence[Job], description: str) -> Iterator[Any]:
@@ -108,12 +114,9 @@ class ClusterExecutor(Executor):
         return {address: a for address, a in answers.items() if not isinstance(a, OSError)}
 
     def check_versions(self) -> None:
+        """Refuse the cluster unless every worker has this release."""
         for address, answer in self.ask_workers(_installed_version).items():
-            if answer != __version__:
-                raise InputError(
-                    f"Every worker needs supertopics {__version__}, but {address} answers with "
-                    f"{answer}. Install that release there, and start the worker again."
-                )
+            _check_release(__version__, address, answer)
 
     def release(self) -> None:
         """Free the workers' memory, even if a traceback keeps the futures alive."""
@@ -124,7 +127,7 @@ class ClusterExecutor(Executor):
         self, jobs: Mapping[int, Job], advance: progress.Advance
     ) -> Generator[tuple[int, Arrays], None, None]:
         waiting = deque(jobs)
-        running: dict[Any, int] = {}
+        running: dict[Future[Arrays], tuple[int, Any]] = {}
         last_staffed = time.monotonic()
         try:
             while waiting or running:
@@ -139,18 +142,21 @@ class ClusterExecutor(Executor):
                 # The scheduler holds the rows of every job sent, so only a few wait there.
                 while waiting and len(running) < 2 * max(n_threads, 1):
                     index = waiting.popleft()
-                    running[self._submit(jobs[index])] = index
-                with self.client.as_current(), suppress(TimeoutError, CancelledError):
-                    _dask().wait(list(running), POLL_SECONDS, return_when="FIRST_COMPLETED")
-                for future in [future for future in running if future.done()]:
-                    index = running[future]
-                    if (result := _fetch(future, jobs[index])) is not None:
-                        del running[future]
-                        advance(jobs[index].steps)
-                        yield index, result
+                    future = self._submit(jobs[index])
+                    running[self._download(future, jobs[index])] = index, future
+                for download in wait(running, POLL_SECONDS, FIRST_COMPLETED).done:
+                    result = download.result()
+                    index, _ = running.pop(download)
+                    advance(jobs[index].steps)
+                    yield index, result
         finally:
-            for future in running:
+            for _, future in running.values():
                 future.release()
+
+    def _download(self, future: Any, job: Job) -> Future[Arrays]:
+        """On the client's own thread, so that a result may take as long to arrive as it needs."""
+        fetching = _fetch(self.client, future, job)
+        return asyncio.run_coroutine_threadsafe(fetching, self.client.loop.asyncio_loop)
 
     def _count_threads(self) -> int:
         try:
@@ -173,8 +179,11 @@ class _Call:
     function: Callable[..., Any]
     known: list[Any]
     gaps: list[int]
+    release: str
 
     def __call__(self, *inputs: Any) -> Any:
+        # A worker may have joined since the cluster was checked.
+        _check_release(self.release, _dask().get_worker().address, __version__)
         given = dict(zip(self.gaps, inputs, strict=True))
         return self.function(*(given.get(n, argument) for n, argument in enumerate(self.known)))
 
@@ -204,15 +213,21 @@ def _installed_version() -> str:
     return __version__
 
 
-def _fetch(future: Any, job: Job) -> Arrays | None:
-    """None if the result was lost with its worker, and is being computed again."""
+def _check_release(wanted: str, address: str, found: Any) -> None:
+    if found != wanted:
+        raise InputError(
+            f"Every worker needs supertopics {wanted}, but {address} answers with {found}. "
+            "Install that release there, and start the worker again."
+        )
+
+
+async def _fetch(client: Any, future: Any, job: Job) -> Arrays:
+    """If the result is lost with its worker, this waits while it is computed again."""
     try:
-        result: Arrays = future.result(timeout=10)
+        result: Arrays = await client.gather(future, asynchronous=True)
     except InputError:
         raise
     except Exception as error:
-        if isinstance(error, TimeoutError) and future.status != "error":
-            return None
         raise TrainingError(
             f"The job for {job.name} failed on the cluster ({type(error).__name__}: {error}). "
             "Every worker needs the same release of supertopics, and memory for one shard."
@@ -227,12 +242,35 @@ def _connect(address: Any) -> Any:
             f"got {address!r}."
         )
     try:
-        return _dask().Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+        return _dask().Client(
+            address, timeout=CONNECT_SECONDS, security=_security(address), set_as_default=False
+        )
+    except InputError:
+        raise
+    except (OSError, ValueError, RuntimeError) as error:
+        raise InputError(
+            f"No Dask scheduler answers at {spell('scheduler', address)} ({error}). Check the "
+            "address and any certificates, or start one with: dask scheduler"
+        ) from error
+
+
+def _security(address: str) -> Any:
+    """Dask's own settings, which a tls:// address can't do without."""
+    try:
+        security = _dask().Security()
+        context = security.get_connection_args("client")["ssl_context"]
     except (OSError, ValueError) as error:
         raise InputError(
-            f"No Dask scheduler answers at scheduler={address!r} ({error}). Check the address, "
-            "or start one with: dask scheduler"
+            f"The certificates in Dask's settings (distributed.comm.tls) can't be used: {error}"
         ) from error
+    if address.startswith("tls://") and context is None:
+        raise InputError(
+            f"{address} needs certificates. Set ca-file, client.cert and client.key under "
+            "distributed.comm.tls in Dask's configuration, or in the environment as "
+            "DASK_DISTRIBUTED__COMM__TLS__CA_FILE, DASK_DISTRIBUTED__COMM__TLS__CLIENT__CERT and "
+            "DASK_DISTRIBUTED__COMM__TLS__CLIENT__KEY."
+        )
+    return security
 
 
 def _dask() -> Any:

@@ -35,6 +35,7 @@ class RemoteCounts(StoredCounts, OnWorkers):
 
     @classmethod
     def of(cls, executor: ClusterExecutor, blocks: Sequence[Any], n_words: int) -> Self:
+        """All the rows of `blocks`."""
         jobs = [Job("counting", _measure, (block,)) for block in blocks]
         found = list(executor.stream(jobs, "Counting"))
         starts = np.cumsum([0, *(len(block["lengths"]) for block in found)])
@@ -43,11 +44,13 @@ class RemoteCounts(StoredCounts, OnWorkers):
         return cls(executor, blocks, starts, np.arange(starts[-1]), shape, **measures)
 
     def take(self, rows: Array) -> Self:
+        """Those rows, which stay where they are."""
         names = ("rows", "lengths", "n_distinct", "identities")
         taken = {name: getattr(self, name)[rows] for name in names}
         return replace(self, shape=(len(taken["rows"]), self.shape[1]), **taken)
 
     def fetch(self) -> Counts:
+        """Bring the rows to this machine."""
         (result,) = self.executor.stream([Job("fetching", _hand_over, (self,))], "Fetching rows")
         return result["counts"]
 
