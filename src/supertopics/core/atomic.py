@@ -23,6 +23,9 @@ from supertopics.core.errors import InputError, SupertopicsError
 
 _DRAFT_PREFIX = ".supertopics-draft-"
 _DRAFT_NAME = re.compile(re.escape(_DRAFT_PREFIX) + "[0-9a-f]{16}")
+_DRAFT_IN_A_PATH = re.compile(_DRAFT_NAME.pattern + r"[/\\](?:staging|ready)[/\\]?")
+# Path turns s3://bucket into s3:/bucket. One letter before the colon is a drive.
+_ADDRESS = re.compile(r"[A-Za-z][\w+.-]+:[/\\]")
 # A draft that was never locked is either being made right now, or its writer died at that moment.
 _UNCLAIMED_SECONDS = 3600
 
@@ -30,7 +33,7 @@ _UNCLAIMED_SECONDS = 3600
 @contextmanager
 def replacing_file(path: str | os.PathLike[str]) -> Iterator[Path]:
     """Yield a draft path of the same name, which replaces `path` if the block succeeds."""
-    path = Path(path)
+    path = local_path(path)
     with explaining_write_errors(path):
         destination = path.resolve()  # Write through a link rather than replace it.
         with _draft_in(destination.parent) as draft:
@@ -44,7 +47,7 @@ def replacing_file(path: str | os.PathLike[str]) -> Iterator[Path]:
 @contextmanager
 def replacing_files(folder: str | os.PathLike[str]) -> Iterator[Path]:
     """Yield a staging folder, whose files replace their namesakes if the block succeeds."""
-    folder = Path(folder)
+    folder = local_path(folder)
     with explaining_write_errors(folder), _draft_in(folder) as draft:
         staging = draft / "staging"
         yield staging
@@ -53,6 +56,16 @@ def replacing_files(folder: str | os.PathLike[str]) -> Iterator[Path]:
             _keep_earlier(folder / staged.relative_to(staging), draft)
         _flush_folder(staging)
         _commit(draft)
+
+
+def local_path(path: str | os.PathLike[str]) -> Path:
+    """Refuse an address such as s3://bucket/out, which would make a local folder "s3:"."""
+    if found := _ADDRESS.match(os.fspath(path)):
+        raise InputError(
+            f"Cannot write to a {found[0][:-1]}// address. Give a path on this machine or on a "
+            "mounted drive, and copy the results from there."
+        )
+    return Path(path)
 
 
 def finish_interrupted_commit(folder: str | os.PathLike[str]) -> None:
@@ -72,7 +85,7 @@ def explaining_write_errors(path: Path) -> Iterator[None]:
     except BrokenPipeError:
         raise
     except OSError as error:
-        cause = f"Cannot write {path}: {error.strerror or error}."
+        cause = _DRAFT_IN_A_PATH.sub("", f"Cannot write {path}: {error.strerror or error}.")
         if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             # Not an InputError, since neither the call nor the data is at fault.
             mend = "Free some space on the disk, or choose another place."
@@ -85,7 +98,7 @@ def explaining_write_errors(path: Path) -> Iterator[None]:
 
 def check_replaceable(destination: Path) -> None:
     """Raise the OSError that writing `destination` would meet, without touching anything."""
-    if destination.is_dir():
+    if local_path(destination).is_dir():
         raise IsADirectoryError(errno.EISDIR, f"{destination.name} is a folder")
     if destination.exists():
         if not destination.is_file():

@@ -25,7 +25,21 @@ _KEPT_AS_TEXT = re.compile(r'="([^"]+)"')
 _SIGNED_NUMBER = re.compile(r"[+-](?:\d+[.,]?\d*|\.\d+)(?:[eE][+-]?\d+)?%?")
 
 
+class Captioned(str):
+    """A survey's value label, which keeps the number that it stands for."""
+
+    code: float
+
+    @classmethod
+    def of(cls, caption: str, code: float) -> "Captioned":
+        """The caption, with its code."""
+        cell = cls(caption)
+        cell.code = float(code)
+        return cell
+
+
 def is_missing(cell: Any) -> bool:
+    """Whether it is blank, None or any kind of NaN."""
     if isinstance(cell, str):
         return not cell or cell.isspace()
     return cell is None or (pd.api.types.is_scalar(cell) and bool(pd.isna(cell)))
@@ -40,7 +54,8 @@ def cell_text(cell: Any) -> str:
     if isinstance(cell, float | np.floating):
         return str(int(cell)) if cell.is_integer() and abs(float(cell)) < 1e21 else str(cell)
     if isinstance(cell, Decimal):
-        return format(cell.normalize(), "f")
+        digits = format(cell, "f")  # `normalize` would round to 28 digits.
+        return digits.rstrip("0").removesuffix(".") if "." in digits else digits
     if isinstance(cell, np.datetime64):
         cell = pd.Timestamp(cell)
     if isinstance(cell, dt.datetime):
@@ -70,6 +85,7 @@ def escape_formula(text: str) -> str:
 
 
 def unescape_formula(text: str) -> str:
+    """The inverse of `escape_formula`."""
     if found := _KEPT_AS_TEXT.fullmatch(text):
         return found[1]
     return text[1:] if text[:1] == "'" and escape_formula(text[1:]) == text else text

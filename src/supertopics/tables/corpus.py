@@ -17,7 +17,7 @@ from supertopics.tables.columns.metadata import parse_control, parse_groups, par
 from supertopics.tables.columns.targets import parse_target, target_from_values
 from supertopics.tables.columns.times import parse_times
 from supertopics.tables.formats.headers import TEXT_NAMES
-from supertopics.tables.formats.text_files import names_files, read_named_files
+from supertopics.tables.formats.document_folders import names_files, read_named_files
 from supertopics.tables.limits import MAX_CELL_CHARACTERS
 from supertopics.tables.sources import read_tables
 from supertopics.tables.table import Column, ColumnKey, Request, Table, table_of_frame

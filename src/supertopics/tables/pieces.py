@@ -8,7 +8,6 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from supertopics.core.arrays import Array
 from supertopics.core.errors import InputError
@@ -17,12 +16,11 @@ from supertopics.tables.corpus import read_corpus
 from supertopics.tables.formats.byte_streams import Stream
 from supertopics.tables.formats.folders import folder_members
 from supertopics.tables.formats.parquet import (
-    as_frame,
     column_names,
     opened_part,
     parquet_members,
-    scanned,
 )
+from supertopics.tables.table import joined_frames
 
 PIECE_ROWS = 50_000
 PIECE_BYTES = 32 * 2**20
@@ -115,8 +113,8 @@ def _spans(folder: Path) -> Iterator[tuple[Span, float]]:
     parts = parquet_members(folder_members(folder))
     column_names(parts)
     for name, stream in parts.items():
-        with opened_part(name, stream) as (fragment, _):
-            n_rows, groups = fragment.metadata.num_rows, fragment.row_groups
+        with opened_part(name, stream) as part:
+            n_rows, groups = part.fragment.metadata.num_rows, part.fragment.row_groups
         if n_rows:
             size = sum(group.total_byte_size for group in groups)
             fullness = max(n_rows / PIECE_ROWS, size / PIECE_BYTES)
@@ -127,20 +125,20 @@ def _spans(folder: Path) -> Iterator[tuple[Span, float]]:
 
 
 def _read_span(folder: Path, span: Span, columns: list[str]) -> pd.DataFrame:
-    with opened_part(span.name, Stream.of_file(folder / span.name)) as (fragment, fields):
-        if fragment.metadata.num_rows != span.file_rows or not fields.keys() >= set(columns):
+    with opened_part(span.name, Stream.of_file(folder / span.name)) as part:
+        fragment = part.fragment
+        if fragment.metadata.num_rows != span.file_rows or set(columns) - set(part.fields):
             raise _changed(span.name)
         starts = np.cumsum([0, *(group.num_rows for group in fragment.row_groups)])
         groups = np.flatnonzero((starts[1:] > span.start) & (starts[:-1] < span.stop)).tolist()
         batches, place = [], int(starts[groups[0]])
         # One row group may hold the whole file, so rows outside the span are dropped as they come.
-        some = fragment.subset(row_group_ids=groups)
-        for batch in scanned(some, {name: fields[name] for name in columns}, _BATCH_ROWS):
+        for batch in part.frames(columns, _BATCH_ROWS, groups, place):
             if place + len(batch) > span.start:
-                batches.append(batch[max(span.start - place, 0) : span.stop - place])
+                batches.append(batch.iloc[max(span.start - place, 0) : span.stop - place])
             place += len(batch)
             if place >= span.stop:
-                return as_frame(pa.Table.from_batches(batches))
+                return joined_frames(batches)
         raise ValueError("it has fewer rows than its footer says")
 
 

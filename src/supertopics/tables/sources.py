@@ -19,34 +19,35 @@ from supertopics.tables.formats.byte_streams import Stream, decompressed
 from supertopics.tables.formats.charsets import TextFile
 from supertopics.tables.formats.delimited import read_delimited
 from supertopics.tables.formats.folders import folder_members, zip_members
-from supertopics.tables.formats.parquet import PARQUET_ENDINGS, parquet_members, read_parquet
+from supertopics.tables.formats.parquet import PARQUET_ENDINGS, PARQUET_START, parquet_members, read_parquet
 from supertopics.tables.formats.records import (
     JSON_ENDINGS,
     looks_like_json,
     read_json,
     tables_of_records,
 )
-from supertopics.tables.formats.text_files import (
+from supertopics.tables.formats.document_folders import (
     FOLDER_COLUMNS,
     finder_in_folder,
     is_about_the_data,
-    is_text_file,
-    read_text_folder,
+    is_document,
+    read_document_folder,
 )
-from supertopics.tables.formats.workbooks import check_sheet_sizes, read_workbook
+from supertopics.tables.formats.workbooks import read_workbook
+from supertopics.tables.formats.arrow import as_pandas
+from supertopics.tables.formats.lakehouse import logged_table, logged_table_around, read_delta, refusal
+from supertopics.tables.formats.references import REFERENCE_ENDINGS, looks_like_references, read_references
+from supertopics.tables.formats.statistics_files import STATISTICS_ENDINGS, STATISTICS_STARTS, read_statistics_file
 from supertopics.tables.table import Request, Table, table_of_frame
 
 _TABLE_ENDINGS = (
     ".csv", ".tsv", ".tab", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods",
-    *JSON_ENDINGS, *PARQUET_ENDINGS,
+    *JSON_ENDINGS, *PARQUET_ENDINGS, *STATISTICS_ENDINGS, *REFERENCE_ENDINGS,
 )  # fmt: skip
 _OTHER_FORMATS = {
-    b"%PDF-": "a PDF",
     b"{\\rtf": "an RTF document",
     b"SQLite format 3": "a SQLite database",
     b"ARROW1": "an Arrow file",
-    b"$FL2@": "an SPSS file",
-    b"<stata_dta>": "a Stata file",
     b"\x28\xb5\x2f\xfd": "a Zstandard archive",
     b"7z\xbc\xaf": "a 7-Zip archive",
     b"Rar!\x1a": "a RAR archive",
@@ -72,11 +73,11 @@ def read_tables(source: Any, request: Request) -> Iterator[Table]:
     elif isinstance(source, str | os.PathLike):
         path = _existing(source)
         if path.is_dir():
-            tables = _read_members(folder_members(path), path.resolve().name, request)
+            tables = _read_folder(path, request)
         else:
             tables, folder = _read_stream(Stream.of_file(path), request), path.parent
     else:
-        tables = _read_object(source, request)
+        tables = _read_object(as_pandas(source), request)
     find_file = finder_in_folder(folder, request.options)
     for table in tables:
         yield replace(table, find_file=table.find_file or find_file)
@@ -117,7 +118,7 @@ def _read_object(source: Any, request: Request) -> Iterable[Table]:
     if isinstance(source, pd.Series):
         frame = source.to_frame(source.name if isinstance(source.name, str) else "text")
         return [table_of_frame(frame.reset_index(drop=True), "a Series", "in memory")]
-    if hasattr(source, "to_pandas"):
+    if hasattr(source, "to_pandas"):  # Such as a Hugging Face dataset, which Narwhals doesn't know.
         return _read_object(source.to_pandas(), request)
     if isinstance(source, Mapping):
         try:
@@ -138,40 +139,59 @@ def _read_object(source: Any, request: Request) -> Iterable[Table]:
     return tables_of_records(enumerate(source, 1), "a list", "in memory", request, [])
 
 
+def _read_folder(folder: Path, request: Request) -> Iterable[Table]:
+    if (folder / "_delta_log").is_dir():
+        return read_delta(folder, request)
+    if kind := logged_table_around(folder):
+        raise refusal(folder.resolve().name, kind)
+    return _read_members(folder_members(folder), folder.resolve().name, request)
+
+
 def _read_stream(packed: Stream, request: Request) -> Iterable[Table]:
     """The content decides the format, since endings are often wrong or absent."""
     stream = decompressed(packed)
     start = stream.read(512)
-    if start.startswith((b"PK\x03\x04", b"PK\x05\x06")):
+    if start.startswith((b"PK\x03\x04", b"PK\x05\x06")) and stream.ending != ".docx":
         return _read_zip(stream, request)
+    if start.startswith(b"%PDF-") or stream.ending in (".pdf", ".docx"):
+        return read_document_folder({stream.name: stream}, stream.name, request)
     if start.startswith(b"\xd0\xcf\x11\xe0"):
-        return read_workbook(stream, request)
-    if start.startswith(b"PAR1\x15") or stream.ending in PARQUET_ENDINGS:
+        return read_workbook(stream, {}, request)
+    if start.startswith(PARQUET_START) or stream.ending in PARQUET_ENDINGS:
         return read_parquet({stream.name: stream}, stream.name, request)
+    if start.startswith(STATISTICS_STARTS) or stream.ending in STATISTICS_ENDINGS:
+        return read_statistics_file(stream, request)
     other = next((kind for magic, kind in _OTHER_FORMATS.items() if start.startswith(magic)), None)
     if other or start[257:263] in (b"ustar\x00", b"ustar "):
         raise InputError(
             f"{stream.name} is {other or 'a tar archive'}, which cannot be read. Give CSV, XLSX, "
-            "JSON or Parquet, or a folder or zip of text files."
+            "JSON or Parquet, or a folder or zip of documents."
         )
     file = TextFile.of(stream, request.options.encoding)
-    is_json = request.options.delimiter is None and looks_like_json(file)
-    return (read_json if is_json else read_delimited)(file, request)
+    if request.options.delimiter is None and looks_like_json(file):
+        return read_json(file, request)
+    if request.options.delimiter is None and looks_like_references(file):
+        return read_references(file, request)
+    return read_delimited(file, request)
 
 
 def _read_zip(stream: Stream, request: Request) -> Iterator[Table]:
-    members = zip_members(stream)
+    notes: list[str] = []
+    members = zip_members(stream, request.options.zip_encoding, notes)
     if members.keys() & {"xl/workbook.xml", "xl/workbook.bin", "META-INF/manifest.xml"}:
-        check_sheet_sizes(members, stream.name)
-        yield from read_workbook(stream, request)
+        tables = read_workbook(stream, members, request)
     else:
-        yield from _read_members(members, stream.name, request)
+        tables = _read_members(members, stream.name, request)
+    return (replace(table, notes=notes + table.notes) for table in tables)
 
 
 def _read_members(members: dict[str, Stream], source: str, request: Request) -> Iterator[Table]:
+    if kind := logged_table(members):
+        raise refusal(source, kind)
+    parts = parquet_members(members)
     data = {name: stream for name, stream in members.items() if not is_about_the_data(name)}
-    tables = [name for name, stream in data.items() if stream.ending in _TABLE_ENDINGS]
-    texts = [name for name, stream in data.items() if is_text_file(stream)]
+    tables = [name for name, stream in data.items() if stream.ending in _TABLE_ENDINGS or name in parts]
+    texts = [name for name, stream in data.items() if is_document(stream) and name not in parts]
     # Beside text files, a table is the data if it outweighs them or the columns asked for are its.
     asks_for_table = bool(tables) and (
         not request.names <= set(FOLDER_COLUMNS)
@@ -179,8 +199,8 @@ def _read_members(members: dict[str, Stream], source: str, request: Request) -> 
         or sum(data[name].size for name in tables) > sum(data[name].size for name in texts)
     )
     if len(texts) > 1 and not asks_for_table:
-        yield from read_text_folder(members, source, request)
-    elif (parts := parquet_members(members)) and (len(parts) > 1 or list(parts) == tables):
+        yield from read_document_folder(members, source, request)
+    elif parts and (len(parts) > 1 or list(parts) == tables):
         yield from read_parquet(parts, source, request)
     elif len(tables or texts) == 1:
         yield from _read_member((tables or texts)[0], members, source, request)
@@ -188,7 +208,7 @@ def _read_members(members: dict[str, Stream], source: str, request: Request) -> 
         raise InputError(f"{source} holds several tables: {listed(tables)}. Give one of them.")
     else:
         found = f", only {listed(members)}" if members else ""
-        raise InputError(f"{source} holds no table and no text files{found}.")
+        raise InputError(f"{source} holds no table and no documents{found}.")
 
 
 def _read_member(

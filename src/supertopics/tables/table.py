@@ -3,8 +3,8 @@
 import difflib
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
-from itertools import chain, islice
+from dataclasses import dataclass, field, replace
+from itertools import chain, islice, product
 from typing import Any, Literal, TypeVar
 
 import numpy as np
@@ -13,12 +13,12 @@ import pandas as pd
 from supertopics.core.errors import InputError
 from supertopics.core.options import ReadOptions, spell
 from supertopics.core.terminal import listed, shown
-from supertopics.tables.cells import cell_text, folded, tidy
+from supertopics.tables.cells import cell_text, folded, is_missing, tidy
 from supertopics.tables.formats.byte_streams import Stream
 
 T = TypeVar("T")
 ColumnKey = str | int
-Format = Literal["csv", "workbook", "records", "parquet", "documents", "frame"]
+Format = Literal["csv", "workbook", "records", "parquet", "delta", "documents", "statistics", "references", "frame"]
 
 
 @dataclass(frozen=True)
@@ -105,6 +105,7 @@ class Table:
     source : the file's base name, or words such as "a DataFrame"
     description : the format and dialect in words, only to be shown
     notes : what was decided or set aside, and why
+    aliases : another name for each column, or "", where the format has such
     find_file : the file that a cell names, if there is one
     """
 
@@ -115,6 +116,7 @@ class Table:
     notes: list[str] = field(default_factory=list)
     has_header: bool = True
     delimiter: str = ""
+    aliases: Sequence[str] = ()
     find_file: Callable[[str], Stream | None] | None = None
 
     @property
@@ -122,38 +124,61 @@ class Table:
         """The columns' names, which may repeat."""
         return list(self.frame.columns)
 
+    def in_batches(self, request: Request) -> Iterator["Table"]:
+        """A table that was read whole, in the batches that were asked for."""
+        size = request.batch_rows or max(1, len(self.frame))
+        for start in range(0, max(1, len(self.frame)), size):
+            yield replace(self, frame=self.frame.iloc[start : start + size])
+
     def needed(self, request: Request) -> set[str]:
         """The names of the columns that have to be read."""
-        found = [self.find(key) for key in request.columns]
+        found = {i for key in request.columns for i in self.find(key)}
         return {name for i, name in enumerate(self.names) if i in found or not request.only_columns}
 
     def column(self, key: ColumnKey, option: str = "") -> Column:
-        """The column that `key` means. An error says that it was wanted for `option`."""
-        position = self.find(key)
-        if position is None:
-            raise InputError(self._not_found(key, option))
+        """The one column that `key` means. An error says that it was wanted for `option`."""
+        position, *others = self._required(key, option)
+        if others:
+            raise self._ambiguous(key)
         name = self.names[position]
-        if self.names.count(name) > 1:
-            name = str(position + 1)
-        cells = _cells(self.frame.iloc[:, position])
-        return Column(name, cells, self.frame.index, self.delimiter == ";")
+        name = str(position + 1) if self.names.count(name) > 1 else name
+        return Column(name, self._cells(position), self.frame.index, self.delimiter == ";")
 
-    def find(self, key: ColumnKey) -> int | None:
-        """The 0-based place of the column with this name or, failing that, 1-based position."""
+    def text_columns(self, key: ColumnKey) -> tuple[str, list[Column]]:
+        """A name for `key` and its columns. They are several where a name repeats."""
+        found = self._required(key, "text")
+        if len(found) == 1:
+            return (column := self.column(key)).name, [column]
+        name = self._shared_name(found, self.names) or self._shared_name(found, self.aliases)
+        if not name:
+            raise self._ambiguous(key)
+        return name, [Column(name, self._cells(i), self.frame.index) for i in found]
+
+    def target_column(self, key: ColumnKey) -> Column:
+        """Columns of one name each hold a label of the row, as in Jira's and SurveyMonkey's files."""
+        found = self._required(key, "target")
+        name = self._shared_name(found, self.names)
+        if len(found) == 1 or not name:
+            return self.column(key, "target")
+        parts = [[None if is_missing(c) else c for c in self._cells(i)] for i in found]
+        for values in ({cell_text(c) for c in part} - {""} for part in parts):
+            if len(values) > 1 and not any(map(str.isalpha, "".join(values))):
+                raise self._ambiguous(key)  # Different measurements under one name.
+        rows = [[cell for cell in row if cell is not None] for row in zip(*parts, strict=True)]
+        several = any(len(row) > 1 for row in rows)
+        cells = [(row if several else row[0]) if row else None for row in rows]
+        return Column(name, cells, self.frame.index)
+
+    def find(self, key: ColumnKey) -> list[int]:
+        """The 0-based places of the columns with this name or, failing that, 1-based position."""
         wanted = tidy(str(key))
-        for form in (tidy, folded, _words, *([] if "." in wanted else [_last_part])):
-            found = [i for i, name in enumerate(self.names) if form(name) == form(wanted) != ""]
-            if len(found) == 1:
-                return found[0]
-            if found:
-                raise InputError(
-                    f"{self.source} has {len(found)} columns that {shown(key)} could mean, at "
-                    f"positions {listed((i + 1 for i in found), quoted=False)}. Give the position "
-                    "of the one you want."
-                )
+        forms = (tidy, folded, _words, *([] if "." in wanted else [_last_part]))
+        for names, form in product((self.names, self.aliases), forms):
+            if found := [i for i, name in enumerate(names) if form(name) == form(wanted) != ""]:
+                return found
         if wanted.isdecimal() and 1 <= int(wanted) <= len(self.names):
-            return int(wanted) - 1
-        return None
+            return [int(wanted) - 1]
+        return []
 
     def overview(self) -> str:
         """A sentence on what columns there are, for an error."""
@@ -163,6 +188,24 @@ class Table:
         return (
             "It seems to have no header, so its columns go by position "
             f"({listed(first, 10, quoted=False)}). If it has one, give its line: {spell('header')}."
+        )
+
+    def _cells(self, position: int) -> list[Any]:
+        return _cells(self.frame.iloc[:, position])
+
+    def _shared_name(self, found: list[int], names: Sequence[str]) -> str:
+        return names[found[0]] if names and len({names[i] for i in found}) == 1 else ""
+
+    def _required(self, key: ColumnKey, option: str) -> list[int]:
+        if found := self.find(key):
+            return found
+        raise InputError(self._not_found(key, option))
+
+    def _ambiguous(self, key: ColumnKey) -> InputError:
+        positions = [i + 1 for i in self.find(key)]
+        return InputError(
+            f"{self.source} has {len(positions)} columns that {shown(key)} could mean, at positions "
+            f"{listed(positions, quoted=False)}. Give the position of the one you want."
         )
 
     def _not_found(self, key: ColumnKey, option: str) -> str:
@@ -190,19 +233,19 @@ def joined_frames(frames: list[pd.DataFrame]) -> pd.DataFrame:
 
 
 def table_of_frame(
-    frame: pd.DataFrame, source: str, description: str, first: int = 1, format: Format = "frame"
+    frame: pd.DataFrame, source: str, description: str
 ) -> Table:
     """Name the columns with text and number the rows. Named index levels become last columns."""
     names = [
         " ".join(map(cell_text, name)).strip() if isinstance(name, tuple) else cell_text(name)
         for name in frame.columns
     ]
-    flat = frame.set_axis(names, axis=1).set_axis(row_numbers(len(frame), first))
+    flat = frame.set_axis(names, axis=1).set_axis(row_numbers(len(frame)))
     taken = set(map(folded, names))
     for level, name in enumerate(frame.index.names):
         if isinstance(name, str) and folded(name) not in taken:
             flat[name] = frame.index.get_level_values(level)
-    return Table(flat, source, format, description)
+    return Table(flat, source, "frame", description)
 
 
 def _cells(values: Any) -> list[Any]:

@@ -34,13 +34,18 @@ class ReadOptions:
     text_files: bool | None = option(
         "Whether the text column names files.", typed=bool, commands=_ANY_READER
     )
+    zip_encoding: str | None = option(
+        "The encoding of the file names in a zip, such as cp932.", "NAME", commands=_ANY_READER
+    )
 
     def __post_init__(self) -> None:
         for field, names in (("delimiter", _DELIMITER_NAMES), ("quote", _QUOTE_NAMES)):
             value = getattr(self, field)
             if isinstance(value, str):
                 object.__setattr__(self, field, names.get(value.lower(), value))
-        self._require("encoding", _is_encoding(self.encoding), "a name such as utf-8 or cp1252")
+        for field in ("encoding", "zip_encoding"):
+            valid = _is_encoding(getattr(self, field))
+            self._require(field, valid, "a name such as utf-8 or cp1252")
         self._require("delimiter", _is_mark(self.delimiter), "one character, or 'tab'")
         self._require(
             "quote",

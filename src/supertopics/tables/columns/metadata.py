@@ -17,7 +17,12 @@ BLANK_GROUP = "(blank)"
 
 
 def parse_ids(column: Column, notes: list[str]) -> list[str]:
+    """Each id as text that joins back to the source: bytes that are no text go as hexadecimal."""
     ids = column.spellings()
+    binary = [cell for cell in column.cells if isinstance(cell, bytes)]
+    if not all(cell.decode(errors="surrogateescape").isprintable() for cell in binary):
+        ids = [cell.hex() if isinstance(cell, bytes) else "" for cell in column.cells]
+        notes.append(f"The ids in {shown(column.name)} are bytes, and are given in hexadecimal.")
     # pandas writes 12 as "12.0" once the column has a gap.
     if all(id.endswith(".0") and id[:-2].isdecimal() for id in ids if id):
         ids = [id[:-2] for id in ids]
@@ -40,6 +45,7 @@ def _categories(column: Column) -> list[str | None]:
 
 
 def parse_groups(column: Column, notes: list[str]) -> Array:
+    """Each row's group, as text. Blank cells form one."""
     groups = _categories(column)
     if merged := len(set(column.spellings()) - {""}) - len(set(groups) - {None}):
         notes.append(
@@ -54,6 +60,7 @@ def parse_groups(column: Column, notes: list[str]) -> Array:
 
 
 def parse_control(column: Column, options: ReadOptions, notes: list[str]) -> pd.Series:
+    """Numbers with NaN for gaps, or else categories with None."""
     categories = _categories(column)
     is_code = any(text and text[0] == "0" and text[1:].isdecimal() for text in set(categories))
     if not is_code:

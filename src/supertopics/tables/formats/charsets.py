@@ -20,14 +20,17 @@ _SAMPLE_BYTES = 32 * 2**20
 
 @dataclass(frozen=True)
 class TextFile:
-    """Bytes with their encoding. `guessed` says that it is a detected one other than Unicode."""
+    """Bytes with their encoding. `guessed` says that it is a detected one other than Unicode,
+    and `option` is what overrides it.
+    """
 
     stream: Stream
     encoding: str
     guessed: bool
+    option: str
 
     @classmethod
-    def of(cls, stream: Stream, encoding: str | None) -> "TextFile":
+    def of(cls, stream: Stream, encoding: str | None, option: str = "encoding") -> "TextFile":
         """Detect the encoding unless it is given."""
         found = encoding or chardet.detect(
             stream.read(min(stream.size, _SAMPLE_BYTES)),
@@ -37,14 +40,14 @@ class TextFile:
         if found is None:
             raise InputError(
                 f"{stream.name} is not text, nor a table in a known format. Save it as CSV, XLSX, "
-                f"JSON or Parquet; if it is text, give its {spell('encoding')}."
+                f"JSON or Parquet; if it is text, give its {spell(option)}."
             )
         name = codecs.lookup(found).name.upper().removesuffix("-SIG").replace("ASCII", "UTF-8")
-        return cls(stream, name, guessed=not (encoding or name.startswith("UTF")))
+        return cls(stream, name, guessed=not (encoding or name.startswith("UTF")), option=option)
 
     def notes(self) -> list[str]:
         """The guess, if it is one."""
-        return [guess_note(self.stream.name, self.encoding)] if self.guessed else []
+        return [guess_note(self.stream.name, self.encoding, self.option)] if self.guessed else []
 
     def lines(self) -> Iterator[str]:
         """The lines with their own line ends, and without byte-order marks."""
@@ -62,9 +65,9 @@ class TextFile:
                 ) from error
 
 
-def guess_note(subject: str, encoding: str) -> str:
+def guess_note(subject: str, encoding: str, option: str = "encoding") -> str:
     """Says what was guessed, and names the option that overrides it."""
-    return f"Read {subject} as {encoding}. If letters look wrong, give {spell('encoding')}."
+    return f"Read {subject} as {encoding}. If letters look wrong, give {spell(option)}."
 
 
 def read_lines(path: str | os.PathLike[str], encoding: str | None = None) -> list[str]:

@@ -6,7 +6,6 @@ import re
 import unicodedata
 import zipfile
 from collections.abc import Iterable
-from contextlib import suppress
 from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO
@@ -17,12 +16,14 @@ from supertopics.tables.formats.byte_streams import (
     check_unpacked_size,
     explaining_read_errors,
 )
+from supertopics.tables.formats.charsets import TextFile
 
 _SYSTEM_NAMES = frozenset({"__macosx", "thumbs.db", "desktop.ini", "icon\r", "__pycache__"})
 _UTF8_FLAG, _ENCRYPTED_FLAG = 0x800, 0x1
 
 
 def folder_members(folder: Path) -> dict[str, Stream]:
+    """Each file that is not hidden, under its path from `folder`."""
     def refuse(error: OSError) -> None:
         with explaining_read_errors(str(error.filename)):
             raise error
@@ -42,7 +43,8 @@ def folder_members(folder: Path) -> dict[str, Stream]:
     return _in_order(members)
 
 
-def zip_members(stream: Stream) -> dict[str, Stream]:
+def zip_members(stream: Stream, encoding: str | None, notes: list[str]) -> dict[str, Stream]:
+    """The same for a zip. `encoding` is that of the names which the zip leaves undeclared."""
     data = io.BytesIO(stream.read())
     try:
         with explaining_read_errors(stream.name):
@@ -52,8 +54,8 @@ def zip_members(stream: Stream) -> dict[str, Stream]:
     entries = [entry for entry in archive.infolist() if not entry.is_dir()]
     check_unpacked_size(stream, sum(entry.file_size for entry in entries))
     members = []
-    for entry in entries:
-        path = PurePosixPath(_entry_name(entry))
+    for entry, name in zip(entries, _entry_names(entries, stream, encoding, notes), strict=True):
+        path = PurePosixPath(unicodedata.normalize("NFC", name.replace("\\", "/")).lstrip("/"))
         if not any(map(_is_hidden, path.parts)):
             opener = partial(_open_entry, archive, entry, stream.name)
             members.append((path.as_posix(), Stream(path.name, entry.file_size, opener)))
@@ -75,15 +77,21 @@ def _unreadable(name: str) -> InputError:
     return InputError(f"{name} is damaged, or packed in an unusual way. Unpack it first.")
 
 
-def _entry_name(entry: zipfile.ZipInfo) -> str:
-    name = entry.filename
-    if not entry.flag_bits & _UTF8_FLAG:
-        with suppress(UnicodeError):  # macOS writes UTF-8 names without saying so.
-            name = name.encode("cp437").decode("utf-8")
-    return unicodedata.normalize("NFC", name.replace("\\", "/")).lstrip("/")
+def _entry_names(
+    entries: list[zipfile.ZipInfo], archive: Stream, encoding: str | None, notes: list[str]
+) -> list[str]:
+    """Windows writes names in its own code page, and macOS in UTF-8, without saying so."""
+    raw = {e: e.orig_filename.encode("cp437") for e in entries if not e.flag_bits & _UTF8_FLAG}
+    subject = f"the file names in {archive.name}"
+    listing = Stream.of_bytes(subject, b"\n".join(raw.values()))
+    file = TextFile.of(listing, encoding, "zip_encoding")
+    notes += file.notes()
+    return [raw[e].decode(file.encoding, "replace") if e in raw else e.filename for e in entries]
 
 
 def _is_hidden(name: str) -> bool:
+    if name == ".hoodie":  # Hudi's log, which shows that the files beside it are no plain table.
+        return False
     return name.startswith((".", "~$")) or name.lower() in _SYSTEM_NAMES
 
 

@@ -12,7 +12,7 @@ from supertopics.core.errors import InputError
 from supertopics.core.options import spell
 from supertopics.core.terminal import counted, listed, shown
 from supertopics.tables.cells import cell_text, folded, is_missing, tidy
-from supertopics.tables.formats.headers import Layout, Profile, Row, find_layout
+from supertopics.tables.formats.headers import Layout, Profile, Row, find_layout, spread_names
 from supertopics.tables.table import Format, Request, Table
 
 _SAMPLE_ROWS = 300
@@ -50,6 +50,9 @@ class Grid:
         header = None if layout.header is None else sample[layout.header].cells
         body = sample[layout.start :]
         names = self._names(header, body)
+        aliases: list[str] = []
+        if header is not None and layout.start == (layout.header or 0) + 2:
+            names, aliases = spread_names(names, header, sample[layout.start - 1], body)
         whole = [row for row in body if len(row.cells) >= self._named_width] or body
         self._profiles = [Profile.of(whole, column) for column in range(len(names))]
         self._note_layout(sample, layout)
@@ -60,7 +63,7 @@ class Grid:
             frame = pd.DataFrame([row.cells for row in batch], index, names, dtype=object)
             notes = self.notes + self._row_notes()
             yield Table(
-                frame, self.source, self.format, description, notes, has_header, self.delimiter
+                frame, self.source, self.format, description, notes, has_header, self.delimiter, aliases
             )
 
     def _without_blanks(self, rows: Iterable[Row]) -> Iterator[Row]:

@@ -4,12 +4,13 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from statistics import median
 from typing import Any, NamedTuple
 
 from supertopics.core.errors import InputError
 from supertopics.core.options import spell
-from supertopics.tables.cells import GAP_WORDS, cell_text, folded
+from supertopics.tables.cells import GAP_WORDS, cell_text, folded, tidy
 from supertopics.tables.table import Request
 
 _MAX_TITLE_ROWS = 50
@@ -49,6 +50,7 @@ class Profile:
 
     @classmethod
     def of(cls, rows: Sequence[Row], column: int) -> "Profile":
+        """From the cells that `rows` have in that 0-based column."""
         cells = [_brief(row.cells[column]) for row in rows if column < len(row.cells)]
         cells = [cell for cell in cells if cell]
         known = [cell for cell in cells if cell not in GAP_WORDS]
@@ -109,6 +111,34 @@ def find_layout(rows: Sequence[Row], request: Request, *, lines_of_text: bool = 
     if guess.header is not None and at > guess.header and _header_votes(rows, at) < 0:
         return guess
     return _with_header(rows, at)
+
+
+def spread_names(
+    names: list[str], header: list[Any], second: Row, body: Sequence[Row]
+) -> tuple[list[str], list[str]]:
+    """Names and aliases, where a question heads several columns and a second row captions them.
+
+    The choices of a question all take its name. Other parts, such as the lines of a matrix or
+    "Other (please specify)", are called "question - caption".
+    """
+    captions = [tidy(cell_text(cell)) for cell in (second.cells + [None] * len(names))[: len(names)]]
+    named, aliases = list(names), [""] * len(names)
+    for first in (i for i, cell in enumerate(header) if _brief(cell) and captions[i]):
+        later = range(first + 1, len(names))
+        parts = [first, *takewhile(lambda i: not _brief(header[i]) and captions[i], later)]
+        if len(parts) > 1:
+            held = {i: Profile.of(body, i).values for i in parts}
+            choices = [i for i in parts if len(held[i]) <= 1]
+            # Choices hold their caption, or a code of their own.
+            ticked = [value for i in choices for value in held[i]]
+            if not ticked or len(set(ticked)) < len(ticked) or len(choices) < len(parts) - 1:
+                choices = []
+            if len(choices) == 1 or folded(captions[first]) == "response":
+                choices = [first]
+            for i in parts:
+                named[i] = names[first] if i in choices else f"{names[first]} - {captions[i]}"
+                aliases[i] = names[first]
+    return named, aliases
 
 
 def is_figure(text: str) -> bool:

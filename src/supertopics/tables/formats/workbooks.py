@@ -3,7 +3,6 @@
 import io
 import re
 from collections.abc import Iterator, Mapping
-from itertools import islice
 from typing import Any
 
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
@@ -15,6 +14,7 @@ from supertopics.tables.cells import cell_text, folded
 from supertopics.tables.formats.byte_streams import Stream
 from supertopics.tables.formats.grids import Grid
 from supertopics.tables.formats.headers import Row
+from supertopics.tables.formats.merged_cells import opendocument_merges, with_merged_cells
 from supertopics.tables.limits import MAX_SHEET_CELLS
 from supertopics.tables.table import Request, Table
 
@@ -22,8 +22,9 @@ _STATED_CORNER = re.compile(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"')
 _FILLED_CELL = re.compile(rb'<c r="([A-Z]{1,3})(\d{1,9})"[^>/]*><(?!/)')
 
 
-def read_workbook(stream: Stream, request: Request) -> Iterator[Table]:
-    """Read the sheet that was named, or else the likeliest."""
+def read_workbook(stream: Stream, members: Mapping[str, Stream], request: Request) -> Iterator[Table]:
+    """Read the sheet that was named, or else the likeliest. `members` are its files, if a zip."""
+    _check_sheet_sizes(members, stream.name)
     try:
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(stream.read()))
         sheet, notes = _choose_sheet(workbook, request, stream.name)
@@ -35,10 +36,14 @@ def read_workbook(stream: Stream, request: Request) -> Iterator[Table]:
     grid = Grid(
         stream.name, "workbook", f"workbook, sheet {shown(sheet.name)}", request, notes=notes
     )
-    return grid.tables(_with_merged_cells(_rows(sheet), sheet))
+    merges = sheet.merged_cell_ranges or ()
+    if "content.xml" in members:
+        merges = opendocument_merges(members["content.xml"], sheet.name, stream.name)
+    left_edge = sheet.start[1] if sheet.start else 0
+    return grid.tables(with_merged_cells(_rows(sheet, stream.name), merges, left_edge))
 
 
-def check_sheet_sizes(members: Mapping[str, Stream], name: str) -> None:
+def _check_sheet_sizes(members: Mapping[str, Stream], name: str) -> None:
     """The reader lays out a sheet's whole rectangle, so one far-off cell could exhaust memory."""
     for path, member in members.items():
         if re.fullmatch(r"xl/worksheets/[^/]+\.xml", path):
@@ -73,12 +78,12 @@ def _choose_sheet(workbook: CalamineWorkbook, request: Request, name: str) -> tu
         raise InputError(f"{name} is empty.")
 
     def rank(sheet: Any) -> tuple[int, int]:
-        top = islice(_rows(sheet), 50)
+        top = _rows(sheet, name, 50)
         found = [len(request.names & {folded(cell_text(c)) for c in row.cells}) for row in top]
         # A cover sheet or a code book may mention the columns too, but it is shorter.
         return max(found), 0 if max(found) > 1 else sheet.height
 
-    chosen = max(sheets, key=rank)
+    chosen = max(sheets, key=rank) if len(sheets) > 1 else sheets[0]
     others = [sheet.name for sheet in sheets if sheet is not chosen]
     note = f"Read the sheet {shown(chosen.name)} and not {listed(others)}."
     return chosen, [f"{note} {spell('sheet')} picks another."] if others else []
@@ -93,27 +98,19 @@ def _named(titles: list[str], wanted: str, name: str) -> str:
     raise InputError(f"{name} has no sheet {shown(wanted)}. Its sheets are {listed(titles, 30)}.")
 
 
-def _with_merged_cells(rows: Iterator[Row], sheet: Any) -> Iterator[Row]:
-    """A cell merged down a column shows its value beside each row, but only the first stores it."""
-    ends: dict[int, dict[int, int]] = {}
-    for (top, left), (bottom, right) in sheet.merged_cell_ranges or ():
-        if left == right:
-            ends.setdefault(top + 1, {})[left - sheet.start[1]] = bottom + 1
-    running: dict[int, tuple[int, Any]] = {}
-    for row in rows:
-        running = {column: run for column, run in running.items() if run[0] >= row.line}
-        # Beside an otherwise empty row, the merge is just a tall cell.
-        if any(cell is not None for cell in row.cells):
-            for column, (_, value) in running.items():
-                row.cells[column] = value
-        for column, end in ends.get(row.line, {}).items():
-            if 0 <= column < len(row.cells):
-                running[column] = end, row.cells[column]
-        yield row
-
-
-def _rows(sheet: Any) -> Iterator[Row]:
+def _rows(sheet: Any, name: str, count: int | None = None) -> Iterator[Row]:
     if sheet.start is None:
         return
-    for number, cells in enumerate(sheet.to_python(skip_empty_area=True), sheet.start[0] + 1):
+    # The reader starts at the sheet's first row, but at its first column that is in use.
+    rows = sheet.iter_rows()
+    for number in range(1, min(sheet.end[0] + 1, sheet.start[0] + (count or sheet.height)) + 1):
+        try:
+            cells = next(rows)
+        except BaseException as error:  # A panic of the reader's Rust is no Exception.
+            if type(error).__name__ not in ("PanicException", "OverflowError"):
+                raise
+            raise InputError(
+                f"{name}: row {number} of the sheet {shown(sheet.name)} has a number that is "
+                "formatted as a date or time but is too large for one. Format it as a number."
+            ) from None
         yield Row(number, [None if cell == "" else cell for cell in cells], number)

@@ -2,21 +2,20 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 import pandas as pd
 
-from supertopics.core.errors import InputError
+from supertopics.core.errors import InputError, MissingExtraError
 from supertopics.core.options import ReadOptions, spell
 from supertopics.core.terminal import counted, listed, shown
-from supertopics.tables.formats.byte_streams import Stream, decompressed
-from supertopics.tables.formats.charsets import TextFile, guess_note
-from supertopics.tables.limits import MAX_CELL_CHARACTERS
+from supertopics.tables.formats.byte_streams import Stream
+from supertopics.tables.formats.documents import DOCUMENT_ENDINGS, DocumentReader
 from supertopics.tables.table import Column, Request, Table, row_numbers
 
 FOLDER_COLUMNS = ("text", "label", "file")
-_TEXT_ENDINGS = (".txt", ".text", ".md", ".rst", ".html", ".htm", ".eml")
 _ABOUT = re.compile(r"(?i)read[ _-]?me([\W_].*)?|(licen[cs]e|copying|citation)(\.\w+)?|_success")
 _SPLITS = frozenset({"train", "training", "test", "testing", "dev", "val", "valid", "validation"})
 
@@ -26,16 +25,17 @@ def is_about_the_data(name: str) -> bool:
     return _ABOUT.fullmatch(PurePosixPath(name).name) is not None
 
 
-def is_text_file(stream: Stream) -> bool:
+def is_document(stream: Stream) -> bool:
     """Mail and news archives name their messages with a number, or with no ending at all."""
-    return stream.ending in _TEXT_ENDINGS or not re.fullmatch(r"\.[a-z]\w{0,7}", stream.ending)
+    return stream.ending in DOCUMENT_ENDINGS or not re.fullmatch(r"\.[a-z]\w{0,7}", stream.ending)
 
 
-def read_text_folder(
+def read_document_folder(
     members: Mapping[str, Stream], source: str, request: Request
 ) -> Iterator[Table]:
     """A row for each document, labelled by its subfolder."""
-    documents = [n for n, s in members.items() if is_text_file(s) and not is_about_the_data(n)]
+    documents = [n for n, s in members.items() if is_document(s) and not is_about_the_data(n)]
+    documents = documents or list(members)  # One that was given by itself, under any name.
     depth = _shared_depth(documents)
     paths = [unicodedata.normalize("NFC", name).split("/")[depth:] for name in documents]
     notes = []
@@ -43,14 +43,37 @@ def read_text_folder(
         names = listed(PurePosixPath(name).name for name in aside)
         notes.append(f"Set aside {counted(len(aside), 'file')} other than documents: {names}.")
     labels = _labels(paths, notes)
-    description = counted(len(documents), "text file")
+    plain = all(members[name].ending not in (".pdf", ".docx") for name in documents)
+    description = counted(len(documents), "text file" if plain else "document")
+    reader, failures = DocumentReader(request.options.encoding), dict[str, Exception]()
     for batch in request.batches(range(len(documents))):
-        contents = read_texts([members[documents[i]] for i in batch], request.options, notes)
-        rows = [
-            [text, labels[i], "/".join(paths[i])] for i, text in zip(batch, contents, strict=True)
-        ]
+        rows = []
+        for i in batch:
+            text = _text_or_blank(reader, members[documents[i]], "/".join(paths[i]), failures)
+            rows.append([text, labels[i], "/".join(paths[i])])
         frame = pd.DataFrame(rows, row_numbers(len(batch), batch[0] + 1), FOLDER_COLUMNS, object)
-        yield Table(frame, source, "documents", description, notes)
+        later = reader.notes() + _failure_notes(failures, len(documents))
+        yield Table(frame, source, "documents", description, notes + later)
+
+
+def _text_or_blank(
+    reader: DocumentReader, stream: Stream, name: str, failures: dict[str, Exception]
+) -> str:
+    try:
+        return reader.text(replace(stream, name=name))
+    except (InputError, MissingExtraError) as error:
+        failures[name] = error
+        return ""
+
+
+def _failure_notes(failures: dict[str, Exception], n_files: int) -> list[str]:
+    """Some files may be unreadable. It is an error if all are, or if most need an extra."""
+    errors = list(failures.values())
+    unequipped = [error for error in errors if isinstance(error, MissingExtraError)]
+    if errors and (len(errors) == n_files or 2 * len(unequipped) > n_files):
+        raise (unequipped or errors)[0]
+    count = f"Could not read {counted(len(errors), 'file')}, left without text: {listed(failures)}."
+    return [f"{count} {errors[0]}"] if errors else []
 
 
 def _shared_depth(names: list[str]) -> int:
@@ -70,25 +93,6 @@ def _labels(paths: list[list[str]], notes: list[str]) -> list[str | None]:
     if 0 < len(loose) < len(paths):
         notes.append(f"Files outside the class folders are unlabelled: {listed(loose)}.")
     return labels
-
-
-def read_texts(streams: Sequence[Stream], options: ReadOptions, notes: list[str]) -> list[str]:
-    """Each file's text, with a note for each encoding that was guessed."""
-    texts: list[str] = []
-    guesses: dict[str, list[str]] = {}
-    for stream in map(decompressed, streams):
-        if stream.size > MAX_CELL_CHARACTERS:
-            raise InputError(
-                f"{stream.name} is longer than the limit of {MAX_CELL_CHARACTERS:,} characters for "
-                "one text. Split it, or leave it out."
-            )
-        file = TextFile.of(Stream.of_bytes(stream.name, stream.read()), options.encoding)
-        texts.append("".join(file.lines()))
-        if file.guessed:
-            guesses.setdefault(file.encoding, []).append(stream.name)
-    for encoding, names in guesses.items():
-        notes.append(guess_note(f"{counted(len(names), 'file')}, such as {names[0]},", encoding))
-    return texts
 
 
 def finder_in_folder(folder: Path, options: ReadOptions) -> Callable[[str], Stream | None]:
@@ -119,7 +123,7 @@ def names_files(column: Column, options: ReadOptions) -> bool:
         return options.text_files
     cells = [cell.strip() for cell in column.cells[:1000] if isinstance(cell, str) and cell.strip()]
     named = sum(
-        len(cell) < 300 and cell.lower().endswith(_TEXT_ENDINGS) and "://" not in cell
+        len(cell) < 300 and cell.lower().endswith(DOCUMENT_ENDINGS) and "://" not in cell
         for cell in cells
     )
     return named > 0.8 * len(cells)
@@ -140,6 +144,8 @@ def read_named_files(
                 f"texts themselves, give {spell('text_files', False)}."
             )
         streams[name] = stream
-    texts = dict(zip(streams, read_texts(list(streams.values()), options, notes), strict=True))
+    reader, failures = DocumentReader(options.encoding), dict[str, Exception]()
+    texts = {name: _text_or_blank(reader, s, name, failures) for name, s in streams.items()}
+    notes += reader.notes() + _failure_notes(failures, len(streams))
     notes.append(f"Read the texts from the files that the column {shown(column.name)} names.")
     return [texts.get(name, "") for name in names]
