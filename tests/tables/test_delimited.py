@@ -166,10 +166,11 @@ def test_a_txt_file_may_be_a_table(saved):
     assert rows(saved(BODY.replace(",", "\t"), "a.txt"))[0] == [TEXTS[0], "bad"]
 
 
-def test_columns_of_one_name_go_by_position(saved):
+def test_columns_of_one_name_are_joined_or_go_by_position(saved):
     path = saved("text,text,label\na,b,x\nc,d,y\n")
+    assert read_corpus(path, text=["text"]).texts == ["a\n\nb", "c\n\nd"]
     with pytest.raises(InputError, match="positions 1, 2"):
-        read_corpus(path, text=["text"])
+        read_corpus(path, text=["label"], group="text")
     corpus = read_corpus(path, text=[2])
     assert (corpus.texts, corpus.text_columns) == (["b", "d"], ["2"])
 

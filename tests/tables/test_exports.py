@@ -76,7 +76,7 @@ def test_targets_as_tools_spell_them(written, meant):
 
 
 @pytest.mark.parametrize(
-    ("values", "note"), [([1, 2, 5, -99], "no answer"), (["a;b;", "a;", "b;"], "--label-separator")]
+    ("values", "note"), [([1, 2, 5, -99], "no answer"), (["a,b,", "a,", "b,"], "--label-separator")]
 )
 def test_a_likely_misreading_is_pointed_out(values, note):
     assert note in target_from_values(values, name="score")[1][-1]

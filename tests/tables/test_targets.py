@@ -30,6 +30,7 @@ def parse(values, name="y", task="auto", **options):
         (["$5", "$10", "$20"], "y", "number"),
     ],
 )
+@pytest.mark.filterwarnings("ignore:Took .y. as", "ignore:Took .label. as")
 def test_task_is_the_same_for_numbers_and_their_text(values, name, task):
     native, _ = parse(list(values) * 4, name)
     written, _ = parse([str(value) for value in values] * 4, name)
@@ -57,7 +58,7 @@ def test_labels_come_back_as_they_went_in(values, labels):
 
 def test_decisions_about_labels_are_noted():
     assert "'a' = 'A '" in parse(["a", "a", "A ", "b"])[1][0]
-    assert "--label-separator ';'" in parse(["a", "b", "a; b"])[1][0]
+    assert "--label-separator ','" in parse(["a", "b", "a, b"])[1][0]
 
 
 @pytest.mark.parametrize(

@@ -75,3 +75,20 @@ def test_one_date_settles_the_order_for_all():
 def test_no_guessing(values, message):
     with pytest.raises(InputError, match=message):
         times(values)
+
+
+@pytest.mark.parametrize("per_second", [1, 1000, 10**6, 10**9])
+def test_times_since_1970_are_dates(per_second):
+    for written in (1_709_287_200 * per_second, str(1_709_287_200 * per_second)):
+        assert times([written])[0] == np.datetime64("2024-03-01T10:00")
+
+
+@pytest.mark.parametrize("written", ["202403011000", "20240301100000"])
+def test_a_time_in_bare_digits_does_not_count_from_1970(written):
+    assert times([written])[0] == np.datetime64("2024-03-01T10:00")
+
+
+def test_each_hour_of_a_day_in_a_named_zone():
+    hours = pd.date_range("2024-03-01 00:07:09", periods=24, freq="h")
+    for form in ("%Y-%m-%d %I:%M:%S %p EST", "%d %b %Y %H:%M:%S EST"):
+        assert (times(list(hours.strftime(form))) == hours + pd.Timedelta(hours=5)).all()

@@ -3,8 +3,9 @@
 from supertopics.core.atomic import finish_interrupted_commit, replacing_file, replacing_files
 from supertopics.core.options.reading import ReadOptions
 from supertopics.core.terminal import printable
-from supertopics.tables.columns.targets import target_from_values
+from supertopics.tables.columns.targets import TargetCells, target_from_values
 from supertopics.tables.corpus import corpus_from_values, read_corpus, read_corpus_batches
+from supertopics.tables.formats.arrow import as_pandas
 from supertopics.tables.formats.charsets import read_lines
 from supertopics.tables.formats.parquet import parquet_parts
 from supertopics.tables.sources import read_table
@@ -14,6 +15,8 @@ from supertopics.tables.writing import check_writable, write_table, write_table_
 __all__ = [
     "ReadOptions",
     "Table",
+    "TargetCells",
+    "as_pandas",
     "check_writable",
     "corpus_from_values",
     "finish_interrupted_commit",

@@ -1,4 +1,4 @@
-"""Texts with their target, ids, groups, times and controls, from a file or from Python values."""
+"""Texts with their target and what describes them, from a file or from Python values."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -9,75 +9,84 @@ import pandas as pd
 from supertopics.core import progress
 from supertopics.core.corpus import Corpus
 from supertopics.core.errors import InputError
+from supertopics.core.options import spell
 from supertopics.core.options.reading import DETECT, ReadOptions
-from supertopics.core.targets import Target
 from supertopics.core.terminal import counted, shown
-from supertopics.tables.cells import cell_text, folded
 from supertopics.tables.columns.metadata import parse_control, parse_groups, parse_ids
-from supertopics.tables.columns.targets import parse_target, target_from_values
+from supertopics.tables.columns.parents import parse_parents
+from supertopics.tables.columns.targets import TargetCells, parse_target, target_columns_of
+from supertopics.tables.columns.texts import only_text_column, parse_texts, read_texts
 from supertopics.tables.columns.times import parse_times
-from supertopics.tables.formats.headers import TEXT_NAMES
-from supertopics.tables.formats.document_folders import names_files, read_named_files
-from supertopics.tables.limits import MAX_CELL_CHARACTERS
+from supertopics.tables.formats.arrow import as_pandas
 from supertopics.tables.sources import read_tables
-from supertopics.tables.table import Column, ColumnKey, Request, Table, table_of_frame
+from supertopics.tables.table import Column, ColumnKey, Request, Table, columns_of_values
+
+Keys = Sequence[ColumnKey]
 
 
 def read_corpus(
     source: Any,
     *,
-    text: Sequence[ColumnKey] = (),
-    target: Sequence[ColumnKey] = (),
+    text: Keys = (),
+    target: Keys = (),
     task: str = "auto",
     id: ColumnKey | None = None,
     group: ColumnKey | None = None,
     time: ColumnKey | None = None,
-    controls: Sequence[ColumnKey] = (),
+    controls: Keys = (),
+    segments: Keys = (),
+    parents: Keys = (),
     options: ReadOptions = DETECT,
     id_optional: bool = False,
     default_target: bool = False,
 ) -> Corpus:
-    """Read a file, folder, zip, standard input ("-"), DataFrame, or list of texts or dicts.
+    """Read a file, folder, zip, standard input ("-"), data frame, or list of texts or dicts.
 
     A column is a name or, failing that, a 1-based position. `id_optional` turns a missing id
     column into a note, and `default_target` takes a folder's subfolders as the target.
     """
-    text, target, controls = _keys(text), _keys(target), _keys(controls)
-    named = [key for key in (*text, *target, id, group, time, *controls) if key is not None]
+    text, target = _keys(text), _keys(target)
+    given = dict(group=group, time=time, control=controls, segment=segments, parent=parents)  # noqa: C408
+    named = [key for keys in (text, target, id, *given.values()) for key in _keys(keys)]
     with progress.task("Reading"):
         (table,) = read_tables(source, Request(options, named, only_columns=bool(text)))
         corpus = _texts_and_ids(table, text, id, id_optional, options)
         if default_target and not target and table.format == "documents":
             target = ["label"] if table.frame["label"].notna().any() else []
-        targets = [table.column(key, "target") for key in target]
-        given = [table.column(key, "control") for key in controls]
-        _refuse_shared_columns(corpus.text_columns, targets, given)
-        return _with_details(
-            corpus,
-            parse_target(targets, task, options, corpus.notes) if targets else None,
-            None if group is None else table.column(group, "group"),
-            None if time is None else table.column(time, "time"),
-            given,
-            options,
-        )
+        columns = {
+            option: [table.column(key, option) for key in _keys(keys)]
+            for option, keys in given.items()
+        }
+        columns["target"] = [table.target_column(key) for key in target]
+        _refuse_shared_columns(corpus.text_columns, columns)
+        return _with_details(replace(corpus, index=_index_of(source)), columns, task, options)
 
 
 def read_corpus_batches(
     source: Any,
     *,
-    text: Sequence[ColumnKey] = (),
+    text: Keys = (),
     id: ColumnKey | None = None,
     options: ReadOptions = DETECT,
     id_optional: bool = False,
     batch_rows: int = 10_000,
+    target: TargetCells | None = None,
 ) -> Iterator[Corpus]:
-    """The texts and ids of `read_corpus` a batch at a time. The last batch has all the notes."""
+    """The texts and ids of `read_corpus` a batch at a time. The last batch has all the notes.
+
+    `target` gathers the cells of its columns on the way.
+    """
     text = _keys(text)
-    request = Request(options, [*text, *([] if id is None else [id])], batch_rows, bool(text))
+    target = target or TargetCells(())
+    request = Request(
+        options, [*text, *_keys(id), *target.keys], batch_rows, only_columns=bool(text)
+    )
     about_id: list[str] = []
     for table in read_tables(source, request):
         corpus = _texts_and_ids(table, text, id, id_optional, options)
-        yield replace(corpus, notes=corpus.notes + about_id)
+        target.add(table)
+        # What is in pandas already comes as one batch.
+        yield replace(corpus, index=_index_of(source), notes=corpus.notes + about_id)
         if id is not None and corpus.id_column is None:
             about_id = [_no_id_note(table, id)]
         text, id = corpus.text_columns, corpus.id_column
@@ -91,78 +100,62 @@ def corpus_from_values(
     id: Any = None,
     group: Any = None,
     time: Any = None,
-    controls: pd.DataFrame | None = None,
+    controls: Any = None,
+    segments: Any = None,
+    parents: Any = None,
     options: ReadOptions = DETECT,
 ) -> Corpus:
-    """Build a corpus from array-likes with one value per text, matched by position."""
-    contents = _contents(Column.of_values(texts, "texts"))
+    """Build a corpus from array-likes with one value per text, matched by position.
+
+    `controls`, `segments` and `parents` are each one array-like, a data frame or a dict of them.
+    """
+    contents = parse_texts(Column.of_values(as_pandas(texts), "texts"))
     if not contents:
         raise InputError("There are no texts.")
-
-    def check_length(name: str, length: int) -> None:
-        if length != len(contents):
+    columns = {"target": [] if target is None else target_columns_of(target, "target")}
+    for option, values in (("id", id), ("group", group), ("time", time)):
+        columns[option] = [] if values is None else [Column.of_values(as_pandas(values), option)]
+    for option, values in (("control", controls), ("segment", segments), ("parent", parents)):
+        columns[option] = [] if values is None else columns_of_values(as_pandas(values), option)
+    for option, some in columns.items():
+        if some and len(some[0].cells) != len(contents):
             raise InputError(
-                f"There are {counted(len(contents), 'text')}, but {name} has "
-                f"{counted(length, 'value')}. Give one value per text."
+                f"There are {counted(len(contents), 'text')}, but {option} has "
+                f"{counted(len(some[0].cells), 'value')}. Give one value per text."
             )
-
-    def column(values: Any, name: str) -> Column | None:
-        if values is None:
-            return None
-        result = Column.of_values(values, name)
-        check_length(name, len(result.cells))
-        return result
-
-    parsed, notes, given = None, list[str](), []
-    if target is not None:
-        parsed, notes = target_from_values(target, task=task, options=options)
-        check_length("target", len(parsed.values))
-    if controls is not None:
-        table = table_of_frame(pd.DataFrame(controls).reset_index(drop=True), "controls", "")
-        check_length("controls", len(table.frame))
-        given = [table.column(name) for name in table.names]
-    id_values = column(id, "id")
-    ids = parse_ids(id_values, notes) if id_values else None
-    corpus = Corpus(contents, ids=ids, notes=notes)
-    return _with_details(
-        corpus, parsed, column(group, "group"), column(time, "time"), given, options
-    )
+    notes: list[str] = []
+    ids = parse_ids(columns["id"][0], notes) if columns["id"] else None
+    corpus = Corpus(contents, ids=ids, index=_index_of(texts), notes=notes)
+    return _with_details(corpus, columns, task, options)
 
 
-def _keys(keys: Sequence[ColumnKey] | ColumnKey | None) -> list[ColumnKey]:
+def _keys(keys: Keys | ColumnKey | None) -> list[ColumnKey]:
     return [keys] if isinstance(keys, str | int) else list(dict.fromkeys(keys or ()))
 
 
+def _index_of(source: Any) -> pd.Index | None:
+    return source.index if isinstance(source, pd.DataFrame | pd.Series) else None
+
+
 def _texts_and_ids(
-    table: Table,
-    text: Sequence[ColumnKey],
-    id: ColumnKey | None,
-    id_optional: bool,
-    options: ReadOptions,
+    table: Table, text: Keys, id: ColumnKey | None, id_optional: bool, options: ReadOptions
 ) -> Corpus:
     if len(table.frame) == 0:
         raise InputError(f"{table.source} has no rows of data.")
-    notes = list(table.notes)
-    if table.format == "documents" and id_optional and any(table.find(key) is None for key in text):
+    notes, in_files = list(table.notes), table.format == "documents"
+    if in_files and id_optional and not all(map(table.find, text)):
         text = []  # Columns remembered from a table mean nothing in a folder.
-    columns = [table.column(key, "text") for key in text or [_only_text_column(table)]]
-    parts = [
-        read_named_files(column, table, options, notes)
-        if table.format != "documents" and names_files(column, options)
-        else _contents(column)
-        for column in columns
-    ]
-    texts = ["\n\n".join(filter(None, row)) for row in zip(*parts, strict=True)]
-    if id is not None and id_optional and table.find(id) is None:
+    names, texts = read_texts(table, text or [only_text_column(table)], options, notes)
+    if id is not None and id_optional and not table.find(id):
         notes.append(_no_id_note(table, id))
         id = None
-    if id is None and table.format == "documents":
+    if id is None and in_files:
         id = "file"
     id_column = None if id is None else table.column(id, "id")
     return Corpus(
         texts=texts,
         ids=parse_ids(id_column, notes) if id_column else None,
-        text_columns=[column.name for column in columns],
+        text_columns=names,
         id_column=id_column.name if id_column else None,
         source=table.source,
         description=table.description,
@@ -175,63 +168,30 @@ def _no_id_note(table: Table, id: ColumnKey) -> str:
     return f"{table.source} has no id column {shown(id)}."
 
 
-def _only_text_column(table: Table) -> str:
-    if table.format == "documents" or len(table.names) == 1:
-        return table.names[0]
-    if not table.names:
-        raise InputError(f"{table.source} has no columns.")
-    if table.frame.iloc[:, 1:].isna().all(axis=None) and table.names[1] == "2":
-        return table.names[0]  # A separator at the end of each line made the others.
-
-    def likelihood(position: int) -> float:
-        cells = table.frame.iloc[:1000, position]
-        length = sum(len(cell) for cell in set(map(cell_text, cells)))
-        return length * (3 if folded(table.names[position]) in TEXT_NAMES else 1)
-
-    likeliest = table.names[max(range(len(table.names)), key=likelihood)]
-    raise InputError(
-        f"Say which column of {table.source} holds the texts, probably --text {shown(likeliest)}. "
-        + table.overview()
-    )
-
-
-def _contents(column: Column) -> list[str]:
-    texts = [cell_text(cell) for cell in column.cells]
-    for row, text in enumerate(texts):
-        if len(text) > MAX_CELL_CHARACTERS:
-            raise InputError(
-                f"The text in {column.place(row)} is longer than the limit of "
-                f"{MAX_CELL_CHARACTERS:,} characters. Split it, or leave it out."
-            )
-        if "\r" in text:
-            texts[row] = text.replace("\r\n", "\n").replace("\r", "\n")
-    return ["" if text.isspace() else text for text in texts]
-
-
-def _refuse_shared_columns(texts: list[str], targets: list[Column], controls: list[Column]) -> None:
-    for target in targets:
-        for flag, names in (("--text", texts), ("--control", [c.name for c in controls])):
+def _refuse_shared_columns(texts: list[str], columns: dict[str, list[Column]]) -> None:
+    others = {o: [column.name for column in columns[o]] for o in ("control", "segment", "parent")}
+    for target in columns["target"]:
+        for option, names in {"text": texts, **others}.items():
             if target.name in names:
                 raise InputError(
-                    f"The column {shown(target.name)} is both --target and {flag}, which would "
-                    "give the answer away. Choose different columns."
+                    f"The column {shown(target.name)} is both {spell('target')} and "
+                    f"{spell(option)}, which would give the answer away. Choose different columns."
                 )
 
 
 def _with_details(
-    corpus: Corpus,
-    target: Target | None,
-    group: Column | None,
-    time: Column | None,
-    controls: list[Column],
-    options: ReadOptions,
+    corpus: Corpus, columns: dict[str, list[Column]], task: str, options: ReadOptions
 ) -> Corpus:
-    notes = corpus.notes
-    given = {column.name: parse_control(column, options, notes) for column in controls}
+    notes, labels = corpus.notes, columns["target"]
+    target = parse_target(labels, task, options, notes) if labels else None
+    controls = {c.name: parse_control(c, options, notes) for c in columns["control"]}
+    segments = {c.name: parse_groups(c, notes) for c in columns["segment"]}
     return replace(
         corpus,
         target=target,
-        groups=parse_groups(group, notes) if group else None,
-        times=parse_times(time, options, notes) if time else None,
-        controls=pd.DataFrame(given) if given else None,
+        groups=parse_groups(columns["group"][0], notes) if columns["group"] else None,
+        times=parse_times(columns["time"][0], options, notes) if columns["time"] else None,
+        controls=pd.DataFrame(controls) if controls else None,
+        segments=pd.DataFrame(segments, dtype=object) if segments else None,
+        parents=parse_parents(target, labels, columns["parent"], options),
     )

@@ -15,17 +15,10 @@ import pandas as pd
 from supertopics.core.errors import InputError
 from supertopics.core.options.reading import DETECT, ReadOptions
 from supertopics.core.terminal import listed, shown
+from supertopics.tables.formats.arrow import as_pandas
 from supertopics.tables.formats.byte_streams import Stream, decompressed
 from supertopics.tables.formats.charsets import TextFile
 from supertopics.tables.formats.delimited import read_delimited
-from supertopics.tables.formats.folders import folder_members, zip_members
-from supertopics.tables.formats.parquet import PARQUET_ENDINGS, PARQUET_START, parquet_members, read_parquet
-from supertopics.tables.formats.records import (
-    JSON_ENDINGS,
-    looks_like_json,
-    read_json,
-    tables_of_records,
-)
 from supertopics.tables.formats.document_folders import (
     FOLDER_COLUMNS,
     finder_in_folder,
@@ -33,11 +26,36 @@ from supertopics.tables.formats.document_folders import (
     is_document,
     read_document_folder,
 )
+from supertopics.tables.formats.folders import folder_members, zip_members
+from supertopics.tables.formats.lakehouse import (
+    logged_table,
+    logged_table_around,
+    read_delta,
+    refusal,
+)
+from supertopics.tables.formats.parquet import (
+    PARQUET_ENDINGS,
+    PARQUET_START,
+    parquet_members,
+    read_parquet,
+)
+from supertopics.tables.formats.records import (
+    JSON_ENDINGS,
+    looks_like_json,
+    read_json,
+    tables_of_records,
+)
+from supertopics.tables.formats.references import (
+    REFERENCE_ENDINGS,
+    looks_like_references,
+    read_references,
+)
+from supertopics.tables.formats.statistics_files import (
+    STATISTICS_ENDINGS,
+    STATISTICS_STARTS,
+    read_statistics_file,
+)
 from supertopics.tables.formats.workbooks import read_workbook
-from supertopics.tables.formats.arrow import as_pandas
-from supertopics.tables.formats.lakehouse import logged_table, logged_table_around, read_delta, refusal
-from supertopics.tables.formats.references import REFERENCE_ENDINGS, looks_like_references, read_references
-from supertopics.tables.formats.statistics_files import STATISTICS_ENDINGS, STATISTICS_STARTS, read_statistics_file
 from supertopics.tables.table import Request, Table, table_of_frame
 
 _TABLE_ENDINGS = (
@@ -190,7 +208,9 @@ def _read_members(members: dict[str, Stream], source: str, request: Request) -> 
         raise refusal(source, kind)
     parts = parquet_members(members)
     data = {name: stream for name, stream in members.items() if not is_about_the_data(name)}
-    tables = [name for name, stream in data.items() if stream.ending in _TABLE_ENDINGS or name in parts]
+    tables = [
+        name for name, stream in data.items() if stream.ending in _TABLE_ENDINGS or name in parts
+    ]
     texts = [name for name, stream in data.items() if is_document(stream) and name not in parts]
     # Beside text files, a table is the data if it outweighs them or the columns asked for are its.
     asks_for_table = bool(tables) and (

@@ -18,7 +18,17 @@ from supertopics.tables.formats.byte_streams import Stream
 
 T = TypeVar("T")
 ColumnKey = str | int
-Format = Literal["csv", "workbook", "records", "parquet", "delta", "documents", "statistics", "references", "frame"]
+Format = Literal[
+    "csv",
+    "workbook",
+    "records",
+    "parquet",
+    "delta",
+    "documents",
+    "statistics",
+    "references",
+    "frame",
+]
 
 
 @dataclass(frozen=True)
@@ -69,8 +79,6 @@ class Column:
         """From an array-like with one value per row, taken by position."""
         if isinstance(values, pd.DataFrame) and values.shape[1] == 1:
             values = values.iloc[:, 0]
-        if hasattr(values, "to_pylist"):
-            values = values.to_pylist()
         if isinstance(values, str | bytes | dict | set) or not isinstance(values, Iterable):
             raise InputError(f"{name} must hold one value per row, not {shown(values)}.")
         if getattr(values, "ndim", 1) != 1:
@@ -155,7 +163,7 @@ class Table:
         return name, [Column(name, self._cells(i), self.frame.index) for i in found]
 
     def target_column(self, key: ColumnKey) -> Column:
-        """Columns of one name each hold a label of the row, as in Jira's and SurveyMonkey's files."""
+        """Columns of one name each hold a label of the row, as Jira and SurveyMonkey write."""
         found = self._required(key, "target")
         name = self._shared_name(found, self.names)
         if len(found) == 1 or not name:
@@ -204,8 +212,8 @@ class Table:
     def _ambiguous(self, key: ColumnKey) -> InputError:
         positions = [i + 1 for i in self.find(key)]
         return InputError(
-            f"{self.source} has {len(positions)} columns that {shown(key)} could mean, at positions "
-            f"{listed(positions, quoted=False)}. Give the position of the one you want."
+            f"{self.source} has {len(positions)} columns that {shown(key)} could mean, at "
+            f"positions {listed(positions, quoted=False)}. Give the position of the one you want."
         )
 
     def _not_found(self, key: ColumnKey, option: str) -> str:
@@ -232,9 +240,7 @@ def joined_frames(frames: list[pd.DataFrame]) -> pd.DataFrame:
     return pd.concat([frame.astype(mixed) for frame in frames], ignore_index=True)
 
 
-def table_of_frame(
-    frame: pd.DataFrame, source: str, description: str
-) -> Table:
+def table_of_frame(frame: pd.DataFrame, source: str, description: str) -> Table:
     """Name the columns with text and number the rows. Named index levels become last columns."""
     names = [
         " ".join(map(cell_text, name)).strip() if isinstance(name, tuple) else cell_text(name)
@@ -246,6 +252,21 @@ def table_of_frame(
         if isinstance(name, str) and folded(name) not in taken:
             flat[name] = frame.index.get_level_values(level)
     return Table(flat, source, "frame", description)
+
+
+def columns_of_values(values: Any, name: str) -> list[Column]:
+    """From a data frame, a dict of array-likes, a matrix, or one array-like."""
+    if isinstance(values, dict):
+        columns = [
+            replace(Column.of_values(v, str(key)), name=str(key)) for key, v in values.items()
+        ]
+        if len({len(column.cells) for column in columns}) > 1:
+            raise InputError(f"The columns of {name} differ in length. Give one value per text.")
+        return columns
+    if getattr(values, "ndim", 1) != 2:
+        return [Column.of_values(values, name)]
+    table = table_of_frame(pd.DataFrame(values).reset_index(drop=True), name, "")
+    return [table.column(key) for key in table.names]
 
 
 def _cells(values: Any) -> list[Any]:

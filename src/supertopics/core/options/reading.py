@@ -1,7 +1,9 @@
 """What a user can say about a file when detection is not enough."""
 
 import io
+from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 from supertopics.core.errors import InputError
 from supertopics.core.options.declaring import option, spell
@@ -34,6 +36,10 @@ class ReadOptions:
     text_files: bool | None = option(
         "Whether the text column names files.", typed=bool, commands=_ANY_READER
     )
+    missing: Any = option(
+        "Values of the target that mean no answer, such as -1,99; or none.", "VALUES"
+    )
+    fill_blanks: str | float | None = option("What a blank target stands for, such as 0.", "VALUE")
     zip_encoding: str | None = option(
         "The encoding of the file names in a zip, such as cp932.", "NAME", commands=_ANY_READER
     )
@@ -43,6 +49,10 @@ class ReadOptions:
             value = getattr(self, field)
             if isinstance(value, str):
                 object.__setattr__(self, field, names.get(value.lower(), value))
+        if self.missing is not None:
+            given = self.missing.split(",") if isinstance(self.missing, str) else self.missing
+            codes = given if isinstance(given, Iterable) else [given]
+            object.__setattr__(self, "missing", tuple(str(code).strip() for code in codes))
         for field in ("encoding", "zip_encoding"):
             valid = _is_encoding(getattr(self, field))
             self._require(field, valid, "a name such as utf-8 or cp1252")

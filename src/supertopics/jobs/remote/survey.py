@@ -17,7 +17,7 @@ from supertopics.jobs.settings import Settings
 from supertopics.models.running.cluster import ClusterExecutor
 from supertopics.models.running.executor import Job, Monitor
 from supertopics.tables import Table, parquet_parts
-from supertopics.tables.corpus import _only_text_column
+from supertopics.tables.columns.texts import only_text_column
 from supertopics.tables.formats.document_folders import names_files
 from supertopics.tables.pieces import Piece, cut_into_pieces, digest_of
 from supertopics.tables.sources import read_tables
@@ -50,7 +50,7 @@ def find_folder(data: Any, settings: Settings) -> Folder | None:
     opening = _opening_rows(path, request)
     if opening.format != "parquet":
         return None
-    keys["text"] = keys["text"] or [_only_text_column(opening)]
+    keys["text"] = keys["text"] or [only_text_column(opening)]
     found = {
         option: [opening.column(key, option) for key in dict.fromkeys(some)]
         for option, some in keys.items()

@@ -78,6 +78,22 @@ def join_labels(labels: Iterable[Any]) -> str:
     return json.dumps(texts, ensure_ascii=False)
 
 
+def label_separator(column: Column, given: str | None, *, asked: bool = False) -> str:
+    """The given one, or "|"; but ";" if it plainly separates labels, or lists are `asked` for."""
+    texts = Counter(cell for cell in column.cells if isinstance(cell, str) and cell.strip())
+    if given or any(SEPARATOR in text for text in texts):
+        return given or SEPARATOR
+    parts = {text: {folded(part) for part in text.split(";")} - {""} for text in texts}
+    joined = [text for text in texts if len(parts[text]) > 1]
+    # In lists each label also turns up in other company, and the cells differ in length.
+    companies = Counter(part for some in set(map(frozenset, parts.values())) for part in some)
+    recurs = [companies[part] > 1 for text in joined for part in parts[text]]
+    common = sum(texts[text] for text in joined) >= 0.02 * texts.total()
+    varied = len(set(map(len, parts.values()))) > 1
+    plain = common and varied and sum(recurs) >= 0.75 * len(recurs)
+    return ";" if joined and (asked or plain) else SEPARATOR
+
+
 def split_labels(column: Column, separator: str | None) -> LabelLists:
     """Each cell's labels: None where it is blank, and an empty list where none applies."""
     cells = column.cells
@@ -87,6 +103,7 @@ def split_labels(column: Column, separator: str | None) -> LabelLists:
 
 
 def holds_lists(column: Column) -> bool:
+    """Whether any cell is a list, or a list as a program prints it."""
     return any(map(_is_list, column.cells)) or _holds_bare_lists(column)
 
 
@@ -127,9 +144,11 @@ def labels_of_columns(columns: Sequence[Column], separator: str | None) -> Label
             else None
             for row in zip(*marks, strict=True)
         ]
+    # Among names, "yes" and "no" are labels like any other.
+    mostly_marks = all(2 * len(values & (_YES | _NO)) > len(values) for values in seen)
     for column, values in zip(columns, seen, strict=True):
         numeric = values and not any(any(map(str.isalpha, value)) for value in values)
-        if numeric or values & (_YES | _NO):
+        if numeric or mostly_marks or (values and values <= _YES | _NO):
             odd, text = next(
                 (other, text)
                 for other in (column, *columns)

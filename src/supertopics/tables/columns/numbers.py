@@ -4,7 +4,7 @@ import math
 import re
 import unicodedata
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from itertools import compress
 from typing import NamedTuple
@@ -15,7 +15,7 @@ from supertopics.core.arrays import Array
 from supertopics.core.errors import InputError
 from supertopics.core.options import spell
 from supertopics.core.terminal import counted, listed, shown
-from supertopics.tables.cells import GAP_WORDS, folded
+from supertopics.tables.cells import GAP_WORDS, Captioned, folded, is_missing
 from supertopics.tables.table import Column
 
 _CURRENCY = r"(?:[A-Z]{0,2}[$€£¥₹₽₩₺₪฿]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|kr\.?|zł|Kč|元|円)"
@@ -76,14 +76,17 @@ class Numbers:
 
     @property
     def count(self) -> int:
+        """How many cells are numbers."""
         return int(np.isfinite(self.values).sum())
 
     @property
     def has_few_strays(self) -> bool:
+        """Whether words are so rare that the column is one of numbers."""
         strays = self.strays.total()
         return self.count >= 9 * strays or (strays <= 3 and self.count >= 3 * strays)
 
     def stray_notes(self, column: Column, treated_as: str) -> list[str]:
+        """A note that names the words among the numbers."""
         words = self.strays + self.gaps
         if not words:
             return []
@@ -96,6 +99,10 @@ class Numbers:
 
 def parse_numbers(column: Column, decimal: str | None, *, units: bool = False) -> Numbers:
     """`units` lets a word such as "kg" follow the numbers; many distinct values allow it too."""
+    is_number = (isinstance(cell, float | int) and not is_missing(cell) for cell in column.cells)
+    if any(isinstance(cell, Captioned) for cell in column.cells) and (units or any(is_number)):
+        # Value labels on only some values, such as a scale's ends, leave it a column of numbers.
+        column = replace(column, cells=[getattr(cell, "code", cell) for cell in column.cells])
     spellings = column.spellings()
     # A value that the format stores as a number needs no decimal mark to be chosen for it.
     native = [

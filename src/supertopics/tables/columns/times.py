@@ -17,10 +17,13 @@ _ORDERS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
 _IN_DIGITS = r"^(?:[^\W\d]+[.,]? )?(\d{1,4})[-/.] ?(\d\d?)[-/.] ?(\d{1,4})(?!\d)\.?,?(.*)"
 # Dates that would otherwise pass for numbers, if the whole column is so written. A spreadsheet
 # drops the zero from 01312024, and with one digit after every point 2023.5 is a decimal year.
-_LIKE_NUMBERS = (
-    r"((?:19|20)\d\d)(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])",
-    r"([0-3]?\d)([0-3]\d)((?:19|20)\d\d)",
-)
+_COMPACT = r"((?:19|20)\d\d)(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])"
+_LIKE_NUMBERS = {
+    _COMPACT: r"\1-\2-\3",
+    _COMPACT + r"([01]\d|2[0-3])([0-5]\d)": r"\1-\2-\3 \4:\5",
+    _COMPACT + r"([01]\d|2[0-3])([0-5]\d)([0-5]\d)": r"\1-\2-\3 \4:\5:\6",
+    r"([0-3]?\d)([0-3]\d)((?:19|20)\d\d)": r"\1-\2-\3",
+}
 _DOTTED_MONTH = r"\d\d?\.(?:19|20)\d\d|(?:19|20)\d\d\.(?:0?[1-9]|1[0-2])"
 # What pandas refuses or misreads, and how it wants it.
 _RESPELLINGS = {
@@ -38,6 +41,8 @@ _ABSOLUTE = {
     "REQUIRE_PARTS": ["month"],
     "PREFER_DAY_OF_MONTH": "first",
 }
+_EPOCH_UNITS = {"seconds": 1, "milliseconds": 1e3, "microseconds": 1e6, "nanoseconds": 1e9}
+_SECONDS_TO_1980, _SECONDS_TO_2100 = 315_532_800, 4_102_444_800
 _CLOCK = re.compile(r"([01]?\d|2[0-3]):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?")
 
 
@@ -51,19 +56,29 @@ def parse_times(column: Column, options: ReadOptions, notes: list[str]) -> Array
         )
     distinct = list(dict.fromkeys(spellings))
     texts = pd.Series(distinct, distinct, object).str.normalize("NFKC").str.upper()
-    for pattern in _LIKE_NUMBERS:
+    for pattern, spelling in _LIKE_NUMBERS.items():
         if all(re.fullmatch(pattern, text) for text in texts):
-            texts = texts.str.replace(pattern, r"\1-\2-\3", regex=True)
+            texts = texts.str.replace(pattern, spelling, regex=True)
     months = all(re.fullmatch(_DOTTED_MONTH, t) for t in texts) and (texts.str[-2] != ".").any()
     if not (months or any(":" in text or re.match(_IN_DIGITS, text) for text in texts)):
         numbers = parse_numbers(column, options.decimal)
         if numbers.count == len(spellings):
             notes += numbers.notes
-            return numbers.values
+            return _epoch_times(numbers.values, column, notes)
         if numbers.count > len(spellings) / 2:
             raise _unreadable(column, next(iter(numbers.strays + numbers.gaps)))
     texts = _year_first(texts, column, options.date_order, notes)
     return np.asarray(_moments(texts, column)[texts.index.get_indexer(spellings)])
+
+
+def _epoch_times(numbers: Array, column: Column, notes: list[str]) -> Array:
+    """As dates if they count from 1970 to a time between 1980 and 2100; else as they are."""
+    for unit, per_second in _EPOCH_UNITS.items():
+        seconds = numbers / per_second
+        if seconds.min() > _SECONDS_TO_1980 and seconds.max() < _SECONDS_TO_2100:
+            notes.append(f"Read {shown(column.name)} as {unit} since 1970, in UTC.")
+            return np.asarray(np.round(seconds * 1e6).astype(np.int64).astype("datetime64[us]"))
+    return numbers
 
 
 def _year_first(texts: pd.Series, column: Column, order: str | None, notes: list[str]) -> pd.Series:

@@ -33,7 +33,9 @@ class ArrowRows:
         fields = dict(_flat_fields(schema))
         for index in (schema.pandas_metadata or {}).get("index_columns", ()):
             if isinstance(index, dict) and isinstance(index.get("name"), str):
-                fields.setdefault(index["name"], range(index["start"], index["stop"], index["step"]))
+                fields.setdefault(
+                    index["name"], range(index["start"], index["stop"], index["step"])
+                )
         return cls(fragment, schema, fields)
 
     def frames(
@@ -92,7 +94,9 @@ def as_pandas(values: Any) -> Any:
     if isinstance(values, pd.DataFrame | pd.Series):
         return values
     if isinstance(values, pa.RecordBatch | pa.Array):
-        values = pa.table(values) if isinstance(values, pa.RecordBatch) else pa.chunked_array([values])
+        values = (
+            pa.table(values) if isinstance(values, pa.RecordBatch) else pa.chunked_array([values])
+        )
     found = nw.from_native(values, pass_through=True, allow_series=True)
     if isinstance(found, nw.Series):
         return _as_frame(pa.table({"": found.to_arrow()}))[""].rename(found.name or None)
@@ -106,7 +110,11 @@ def as_pandas(values: Any) -> Any:
 
 def _as_frame(rows: Any) -> pd.DataFrame:
     """Long integers stay exact beside gaps, and a date may lie beyond Python's years."""
-    return rows.to_pandas(ignore_metadata=True, integer_object_nulls=True, date_as_object=False)
+    frame = rows.to_pandas(ignore_metadata=True, integer_object_nulls=True, date_as_object=False)
+    for field in rows.schema:
+        if getattr(field.type, "extension_name", None) == "arrow.uuid":
+            frame[field.name] = pd.Series(rows[field.name].to_pylist(), dtype=object)
+    return frame
 
 
 def _flat_fields(fields: Collection[Any], *path: str) -> Iterator[tuple[str, Any]]:

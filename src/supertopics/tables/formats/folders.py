@@ -24,6 +24,7 @@ _UTF8_FLAG, _ENCRYPTED_FLAG = 0x800, 0x1
 
 def folder_members(folder: Path) -> dict[str, Stream]:
     """Each file that is not hidden, under its path from `folder`."""
+
     def refuse(error: OSError) -> None:
         with explaining_read_errors(str(error.filename)):
             raise error

@@ -63,7 +63,14 @@ class Grid:
             frame = pd.DataFrame([row.cells for row in batch], index, names, dtype=object)
             notes = self.notes + self._row_notes()
             yield Table(
-                frame, self.source, self.format, description, notes, has_header, self.delimiter, aliases
+                frame,
+                self.source,
+                self.format,
+                description,
+                notes,
+                has_header,
+                self.delimiter,
+                aliases,
             )
 
     def _without_blanks(self, rows: Iterable[Row]) -> Iterator[Row]:

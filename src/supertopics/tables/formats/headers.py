@@ -121,7 +121,9 @@ def spread_names(
     The choices of a question all take its name. Other parts, such as the lines of a matrix or
     "Other (please specify)", are called "question - caption".
     """
-    captions = [tidy(cell_text(cell)) for cell in (second.cells + [None] * len(names))[: len(names)]]
+    captions = [
+        tidy(cell_text(cell)) for cell in (second.cells + [None] * len(names))[: len(names)]
+    ]
     named, aliases = list(names), [""] * len(names)
     for first in (i for i, cell in enumerate(header) if _brief(cell) and captions[i]):
         later = range(first + 1, len(names))

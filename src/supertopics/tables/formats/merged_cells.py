@@ -12,7 +12,9 @@ Merge = tuple[tuple[int, int], tuple[int, int]]
 _TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 
 
-def with_merged_cells(rows: Iterator[Row], merges: Iterable[Merge], left_edge: int) -> Iterator[Row]:
+def with_merged_cells(
+    rows: Iterator[Row], merges: Iterable[Merge], left_edge: int
+) -> Iterator[Row]:
     """The rows as they are seen. Their first cell lies in the column `left_edge`."""
     ends: dict[int, dict[int, int]] = {}
     for (top, left), (bottom, right) in merges:

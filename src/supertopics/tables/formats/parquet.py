@@ -40,7 +40,9 @@ def parquet_members(members: Mapping[str, Stream]) -> dict[str, Stream]:
         unknown = stream.ending not in DOCUMENT_ENDINGS
         return stream.ending in PARQUET_ENDINGS or (unknown and stream.read(5) == PARQUET_START)
 
-    return {n: stream for n, stream in members.items() if "/_" not in f"/{n}" and is_parquet(stream)}
+    return {
+        n: stream for n, stream in members.items() if "/_" not in f"/{n}" and is_parquet(stream)
+    }
 
 
 def read_parquet(parts: Mapping[str, Stream], source: str, request: Request) -> Iterator[Table]:

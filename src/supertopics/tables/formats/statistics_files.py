@@ -28,7 +28,12 @@ def read_statistics_file(stream: Stream, request: Request) -> Iterator[Table]:
     def read(**what: Any) -> Any:
         try:
             return reader(io.BytesIO(data), encoding=request.options.encoding, **what)
-        except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, ValueError, OverflowError) as error:
+        except (
+            pyreadstat.ReadstatError,
+            pyreadstat.PyreadstatError,
+            ValueError,
+            OverflowError,
+        ) as error:
             raise InputError(
                 f"{name} is empty or damaged, has a password, or is not from {program} ({error}). "
                 "Save it again, without a password."

@@ -22,7 +22,9 @@ _STATED_CORNER = re.compile(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"')
 _FILLED_CELL = re.compile(rb'<c r="([A-Z]{1,3})(\d{1,9})"[^>/]*><(?!/)')
 
 
-def read_workbook(stream: Stream, members: Mapping[str, Stream], request: Request) -> Iterator[Table]:
+def read_workbook(
+    stream: Stream, members: Mapping[str, Stream], request: Request
+) -> Iterator[Table]:
     """Read the sheet that was named, or else the likeliest. `members` are its files, if a zip."""
     _check_sheet_sizes(members, stream.name)
     try:
