@@ -68,9 +68,10 @@ def test_terms_are_found_where_they_stand():
 
 
 def test_one_reading_gives_counts_and_ngrams():
-    texts = made_up(50)
-    vectorizer = st.Vectorizer(language="en").fit(texts)
-    counts, _, ngrams = vectorizer.count_with_ngrams(texts)
+    texts = [f"always {text}" for text in made_up(150)]
+    vectorizer = st.Vectorizer(language="en", phrases="none")
+    counts, unknown, ngrams = vectorizer.fit_with_ngrams(texts)
+    assert np.array_equal(unknown, vectorizer.count_with_ngrams(texts)[1])
     assert (counts != vectorizer.transform(texts)).nnz == 0
     assert np.array_equal(ngrams.by_key.indices, count_ngrams(texts, RULES).by_key.indices)
 

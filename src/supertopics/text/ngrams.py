@@ -43,6 +43,13 @@ class Ngrams:
         """Those rows, in that order."""
         return Ngrams(self.by_key[rows])
 
+    def words(self) -> "Ngrams":
+        """The same rows without their pairs."""
+        counts, is_word = self.by_key, self.by_key.indices & 1 == 0
+        starts = np.concatenate([[0], np.cumsum(is_word)])[counts.indptr]
+        parts = counts.data[is_word], counts.indices[is_word], starts
+        return Ngrams(sparse.csr_matrix(parts, shape=counts.shape))
+
     @classmethod
     def stack(cls, blocks: Iterable["Ngrams"]) -> Self:
         """The rows of all the blocks, one block after another."""
@@ -79,6 +86,11 @@ def locate_ngrams(text: str, rules: TextRules) -> tuple[str, Array, Array]:
     pair_ends = np.where(words != BREAK, ends, np.roll(ends, 1))
     spans = np.array([[starts, pair_starts], [ends, pair_ends]]).transpose(2, 1, 0)
     return cleaned, spans[keys >= 0], keys[keys >= 0]
+
+
+def word_keys(words: Sequence[str]) -> Array:
+    """The key of each word, as the tokenizer spells it."""
+    return _keys(hash_words(words), np.ones(len(words), dtype=bool))[:, 0]
 
 
 def _keys(hashes: Array, is_word: Array) -> Array:
@@ -120,6 +132,11 @@ class Tfidf:
     def n_terms(self) -> int:
         """The number of columns."""
         return len(self.idf)
+
+    def text_counts(self, n_texts: int) -> Array:
+        """How many of the `n_texts` that it was fitted on hold each term."""
+        counts: Array = np.rint((1 + n_texts) / np.exp(self.idf.astype(float) - 1) - 1)
+        return counts
 
     def transform(self, ngrams: Ngrams) -> Counts:
         """Float32 weights of shape (texts, terms). A text with no known term is a row of zeros."""

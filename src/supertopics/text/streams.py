@@ -4,7 +4,7 @@ import itertools
 from array import array
 from collections import defaultdict
 from collections.abc import Iterator, Sequence, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -31,6 +31,10 @@ class WordStream:
     def rows(self) -> Array:
         """The text that each token belongs to."""
         return np.repeat(np.arange(len(self.lengths), dtype=np.int32), self.lengths)
+
+    def without(self, stop_words: Set[str]) -> "WordStream":
+        """The same texts, where these are no content words either."""
+        return replace(self, is_content=self.is_content & [w not in stop_words for w in self.words])
 
 
 def read_streams(

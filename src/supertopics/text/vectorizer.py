@@ -104,12 +104,7 @@ class Vectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  
 
     def fit_transform(self, X: Any, y: Any = None) -> Counts:
         """The same as `fit` and then `transform`, but reads the texts once."""
-        texts = as_texts(X)
-        self.prepare(texts)
-        streams = deque(self._streams(texts))
-        self.fit_statistics(self._statistics(streams))
-        # Each stream's memory is given up as its counts take their place.
-        return self._count(streams.popleft() for _ in range(len(streams)))[0]
+        return self._count(self._fit_and_stream(as_texts(X)))[0]
 
     def transform(self, X: Any) -> Counts:
         """Counts of shape (texts, terms). A missing or blank text gives a row of zeros."""
@@ -210,15 +205,23 @@ class Vectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  
     def count_with_ngrams(self, texts: Any) -> tuple[Counts, Array, Ngrams]:
         """As `count_with_coverage`, and every word and pair too, from one reading."""
         check_is_fitted(self)
-        blocks: list[Ngrams] = []
+        return self._count_with_ngrams(self._streams(as_texts(texts), self._too_common))
 
-        def streams() -> Iterator[WordStream]:
-            for stream in self._streams(as_texts(texts), self._too_common):
-                blocks.append(Ngrams.of_stream(stream))
-                yield stream
+    @internal
+    def fit_with_ngrams(self, texts: Any) -> tuple[Counts, Array, Ngrams]:
+        """The same as `fit` and then `count_with_ngrams`, but reads the texts once."""
+        return self._count_with_ngrams(self._fit_and_stream(as_texts(texts)))
 
-        counts, unknown = self._count(streams())
-        return counts, unknown, Ngrams.stack(blocks)
+    @internal
+    def stop_list(self) -> frozenset[str]:
+        """The words that are never counted, whether listed or found too common."""
+        return self._stop_list | self._too_common
+
+    @internal
+    def learns_every_common_word(self) -> bool:
+        """Whether a word that it doesn't know must have been rare in its texts."""
+        is_bounded = self.min_df is not None or self.max_words is not None
+        return not (self._terms_are_given or self._only_phrases or is_bounded)
 
     @internal
     def rules(self) -> TextRules:
@@ -308,6 +311,24 @@ class Vectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  
         self, texts: list[str], also_stopped: frozenset[str] = frozenset()
     ) -> Iterator[WordStream]:
         return read_streams(texts, self._rules, self._stop_list | also_stopped)
+
+    def _fit_and_stream(self, texts: list[str]) -> Iterator[WordStream]:
+        self.prepare(texts)
+        streams = deque(self._streams(texts))
+        self.fit_statistics(self._statistics(streams))
+        # Each stream's memory is given up as its counts take their place.
+        return (streams.popleft().without(self._too_common) for _ in range(len(streams)))
+
+    def _count_with_ngrams(self, streams: Iterable[WordStream]) -> tuple[Counts, Array, Ngrams]:
+        blocks: list[Ngrams] = []
+
+        def passing() -> Iterator[WordStream]:
+            for stream in streams:
+                blocks.append(Ngrams.of_stream(stream))
+                yield stream
+
+        counts, unknown = self._count(passing())
+        return counts, unknown, Ngrams.stack(blocks)
 
     def _statistics(self, streams: Iterable[WordStream]) -> TermStatistics:
         if self.vocabulary is not None:

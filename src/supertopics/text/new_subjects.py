@@ -1,0 +1,125 @@
+"""Rising words, gathered into subjects: forms of one word, and words that are used together."""
+
+import os
+from collections import Counter
+from collections.abc import Sequence, Set
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from supertopics.core.arrays import Array
+from supertopics.text.passages.sentences import sentences
+from supertopics.text.rising_words import Rises, WaveWords
+from supertopics.text.rules import TextRules
+
+_MOST_SUBJECTS, _MOST_WORDS, _MOST_CANDIDATES = 10, 10, 500
+# "Vaccine" and "vaccinated" share six letters; "order" and "ordinary" only three.
+_STEM_LETTERS = 5
+# A word joins a subject if it takes a text this part of the way from the subject's overall share
+# to certainty. Words that are merely both common, as "vaccine" and "year" are, stay near 0.
+_LEAST_PULL = 0.5
+# A subject whose first word was in fewer of the earlier texts is new, and not merely rising.
+_HARDLY_SEEN = 0.005
+_TEXTS_FOR_WORDING = 200
+# An example of about this many characters reads best.
+_EXAMPLE_LENGTH, _LONGEST_EXAMPLE = 70, 200
+
+
+@dataclass(frozen=True)
+class Subject:
+    """Something that the new texts speak of, and the earlier ones seldom or never did.
+
+    Attributes
+    ----------
+    words : those that rose most come first
+    holders : (texts,) bool, whether a text holds any of its words
+    excess : the share of the texts that hold one, less the share that was to be expected
+    share_before : of the earlier texts, at least; NaN if that isn't known
+    """
+
+    name: str
+    words: list[str]
+    holders: Array
+    excess: float
+    share_before: float
+    example: str
+
+    @property
+    def is_new(self) -> bool:
+        """False if the earlier texts had it too, only less."""
+        return not self.share_before >= _HARDLY_SEEN
+
+
+def find_subjects(
+    texts: Sequence[str], wave: WaveWords, rises: Rises, rules: TextRules
+) -> list[Subject]:
+    """The subjects of the rising words, the largest rise first."""
+    likely = np.flatnonzero(rises.likely | rises.sure)
+    ranked = sorted(likely, key=lambda column: (-rises.excess[column], wave.words[column]))
+    candidates = np.array(ranked[:_MOST_CANDIDATES], dtype=int)
+    words = [wave.words[column] for column in candidates]
+    occurs = wave.occurs[:, candidates].toarray()
+    subjects = []
+    for members in _gather(words, occurs, rises.sure[candidates]):
+        holders, columns = occurs[:, members].any(axis=1), candidates[members]
+        own = [words[member] for member in members]
+        # Each word's texts were expected to the extent that it didn't rise.
+        risen = rises.excess[columns].sum() / occurs[:, members].mean(axis=0).sum()
+        rows = np.flatnonzero(occurs[:, members[0]])[:_TEXTS_FOR_WORDING]
+        name, example = _wording([rules.clean(texts[row]) for row in rows], own, rules)
+        excess, before = float(risen * holders.mean()), float(rises.before[columns].max())
+        subjects.append(Subject(name, own[:_MOST_WORDS], holders, excess, before, example))
+    return sorted(subjects, key=lambda subject: -subject.excess)[:_MOST_SUBJECTS]
+
+
+def _gather(words: list[str], occurs: Array, can_start: Array) -> list[list[int]]:
+    """Each subject starts from the free word that rose most, and grows twice."""
+    free, groups = np.ones(len(words), dtype=bool), []
+    n_texts = occurs.sum(axis=0)
+    for first in np.flatnonzero(can_start):
+        if not free[first]:
+            continue
+        inside = free & [_is_form_of(words[first], word) for word in words]
+        for _ in range(2):
+            holders = occurs[:, inside].any(axis=1)
+            share, given_word = holders.mean(), occurs[holders].sum(axis=0) / n_texts
+            inside |= free & (given_word - share >= _LEAST_PULL * (1 - share))
+        free &= ~inside
+        groups.append([int(first), *(int(i) for i in np.flatnonzero(inside) if i != first)])
+    return groups
+
+
+def _is_form_of(first: str, second: str) -> bool:
+    shorter = min(len(first), len(second))
+    shared = len(os.path.commonprefix([first, second]))
+    is_ending = shared == shorter > 2 and abs(len(first) - len(second)) <= 2
+    return first == second or is_ending or shared >= max(_STEM_LETTERS, shorter - 2)
+
+
+def _wording(texts: list[str], words: list[str], rules: TextRules) -> tuple[str, str]:
+    """A name, which is the first word with the neighbour that it mostly has, and an example."""
+    pairs: Counter[str] = Counter()
+    examples: list[tuple[float, str]] = []
+    for text in texts:
+        found: set[str] = set()
+        for sentence in (text[start:end] for start, end in sentences(text)):
+            spoken = rules.tokenizer.words(sentence)
+            if words[0] in (own := {word for _, _, word in spoken}.intersection(words)):
+                found |= _pairs(sentence, spoken, words[0], set(words))
+                length = abs(np.log(len(sentence) / _EXAMPLE_LENGTH))
+                examples.append((min(len(own), 2) - 2 * length, " ".join(sentence.split())))
+        pairs.update(sorted(found))
+    pair, n_texts = pairs.most_common(1)[0] if pairs else ("", 0)
+    example = max(examples, default=(0, ""))[1]
+    if len(example) > _LONGEST_EXAMPLE:
+        example = f"{example[:_LONGEST_EXAMPLE]}…"
+    return pair if n_texts > len(texts) / 2 else words[0], example
+
+
+def _pairs(sentence: str, spoken: list[tuple[int, int, str]], word: str, own: Set[str]) -> set[str]:
+    return {
+        " ".join(sentence[start:end].lower().split())
+        for (start, _, first), (_, end, second) in pairwise(spoken)
+        if word in (first, second) and first != second and {first, second} <= own
+    }
