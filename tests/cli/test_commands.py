@@ -31,6 +31,7 @@ def test_fit_predict_explain_and_report(run, data, tmp_path):
 
     assert run("predict", out, data, "--out", tmp_path / "new.parquet").code == 0
     fitted = pd.read_csv(out / "documents.csv", dtype={"id": str}).drop(columns=["split", "target"])
+    fitted["themes"] = fitted["themes"].fillna("")
     pd.testing.assert_frame_equal(
         pd.read_parquet(tmp_path / "new.parquet"), fitted, atol=1e-5, check_dtype=False
     )

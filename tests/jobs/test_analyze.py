@@ -8,11 +8,11 @@ from sklearn.metrics import f1_score, r2_score
 
 import supertopics as st
 from supertopics.jobs.folder import redraw_report
-from supertopics.models import registry
+from supertopics.models.neural import pytorch
 from tests.planted import THEMES, planted_counts, tagged_tickets, tickets
 
 TICKETS = tickets()
-TOPIC_COLUMNS = ["n_words", "top_topic", "topic_0", "topic_1", "topic_2"]
+TOPIC_COLUMNS = ["n_words", "top_topic", "topic_0", "topic_1", "topic_2", "themes", "novelty"]
 pytestmark = pytest.mark.filterwarnings("ignore::supertopics.SupertopicsWarning")
 
 
@@ -50,7 +50,8 @@ def test_labels_from_a_table_to_files_and_back(tmp_path):
     assert json.loads((folder / "metrics.json").read_text(encoding="utf-8")) == metrics
     assert "My own name" in (folder / "report.html").read_text(encoding="utf-8")
     again = st.load(folder).predict_table(TICKETS["text"])
-    pd.testing.assert_frame_equal(again, documents.drop(columns=["id", "split", "target"]))
+    expected = result.documents.drop(columns=["id", "split", "target"])
+    pd.testing.assert_frame_equal(again.drop(columns="theme_My own name"), expected)
     assert "accuracy" in result._repr_html_().lower()
 
 
@@ -156,7 +157,7 @@ def test_without_a_holdout_or_a_target(tmp_path):
 
 
 def test_without_pytorch_the_model_is_slda_and_says_so(monkeypatch):
-    monkeypatch.setattr(registry, "find_spec", lambda module: None)
+    monkeypatch.setattr(pytorch, "find_spec", lambda module: None)
     metrics = analyze(model="auto").metrics
     assert metrics["model"] == "slda" and any('".[neural]"' in note for note in metrics["notes"])
 

@@ -35,11 +35,13 @@ def _supertopics(
 def fit(data: o.Data, out: o.OutFolder, **options: Any) -> None:
     """Find themes, test them on held-out rows, and write the model, tables and report."""
     from supertopics.jobs.analyze import analyze
-    from supertopics.jobs.folder import FIT_FILES, check_folder, checkpoints_in
+    from supertopics.jobs.folder import EMBEDDINGS, FIT_FILES, check_folder, checkpoints_in
 
     folder = check_folder(out, FIT_FILES, data)
-    with console.reporting(), checkpoints_in(folder) as checkpoint_dir:
-        analysis = analyze(data, checkpoint_dir=checkpoint_dir, **options)
+    with console.reporting(), checkpoints_in(folder, data, options) as checkpoint_dir:
+        analysis = analyze(
+            data, checkpoint_dir=checkpoint_dir, cache_dir=folder / EMBEDDINGS, **options
+        )
         analysis.save(folder)
     results.show_analysis(analysis, folder)
 
@@ -53,13 +55,18 @@ def predict(
         str,
         Option(help="A .csv, .tsv, .xlsx, .json, .jsonl or .parquet file, or -.", metavar="FILE"),
     ],
+    passages: Annotated[
+        bool, Option("--passages", help="A row for each sentence or clause, and not each text.")
+    ] = False,
     **options: Any,
 ) -> None:
     """Score new texts. The text and id columns are those of the fit, unless you name others."""
     from supertopics.jobs.predict import load_text_model, predict_file
 
     with console.reporting():
-        n_rows = predict_file(load_text_model(model), data, out, Settings.of(**options))
+        n_rows = predict_file(
+            load_text_model(model), data, out, Settings.of(**options), passages=passages
+        )
     if out != "-":
         console.show(f"Predictions for {n_rows:,} row{'s' * (n_rows != 1)}: {out}")
 
@@ -107,11 +114,11 @@ def compare(
     counts = [topic_count("--topics", value) for value in split_commas(topics) if value != "auto"]
     options |= {"models": split_commas(model), "topics": counts, "folds": folds}
     from supertopics.jobs import compare as comparison
-    from supertopics.jobs.folder import COMPARE_FILES, check_folder
+    from supertopics.jobs.folder import COMPARE_FILES, EMBEDDINGS, check_folder
 
     folder = check_folder(out, COMPARE_FILES, data)
     with console.reporting():
-        compared = comparison.compare(data, **options)
+        compared = comparison.compare(data, cache_dir=folder / EMBEDDINGS, **options)
         compared.save(folder)
     results.show_comparison(compared, folder)
 

@@ -57,7 +57,7 @@ def _show_scores(metrics: dict[str, Any]) -> None:
         return
     # A corpus that stayed on a cluster has baselines for a sample only, so all rows show that.
     if sample := metrics.get("sample"):
-        metrics = metrics | {"holdout": sample["holdout"], "topics_alone": None}
+        metrics = metrics | sample
     rivals = {
         metrics["model"]: metrics["holdout"],
         "its topics alone": metrics["topics_alone"] != metrics["holdout"]

@@ -12,7 +12,7 @@ from supertopics.core.targets import Target
 
 _PER_ROW = (
     *("texts", "target", "ids", "groups", "times", "controls", "segments", "index"),
-    *("has_text", "copies", "counts", "passages", "positions"),
+    *("has_text", "copies", "counts", "ngrams", "passages", "positions"),
 )
 
 
@@ -31,6 +31,7 @@ class Corpus:
     has_text : False where the text is blank; such a row is neither trained on nor scored
     copies : equal for texts that repeat each other
     counts : (rows, words) sparse
+    ngrams : every word and pair of the texts, as `text.ngrams.Ngrams`
     passages : what a model's `prepare` adds, such as embeddings; it has `take`
     positions : each row's place in the input
     parents : each label's ancestors, nearest first
@@ -51,6 +52,7 @@ class Corpus:
     has_text: Array = field(default_factory=lambda: np.empty(0, dtype=bool))
     copies: Array | None = None
     counts: Counts = None
+    ngrams: Any = None
     passages: Any = None
     positions: Array = field(default_factory=lambda: np.empty(0, dtype=int))
 
@@ -74,12 +76,19 @@ class Corpus:
 
     def take(self, rows: Array) -> Self:
         """The rows at these positions, or where this mask is true."""
+        if rows.dtype == bool and rows.all():
+            return self
         places = np.flatnonzero(rows) if rows.dtype == bool else rows
         return replace(self, **{name: _take(getattr(self, name), places) for name in _PER_ROW})
 
     def in_memory(self) -> Self:
         stored = {name: part for name, part in vars(self).items() if isinstance(part, Stored)}
         return replace(self, **{name: part.fetch() for name, part in stored.items()})
+
+    @property
+    def stored(self) -> bool:
+        """Whether the rows stay on a cluster's workers."""
+        return isinstance(self.texts, Stored)
 
     @property
     def labelled(self) -> Array:

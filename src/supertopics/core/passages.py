@@ -1,6 +1,7 @@
 """Passages with the topic that a model gives each."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -32,6 +33,19 @@ class AssignedPassages:
     probability: Array
     contribution: Array
     typicality: Array | None = None
+
+    @classmethod
+    def none(cls) -> "AssignedPassages":
+        whole, real = np.empty(0, dtype=int), np.empty(0)
+        return cls(whole, whole, whole, whole, real, real)
+
+    def take(self, rows: Array) -> "AssignedPassages":
+        """Those of the texts at the positions `rows`, which `row` then counts from 0."""
+        starts, ends = np.searchsorted(self.row, [rows, rows + 1])
+        sizes = ends - starts
+        places = np.arange(sizes.sum()) + np.repeat(ends - np.cumsum(sizes), sizes)
+        parts: dict[str, Any] = {n: p if p is None else p[places] for n, p in vars(self).items()}
+        return AssignedPassages(**parts | {"row": np.repeat(np.arange(len(rows)), sizes)})
 
     def mentions(self, n_rows: int, n_topics: int) -> Array:
         """(rows, topics) bool."""

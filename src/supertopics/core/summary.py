@@ -22,6 +22,7 @@ class TopicSummary:
     coefficients : (topics,) the predicted number for a document wholly about the topic
     stability : (topics,) from 0 to 1, agreement across independent chains or fits
     topic_vectors, label_vectors : (topics, dimensions), (labels, dimensions) in one space
+    word_lists : for each topic, the columns of the words that are shown for it, best first
     """
 
     vocabulary: list[str]
@@ -34,6 +35,7 @@ class TopicSummary:
     stability: Array | None = None
     topic_vectors: Array | None = None
     label_vectors: Array | None = None
+    word_lists: list[list[int]] | None = None
 
 
 def top_words(topic_word: Array, n_words: int) -> Array:

@@ -1,7 +1,7 @@
 """What each topic is called, and which topics are reported together as one theme."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -51,6 +51,12 @@ class Topic:
         return self.name == self.suggested_name != self.fitted_name
 
     @property
+    def named_by(self) -> str:
+        if self.named_by_language_model:
+            return "language model"
+        return "user" if self.named_by_user or self.in_codebook else "supertopics"
+
+    @property
     def themed_by_user(self) -> bool:
         if not self.theme:
             return self.named_by_user
@@ -85,6 +91,10 @@ class Themes:
     def names(self) -> list[str]:
         return [topic.name for topic in self.topics]
 
+    def renamed(self, names: Sequence[str]) -> "Themes":
+        pairs = zip(self.topics, names, strict=True)
+        return Themes(tuple(replace(topic, name=str(name)) for topic, name in pairs))
+
     def groups(self, *, by_side: bool = True) -> list[Group]:
         """In the order of their first topics, and without those that were dropped."""
         members: dict[tuple[str, str], list[int]] = {}
@@ -101,3 +111,8 @@ class Themes:
         for column, group in enumerate(groups):
             matrix[list(group.topics), column] = True
         return matrix
+
+
+def tidy_name(name: str) -> str:
+    """On one line. A bar would split it in two where themes are joined by bars."""
+    return " ".join(name.replace("|", "/").split())

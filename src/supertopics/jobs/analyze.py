@@ -12,13 +12,14 @@ from supertopics.jobs import record
 from supertopics.jobs.choice import choose_estimator
 from supertopics.jobs.counting import count_words
 from supertopics.jobs.findings import evaluate
-from supertopics.jobs.fit import Fit, keep_fit
-from supertopics.jobs.fitting import fit_rows, measure_stability
+from supertopics.jobs.fit import Fit, keep_fit, text_model
+from supertopics.jobs.fitting import fit_rows
 from supertopics.jobs.holdout import hold_out
 from supertopics.jobs.reading import open_corpus
 from supertopics.jobs.remote.sample import draw_sample
 from supertopics.jobs.remote.scoring import score_whole_corpus
 from supertopics.jobs.results import Analysis
+from supertopics.jobs.screening import screen_texts, warn_of_giveaways
 from supertopics.jobs.selection import settle_n_topics
 from supertopics.jobs.settings import Settings, taking_options
 
@@ -39,30 +40,32 @@ def analyze(data: Any, **options: Any) -> Analysis:
     """
     settings = Settings.of(**options)
     source = Path(data).expanduser().absolute() if isinstance(data, str | os.PathLike) else None
-    with config_context(transform_output="default"):
-        return evaluate(fit_model(data, settings), source)
+    with config_context(transform_output="default"), collecting_warnings() as warnings:
+        return evaluate(fit_model(data, settings), warnings, source)
 
 
 def fit_model(data: Any, settings: Settings) -> Fit:
     """All that takes training. The steps are the same for rows here and rows on a cluster."""
-    with collecting_warnings() as warnings, open_corpus(data, settings) as corpus:
-        template, model_notes = choose_estimator(settings, corpus.target)
+    with open_corpus(data, settings) as corpus:
+        corpus = screen_texts(corpus, keep_boilerplate=settings.counting.keep_boilerplate)
+        template, model_notes = choose_estimator(settings, corpus)
         split = hold_out(corpus, settings.holdout, settings.seed)
         shown = draw_sample(corpus, split, settings.seed)
-        vectorizer, corpus = count_words(corpus, split.trains, settings.counting)
+        vectorizer, corpus = count_words(corpus, split.trains, settings.counting, shown.rows)
 
         read = record.count_rows(corpus, split)
-        notes = [*record.opening_notes(corpus, read, vectorizer), *model_notes]
+        notes = [*record.opening_notes(corpus, read, vectorizer, settings.quotes), *model_notes]
         progress.say("\n".join(notes))
 
-        corpus = template.prepare(corpus, vectorizer)
-        sample, sample_split = shown.of(corpus), split.take(shown.rows)
+        sample = template.prepare(shown.of(corpus, vectorizer), vectorizer)
+        sample_split = split.take(shown.rows)
+        warn_of_giveaways(sample, sample_split.trains, vectorizer.rules())
         notes += settle_n_topics(template, sample, sample_split.trains, settings)
-        estimator = fit_rows(template, corpus, vectorizer, split.trains)
-        whole = score_whole_corpus(estimator, corpus, split, shown, settings.fitting.scheduler)
-        stability = measure_stability(
-            estimator, sample, vectorizer, sample_split.trains, settings.seed
+        estimator = fit_rows(
+            template, corpus if corpus.stored else sample, vectorizer, split.trains
         )
+        model = text_model(estimator, vectorizer, corpus, split, settings)
+        whole = score_whole_corpus(model, corpus, split, shown, settings.fitting.scheduler)
 
-    about = record.describe(corpus, read, notes + warnings, settings, vectorizer, estimator)
-    return keep_fit(estimator, vectorizer, sample, sample_split, stability, about, settings, whole)
+    about = record.describe(corpus, read, notes, settings, vectorizer, estimator)
+    return keep_fit(model, sample, sample_split, about, settings, whole)

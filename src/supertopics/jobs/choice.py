@@ -2,17 +2,19 @@
 
 from sklearn.base import clone, is_classifier, is_regressor
 
-from supertopics.core.errors import InputError, install_command, warn
+from supertopics.core.corpus import Corpus
+from supertopics.core.errors import InputError, warn
 from supertopics.core.options import spell
 from supertopics.core.targets import Target
+from supertopics.jobs.codebook import read_codebook
 from supertopics.jobs.settings import OPTIONS, Settings
 from supertopics.models.base import TopicModel
 from supertopics.models.registry import MODELS, ModelEntry, entry_of, estimator_names
 
 
-def choose_estimator(settings: Settings, target: Target | None) -> tuple[TopicModel, list[str]]:
+def choose_estimator(settings: Settings, corpus: Corpus) -> tuple[TopicModel, list[str]]:
     """An unfitted estimator with the options applied, and notes on the choice."""
-    notes: list[str] = []
+    target, notes = corpus.target, list[str]()
     if isinstance(settings.model, TopicModel):
         estimator: TopicModel = clone(settings.model)
         if type(estimator).__name__ not in estimator_names():
@@ -23,8 +25,7 @@ def choose_estimator(settings: Settings, target: Target | None) -> tuple[TopicMo
     else:
         estimator = _estimator_of(MODELS[settings.model], target)
     _check_target(estimator, target)
-    _apply_options(estimator, settings)
-    return estimator, notes
+    return estimator, notes + _apply_options(estimator, settings, corpus)
 
 
 def default_models(settings: Settings, target: Target | None) -> list[ModelEntry]:
@@ -50,14 +51,11 @@ def _automatic(settings: Settings, target: Target | None) -> tuple[ModelEntry, l
     # Where no model has all the options, the one for the target says which it lacks.
     candidates = candidates or default_models(Settings(), target)
     best = candidates[0]
-    chosen = next((entry for entry in candidates if entry.is_installed()), best)
-    if chosen is best or best.extra is None:
-        return chosen, []
+    chosen = next((entry for entry in candidates if not entry.obstacle()), best)
     note = (
-        f"{best.extra.title} is not installed, so the model is {chosen.title} and not "
-        f"{best.title}. For {best.title}, run {install_command(best.extra.name)}."
+        f"{best.obstacle()}, so the model is {chosen.title} and not {best.title}. {best.remedy()}"
     )
-    return chosen, [note]
+    return chosen, [] if chosen is best else [note]
 
 
 def _estimator_of(entry: ModelEntry, target: Target | None) -> TopicModel:
@@ -100,15 +98,22 @@ def _check_target(estimator: TopicModel, target: Target | None) -> None:
         )
 
 
-def _apply_options(estimator: TopicModel, settings: Settings) -> None:
+def _apply_options(estimator: TopicModel, settings: Settings, corpus: Corpus) -> list[str]:
+    """Returns notes on the files that were read for it."""
     entry, own = entry_of(estimator), estimator.get_params(deep=False)
     for name in sorted(_exclusive_options(settings) - set(entry.options)):
         models = " or ".join(spell("model", e.name) for e in MODELS.values() if name in e.options)
         raise InputError(f"{spell(name).removesuffix('=')} is for {models}, not {entry.name}.")
-    given = settings.fitting.given()
+    given, notes = settings.fitting.given(), []
+    if "codebook" in given:
+        given["codebook"], note = read_codebook(given["codebook"], settings.reading.encoding)
+        notes.append(note)
     if given.get("topics") == "auto":
         del given["topics"]
     parameters = {OPTIONS[name].parameter or name: value for name, value in given.items()}
+    if corpus.parents is not None:
+        parameters["parents"] = dict(corpus.parents)
     if own["random_state"] is None:
         parameters["random_state"] = settings.seed
     estimator.set_params(**{name: value for name, value in parameters.items() if name in own})
+    return notes

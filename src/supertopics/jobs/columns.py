@@ -13,7 +13,7 @@ from supertopics.tables import read_corpus
 
 def column_keys(settings: Settings) -> dict[str, list[str | int]]:
     """The columns of a table that each option names."""
-    keys, repeatable = {}, ("text", "target", "control")
+    keys, repeatable = {}, ("text", "target", "control", "segment", "parent")
     for option in (*repeatable, "id", "group", "time"):
         value = getattr(settings, option)
         several = option in repeatable and isinstance(value, list | tuple | pd.Index)

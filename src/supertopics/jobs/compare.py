@@ -11,14 +11,15 @@ import numpy as np
 import pandas as pd
 from sklearn import config_context
 
-from supertopics.core.corpus import Corpus
 from supertopics.core import progress
+from supertopics.core.corpus import Corpus
 from supertopics.core.errors import InputError
 from supertopics.core.options import spell
 from supertopics.jobs import folder as files
 from supertopics.jobs import record
 from supertopics.jobs.choice import choose_estimator, default_models
 from supertopics.jobs.reading import read_data
+from supertopics.jobs.screening import screen_texts
 from supertopics.jobs.selection import candidate_topic_counts, shared_folds, try_candidates
 from supertopics.jobs.settings import OPTIONS, Settings, taking_options
 from supertopics.models.base import TopicModel
@@ -90,11 +91,10 @@ def compare(
     for n_topics in topic_counts:
         check_topics(spell("topics"), n_topics)
     corpus = read_data(data, settings)
+    corpus = screen_texts(corpus, keep_boilerplate=settings.counting.keep_boilerplate)
     names = [models] if isinstance(models, str | TopicModel) else models
     names = names or _default_names(corpus, settings)
-    templates = [
-        choose_estimator(replace(settings, model=name), corpus.target)[0] for name in names
-    ]
+    templates = [choose_estimator(replace(settings, model=name), corpus)[0] for name in names]
     if len({type(template) for template in templates}) < len(templates):
         raise InputError("Each kind of model may be listed once, since the table goes by its name.")
     progress.say("\n".join([*corpus.notes, record.task_note(corpus)]))
@@ -112,4 +112,4 @@ def compare(
 def _default_names(corpus: Corpus, settings: Settings) -> list[str]:
     """Those that are installed or, if none is, those whose error says what to install."""
     entries = default_models(settings, corpus.target)
-    return [entry.name for entry in [e for e in entries if e.is_installed()] or entries] or ["auto"]
+    return [entry.name for entry in [e for e in entries if not e.obstacle()] or entries] or ["auto"]

@@ -5,28 +5,30 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
-from supertopics.core.arrays import Array, Counts
+from supertopics.core.arrays import Array
 from supertopics.core.corpus import Corpus
-from supertopics.jobs.remote.texts import RemoteTexts
 from supertopics.jobs.settings import WordOptions
 from supertopics.text import Vectorizer
+from supertopics.text.ngrams import Ngrams, count_ngrams
 
 
-def count_words(corpus: Corpus, trains: Array, options: WordOptions) -> tuple[Vectorizer, Corpus]:
+def count_words(
+    corpus: Corpus, trains: Array, options: WordOptions, sample: Array | None = None
+) -> tuple[Vectorizer, Corpus]:
+    """Of texts that stay on a cluster, only the rows of `sample` may be brought here."""
     vectorizer = Vectorizer(**vars(options))
     if corpus.texts is None:
         return vectorizer.fit([""]), corpus
-    if isinstance(corpus.texts, RemoteTexts):
-        counts = corpus.texts.fit_and_count(vectorizer, trains)
-    else:
-        counts = _fit_and_count(corpus.texts, vectorizer, trains)
-    return vectorizer, replace(corpus, counts=counts)
-
-
-def _fit_and_count(texts: list[str], vectorizer: Vectorizer, trains: Array) -> Counts:
+    if corpus.stored and sample is not None:
+        counts = corpus.texts.fit_and_count(vectorizer, trains, sample[trains[sample]])
+        return vectorizer, replace(corpus, counts=counts)
     own, others = np.flatnonzero(trains), np.flatnonzero(~trains)
-    learnt = vectorizer.fit_transform([texts[row] for row in own])
-    if not len(others):
-        return learnt
-    stacked = sparse.vstack([learnt, vectorizer.transform([texts[row] for row in others])], "csr")
-    return stacked[np.argsort(np.concatenate([own, others]))]
+    texts = [corpus.texts[row] for row in own]
+    parts = [
+        (vectorizer.fit_transform(texts), None, count_ngrams(texts, vectorizer.rules())),
+        vectorizer.count_with_ngrams([corpus.texts[row] for row in others]),
+    ]
+    order = np.argsort(np.concatenate([own, others]))
+    counts = sparse.vstack([counts for counts, _, _ in parts], format="csr")[order]
+    ngrams = Ngrams.stack(ngrams for _, _, ngrams in parts).take(order)
+    return vectorizer, replace(corpus, counts=counts, ngrams=ngrams)

@@ -1,28 +1,31 @@
 """A kept fit: all that it takes to evaluate and draw a model again without training."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from supertopics.core.arrays import Array
 from supertopics.core.corpus import Corpus
+from supertopics.core.passages import AssignedPassages
 from supertopics.core.predictions import Predictions
 from supertopics.core.splits import Split
 from supertopics.core.summary import TopicSummary
+from supertopics.core.themes import Themes, Topic
+from supertopics.evaluation.novelty import Novelty
 from supertopics.evaluation.scored import ScoredCorpus
+from supertopics.jobs.fitting import SecondFit
 from supertopics.jobs.remote.scoring import WholeCorpus
 from supertopics.jobs.settings import Settings
 from supertopics.models.base import LOCAL_PARAMETERS, TopicModel
+from supertopics.models.bounds import Bounds
 from supertopics.models.fit_record import FitRecord
 from supertopics.models.predictions import (
     in_the_targets_terms,
-    predict_from_topics,
-    predict_rows,
 )
 from supertopics.models.text_model import TextModel
 from supertopics.text import Vectorizer
-from supertopics.text.naming import name_topics
+from supertopics.text.names import describe_topics
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,7 @@ class Fit:
     """
     Attributes
     ----------
+    examples : a short, typical passage for each topic
     scored : the rows that are evaluated: all, or a sample of a corpus on a cluster
     predictions : for those rows, over the model's own labels
     about : the part of metrics.json that is not a measurement
@@ -39,6 +43,7 @@ class Fit:
 
     model: TextModel
     summary: TopicSummary
+    examples: list[str]
     scored: ScoredCorpus
     predictions: Predictions
     about: dict[str, Any]
@@ -46,37 +51,78 @@ class Fit:
     whole: WholeCorpus | None = None
 
 
+def text_model(
+    estimator: TopicModel, vectorizer: Vectorizer, corpus: Corpus, split: Split, settings: Settings
+) -> TextModel:
+    """The fitted pair, ready for raw texts like the corpus's."""
+    taught = corpus.target and corpus.target.take(split.trains & corpus.labelled)
+    ends = getattr(taught, "bounds", lambda: None)()
+    record = FitRecord(
+        _remembered_reading(corpus, settings),
+        bounds=None if ends is None else Bounds(*ends),
+        parents=corpus.parents,
+    )
+    columns: dict[str, Any] = {"text_columns": corpus.text_columns, "id_column": corpus.id_column}
+    return TextModel(vectorizer, estimator, **columns).with_record(record)
+
+
 def keep_fit(
-    estimator: TopicModel,
-    vectorizer: Vectorizer,
+    model: TextModel,
     corpus: Corpus,
     split: Split,
-    stability: Array,
     about: dict[str, Any],
     settings: Settings,
     whole: WholeCorpus | None,
 ) -> Fit:
-    """Score the rows, describe and name the topics, and make the model ready for raw texts."""
-    said = predict_rows(estimator, corpus)
-    alone = predict_from_topics(estimator, corpus.take(split.held_out))
+    """Score the rows, describe and name the topics, and calibrate novelty."""
+    estimator = model.estimator
+    second = SecondFit(estimator, corpus, model.vectorizer, split, settings.seed)
+    said, alone = model.infer(corpus), model.infer_from_topics(corpus.take(split.held_out))
     scored = ScoredCorpus(
         corpus,
         split,
         in_the_targets_terms(corpus, estimator, said),
         alone and in_the_targets_terms(corpus, estimator, alone),
+        estimator.assign_passages(corpus),
         seed=settings.seed,
     )
     shares = said.shares.mean(axis=0, where=(corpus.n_words > 0)[:, None])
-    summary = _summarise(estimator, vectorizer, shares, stability)
+    summary = _summarise(estimator, model.vectorizer, shares, second.stability())
+    summary, themes, examples = _name_topics(model, summary, scored, settings.quotes)
+    strangeness = second.unseen_strangeness(said)
+    record = replace(
+        model.record(),
+        themes=themes,
+        novelty=None if strangeness is None else Novelty.calibrate(strangeness),
+    )
     estimator.set_params(**dict.fromkeys(set(LOCAL_PARAMETERS) & set(estimator.get_params(False))))
-    model = TextModel(
-        vectorizer,
-        estimator,
-        topic_names=name_topics(summary),
-        text_columns=corpus.text_columns,
-        id_column=corpus.id_column,
-    ).with_record(FitRecord(_remembered_reading(corpus, settings)))
-    return Fit(model, summary, scored, said, about, settings.quotes, whole)
+    return Fit(
+        model.with_record(record), summary, examples, scored, said, about, settings.quotes, whole
+    )
+
+
+def _name_topics(
+    model: TextModel, summary: TopicSummary, scored: ScoredCorpus, quotes: bool
+) -> tuple[TopicSummary, Themes, list[str]]:
+    """The summary with its word lists, the themes, and the examples."""
+    texts, blanks = scored.corpus.texts, [""] * len(summary.topic_word)
+    codes = list(getattr(model.estimator, "topic_codes_", blanks))
+    found = describe_topics(
+        summary,
+        model.vectorizer,
+        texts or [""] * len(scored.corpus),
+        np.flatnonzero(scored.split.trains),
+        (scored.passages or AssignedPassages.none()).take,
+        quotes=quotes and texts is not None,
+        subjects=getattr(model.estimator, "topic_subjects_", None),
+        codes=codes,
+    )
+    sides = getattr(model.estimator, "topic_sides_", blanks)
+    topics = (
+        Topic.fitted(name, theme, str(side), coded=bool(code))
+        for name, theme, side, code in zip(found.names, found.themes, sides, codes, strict=True)
+    )
+    return replace(summary, word_lists=found.word_lists), Themes(tuple(topics)), found.examples
 
 
 def _remembered_reading(corpus: Corpus, settings: Settings) -> dict[str, Any]:

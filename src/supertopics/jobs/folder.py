@@ -4,11 +4,13 @@ import json
 import os
 import re
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
 from typing import Any
+
+import joblib
 
 from supertopics.core.atomic import check_replaceable, explaining_write_errors
 from supertopics.core.errors import InputError, warn
@@ -23,7 +25,7 @@ DOCUMENTS, TOPICS, EFFECTS = "documents.csv", "topics.csv", "effects.csv"
 # In each set, the first file shows who wrote the others.
 FIT_FILES = (METRICS, REPORT_DATA, MODEL_FILE, REPORT, DOCUMENTS, TOPICS, EFFECTS)
 COMPARE_FILES = ("comparison.json", "comparison.csv", "comparison.png")
-CHECKPOINTS = ".supertopics-checkpoints"
+CHECKPOINTS, EMBEDDINGS = ".supertopics-checkpoints", ".supertopics-embeddings"
 _CHECKPOINT_NAME = re.compile(r"[0-9a-f]{32}(\.npz|\.[0-9a-f]{32}\.part)")
 
 
@@ -105,15 +107,19 @@ def keep_edited_names(folder: Path, staging: Path, names: list[str]) -> None:
 
 
 @contextmanager
-def checkpoints_in(folder: Path) -> Iterator[Path]:
-    """A place for checkpoints, which stay if the work is interrupted and go once it is saved."""
-    place = folder / CHECKPOINTS
+def checkpoints_in(folder: Path, data: str, options: Mapping[str, Any]) -> Iterator[Path]:
+    """A place for checkpoints, which stay if the work is interrupted and go once it is saved.
+
+    Each fit has its own, so that it never clears away those of another.
+    """
+    deciding = {name: value for name, value in options.items() if name not in ("jobs", "scheduler")}
+    place = folder / CHECKPOINTS / joblib.hash([os.path.realpath(data), deciding])
     made = [parent for parent in (place, *place.parents) if not parent.exists()]
     try:
         yield place
         _discard(file for file in place.glob("*") if _CHECKPOINT_NAME.fullmatch(file.name))
     finally:
-        for empty in [place, *made[1:]]:
+        for empty in dict.fromkeys([place, place.parent, *made]):
             with suppress(OSError):
                 empty.rmdir()
 

@@ -10,9 +10,9 @@ import pandas as pd
 from supertopics.core import progress
 from supertopics.core.errors import InputError
 from supertopics.jobs.settings import Settings
-from supertopics.models.predictions import predict_rows
+from supertopics.models.coverage import Coverage
 from supertopics.models.storage import load
-from supertopics.models.text_model import Coverage, TextModel
+from supertopics.models.text_model import TextModel
 from supertopics.tables import check_writable, read_corpus_batches, write_table_batches
 
 
@@ -26,8 +26,10 @@ def load_text_model(path: str | os.PathLike[str]) -> TextModel:
     return model
 
 
-def predict_file(model: TextModel, data: str, out: str, settings: Settings) -> int:
-    """Write the predictions to `out`, and return how many rows there were."""
+def predict_file(
+    model: TextModel, data: str, out: str, settings: Settings, *, passages: bool = False
+) -> int:
+    """Write the predictions to `out`, and return how many rows were read."""
     check_writable(out)
     paths = [Path(name).expanduser() for name in (data, out) if name != "-"]
     if len(paths) == 2 and all(path.exists() for path in paths) and paths[0].samefile(paths[1]):
@@ -52,16 +54,14 @@ def predict_file(model: TextModel, data: str, out: str, settings: Settings) -> i
             options=options,
             id_optional=id is None,
         ):
-            rows = model.read(corpus, coverage)
-            table = model.table_of(rows, predict_rows(model.estimator, rows))
-            table["row"] += n_rows
-            n_rows, notes = n_rows + len(table), corpus.notes
-            advance(len(table))
-            yield table
+            rows = model.read(replace(corpus, positions=corpus.positions + n_rows), coverage)
+            n_rows, notes = n_rows + len(rows), corpus.notes
+            yield model.passages_of(rows) if passages else model.table_of(rows, model.infer(rows))
+            advance(len(rows))
 
     with progress.task("Scoring rows") as advance, progress.reporting_to(None):
         write_table_batches(tables(advance), out)
-    if notes:
+    if notes := notes + coverage.notes():
         progress.say("\n".join(notes))
     coverage.warn_if_poor()
     return n_rows

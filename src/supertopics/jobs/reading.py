@@ -1,4 +1,4 @@
-"""From whatever the user gave as data to a corpus that is ready to split."""
+"""From whatever the user gave as data to a corpus."""
 
 import os
 from collections.abc import Iterator
@@ -13,16 +13,12 @@ from scipy import sparse
 from supertopics.core.arrays import Counts
 from supertopics.core.corpus import Corpus
 from supertopics.core.errors import InputError
-from supertopics.core.splits import row_identities
-from supertopics.core.terminal import listed
 from supertopics.jobs.choice import intended_model
 from supertopics.jobs.columns import column_keys, read_columns
 from supertopics.jobs.remote.survey import find_folder, take_survey
 from supertopics.jobs.settings import Settings
-from supertopics.models.base import NO_LABELS
 from supertopics.models.running.cluster import open_cluster
 from supertopics.tables import corpus_from_values
-from supertopics.text import text_fingerprints
 
 
 @contextmanager
@@ -34,28 +30,16 @@ def open_corpus(data: Any, settings: Settings) -> Iterator[Corpus]:
         yield read_data(data, settings)
         return
     with open_cluster(fitting.scheduler, fitting.jobs) as executor:
-        yield _checked(take_survey(folder, settings, executor))
+        yield take_survey(folder, settings, executor)
 
 
 def read_data(data: Any, settings: Settings) -> Corpus:
     """From a path, a table, texts, or counts with a vocabulary."""
     if (counts := _ready_counts(data, settings)) is not None:
         corpus = _from_values([""] * counts.shape[0], settings)
-        found = {"has_text": counts.getnnz(axis=1) > 0, "copies": row_identities(counts)}
-        return _checked(replace(corpus, texts=None, counts=counts, source="the counts", **found))
-    corpus = _from_table(data, settings) if _is_table(data) else _from_values(data, settings)
-    return _checked(replace(corpus, copies=text_fingerprints(corpus.texts)))
-
-
-def _checked(corpus: Corpus) -> Corpus:
-    if not corpus.has_text.any():
-        where = f" in {listed(corpus.text_columns)}" if corpus.text_columns else ""
-        raise InputError(f"There is no usable text: every row of {corpus.source} is blank{where}.")
-    if corpus.target is None:
-        return corpus
-    if not corpus.labelled.any():
-        raise InputError(f"No row has both a text and a target. {NO_LABELS}")
-    return replace(corpus, target=corpus.target.among(corpus.has_text))
+        has_text = counts.getnnz(axis=1) > 0
+        return replace(corpus, texts=None, counts=counts, has_text=has_text, source="the counts")
+    return _from_table(data, settings) if _is_table(data) else _from_values(data, settings)
 
 
 def _from_values(texts: Any, settings: Settings) -> Corpus:

@@ -13,6 +13,7 @@ from supertopics.core.terminal import counted
 from supertopics.core.version import __version__
 from supertopics.jobs.settings import Settings
 from supertopics.models.base import TopicModel
+from supertopics.models.coverage import no_known_word_notes
 from supertopics.models.registry import entry_of
 from supertopics.text import Vectorizer
 
@@ -42,8 +43,19 @@ def count_rows(corpus: Corpus, split: Split) -> dict[str, Any]:
     }
 
 
-def opening_notes(corpus: Corpus, read: dict[str, Any], vectorizer: Vectorizer) -> list[str]:
-    return [reading_note(corpus, read), *corpus.notes, task_note(corpus), *vectorizer.notes()]
+def opening_notes(
+    corpus: Corpus, read: dict[str, Any], vectorizer: Vectorizer, quotes: bool
+) -> list[str]:
+    unread = corpus.has_text & (corpus.counts.getnnz(axis=1) == 0)
+    return [
+        *(
+            reading_note(corpus, read),
+            *corpus.notes,
+            task_note(corpus),
+        ),
+        *vectorizer.notes(quotes=quotes),
+        *no_known_word_notes(int(unread.sum()), read["with_text"]),
+    ]
 
 
 def reading_note(corpus: Corpus, read: dict[str, Any]) -> str:
@@ -102,9 +114,15 @@ def describe(
     if isinstance(estimator.random_state, int) and estimator.random_state != settings.seed:
         used["random_state"] = estimator.random_state
     fitted = {k: value for k, value in estimator.fitted_settings().items() if k != "n_topics"}
+    entry = entry_of(estimator)
     return {
         "source": corpus.source,
-        "model": entry_of(estimator).name,
+        "model": entry.name,
+        "model_title": entry.title,
+        "model_method": entry.method,
+        "model_source": entry.citation,
+        "mention": estimator.mention_rule,
+        "unsupported_codes": list(getattr(estimator, "unsupported_codes_", ())),
         "task_reason": task_note(corpus),
         "split": split_note(corpus, read["holdout"]),
         "read": read,

@@ -12,11 +12,11 @@ from supertopics.core.arrays import Array
 from supertopics.core.corpus import Corpus
 from supertopics.core.errors import InputError, collecting_warnings
 from supertopics.core.predictions import Predictions
-from supertopics.core.splits import Fold, scored_folds, training_folds
+from supertopics.core.splits import Fold
 from supertopics.evaluation.alignment import topic_stability
 from supertopics.evaluation.coherence import npmi, topic_diversity
 from supertopics.jobs.counting import count_words
-from supertopics.jobs.fitting import fit_rows, sample_rows
+from supertopics.jobs.fitting import fit_rows, sample_rows, teachable_folds
 from supertopics.jobs.settings import Settings
 from supertopics.models.base import TopicModel, default_n_topics
 from supertopics.models.predictions import in_the_targets_terms, predict_from_topics, predict_rows
@@ -36,16 +36,8 @@ def candidate_topic_counts(corpus: Corpus, n_rows: int) -> list[int]:
 
 
 def shared_folds(corpus: Corpus, rows: Array, n_folds: int, seed: int) -> list[Fold]:
-    """Positions in the corpus. As with a holdout, no text is on both sides."""
-    part = corpus.take(rows)
-    known = np.ones(len(rows), dtype=bool) if part.target is None else part.labelled
-    keys = {"strata": part.strata, "groups": part.split_keys, "copies": part.copies}
-    cuts = training_folds(len(rows), n_folds, **keys, labelled=known, seed=seed)
-    folds = [
-        (rows[train], rows[validate])
-        for train, validate in scored_folds(cuts, known)
-        if part.target is None or part.target.can_teach(train)
-    ]
+    """Positions in the corpus."""
+    folds = teachable_folds(corpus, rows, n_folds, seed)
     if not folds:
         raise InputError(
             "There are too few distinct texts, groups or times to compare fits on. "

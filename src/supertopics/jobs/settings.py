@@ -8,7 +8,7 @@ from functools import partial
 from numbers import Real
 from typing import Any, TypeVar
 
-from supertopics.core.errors import InputError
+from supertopics.core.errors import InputError, MissingExtraError
 from supertopics.core.options import ReadOptions, spell
 from supertopics.core.options.declaring import Option, option, options_of
 from supertopics.jobs import typed_values
@@ -30,8 +30,8 @@ def _check_model(name: str, value: Any) -> None:
 
     if not isinstance(value, TopicModel):
         check_choice(name, value, ("auto", *MODELS))
-        if value != "auto":
-            MODELS[value].require_extra(needed_for=spell("model", value))
+        if value != "auto" and (obstacle := MODELS[value].obstacle()):
+            raise MissingExtraError(f"{obstacle}. {MODELS[value].remedy()}")
 
 
 def _check_topics(name: str, value: Any) -> None:
@@ -65,6 +65,12 @@ class ModelOptions:
         parse=typed_values.topic_count,
         parameter="n_topics",
     )
+    encoder: Any = option(
+        "The sentence encoder of the passage model: a hub name or a folder.", "NAME"
+    )
+    codebook: Any = option(
+        "A table of theme and description. The other topics are discovered.", "FILE"
+    )
     word_vectors: Any = option("A GloVe or word2vec text file, for the neural models.", "FILE")
     shards: int | None = option(
         "Parts that parallel sLDA divides the documents into.",
@@ -90,6 +96,7 @@ class ModelOptions:
     checkpoint_dir: Any = option(
         "A folder from which an interrupted fit resumes.", typed=None, commands=_FIT
     )
+    cache_dir: Any = option("A folder that keeps the texts' embeddings for a rerun.", typed=None)
 
     def given(self) -> dict[str, Any]:
         """Those that differ from their defaults."""
@@ -130,6 +137,11 @@ class WordOptions:
         "N",
         parse=typed_values.frequency,
     )
+    keep_boilerplate: bool = option(
+        "Whether repeated footers, prefixes, handles and placeholders count as words.",
+        typed=bool,
+        default=False,
+    )
     vocabulary: Any = option("Count exactly these terms. Ready counts need it.", typed=None)
 
 
@@ -165,6 +177,15 @@ class Settings:
     time: Any = option("Hold out the latest rows by this column.", "COL")
     control: Any = option(
         "Estimate effects given these columns.", "COL", typed=list[str], commands=_FIT
+    )
+    segment: Any = option(
+        "Compare the themes between the groups of these columns.",
+        "COL",
+        typed=list[str],
+        commands=_FIT,
+    )
+    parent: Any = option(
+        "The columns of each label's broader categories, nearest first.", "COL", typed=list[str]
     )
     seed: int = option(
         "The same seed gives the same result.", "N", typed=int, default=0, check=_check_seed

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -16,13 +16,14 @@ from supertopics.core.corpus import Corpus
 from supertopics.core.errors import InputError
 from supertopics.core.internal import internal
 from supertopics.core.labels import LabelForm, Labels, as_label_array, decode_labels, encode_labels
+from supertopics.core.passages import AssignedPassages
 from supertopics.core.predictions import Predictions
 from supertopics.core.state import SavedState, State
 from supertopics.models.checks import MAX_TOPICS, check_length
 from supertopics.text import Vectorizer
 
 # These say how one machine shared out the work. They are no part of a model, and are not saved.
-LOCAL_PARAMETERS = ("n_jobs", "scheduler", "checkpoint_dir")
+LOCAL_PARAMETERS = ("n_jobs", "scheduler", "checkpoint_dir", "cache_dir")
 NO_LABELS = (
     "No document has a target. For topics without one, use an unsupervised model: "
     "ETM, ECRTM or ProdLDA."
@@ -57,6 +58,10 @@ class TopicModel(TransformerMixin, BaseEstimator, ABC):  # type: ignore[misc]
     overrides them, and `_predict`.
     """
 
+    # For the report.
+    mention_rule: ClassVar[str] = (
+        "A text mentions a topic if one of its sentences or clauses is assigned to it."
+    )
     n_topics: int | None
     random_state: Any
     topic_word_: Array
@@ -111,6 +116,14 @@ class TopicModel(TransformerMixin, BaseEstimator, ABC):  # type: ignore[misc]
     def contributions(self, corpus: Corpus, output: int) -> Contributions:
         """Take apart one row's predicted number, or its logit for the label at `output`."""
         return self._contributions(self._check_counts(corpus.counts), output)
+
+    @internal
+    def assign_passages(self, corpus: Corpus, output: int | None = None) -> AssignedPassages | None:
+        """The passages of prepared rows, if they have texts.
+
+        Contributions are to the label at `output`, or else to each row's likeliest.
+        """
+        return None
 
     @internal
     def fitted_settings(self) -> dict[str, Any]:

@@ -1,7 +1,6 @@
 """The topics and words behind one prediction."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,14 @@ from supertopics.core.corpus import Corpus
 from supertopics.core.errors import InputError
 from supertopics.core.terminal import listed
 from supertopics.models.base import Contributions, TopicClassifier, TopicModel
-from supertopics.models.predictions import predict_from_topics, predict_rows, predicted_values
+from supertopics.models.columns import passages_table
+from supertopics.models.fit_record import FitRecord
+from supertopics.models.predictions import (
+    assign_passages,
+    predict_from_topics,
+    predict_rows,
+    predicted_values,
+)
 
 _WORDS_PER_TOPIC = 6
 
@@ -31,6 +37,7 @@ class Explanation:
     topics : `topic`, `name`, `share`, `contribution`, and the text's `words` in that topic
     words : `word`, `count`, its `topic`, and `direct`, what it adds without passing through topics
     topics_alone : what the topics would predict without that direct part; None if there is none
+    passages : the text's rows of `predict_passages`, with their contributions to this score
     """
 
     prediction: Any
@@ -41,17 +48,15 @@ class Explanation:
     topics: pd.DataFrame
     words: pd.DataFrame
     topics_alone: Any
+    passages: pd.DataFrame = field(default_factory=pd.DataFrame)
 
 
 def explain(
-    estimator: TopicModel,
-    corpus: Corpus,
-    vocabulary: Array,
-    topic_names: Sequence[str],
-    label: Any = None,
+    estimator: TopicModel, record: FitRecord, corpus: Corpus, vocabulary: Array, label: Any = None
 ) -> Explanation:
     """For the one row of `corpus`. `label` is by default the likeliest."""
-    predictions, probability = predict_rows(estimator, corpus), None
+    assert record.themes is not None
+    predictions, probability, column = predict_rows(estimator, corpus), None, None
     if isinstance(estimator, TopicClassifier) and predictions.output is not None:
         chances = predictions.output[0]
         column = int(chances.argmax()) if label is None else _column_of(label, estimator.classes_)
@@ -62,6 +67,10 @@ def explain(
     else:
         raise InputError(f"This model has no labels, so it can't explain the label {label!r}.")
     alone = predict_from_topics(estimator, corpus)
+    if (bounds := record.bounds) is not None:
+        factor = bounds.shrinkage(np.array(_score(parts)), np.array(parts.baseline))
+        parts = replace(parts, topics=parts.topics * factor, direct=parts.direct * factor)
+        predictions, alone = bounds.keep(predictions), alone and bounds.keep(alone)
     words = pd.DataFrame(
         {
             "word": vocabulary[parts.words],
@@ -72,8 +81,8 @@ def explain(
     )
     topics = pd.DataFrame(
         {
-            "topic": np.arange(len(topic_names)),
-            "name": topic_names,
+            "topic": np.arange(len(record.themes)),
+            "name": record.themes.names,
             "share": predictions.shares[0],
             "contribution": parts.topics,
             "words": [_words_in(tokens, words) for tokens in parts.word_topics.T],
@@ -88,6 +97,9 @@ def explain(
         topics=_largest_first(topics, ["contribution", "share"]),
         words=_largest_first(words, ["direct", "count"]),
         topics_alone=None if alone is None else _first(predicted_values(estimator, alone)),
+        passages=passages_table(
+            record.themes, corpus, assign_passages(estimator, bounds, corpus, column)
+        ).drop(columns="row"),
     )
 
 

@@ -1,15 +1,14 @@
-"""What any estimator says about some rows, as plain arrays and as the documents table."""
-
-from typing import Any
+"""What any estimator says about some rows."""
 
 import numpy as np
-import pandas as pd
 
 from supertopics.core.arrays import Array
 from supertopics.core.corpus import Corpus
 from supertopics.core.labels import LabelForm, decode_labels
+from supertopics.core.passages import AssignedPassages
 from supertopics.core.predictions import Predictions
 from supertopics.models.base import TopicClassifier, TopicModel
+from supertopics.models.bounds import Bounds
 
 # Checking counts copies them, so a large corpus is scored a part at a time.
 _ROWS_AT_ONCE = 50_000
@@ -42,22 +41,12 @@ def predicted_values(estimator: TopicModel, predictions: Predictions) -> Array |
     return decode_labels(predictions.chosen, estimator.classes_, form)
 
 
-def documents_table(estimator: TopicModel, corpus: Corpus, said: Predictions) -> pd.DataFrame:
-    """The columns of documents.csv, less `split` and `target`."""
-    columns: dict[str, Any] = {"row": corpus.positions + 1}
-    if corpus.ids is not None:
-        columns["id"] = corpus.ids
-    values = predicted_values(estimator, said)
-    columns["prediction"] = np.full(len(corpus), None) if values is None else values
-    if isinstance(estimator, TopicClassifier):
-        chances, chosen = said.output, said.chosen
-        assert chances is not None and chosen is not None
-        # With several labels, a row is as sure as its least sure yes or no.
-        sureness = np.where(chosen, chances, 1 - chances if estimator.is_multilabel() else 1.0)
-        columns["confidence"] = sureness.min(axis=1, initial=1.0)
-        for label, column in zip(estimator.classes_.tolist(), chances.T, strict=True):
-            columns[f"probability_{label}"] = column
-    columns["n_words"] = corpus.n_words.round().astype(int)
-    columns["top_topic"] = said.shares.argmax(axis=1)
-    topics = pd.DataFrame(said.shares, columns=estimator.get_feature_names_out(), copy=False)
-    return pd.concat([pd.DataFrame(columns), topics], axis=1)
+def assign_passages(
+    estimator: TopicModel, bounds: Bounds | None, corpus: Corpus, output: int | None = None
+) -> AssignedPassages:
+    """With contributions that add up to what is predicted within `bounds`."""
+    passages = estimator.assign_passages(corpus, output) if len(corpus) else None
+    if passages is None:
+        return AssignedPassages.none()
+    scores = None if bounds is None else predict_rows(estimator, corpus).output
+    return passages if bounds is None or scores is None else bounds.keep_passages(passages, scores)

@@ -1,12 +1,11 @@
 """An entry for each model. Its estimators are imported only when they are asked for."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from importlib import import_module
-from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
-from supertopics.core.errors import import_extra
+from supertopics.core.errors import install_command
 
 if TYPE_CHECKING:
     from supertopics.models.base import TopicModel
@@ -14,11 +13,10 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Extra:
-    """An optional install: its name, the module that it brings, and that in words."""
+    """An optional install. `obstacle` gives a clause on why it can't be used here, or None."""
 
     name: str
-    module: str
-    title: str
+    obstacle: Callable[[], str | None]
 
 
 @dataclass(frozen=True)
@@ -35,6 +33,7 @@ class ModelEntry:
     defaults : parameters that a job sets when it makes the estimator itself
     automatic : whether `auto` may choose it when no option asks for it
     reads_on_workers : whether it can be fitted to rows that stay on a cluster
+    counts_words : whether it is lost without known words
     """
 
     name: str
@@ -49,6 +48,7 @@ class ModelEntry:
     defaults: Mapping[str, Any] = field(default_factory=dict)
     automatic: bool = False
     reads_on_workers: bool = False
+    counts_words: bool = True
 
     def estimator_class(self, name: str) -> "type[TopicModel]":
         kind: type[TopicModel] = getattr(import_module(self.module), name)
@@ -58,15 +58,22 @@ class ModelEntry:
     def supervised(self) -> bool:
         return any(family is not None for family in self.estimators)
 
-    def is_installed(self) -> bool:
-        try:
-            return self.extra is None or find_spec(self.extra.module) is not None
-        except (ImportError, ValueError):
-            return False
+    def obstacle(self) -> str | None:
+        """Why it can't be fitted here, if so."""
+        return None if self.extra is None else self.extra.obstacle()
 
-    def require_extra(self, needed_for: str) -> None:
-        if self.extra is not None:
-            import_extra(self.extra.module, extra=self.extra.name, needed_for=needed_for)
+    def remedy(self) -> str:
+        return (
+            ""
+            if self.extra is None
+            else f"For {self.title}, run {install_command(self.extra.name)}."
+        )
+
+
+def _pytorch_obstacle() -> str | None:
+    from supertopics.models.neural.pytorch import pytorch_obstacle
+
+    return pytorch_obstacle()
 
 
 def _for_labels(estimator: str) -> dict[str | None, str]:
@@ -76,7 +83,7 @@ def _for_labels(estimator: str) -> dict[str | None, str]:
 _NEURAL: dict[str, Any] = {
     "module": "supertopics.models.neural",
     "engine": "torch",
-    "extra": Extra("neural", "torch", "PyTorch"),
+    "extra": Extra("neural", _pytorch_obstacle),
     "options": ("word_vectors",),
 }
 # `auto` takes the first that suits the target and the options.

@@ -3,52 +3,34 @@
 import os
 from collections.abc import Sequence
 from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
-from supertopics.core.arrays import Array, Counts
+from supertopics.core.arrays import Array
 from supertopics.core.corpus import Corpus
-from supertopics.core.errors import InputError, warn
+from supertopics.core.errors import InputError
 from supertopics.core.internal import internal
 from supertopics.core.predictions import Predictions
+from supertopics.core.themes import Themes
 from supertopics.models.base import TopicModel
+from supertopics.models.columns import documents_table, passages_table
+from supertopics.models.coverage import Coverage
 from supertopics.models.explanation import Explanation, explain
 from supertopics.models.fit_record import FitRecord
-from supertopics.models.predictions import documents_table, predict_rows, predicted_values
+from supertopics.models.predictions import (
+    assign_passages,
+    predict_from_topics,
+    predict_rows,
+    predicted_values,
+)
+from supertopics.models.registry import entry_of
 from supertopics.tables import ReadOptions, read_corpus
 from supertopics.text import Vectorizer
 from supertopics.text.inputs import as_texts
-
-
-@dataclass
-class Coverage:
-    """A running count of how much of some new texts the vocabulary knows."""
-
-    known_words: int = 0
-    unknown_words: int = 0
-    texts: int = 0
-    texts_without_known_words: int = 0
-
-    def add(self, counts: Counts, unknown: Array) -> None:
-        known = np.asarray(counts.sum(axis=1)).ravel()
-        self.known_words += int(known.sum())
-        self.unknown_words += int(unknown.sum())
-        self.texts += int((known + unknown > 0).sum())
-        self.texts_without_known_words += int(((known == 0) & (unknown > 0)).sum())
-
-    def warn_if_poor(self) -> None:
-        if self.unknown_words > self.known_words or self.texts_without_known_words > self.texts / 4:
-            share = self.unknown_words / (self.known_words + self.unknown_words)
-            blank = self.texts_without_known_words
-            none = f", and {blank:,} of {self.texts:,} have no known word" if blank else ""
-            warn(
-                f"{share:.0%} of the words in these texts are unknown to the model{none}. They may "
-                "be in another language or on another subject, so don't trust the predictions."
-            )
 
 
 class TextModel:
@@ -84,7 +66,7 @@ class TextModel:
         self.vectorizer, self.estimator = vectorizer, estimator
         self.topic_names = list(topic_names)
         self.text_columns, self.id_column = list(text_columns), id_column
-        self._record = FitRecord()
+        self._record = FitRecord(themes=Themes.of_names(self.topic_names))
 
     def predict(self, texts: Any) -> Array:
         """One number, label or list of labels for each text, or for each row of a DataFrame."""
@@ -104,22 +86,34 @@ class TextModel:
         """The columns of documents.csv, less `split` and `target`."""
         return self.table_of(*self._score(texts))
 
+    def predict_passages(self, texts: Any) -> pd.DataFrame:
+        """A row for each sentence or clause: its offsets, topic, theme, side and contribution."""
+        return self.passages_of(self.read(self._corpus_of(texts)))
+
     def explain(self, text: str, label: Any = None) -> Explanation:
         """The topics and words behind the prediction for `text`, or behind one `label`."""
         if not isinstance(text, str):
             raise InputError(f"explain takes one text; got a {type(text).__name__}.")
-        vocabulary = self.vectorizer.get_feature_names_out()
-        corpus = self.read(Corpus([text]))
-        return explain(self.estimator, corpus, vocabulary, self.topic_names, label)
+        vocabulary, corpus = self.vectorizer.get_feature_names_out(), self.read(Corpus([text]))
+        return explain(self.estimator, self.record(), corpus, vocabulary, label)
 
     @internal
     def record(self) -> FitRecord:
-        return self._record
+        return replace(self._record, themes=self.themes())
+
+    @internal
+    def themes(self) -> Themes:
+        if len(self.topic_names) != len(self.estimator.topic_word_):
+            n_topics, n_names = len(self.estimator.topic_word_), len(self.topic_names)
+            raise InputError(f"There are {n_topics} topics, but {n_names} names.")
+        assert self._record.themes is not None
+        return self._record.themes.renamed(self.topic_names)
 
     @internal
     def with_record(self, record: FitRecord) -> Self:
-        model = copy(self)
-        vars(model).update(_record=record, topic_names=list(self.topic_names))
+        """A copy, which keeps its themes unless `record` has some."""
+        model, themes = copy(self), record.themes or self.themes()
+        vars(model).update(_record=replace(record, themes=themes), topic_names=themes.names)
         return model
 
     @internal
@@ -128,17 +122,41 @@ class TextModel:
 
         It warns of unknown words, unless the caller keeps the `coverage` of many batches.
         """
-        counts, unknown = self.vectorizer.count_with_coverage(corpus.texts)
+        counts, unknown, ngrams = self.vectorizer.count_with_ngrams(corpus.texts)
         tally = coverage or Coverage()
-        tally.add(counts, unknown)
+        if entry_of(self.estimator).counts_words:
+            tally.add(counts, unknown, corpus.has_text)
         if coverage is None:
             tally.warn_if_poor()
-        return self.estimator.prepare(replace(corpus, counts=counts), self.vectorizer)
+        corpus = replace(corpus, counts=counts, ngrams=ngrams)
+        return self.estimator.prepare(corpus, self.vectorizer) if len(corpus) else corpus
+
+    @internal
+    def infer(self, corpus: Corpus) -> Predictions:
+        """For rows that were `read`."""
+        if not len(corpus):
+            # Estimators need a row, so a blank one shows the shapes of the answer to none.
+            return self.infer(self.read(Corpus([""]))).take(slice(0))
+        return self._in_bounds(predict_rows(self.estimator, corpus))
+
+    @internal
+    def infer_from_topics(self, corpus: Corpus) -> Predictions | None:
+        said = predict_from_topics(self.estimator, corpus)
+        return said and self._in_bounds(said)
 
     @internal
     def table_of(self, corpus: Corpus, predictions: Predictions) -> pd.DataFrame:
         """The columns of documents.csv, less `split` and `target`."""
-        return documents_table(self.estimator, corpus, predictions)
+        return documents_table(self.estimator, self.record(), corpus, predictions)
+
+    @internal
+    def passages_of(self, corpus: Corpus) -> pd.DataFrame:
+        """The columns of `predict --passages`."""
+        passages = assign_passages(self.estimator, self._record.bounds, corpus)
+        return passages_table(self.themes(), corpus, passages)
+
+    def _in_bounds(self, said: Predictions) -> Predictions:
+        return said if self._record.bounds is None else self._record.bounds.keep(said)
 
     def _corpus_of(self, texts: Any) -> Corpus:
         """A DataFrame of several columns is read as `fit` read its table."""
@@ -147,8 +165,9 @@ class TextModel:
                 "Give a list of texts or a DataFrame, not a single string. For one text, pass "
                 "[text]. For a file, read it with pandas, or run `supertopics predict`."
             )
+        is_pandas = isinstance(texts, pd.Series | pd.DataFrame)
         if not (isinstance(texts, pd.DataFrame) and self.text_columns and texts.shape[1] > 1):
-            return Corpus(as_texts(texts))
+            return Corpus(as_texts(texts), index=texts.index if is_pandas else None)
         if texts.empty:
             return Corpus([])
         options = ReadOptions(text_files=self._record.reading.get("text_files"))
@@ -157,11 +176,8 @@ class TextModel:
         )
 
     def _score(self, texts: Any) -> tuple[Corpus, Predictions]:
-        given = self._corpus_of(texts)
-        # Estimators need a row, so a blank one shows the shapes of the answer to none.
-        corpus = self.read(given if len(given) else Corpus([""]))
-        predictions, rows = predict_rows(self.estimator, corpus), np.arange(len(given))
-        return (corpus, predictions) if len(given) else (corpus.take(rows), predictions.take(rows))
+        corpus = self.read(self._corpus_of(texts))
+        return corpus, self.infer(corpus)
 
     def _predictions(self, texts: Any, *, needs: str) -> Predictions:
         if not hasattr(self.estimator, needs):
@@ -173,7 +189,9 @@ class TextModel:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         if "_reading" in state:  # A pickle made with 8e20d14.
-            state["_record"] = FitRecord(state.pop("_reading"))
+            state["_record"] = FitRecord(
+                state.pop("_reading"), Themes.of_names(state["topic_names"])
+            )
         vars(self).update(state)
 
     def __repr__(self) -> str:

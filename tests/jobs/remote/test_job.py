@@ -82,7 +82,7 @@ def test_no_leak_and_one_reading_of_the_target(client, tmp_path, small_sample):
     assert "latecomer" not in result.model.vectorizer.vocabulary_
     rows = result.documents
     assert rows["id"].tolist() == table["id"].tolist()
-    assert rows["split"][[0, 1, 5, 399]].tolist() == [
+    assert rows["split"][[0, 31, 5, 399]].tolist() == [
         "unlabelled",
         "train",
         "unlabelled",

@@ -9,6 +9,8 @@ from supertopics.core.corpus import Corpus
 from supertopics.core.splits import Split
 from supertopics.jobs.fitting import sample_rows
 from supertopics.jobs.remote.texts import RemoteTexts
+from supertopics.text import Vectorizer
+from supertopics.text.ngrams import count_ngrams
 
 # The fewest and the most rows drawn evenly. In between, the texts' length decides.
 SAMPLE_ROWS = (2_000, 50_000)
@@ -21,21 +23,20 @@ class Sample:
 
     rows: Array
 
-    def of(self, corpus: Corpus) -> Corpus:
+    def of(self, corpus: Corpus, vectorizer: Vectorizer) -> Corpus:
+        """These rows of a counted corpus, in memory."""
         if not isinstance(corpus.texts, RemoteTexts):
             return corpus
         held = corpus.take(self.rows).in_memory()
-        return replace(held, counts=held.counts.astype(np.int32))
+        ngrams = count_ngrams(held.texts, vectorizer.rules())
+        return replace(held, counts=held.counts.astype(np.int32), ngrams=ngrams)
 
 
 def draw_sample(corpus: Corpus, split: Split, seed: int) -> Sample:
-    """It brings the sample's texts here."""
     if not isinstance(corpus.texts, RemoteTexts):
         return Sample(np.arange(len(corpus)))
     affordable = _SAMPLE_CHARACTERS * len(corpus) / corpus.texts.n_characters
-    rows = _choose_rows(corpus, split, int(np.clip(affordable, *SAMPLE_ROWS)), seed)
-    corpus.texts.take(rows).fetch()
-    return Sample(rows)
+    return Sample(_choose_rows(corpus, split, int(np.clip(affordable, *SAMPLE_ROWS)), seed))
 
 
 def _choose_rows(corpus: Corpus, split: Split, limit: int, seed: int) -> Array:

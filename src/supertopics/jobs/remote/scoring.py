@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from supertopics.core import progress
-from supertopics.core.arrays import Array, Counts
+from supertopics.core.arrays import Array
 from supertopics.core.corpus import Corpus
 from supertopics.core.predictions import Predictions
 from supertopics.core.splits import Split
@@ -19,11 +19,12 @@ from supertopics.evaluation.intervals import scores_with_intervals
 from supertopics.jobs.documents import DocumentBatches, with_split_and_target
 from supertopics.jobs.remote.sample import Sample
 from supertopics.jobs.remote.survey import check_folder_is_shared
-from supertopics.models.base import TopicModel
-from supertopics.models.predictions import in_the_targets_terms, predict_rows
+from supertopics.jobs.remote.texts import RemoteTexts
+from supertopics.models.coverage import Coverage
+from supertopics.models.predictions import in_the_targets_terms
 from supertopics.models.running.cluster import open_cluster
 from supertopics.models.running.executor import Job, Monitor
-from supertopics.models.text_model import Coverage, TextModel
+from supertopics.models.text_model import TextModel
 from supertopics.tables.pieces import Piece
 
 # What a sample stands in for: entries of the metrics, then other outputs.
@@ -45,7 +46,7 @@ class RemoteDocuments(DocumentBatches):
     def tables(self, model: TextModel) -> Generator[pd.DataFrame, None, None]:
         with open_cluster(self.scheduler) as executor:
             check_folder_is_shared(executor, self.pieces[0].folder)
-            shared = executor.share(model)
+            shared = executor.share(_for_one_thread(model))
             jobs = [Job(f"scoring {p.name}", _score_piece, (shared, p)) for p in self.pieces]
             for part, piece in zip(executor.stream(jobs, "Scoring rows"), self.pieces, strict=True):
                 rows = np.arange(piece.rows.start, piece.rows.stop)
@@ -58,24 +59,23 @@ class RemoteDocuments(DocumentBatches):
 
 @dataclass(frozen=True)
 class WholeCorpus:
-    """`holdout` and `label_shares` are those entries of the metrics, on all the rows."""
+    """`measures` are those entries of the metrics that are taken on all the rows."""
 
     documents: RemoteDocuments
     n_sampled: int
-    holdout: dict[str, Any] | None
-    label_shares: list[dict[str, Any]] | None
+    measures: dict[str, Any]
 
     def note(self) -> str:
         note = (
             "The report, the effects, the baselines and the topics' shares come from a sample of "
             f"{self.n_sampled:,} of the {len(self.documents.corpus):,} rows."
         )
-        if self.holdout is None:
+        if (holdout := self.measures.get("holdout")) is None:
             return note
-        name, score = next(iter(self.holdout.items()))
+        name, score = next(iter(holdout.items()))
         return (
             f"{note} The baselines train on the sample only, which favours the model. On all "
-            f"{counted(self.holdout['n'], 'held-out row')}, the model's {name} is {score:.3f}."
+            f"{counted(holdout['n'], 'held-out row')}, the model's {name} is {score:.3f}."
         )
 
     def describe(self, about: dict[str, Any]) -> dict[str, Any]:
@@ -85,59 +85,76 @@ class WholeCorpus:
     def with_its_scores(self, metrics: dict[str, Any]) -> dict[str, Any]:
         """The page keeps the sample's scores, which its baselines and differences belong with."""
         sample = {"rows": self.n_sampled, "used_for": _FROM_THE_SAMPLE}
-        return metrics | {
-            "sample": sample | {"holdout": metrics["holdout"]},
-            "holdout": self.holdout,
-            # A model that is fitted on the workers predicts from its topics and nothing else.
-            "topics_alone": metrics["topics_alone"] and self.holdout,
-        }
+        own = {name: metrics[name] for name in ("holdout", "topics_alone")}
+        return metrics | {"sample": sample | own} | self.measures
 
 
 def score_whole_corpus(
-    estimator: TopicModel, corpus: Corpus, split: Split, sample: Sample, scheduler: Any
+    model: TextModel, corpus: Corpus, split: Split, sample: Sample, scheduler: Any
 ) -> WholeCorpus | None:
     """None if the sample is the whole corpus."""
     if len(sample.rows) == len(corpus):
         return None
-    holdout, label_shares = None, None
-    if corpus.target is not None and split.held_out.any():
-        rows = split.held_out | (corpus.has_text & ~corpus.labelled & bool(len(corpus.classes)))
-        said = in_the_targets_terms(corpus, estimator, _predict_rows(estimator, corpus, rows))
-        tally = corpus.target.take(split.held_out).tally(said.take(split.held_out[rows]))
-        holdout = scores_with_intervals(tally, independent_units(corpus.take(split.held_out)))
-        assert said.output is not None
-        outputs = np.zeros((len(corpus), *said.output.shape[1:]))
-        outputs[rows] = said.output
-        label_shares, _ = estimate_label_shares(corpus, split, outputs)
+    measures = _measure(model, corpus, split) if split.held_out.any() else {}
     short_columns = replace(corpus, texts=None, counts=None)
     documents = RemoteDocuments(scheduler, corpus.texts.pieces, short_columns, split)
-    whole = WholeCorpus(documents, len(sample.rows), holdout, label_shares)
+    whole = WholeCorpus(documents, len(sample.rows), measures)
     progress.say(whole.note())
     return whole
 
 
-def _predict_rows(estimator: TopicModel, corpus: Corpus, rows: Array) -> Predictions:
-    executor, places = corpus.counts.executor, np.flatnonzero(rows)
-    shared = executor.share(_for_one_thread(estimator))
+def _measure(model: TextModel, corpus: Corpus, split: Split) -> dict[str, Any]:
+    assert corpus.target is not None
+    has_labels = len(corpus.classes) > 0
+    rows = split.held_out | (corpus.has_text & ~corpus.labelled & has_labels)
+    actual, tested = corpus.target.take(split.held_out), split.held_out[rows]
+    units = independent_units(corpus.take(split.held_out))
+    said, alone = (
+        in_the_targets_terms(corpus, model.estimator, predictions)
+        for predictions in _predict_rows(model, corpus.texts, np.flatnonzero(rows))
+    )
+    assert said.output is not None
+    outputs = np.zeros((len(corpus), *said.output.shape[1:]))
+    outputs[rows] = said.output
+    holdout, from_topics = (
+        scores_with_intervals(actual.tally(each.take(tested)), units) for each in (said, alone)
+    )
+    return {
+        "holdout": holdout,
+        "topics_alone": from_topics if has_labels else None,
+        "label_shares": estimate_label_shares(corpus, split, outputs)[0],
+    }
+
+
+def _predict_rows(model: TextModel, texts: RemoteTexts, rows: Array) -> list[Predictions]:
+    """By the whole model, and from its topics alone."""
+    shared = texts.executor.share(_for_one_thread(model))
     jobs = [
-        Job("scoring", _predict, (shared, corpus.counts[own + piece.rows.start]))
-        for piece in corpus.texts.pieces
-        if len(own := piece.own(places))
+        Job(f"scoring {piece.name}", _predict, (shared, piece, own))
+        for piece in texts.pieces
+        if len(own := piece.own(rows))
     ]
-    parts = executor.stream(jobs, "Scoring the held-out and unlabelled rows")
-    return Predictions.concatenate([part["predictions"] for part in parts])
+    parts = list(texts.executor.stream(jobs, "Scoring the held-out and unlabelled rows"))
+    return [Predictions.concatenate([part[name] for part in parts]) for name in ("said", "alone")]
 
 
-def _for_one_thread(estimator: TopicModel) -> TopicModel:
+def _for_one_thread(model: TextModel) -> TextModel:
     """A worker's task has one thread, and no use for a client."""
-    return copy(estimator).set_params(n_jobs=1, scheduler=None)  # type: ignore[no-any-return]
+    sent = copy(model)
+    sent.estimator = copy(model.estimator).set_params(n_jobs=1, scheduler=None)
+    return sent
 
 
-def _predict(estimator: TopicModel, counts: Counts, monitor: Monitor) -> dict[str, Any]:
-    said = predict_rows(estimator, Corpus(None, counts=counts))
-    return {"predictions": Predictions.without_topics(counts.shape[0], said.output, said.chosen)}
+def _predict(model: TextModel, piece: Piece, rows: Array, monitor: Monitor) -> dict[str, Any]:
+    corpus = model.read(Corpus(piece.texts(rows)), Coverage())
+    said = model.infer(corpus)
+    both = {"said": said, "alone": model.infer_from_topics(corpus) or said}
+    return {
+        name: Predictions.without_topics(len(rows), p.output, p.chosen) for name, p in both.items()
+    }
 
 
 def _score_piece(model: TextModel, piece: Piece, monitor: Monitor) -> dict[str, Any]:
     corpus = model.read(Corpus(piece.texts()), Coverage())
-    return {"table": model.table_of(corpus, predict_rows(_for_one_thread(model.estimator), corpus))}
+    said = model.infer(corpus)
+    return {"table": model.table_of(corpus, said), "mentions": said.mentions}

@@ -1,4 +1,4 @@
-"""The first pass: each row's text hash, and the short columns that describe it."""
+"""The first pass: which rows have text, and the short columns that describe it."""
 
 import os
 from dataclasses import dataclass, replace
@@ -22,7 +22,6 @@ from supertopics.tables.formats.document_folders import names_files
 from supertopics.tables.pieces import Piece, cut_into_pieces, digest_of
 from supertopics.tables.sources import read_tables
 from supertopics.tables.table import Request, joined_frames
-from supertopics.text import text_fingerprints
 
 _OPENING_ROWS = 100
 
@@ -70,7 +69,7 @@ def take_survey(folder: Folder, settings: Settings, executor: ClusterExecutor) -
     pieces = cut_into_pieces(folder.path, columns["text"])
     jobs = [Job(f"reading {piece.name}", _survey_piece, (piece, short)) for piece in pieces]
     found = list(executor.stream(jobs, "Reading"))
-    has_text, copies = (np.concatenate([f[n] for f in found]) for n in ("has_text", "copies"))
+    has_text = np.concatenate([part["has_text"] for part in found])
 
     cells = _joined([frame for part in found for frame in part.pop("frames")], len(has_text))
     cells = cells.assign(**{name: None for name in columns["text"] if name not in short})
@@ -82,7 +81,6 @@ def take_survey(folder: Folder, settings: Settings, executor: ClusterExecutor) -
         corpus,
         texts=RemoteTexts(executor, pieces, corpus.positions, n_characters),
         has_text=has_text,
-        copies=copies,
         source=folder.source,
         description=folder.description,
     )
@@ -115,7 +113,6 @@ def _survey_piece(piece: Piece, short_columns: list[str], monitor: Monitor) -> d
     texts = piece.texts()
     return {
         "has_text": np.array([bool(text) for text in texts]),
-        "copies": text_fingerprints(texts),
         "n_characters": sum(map(len, texts)),
         "digest": digest_of(texts),
         "frames": piece.frames(short_columns) if short_columns else [],

@@ -1,6 +1,6 @@
 """Texts that the workers read from the files themselves."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -46,9 +46,17 @@ class RemoteTexts(Stored):
         self.fetched.update(zip(missing.tolist(), texts, strict=True))
         return [self.fetched[row] for row in self.rows.tolist()]
 
-    def fit_and_count(self, vectorizer: Vectorizer, trains: Array) -> RemoteCounts:
-        """Fit to the rows that train, and count all. The fetched sample settles the language."""
-        vectorizer.prepare([text for row, text in sorted(self.fetched.items()) if trains[row]])
+    def map_blocks(
+        self, function: Callable[..., Any], argument: Any, description: str
+    ) -> list[Any]:
+        """`function(texts, argument)` for each piece of the whole table, in order."""
+        shared = self.executor.share(argument)
+        jobs = [Job(f"reading {p.name}", _apply, (function, p, shared)) for p in self.pieces]
+        return [part["result"] for part in self.executor.stream(jobs, description)]
+
+    def fit_and_count(self, vectorizer: Vectorizer, trains: Array, sample: Array) -> RemoteCounts:
+        """Fit to the rows that train, and count all. The `sample` rows settle the text rules."""
+        vectorizer.prepare(self.take(sample).fetch())
         shared, rows = self.executor.share(vectorizer), np.flatnonzero(trains)
         jobs = [
             Job(f"the terms of {piece.name}", _gather, (shared, piece, own))
@@ -63,6 +71,12 @@ class RemoteTexts(Stored):
 
 def _read(piece: Piece, rows: Array, monitor: Monitor) -> dict[str, Any]:
     return {"texts": piece.texts(rows)}
+
+
+def _apply(
+    function: Callable[..., Any], piece: Piece, argument: Any, monitor: Monitor
+) -> dict[str, Any]:
+    return {"result": function(piece.texts(), argument)}
 
 
 def _gather(vectorizer: Vectorizer, piece: Piece, rows: Array, monitor: Monitor) -> dict[str, Any]:

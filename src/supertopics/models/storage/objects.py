@@ -118,7 +118,7 @@ def _import(state: SavedState, decoder: Any) -> TextModel | TopicModel | Vectori
         text_columns=state.strings("text_columns"),
         id_column=state.value("id_column", str) if state.has("id_column") else None,
     )
-    return model.with_record(FitRecord.from_state(state))
+    return model.with_record(FitRecord.from_state(state, len(model.topic_names)))
 
 
 def _import_vectorizer(state: SavedState) -> Vectorizer:

@@ -1,0 +1,108 @@
+"""Predictions as the tables that users get: a row per text, or a row per passage."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from supertopics.core.arrays import Array
+from supertopics.core.corpus import Corpus
+from supertopics.core.hierarchy import Hierarchy
+from supertopics.core.passages import NO_TOPIC, AssignedPassages
+from supertopics.core.predictions import Predictions
+from supertopics.core.themes import Themes
+from supertopics.models.base import TopicClassifier, TopicModel
+from supertopics.models.fit_record import FitRecord
+from supertopics.models.predictions import predicted_values
+
+THEMES, THEME_SHARE, NOVELTY = "themes", "theme_", "novelty"
+
+
+def documents_table(
+    estimator: TopicModel, record: FitRecord, corpus: Corpus, said: Predictions
+) -> pd.DataFrame:
+    """The columns of documents.csv, less `split` and `target`."""
+    leading = _identifying_columns(corpus, np.arange(len(corpus)))
+    values = predicted_values(estimator, said)
+    leading["prediction"] = np.full(len(corpus), None) if values is None else values
+    if isinstance(estimator, TopicClassifier):
+        leading |= _label_columns(estimator, said)
+    leading["n_words"] = corpus.n_words.round().astype(int)
+    leading["top_topic"] = said.shares.argmax(axis=1)
+    topics = pd.DataFrame(said.shares, columns=estimator.get_feature_names_out(), copy=False)
+
+    assert record.themes is not None
+    trailing = theme_columns(record.themes, said.shares, said.mentions)
+    trailing[NOVELTY] = np.full(len(corpus), np.nan)
+    if record.novelty is not None and said.strangeness is not None:
+        trailing[NOVELTY] = np.where(corpus.has_text, record.novelty.rank(said.strangeness), np.nan)
+    if record.parents is not None and isinstance(estimator, TopicClassifier):
+        assert said.output is not None and said.chosen is not None
+        tree, several = Hierarchy(estimator.classes_, record.parents), estimator.is_multilabel()
+        parents = tree.predict(said.output, said.chosen, several=several)
+        trailing["parent_prediction"], trailing["parent_confidence"] = parents
+    table = pd.concat([pd.DataFrame(leading), topics, pd.DataFrame(trailing)], axis=1)
+    return table if corpus.index is None else table.set_axis(corpus.index)
+
+
+def theme_columns(themes: Themes, shares: Array, mentions: Array | None) -> dict[str, Any]:
+    """The themes that each text mentions, the largest first, and the shares of the user's own."""
+    groups = themes.groups(by_side=False)
+    membership = themes.membership(groups)
+    weights, names = shares @ membership, np.array([group.theme for group in groups], dtype=object)
+    mentioned = np.zeros(weights.shape, bool) if mentions is None else mentions @ membership
+    rows, columns = np.nonzero(mentioned)
+    order = np.lexsort((-weights[rows, columns], rows))
+    listed, ends = names[columns[order]].tolist(), np.cumsum(mentioned.sum(axis=1)).tolist()
+    joined = ["|".join(listed[start:end]) for start, end in zip([0, *ends], ends, strict=False)]
+    return {THEMES: pd.array(joined, dtype=str)} | {
+        f"{THEME_SHARE}{group.theme}": column
+        for group, column in zip(groups, weights.T, strict=True)
+        if any(themes.topics[topic].themed_by_user for topic in group.topics)
+    }
+
+
+def with_theme_columns(
+    table: pd.DataFrame, columns: dict[str, Any], stale: set[str]
+) -> pd.DataFrame:
+    """`table` with `columns` where its `themes` was, and without the `stale` ones."""
+    place = table.columns.get_loc(THEMES) if THEMES in table else len(table.columns)
+    parts = table.iloc[:, :place], table.iloc[:, place:]
+    before, after = (part.drop(columns=[*stale, *columns], errors="ignore") for part in parts)
+    return pd.concat([before, pd.DataFrame(columns, index=table.index), after], axis=1)
+
+
+def passages_table(themes: Themes, corpus: Corpus, passages: AssignedPassages) -> pd.DataFrame:
+    """The columns of `predict --passages`. A passage without a topic has those cells blank."""
+    spans = zip(passages.row.tolist(), passages.start.tolist(), passages.end.tolist(), strict=True)
+    # The last entry is for NO_TOPIC.
+    subjects = np.array([*("" if t.dropped else t.subject for t in themes), ""], dtype=object)
+    sides = np.array([*("" if t.dropped else t.side for t in themes), ""], dtype=object)
+    topics = pd.Series(passages.topic, dtype="Int64").mask(passages.topic == NO_TOPIC)
+    columns = {
+        "start": passages.start,
+        "end": passages.end,
+        "text": [corpus.texts[row][start:end] for row, start, end in spans],
+        "topic": topics,
+        "theme": subjects[passages.topic],
+        "side": sides[passages.topic],
+        "probability": passages.probability,
+        "contribution": passages.contribution,
+    }
+    table = pd.DataFrame(_identifying_columns(corpus, passages.row) | columns)
+    return table if corpus.index is None else table.set_axis(corpus.index[passages.row])
+
+
+def _identifying_columns(corpus: Corpus, rows: Array) -> dict[str, Any]:
+    ids = {} if corpus.ids is None else {"id": [corpus.ids[row] for row in rows]}
+    return {"row": corpus.positions[rows] + 1, **ids}
+
+
+def _label_columns(estimator: TopicClassifier, said: Predictions) -> dict[str, Array]:
+    chances, chosen = said.output, said.chosen
+    assert chances is not None and chosen is not None
+    # With several labels, a row is as sure as its least sure yes or no.
+    sureness = np.where(chosen, chances, 1 - chances if estimator.is_multilabel() else 1.0)
+    by_label = zip(estimator.classes_.tolist(), chances.T, strict=True)
+    probabilities = {f"probability_{label}": column for label, column in by_label}
+    return {"confidence": sureness.min(axis=1, initial=1.0), **probabilities}
