@@ -35,6 +35,7 @@ def embed(
     `n_jobs` counts threads, where None and -1 mean every core. `run` replaces them, to encode
     elsewhere.
     """
+    encoder.load()
     vectors = np.empty((len(texts), encoder.encode(["."]).shape[1]), dtype=np.float32)
     first_rows: dict[str, int] = {}
     original = np.array([first_rows.setdefault(text, row) for row, text in enumerate(texts)], int)

@@ -38,6 +38,11 @@ class ModelFiles:
         """The graph, or None if the model needs sentence-transformers."""
         return next((self.folder / name for name in self.names if name.endswith(".onnx")), None)
 
+    @property
+    def home(self) -> Path:
+        """What to delete to start afresh: a snapshot only links to the hub's cached files."""
+        return self.folder.parents[1] if self.revision else self.folder
+
     def digest(self) -> str:
         """SHA-256 over the files' names and contents."""
         listing = "".join(f"{file_digest(self.folder / name)} {name}\n" for name in self.names)

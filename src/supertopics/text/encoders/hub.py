@@ -1,6 +1,7 @@
 """Models from the Hugging Face hub: downloaded once, then used without the network."""
 
 import json
+import logging
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import Any
 
 import huggingface_hub as hub
 from huggingface_hub import constants, errors
-from huggingface_hub.utils import validate_repo_id  # type: ignore[attr-defined]
+from huggingface_hub.utils import tqdm, validate_repo_id  # type: ignore[attr-defined]
 
 from supertopics.core import progress
 from supertopics.core.atomic import replacing_file
@@ -69,7 +70,7 @@ def _fetch(name: str, wanted: Sequence[tuple[str, str, str]]) -> list[int]:
     """Download the files that are missing or cut short, and return every file's size."""
 
     def size_of(file: tuple[str, str, str]) -> int:
-        url = hub.hf_hub_url(file[0], file[2], revision=file[1])
+        url = hub.hf_hub_url(file[0], file[2], revision=file[1], endpoint=constants.ENDPOINT)
         return hub.get_hf_file_metadata(url, timeout=_TIMEOUT_SECONDS).size or 0
 
     with ThreadPoolExecutor() as pool:
@@ -77,16 +78,36 @@ def _fetch(name: str, wanted: Sequence[tuple[str, str, str]]) -> list[int]:
     missing = {f: size for f, size in zip(wanted, sizes, strict=True) if _size_here(*f) != size}
     if missing:
         total = sum(missing.values())
-        progress.say(
+        # Not a note of the fit, which must read the same whatever was already downloaded.
+        logging.getLogger("supertopics").warning(
             f"Downloading the encoder {name} ({max(total / 1e6, 0.1):,.1f} MB) from "
             f"{constants.ENDPOINT} to {constants.HF_HUB_CACHE}. Later runs work offline."
         )
         with progress.task("Downloading the encoder", total) as advance:
-            for (repository, revision, file), size in missing.items():
+            for repository, revision, file in missing:
                 cut_short = _size_here(repository, revision, file) is not None
-                hub.hf_hub_download(repository, file, revision=revision, force_download=cut_short)
-                advance(size)
+                hub.hf_hub_download(
+                    repository,
+                    file,
+                    revision=revision,
+                    endpoint=constants.ENDPOINT,
+                    force_download=cut_short,
+                    tqdm_class=_progress_bar(advance),
+                )
     return [_size_here(*file) or 0 for file in wanted]
+
+
+def _progress_bar(advance: progress.Advance) -> type:
+    """In place of the hub's own bar, which would be drawn over ours."""
+
+    class Forwarding(tqdm):
+        def __init__(self, *arguments: Any, **options: Any) -> None:
+            super().__init__(*arguments, **options | {"disable": True})  # type: ignore[no-untyped-call]
+
+        def update(self, n: float | None = 1) -> None:
+            advance(n or 0)
+
+    return Forwarding
 
 
 def _kept(name: str, revision: str) -> ModelFiles | None:
@@ -156,7 +177,8 @@ def _explained(name: str, error: Exception) -> InputError:
 
 
 def _info(name: str, revision: str) -> Any:
-    return hub.model_info(name, revision=revision or None, timeout=_TIMEOUT_SECONDS)
+    api = hub.HfApi(endpoint=constants.ENDPOINT)
+    return api.model_info(name, revision=revision or None, timeout=_TIMEOUT_SECONDS)
 
 
 def _listing(info: Any) -> list[str]:

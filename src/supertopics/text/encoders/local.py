@@ -1,6 +1,7 @@
 """Models in a folder that the user names."""
 
 from collections.abc import Collection
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,7 @@ def card_languages(card: Any) -> tuple[str, ...]:
     return (stated,) if isinstance(stated, str) else tuple(map(str, stated))
 
 
+@cache  # A card that lists benchmark results takes a second to parse.
 def _stated_languages(card: Path) -> tuple[str, ...]:
     from huggingface_hub import metadata_load
 

@@ -12,13 +12,14 @@ import onnxruntime
 import tokenizers
 
 from supertopics.core.arrays import Array
+from supertopics.core.errors import InputError
 from supertopics.text.encoders.recipe import Recipe, read_json
 from supertopics.text.encoders.windows import Window, encode_whole
 
 # Larger batches leave the processor's cache, and are no faster.
 _BATCH_TOKENS = 512
 # Each takes (texts, tokens, width). Scale is left to the end, unless several are joined.
-POOLINGS: dict[str, Callable[[Array], Array]] = {
+_POOLINGS: dict[str, Callable[[Array], Array]] = {
     "cls": lambda tokens: tokens[:, 0],
     "lasttoken": lambda tokens: tokens[:, -1],
     "max": lambda tokens: tokens.max(axis=1),
@@ -32,6 +33,11 @@ class OnnxRunner:
     """Encodes on the calling thread, so several threads can share one and none changes a sum."""
 
     def __init__(self, graph: Path, tokenizer: Path, recipe: Recipe) -> None:
+        if not set(recipe.pooling.split("+")) <= set(_POOLINGS):
+            raise InputError(
+                f"The encoder pools its tokens by {recipe.pooling!r}, and only these ways are "
+                f"known: {', '.join(_POOLINGS)}. Choose another encoder."
+            )
         self._recipe = recipe
         self._tokenizer = _load_tokenizer(tokenizer)
         options = onnxruntime.SessionOptions()
@@ -85,7 +91,7 @@ class OnnxRunner:
         if output.ndim == 2:
             return output
         tokens = output[:, min(self._skipped, ids.shape[1] - 1) :]
-        return np.hstack([POOLINGS[mode](tokens) for mode in self._recipe.pooling.split("+")])
+        return np.hstack([_POOLINGS[mode](tokens) for mode in self._recipe.pooling.split("+")])
 
 
 def _load_tokenizer(path: Path) -> Any:

@@ -99,6 +99,7 @@ class PublishedEncoder:
 
     def load(self) -> None:
         """Find the files, check their hash and read the weights."""
+        _checked_files(self)
         self._runner()
 
     def encode(self, texts: Sequence[str]) -> Array:
@@ -141,16 +142,21 @@ def _find(name: str, revision: str) -> ModelFiles:
     return folder_files(name, folder, files_in(folder))
 
 
-# Two, so that comparing a pair of encoders doesn't reload them, and many don't fill memory.
-@lru_cache(maxsize=2)
-def _load(encoder: PublishedEncoder) -> Callable[[Sequence[str]], Array]:
+def _checked_files(encoder: PublishedEncoder) -> ModelFiles:
     files = _find(encoder.name, encoder.revision)
     if (digest := files.digest()) != encoder.digest:
         raise InputError(
-            f"The files of the encoder {encoder.name!r}, in {files.folder}, differ from those that "
+            f"The files of the encoder {encoder.name!r}, in {files.home}, differ from those that "
             f"the model was fitted with (hash {digest[:12]}, not {encoder.digest[:12]}), so its "
             "topics would be wrong. Restore or download the original files, or fit again."
         )
+    return files
+
+
+# Two, so that comparing a pair of encoders doesn't reload them, and many don't fill memory.
+@lru_cache(maxsize=2)
+def _load(encoder: PublishedEncoder) -> Callable[[Sequence[str]], Array]:
+    files = _checked_files(encoder)
     try:
         runner = _runner_for(encoder, files)
         runner(["A test."])
@@ -160,7 +166,7 @@ def _load(encoder: PublishedEncoder) -> Callable[[Sequence[str]], Array]:
     except Exception as error:
         raise InputError(
             f"The encoder {encoder.name!r} can't be run: {str(error).strip()[:300]}. If its files "
-            f"are damaged or incomplete, delete {files.folder} and download or copy it again."
+            f"are damaged or incomplete, delete {files.home} and download or copy it again."
         ) from error
     return runner
 

@@ -7,9 +7,12 @@ from collections.abc import Iterator
 # Ethiopic, Myanmar and Khmer.
 _WIDE_STOPS = "。！？；｡।॥؟؛۔։።။។"
 _CLOSERS = "\"'’”»)\\]」』）】"
+_EMOJI = "\u2600-\u27bf\u2b50\u200d\ufe0f\U0001f1e6-\U0001faff"
 _LINE_ENDS = "\n\r\x0b\x0c\x85\u2028\u2029"
 _CANDIDATE = re.compile(
-    rf"[.!?;…•{_WIDE_STOPS}{_LINE_ENDS}](?:(?<=\s)\s*+|[.!?…{_WIDE_STOPS}]*+[{_CLOSERS}]*+)"
+    rf"[.!?;…•{_WIDE_STOPS}{_LINE_ENDS}]"
+    rf"(?:(?<=\s)\s*+|[.!?…{_WIDE_STOPS}]*+(?:[{_CLOSERS}]|&(?:quot|[rl]dquo|#34|#39);)*+"
+    rf"(?: ?[{_EMOJI}]++)*+)"
 )
 _LINE_END = re.compile(rf"\r\n|[{_LINE_ENDS}]")
 _ABBREVIATIONS = """

@@ -8,10 +8,12 @@ import numpy as np
 import regex
 
 from supertopics.core.errors import ModelFileError
+from supertopics.text.markup import mask_markup
 from supertopics.text.passages.clauses import LONGEST_BYTES, clauses
 from supertopics.text.passages.container import Passages
 from supertopics.text.passages.sentences import sentences
 from supertopics.text.rules import TextRules
+from supertopics.text.tokenizer import Tokenizer
 
 # Saved with a model. Raise it, and keep the old rules, when a change would move a boundary.
 PASSAGE_RULES = 1
@@ -38,12 +40,14 @@ def split_passages(
             f"The model splits passages by version {rules} of the rules, and this release has "
             f"version {PASSAGE_RULES}. Upgrade supertopics."
         )
-    cleaner = cleaner or TextRules.learn([], "en")
+    cleaner = cleaner or TextRules(Tokenizer(["en"]))
     indptr, starts, ends, cleaned = array("q", [0]), array("q"), array("q"), []
     for text in texts:
-        prose = _without_links(cleaner.mask(text))
+        # The first release's rules leave tags in place, to remove them later.
+        prose = _prose(mask_markup(text) if cleaner.version == 1 else cleaner.mask(text))
         for start, end in _spans(prose):
-            if passage := " ".join(cleaner.mend(prose[start:end]).split()):
+            passage = " ".join(cleaner.mend(prose[start:end]).split())
+            if _LETTER_OR_DIGIT.search(passage) or _EMOJI.search(passage):
                 starts.append(start)
                 ends.append(end)
                 cleaned.append(passage)
@@ -51,7 +55,8 @@ def split_passages(
     return Passages(np.array(indptr), np.array(starts), np.array(ends), np.array(cleaned, object))
 
 
-def _without_links(text: str) -> str:
+def _prose(text: str) -> str:
+    text = text.replace("&nbsp;", " " * len("&nbsp;"))
     if "://" in text or "www." in text or "WWW." in text or "mailto:" in text:
         return _LINK.sub(lambda link: " " * len(link[0]), text)
     return text
@@ -82,4 +87,4 @@ def _trimmed_clauses(text: str) -> Iterator[tuple[int, int]]:
         for start, end in clauses(text, *sentence):
             leading = _LEADING.match(text, start, end)
             start = leading.end() if leading else start
-            yield start, start + len(text[start:end].rstrip().rstrip(",，、•–—- "))
+            yield start, start + len(text[start:end].rstrip().rstrip(",，、•–—- ").rstrip())

@@ -1,0 +1,163 @@
+import json
+import sys
+import warnings
+
+import numpy as np
+import pytest
+
+from supertopics import InputError, MissingExtraError, SupertopicsWarning
+from supertopics.core.state import SavedState
+from supertopics.text.encoders import embed, open_encoder, restore_encoder
+from supertopics.text.encoders.hub import hub_files
+
+GRAPH = "onnx/model_quantized.onnx"
+ORIGINAL = "sentence-transformers/all-MiniLM-L6-v2"
+TEXTS = ["Lovely food, but we waited an hour.", "My card was declined twice"]
+PROMPTS = "config_sentence_transformers.json"
+
+
+def saved(encoder):
+    return SavedState(json.loads(json.dumps(encoder.export_state())))
+
+
+def test_an_export_has_the_settings_of_its_original(encoder):
+    assert (encoder.recipe.pooling, encoder.recipe.max_tokens) == ("mean", 256)
+
+
+@pytest.mark.parametrize(
+    ("pooling", "with_prompt"),
+    [("mean", True), ("mean", False), ("cls", True), ("max", True), ("weightedmean", True)],
+)
+def test_both_runtimes_agree_with_sentence_transformers(model_folder, pooling, with_prompt):
+    library = pytest.importorskip("sentence_transformers")
+    original = hub_files(ORIGINAL)
+    flag = f"pooling_mode_{pooling}_token" + "s" * (pooling != "cls")
+    settings = {
+        "1_Pooling/config.json": {
+            "word_embedding_dimension": 384,
+            "pooling_mode_mean_tokens": False,
+            "include_prompt": with_prompt,
+            flag: True,
+        },
+        PROMPTS: {"prompts": {"any": "about cats and dogs: "}, "default_prompt_name": "any"},
+    }
+    weights = {name: original.folder / name for name in original.names}
+    folder = model_folder(weights | settings | {GRAPH: None}, "torch")
+    expected = library.SentenceTransformer(str(folder)).encode(TEXTS, normalize_embeddings=True)
+    np.testing.assert_allclose(embed(open_encoder(folder), TEXTS), expected, atol=1e-5)
+    quantised = embed(open_encoder(model_folder(settings)), TEXTS)
+    assert (quantised * expected).sum(axis=1).min() > 0.98
+
+
+def test_a_family_known_to_need_a_prefix_gets_it(model_folder):
+    plain, e5 = (open_encoder(model_folder(name=name)) for name in ("base5-x", "e5-small"))
+    np.testing.assert_array_equal(embed(e5, TEXTS), embed(plain, [f"query: {t}" for t in TEXTS]))
+
+
+def test_the_stated_length_makes_windows(model_folder):
+    short = open_encoder(model_folder({"sentence_bert_config.json": {"max_seq_length": 6}}))
+    halves = embed(short, ["cold soup today", "late night train"]).sum(axis=0)
+    whole = embed(short, ["cold soup today late night train"])[0]
+    np.testing.assert_allclose(whole, halves / np.linalg.norm(halves), atol=1e-6)
+
+
+def test_a_saved_encoder_is_restored_from_where_it_is_now(encoder, model_folder):
+    moved = restore_encoder(saved(encoder), model_folder())
+    for restored in (restore_encoder(saved(encoder)), moved):
+        np.testing.assert_array_equal(embed(restored, TEXTS), embed(encoder, TEXTS))
+
+
+def test_changed_or_missing_files_are_refused(model_folder):
+    folder = model_folder({"tokenizer_config.json": {}})
+    state = saved(open_encoder(folder))
+    (folder / "tokenizer_config.json").write_text('{"changed": true}')
+    with pytest.raises(InputError, match="differ from those that the model was fitted with"):
+        embed(restore_encoder(state), TEXTS)
+    folder.rename(folder.with_name("elsewhere"))
+    with pytest.raises(InputError, match="does not exist"):
+        embed(restore_encoder(state), TEXTS)
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({GRAPH: None}, "has no weights"),
+        ({"tokenizer.json": None}, "has no tokenizer.json"),
+        ({GRAPH: b"version https://git-lfs.github.com/spec/v1"}, "damaged or incomplete"),
+        ({GRAPH: b""}, "damaged or incomplete"),
+        ({"tokenizer.json": b'{"version": "1.'}, "tokenizer.json is damaged"),
+        ({"modules.json": ["Pooling"]}, "modules.json is damaged"),
+        ({"1_Pooling/config.json": {"pooling_mode": "median"}}, "pools its tokens by 'median'"),
+    ],
+)
+def test_a_broken_folder_is_explained(model_folder, changes, message):
+    with pytest.raises(InputError, match=message):
+        open_encoder(model_folder(changes))
+
+
+@pytest.mark.parametrize("source", ["", "not a name", "./no-such-folder", __file__, 3, str])
+def test_what_is_no_encoder_is_refused(source):
+    with pytest.raises(InputError, match="folder"):
+        open_encoder(source)
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"modules.json": [{"type": "own.Layer", "path": ""}]},
+        {"config.json": {"auto_map": {"AutoModel": "own.Layer"}}},
+    ],
+)
+def test_a_repositorys_code_is_never_run(model_folder, tmp_path, changes):
+    code = f"open({str(tmp_path / 'ran')!r}, 'w')".encode()
+    folder = model_folder({GRAPH: None, "model.safetensors": b"", "own.py": code} | changes)
+    with pytest.raises(InputError, match="never runs"):
+        open_encoder(folder)
+    assert not (tmp_path / "ran").exists()
+
+
+def test_a_model_without_onnx_names_the_extra(model_folder, monkeypatch):
+    monkeypatch.setitem(sys.modules, "sentence_transformers", None)
+    with pytest.raises(MissingExtraError, match=r"\[encoders\]"):
+        open_encoder(model_folder({GRAPH: None, "model.safetensors": b""}))
+
+
+def test_an_english_encoder_warns_of_another_language(encoder, model_folder):
+    german = [
+        f"Das Essen war {how} und wir haben lange gewartet." for how in ("kalt", "gut", "teuer")
+    ]
+    with pytest.warns(SupertopicsWarning, match="in German.*multilingual"):
+        encoder.check_language(german)
+    with warnings.catch_warnings(action="error"):
+        encoder.check_language(TEXTS)
+        card = {"README.md": b"---\nlanguage:\n- en\n- de\n---\n"}
+        open_encoder(model_folder(card)).check_language(german)
+
+
+class Letters:
+    def __init__(self, letters="aeo"):
+        self.letters = letters
+
+    def encode(self, texts):
+        return [[text.count(letter) for letter in self.letters] for text in texts]
+
+
+def test_any_object_with_encode_will_do():
+    own = open_encoder(Letters())
+    np.testing.assert_allclose(embed(own, ["aaaeeee", "x"]), [[0.6, 0.8, 0], [0, 0, 0]])
+    state = SavedState(own.export_state())
+    np.testing.assert_array_equal(
+        embed(restore_encoder(state, Letters()), TEXTS), embed(own, TEXTS)
+    )
+    with pytest.raises(InputError, match="gives other vectors"):
+        embed(restore_encoder(state, Letters("tws")), TEXTS)
+    with pytest.raises(InputError, match="a model file can't hold"):
+        embed(restore_encoder(state), TEXTS)
+
+
+@pytest.mark.parametrize("answer", [[1, 2], [[1, 2]], [[1], [np.nan]], ["a", "b"], None])
+def test_an_objects_bad_answer_is_explained(answer):
+    broken = Letters()
+    broken.encode = lambda texts: answer
+    with pytest.raises(InputError, match=r"Letters\.encode"):
+        open_encoder(broken)
