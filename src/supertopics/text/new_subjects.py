@@ -1,12 +1,12 @@
 """Rising words, gathered into subjects: forms of one word, and words that are used together."""
 
-import os
 from collections import Counter
 from collections.abc import Sequence, Set
 from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
+from scipy.stats import binom
 
 from supertopics.core.arrays import Array
 from supertopics.text.passages.sentences import sentences
@@ -18,7 +18,8 @@ _MOST_SUBJECTS, _MOST_WORDS, _MOST_CANDIDATES = 10, 10, 500
 _STEM_LETTERS = 5
 # A word joins a subject if it takes a text this part of the way from the subject's overall share
 # to certainty. Words that are merely both common, as "vaccine" and "year" are, stay near 0.
-_LEAST_PULL = 0.5
+# A subject that is in most texts goes with many words, so it needs more, and none may be chance.
+_LEAST_PULL, _PULL_ABOVE_SHARE, _CHANCE = 0.5, 0.2, 0.001
 # A subject whose first word was in fewer of the earlier texts is new, and not merely rising.
 _HARDLY_SEEN = 0.005
 _TEXTS_FOR_WORDING = 200
@@ -81,10 +82,14 @@ def _gather(words: list[str], occurs: Array, can_start: Array) -> list[list[int]
         if not free[first]:
             continue
         inside = free & [_is_form_of(words[first], word) for word in words]
+        # Words in the very same texts go together, even if that is all the texts.
+        inside |= free & (occurs == occurs[:, [first]]).all(axis=0)
         for _ in range(2):
             holders = occurs[:, inside].any(axis=1)
-            share, given_word = holders.mean(), occurs[holders].sum(axis=0) / n_texts
-            inside |= free & (given_word - share >= _LEAST_PULL * (1 - share))
+            share, n_both = holders.mean(), occurs[holders].sum(axis=0)
+            pull = max(_LEAST_PULL, share + _PULL_ABOVE_SHARE)
+            is_pulled = n_both / n_texts - share >= pull * (1 - share)
+            inside |= free & is_pulled & (binom.sf(n_both - 1, n_texts, share) < _CHANCE)
         free &= ~inside
         groups.append([int(first), *(int(i) for i in np.flatnonzero(inside) if i != first)])
     return groups
@@ -92,7 +97,7 @@ def _gather(words: list[str], occurs: Array, can_start: Array) -> list[list[int]
 
 def _is_form_of(first: str, second: str) -> bool:
     shorter = min(len(first), len(second))
-    shared = len(os.path.commonprefix([first, second]))
+    shared = next((i for i in range(shorter) if first[i] != second[i]), shorter)
     is_ending = shared == shorter > 2 and abs(len(first) - len(second)) <= 2
     return first == second or is_ending or shared >= max(_STEM_LETTERS, shorter - 2)
 

@@ -19,7 +19,7 @@ _FEWEST_TEXTS = 5
 _FALSE_ALARMS = 0.02
 # A word must be this many times as common as before. It is tested against the lower figure,
 # as words drift a little between any two samples, which a large wave would otherwise detect.
-_LEAST_RISE, _TESTED_RISE = 2.5, 1.25
+_LEAST_RISE, _TESTED_RISE = 3, 1.25
 # A word that is only likely to have risen can't start a subject, but may join one.
 _LIKELY = 0.01
 # An earlier release kept only its vocabulary. A word outside it that is now in this share of the

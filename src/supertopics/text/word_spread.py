@@ -31,13 +31,18 @@ class WordSpread:
     unseen_share: float
 
     @classmethod
-    def of(cls, ngrams: Ngrams) -> Self:
-        """From the counts of at least one text."""
+    def of(cls, ngrams: Ngrams, held_out: Array) -> Self:
+        """From the counts of at least one text, and a mask of those that were held out."""
         uses = ngrams.words()
         words, n_uses = Tfidf.fit(uses, _MOST_WORDS), max(uses.by_key.nnz, 1)
         # Good and Turing: a word is as likely to be new as a use is to be its word's only one.
         n_repeated = words.text_counts(len(uses))[: len(words.keys)].sum()
-        return cls(words, len(uses), n_uses / len(uses), float(1 - n_repeated / n_uses))
+        unseen = 1 - n_repeated / n_uses
+        # That is too low where texts come in groups, which are held out whole.
+        if len(later := uses.take(held_out).by_key.indices):
+            earlier = Tfidf.fit(uses.take(~held_out), _MOST_WORDS)
+            unseen = max(unseen, (earlier.columns(later) < 0).mean())
+        return cls(words, len(uses), n_uses / len(uses), float(unseen))
 
     def text_counts(self, words: Sequence[str]) -> Array:
         """How many texts held each of `words`; 0 for none, or next to none."""
