@@ -59,7 +59,7 @@ class Case:
         return self.with_scored(predictions=shuffled)
 
     def assess(self):
-        return assess(self.scored, self.summary)
+        return assess(self.scored, self.summary, Themes.of_names(name_topics(self.summary)))
 
     def annotate(self, text):
         column = {word: position for position, word in enumerate(self.summary.vocabulary)}

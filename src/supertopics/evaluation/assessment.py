@@ -8,23 +8,33 @@ import pandas as pd
 
 from supertopics.core.arrays import Array
 from supertopics.core.corpus import Corpus
-from supertopics.core.splits import Split, row_identities
+from supertopics.core.errors import warn
+from supertopics.core.splits import Split
 from supertopics.core.summary import TopicSummary
 from supertopics.core.targets import LabelTarget, Target
+from supertopics.core.targets.wild import wild_note, wild_values
+from supertopics.core.themes import Themes
 from supertopics.evaluation import controls, prevalence
-from supertopics.evaluation.baselines import tfidf_baseline, trivial_baseline
 from supertopics.evaluation.coherence import npmi, topic_diversity
+from supertopics.evaluation.drivers import Drivers
 from supertopics.evaluation.effects import Effects, estimate_effects, no_effects
-from supertopics.evaluation.intervals import Units, difference, scores_with_intervals
+from supertopics.evaluation.gaps import Gaps
+from supertopics.evaluation.intervals import Units
 from supertopics.evaluation.ownership import Ownership, find_owners, with_the_targets_labels
 from supertopics.evaluation.scored import ScoredCorpus
+from supertopics.evaluation.scores import SCORES, held_out_scores
+from supertopics.evaluation.suspects import find_suspects
+from supertopics.evaluation.theme_data import ThemeData
+from supertopics.evaluation.themes import assess_themes
+from supertopics.evaluation.units import independent_units
+from supertopics.evaluation.waves import Wave
+
+__all__ = ["Evidence", "assess", "assess_themes", "estimate_label_shares", "independent_units"]
 
 # In fewer or shorter texts, even words that belong together seldom meet, and score -1.
 _COHERENCE_ENTRIES = 200_000
 _COHERENCE_WORDS_PER_TEXT = 30
 _N_TO_LABEL = 20
-# Shorter texts, such as "very good", are equal by chance and not because one was copied.
-_COPY_WORDS = 6
 
 
 @dataclass(frozen=True)
@@ -38,6 +48,8 @@ class Evidence:
     coherence : (topics,) NPMI
     to_label_next : positions of unlabelled rows, the most useful first
     effect_notes, share_notes : the parts of `metrics["notes"]` on effects and on label shares
+    suspects : `position`, `target`, `suggested` and `score` of the rows whose label looks wrong
+    theme_data : from which `assess_themes` gives `drivers`, `gaps` and `wave` for edited themes
     """
 
     metrics: dict[str, Any]
@@ -48,48 +60,83 @@ class Evidence:
     to_label_next: Array
     effect_notes: list[str]
     share_notes: list[str]
+    suspects: pd.DataFrame
+    theme_data: ThemeData
+    drivers: Drivers
+    gaps: Gaps
+    wave: Wave
 
 
-def assess(scored: ScoredCorpus, summary: TopicSummary) -> Evidence:
-    """Score the model beside its baselines, and estimate effects, on the held-out rows."""
-    corpus, target = scored.corpus, scored.corpus.target
+def assess(scored: ScoredCorpus, summary: TopicSummary, themes: Themes | None = None) -> Evidence:
+    """Score the model beside its baselines, and estimate effects, drivers and gaps.
+
+    Without `themes`, each topic is a theme of its own.
+    """
+    corpus = scored.corpus
     coherence, quality = _topic_quality(scored, summary)
-    metrics: dict[str, Any] = dict.fromkeys(
-        ["holdout", "topics_alone", "baselines", "differences", "controls", "label_shares"]
+    scores, effects = _on_held_out_rows(scored)
+    to_label, label_shares, share_notes = _on_unlabelled_rows(scored)
+    suspects = find_suspects(corpus, scored.seed)
+    data = ThemeData.of(scored, summary.stability)
+    themed = assess_themes(
+        data, themes or Themes.of_names([f"topic {k}" for k in range(len(coherence))])
     )
-    metrics["topic_quality"] = quality
-    effects = Effects(no_effects(with_labels=len(corpus.classes) > 0), [])
-    score_notes: list[str] = []
-    notes: list[str] = []
-    to_label = np.zeros(0, dtype=int)
-    if target is not None and scored.split.held_out.any():
-        units = independent_units(corpus.take(scored.split.held_out))
-        effects = _effects(scored, target, units)
-        if scored.supervised:
-            metrics |= _scores(scored, target, units)
-            score_notes = _score_notes(corpus, metrics)
-    if target is not None and scored.predictions.output is not None:
-        candidates = corpus.has_text & ~target.labelled & (corpus.counts.getnnz(axis=1) > 0)
-        to_label = prevalence.to_label_next(target, scored.predictions, candidates, _N_TO_LABEL)
-        metrics["label_shares"], notes = estimate_label_shares(
-            corpus, scored.split, scored.predictions.output
-        )
-    metrics["notes"] = score_notes + effects.notes + notes
+    wild = _wild_values(corpus)
+    cautions = [wild_note(found) for found in wild]
+    cautions += [note for cut in data.segmentations if not cut.names for note in cut.notes]
+    for caution in cautions:
+        warn(caution)
+    metrics = scores | {
+        "label_shares": label_shares,
+        "topic_quality": quality,
+        "similar_labels": suspects.similar_labels,
+        "wild_values": wild,
+        "notes": cautions + scores["notes"] + effects.notes + share_notes,
+    }
     summary = with_the_targets_labels(summary, scored)
-    ownership = find_owners(summary)
     return Evidence(
-        metrics, effects.table, summary, ownership, coherence, to_label, effects.notes, notes
+        themed.updated(metrics),
+        effects.table,
+        summary,
+        find_owners(summary, scored),
+        coherence,
+        to_label,
+        effects.notes,
+        share_notes,
+        suspects.table,
+        data,
+        **vars(themed),
     )
 
 
-def independent_units(corpus: Corpus) -> Units:
-    """Groups if given. Otherwise rows, but copies of one text are no more evidence than it is."""
-    if corpus.groups is not None:
-        return Units.of(len(corpus), corpus.groups)
-    is_long = corpus.counts.getnnz(axis=1) >= _COPY_WORDS
-    names = np.where(is_long, row_identities(corpus.counts), -1.0 - np.arange(len(corpus)))
-    texts = Units.of(len(corpus), names, "distinct texts")
-    return texts if texts.count < len(corpus) else Units.of(len(corpus), None)
+def _on_held_out_rows(scored: ScoredCorpus) -> tuple[dict[str, Any], Effects]:
+    corpus, target = scored.corpus, scored.corpus.target
+    scores = dict.fromkeys(SCORES) | {"notes": []}
+    if target is None or not scored.split.held_out.any():
+        return scores, Effects(no_effects(with_labels=len(corpus.classes) > 0), [])
+    units = independent_units(corpus).take(scored.split.held_out)
+    if scored.supervised:
+        scores |= held_out_scores(scored, target, units)
+    return scores, _effects(scored, target.capped(), units)
+
+
+def _on_unlabelled_rows(
+    scored: ScoredCorpus,
+) -> tuple[Array, list[dict[str, Any]] | None, list[str]]:
+    """The rows to label next; the labels' shares of the whole corpus, and notes on those."""
+    corpus, target = scored.corpus, scored.corpus.target
+    if target is None or scored.predictions.output is None:
+        return np.zeros(0, dtype=int), None, []
+    candidates = corpus.has_text & ~target.labelled & (corpus.counts.getnnz(axis=1) > 0)
+    to_label = prevalence.to_label_next(target, scored.predictions, candidates, _N_TO_LABEL)
+    return to_label, *estimate_label_shares(corpus, scored.split, scored.predictions.output)
+
+
+def _wild_values(corpus: Corpus) -> list[dict[str, Any]]:
+    if corpus.target is None:
+        return []
+    in_controls = [] if corpus.controls is None else wild_values(corpus.controls)
+    return corpus.target.wild_values() + in_controls
 
 
 def estimate_label_shares(
@@ -147,50 +194,3 @@ def _effects(scored: ScoredCorpus, target: Target, units: Units) -> Effects:
         controls=design,
     )
     return Effects(effects.table, effects.notes + notes)
-
-
-def _scores(scored: ScoredCorpus, target: Target, units: Units) -> dict[str, Any]:
-    corpus, held_out = scored.corpus, scored.split.held_out
-    trains = scored.split.trains & target.labelled
-    taught, actual, groups = target.take(trains), target.take(held_out), corpus.split_keys
-    tfidf = tfidf_baseline(
-        corpus.counts[trains],
-        taught,
-        corpus.counts[held_out],
-        groups=None if groups is None else groups[trains],
-        seed=scored.seed,
-    )
-    model = actual.tally(scored.predictions.take(held_out))
-    rivals = {
-        "trivial": actual.tally(trivial_baseline(taught, len(units.codes))),
-        "tfidf": actual.tally(tfidf),
-    }
-    scores: dict[str, Any] = {
-        "holdout": scores_with_intervals(model, units),
-        "baselines": {name: scores_with_intervals(rival, units) for name, rival in rivals.items()},
-        "differences": {
-            f"model_over_{name}": difference(model, rival, units) for name, rival in rivals.items()
-        },
-    }
-    if scored.from_topics is not None or len(target.classes):
-        alone = actual.tally(scored.topics_alone())
-        scores["topics_alone"] = scores_with_intervals(alone, units)
-        scores["differences"]["topics_over_trivial"] = difference(alone, rivals["trivial"], units)
-    if corpus.controls is not None and corpus.controls.shape[1]:
-        assert scored.predictions.output is not None
-        scores["controls"] = controls.text_beyond_controls(
-            corpus.controls,
-            target,
-            scored.predictions.output,
-            trains=trains,
-            held_out=held_out,
-            units=units,
-            seed=scored.seed,
-        )
-    return scores
-
-
-def _score_notes(corpus: Corpus, metrics: dict[str, Any]) -> list[str]:
-    if corpus.controls is None or not corpus.controls.shape[1] or metrics["controls"]:
-        return []
-    return ["What the text adds to the controls is not measured: too few rows were held out."]

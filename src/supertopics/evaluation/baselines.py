@@ -1,7 +1,6 @@
 """The rivals that a topic model must be judged against: a constant guess, and TF-IDF."""
 
 import numpy as np
-from sklearn.feature_extraction.text import TfidfTransformer
 
 from supertopics.core import progress
 from supertopics.core.arrays import Array, Counts
@@ -20,20 +19,14 @@ def trivial_baseline(target: Target, n_new: int) -> Predictions:
 
 
 def tfidf_baseline(
-    counts: Counts,
-    target: Target,
-    new_counts: Counts,
-    *,
-    groups: Array | None = None,
-    seed: int = 0,
+    features: Counts, target: Target, new: Counts, *, groups: Array | None = None, seed: int = 0
 ) -> Predictions:
-    """A linear SVM, or ridge regression, on sublinear TF-IDF, tuned on the training rows."""
-    weighting = TfidfTransformer(sublinear_tf=True).fit(counts)
-    features = weighting.transform(counts)
+    """A linear SVM, or ridge regression, on TF-IDF `features`, tuned on those rows."""
     with progress.task("Fitting the TF-IDF baseline"):
         penalty, cut = _tune(features, target, groups, seed)
-        scores = target.linear_scores(features, weighting.transform(new_counts), penalty, seed)
-    return target.decide(scores - cut)
+        scores = target.linear_scores(features, new, penalty, seed)
+    bounds = target.bounds()
+    return target.decide((scores if bounds is None else scores.clip(*bounds)) - cut)
 
 
 def _tune(features: Counts, target: Target, groups: Array | None, seed: int) -> tuple[float, float]:

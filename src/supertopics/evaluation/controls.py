@@ -5,34 +5,37 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from sklearn.impute import SimpleImputer
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from supertopics.core.arrays import Array, Counts
 from supertopics.core.splits import training_folds
 from supertopics.core.targets import Target
-from supertopics.evaluation.intervals import Units, difference, one_hot, scores_with_intervals
+from supertopics.core.targets.wild import capped
+from supertopics.evaluation.intervals import Units, difference, scores_with_intervals
 
+# Each value of a category takes a term, and the regressions are dense.
 MAX_LEVELS = 200
 
 
 def design_matrix(controls: pd.DataFrame, reference: Array) -> Counts:
     """Sparse (rows, terms), with scales and categories taken from the `reference` rows.
 
-    A gap in a number becomes the mean, with a flag of its own. A gap in a category is a category,
-    and those beyond the commonest `MAX_LEVELS` are pooled.
+    A wild number is capped, and a gap becomes the mean, with a flag of its own. A gap in a
+    category is a category, and those beyond the commonest `MAX_LEVELS` are pooled.
     """
     blocks = []
     for _, column in controls.items():
         if pd.api.types.is_numeric_dtype(column):
-            values = column.to_numpy(dtype=float, na_value=np.nan)
-            known = np.isfinite(values)
-            seen = values[reference & known]
-            scaled = (values - seen.mean()) / (seen.std() or 1.0) if len(seen) else 0.0
-            blocks.append(sparse.csr_matrix(np.column_stack([np.where(known, scaled, 0), ~known])))
+            values = capped(column.to_numpy(dtype=float, na_value=np.nan))
+            imputer = SimpleImputer(add_indicator=True, keep_empty_features=True)
+            encoder = make_pipeline(imputer, StandardScaler())
         else:
-            codes = pd.factorize(column, use_na_sentinel=False)[0]
-            sizes = np.bincount(codes[reference])
-            levels = np.argsort(-sizes, kind="stable")[: min(MAX_LEVELS, np.count_nonzero(sizes))]
-            blocks.append(one_hot(codes)[:, levels])
+            values = pd.factorize(column, use_na_sentinel=False)[0]
+            encoder = OneHotEncoder(max_categories=MAX_LEVELS + 1, handle_unknown="ignore")
+        encoder.fit(values[reference, None])
+        blocks.append(sparse.csr_matrix(encoder.transform(values[:, None])))
     return sparse.hstack(blocks, format="csr")
 
 

@@ -7,9 +7,11 @@ import pandas as pd
 from statsmodels.stats.proportion import proportion_confint
 
 from supertopics.core.arrays import Array
+from supertopics.evaluation.intervals import MIN_ROWS
+from supertopics.evaluation.periods import cut_periods
 
-_MAX_PERIODS = 36
-_CALENDAR = (("h", "%Y-%m-%d %H:00"), ("D", "%Y-%m-%d"), ("W", "%Y-%m-%d"), ("M", "%Y-%m"))
+# Enough points to show a trend, and few enough to tell apart on a small chart.
+_FEWEST_PERIODS, _MOST_PERIODS = 6, 36
 
 
 @dataclass(frozen=True)
@@ -19,7 +21,7 @@ class Timeline:
     Attributes
     ----------
     starts : (periods,) datetime64 or numbers
-    names : each period's start in words
+    names : each period in words
     sizes : (periods,) documents
     shares : (periods, topics) means
     """
@@ -28,6 +30,11 @@ class Timeline:
     names: list[str]
     sizes: Array
     shares: Array
+
+    @property
+    def thin(self) -> Array:
+        """(periods,) bool: too few texts to set a peak, or the axis."""
+        return np.asarray(self.sizes < MIN_ROWS)
 
 
 def calibration_bins(confidence: Array, correct: Array) -> pd.DataFrame:
@@ -41,33 +48,10 @@ def calibration_bins(confidence: Array, correct: Array) -> pd.DataFrame:
 
 
 def timeline(shares: Array, times: Array) -> Timeline:
-    """Mean shares by the finest round period that leaves few, and not too thin, periods."""
-    known = ~pd.isna(times)
-    shares, times = shares[known], times[known]
-    most = int(np.clip(len(times) // 20, 6, _MAX_PERIODS))
-    if times.dtype.kind == "M":
-        starts, pattern = _calendar_starts(pd.DatetimeIndex(times), most)
-    else:
-        starts, pattern = _round_starts(times.astype(float), most), ""
-    means = pd.DataFrame(shares).groupby(starts).mean()
-    names = [start.strftime(pattern) if pattern else f"{start:.10g}" for start in means.index]
-    sizes = np.unique(starts, return_counts=True)[1]
-    return Timeline(means.index.to_numpy(), names, sizes, means.to_numpy())
-
-
-def _calendar_starts(times: pd.DatetimeIndex, most: int) -> tuple[Array, str]:
-    for unit, pattern in (*_CALENDAR, ("Q", "%Y-%m")):
-        first, last = times.min().to_period(unit), times.max().to_period(unit)
-        if (last - first).n < most and (unit != "h" or (times != times.normalize()).any()):
-            return times.to_period(unit).start_time.to_numpy(), pattern
-    years = _round_starts(times.year.to_numpy(dtype=float), most).astype(int)
-    return (years - 1970).astype("datetime64[Y]").astype("datetime64[s]"), "%Y"
-
-
-def _round_starts(values: Array, most: int) -> Array:
-    if len(np.unique(values)) <= most:
-        return values
-    least = np.ptp(values) / (most - 1)
-    widths = 10 ** np.floor(np.log10(least)) * np.array([1, 2, 5, 10])
-    width = widths[widths >= least][0]
-    return np.asarray(np.floor(values / width + 1e-9) * width)
+    """Mean shares by the finest round period that leaves few periods. Thin ones are pooled."""
+    most = int(np.clip(len(times) // MIN_ROWS, _FEWEST_PERIODS, _MOST_PERIODS))
+    periods = cut_periods(times, most, min(MIN_ROWS, len(times) // (2 * most)))
+    known = periods.codes >= 0
+    sizes = np.bincount(periods.codes[known])
+    means = pd.DataFrame(shares[known]).groupby(periods.codes[known]).mean().to_numpy()
+    return Timeline(periods.starts, periods.names, sizes, means)

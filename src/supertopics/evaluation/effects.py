@@ -34,6 +34,7 @@ class Effects:
 
 
 def no_effects(*, with_labels: bool) -> pd.DataFrame:
+    """effects.csv without rows."""
     kinds = {"topic": int, **({"label": object} if with_labels else {})}
     kinds |= dict.fromkeys(["estimate", "low", "high", "p_adjusted"], float)
     return pd.DataFrame({name: pd.Series(dtype=kind) for name, kind in kinds.items()})
@@ -56,14 +57,14 @@ def estimate_effects(
     controls : (rows, columns) to hold equal, without a constant
     """
     outcomes = np.asarray(target, dtype=float).reshape(len(shares), -1)
-    basis = _basis(len(shares), controls)
-    topics, residual_outcomes = _beyond(shares, basis), _beyond(outcomes, basis)
+    basis = orthonormal_basis(len(shares), controls)
+    topics, residual_outcomes = beyond(shares, basis), beyond(outcomes, basis)
     varies = np.asarray(topics.any(axis=0))
     shortage = units.shortage() or _control_shortage(basis)
     testable = np.asarray(residual_outcomes.any(axis=0) & (shortage is None))
     notes = [shortage] if shortage else _flat_notes(varies, testable, labels is None)
     if labels is not None and shortage is None:
-        common = _has_enough_cases(outcomes, units)
+        common = has_enough_cases(outcomes, units)
         testable &= common
         notes += _rare_notes(int((~common).sum()), units)
 
@@ -106,7 +107,7 @@ def holm(p_values: Array) -> Array:
     return np.asarray(np.minimum(adjusted, 1))
 
 
-def _basis(n_rows: int, controls: Array | None) -> Array:
+def orthonormal_basis(n_rows: int, controls: Array | None) -> Array:
     """Orthonormal columns that span a constant and the controls, however redundant they are."""
     constant = np.ones((n_rows, 1))
     return np.asarray(
@@ -114,7 +115,7 @@ def _basis(n_rows: int, controls: Array | None) -> Array:
     )
 
 
-def _beyond(columns: Array, basis: Array) -> Array:
+def beyond(columns: Array, basis: Array) -> Array:
     """What the basis leaves unexplained; exactly zero where only rounding is left."""
     columns = np.asarray(columns, dtype=float)
     centred = columns - columns[0]
@@ -168,8 +169,9 @@ def _binary_margins(
     return np.asarray(shifts + np.hypot(shifts, quantile * robust))
 
 
-def _has_enough_cases(indicator: Array, units: Units) -> Array:
-    with_label, without = units.sums(indicator) > 0, units.sums(1 - indicator) > 0
+def has_enough_cases(indicator: Array, units: Units) -> Array:
+    """For each column, whether enough units have it and enough lack it."""
+    with_label, without = units.sums(indicator) > 0, units.sums(indicator == 0) > 0
     return np.asarray(np.minimum(with_label.sum(axis=0), without.sum(axis=0)) >= MIN_CASES)
 
 

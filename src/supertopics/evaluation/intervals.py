@@ -13,6 +13,7 @@ from scipy import sparse, stats
 from statsmodels.stats.proportion import proportion_confint
 
 from supertopics.core.arrays import Array, Counts
+from supertopics.core.options import spell
 from supertopics.core.targets.tally import Tally
 
 MIN_ROWS = 20
@@ -30,17 +31,25 @@ class Units:
 
     @classmethod
     def of(cls, n_rows: int, groups: Array | None, noun: str = "groups") -> "Units":
+        """`noun` is what messages call the `groups`."""
         if groups is None:
             return cls(np.arange(n_rows))
         return cls(pd.factorize(groups, use_na_sentinel=False)[0], noun)
 
+    def take(self, rows: Array) -> "Units":
+        """The units among some of the rows."""
+        codes = pd.factorize(self.codes[rows])[0]
+        is_ungrouped = self.noun != "groups" and len(codes) == codes.max(initial=-1) + 1
+        return Units(codes, "rows" if is_ungrouped else self.noun)
+
     @property
     def count(self) -> int:
+        """The number of units."""
         return int(self.codes.max(initial=-1)) + 1
 
     def sums(self, values: Array) -> Array:
         """From one entry per row to one per unit."""
-        return values if self.noun == "rows" else np.asarray(self._membership @ values)
+        return values if self.count == len(self.codes) else np.asarray(self._membership @ values)
 
     @cached_property
     def _membership(self) -> Counts:
@@ -51,13 +60,13 @@ class Units:
         if len(self.codes) < MIN_ROWS:
             return (
                 f"Intervals are left blank: they need {MIN_ROWS} held-out rows, and there are "
-                f"only {len(self.codes)}. Label more rows, or raise --holdout."
+                f"only {len(self.codes)}. Label more rows, or raise {spell('holdout')}."
             )
         if self.count < MIN_GROUPS:
             return (
                 f"Intervals are left blank: they need {MIN_GROUPS} held-out {self.noun}, and there "
                 f"{'is' if self.count == 1 else 'are'} only {self.count}. Add more, or raise "
-                "--holdout."
+                f"{spell('holdout')}."
             )
         return None
 

@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass, field
 
+import numpy as np
+
+from supertopics.core.arrays import Array
 from supertopics.core.corpus import Corpus
 from supertopics.core.passages import AssignedPassages
 from supertopics.core.predictions import Predictions
@@ -31,6 +34,15 @@ class ScoredCorpus:
     @property
     def supervised(self) -> bool:
         return self.predictions.output is not None
+
+    @property
+    def mentions(self) -> Array:
+        """(rows, topics) bool. If the model names none, each text mentions its largest topic."""
+        if self.predictions.mentions is not None:
+            return self.predictions.mentions
+        shares = self.predictions.shares
+        largest = shares.argmax(axis=1)[:, None] == np.arange(shares.shape[1])
+        return np.asarray(largest & (self.corpus.n_words > 0)[:, None])
 
     def topics_alone(self) -> Predictions:
         """What the topics say about the held-out rows; effects are estimated from its shares."""

@@ -2,15 +2,17 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
+from sklearn.linear_model import Ridge
 
 from supertopics.core.arrays import Array, Counts
 from supertopics.core.errors import InputError
 from supertopics.core.labels import Task
 from supertopics.core.predictions import Predictions
 from supertopics.core.splits import Split
+from supertopics.core.targets.opinion import Opinion
 from supertopics.core.targets.tally import Tally
 
 
@@ -27,6 +29,7 @@ class Target(ABC):
     description, trivial_guess : the kind and its trivial baseline, in words
     score_names : the main score first
     penalties, cuts : those that a linear baseline tries. The first is the default, and wins a tie
+    wary_penalty : one that is strong enough for a linear model not to learn wrong targets
     """
 
     name: str
@@ -40,12 +43,15 @@ class Target(ABC):
     score_names: ClassVar[tuple[str, str]]
     penalties: ClassVar[tuple[float, ...]]
     cuts: ClassVar[tuple[float, ...]] = (0.0,)
+    wary_penalty: ClassVar[float]
 
     @classmethod
     def of(cls, values: Array, name: str = "target", reason: str = "it was asked for") -> Self:
+        """From the values that an estimator's `fit` would take."""
         return cls(name, reason, values)
 
     def take(self, rows: Array) -> Self:
+        """The rows at these positions, or where this mask is true."""
         return replace(self, values=self.values[rows])
 
     def among(self, has_text: Array) -> Self:
@@ -72,6 +78,18 @@ class Target(ABC):
         """A code per row, of which every part of a split should get its share."""
         return None
 
+    def bounds(self) -> tuple[float, float] | None:
+        """The ends of the scale that these values are on, infinite if open; None for labels."""
+        return None
+
+    def capped(self) -> Self:
+        """With each wild value counted as the nearest one that is not."""
+        return self
+
+    def wild_values(self) -> list[dict[str, Any]]:
+        """What `capped` changes, as `wild.wild_values` gives it."""
+        return []
+
     def can_teach(self, rows: Array) -> bool:
         """Whether a model can be fitted to these rows."""
         return True
@@ -96,6 +114,7 @@ class Target(ABC):
         return self.tally(predictions).overall()
 
     def main_score(self, predictions: Predictions) -> float:
+        """The score that models are compared by."""
         return self.scores(predictions)[self.score_names[0]]
 
     @abstractmethod
@@ -116,6 +135,15 @@ class Target(ABC):
     @abstractmethod
     def linear_scores(self, features: Counts, new: Counts, penalty: float, seed: int) -> Array:
         """Fit a linear model to these rows' `features`, and score the `new` ones."""
+
+    def dense_scores(self, embeddings: Array, new: Array) -> Array:
+        """As `linear_scores`, but quick on embeddings of length 1."""
+        ridge = Ridge().fit(embeddings, self.outcomes.astype(embeddings.dtype))
+        return np.asarray(ridge.predict(new))
+
+    @abstractmethod
+    def second_opinion(self, sources: Array) -> Opinion:
+        """Judge each row by its out-of-fold (sources, rows, outputs) scores, which are finite."""
 
     @abstractmethod
     def control_sources(self, design: Counts, new: Counts, from_text: Array) -> Array:

@@ -4,10 +4,14 @@ from collections.abc import Iterator
 
 import numpy as np
 from scipy.special import log_softmax, softmax
+from sklearn.covariance import shrunk_covariance
 
 from supertopics.core.arrays import Array
 from supertopics.core.predictions import Predictions
 from supertopics.core.targets.labelled import LabelTarget
+
+# Enough for the covariance to be invertible with fewer rows than dimensions.
+_SHRINKAGE = 0.3
 
 
 class Classes(LabelTarget):
@@ -36,6 +40,22 @@ class Classes(LabelTarget):
     def _problems(self) -> Iterator[tuple[Array, Array]]:
         if len(contested := self._contested()):
             yield contested, self.outcomes.argmax(axis=1)
+
+    def dense_scores(self, embeddings: Array, new: Array) -> Array:
+        """Linear discriminants: among many classes, least squares lets some mask the others."""
+        centres = self.outcomes.T @ embeddings / np.maximum(self.outcomes.sum(axis=0), 1)[:, None]
+        within = embeddings - centres[self.outcomes.argmax(axis=1)]
+        covariance = shrunk_covariance(within.T @ within / len(within), _SHRINKAGE)
+        directions = np.linalg.lstsq(covariance, centres.T)[0]
+        scores = new @ directions - (centres * directions.T).sum(axis=1) / 2
+        return np.asarray(scores - scores.mean(axis=1, keepdims=True))
+
+    def _chances(self, logits: Array) -> Array:
+        return np.asarray(softmax(logits, axis=1))
+
+    def _likelihoods(self, has: Array, rates: Array, chances: Array) -> tuple[Array, Array]:
+        given = has.argmax(axis=1)[:, None]
+        return rates[given], np.take_along_axis(chances, given, axis=1)
 
     def _logits(self, chances: Array) -> Array:
         return np.asarray(np.log(chances))

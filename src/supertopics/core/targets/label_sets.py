@@ -50,6 +50,12 @@ class LabelSets(LabelTarget):
         for label in self._contested():
             yield np.array([label]), self.outcomes[:, label]
 
+    def _chances(self, logits: Array) -> Array:
+        return np.asarray(expit(logits))
+
+    def _likelihoods(self, has: Array, rates: Array, chances: Array) -> tuple[Array, Array]:
+        return np.where(has, rates, 1 - rates), np.where(has, chances, 1 - chances)
+
     def _logits(self, chances: Array) -> Array:
         return np.asarray(logit(chances))
 

@@ -16,15 +16,20 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.svm import LinearSVC
 
 from supertopics.core.arrays import Array, Counts
-from supertopics.core.labels import Labels, encode_labels
+from supertopics.core.labels import Labels, decode_labels, encode_labels
 from supertopics.core.predictions import Predictions
 from supertopics.core.splits import Split
 from supertopics.core.targets.base import Target
+from supertopics.core.targets.opinion import ERROR_RATE, Opinion, chance_of_error
 from supertopics.core.targets.tally import Tally, ratio
 from supertopics.core.terminal import listed
 
 # Probabilities are kept this far from 0 and 1, so that their logits are finite.
 _SUREST = 1e-4
+# A few weights are well told by this many rows times labels.
+_CALIBRATION_CELLS = 500_000
+# Standardised scores seldom need a weight above 10.
+_WEIGHT_VARIANCE = 25
 
 
 @dataclass(frozen=True)
@@ -34,6 +39,7 @@ class LabelTarget(Target):
     labels: Labels
 
     penalties = (2.0, 8.0, 0.4, 30.0)
+    wary_penalty = 8.0
 
     @classmethod
     def of(cls, values: Array, name: str = "target", reason: str = "it was asked for") -> Self:
@@ -124,6 +130,46 @@ class LabelTarget(Target):
             scores[:, columns] = both[:, -len(columns) :]
         return scores
 
+    def confidence(self, predictions: Predictions) -> Array:
+        """(rows,) the probability of the chosen label, or of the least sure yes or no."""
+        assert predictions.output is not None and predictions.chosen is not None
+        others = 1 - predictions.output if self.labels.multilabel else 1.0
+        return np.asarray(np.where(predictions.chosen, predictions.output, others).min(axis=1))
+
+    def second_opinion(self, sources: Array) -> Opinion:
+        rates = self.outcomes.mean(axis=0).clip(_SUREST, 1 - _SUREST)
+        prior = np.broadcast_to(self._logits(rates).astype(np.float32), sources.shape[1:])
+        terms = [*(source / (source.std() or 1) for source in sources), prior]
+        step = -(-self.outcomes.size // _CALIBRATION_CELLS)
+        rows = np.random.default_rng(0).permutation(len(prior))[::step]
+        weights = self._calibrated(rows, np.array([term[rows] for term in terms]), rates)
+        logits = sum((w * term for w, term in zip(weights, terms, strict=False)), weights[-1])
+        chances = self._chances(logits)
+        by_chance, by_text = self._likelihoods(self.outcomes, rates, chances)
+        doubt = chance_of_error(np.log(by_chance), np.log(np.maximum(by_text, 1e-30)))
+        chosen = self.decide(logits).chosen
+        assert chosen is not None
+        doubt = doubt.max(axis=1) * (chosen != self.outcomes).any(axis=1)
+        return Opinion(decode_labels(chosen, self.classes, self.labels.form), doubt, chances)
+
+    def _calibrated(self, rows: Array, terms: Array, rates: Array) -> Array:
+        """Weights of the `terms`, and an intercept, that allow for some labels being wrong."""
+        has = self.outcomes[rows]
+
+        def loss_and_gradient(weights: Array) -> tuple[float, Array]:
+            chances = self._chances(np.tensordot(weights[:-1], terms, 1) + weights[-1])
+            by_chance, by_text = self._likelihoods(has, rates, chances)
+            either = ERROR_RATE * by_chance + (1 - ERROR_RATE) * by_text
+            errors = (chances - has) * ((1 - ERROR_RATE) * by_text / either)
+            gradient = np.append(np.tensordot(terms, errors, 2), errors.sum())
+            # A wide normal prior keeps the weights finite where the labels separate perfectly.
+            pull = (weights - start) / _WEIGHT_VARIANCE
+            return pull @ (weights - start) / 2 - np.log(either).sum(), gradient + pull
+
+        start = np.eye(len(terms) + 1)[-2]
+        found = minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B", tol=1e-4)
+        return np.asarray(found.x, dtype=np.float32)
+
     def control_sources(self, design: Counts, new: Counts, from_text: Array) -> Array:
         rates = np.tile(self.outcomes.mean(axis=0), (new.shape[0], 1))
         chances = rates.copy()
@@ -168,6 +214,13 @@ class LabelTarget(Target):
     @abstractmethod
     def _problems(self) -> Iterator[tuple[Array, Array]]:
         """For each classifier that is needed: the labels that it decides, and its target."""
+
+    @abstractmethod
+    def _chances(self, logits: Array) -> Array: ...
+
+    @abstractmethod
+    def _likelihoods(self, has: Array, rates: Array, chances: Array) -> tuple[Array, Array]:
+        """(rows, decisions) each: how likely what a row `has` is by `rates`, and by `chances`."""
 
     @abstractmethod
     def _logits(self, chances: Array) -> Array: ...

@@ -1,15 +1,29 @@
 """A number for each text."""
 
+from dataclasses import replace
+from typing import Any, Self
+
 import numpy as np
+import pandas as pd
 from scipy import sparse
+from scipy.stats import norm
 from sklearn.linear_model import LinearRegression, Ridge
 
 from supertopics.core.arrays import Array, Counts
 from supertopics.core.predictions import Predictions
 from supertopics.core.splits import Split
+from supertopics.core.targets import wild
 from supertopics.core.targets.base import Target
+from supertopics.core.targets.opinion import Opinion, chance_of_error
 from supertopics.core.targets.tally import Tally, ratio
 from supertopics.core.terminal import counted
+
+# A scale from 0 to 10 in half points has 21 values.
+_SHORT_SCALE = 21
+# So many rows at the very highest or lowest value are no chance: the scale ends there.
+_LEAST_PILE, _PILE_SHARE = 3, 0.005
+# A number within this many typical errors of its prediction doesn't look wrong.
+_LEAST_ERROR = 2
 
 
 class Numbers(Target):
@@ -21,6 +35,7 @@ class Numbers(Target):
     trivial_guess = "guessing the average"
     score_names = ("r2", "rmse")
     penalties = (1.0, 0.3, 3.0, 0.1, 10.0, 0.02, 100.0)
+    wary_penalty = 1.0
 
     @property
     def labelled(self) -> Array:
@@ -29,6 +44,22 @@ class Numbers(Target):
     @property
     def outcomes(self) -> Array:
         return self.values[:, None]
+
+    def bounds(self) -> tuple[float, float]:
+        """Both ends of a short scale, an end that values pile up on, and 0 if none is below it."""
+        values, sizes = np.unique(self.values[self.labelled], return_counts=True)
+        if len(values) == 0:
+            return -np.inf, np.inf
+        is_short = len(values) <= min(_SHORT_SCALE, sizes.sum() / _LEAST_PILE)
+        is_end = is_short | (sizes >= max(_LEAST_PILE, _PILE_SHARE * sizes.sum()))
+        low = values[0] if is_end[0] else 0.0 if values[0] >= 0 else -np.inf
+        return float(low), float(values[-1] if is_end[-1] else np.inf)
+
+    def capped(self) -> Self:
+        return replace(self, values=wild.capped(self.values))
+
+    def wild_values(self) -> list[dict[str, Any]]:
+        return wild.wild_values(pd.DataFrame({self.name: self.values}))
 
     def doubts(self, has_text: Array, split: Split) -> list[str]:
         numbers = self.values[self.labelled & has_text]
@@ -70,6 +101,21 @@ class Numbers(Target):
     def linear_scores(self, features: Counts, new: Counts, penalty: float, seed: int) -> Array:
         ridge = Ridge(alpha=penalty, solver="lsqr").fit(features, self.values)
         return np.asarray(ridge.predict(new))
+
+    def second_opinion(self, sources: Array) -> Opinion:
+        """Errors are taken to be normal, and so are the values themselves."""
+        values, scores = self.capped().values, sources[:, :, 0].T.astype(float)
+        said = LinearRegression(positive=True).fit(scores, values).predict(scores)
+        said = said.clip(*self.bounds())
+        errors = values - said
+        if not errors.any():
+            return Opinion(said, np.zeros(len(values)))
+        doubt = chance_of_error(
+            norm.logpdf(values, values.mean(), values.std() or 1.0),
+            norm.logpdf(errors, scale=np.sqrt(np.mean(errors**2))),
+        )
+        doubt[errors**2 < _LEAST_ERROR**2 * np.mean(errors**2)] = 0
+        return Opinion(said, np.where(values == self.values, doubt, 1.0))
 
     def control_sources(self, design: Counts, new: Counts, from_text: Array) -> Array:
         ridge = Ridge(solver="lsqr", tol=1e-8).fit(design, self.values)

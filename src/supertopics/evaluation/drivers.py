@@ -1,0 +1,204 @@
+"""Which themes matter most for the outcome: their effects, weighed by how often they come up."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from scipy.special import stdtrit
+
+from supertopics.core.arrays import Array
+from supertopics.evaluation.effects import FINDING_LEVEL, holm
+from supertopics.evaluation.mentions import Mentions, group_columns, listed_themes
+from supertopics.evaluation.regression import Regression, Sample, regress
+from supertopics.evaluation.theme_effects import ThemeEffects
+from supertopics.evaluation.totals import Totals, product_margin
+
+_OUTCOME_COLUMNS = [
+    *("mean_with", "mean_without", "effect", "low", "high", "p_adjusted"),
+    *("impact", "impact_low", "impact_high"),
+]
+COLUMNS = [
+    *("theme", "side", "label", "mentions", "mention_share"),
+    *(*_OUTCOME_COLUMNS, "stability", "topics"),
+]
+# Below this likeness to its match in another run, a theme counts as not found again.
+STABLE = 0.6
+# With more labels than this, a theme is listed only with the labels that it goes with.
+MANY_LABELS = 20
+# Two themes always occur together if this share of the texts that mention either mention both.
+_TOGETHER = 0.9
+
+
+@dataclass(frozen=True)
+class Drivers:
+    """
+    Attributes
+    ----------
+    table : drivers.csv, the largest absolute impact first
+    clear : for each of its rows, whether it is a finding: stable, and with intervals that exclude
+        zero and an adjusted p-value below 0.05
+    effects : the same effects, for breaking down gaps
+    n_rows, n_units : the labelled rows, and their groups or distinct texts, that effects rest on
+    held_out_only : whether those are only the held-out rows
+    against_average : whether effects are against the average text, as each mentions one theme
+    """
+
+    table: pd.DataFrame
+    clear: Array
+    effects: ThemeEffects
+    notes: list[str]
+    n_rows: int = 0
+    n_units: int = 0
+    held_out_only: bool = True
+    against_average: bool = False
+
+    @property
+    def headline(self) -> int | None:
+        """The position in `table` of the first finding, if there is one."""
+        return int(self.clear.argmax()) if self.clear.any() else None
+
+    def metrics(self) -> dict[str, Any]:
+        """For metrics.json."""
+        names = ("headline", "n_rows", "n_units", "held_out_only", "against_average", "notes")
+        return {name: getattr(self, name) for name in names} | {"n_clear": int(self.clear.sum())}
+
+
+def estimate_drivers(
+    mentions: Mentions,
+    sample: Sample | None,
+    *,
+    labels: Sequence[object] | None = None,
+    stability: Array | None = None,
+) -> Drivers:
+    """Rank the themes by impact or, without a `sample`, by how many texts mention them.
+
+    `mentions` has all texts, `labels` names the sample's outcomes, and `stability` is by topic.
+    """
+    totals = Totals.of(mentions.matrix, mentions.units)
+    columns = group_columns(mentions.groups) | {
+        "mentions": totals.sums[0].round().astype(int),
+        "mention_share": totals.mean,
+        "stability": mentions.theme_means(stability),
+    }
+    fit, by_pair = _pair_columns(sample, totals)
+    theme, outcome = np.nonzero(_listed(by_pair))
+    table = pd.DataFrame(
+        {name: values[theme] for name, values in columns.items()}
+        | {name: values[theme, outcome] for name, values in by_pair.items()}
+    )
+    names = [""] if labels is None or sample is None else list(labels)
+    table["label"] = pd.Series([names[column] for column in outcome], dtype=object)
+    effect = table["effect"].to_numpy()
+    effects = ThemeEffects(names, theme, outcome, effect, table["high"].to_numpy() - effect)
+    # NaN sorts last, and of two mirrored labels the one that the theme goes with comes first.
+    order = np.lexsort([-table["impact"], -table["mentions"], -table["impact"].abs()])
+    table = table.iloc[order].reset_index(drop=True)[COLUMNS]
+    if sample is None or fit is None:
+        return Drivers(table, _is_clear(table), effects, [])
+    return Drivers(
+        table,
+        _is_clear(table),
+        effects,
+        _notes(fit, mentions, sample),
+        n_rows=len(sample.mentions),
+        n_units=sample.units.count,
+        against_average=fit.against_average,
+    )
+
+
+def _pair_columns(
+    sample: Sample | None, totals: Totals
+) -> tuple[Regression | None, dict[str, Array]]:
+    """The columns that depend on the outcome, each (themes, outcomes)."""
+    shares = totals.mean[:, None]
+    if sample is None:
+        return None, dict.fromkeys(_OUTCOME_COLUMNS, np.full_like(shares, np.nan))
+    fit = regress(sample, totals.mean)
+    effect, margin, p_value = fit.estimate, fit.margin, fit.p_value
+    outcomes = sample.outcomes
+    if outcomes.shape[1] == 2 and (outcomes.sum(axis=1) == 1).all():
+        # Two classes mirror each other, and so make one test and not two.
+        effect, margin = effect[:, :1] * [1, -1], margin[:, [0, 0]]
+        adjusted = np.column_stack([holm(p_value[:, 0])] * 2)
+    else:
+        adjusted = holm(p_value.ravel()).reshape(p_value.shape)
+    share_margin = stdtrit(totals.freedom, 0.975) * np.sqrt(totals.variance)[:, None]
+    impact, impact_margin = effect * shares, product_margin(effect, margin, shares, share_margin)
+    n_with = sample.mentions.sum(axis=0)[:, None]
+    sums = (
+        sparse.csr_matrix(sample.mentions.T, dtype=float) @ sparse.csr_matrix(outcomes)
+    ).toarray()
+    return fit, {
+        "mean_with": _mean(sums, n_with),
+        "mean_without": _mean(outcomes.sum(axis=0) - sums, len(outcomes) - n_with),
+        "effect": effect,
+        "low": effect - margin,
+        "high": effect + margin,
+        "p_adjusted": adjusted,
+        "impact": impact,
+        "impact_low": impact - impact_margin,
+        "impact_high": impact + impact_margin,
+    }
+
+
+def _mean(sums: Array, n_rows: Array) -> Array:
+    return np.asarray(sums / np.where(n_rows > 0, n_rows, np.nan))
+
+
+def _listed(by_pair: dict[str, Array]) -> Array:
+    """(themes, outcomes) bool: all of a few labels; of many, the strongest and the clear ones."""
+    effect = by_pair["effect"]
+    if effect.shape[1] <= MANY_LABELS:
+        return np.ones(effect.shape, dtype=bool)
+    strength = np.nan_to_num(np.where(np.isnan(effect), by_pair["mean_with"], effect))
+    strongest = strength.argmax(axis=1)[:, None] == np.arange(effect.shape[1])
+    return np.asarray(strongest | ((by_pair["p_adjusted"] < FINDING_LEVEL) & (effect > 0)))
+
+
+def _is_clear(table: pd.DataFrame) -> Array:
+    excludes_zero = (table["impact_low"] > 0) | (table["impact_high"] < 0)
+    unstable = table["stability"] < STABLE
+    return np.asarray((table["p_adjusted"] < FINDING_LEVEL) & excludes_zero & ~unstable)
+
+
+def _notes(fit: Regression, mentions: Mentions, sample: Sample) -> list[str]:
+    groups, n_rows = mentions.groups, len(sample.mentions)
+    if fit.crowded:
+        return [
+            f"Drivers have no effects: {n_rows:,} rows are too few for so many themes and "
+            "controls. Label more rows, merge themes, or use fewer controls."
+        ]
+    notes = list(filter(None, [sample.units.shortage()]))
+    together = _always_together(mentions.matrix) & ~fit.rare
+    sets = dict.fromkeys(tuple(np.flatnonzero(row)) for row in together if row.sum() > 1)
+    for members in sets:
+        notes.append(
+            f"{listed_themes([groups[theme] for theme in members])} nearly always occur together, "
+            "so their effects can hardly be told apart. Give them one theme in topics.csv."
+        )
+    reasons = {
+        "can't be told apart from the other themes and the controls": fit.entangled
+        & (together.sum(axis=1) < 2),
+        f"too few of the {n_rows:,} rows tested mention, or leave out": fit.rare,
+    }
+    for reason, blank in reasons.items():
+        if blank.any():
+            which = [groups[theme] for theme in np.flatnonzero(blank)]
+            notes.append(f"No effect is given for {listed_themes(which)}, which {reason}.")
+    if fit.against_average:
+        notes.append(
+            "Nearly every text mentions equally many themes, so one theme only ever takes "
+            "another's place. Each driver's effect is therefore against the average text."
+        )
+    return notes
+
+
+def _always_together(matrix: Array) -> Array:
+    """(themes, themes) bool."""
+    columns = sparse.csr_matrix(matrix, dtype=float)
+    both = (columns.T @ columns).toarray()
+    either = both.diagonal()[:, None] + both.diagonal() - both
+    return np.asarray((both >= _TOGETHER * either) & (both > 0))

@@ -1,0 +1,166 @@
+"""How two sets of texts differ in their themes, and how much of their gap in outcome that is.
+
+A theme contributes its effect times the difference in its share (Kitagawa 1955; Oaxaca 1973;
+Blinder 1973). Each set is known by its totals alone, so it may be streamed, or no longer at hand.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from supertopics.core.arrays import Array
+from supertopics.core.themes import Group
+from supertopics.evaluation.effects import FINDING_LEVEL, holm
+from supertopics.evaluation.intervals import MIN_GROUPS, MIN_ROWS
+from supertopics.evaluation.mentions import group_columns
+from supertopics.evaluation.theme_effects import ThemeEffects
+from supertopics.evaluation.totals import Difference, Totals, mean_difference, product_margin
+
+UNEXPLAINED = "(unexplained)"
+COLUMNS = [
+    *("by", "segment", "against", "theme", "side", "label", "share", "share_against"),
+    *("p_adjusted", "contribution", "low", "high", "topics"),
+]
+_COMPARISON_COLUMNS = [
+    *("by", "segment", "against", "label", "period", "n", "n_against", "mean", "mean_against"),
+    *("gap", "low", "high", "p_adjusted", "thin"),
+]
+
+
+@dataclass(frozen=True)
+class SegmentTotals:
+    """The totals of mentions over a segment's texts, and of outcomes over its labelled rows."""
+
+    mentions: Totals
+    outcomes: Totals
+
+    def __add__(self, other: "SegmentTotals") -> "SegmentTotals":
+        return SegmentTotals(self.mentions + other.mentions, self.outcomes + other.outcomes)
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """One segment set against another."""
+
+    by: str
+    segment: str
+    against: str
+    totals: SegmentTotals
+    totals_against: SegmentTotals
+    period: bool = False
+
+
+@dataclass(frozen=True)
+class Gaps:
+    """
+    Attributes
+    ----------
+    table : gaps.csv. For each comparison and label, first the themes whose shares clearly differ,
+        then the others, each by the size of their contribution; and last what is unexplained
+    comparisons : a row for each comparison and label, with its `gap` in mean outcome. One that is
+        `thin` has too few texts for any test
+    """
+
+    table: pd.DataFrame
+    comparisons: pd.DataFrame
+    notes: list[str]
+
+    def metrics(self) -> dict[str, Any]:
+        """For metrics.json, with None for a blank."""
+        cells = self.comparisons.astype(object).where(self.comparisons.notna(), None)
+        return {"comparisons": cells.to_dict("records"), "notes": self.notes}
+
+
+def estimate_gaps(
+    comparisons: Sequence[Comparison],
+    groups: Sequence[Group],
+    effects: ThemeEffects,
+    notes: Sequence[str] = (),
+) -> Gaps:
+    """Break down each comparison. All the tests together make one family for Holm's adjustment."""
+    if not comparisons:
+        empty = (pd.DataFrame(columns=names) for names in (COLUMNS, _COMPARISON_COLUMNS))
+        return Gaps(next(empty), next(empty), list(notes))
+    binary = effects.labels != [""]
+    shares, gaps = [], []
+    for comparison in comparisons:
+        first, second = comparison.totals, comparison.totals_against
+        shares.append(mean_difference(first.mentions, second.mentions, binary=True))
+        gaps.append(mean_difference(first.outcomes, second.outcomes, binary=binary))
+    tests = np.array([np.append(s.p_value, g.p_value) for s, g in zip(shares, gaps, strict=True)])
+    adjusted = holm(tests.ravel()).reshape(tests.shape)
+    cells = group_columns(groups)
+    tables, overviews = [], []
+    for comparison, share, gap, p_values in zip(comparisons, shares, gaps, adjusted, strict=True):
+        names = {name: getattr(comparison, name) for name in ("by", "segment", "against")}
+        share = Difference(share.estimate, share.margin, p_values[: len(groups)])
+        gap = Difference(gap.estimate, gap.margin, p_values[len(groups) :])
+        tables.append(_breakdown(comparison, cells, effects, share, gap).assign(**names))
+        overviews.append(_overview(comparison, effects, gap).assign(**names))
+    overview = pd.concat(overviews, ignore_index=True)[_COMPARISON_COLUMNS]
+    table = pd.concat(tables, ignore_index=True)[COLUMNS]
+    return Gaps(table, overview, [*notes, *_thin_notes(overview)])
+
+
+def _breakdown(
+    comparison: Comparison,
+    cells: dict[str, Array],
+    effects: ThemeEffects,
+    share: Difference,
+    gap: Difference,
+) -> pd.DataFrame:
+    theme, change = effects.theme, share.estimate[effects.theme]
+    contribution = effects.estimate * change
+    margin = product_margin(effects.estimate, effects.margin, change, share.margin[theme])
+    themes = pd.DataFrame(
+        {name: column[theme] for name, column in cells.items()}
+        | {
+            "outcome": effects.outcome,
+            "share": comparison.totals.mentions.mean[theme],
+            "share_against": comparison.totals_against.mentions.mean[theme],
+            "p_adjusted": share.p_value[theme],
+            "contribution": contribution,
+            "low": contribution - margin,
+            "high": contribution + margin,
+        }
+    )
+    unclear = ~(share.p_value[theme] < FINDING_LEVEL)
+    table = themes.iloc[np.lexsort([-np.abs(change), -np.abs(contribution), unclear])]
+    explained = np.bincount(effects.outcome, np.nan_to_num(contribution), len(effects.labels))
+    if (known := ~np.isnan(gap.estimate)).any():
+        rest = {"outcome": np.flatnonzero(known), "contribution": (gap.estimate - explained)[known]}
+        table = pd.concat([table, pd.DataFrame(rest).assign(theme=UNEXPLAINED, side="", topics="")])
+    table = table.sort_values("outcome", kind="stable")
+    return table.assign(label=np.array(effects.labels, dtype=object)[table["outcome"]])
+
+
+def _overview(comparison: Comparison, effects: ThemeEffects, gap: Difference) -> pd.DataFrame:
+    first, second = comparison.totals, comparison.totals_against
+    return pd.DataFrame(
+        {
+            "label": np.array(effects.labels, dtype=object),
+            "period": comparison.period,
+            "n": first.mentions.n,
+            "n_against": second.mentions.n,
+            "mean": first.outcomes.mean,
+            "mean_against": second.outcomes.mean,
+            "gap": gap.estimate,
+            "low": gap.estimate - gap.margin,
+            "high": gap.estimate + gap.margin,
+            "p_adjusted": gap.p_value,
+            "thin": first.mentions.thin or second.mentions.thin,
+        }
+    )
+
+
+def _thin_notes(overview: pd.DataFrame) -> list[str]:
+    thin = overview[overview["thin"]].drop_duplicates(["by", "segment"])
+    return [
+        f"In {by!r}, {rows['segment'].iloc[0]} against {rows['against'].iloc[0]} "
+        f"{'is' if len(rows) == 1 else f'and {len(rows) - 1} more are'} not tested: that takes "
+        f"{MIN_ROWS} texts on each side, from {MIN_GROUPS} groups or distinct texts."
+        for by, rows in thin.groupby("by", sort=False)
+    ]

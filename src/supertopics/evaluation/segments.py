@@ -1,0 +1,125 @@
+"""Which rows are set against which: the groups of a column, or each period and the one before."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from supertopics.core.arrays import Array
+from supertopics.core.corpus import Corpus
+from supertopics.core.state import SavedState
+from supertopics.evaluation.intervals import MIN_ROWS
+from supertopics.evaluation.periods import cut_periods
+
+REST, OTHER = "(rest)", "(other)"
+# More comparisons than this are more than anyone reads, and each weakens the test of the others.
+MAX_SEGMENTS = 30
+# A column whose groups are all small, and hold fewer rows than this on average, names rows.
+_LEAST_MEAN_SIZE = 5
+# With about 200 texts on each side, a rise from 1% to 8% of them begins to show.
+_TEXTS_PER_PERIOD, _FEWEST_PERIODS, _MOST_PERIODS = 200, 4, 12
+
+
+@dataclass(frozen=True)
+class Segmentation:
+    """The rows divided by one column.
+
+    Attributes
+    ----------
+    codes : (rows,) positions in `names`, or -1 for a row that is left out
+    names : in order; none if the column makes no groups to compare
+    period : whether these are periods
+    """
+
+    by: str
+    codes: Array
+    names: list[str]
+    period: bool
+    notes: list[str]
+
+    def contrasts(self) -> Iterator[tuple[str, str, Array, Array]]:
+        """Two names and their masks: each against the one before, or of more groups the rest."""
+        names, codes = self.names, self.codes
+        if self.period or len(names) == 2:
+            for later in range(1, len(names)):
+                yield names[later], names[later - 1], codes == later, codes == later - 1
+        else:
+            for code, name in enumerate(names):
+                yield name, REST, codes == code, (codes >= 0) & (codes != code)
+
+    @classmethod
+    def from_state(cls, state: SavedState, n_rows: int) -> "Segmentation":
+        """From its fields, as they were saved."""
+        names = state.strings("names")
+        codes = state.array("codes", (n_rows,), np.int64, low=-1, high=len(names) - 1)
+        period = state.value("period", bool)
+        return cls(state.value("by", str), codes, names, period, state.strings("notes"))
+
+
+def segmentations(corpus: Corpus) -> list[Segmentation]:
+    """By each column of segments, and then by period."""
+    columns = [] if corpus.segments is None else corpus.segments.items()
+    found = [_by_segment(str(name), column) for name, column in columns]
+    if corpus.times is not None:
+        found.append(_by_period("time", corpus.times))
+    return found
+
+
+def _by_segment(by: str, column: pd.Series) -> Segmentation:
+    codes, names = _groups(column)
+    sizes = np.bincount(codes[codes >= 0])
+    if (obstacle := _obstacle(by, names, sizes)) is not None:
+        return Segmentation(by, np.full(len(codes), -1), [], False, [obstacle])
+    notes = []
+    if n_blank := int((codes < 0).sum()):
+        which = "1 row is" if n_blank == 1 else f"{n_blank:,} rows are"
+        notes.append(f"{which} blank in {by!r}, and left out of its comparisons.")
+    kept = np.sort(np.argsort(-sizes, kind="stable")[:MAX_SEGMENTS])
+    kept = kept[sizes[kept] >= MIN_ROWS]
+    if len(kept) and len(names) - len(kept) > 1:
+        pooled = (codes >= 0) & ~np.isin(codes, kept)
+        notes.append(
+            f"The {len(names) - len(kept):,} smallest groups of {by!r}, with {pooled.sum():,} "
+            f"rows, are pooled as {OTHER}."
+        )
+        codes = np.where(pooled, len(kept), pd.Index(kept).get_indexer(codes))
+        names = [*(names[code] for code in kept), OTHER]
+    return Segmentation(by, codes, names, False, notes)
+
+
+def _obstacle(by: str, names: list[str], sizes: Array) -> str | None:
+    """Why the column makes no groups to compare, if so."""
+    if len(names) < 2:
+        has = f"only one value, {names[0]!r}" if names else "no values"
+        return f"{by!r} has {has}, so there is nothing to compare."
+    if sizes.max() < MIN_ROWS and (sizes.mean() < _LEAST_MEAN_SIZE or len(names) > MAX_SEGMENTS):
+        return (
+            f"{by!r} is not compared: it has {len(names):,} values in {sizes.sum():,} rows, and "
+            f"none has the {MIN_ROWS} rows that a group needs. Choose a column with a few values, "
+            "or band this one."
+        )
+    return None
+
+
+def _by_period(by: str, times: Array) -> Segmentation:
+    most = int(np.clip(len(times) // _TEXTS_PER_PERIOD, _FEWEST_PERIODS, _MOST_PERIODS))
+    periods = cut_periods(times, most)
+    if len(periods.names) < 2:
+        note = f"All of {by!r} lies in one period, so no change is measured."
+        return Segmentation(by, np.full(len(times), -1), [], True, [note])
+    return Segmentation(by, periods.codes, periods.names, True, [])
+
+
+def _groups(column: pd.Series) -> tuple[Array, list[str]]:
+    """Each row's group or -1, and the groups' names, in the order of their numbers if all are."""
+    codes, values = pd.factorize(column)
+    texts = pd.Series(
+        [f"{value:.15g}" if isinstance(value, float) else str(value).strip() for value in values],
+        dtype=object,
+    )
+    names = texts[texts != ""].drop_duplicates().sort_values()
+    numbers = pd.to_numeric(names, errors="coerce")
+    if numbers.notna().all():
+        names = names.iloc[np.argsort(numbers.to_numpy(), kind="stable")]
+    return np.append(pd.Index(names).get_indexer(texts), -1)[codes], names.tolist()
