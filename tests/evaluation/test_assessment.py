@@ -10,6 +10,8 @@ from benchmarks.intervals import THREE_LABELS, simulate_label_shares
 from supertopics.core.targets import Classes, Numbers
 from supertopics.evaluation import baselines
 from supertopics.evaluation.diagnostics import timeline
+from supertopics.evaluation.intervals import Units
+from supertopics.evaluation.scores import held_out_scores
 from tests.evaluation.studies import planted
 
 SCORES = {"class": "accuracy", "number": "r2", "multilabel": "micro_f1"}
@@ -55,7 +57,7 @@ def test_baselines_never_see_held_out_or_unlabelled_rows(monkeypatch):
         return fit(target, *rest)
 
     monkeypatch.setattr(Numbers, "linear_scores", spy)
-    case.assess()
+    held_out_scores(case.scored, case.corpus.target, Units.of(120, None))
     assert set(seen) == set(case.corpus.target.values[120:300])
 
 

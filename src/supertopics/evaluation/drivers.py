@@ -1,7 +1,7 @@
 """Which themes matter most for the outcome: their effects, weighed by how often they come up."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -41,6 +41,7 @@ class Drivers:
     clear : for each of its rows, whether it is a finding: stable, and with intervals that exclude
         zero and an adjusted p-value below 0.05
     effects : the same effects, for breaking down gaps
+    cautions : those of the `notes` that the user should act on
     n_rows, n_units : the labelled rows, and their groups or distinct texts, that effects rest on
     held_out_only : whether those are only the held-out rows
     against_average : whether effects are against the average text, as each mentions one theme
@@ -50,6 +51,7 @@ class Drivers:
     clear: Array
     effects: ThemeEffects
     notes: list[str]
+    cautions: list[str] = field(default_factory=list)
     n_rows: int = 0
     n_units: int = 0
     held_out_only: bool = True
@@ -98,11 +100,19 @@ def estimate_drivers(
     table = table.iloc[order].reset_index(drop=True)[COLUMNS]
     if sample is None or fit is None:
         return Drivers(table, _is_clear(table), effects, [])
+    twins = _always_together(mentions.matrix, fit.rare)
+    cautions = [
+        f"{listed_themes([mentions.groups[theme] for theme in themes])} nearly always occur "
+        "together, so their effects can hardly be told apart. Give them one theme in topics.csv."
+        for themes in twins
+    ]
+    named = np.isin(np.arange(len(fit.rare)), [theme for themes in twins for theme in themes])
     return Drivers(
         table,
         _is_clear(table),
         effects,
-        _notes(fit, mentions, sample),
+        cautions + _notes(fit, mentions, sample, named),
+        cautions,
         n_rows=len(sample.mentions),
         n_units=sample.units.count,
         against_average=fit.against_average,
@@ -164,7 +174,8 @@ def _is_clear(table: pd.DataFrame) -> Array:
     return np.asarray((table["p_adjusted"] < FINDING_LEVEL) & excludes_zero & ~unstable)
 
 
-def _notes(fit: Regression, mentions: Mentions, sample: Sample) -> list[str]:
+def _notes(fit: Regression, mentions: Mentions, sample: Sample, named: Array) -> list[str]:
+    """Why cells are blank, but for the themes that are `named` already."""
     groups, n_rows = mentions.groups, len(sample.mentions)
     if fit.crowded:
         return [
@@ -172,16 +183,8 @@ def _notes(fit: Regression, mentions: Mentions, sample: Sample) -> list[str]:
             "controls. Label more rows, merge themes, or use fewer controls."
         ]
     notes = list(filter(None, [sample.units.shortage()]))
-    together = _always_together(mentions.matrix) & ~fit.rare
-    sets = dict.fromkeys(tuple(np.flatnonzero(row)) for row in together if row.sum() > 1)
-    for members in sets:
-        notes.append(
-            f"{listed_themes([groups[theme] for theme in members])} nearly always occur together, "
-            "so their effects can hardly be told apart. Give them one theme in topics.csv."
-        )
     reasons = {
-        "can't be told apart from the other themes and the controls": fit.entangled
-        & (together.sum(axis=1) < 2),
+        "can't be told apart from the other themes and the controls": fit.entangled & ~named,
         f"too few of the {n_rows:,} rows tested mention, or leave out": fit.rare,
     }
     for reason, blank in reasons.items():
@@ -196,9 +199,10 @@ def _notes(fit: Regression, mentions: Mentions, sample: Sample) -> list[str]:
     return notes
 
 
-def _always_together(matrix: Array) -> Array:
-    """(themes, themes) bool."""
+def _always_together(matrix: Array, rare: Array) -> list[tuple[int, ...]]:
+    """The sets of themes that hardly a text mentions apart."""
     columns = sparse.csr_matrix(matrix, dtype=float)
     both = (columns.T @ columns).toarray()
     either = both.diagonal()[:, None] + both.diagonal() - both
-    return np.asarray((both >= _TOGETHER * either) & (both > 0))
+    together = (both >= _TOGETHER * either) & np.outer(~rare, ~rare)
+    return list(dict.fromkeys(tuple(np.flatnonzero(row)) for row in together if row.sum() > 1))

@@ -30,11 +30,11 @@ class ThemeEvidence:
     wave: Wave
 
     def updated(self, metrics: dict[str, Any]) -> dict[str, Any]:
-        """`metrics` with these `drivers` and `gaps`, and their notes, in place of earlier ones."""
+        """`metrics` with these `drivers` and `gaps`, and their cautions, and no earlier ones."""
         entries = {"drivers": self.drivers.metrics(), "gaps": self.gaps.metrics()}
         stale = {note for name in entries for note in (metrics.get(name) or {}).get("notes", [])}
         kept = [note for note in metrics.get("notes", []) if note not in stale]
-        notes = list(dict.fromkeys([*kept, *self.drivers.notes, *self.gaps.notes]))
+        notes = list(dict.fromkeys([*kept, *self.drivers.cautions, *self.gaps.notes]))
         return metrics | entries | {"notes": notes}
 
 
