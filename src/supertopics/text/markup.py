@@ -101,7 +101,7 @@ def mask_spans(text: str, spans: Iterable[tuple[int, int]]) -> str:
     for start, end in spans:
         parts += [text[done:start], _break(end - start)]
         done = end
-    return "".join([*parts, text[done:]])
+    return "".join([*parts, text[done:]]) if parts else text
 
 
 def _mask_mail(text: str) -> str:

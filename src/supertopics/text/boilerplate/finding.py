@@ -12,7 +12,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from supertopics.text.boilerplate.lines import LINE, NAME, is_name_line, templates
-from supertopics.text.boilerplate.matching import Boilerplate, opening
+from supertopics.text.boilerplate.matching import Boilerplate, opening_of
 from supertopics.text.boilerplate.signs import Sign, sign_of
 from supertopics.text.hashing import hash_name
 from supertopics.text.tokenizer import Tokenizer
@@ -97,7 +97,7 @@ def find_boilerplate(texts: Sequence[str], tokenizer: Tokenizer) -> Boilerplate:
     return Boilerplate(
         frozenset(map(hash_name, found)),
         frozenset(map(hash_name, closing)),
-        frozenset(opening(line) for template in found for line in uses[template].lines),
+        frozenset(opening_of(line) for template in found for line in uses[template].lines),
         share=len(set().union(*(uses[template].texts for template in found))) / len(texts),
         examples=_examples(found, uses),
     )

@@ -5,6 +5,7 @@ Saved models hold hashes of templates, so a change here needs a new version of t
 """
 
 import re
+from functools import lru_cache
 
 import regex
 
@@ -28,6 +29,7 @@ _NAME = regex.compile(rf"(?<=\s){_NAME_WORD}(?:[ ,&.]++{_NAME_WORD})*+")
 _ADDRESS = re.compile(r"(?<!\S)(?:https?://|www\.|[^\s@]{1,64}@)\S+")
 _COPYRIGHT = re.compile(r"(?i)(?:copyright\b\W*)?(?:©|\(c\) ?\d{4})|copyright\W+\d{4}")
 _PROSE_WORD = regex.compile(r"(?<![\w'’@./])(?:\p{Ll}{4,}+|\p{Lo}{2,}+)(?![@/]|\.\w)")
+_ABBREVIATED = regex.compile(r"\b(?:\p{Lu}|Ltd|Inc|Co|Corp|GmbH|LLC|AG|Dr|Jr)\.\s*$")
 # Names and job titles run to about this many words.
 _LONGEST_NAME_LINE = 8
 NAME = "N"  # Templates are otherwise in lower case.
@@ -45,6 +47,7 @@ def templates(line: str) -> tuple[str, str]:
     return line.lower(), nameless
 
 
+@lru_cache(maxsize=4096)
 def is_name_line(line: str) -> bool:
     """Whether it holds only names, titles and addresses, as the lines of a signature do."""
     words = line.split()
@@ -53,9 +56,4 @@ def is_name_line(line: str) -> bool:
     # Shouting, and a sentence such as "Awful." or "It is bad.", have no long lower-case word.
     if line.isupper() and len(words) > 2:
         return False
-    return not line.rstrip().endswith(("!", "?", ".")) or bool(_ends_in_abbreviation(line))
-
-
-_ends_in_abbreviation = regex.compile(
-    r"\b(?:\p{Lu}|Ltd|Inc|Co|Corp|GmbH|LLC|AG|Dr|Jr)\.\s*$"
-).search
+    return not line.rstrip().endswith(("!", "?", ".")) or bool(_ABBREVIATED.search(line))

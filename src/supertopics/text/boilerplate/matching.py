@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import Self
 
 from supertopics.core.state import SavedState, State
@@ -15,7 +15,7 @@ _MOST_SIGNATURE_LINES = 10
 _SPACE = re.compile(r"\s*+")
 # Enough to pass over most other lines, and too little to spell anything.
 _OPENING = re.compile(r"[^\d\s]{1,4}")
-_ANY_NUMBER = "0"
+_ANY_NUMBER, _NUMBER = "0", re.compile(r"\d+")
 _LONGEST_LINE = 1_000
 
 
@@ -40,12 +40,9 @@ class Boilerplate:
 
     def spans(self, text: str) -> Iterator[tuple[int, int]]:
         """Where `text` holds boilerplate, from left to right."""
-        if not self.openings:
-            return
         done = 0
-        while found := self._finder.search(text, done):
-            start, done = found.span()
-            if not LINE_START.match(text, start):
+        for start in self._starts(text):
+            if start < done or not LINE_START.match(text, start):
                 continue
             line = LINE.match(text, start, start + _LONGEST_LINE)
             if line and not self.hashes.isdisjoint(hashes := _hashes(line[0].rstrip())):
@@ -69,11 +66,18 @@ class Boilerplate:
             raise state.damaged("openings", "holds an empty entry")
         return cls(hashes, closing, openings, state.number("share"))
 
-    @cached_property
-    def _finder(self) -> re.Pattern[str]:
-        return re.compile(
-            "|".join(r"\d+" if o == _ANY_NUMBER else re.escape(o) for o in sorted(self.openings))
-        )
+    def _starts(self, text: str) -> list[int]:
+        """Where an opening occurs. `str.find` is several times as fast as one pattern for all."""
+        starts = []
+        for opening in self.openings:
+            if opening == _ANY_NUMBER:
+                starts += [number.start() for number in _NUMBER.finditer(text)]
+                continue
+            start = text.find(opening)
+            while start >= 0:
+                starts.append(start)
+                start = text.find(opening, start + 1)
+        return sorted(starts)
 
     def _end_of_signature(self, text: str, end: int) -> int:
         for _ in range(_MOST_SIGNATURE_LINES):
@@ -86,7 +90,7 @@ class Boilerplate:
         return end
 
 
-def opening(line: str) -> str:
+def opening_of(line: str) -> str:
     """The characters by which `Boilerplate` looks for this line and its variants."""
     found = _OPENING.match(line)
     return found[0] if found else _ANY_NUMBER
