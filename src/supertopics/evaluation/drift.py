@@ -1,0 +1,180 @@
+"""Whether a model's predictions still hold on a later wave of texts."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+from scipy.stats import binom
+
+from supertopics.core.arrays import Array
+from supertopics.core.predictions import Predictions
+from supertopics.core.state import SavedState, State
+from supertopics.core.targets import KINDS, Target
+from supertopics.evaluation.totals import Totals, mean_difference
+
+# Several things are tested on each wave, and together they should seldom cry wolf.
+_LEVEL = 0.005
+# A change must also matter: a bias of a fifth of the outcome's standard deviation is Cohen's
+# "small" effect, and squared errors a quarter larger take an R² of 0.6 to 0.5.
+_LEAST_BIAS, _LEAST_GROWTH = 0.2, 1.25
+# The share of texts on new subjects, or unlike all but `_ORDINARY_ODD` of ordinary texts, from
+# which a wave is no longer the corpus that the model was tested on.
+MUCH_OF_A_WAVE = 0.2
+_ORDINARY_ODD = 0.05
+# Unseen words must be twice as many as expected, and more by this share of all words.
+_LEAST_UNSEEN_EXCESS = 0.05
+_FEWEST_TEXTS = 20
+
+
+def outcomes_for(target: Target, labels: Sequence[Any]) -> Array:
+    """(rows, outputs) with NaN where unlabelled: a number, or an indicator for each of `labels`.
+
+    Labels are matched by their spelling, since another file may hold them as another type.
+    """
+    outcomes = np.asarray(target.outcomes, dtype=float)
+    if len(target.classes) or list(labels) != [""]:
+        own = pd.Index(map(str, target.classes.tolist()))
+        places = own.get_indexer([str(label) for label in labels])
+        outcomes = np.column_stack([outcomes, np.zeros(len(outcomes))])[:, places]
+    return np.where(target.labelled[:, None], outcomes, np.nan)
+
+
+def has_other_label(target: Target, labels: Sequence[Any]) -> Array:
+    """Which rows have a label that is not among `labels`."""
+    known = set(map(str, labels))
+    others = [i for i, label in enumerate(target.classes.tolist()) if str(label) not in known]
+    return np.asarray(target.outcomes[:, others].any(axis=1))
+
+
+class Tested(NamedTuple):
+    """Labelled rows that the model had not seen, with what it said; see `Predictions`."""
+
+    outcomes: Array
+    has_other_label: Array
+    output: Array
+    chosen: Array  # no columns for a number
+    units: Array  # equal for rows that aren't independent
+
+    @classmethod
+    def of(cls, target: Target, labels: Sequence[Any], said: Predictions, units: Array) -> "Tested":
+        """All the rows, of which the caller takes the labelled ones. `labels` are the model's."""
+        assert said.output is not None
+        outcomes = outcomes_for(target, labels)
+        chosen = np.zeros((len(units), 0), dtype=bool) if said.chosen is None else said.chosen
+        output = said.output.reshape(outcomes.shape)
+        return cls(outcomes, has_other_label(target, labels), output, chosen, units)
+
+
+@dataclass(frozen=True)
+class Errors:
+    """How predictions fared on labelled rows that the model had not seen.
+
+    Attributes
+    ----------
+    totals : of each output's error and, in the last column, of the rows' summed squared errors
+    spread : (outputs,) the outcomes' standard deviations
+    score : the target's main score
+    """
+
+    totals: Totals
+    spread: Array
+    score: float
+
+    @classmethod
+    def of(cls, task: str, rows: Tested) -> Self:
+        """From at least one row."""
+        errors = rows.output - rows.outcomes
+        units = pd.factorize(rows.units, use_na_sentinel=False)[0]
+        totals = Totals.of(np.column_stack([errors, (errors**2).sum(axis=1)]), units)
+        return cls(totals, rows.outcomes.std(axis=0), _main_score(KINDS[task], rows))
+
+    def export_state(self) -> State:
+        """For model.zip."""
+        score = self.score if np.isfinite(self.score) else None
+        return {"totals": self.totals.export_state(), "spread": self.spread, "score": score}
+
+    @classmethod
+    def from_state(cls, state: SavedState, n_outputs: int) -> Self:
+        """What `export_state` wrote."""
+        return cls(
+            Totals.from_state(state.section("totals"), n_outputs + 1),
+            state.array("spread", (n_outputs,), low=0),
+            state.number("score") if state.has("score") else np.nan,
+        )
+
+
+def _main_score(kind: type[Target], rows: Tested) -> float:
+    n_rows = len(rows.outcomes)
+    if not rows.chosen.size:
+        said = Predictions.without_topics(n_rows, rows.output.ravel())
+        return kind.of(rows.outcomes.ravel()).main_score(said)
+    # A last column, which is never chosen, stands for the labels that the model doesn't know.
+    actual = np.column_stack([rows.outcomes > 0, rows.has_other_label])
+    chosen = np.column_stack([rows.chosen, np.zeros(n_rows, dtype=bool)])
+    return kind.of(actual).main_score(Predictions.without_topics(n_rows, chosen=chosen))
+
+
+def bias_caution(now: Errors, before: Errors | None, labels: Sequence[Any]) -> list[str]:
+    """If the predictions lean one way, by more than they did in the fit."""
+    if now.totals.thin:
+        return []
+    if before is None or before.totals.thin:
+        nothing = Totals(now.totals.sizes, np.zeros_like(now.totals.sums))
+        before = Errors(nothing, now.spread, np.nan)
+    bias = now.totals.mean[:-1]
+    p_values = mean_difference(now.totals, before.totals, binary=False).p_value[:-1]
+    size = np.abs(bias) / np.maximum(np.maximum(now.spread, before.spread), 1e-12)
+    size[~(p_values * len(bias) < _LEVEL)] = 0
+    if size.max() < _LEAST_BIAS:
+        return []
+    worst = int(size.argmax())
+    amount, way = abs(bias[worst]), "high" if bias[worst] > 0 else "low"
+    if list(labels) == [""]:
+        return [f"On the labelled rows, the predictions are {amount:.3g} too {way} on average."]
+    return [
+        f"On the labelled rows, the predicted share of “{labels[worst]}” is {100 * amount:.0f} "
+        f"points too {way}."
+    ]
+
+
+def error_caution(now: Errors, before: Errors | None) -> list[str]:
+    """If the predictions are clearly further off than on the rows held out in the fit."""
+    if before is None:
+        return []
+    p_value = mean_difference(now.totals, before.totals, binary=False).p_value[-1]
+    later, earlier = now.totals.mean[-1], before.totals.mean[-1]
+    if not (p_value < _LEVEL and later >= _LEAST_GROWTH * earlier):
+        return []
+    return [
+        f"The predictions are further off than in the fit: their mean squared error is "
+        f"{later:.3g}, up from {earlier:.3g}."
+    ]
+
+
+def is_odd(novelty: Array) -> Array:
+    """Which texts are more unlike the training texts than nearly all ordinary ones are."""
+    return np.asarray(novelty > 1 - _ORDINARY_ODD)
+
+
+def novelty_caution(n_odd: int, n_texts: int) -> list[str]:
+    """If many more texts are unlike the training texts than ordinarily."""
+    # The bar itself was set on a sample, so the test allows for twice the nominal share.
+    p_value = binom.sf(n_odd - 1, n_texts, 2 * _ORDINARY_ODD)
+    if not (n_odd >= MUCH_OF_A_WAVE * n_texts and p_value < _LEVEL):
+        return []
+    return [
+        f"{n_odd / n_texts:.0%} of the texts are unlike the training texts, where "
+        f"{_ORDINARY_ODD:.0%} would be ordinary."
+    ]
+
+
+def wording_caution(unseen: float, expected: float, n_texts: int) -> list[str]:
+    """If far more of the words are new than new texts ordinarily bring."""
+    if n_texts < _FEWEST_TEXTS or unseen < max(2 * expected, expected + _LEAST_UNSEEN_EXCESS):
+        return []
+    return [
+        f"{unseen:.0%} of the texts' words never occurred in the fitted corpus, where "
+        f"{max(expected, 0.01):.0%} would be ordinary."
+    ]

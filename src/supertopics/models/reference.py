@@ -1,0 +1,90 @@
+"""What a model keeps of its corpus and its test, for `track` to set a later wave beside."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from supertopics.core.arrays import Array
+from supertopics.core.corpus import Corpus
+from supertopics.core.predictions import Predictions
+from supertopics.core.splits import Split
+from supertopics.core.state import SavedState, State
+from supertopics.evaluation.drift import Errors, Tested
+from supertopics.models.base import TopicModel
+from supertopics.text.word_spread import WordSpread
+
+# A word of one text in a thousand is seen fifty times in so many.
+_MOST_TEXTS = 50_000
+
+
+def output_labels(estimator: TopicModel) -> list[Any]:
+    """The name of each column of a supervised model's output; [""] for a number."""
+    return list(getattr(estimator, "classes_", np.array([""])).tolist())
+
+
+@dataclass(frozen=True)
+class Reference:
+    """Sums over the rows, and nothing of any one of them.
+
+    Attributes
+    ----------
+    predicted : (outputs,) the mean prediction; None if unsupervised
+    errors : on the held-out rows; None without any
+    """
+
+    spread: WordSpread
+    predicted: Array | None
+    errors: Errors | None
+
+    @classmethod
+    def of(
+        cls,
+        estimator: TopicModel,
+        corpus: Corpus,
+        split: Split,
+        said: Predictions,
+    ) -> Self | None:
+        """`said` is for all rows, over the model's own labels. None for ready counts."""
+        if corpus.ngrams is None:
+            return None
+        spread = _spread(corpus, split)
+        if said.output is None or corpus.target is None:
+            return cls(spread, None, None)
+        predicted = np.atleast_1d(said.output[corpus.has_text].mean(axis=0, dtype=float))
+        if not (rows := split.held_out).any():
+            return cls(spread, predicted, None)
+        keys = (corpus.groups, corpus.copies, corpus.positions)
+        units = next(key for key in keys if key is not None)[rows]
+        tested = Tested.of(
+            corpus.target.take(rows), output_labels(estimator), said.take(rows), units
+        )
+        return cls(spread, predicted, Errors.of(corpus.target.task, tested))
+
+    def export_state(self) -> State:
+        """For model.zip."""
+        return {
+            "spread": self.spread.export_state(),
+            "predicted": self.predicted,
+            "errors": self.errors and self.errors.export_state(),
+        }
+
+    @classmethod
+    def from_state(cls, state: SavedState) -> Self:
+        """What `export_state` wrote."""
+        spread = WordSpread.from_state(state.section("spread"))
+        if not state.has("predicted"):
+            return cls(spread, None, None)
+        predicted = state.array("predicted", (None,))
+        if not state.has("errors"):
+            return cls(spread, predicted, None)
+        return cls(spread, predicted, Errors.from_state(state.section("errors"), len(predicted)))
+
+
+def _spread(corpus: Corpus, split: Split) -> WordSpread:
+    rows = np.flatnonzero(corpus.has_text)
+    if corpus.copies is not None:
+        # Clusters are named by hashes, so the first of them in order are a fair sample.
+        rows = rows[np.unique(corpus.copies[rows], return_index=True)[1]]
+    rows = rows[:_MOST_TEXTS]
+    return WordSpread.of(corpus.ngrams.take(rows), split.held_out[rows])
