@@ -153,3 +153,20 @@ def test_a_private_file_stays_private(tmp_path):
     (fill(tmp_path, OLD) / "a").chmod(0o600)
     write_new(tmp_path)
     assert (tmp_path / "a").stat().st_mode & 0o777 == 0o600
+
+
+@pytest.mark.parametrize("address", ["s3://bucket/out", Path("gs://bucket/out")])
+def test_an_address_makes_no_local_folder(tmp_path, monkeypatch, address):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(InputError, match=r"Cannot write to .*:// address"):
+        write_new(address)
+    with pytest.raises(InputError, match=r"Cannot write to .*:// address"):
+        write_table(pd.DataFrame({"n": [1]}), f"{address}/a.csv")
+    assert contents(tmp_path) == {}
+
+
+def test_an_error_names_the_destination_and_not_the_draft(tmp_path, monkeypatch):
+    fail_once(monkeypatch, os, "fsync", 1, OSError(errno.ENOSPC, "No space left on device"))
+    with pytest.raises(SupertopicsError) as caught, replacing_files(tmp_path) as staging:
+        write_table(pd.DataFrame({"n": [1]}), staging / "a.csv")
+    assert str(caught.value).startswith(f"Cannot write {tmp_path / 'a.csv'}: No space")

@@ -1,5 +1,7 @@
 """What survey tools, helpdesks and databases write around and into their tables."""
 
+import zipfile
+
 import openpyxl
 import pandas as pd
 import pytest
@@ -101,3 +103,85 @@ def test_an_empty_parquet_part_is_passed_over_in_batches(tmp_path):
         pd.DataFrame({"text": texts}, dtype="string").to_parquet(tmp_path / f"part-{part}.parquet")
     batches = read_corpus_batches(tmp_path, text=["text"])
     assert [text for batch in batches for text in batch.texts] == ["first", "second", "third"]
+
+
+SPREAD = (
+    "Id,Why?,Which team?,,,Rate us,\n"
+    ",Open-Ended Response,Billing,Login,Other (please specify),Speed,Price\n"
+    "1,Cold soup,Billing,,,Good,Bad\n2,Warm bread,{},Login,,Bad,Bad\n"
+    "3,Late again,,,Sales,Good,Good\n4,No reply,Billing,,Legal,Bad,Good\n"
+)
+
+
+def test_an_answer_spread_over_columns(saved):
+    def target(content, name):
+        return read_corpus(saved(content), text="Why?", target=name).target.values.tolist()
+
+    assert target(SPREAD.format(""), "Which team?") == ["Billing", "Login", None, "Billing"]
+    assert target(SPREAD.format("Billing"), "Which team?")[:2] == [
+        ["Billing"],
+        ["Billing", "Login"],
+    ]
+    assert target(SPREAD.format(""), "Rate us - Price") == ["Bad", "Bad", "Good", "Good"]
+    with pytest.raises(InputError, match="positions 6, 7"):
+        target(SPREAD.format(""), "Rate us")
+
+
+def test_jiras_repeated_columns(saved):
+    path = saved(
+        "Labels,Labels,Comment,Comment,Hours,Hours\n"
+        "ui,bug,01/Feb/21 9:15 AM;5a1b2c;It fails; see log,02/Feb/21 4:00 PM;77:ab-1;Mended,1,2\n"
+        "bug,,2021-02-03 10:00;jsmith;Slow,,3,4\n"
+    )
+    corpus = read_corpus(path, text="Comment", target="Labels")
+    assert corpus.texts == ["It fails; see log\n\nMended", "Slow"]
+    assert (corpus.text_columns, corpus.target.values.tolist()) == (
+        ["Comment"],
+        [["bug", "ui"], ["bug"]],
+    )
+    with pytest.raises(InputError, match="positions 5, 6"):
+        read_corpus(path, text="Comment", target="Hours")
+
+
+def test_merged_cells_of_an_opendocument_sheet(tmp_path):
+    def cell(text, more=""):
+        start = f'<table:table-cell office:value-type="string" {more}>'
+        return f"{start}<text:p>{text}</text:p></table:table-cell>"
+
+    labels = [
+        cell("label"),
+        cell("bad", 'table:number-rows-spanned="2"'),
+        "<table:covered-table-cell/>",
+        cell("good"),
+    ]
+    gap = '<table:table-cell table:number-columns-repeated="2"/>'
+    rows = "".join(
+        f"<table:table-row>{gap}{label}{cell(text)}</table:table-row>"
+        for label, text in zip(labels, ["text", *TEXTS], strict=False)
+    )
+    spaces = " ".join(
+        f'xmlns:{n}="urn:oasis:names:tc:opendocument:xmlns:{n}:1.0"'
+        for n in ("office", "table", "text")
+    )
+    with zipfile.ZipFile(tmp_path / "a.ods", "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest/>")
+        archive.writestr(
+            "content.xml",
+            f'<office:document-content {spaces}><table:table table:name="S">'
+            f'<table:table-row table:number-rows-repeated="3">{gap}</table:table-row>{rows}'
+            "</table:table></office:document-content>",
+        )
+    target = read_corpus(tmp_path / "a.ods", text="text", target="label").target
+    assert target.values.tolist() == ["bad", "bad", "good"]
+
+
+@pytest.mark.parametrize(("value", "form"), [(-1e12, "yyyy-mm-dd"), (1e15, "[h]:mm:ss")])
+def test_a_number_beyond_any_date_is_named_by_row(tmp_path, value, form):
+    workbook = openpyxl.Workbook()
+    for row in (["text", "day"], ["Cold soup", 1], ["Warm bread", value]):
+        workbook.active.append(row)
+    workbook.active["B3"].number_format = form
+    workbook.save(tmp_path / "a.xlsx")
+    with pytest.raises(InputError, match=r"a\.xlsx: row 3 .* out of its range"):
+        read_corpus(tmp_path / "a.xlsx", text="text")

@@ -122,14 +122,15 @@ def test_yes_and_no_are_ordinary_labels_among_names():
         parse(frame.assign(intent=["yes", "no", "yes", "no", "no"]))
 
 
-def test_the_target_of_new_data_is_parsed_once_over_all_batches(saved):
-    path = saved("text;score;kind\na b;1.234;x\nc d;2.000;x\ne f;3,5;x\n")
+def test_the_target_of_new_data_comes_a_batch_at_a_time(saved):
+    path = saved("text;score;kind\na b;3,5;x\nc d;2.000;x\ne f;1.234;x\n")
 
     def gathered(key, task):
         cells = TargetCells([key])
-        assert len(list(read_corpus_batches(path, text="text", target=cells, batch_rows=2))) == 2
-        return cells.parse(task, ReadOptions(), [])
+        batches = read_corpus_batches(path, text="text", target=cells, batch_rows=2)
+        targets = [cells.parse_latest(task, ReadOptions(), []) for _ in batches]
+        return [target.values.tolist() for target in targets] if cells.found else targets
 
-    assert gathered("score", "number").values.tolist() == [1234, 2000, 3.5]
-    assert gathered("kind", "class").values.tolist() == ["x"] * 3
-    assert gathered("absent", "class") is None
+    assert gathered("score", "number") == [[3.5, 2000], [1234]]
+    assert gathered("kind", "class") == [["x", "x"], ["x"]]
+    assert gathered("absent", "class") == [None, None]

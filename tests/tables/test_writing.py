@@ -63,6 +63,12 @@ def test_formulas_stay_text(tmp_path):
     assert {cell.data_type for cell in sheet["B"]} == {"s"}
 
 
+@pytest.mark.parametrize("ending", ENDINGS)
+def test_long_integers_keep_every_digit(tmp_path, ending):
+    write_table(pd.DataFrame({"id": [2**62 + 1, 7], "text": ["a", "b"]}), tmp_path / f"a{ending}")
+    assert read_corpus(tmp_path / f"a{ending}", text="text", id="id").ids == [str(2**62 + 1), "7"]
+
+
 def test_probabilities_still_sum_to_one(capsysbinary):
     write_table(pd.DataFrame(np.random.default_rng(0).dirichlet([0.1] * 60, 200)), "-")
     seen = pd.read_csv(io.BytesIO(capsysbinary.readouterr().out))

@@ -74,7 +74,7 @@ def read_corpus_batches(
 ) -> Iterator[Corpus]:
     """The texts and ids of `read_corpus` a batch at a time. The last batch has all the notes.
 
-    `target` gathers the cells of its columns on the way.
+    `target` is handed each batch's table before the batch is yielded.
     """
     text = _keys(text)
     target = target or TargetCells(())

@@ -5,7 +5,8 @@ from supertopics.core.errors import InputError
 MAX_CELL_CHARACTERS = 50_000_000
 MAX_CLASSES = 2_000
 MAX_JSON_DEPTH = 100
-MAX_SHEET_CELLS = 200_000_000
+# For SPSS and Stata. calamine sets the same limit for a sheet.
+MAX_CELLS = 100_000_000
 MAX_DOCUMENT_BYTES = 500 * 10**6
 MAX_PDF_PAGES = 10_000
 # For the formats that are parsed in memory, at several times their size.

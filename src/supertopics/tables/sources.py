@@ -62,19 +62,8 @@ _TABLE_ENDINGS = (
     ".csv", ".tsv", ".tab", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods",
     *JSON_ENDINGS, *PARQUET_ENDINGS, *STATISTICS_ENDINGS, *REFERENCE_ENDINGS,
 )  # fmt: skip
-_OTHER_FORMATS = {
-    b"{\\rtf": "an RTF document",
-    b"SQLite format 3": "a SQLite database",
-    b"ARROW1": "an Arrow file",
-    b"\x28\xb5\x2f\xfd": "a Zstandard archive",
-    b"7z\xbc\xaf": "a 7-Zip archive",
-    b"Rar!\x1a": "a RAR archive",
-    b"\x80\x04\x95": "a Python pickle",
-    b"\x80\x05\x95": "a Python pickle",
-    b"<?xml ": "XML",
-    b"<!DOCTYPE html": "a web page",
-    b"<!doctype html": "a web page",
-}
+# Text that is no table. chardet names the binary formats.
+_MARKUP = {b"{\\rtf": "an RTF document", b"<?xml ": "XML", b"<!doctype html": "a web page"}
 
 
 def read_table(path: str | os.PathLike[str], options: ReadOptions = DETECT) -> Table:
@@ -168,7 +157,7 @@ def _read_folder(folder: Path, request: Request) -> Iterable[Table]:
 def _read_stream(packed: Stream, request: Request) -> Iterable[Table]:
     """The content decides the format, since endings are often wrong or absent."""
     stream = decompressed(packed)
-    start = stream.read(512)
+    start = stream.read(16)
     if start.startswith((b"PK\x03\x04", b"PK\x05\x06")) and stream.ending != ".docx":
         return _read_zip(stream, request)
     if start.startswith(b"%PDF-") or stream.ending in (".pdf", ".docx"):
@@ -179,12 +168,8 @@ def _read_stream(packed: Stream, request: Request) -> Iterable[Table]:
         return read_parquet({stream.name: stream}, stream.name, request)
     if start.startswith(STATISTICS_STARTS) or stream.ending in STATISTICS_ENDINGS:
         return read_statistics_file(stream, request)
-    other = next((kind for magic, kind in _OTHER_FORMATS.items() if start.startswith(magic)), None)
-    if other or start[257:263] in (b"ustar\x00", b"ustar "):
-        raise InputError(
-            f"{stream.name} is {other or 'a tar archive'}, which cannot be read. Give CSV, XLSX, "
-            "JSON or Parquet, or a folder or zip of documents."
-        )
+    if markup := [kind for mark, kind in _MARKUP.items() if start.lower().startswith(mark)]:
+        raise InputError(f"{stream.name} is {markup[0]}, not a table. Give CSV, XLSX or JSON.")
     file = TextFile.of(stream, request.options.encoding)
     if request.options.delimiter is None and looks_like_json(file):
         return read_json(file, request)

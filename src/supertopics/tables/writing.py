@@ -3,35 +3,35 @@
 import datetime as dt
 import gzip
 import io
-import json
-import math
 import os
+import re
 import sys
 import traceback
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import partial
+from itertools import chain
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
+import pyarrow.csv
 import pyarrow.parquet as pq
 
-from supertopics.core.arrays import Array
 from supertopics.core.atomic import check_replaceable, explaining_write_errors, replacing_file
 from supertopics.core.errors import InputError
 from supertopics.core.terminal import listed, printable, shown
-from supertopics.tables.cells import COLLECTIONS, cell_text, escape_formula
+from supertopics.tables.cells import COLLECTIONS, cell_text, escape_formula, is_missing
 from supertopics.tables.columns.label_sets import join_labels
 
 Frames = Iterable[pd.DataFrame]
 Writer = Callable[[Frames, Any], None]
 _BLOCK_ROWS = 20_000
 _SIGNIFICANT_DIGITS = 8
-_SHEET_ROWS, _SHEET_COLUMNS, _SHEET_CELL = 1_048_576, 16_384, 32_767
+# Other separators count too, since a spreadsheet may split on them and bare a formula.
+_NEEDS_QUOTES = re.compile(r"^'|^$|[,;\t\"\r\n]")
 
 
 def write_table(frame: pd.DataFrame, path: str | os.PathLike[str]) -> None:
@@ -67,128 +67,113 @@ def _writer(path: Path) -> Writer:
     )
 
 
-def _blocks(frames: Frames) -> Iterator[pd.DataFrame]:
-    """Runs of rows, rounded, for the formats that spell numbers out."""
+def _blocks(frames: Frames, spelled: Callable[[Any], Any]) -> Iterator[pd.DataFrame]:
+    """Runs of rows, with floats rounded and every cell that is no number `spelled`."""
+
+    def prepared(column: pd.Series) -> Any:
+        if column.dtype.kind in "fiu":
+            return _rounded(column) if column.dtype.kind == "f" else column.array
+        return pd.Series([spelled(cell) for cell in column.tolist()], dtype=object)
+
     for frame in frames:
         for start in range(0, max(1, len(frame)), _BLOCK_ROWS):
             block = frame.iloc[start : start + _BLOCK_ROWS]
-            columns = [_rounded(c) if c.dtype.kind == "f" else c.array for _, c in block.items()]
-            yield pd.DataFrame(dict(enumerate(columns))).set_axis(block.columns, axis=1)
+            yield pd.DataFrame({spelled(str(name)): prepared(c) for name, c in block.items()})
 
 
-def _rounded(column: pd.Series) -> Array:
+def _rounded(column: pd.Series) -> Any:
     """Shares and probabilities to eight digits, which halves a file. Larger numbers stay exact."""
     values = column.to_numpy(dtype=np.float64, na_value=np.nan)
     size = np.abs(values)
     small = (size < 1) & (size > 1e-14)  # Powers of ten are exact up to 1e22.
     scale = 10.0 ** (_SIGNIFICANT_DIGITS - 1 - np.floor(np.log10(np.where(small, size, 1))))
-    return np.asarray(np.where(small, np.round(np.where(small, values, 0) * scale) / scale, values))
+    return np.where(small, np.round(np.where(small, values, 0) * scale) / scale, values)
 
 
 def _plain(cell: Any) -> Any:
     """The cell as a value that JSON has."""
-    if type(cell) is float:
-        return cell if math.isfinite(cell) else None
     if isinstance(cell, COLLECTIONS):
         return [_plain(item) for item in cell]
-    if isinstance(cell, np.bool_ | np.integer | np.floating):
-        return _plain(cell.item())
-    if isinstance(cell, int):
-        return cell
+    if isinstance(cell, int | float | np.number | np.bool_):
+        return None if is_missing(cell) else cell
     text = cell_text(cell).encode("utf-8", "replace").decode()
     return text if text or isinstance(cell, str) else None
 
 
-def _plain_rows(frame: pd.DataFrame) -> Iterator[tuple[Any, ...]]:
-    return zip(*(map(_plain, column.tolist()) for _, column in frame.items()), strict=True)
+def _flat(cell: Any) -> Any:
+    return _plain(join_labels(cell) if isinstance(cell, COLLECTIONS) else cell)
 
 
-def _delimited_cell(cell: Any, delimiter: str) -> str:
-    text = join_labels(cell) if isinstance(cell, COLLECTIONS) else cell_text(cell)
-    text = escape_formula(text).encode("utf-8", "replace").decode()
-    # Other separators are quoted too, since a spreadsheet may split on them and bare a formula.
-    if text[:1] == "'" or any(mark in text for mark in f'{delimiter};\t"\r\n'):
-        return '"' + text.replace('"', '""') + '"'
-    return text
-
-
-def _delimited_blocks(frames: Frames, delimiter: str) -> Iterator[str]:
-    # Arrow formats floats many times faster than pandas, but its own writer quotes every text.
-    def spelled(column: pd.Series) -> Any:
-        if column.dtype.kind in "fiu":
-            return pa.array(column, from_pandas=True).cast(pa.string()).fill_null("")
-        return pa.array([_delimited_cell(c, delimiter) for c in column.tolist()], pa.string())
-
-    for number, block in enumerate(_blocks(frames)):
+def _csv_blocks(frames: Frames, delimiter: str = ",") -> Iterator[bytes]:
+    for number, block in enumerate(_blocks(frames, lambda c: escape_formula(cell_text(_flat(c))))):
         if number == 0:
-            yield delimiter.join(_delimited_cell(name, delimiter) for name in block.columns) + "\n"
-        if not block.empty:
-            cells = [spelled(column) for _, column in block.items()]
-            lines = pc.binary_join_element_wise(*cells, delimiter).to_pylist()
-            yield "".join((line or '""') + "\n" for line in lines)
+            yield block[:0].to_csv(sep=delimiter, index=False, lineterminator="\n").encode()
+        if block.shape[1] > 1:  # Alone in its row, a blank needs its quotes.
+            block = block.mask(block == "")
+        # Arrow's writer is ten times as fast as pandas', but it quotes every text or none.
+        texts = (cell for _, c in block.items() if c.dtype == object for cell in c.dropna())
+        style = "needed" if any(map(_NEEDS_QUOTES.search, texts)) else "none"
+        options = pa.csv.WriteOptions(
+            include_header=False, delimiter=delimiter, quoting_style=style
+        )
+        pa.csv.write_csv(pa.Table.from_pandas(block, nthreads=1), written := io.BytesIO(), options)
+        yield written.getvalue()
 
 
-def _write_delimited(frames: Frames, file: IO[bytes], delimiter: str = ",") -> None:
-    file.writelines(text.encode() for text in _delimited_blocks(frames, delimiter))
+def _write_csv(frames: Frames, file: Any, delimiter: str = ",") -> None:
+    file.writelines(_csv_blocks(frames, delimiter))
 
 
 def _write_standard_output(frames: Frames) -> None:
     with explaining_write_errors(Path("standard output")):
         sys.stdout.flush()
-        for text in _delimited_blocks(frames, ","):
-            if sys.stdout.isatty():
-                sys.stdout.write(printable(text))
-            elif hasattr(sys.stdout, "buffer"):
-                sys.stdout.buffer.write(text.encode())
+        for block in _csv_blocks(frames):
+            if sys.stdout.isatty() or not hasattr(sys.stdout, "buffer"):
+                sys.stdout.write(printable(block.decode()))
             else:
-                sys.stdout.write(text)
+                sys.stdout.buffer.write(block)
         sys.stdout.flush()
 
 
-def _write_json(frames: Frames, file: IO[bytes], *, as_lines: bool) -> None:
-    encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
-    file.write(b"" if as_lines else b"[")
-    before = "\n"
-    for block in _blocks(frames):
-        names = [_plain(str(name)) for name in block.columns]
-        for row in _plain_rows(block):
-            record = encode(dict(zip(names, row, strict=True)))
-            file.write((record + "\n" if as_lines else before + record).encode())
-            before = ",\n"
-    file.write(b"" if as_lines else b"\n]\n")
+def _write_json_lines(frames: Frames, file: Any) -> None:
+    for block in filter(len, _blocks(frames, _plain)):
+        lines = block.to_json(orient="records", lines=True, force_ascii=False, double_precision=15)
+        file.write(lines.encode())
 
 
-def _write_gzipped(write: Writer, frames: Frames, file: IO[bytes]) -> None:
+def _write_json(frames: Frames, file: Any) -> None:
+    file.write(b"[")
+    for number, block in enumerate(filter(len, _blocks(frames, _plain))):
+        records = block.to_json(orient="records", force_ascii=False, double_precision=15)
+        file.write(f"{',' if number else ''}{records[1:-1]}".encode())
+    file.write(b"]\n")
+
+
+def _write_gzipped(write: Writer, frames: Frames, file: Any) -> None:
     # No name and no time in the header, so that a rerun gives the same bytes.
     with gzip.GzipFile("", "wb", compresslevel=3, fileobj=file, mtime=0) as packed:
         write(frames, packed)
 
 
-def _write_parquet(frames: Frames, file: IO[bytes]) -> None:
+def _write_parquet(frames: Frames, file: Any) -> None:
     def typed(column: pd.Series) -> Any:
-        if column.dtype.kind in "fiubM":
-            return pa.array(column, from_pandas=True)
-        cells = [_plain(cell) for cell in column.tolist()]
         try:
-            array = pa.array(cells)
+            array = pa.array(column if column.dtype.kind in "fiubM" else [*map(_plain, column)])
         except (pa.ArrowInvalid, pa.ArrowTypeError, OverflowError):
-            return pa.array([None if cell is None else cell_text(cell) for cell in cells])
+            return pa.array([cell_text(cell) or None for cell in column])
         # A first batch of nothing but gaps must leave room for what later ones hold.
         open_types = {pa.null(): pa.string(), pa.list_(pa.null()): pa.list_(pa.string())}
         return array.cast(open_types.get(array.type, array.type))
 
-    tables = (
-        pa.table([typed(column) for _, column in frame.items()], list(map(str, frame.columns)))
-        for frame in frames
-    )
+    tables = (pa.table({str(name): typed(c) for name, c in frame.items()}) for frame in frames)
     first = next(tables, pa.table({}))
     with pq.ParquetWriter(file, first.schema) as writer:
-        writer.write_table(first)
-        for table in tables:
+        for table in chain([first], tables):
             writer.write_table(table.cast(first.schema))
 
 
-def _write_workbook(frames: Frames, file: IO[bytes]) -> None:
+def _write_workbook(frames: Frames, file: Any) -> None:
+    """pandas' `to_excel` would hold the whole sheet, and cut long texts short."""
     import xlsxwriter
 
     # Rows wait in files beside the draft, where they are swept up after a kill.
@@ -197,8 +182,16 @@ def _write_workbook(frames: Frames, file: IO[bytes]) -> None:
     workbook = xlsxwriter.Workbook(packed, settings)
     workbook.set_properties({"created": dt.datetime(2000, 1, 1)})
     sheet = workbook.add_worksheet()
+    sheet.freeze_panes(1, 0)
+    sheet.add_write_handler(str, _write_as_text)
+    sheet.add_write_handler(int, _write_long_as_text)
     try:
-        _fill_sheet(sheet, frames)
+        for number, row in enumerate(_sheet_rows(frames)):
+            if sheet.write_row(number, 0, row):
+                raise InputError(
+                    "XLSX holds at most 1,048,576 rows, 16,384 columns and 32,767 characters in a "
+                    "cell. Write .csv or .parquet instead."
+                )
         workbook.close()
     except xlsxwriter.exceptions.FileCreateError as error:
         traceback.clear_frames(error.args[0].__traceback__)  # Closes that archive while it can be.
@@ -210,49 +203,31 @@ def _write_workbook(frames: Frames, file: IO[bytes]) -> None:
     file.write(packed.getbuffer())
 
 
-def _fill_sheet(sheet: Any, frames: Frames) -> None:
-    sheet.freeze_panes(1, 0)
-    written = 0
-    for block in _blocks(frames):
-        rows = [*([] if written else [tuple(map(str, block.columns))]), *_plain_rows(block)]
-        if written + len(rows) > _SHEET_ROWS or block.shape[1] > _SHEET_COLUMNS:
-            raise _too_large_for_a_sheet(f"{_SHEET_ROWS:,} rows and {_SHEET_COLUMNS:,} columns")
-        for number, row in enumerate(rows, written):
-            for column, cell in enumerate(row):
-                _write_sheet_cell(sheet, number, column, cell)
-        written += len(rows)
+def _sheet_rows(frames: Frames) -> Iterator[Any]:
+    for number, block in enumerate(_blocks(frames, _flat)):
+        yield from [] if number else [block.columns]
+        finite = block.replace([np.inf, -np.inf], np.nan)
+        yield from block.astype(object).where(finite.notna(), None).to_numpy().tolist()
 
 
-def _write_sheet_cell(sheet: Any, row: int, column: int, cell: Any) -> None:
-    if isinstance(cell, bool):
-        sheet.write_boolean(row, column, cell)
-    elif isinstance(cell, float) or (isinstance(cell, int) and abs(cell) < 10**15):
-        sheet.write_number(row, column, cell)
-    elif cell is not None:
-        # A cell stored as a string is never run, so it needs no apostrophe.
-        text = join_labels(cell) if isinstance(cell, list) else str(cell)
-        if len(text) > _SHEET_CELL:
-            raise _too_large_for_a_sheet(f"{_SHEET_CELL:,} characters in a cell")
-        if text.startswith("<r>") and text.endswith("</r>"):
-            # The library would copy such a string into the file as markup.
-            sheet.write_rich_string(row, column, text[:1], text[1:2], text[2:])
-        else:
-            sheet.write_string(row, column, text)
+def _write_as_text(sheet: Any, row: int, column: int, text: str, *_: Any) -> Any:
+    """A cell stored as a string is never run. The library would copy <r>...</r> in as markup."""
+    if text.startswith("<r>") and text.endswith("</r>"):
+        return sheet.write_rich_string(row, column, text[:1], text[1:2], text[2:])
+    return sheet.write_string(row, column, text)
 
 
-def _too_large_for_a_sheet(limit: str) -> InputError:
-    return InputError(f"XLSX holds at most {limit}. Write .csv or .parquet instead.")
+def _write_long_as_text(sheet: Any, row: int, column: int, number: int, *_: Any) -> Any:
+    """A sheet keeps 15 digits of a number. None leaves the others to the library."""
+    return sheet.write_string(row, column, str(number)) if abs(number) >= 10**15 else None
 
 
 _WRITERS: dict[str, Writer] = {
-    ".csv": _write_delimited,
-    ".tsv": partial(_write_delimited, delimiter="\t"),
-    ".jsonl": partial(_write_json, as_lines=True),
-    ".json": partial(_write_json, as_lines=False),
+    ".csv": _write_csv,
+    ".tsv": partial(_write_csv, delimiter="\t"),
+    ".jsonl": _write_json_lines,
+    ".json": _write_json,
     ".parquet": _write_parquet,
     ".xlsx": _write_workbook,
 }
-_WRITERS |= {
-    f"{ending}.gz": partial(_write_gzipped, _WRITERS[ending])
-    for ending in (".csv", ".tsv", ".jsonl")
-}
+_WRITERS |= {f"{e}.gz": partial(_write_gzipped, _WRITERS[e]) for e in (".csv", ".tsv", ".jsonl")}

@@ -70,21 +70,32 @@ def parse_target(
 
 @dataclass
 class TargetCells:
-    """Gathers the target of new data from its batches, since a cell's meaning depends on all."""
+    """The target of new data that comes in batches. It holds only the first and the latest.
+
+    Attributes
+    ----------
+    found : whether the data has the columns
+    """
 
     keys: Sequence[ColumnKey]
+    found: bool = False
     _batches: list[list[Column]] = field(default_factory=list)
 
     def add(self, table: Table) -> None:
-        """Keep this batch's cells, if it has the columns."""
+        """Take the next batch."""
+        columns = [Column("", [None] * len(table.frame), table.frame.index)] * len(self.keys)
         if self.keys and all(map(table.find, self.keys)):
-            self._batches.append([table.target_column(key) for key in self.keys])
-        else:
-            blank = Column("", [None] * len(table.frame), table.frame.index)
-            self._batches.append([blank] * len(self.keys))
+            self.found, columns = True, [table.target_column(key) for key in self.keys]
+        self._batches[1:] = [columns]
 
-    def parse(self, task: str, options: ReadOptions, notes: list[str]) -> Target | None:
-        """None if the columns are absent or blank. One label in all rows is no fault here."""
+    def parse_latest(self, task: str, options: ReadOptions, notes: list[str]) -> Target | None:
+        """None if its cells are absent or blank. One label in all rows is no fault here.
+
+        The first batch is read with it, so that a short last one keeps the same decimal mark.
+        """
+        latest = self._batches[-1]
+        if all(is_missing(cell) for column in latest for cell in column.cells):
+            return None
         columns = [
             replace(
                 parts[-1],
@@ -93,9 +104,8 @@ class TargetCells:
             )
             for parts in zip(*self._batches, strict=True)
         ]
-        if all(is_missing(cell) for column in columns for cell in column.cells):
-            return None
-        return _parse(columns, task, options, notes, for_training=False)
+        target = _parse(columns, task, options, notes, for_training=False)
+        return target.take(np.arange(len(columns[0].cells))[-len(latest[0].cells) :])
 
 
 def _parse(
@@ -170,7 +180,7 @@ def _by_content(
     n_values = len(np.unique(numbers.values[np.isfinite(numbers.values)]))
     if numbers.count and numbers.has_few_strays:
         verdict = _verdict(numbers, column.name, options)
-        if verdict.doubtful:
+        if verdict.doubtful and not (captioned and verdict.is_amount):
             _warn_of_doubt(column.name, verdict)
         if verdict.is_amount:
             return _number(column, numbers, verdict.reason, options, notes)

@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import chardet
 from chardet import EncodingEra as Era
@@ -32,17 +33,14 @@ class TextFile:
     @classmethod
     def of(cls, stream: Stream, encoding: str | None, option: str = "encoding") -> "TextFile":
         """Detect the encoding unless it is given."""
-        found = encoding or chardet.detect(
-            stream.read(min(stream.size, _SAMPLE_BYTES)),
-            max_bytes=_SAMPLE_BYTES,
-            encoding_era=Era.MODERN_WEB | Era.LEGACY_ISO | Era.LEGACY_MAC | Era.DOS,
-        ).get("encoding")
-        if found is None:
+        found = {"encoding": encoding} if encoding else _detect(stream)
+        if not found["encoding"]:
             raise InputError(
-                f"{stream.name} is not text, nor a table in a known format. Save it as CSV, XLSX, "
-                f"JSON or Parquet; if it is text, give its {spell(option)}."
+                f"{stream.name} is not text, nor a table in a known format ({found['mime_type']}). "
+                f"Save it as CSV, XLSX, JSON or Parquet; if it is text, give its {spell(option)}."
             )
-        name = codecs.lookup(found).name.upper().removesuffix("-SIG").replace("ASCII", "UTF-8")
+        name = codecs.lookup(found["encoding"]).name.upper().removesuffix("-SIG")
+        name = name.replace("ASCII", "UTF-8")
         return cls(stream, name, guessed=not (encoding or name.startswith("UTF")), option=option)
 
     def notes(self) -> list[str]:
@@ -63,6 +61,12 @@ class TextFile:
                     f"Line {number + before + 1:,} of {self.stream.name} is not valid "
                     f"{self.encoding}. Give its real {spell('encoding')}, or save it as UTF-8."
                 ) from error
+
+
+def _detect(stream: Stream) -> Any:
+    eras = Era.MODERN_WEB | Era.LEGACY_ISO | Era.LEGACY_MAC | Era.DOS
+    sample = stream.read(min(stream.size, _SAMPLE_BYTES))
+    return chardet.detect(sample, max_bytes=_SAMPLE_BYTES, encoding_era=eras)
 
 
 def guess_note(subject: str, encoding: str, option: str = "encoding") -> str:

@@ -113,7 +113,7 @@ def _find_records(document: Any, request: Request, name: str, notes: list[str]) 
         path = max(nested, key=lambda path: (named[path], len(nested[path])))
         if others := [other for other in nested if other != path]:
             notes.append(f"Read the records under {shown(path)} and not {listed(others)}.")
-        return nested[path]
+        return list(nested[path])
     values = list(document.values())
     if not (_all(values, list) or _all(values, dict)):
         return [document]

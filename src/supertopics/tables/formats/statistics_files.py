@@ -40,9 +40,9 @@ def read_statistics_file(stream: Stream, request: Request) -> Iterator[Table]:
             ) from error
 
     _, about = read(metadataonly=True)
-    if (about.number_rows or 0) * about.number_columns > limits.MAX_SHEET_CELLS:
+    if (about.number_rows or 0) * about.number_columns > limits.MAX_CELLS:
         raise InputError(
-            f"{name} has more than the limit of {limits.MAX_SHEET_CELLS:,} cells. Save only the "
+            f"{name} has more than the limit of {limits.MAX_CELLS:,} cells. Save only the "
             "variables that you need."
         )
     names, labels = about.column_names, [label or "" for label in about.column_labels]

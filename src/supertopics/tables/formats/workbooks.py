@@ -1,7 +1,6 @@
 """Excel and OpenDocument workbooks."""
 
 import io
-import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -15,25 +14,20 @@ from supertopics.tables.formats.byte_streams import Stream
 from supertopics.tables.formats.grids import Grid
 from supertopics.tables.formats.headers import Row
 from supertopics.tables.formats.merged_cells import opendocument_merges, with_merged_cells
-from supertopics.tables.limits import MAX_SHEET_CELLS
 from supertopics.tables.table import Request, Table
-
-_STATED_CORNER = re.compile(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"')
-_FILLED_CELL = re.compile(rb'<c r="([A-Z]{1,3})(\d{1,9})"[^>/]*><(?!/)')
 
 
 def read_workbook(
     stream: Stream, members: Mapping[str, Stream], request: Request
 ) -> Iterator[Table]:
     """Read the sheet that was named, or else the likeliest. `members` are its files, if a zip."""
-    _check_sheet_sizes(members, stream.name)
     try:
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(stream.read()))
         sheet, notes = _choose_sheet(workbook, request, stream.name)
     except CalamineError as error:
         raise InputError(
             f"{stream.name} cannot be opened as a workbook ({error}). If it has a password or is "
-            "damaged, save it again as XLSX or CSV."
+            "damaged, save it again as XLSX or CSV. Delete any stray cells far from the table."
         ) from error
     grid = Grid(
         stream.name, "workbook", f"workbook, sheet {shown(sheet.name)}", request, notes=notes
@@ -43,29 +37,6 @@ def read_workbook(
         merges = opendocument_merges(members["content.xml"], sheet.name, stream.name)
     left_edge = sheet.start[1] if sheet.start else 0
     return grid.tables(with_merged_cells(_rows(sheet, stream.name), merges, left_edge))
-
-
-def _check_sheet_sizes(members: Mapping[str, Stream], name: str) -> None:
-    """The reader lays out a sheet's whole rectangle, so one far-off cell could exhaust memory."""
-    for path, member in members.items():
-        if re.fullmatch(r"xl/worksheets/[^/]+\.xml", path):
-            stated = _STATED_CORNER.findall(member.read(4096))
-            # The stated corner counts cells that are merely formatted, so it only clears a sheet.
-            if stated and _area(stated) <= MAX_SHEET_CELLS:
-                continue
-            if _area(_FILLED_CELL.findall(member.read())) > MAX_SHEET_CELLS:
-                raise InputError(
-                    f"A sheet of {name} spans more than the limit of {MAX_SHEET_CELLS:,} cells. "
-                    "Delete stray cells far from the table, or save it as CSV."
-                )
-
-
-def _area(cells: list[tuple[bytes, bytes]]) -> int:
-    last_column = max((letters.rjust(3, b"@") for letters, _ in cells), default=b"")
-    columns = 0
-    for letter in last_column:
-        columns = 26 * columns + letter - ord("@")
-    return columns * max((int(row) for _, row in cells), default=0)
 
 
 def _choose_sheet(workbook: CalamineWorkbook, request: Request, name: str) -> tuple[Any, list[str]]:
@@ -113,6 +84,6 @@ def _rows(sheet: Any, name: str, count: int | None = None) -> Iterator[Row]:
                 raise
             raise InputError(
                 f"{name}: row {number} of the sheet {shown(sheet.name)} has a number that is "
-                "formatted as a date or time but is too large for one. Format it as a number."
+                "formatted as a date or time but is out of its range. Format it as a number."
             ) from None
         yield Row(number, [None if cell == "" else cell for cell in cells], number)
