@@ -1,9 +1,11 @@
 import json
 import sys
 import warnings
+from pathlib import Path
 
 import numpy as np
 import pytest
+from huggingface_hub import hf_hub_download
 
 from supertopics import InputError, MissingExtraError, SupertopicsWarning
 from supertopics.core.state import SavedState
@@ -161,3 +163,12 @@ def test_an_objects_bad_answer_is_explained(answer):
     broken.encode = lambda texts: answer
     with pytest.raises(InputError, match=r"Letters\.encode"):
         open_encoder(broken)
+
+
+def test_float_weights_are_batched_with_the_same_result(encoder, model_folder):
+    graph = hf_hub_download(encoder.name, "onnx/model.onnx", revision=encoder.revision)
+    exact = open_encoder(model_folder({GRAPH: None, "onnx/model.onnx": Path(graph)}))
+    texts = [*TEXTS, "cold soup", "warm tea", "late train"]
+    alone = np.vstack([embed(exact, [text]) for text in texts])
+    np.testing.assert_allclose(embed(exact, texts), alone, atol=1e-6)
+    assert (alone * embed(encoder, texts)).sum(axis=1).min() > 0.98

@@ -5,7 +5,7 @@ import os
 import re
 import threading
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass, fields, replace
+from dataclasses import asdict, dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 
@@ -69,7 +69,9 @@ class PublishedEncoder:
     ) -> "PublishedEncoder":
         """From `export_state`, without looking for the files."""
         saved = state.section("recipe")
-        recipe = Recipe(**{f.name: saved.value(f.name, type(f.default)) for f in fields(Recipe)})
+        recipe = Recipe(
+            **{name: saved.value(name, type(usual)) for name, usual in vars(Recipe()).items()}
+        )
         encoder = cls(
             name=state.value("name", str),
             revision=state.value("revision", str),

@@ -100,7 +100,7 @@ class _Namer:
             [code or theme_of.get(group, "") for code, group in zip(codes, sides, strict=True)],
         )
 
-    def _name(self, groups: list[tuple[int, ...]]) -> list[str]:
+    def _name(self, groups: Sequence[tuple[int, ...]]) -> list[str]:
         """A phrase that several would like goes to the one that it suits best."""
         offers = []
         for place, group in enumerate(groups):
@@ -128,8 +128,11 @@ class _Namer:
         lists = [self._words[topic] for topic in group]
         if len(lists) == 1:
             return name_by_words(lists[0], self._taken, n_words=2 if self._quotes else 3)
-        shared = [word for word in lists[0] if all(word in other for other in lists)]
-        shared.sort(key=lambda word: sum(other.index(word) for other in lists))
+        singles = [" ".join(terms).split() for terms in lists]
+        shared = sorted(
+            set.intersection(*map(set, singles)) - self._salience.judgements,
+            key=lambda word: (sum(words.index(word) for words in singles), word),
+        )
         if shared:
             return name_by_words(shared, self._taken, n_words=1)
         return name_by_words([words[0] for words in lists], self._taken)

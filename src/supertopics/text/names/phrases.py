@@ -117,7 +117,7 @@ class _Scales:
 
 def _barred(salience: Salience, topics: list[int], listed: Sequence[str]) -> list[bool]:
     """For each lemma, whether it must stay out of this name."""
-    barred = salience.common[topics].all(axis=0)
+    barred = np.asarray(salience.common[topics].all(axis=0))
     # Among complaints about credit, "credit" says nothing and "credit card" does.
     in_phrases = (word for term in listed if " " in term for word in term.split())
     barred[list(salience.terms([*in_phrases, *salience.negations]))] = False

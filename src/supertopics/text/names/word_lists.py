@@ -25,7 +25,7 @@ _FAINTEST = 1e-3
 
 def shown_words(summary: TopicSummary, n_words: int) -> list[list[int]]:
     """Up to `n_words` vocabulary columns for each topic, the most frequent first."""
-    lists = getattr(summary, "word_lists", None)
+    lists = summary.word_lists
     if lists is None:
         lists = choose_words(summary, common_to_all(summary.topic_word), str)
     return [columns[:n_words] for columns in lists]
