@@ -1,0 +1,86 @@
+"""A number as a response on the mixture, as in sLDA, corrected by the passages' own tones."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from sklearn.linear_model import Ridge
+
+from supertopics.core.arrays import Array
+from supertopics.core.state import SavedState, State
+from supertopics.models.passages.reading import EmbeddedPassages
+from supertopics.models.passages.topics import Placement
+
+# Draws the coefficient of a topic to the mean as would a third of a text that lay wholly in it.
+_PENALTY = 0.3
+# Beside the tones the topics have little left to explain, so their weights are held tighter.
+_PENALTY_BESIDE_TONE = 5.0
+
+
+@dataclass(frozen=True)
+class NumberResponse:
+    """
+    Attributes
+    ----------
+    baseline : (1,) the mean outcome
+    coefficients : (topics,) the outcome of a text that lies wholly in one topic
+    on_topics, on_tone : the weights of the two together; a text of average shares and `mean_tone`
+        gets the baseline
+    """
+
+    baseline: Array
+    coefficients: Array
+    on_topics: Array
+    on_tone: float
+    mean_tone: float
+
+    @classmethod
+    def fit(cls, shares: Array, tones: Array, y: Array) -> Self:
+        """From labelled texts' shares and mean tones, both out of fold."""
+        alone = Ridge(_PENALTY).fit(shares, y)
+        # The tone is scaled up, which all but frees it from the penalty.
+        scale = 10 / (y.std() or 1.0)
+        both = Ridge(_PENALTY_BESIDE_TONE).fit(np.column_stack([shares, tones * scale]), y)
+        on_topics, on_tone = both.coef_[:-1], both.coef_[-1] * scale
+        if on_tone < 0:  # Out-of-fold tones run against an outcome that they can't predict.
+            on_topics, on_tone = Ridge(_PENALTY_BESIDE_TONE).fit(shares, y).coef_, 0.0
+        return cls(
+            np.array([y.mean()]),
+            alone.coef_ + alone.intercept_,
+            on_topics - shares.mean(axis=0) @ on_topics,
+            float(on_tone),
+            float(tones.mean()),
+        )
+
+    def parts(self, passages: EmbeddedPassages, placed: Placement, tones: Array) -> Array:
+        """(passages, 1) what each adds to the baseline."""
+        from_tone = self.on_tone * (tones - self.mean_tone) / passages.sizes[passages.spans.row]
+        from_topics = placed.weights * (placed.memberships @ self.on_topics)
+        return np.asarray(from_tone + from_topics)[:, None]
+
+    def output(self, scores: Array) -> Array:
+        """(texts,) the numbers."""
+        return scores[:, 0]
+
+    def output_from_shares(self, shares: Array) -> Array:
+        """(texts,) what the topics alone say."""
+        return np.asarray(shares @ self.coefficients)
+
+    def contrasts(self, scores: Array, column: int | None) -> Array:
+        """A number is explained as it is."""
+        return np.ones_like(scores)
+
+    def export_state(self) -> State:
+        """Its five fields."""
+        return dict(vars(self))
+
+    @classmethod
+    def from_state(cls, state: SavedState, n_topics: int) -> Self:
+        """What `export_state` wrote."""
+        return cls(
+            state.array("baseline", [1]),
+            state.array("coefficients", [n_topics]),
+            state.array("on_topics", [n_topics]),
+            state.number("on_tone"),
+            state.number("mean_tone"),
+        )

@@ -1,0 +1,46 @@
+"""Small operations on rows of vectors."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy import sparse
+
+from supertopics.core.arrays import Array, Counts
+
+# The largest temporary array, in cells: what bounds memory for any number of rows and labels.
+CELLS_AT_ONCE = 2_000_000
+# exp(-60) is nothing beside 1, and is still above float32's denormals, which are slow.
+_LOWEST_LOG = -60.0
+
+
+def unit(vectors: Array) -> Array:
+    """Each row at length 1. A row of zeros stays as it is."""
+    return np.asarray(vectors / np.maximum(lengths(vectors), 1e-12)[..., None])
+
+
+def lengths(vectors: Array) -> Array:
+    """The length of each row."""
+    return np.asarray(np.sqrt(np.einsum("...i,...i->...", vectors, vectors)))
+
+
+def normalise_logs(logs: Array, axis: int) -> Array:
+    """Turn `logs` into their softmax in place, and return the log of what they summed to."""
+    largest = logs.max(axis=axis, keepdims=True)
+    logs -= largest
+    np.exp(np.maximum(logs, _LOWEST_LOG, out=logs), out=logs)
+    totals = logs.sum(axis=axis, keepdims=True)
+    logs /= totals
+    return np.asarray(largest + np.log(totals)).squeeze(axis)
+
+
+def blocks(n_rows: int, width: int) -> Iterator[slice]:
+    """Runs of rows, few enough for a temporary array of `width` columns."""
+    step = max(CELLS_AT_ONCE // max(width, 1), 1)
+    return (slice(start, min(start + step, n_rows)) for start in range(0, n_rows, step))
+
+
+def membership(groups: Array, n_groups: int, weights: Array | None = None) -> Counts:
+    """Sparse (groups, items), whose product with an array sums it by group. -1 is in none."""
+    items = np.flatnonzero(groups >= 0)
+    values = np.ones(len(items), np.float32) if weights is None else weights[items]
+    return sparse.csr_matrix((values, (groups[items], items)), shape=(n_groups, len(groups)))
