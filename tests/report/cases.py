@@ -1,15 +1,51 @@
 """Every kind of analysis that the page must be able to show."""
 
+import json
 from dataclasses import replace
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from supertopics.core.predictions import Predictions
+from supertopics.core.themes import Themes, Topic
+from supertopics.evaluation.assessment import assess
+from supertopics.report import build_report_data
+from supertopics.text.names import name_topics
 from tests.evaluation.studies import planted
+from tests.report.reviews import REVIEW_THEMES, reviews
 
 HOSTILE = "</script></style></svg>\"'><img/src=x/onerror=window.hacked=1>{{{{7*7}}}}$\\x$&amp;"
+
+
+COMPATIBILITY = Path(__file__).parent.parent / "compatibility"
+
+
+def report_data(case, themes=None, *, quotes=True, **about):
+    """A case's report data, after the trip through a file that it makes in use."""
+    themes = themes or Themes.of_names(name_topics(case.summary))
+    held_out, n_rows = int(case.scored.split.held_out.sum()), len(case.corpus)
+    read = {"rows": n_rows, "with_text": n_rows, "train": n_rows - held_out, "holdout": held_out}
+    about = {
+        "source": "planted.csv",
+        "model": "planted",
+        "model_title": "Planted",
+        "model_method": "a model that was told the answers",
+        "model_source": "Nobody 2000",
+        "mention": "A text mentions what was planted in it.",
+        "task_reason": "The task was given.",
+        "read": read | {"unlabelled": 0, "set_aside": {"blank": 2}},
+        "notes": [],
+        "split": "The first rows were held out.",
+        "settings": {"seed": 0, "text": ["title", "body"]},
+        "versions": {"supertopics": "0"},
+    } | about
+    evidence = assess(case.scored, case.summary, themes)
+    options = {"themes": themes, "quotes": quotes, "annotate": case.annotate, "about": about}
+    return json.loads(
+        json.dumps(build_report_data(case.scored, evidence, **options), allow_nan=False)
+    )
 
 
 def with_everything(task):
@@ -17,7 +53,8 @@ def with_everything(task):
     rows = np.arange(len(case.corpus))
     controls = pd.DataFrame({"size": np.sin(rows), "region": np.where(rows % 3, "north", None)})
     times = np.datetime64("2020-01-01") + rows[::-1] * np.timedelta64(3, "D")
-    case = case.with_corpus(groups=rows // 4, times=times, controls=controls)
+    segments = pd.DataFrame({"shop": np.array(["a", "b", "c"])[rows % 3]})
+    case = case.with_corpus(groups=rows // 4, times=times, controls=controls, segments=segments)
     return case.with_summary(stability=np.linspace(0.2, 0.9, 4))
 
 
@@ -54,9 +91,44 @@ def hostile():
     text = HOSTILE.format() + "\u202e\x00"
     controls = pd.DataFrame({text: np.arange(400.0) % 7})
     case = case.with_target(name=text).with_corpus(controls=controls, ids=["\ud800" + text] * 400)
-    about = dict.fromkeys(["source", "model", "task_reason", "split"], text)
-    about |= {"notes": [text], "settings": {text: text}, "versions": {text: text}}
-    return case.data(about=about)
+    segments = pd.DataFrame({text: np.where(np.arange(400) % 2, text, "=1+1")})
+    parents = {label: [text + label[-1]] for label in case.corpus.classes.tolist()}
+    case = case.with_corpus(segments=segments, parents=parents)
+    names = [text, '=HYPERLINK("x","y")', "-2+3", '"=1";@SUM(1)']
+    themes = Themes(tuple(Topic(name, description=text) for name in names))
+    about = dict.fromkeys(["source", "model_title", "model_source", "task_reason", "split"], text)
+    about |= {key: [text] for key in ("notes", "cautions", "unsupported_codes")}
+    return report_data(case, themes, **about, settings={text: text}, versions={text: text})
+
+
+def in_a_tree(n_labels, n_rows, per_family):
+    case = planted(n_rows=n_rows, n_topics=n_labels + 2, n_labels=n_labels, label="intent_{}")
+    parents = {
+        label: [f"family {row // per_family}", f"branch {row // per_family % 2}"]
+        for row, label in enumerate(case.corpus.classes.tolist())
+    }
+    return case.with_corpus(parents=parents)
+
+
+def edited():
+    topics = list(REVIEW_THEMES)
+    topics[4] = replace(topics[4], name="Cost", suggested_name="Cost", description="What it costs.")
+    topics[5] = replace(topics[5], dropped=True)
+    topics[:2] = (replace(topic, in_codebook=True) for topic in topics[:2])
+    data = report_data(reviews(), Themes(tuple(topics)), unsupported_codes=["Parking"])
+    return data | {"merges": [[3, 4], [0, 1], [4, 5]]}
+
+
+def without_a_target():
+    case = planted(None)
+    segments = pd.DataFrame(
+        {"half": np.where(case.scored.predictions.shares[:, 0] > 0.1, "x", "y")}
+    )
+    return case.with_corpus(segments=segments, times=np.arange(400) // 100 + 2020.0)
+
+
+def released(folder):
+    return json.loads((COMPATIBILITY / folder / "report_data.json").read_text(encoding="utf-8"))
 
 
 CASES = {
@@ -69,6 +141,8 @@ CASES = {
     "number with everything": lambda: with_everything("number"),
     "several labels with everything": lambda: with_everything("multilabel"),
     "no target": lambda: planted(None),
+    "no target, but segments": without_a_target,
+    "150 labels in a tree": lambda: in_a_tree(150, 2000, 15),
     "unsupervised with labels": lambda: planted().unsupervised(),
     "unsupervised with a number": lambda: planted("number").unsupervised(),
     "labels, nothing held out": lambda: planted(holdout=0, n_unlabelled=50),
@@ -87,9 +161,16 @@ CASES = {
 }
 
 
+READY = {
+    "reviews": lambda: report_data(reviews(), REVIEW_THEMES),
+    "edited": edited,
+    "hostile": hostile,
+    "released labels": lambda: released("folder"),
+    "released number": lambda: released("releases/8e20d14/folder"),
+}
+NAMES = [*CASES, *READY]
+
+
 @cache
 def data_for(name):
-    return hostile() if name == "hostile" else CASES[name]().data()
-
-
-NAMES = [*CASES, "hostile"]
+    return READY[name]() if name in READY else report_data(CASES[name]())

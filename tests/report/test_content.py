@@ -1,17 +1,39 @@
+"""What the report's data holds, and what the page makes of it."""
+
 import copy
+import html
 import json
+import re
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from supertopics.core.errors import InputError
-from supertopics.report import finding, render_report, render_summary
-from supertopics.report.formats import number, percent
-from supertopics.report.quotes import Quoter
-from supertopics.text.naming import name_topics, topics_table
+from supertopics.core.themes import Themes
+from supertopics.evaluation.assessment import assess
+from supertopics.report import (
+    finding,
+    ranking_table,
+    regroup_report_data,
+    render_report,
+    render_summary,
+    score_table,
+)
+from supertopics.report.data.quotes import Quoter
+from supertopics.report.formats import Units, number, percent
+from supertopics.text.names import name_topics, topics_table
 from tests.evaluation.studies import planted
-from tests.report.cases import HOSTILE, NAMES, data_for, identical_topics
+from tests.report.cases import HOSTILE, NAMES, data_for, identical_topics, report_data
+from tests.report.reviews import PLANTED, REVIEW_THEMES, WAITING, reviews
+
+
+def section(page, name):
+    return page.split(f'<section id="{name}">')[1].split("</section>")[0]
+
+
+def with_edits(edits):
+    return Themes(tuple(replace(t, **edits.get(k, {})) for k, t in enumerate(REVIEW_THEMES)))
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -19,74 +41,23 @@ def test_every_kind_of_analysis_has_a_finding_and_a_summary(name):
     data = data_for(name)
     text = " ".join(finding(data)) + render_summary(data)
     assert finding(data)[0].endswith(".")
-    assert not any(slip in text for slip in ("None", "nan", "<script", "{0}"))
+    assert not re.search(r"None(?! of)|\bnan\b|<script|<a |\{\w*\}", text)
+    for table in (ranking_table(data), score_table(data)):
+        assert all(len(row) == len(table.header) for row in table.rows)
 
 
 def test_a_rerun_gives_the_same_bytes():
-    assert render_report(planted().data()) == render_report(data_for("labels"))
-
-
-def test_a_model_that_predicts_nothing_says_so_first():
-    first, second, *_ = finding(planted().guessing().data())
-    assert first.startswith("The topics predict outcome no better than always guessing")
-    assert "TF-IDF) predicts better" in second
-    assert "do not predict outcome" in finding(planted("number").guessing().data())[0]
-
-
-def test_a_constant_held_out_target_gives_no_verdict():
-    case = planted("number")
-    case = case.with_target(
-        values=np.where(case.scored.split.held_out, 3.0, case.corpus.target.values)
-    )
-    assert finding(case.data())[0].startswith("outcome does not vary in the 160 held-out texts")
-
-
-def test_a_winning_baseline_is_said_first():
-    case = planted("number")
-    said = case.scored.predictions
-    timid = case.with_scored(predictions=replace(said, output=(said.output + 9) / 4))
-    first, second, *_ = finding(timid.data())
-    assert "TF-IDF) predicts better" in first
-    assert "the topics explain" in second
-
-
-def test_what_the_topics_reach_alone_stands_beside_the_accuracy():
-    data = planted().guessing(only_the_topics=True).data()
-    sentences, metrics = finding(data), data["metrics"]
-    assert sentences[0].startswith("The topics alone predict no better")
-    whole, alone = (percent(metrics[key]["accuracy"], 1) for key in ("holdout", "topics_alone"))
-    assert f"{whole} of the time ({alone} from its topics alone)" in " ".join(sentences)
-
-
-def test_the_finding_names_the_planted_topics_and_claims_no_cause():
-    text = " ".join(finding(data_for("number")))
-    assert "higher in texts with more of “w0x, w1x, w2x”" in text
-    assert "lower where there is more of “w12x, w13x, w14x”" in text
-    assert "associations, not causes" in text
-
-
-def test_only_significant_effects_are_drawn_as_clear():
-    page = render_report(data_for("number"))
-    assert page.count('class="clear"') == page.count('class="dot hollow"') == 2
-
-
-def test_blank_intervals_are_explained_beside_the_effects():
-    section = render_report(data_for("tiny")).split('id="links"')[1].split("</section>")[0]
-    assert "Intervals are left blank: they need 20 held-out rows" in section
-
-
-def test_a_topic_that_hardly_varies_is_marked_and_not_the_headline():
-    case = planted("number")
-    shares = case.scored.predictions.shares
-    echo = np.column_stack([shares[:, :3], shares[:, 0] / 100 + shares[:, 3] / 1e5])
-    data = case.with_scored(predictions=replace(case.scored.predictions, shares=echo)).data()
-    assert [topic["effects"][0]["extrapolated"] for topic in data["topics"]] == [0, 0, 0, 1]
-    assert "higher in texts with more of “w0x" in " ".join(finding(data))
-    assert render_report(data).count("†") == 2
+    assert render_report(report_data(planted())) == render_report(data_for("labels"))
 
 
 def test_the_terminal_gets_users_text_as_it_is():
     assert HOSTILE.format()[:60] in " ".join(finding(data_for("hostile")))
+
+
+def test_blank_intervals_are_explained_beside_the_drivers():
+    data = data_for("tiny")
+    assert data["drivers"]["notes"]
+    assert "too few" in section(render_report(data), "drivers")
 
 
 def test_edited_names_replace_the_old_ones_everywhere():
@@ -94,70 +65,136 @@ def test_edited_names_replace_the_old_ones_everywhere():
     before = copy.deepcopy(data)
     page = render_report(data, ["Praise", "", np.nan, "Other"])
     assert "w0x, w1x, w2x" not in page
-    assert "more of “<bdi>Praise</bdi>”" in page
+    assert all("<bdi>Praise</bdi>" in section(page, name) for name in ("drivers", "time"))
     assert "w12x, w13x, w14x" in page
     assert data == before
     with pytest.raises(InputError, match="4 topics, but 1 names"):
         render_report(data, ["Praise"])
 
 
+def test_regrouping_needs_no_texts_and_can_be_undone():
+    case, data = reviews(), data_for("reviews")
+    themes = with_edits(
+        {1: {"theme": "Gripes"}, WAITING: {"theme": "Gripes"}, 5: {"dropped": True}}
+    )
+    edited = regroup_report_data(data, themes, assess(case.scored, case.summary, themes))
+    fresh = report_data(case, themes)
+    assert [edited[key] == fresh[key] for key in ("topics", "drivers", "gaps")] == [True] * 3
+    assert finding(edited)[0].startswith("“Gripes” (lower side) matters most")
+    assert "weather" in render_report(data)
+    assert "weather" not in render_report(edited)
+    evidence = assess(case.scored, case.summary, REVIEW_THEMES)
+    assert regroup_report_data(edited, REVIEW_THEMES, evidence) == data
+
+
+@pytest.mark.parametrize("name", ["released labels", "released number"])
+def test_a_released_report_is_drawn_whole_and_can_be_regrouped(name):
+    data = data_for(name)
+    page = render_report(data)
+    assert data["version"] == 1
+    for topic in data["topics"]:
+        quoted = [piece for document in topic["documents"] for piece in document["quote"][1::2]]
+        assert all(
+            word in html.unescape(page) for word in [topic["name"], *topic["words"], *quoted]
+        )
+    n_effects = sum(
+        effect["significant"] for topic in data["topics"] for effect in topic["effects"]
+    )
+    assert (
+        0
+        < section(page, "labels" if data["labels"] else "effects").count('class="clear"')
+        <= n_effects
+    )
+    first, second, third, *others = Themes.of_names([topic["name"] for topic in data["topics"]])
+    edits = (
+        replace(first, theme="Both"),
+        replace(second, theme="Both"),
+        replace(third, dropped=True),
+    )
+    page = render_report(regroup_report_data(data, Themes((*edits, *others)), None))
+    assert page.count('<article class="theme"') == len(data["topics"]) - 2
+    assert f"<bdi>{third.name}</bdi>" not in page
+
+
+def test_in_a_released_report_a_thin_period_or_a_topic_that_hardly_varies_is_no_headline():
+    data = copy.deepcopy(data_for("released number"))
+    effects = [topic["effects"][0] for topic in data["topics"]]
+    for effect, estimate in zip(effects, (9.0, 1.0, -1.0), strict=True):
+        effect.update(estimate=estimate, significant=True, extrapolated=estimate == 9)
+    data["timeline"] = {"names": list("abc"), "places": [0, 0.5, 1], "sizes": [90, 2, 90]}
+    data["timeline"]["shares"] = [[0.1, 0.9, 0.2]] * 3
+    assert f"higher in texts with more of “{data['topics'][1]['name']}”" in finding(data)[0]
+    page = render_report(data)
+    assert page.count("†") == 2
+    assert page.count("Peak 20%, c") == 3
+
+
 def test_no_quotes_holds_no_document_text():
     case = planted(n_unlabelled=50)
     case = case.with_corpus(texts=[f"secret {text} secret" for text in case.corpus.texts])
-    assert "secret" in json.dumps(case.data())
-    data = case.data(quotes=False)
+    assert "secret" in json.dumps(report_data(case))
+    data = report_data(case, quotes=False)
     page = render_report(data)
     assert "secret" not in json.dumps(data) + page
     assert "<blockquote" not in page
     row = data["to_label_next"][0]["row"]
     assert f"Data row {row}</span> · id <bdi>{row - 1:05}</bdi>" in page
+    assert "Visit" not in json.dumps(report_data(reviews(300), REVIEW_THEMES, quotes=False))
 
 
 def test_a_sample_keeps_the_inputs_row_numbers():
-    data = (
-        planted().with_corpus(positions=np.arange(999, 1399)).data(about={"sampled_from": 90_000})
-    )
+    data = report_data(planted().with_corpus(positions=np.arange(999, 1399)), sampled_from=90_000)
     document = data["topics"][0]["documents"][0]
     assert document["row"] == 1000 + int(document["id"])
     assert "a sample of 400 texts out of 90,000 rows" in render_report(data)
 
 
 def test_the_page_does_not_grow_with_the_corpus():
-    small, large = (len(render_report(planted("number", n_rows=n).data())) for n in (3000, 9000))
+    small, large = (
+        len(render_report(report_data(planted("number", n_rows=n)))) for n in (3000, 9000)
+    )
     assert large < 1.02 * small
 
 
 def test_a_label_that_training_lacked_does_not_shift_the_others():
     data = data_for("label only held out")
     assert [label["topics"] for label in data["labels"]] == [[], [0], [1], [2]]
-    assert [topic["effects"][0]["label"] for topic in data["topics"][:3]] == [1, 2, 3]
+    assert sorted((row["topics"], row["label"]) for row in data["drivers"]["rows"][:3]) == [
+        ([topic], topic + 1) for topic in range(3)
+    ]
+
+
+def test_of_two_classes_each_theme_is_listed_once_with_the_one_that_it_goes_with():
+    rows = data_for("two labels")["drivers"]["rows"]
+    assert sorted(row["topics"] for row in rows) == [[0], [1], [2], [3]]
+    assert all(row["effect"] > 0 for row in rows)
 
 
 def test_mistakes_are_wrong_held_out_rows_with_the_surest_first():
     scored, errors = planted().scored, data_for("labels")["errors"]
     rows = [mistake["row"] - 1 for mistake in errors["mistakes"]]
-    wrong = scored.split.held_out & (
-        scored.predictions.chosen != scored.corpus.target.labels.indicator
-    ).any(axis=1)
+    differs = scored.predictions.chosen != scored.corpus.target.labels.indicator
+    wrong = scored.split.held_out & differs.any(axis=1)
     confidence = scored.predictions.output.max(axis=1)
     assert confidence[rows].tolist() == sorted(confidence[wrong], reverse=True)[: len(rows)]
     assert sum(n for actual, said, n in errors["confusion"] if actual != said) == wrong.sum()
 
 
+@pytest.mark.parametrize("name", ["labels", "released labels"])
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
         (lambda data: [], "damaged"),
         (lambda data: data | {"version": 99}, "newer supertopics"),
-        (lambda data: {"version": 1}, "damaged"),
+        (lambda data: {"version": data["version"]}, "damaged"),
         (lambda data: data | {"topics": []}, "damaged"),
         (lambda data: data | {"topics": [{"name": "x"}]}, "damaged"),
         (lambda data: data | {"errors": {"support": "many"}}, "damaged"),
     ],
 )
-def test_bad_report_data_is_an_input_error(damage, message):
+def test_bad_report_data_is_an_input_error(name, damage, message):
     with pytest.raises(InputError, match=message):
-        render_report(damage(data_for("labels")))
+        render_report(damage(data_for(name)))
 
 
 def test_a_quote_is_the_passage_about_the_topic():
@@ -169,11 +206,31 @@ def test_a_quote_is_the_passage_about_the_topic():
     assert len("".join(pieces)) <= 104
 
 
-def test_names_are_distinct_and_do_not_repeat_a_word():
+def test_each_side_quotes_whole_texts_with_its_own_passages_highlighted():
+    texts = reviews().corpus.texts
+    for topic, (*_, sentence, words) in zip(data_for("reviews")["topics"], PLANTED, strict=True):
+        highlights = [document["quote"][1] for document in topic["documents"]]
+        assert sorted(highlights) == sorted(map(sentence.format, words.split()))
+        assert all("".join(each["quote"]) == texts[each["row"] - 1] for each in topic["documents"])
+
+
+def test_a_passage_is_highlighted_wherever_it_lies_in_a_long_text():
+    rng = np.random.default_rng(0)
+    for _ in range(200):
+        before, inside, after = (
+            " ".join([word] * rng.integers(1, 60)) for word in ("aa", "bbb", "c")
+        )
+        text, span = f"{before}. {inside}. {after}", (len(before) + 2, len(before + inside) + 2)
+        quoter = Quoter([text], None, lambda piece: (piece, []), [1], 100)
+        pieces = quoter.passages(0, span, np.array([span]))["quote"]
+        assert pieces[1] == inside if len(inside) <= 100 else inside.startswith(pieces[1] + " ")
+        assert "b" not in pieces[0] + pieces[2]
+        assert "".join(pieces).strip("… \xa0") in text
+        assert len("".join(pieces)) <= 104
+
+
+def test_names_are_distinct():
     assert len(set(name_topics(identical_topics().summary))) == 5
-    summary = planted().summary
-    vocabulary = ["loan", "loans", "car_loan", "late_fee", "bank", *summary.vocabulary[5:]]
-    assert name_topics(replace(summary, vocabulary=vocabulary))[0] == "loan, late fee, bank"
 
 
 def test_the_topics_table_has_the_promised_columns():
@@ -192,3 +249,4 @@ def test_numbers_are_not_rounded_into_falsehood():
         "2024",
         "54,322",
     ]
+    assert Units(1, of_shares=False).size(-0.004) == "0.004"

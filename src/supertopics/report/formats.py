@@ -1,18 +1,14 @@
 """Numbers as a reader wants them."""
 
 import math
+from collections.abc import Iterable
+from dataclasses import dataclass
 
 BLANK = "–"
-SCORE_NAMES = {
-    "accuracy": "Accuracy",
-    "macro_f1": "Macro-F1",
-    "micro_f1": "Micro-F1",
-    "r2": "R²",
-    "rmse": "RMSE",
-}
 
 
 def fixed(value: float | None, decimals: int = 2, *, signed: bool = False) -> str:
+    """To so many decimals, with a true minus sign."""
     if value is None:
         return BLANK
     rounded = round(value, decimals)
@@ -48,38 +44,31 @@ def percent(share: float | None, decimals: int = 0) -> str:
     return f"{fixed(100 * share, decimals)}%"
 
 
-def score(value: float | None, name: str) -> str:
-    if name == "accuracy":
-        return percent(value, 1)
-    return number(value) if name == "rmse" else fixed(value, 2)
-
-
-def in_a_sentence(name: str) -> str:
-    return SCORE_NAMES[name] if name == "r2" else name.replace("_f1", "-F1")
-
-
-def named_score(value: float, name: str) -> str:
-    return f"{in_a_sentence(name)}\N{NO-BREAK SPACE}{score(value, name)}"
-
-
-def lead(value: float | None, name: str) -> str:
-    """A difference between two scores; for accuracy, in points."""
-    if value is not None and name == "accuracy":
-        return fixed(100 * value, 1, signed=True)
-    return fixed(value, 3, signed=True)
-
-
 def count(n: int, noun: str = "") -> str:
+    """A whole number, and its noun in the singular or the plural."""
     return f"{n:,} {noun}{'' if n == 1 or not noun else 's'}".strip()
 
 
 def setting(value: object) -> str:
+    """An option's value on one line; empty if it was not set."""
     if isinstance(value, list):
         return ", ".join(map(setting, value))
     return f"{value:.4g}" if isinstance(value, float) else "" if value is None else str(value)
 
 
+def cell(value: object) -> str:
+    """A row's target: a number, a label or several."""
+    if isinstance(value, list):
+        return ", ".join(map(cell, value))
+    return (
+        (f"{value:.0f}" if value.is_integer() else number(value))
+        if isinstance(value, float)
+        else str(value)
+    )
+
+
 def shorten(text: str, length: int) -> str:
+    """At most `length` characters, with an ellipsis where some were cut."""
     return text if len(text) <= length else text[: length - 1].rstrip(" ,") + "…"
 
 
@@ -90,3 +79,51 @@ def shorten_apart(texts: list[str], length: int) -> list[str]:
         cut if cut == text or short.count(cut) == 1 else shorten(text, half) + text[-half:]
         for text, cut in zip(texts, short, strict=True)
     ]
+
+
+@dataclass(frozen=True)
+class Units:
+    """How the outcome is written: in its column's own units or, for a label, as a share."""
+
+    decimals: int
+    of_shares: bool
+
+    @classmethod
+    def showing(cls, sizes: Iterable[float | None], *, of_shares: bool) -> "Units":
+        """With the decimals that tell apart differences well below the largest of `sizes`."""
+        largest = max((abs(size) for size in sizes if size is not None), default=0)
+        decimals = decimals_for(largest * (100 if of_shares else 1) / 2)
+        return cls(decimals, of_shares)
+
+    @property
+    def scale(self) -> int:
+        """From the data's values to those that are written."""
+        return 100 if self.of_shares else 1
+
+    def plain(self, value: float | None, *, signed: bool = False) -> str:
+        """A difference, without its unit."""
+        return fixed(None if value is None else value * self.scale, self.decimals, signed=signed)
+
+    def signed(self, value: float | None) -> str:
+        """A difference with its sign, for a table."""
+        return self.plain(value, signed=True)
+
+    def size(self, value: float) -> str:
+        """A difference without its sign, for a sentence that says which way it goes."""
+        digits = self.plain(abs(value))
+        # A clear difference is never written as 0.
+        digits = digits if digits.strip("0.") else number(abs(value) * self.scale, 1)
+        return digits + (f" point{'s' * (digits != '1')}" if self.of_shares else "")
+
+    def level(self, value: float | None) -> str:
+        """A mean."""
+        return percent(value, self.decimals) if self.of_shares else self.plain(value)
+
+    def interval(self, low: float | None, high: float | None) -> str:
+        """Empty where there is none."""
+        return "" if low is None or high is None else f"{self.plain(low)} to {self.plain(high)}"
+
+
+def share_of_texts(share: float | None) -> str:
+    """Whole percents, but a decimal where the share is small."""
+    return percent(share, 1 if share is not None and 0 < share < 0.0995 else 0)

@@ -1,110 +1,71 @@
-"""Render report data. Templates escape every value, and the page may load nothing."""
+"""From report data to the page, the notebook's summary and the terminal's lines."""
 
-import base64
-import hashlib
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache
-from importlib.resources import files
-from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined, UndefinedError
-from markupsafe import Markup
-
-from supertopics.core.errors import InputError
-from supertopics.report import formats
-from supertopics.report.charts import area_points
-from supertopics.report.data import FORMAT_VERSION
-from supertopics.report.sentences import Data, opening
-from supertopics.report.view import View
-from supertopics.text.naming import check_names
-
-# Control characters, and the overrides with which one text could reverse its neighbours.
-_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+from supertopics.report.data.loading import blaming_the_file, current_report_data, printable
+from supertopics.report.printed import Printed, ranking_of, scores_of
+from supertopics.report.rendering import render, render_page
+from supertopics.report.sentences import Opening
+from supertopics.report.sentences.wave import wave_opening
+from supertopics.report.view import Data, View
+from supertopics.report.view.wave import WaveView
+from supertopics.text.names import check_names
 
 
 def render_report(data: Data, names: Sequence[str] | None = None) -> str:
     """The self-contained page. `names` replace the topics' names; a blank one changes nothing."""
-    with _checked(data):
-        if names is not None:
-            pairs = zip(data["topics"], check_names(names, len(data["topics"])), strict=True)
-            data = data | {"topics": [old | {"name": new or old["name"]} for old, new in pairs]}
-        script = _asset("report.js")
-        digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
-        style = Markup("").join(_asset(name) for name in ("report.css", "charts.css"))
-        return _render("report.html", data, style=style, script=script, script_hash=Markup(digest))
+    with _viewing(data, names) as view:
+        values = {"data": view.data, "view": view, "opening": Opening.of(view)}
+        return render_page("report.html", ["cards.js", "editing.js"], **values)
 
 
 def render_summary(data: Data) -> str:
     """A compact HTML fragment for a notebook, without scripts or global styles."""
-    with _checked(data):
-        return _render("summary.html", data)
+    with _viewing(data) as view:
+        tables = [ranking_of(view), scores_of(view)]
+        return render(
+            "summary.html", data=view.data, view=view, opening=Opening.of(view), tables=tables
+        )
 
 
 def finding(data: Data) -> list[str]:
-    """The page's opening sentences, as plain text."""
-    with _checked(data):
-        return [_UNPRINTABLE.sub("", sentence.html.striptags()) for sentence in opening(data)]
+    """The sentences of the page's first screen, as plain text."""
+    with _viewing(data) as view:
+        return [sentence.text for sentence in Opening.of(view).sentences]
+
+
+def ranking_table(data: Data) -> Printed:
+    """The first rows of the page's ranking."""
+    with _viewing(data) as view:
+        return ranking_of(view)
+
+
+def score_table(data: Data) -> Printed:
+    """The page's held-out scores."""
+    with _viewing(data) as view:
+        return scores_of(view)
+
+
+def render_tracking(data: Data) -> str:
+    """The self-contained page of a tracked wave, from the content of its metrics.json."""
+    view = WaveView(printable(data))
+    return render_page("tracking.html", data=view.data, view=view, opening=wave_opening(view))
+
+
+def tracking_finding(data: Data) -> list[str]:
+    """The sentences of that page's first screen, as plain text."""
+    return [sentence.text for sentence in wave_opening(WaveView(printable(data))).sentences]
 
 
 @contextmanager
-def _checked(data: Any) -> Iterator[None]:
-    """The data may come from a file, so whatever is missing or of the wrong kind is its fault."""
-    damaged = "report_data.json is damaged ({}). Run supertopics fit again to make a new one."
-    version = data.get("version") if isinstance(data, dict) else None
-    if not isinstance(version, int) or version < 1:
-        raise InputError(damaged.format("it has no version"))
-    if version > FORMAT_VERSION:
-        raise InputError(
-            f"report_data.json has format {version}, from a newer supertopics; this one reads "
-            f"format {FORMAT_VERSION}. Upgrade supertopics to draw it."
-        )
-    try:
-        yield
-    except InputError:
-        raise
-    except (
-        ArithmeticError,
-        AttributeError,
-        LookupError,
-        TypeError,
-        ValueError,
-        UndefinedError,
-    ) as error:
-        raise InputError(damaged.format(f"{type(error).__name__}: {error}")) from error
-
-
-def _render(template: str, data: Data, **extra: object) -> str:
-    page = _environment().get_template(template)
-    html = page.render(data=data, view=View(data), sentences=opening(data), **extra)
-    return _UNPRINTABLE.sub("", html)
-
-
-def _asset(name: str) -> Markup:
-    return Markup((files("supertopics.report") / "templates" / name).read_text(encoding="utf-8"))
-
-
-@cache
-def _environment() -> Environment:
-    environment = Environment(
-        loader=PackageLoader("supertopics.report"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    for name in (
-        "fixed",
-        "number",
-        "percent",
-        "score",
-        "lead",
-        "shorten",
-        "in_a_sentence",
-        "setting",
-    ):
-        environment.filters[name] = getattr(formats, name)
-    environment.filters["counted"] = formats.count
-    environment.globals.update(area_points=area_points, score_names=formats.SCORE_NAMES)
-    return environment
+def _viewing(data: Data, names: Sequence[str] | None = None) -> Iterator[View]:
+    data = current_report_data(data)
+    with blaming_the_file():
+        if names is not None:
+            pairs = zip(data["topics"], check_names(names, len(data["topics"])), strict=True)
+            data["topics"] = [
+                old | {"name": new, "by_model": False} if new not in ("", old["name"]) else old
+                for old, new in pairs
+            ]
+        yield View(printable(data))

@@ -8,7 +8,7 @@ from supertopics.core.arrays import Array
 from supertopics.core.targets import LabelTarget
 from supertopics.evaluation.diagnostics import calibration_bins
 from supertopics.evaluation.scored import ScoredCorpus
-from supertopics.report.quotes import Quoter
+from supertopics.report.data.quotes import Quoter
 
 _N_MISTAKES = 6
 _N_POINTS = 1200
@@ -34,7 +34,7 @@ def errors_of(scored: ScoredCorpus, quoter: Quoter) -> dict[str, Any] | None:
         "predicted": chosen.sum(axis=0),
         "hits": (actual & chosen).sum(axis=0),
         "mistakes": [
-            quoter.document(rows[row])
+            quoter.opening(rows[row])
             | {
                 "actual": np.flatnonzero(actual[row])[:_LABELS_PER_MISTAKE],
                 "predicted": np.flatnonzero(chosen[row])[:_LABELS_PER_MISTAKE],
@@ -70,7 +70,7 @@ def _of_numbers(actual: Array, predicted: Array, rows: Array, quoter: Quoter) ->
         ],
         "typical_error": np.median(np.abs(actual - predicted)),
         "mistakes": [
-            quoter.document(rows[row]) | {"actual": actual[row], "predicted": predicted[row]}
+            quoter.opening(rows[row]) | {"actual": actual[row], "predicted": predicted[row]}
             for row in _worst(np.abs(actual - predicted), predicted)
         ],
     }

@@ -1,0 +1,141 @@
+"""Documents as the page shows them: a row number, an id and a short excerpt."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from supertopics.core.arrays import Array
+
+Span = tuple[int, int, int]
+Annotate = Callable[[str], tuple[str, list[Span]]]
+
+_SEARCHED_CHARACTERS = 30_000
+_ID_LENGTH = 80
+# What a reader can unfold of a text: about a page, so that the report stays small.
+_LONGER_LENGTH = 4000
+# How far back a cut may move to spare a word.
+_WORD = 25
+_BEFORE, _AFTER = "… ", "\N{NO-BREAK SPACE}…"
+
+
+@dataclass(frozen=True)
+class Quoter:
+    """Without `texts`, documents are only referred to."""
+
+    texts: Sequence[str] | None
+    ids: Sequence[str] | None
+    annotate: Annotate
+    row_numbers: Array
+    length: int
+
+    def document(self, row: int, weights: Mapping[int, float] | None = None) -> dict[str, Any]:
+        """The passage where the vocabulary columns in `weights` weigh most, or else the opening."""
+        quote = None if self.texts is None else self._excerpt(self.texts[row], weights or {})
+        return self._reference(row) | {"quote": quote}
+
+    def opening(self, row: int) -> dict[str, Any]:
+        """The start of a text and, where that was cut, a `longer` part for the reader to unfold."""
+        document = self.document(row)
+        if self.texts is not None and document["quote"][-1].endswith(_AFTER):
+            cleaned = self.annotate(self.texts[row][:_SEARCHED_CHARACTERS])[0].strip()
+            cut = len(cleaned) > _LONGER_LENGTH
+            document["longer"] = cleaned[:_LONGER_LENGTH] + _AFTER * cut
+        return document
+
+    def passages(self, row: int, best: tuple[int, int], spans: Array) -> dict[str, Any]:
+        """The text around the passage `best`, with those of `spans` that fit highlighted.
+
+        Offsets are into the user's own text, and `spans` are in order and include `best`.
+        """
+        if self.texts is None:
+            return self.document(row)
+        text = self.texts[row]
+        start, end = _around(text, best, _in_script(text, self.length))
+        pieces, reached = [], start
+        for first, last in spans.tolist():
+            if reached <= first < end:
+                pieces += [text[reached:first], text[first : (reached := min(last, end))]]
+        pieces = [self._readable(piece) for piece in (*pieces, text[reached:end])]
+        pieces[0] = _BEFORE * bool(text[:start].strip()) + pieces[0].lstrip()
+        pieces[-1] = pieces[-1].rstrip() + _AFTER * bool(text[end:].strip())
+        return self._reference(row) | {"quote": pieces}
+
+    def _reference(self, row: int) -> dict[str, Any]:
+        identifier = None if self.ids is None else self.ids[row]
+        shown = str(identifier)[:_ID_LENGTH] if identifier else None
+        return {"row": int(self.row_numbers[row]), "id": shown}
+
+    def _readable(self, piece: str) -> str:
+        """Without markup, and still apart from its neighbours."""
+        before, after = (" " * end.isspace() for end in (piece[:1], piece[-1:]))
+        return before + self.annotate(piece)[0].strip() + after if piece.strip() else before
+
+    def _excerpt(self, text: str, weights: Mapping[int, float]) -> list[str]:
+        """Pieces that alternate between plain and highlighted, starting with a plain one."""
+        cleaned, spans = self.annotate(text[:_SEARCHED_CHARACTERS])
+        spans = [span for span in spans if span[2] in weights]
+        start, end = _densest(cleaned, spans, weights, _in_script(cleaned, self.length))
+        pieces, reached = [], start
+        for first, last, _ in spans:
+            if reached <= first and last <= end:
+                pieces += [cleaned[reached:first], cleaned[first:last]]
+                reached = last
+        pieces.append(cleaned[reached:end].rstrip() + _AFTER * (end < len(cleaned)))
+        pieces[0] = _BEFORE * bool(start) + pieces[0].lstrip()
+        return pieces
+
+
+def _in_script(text: str, length: int) -> int:
+    """Scripts of wide characters say as much in half as many."""
+    wide = sum(ord(character) >= 0x2E80 for character in text[:100]) > 30
+    return length // 2 if wide else length
+
+
+def _around(text: str, passage: tuple[int, int], length: int) -> tuple[int, int]:
+    """A stretch of about `length` characters that holds as much of the passage as it can."""
+    if len(text) <= length:
+        return 0, len(text)
+    first, last = passage
+    spare = max(length - (last - first), 0)
+    start = (
+        _clean_start(text, first, max(spare // 2, spare - (len(text) - last))) if spare else first
+    )
+    end = _clean_end(text, start, length)
+    return start, max(end, last) if last <= start + length else end
+
+
+def _densest(
+    text: str, spans: list[Span], weights: Mapping[int, float], length: int
+) -> tuple[int, int]:
+    if len(text) <= length:
+        return 0, len(text)
+    start = 0
+    if spans:
+        lead_in = length // 5
+        starts = np.array([span[0] for span in spans])
+        ends = np.searchsorted(starts, starts + length - lead_in)
+        merits = [
+            sum(weights[column] for column in {span[2] for span in spans[first:last]})
+            for first, last in enumerate(ends)
+        ]
+        anchor = min(int(starts[np.argmax(merits)]), len(text) - length + lead_in)
+        start = _clean_start(text, anchor, lead_in)
+    return start, _clean_end(text, start, length)
+
+
+def _clean_end(text: str, start: int, length: int) -> int:
+    """About `length` after `start`, at the end of a word if there is one near."""
+    end = min(start + length, len(text))
+    space = text.rfind(" ", max(end - _WORD, 0), end + 1)
+    return space if end < len(text) and space > start else end
+
+
+def _clean_start(text: str, anchor: int, reach: int) -> int:
+    """Shortly before `anchor`: the start of a sentence if there is one, or else of a word."""
+    earliest = anchor - reach
+    if earliest <= 0:
+        return 0
+    sentence = max(text.rfind(stop, earliest, anchor) for stop in (". ", "? ", "! ", "。", "\n"))
+    return 1 + (sentence if sentence >= 0 else max(text.find(" ", earliest, anchor), earliest - 1))

@@ -1,0 +1,141 @@
+// Figures are laid out in HTML, so that their text keeps its size on any screen. To save one, its
+// boxes, shapes and lines of text are traced into plain SVG, which slide and drawing programs open.
+{
+  const SVG = "http://www.w3.org/2000/svg";
+  const MARGIN = 16;
+  // Browsers refuse a canvas beyond about this many pixels, or this long a side.
+  const [MOST_PIXELS, LONGEST_SIDE] = [16e6, 16e3];
+  const SHAPE_STYLES = [
+    "display", "fill", "fill-opacity", "stroke", "stroke-width", "stroke-dasharray", "stroke-linejoin",
+    "opacity", "vector-effect", "font-size", "font-weight", "text-anchor",
+  ];
+  const round = (value) => (typeof value === "number" ? Math.round(value * 100) / 100 : value);
+
+  function shape(name, attributes) {
+    const element = document.createElementNS(SVG, name);
+    for (const [key, value] of Object.entries(attributes)) element.setAttribute(key, round(value));
+    return element;
+  }
+
+  // Many programs ignore rgba() in SVG, so opacity is given apart. Null if there is no colour.
+  function paint(kind, colour) {
+    const [red, green, blue, alpha = 1] = colour.match(/[\d.]+/g).map(Number);
+    return alpha ? { [kind]: `rgb(${red},${green},${blue})`, [`${kind}-opacity`]: alpha } : null;
+  }
+
+  function* traceBox(element, style) {
+    const { x, y, width, height, right, bottom } = element.getBoundingClientRect();
+    const [fill, corner] = [paint("fill", style.backgroundColor), style.borderTopLeftRadius];
+    const rx = Math.min(corner.endsWith("%") ? width : parseFloat(corner), width / 2, height / 2);
+    if (fill) yield shape("rect", { x, y, width, height, rx, ...fill });
+    const sides = { Top: [x, y, right, y], Bottom: [x, bottom, right, bottom], Left: [x, y, x, bottom], Right: [right, y, right, bottom] };
+    for (const [side, [x1, y1, x2, y2]] of Object.entries(sides)) {
+      const thickness = parseFloat(style[`border${side}Width`]);
+      const stroke = thickness && paint("stroke", style[`border${side}Color`]);
+      if (!stroke) continue;
+      stroke["stroke-width"] = thickness;
+      if (rx) return yield shape("rect", { x, y, width, height, rx, fill: "none", ...stroke });
+      yield shape("line", { x1, y1, x2, y2, ...stroke });
+    }
+  }
+
+  // The lines into which the browser broke a text, each cut where `clip` hides the rest.
+  function linesOf(node, clip, upright) {
+    const [range, lines] = [new Range(), []];
+    let offset = 0;
+    for (const letter of node.data) {
+      range.setStart(node, offset);
+      range.setEnd(node, (offset += letter.length));
+      const box = range.getClientRects()[0];
+      if (!box?.width && !box?.height) continue;
+      const [line, across] = [lines.at(-1), upright ? box.left : box.top];
+      if (clip && (box.right > clip.right + 1 || box.left < clip.left - 1 || box.top < clip.top - 4)) {
+        if (line) line.text = `${[...line.text].slice(0, -1).join("")}…`;
+        break;
+      }
+      if (line && Math.abs(line.across - across) < 4) {
+        line.text += letter;
+        line.left = Math.min(line.left, box.left);
+      } else if (letter.trim()) {
+        lines.push({ text: letter, left: box.left, across, box });
+      }
+    }
+    return lines;
+  }
+
+  function* traceText(node, clip) {
+    const style = getComputedStyle(node.parentElement);
+    const [upright, size] = [style.writingMode.startsWith("vertical"), parseFloat(style.fontSize)];
+    for (const { text, left, box } of linesOf(node, clip, upright)) {
+      // The baseline lies about a third of the font's size below the middle of a line.
+      const place = upright
+        ? { transform: `translate(${round(left + box.width / 2 + size / 3)} ${round(box.bottom)}) rotate(-90)` }
+        : { x: left, y: box.top + box.height / 2 + size / 3 };
+      const font = { "font-size": size, "font-weight": style.fontWeight > 500 ? "bold" : "normal" };
+      const line = shape("text", { ...place, ...font, ...paint("fill", style.color) });
+      line.textContent = text.replace(/\s+/g, " ");
+      yield line;
+    }
+  }
+
+  function traceSvg(element) {
+    const { x, y, width, height } = element.getBoundingClientRect();
+    const copy = element.cloneNode(true);
+    const copies = all("*", copy);
+    all("*", element).forEach((part, place) => {
+      const style = getComputedStyle(part);
+      for (const name of SHAPE_STYLES) copies[place].setAttribute(name, style.getPropertyValue(name));
+    });
+    for (const [key, value] of Object.entries({ x, y, width, height, overflow: "visible" })) {
+      copy.setAttribute(key, round(value));
+    }
+    return copy;
+  }
+
+  function* trace(node, clip) {
+    if (node instanceof Text) return yield* traceText(node, clip);
+    if (!(node instanceof Element) || node.matches(".take")) return;
+    const style = getComputedStyle(node);
+    if (style.display === "none") return;
+    if (node instanceof SVGElement) return yield traceSvg(node);
+    yield* traceBox(node, style);
+    const inner = style.textOverflow === "ellipsis" ? node.getBoundingClientRect() : clip;
+    for (const child of node.childNodes) yield* trace(child, inner);
+  }
+
+  function drawing(figure) {
+    // While this class is on, what scrolls sideways is laid out in full.
+    figure.classList.add("tracing");
+    const box = figure.getBoundingClientRect();
+    const [x, y] = [box.x - MARGIN, box.y - MARGIN];
+    const [width, height] = [figure.scrollWidth + 2 * MARGIN, Math.ceil(box.height) + 2 * MARGIN];
+    const font = getComputedStyle(figure).fontFamily;
+    const svg = shape("svg", { width, height, viewBox: `0 0 ${width} ${height}`, "font-family": font });
+    const group = shape("g", { transform: `translate(${round(-x)} ${round(-y)})` });
+    svg.append(shape("rect", { width, height, fill: "#fff" }), group);
+    for (const part of trace(figure, null)) group.append(part);
+    figure.classList.remove("tracing");
+    return { text: new XMLSerializer().serializeToString(svg), width, height };
+  }
+
+  async function picture({ text, width, height }) {
+    const image = new Image();
+    image.src = `data:image/svg+xml;charset=utf-8,${encodeURIComponent(text)}`;
+    await image.decode();
+    const scale = Math.min(2, Math.sqrt(MOST_PIXELS / width / height), LONGEST_SIDE / Math.max(width, height));
+    const canvas = document.createElement("canvas");
+    [canvas.width, canvas.height] = [width * scale, height * scale];
+    canvas.getContext("2d").drawImage(image, 0, 0, canvas.width, canvas.height);
+    return new Promise((resolve) => canvas.toBlob(resolve));
+  }
+
+  for (const figure of all("figure.exhibit")) {
+    const [name, tools] = [figure.dataset.name, figure.querySelector(":scope > .take")];
+    tools.querySelector('[value="svg"]').addEventListener("click", () => {
+      download(`${name}.svg`, new Blob([drawing(figure).text], { type: "image/svg+xml" }));
+    });
+    tools.querySelector('[value="png"]').addEventListener("click", async () => {
+      download(`${name}.png`, await picture(drawing(figure)));
+    });
+  }
+}
