@@ -1,7 +1,8 @@
 """What every topic model has in common, whichever engine fits it."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -40,7 +41,8 @@ class Contributions:
     topics : (topics,) what each topic adds
     words : (distinct words,) the document's columns in the counts
     word_topics : (distinct words, topics) expected tokens of each word in each topic
-    direct : (distinct words,) what each word adds without passing through a topic
+    direct : what each word, and then each of `other_terms`, adds without passing through a topic
+    other_terms : the text's words and pairs outside the vocabulary, with their counts
     """
 
     baseline: float
@@ -48,6 +50,7 @@ class Contributions:
     words: Array
     word_topics: Array
     direct: Array
+    other_terms: Mapping[str, int] = field(default_factory=dict)
 
 
 class TopicModel(TransformerMixin, BaseEstimator, ABC):  # type: ignore[misc]

@@ -1,16 +1,24 @@
 """Turn scores on validation rows into honest probabilities and decision thresholds."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import expit, log_expit, log_softmax, softmax
+from scipy.special import expit, log_expit, softmax
 
 from supertopics.core.arrays import Array
+from supertopics.core.splits import Fold
 from supertopics.core.state import SavedState, State
 
 # With fewer positive rows, a label's own best cut-off is mostly noise.
 _ROWS_FOR_OWN_THRESHOLD = 30
+# Rows × labels to calibrate on. A thousand rows of 2,000 labels still settle a few slopes.
+_MOST_ENTRIES = 2**21
+# A step that gains less log loss a row moves no probability in its third decimal.
+_LEAST_GAIN = 1e-6
+# Scores that hardly vary are not magnified beyond this.
+_LEAST_SPREAD = 0.1
 
 
 @dataclass(frozen=True)
@@ -50,6 +58,30 @@ class Calibration:
         )
 
 
+@dataclass(frozen=True)
+class OutOfFold:
+    """What models said of labelled rows that they had not trained on.
+
+    Attributes
+    ----------
+    logits : (validation rows, outputs), fold after fold
+    representative : whether the rows show how common each label is, as a few groups don't
+    """
+
+    folds: Sequence[Fold]
+    logits: Array
+    representative: bool = True
+
+    @property
+    def rows(self) -> Array:
+        """The validation rows, in the order of `logits`."""
+        return np.concatenate([np.empty(0, dtype=int), *(rows for _, rows in self.folds)])
+
+    def among(self, rows: Array) -> "OutOfFold":
+        """In terms of a larger table, of which the folds' own was these `rows`."""
+        return replace(self, folds=[(rows[train], rows[unseen]) for train, unseen in self.folds])
+
+
 def calibrate(
     scores: Array, indicator: Array, *, multilabel: bool, fit_offsets: bool = True
 ) -> Calibration:
@@ -58,6 +90,8 @@ def calibrate(
     `scores` is (sources, documents, labels), on roughly the scale of logits. Targets are smoothed
     as in Platt scaling, so that a small, perfectly ranked sample does not yield certainty.
     """
+    stride = max(-(-scores[0].size // _MOST_ENTRIES), 1)
+    scores, indicator = np.ascontiguousarray(scores[:, ::stride]), indicator[::stride]
     n_sources, n_rows, n_labels = scores.shape
     start = np.concatenate([np.eye(n_sources)[0], np.zeros(n_labels)])
     if n_rows == 0:
@@ -65,23 +99,39 @@ def calibrate(
     targets = (indicator * n_rows + (1.0 if multilabel else 2.0 / n_labels)) / (n_rows + 2)
     # A weak pull on the slopes, and a unit normal prior on the offsets.
     precision = np.concatenate([np.full(n_sources, 0.01), np.ones(n_labels)])
+    # In these units the loss curves about as much along a rare label's offset as along a slope.
+    spreads = np.maximum(scores.std(axis=2).mean(axis=1), _LEAST_SPREAD)
+    units = np.concatenate([1 / spreads, np.sqrt(n_rows / (1 + indicator.sum(axis=0)))])
+    log_loss = _sigmoid_loss if multilabel else _softmax_loss
 
-    def loss_and_gradient(parameters: Array) -> tuple[float, Array]:
-        logits = np.tensordot(parameters[:n_sources], scores, axes=1) + parameters[n_sources:]
-        if multilabel:
-            loss = -(targets * log_expit(logits) + (1 - targets) * log_expit(-logits)).sum()
-            residual = expit(logits) - targets
-        else:
-            log_probabilities = log_softmax(logits, axis=1)
-            loss = -(targets * log_probabilities).sum()
-            residual = np.exp(log_probabilities) - targets
+    def loss_and_gradient(position: Array) -> tuple[float, Array]:
+        parameters = position * units
+        logits = np.tensordot(parameters[:n_sources], scores, axes=1)
+        logits += parameters[n_sources:]
+        loss, residual = log_loss(logits, targets)
         gradient = np.concatenate([np.tensordot(scores, residual, axes=2), residual.sum(axis=0)])
         pull = precision * (parameters - start)
-        return (loss + pull @ (parameters - start) / 2) / n_rows, (gradient + pull) / n_rows
+        return (loss + pull @ (parameters - start) / 2) / n_rows, (gradient + pull) * units / n_rows
 
     bounds = [(0, None)] * n_sources + [(None, None) if fit_offsets else (0, 0)] * n_labels
-    best = minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B", bounds=bounds).x
+    search = {"jac": True, "method": "L-BFGS-B", "bounds": bounds, "options": {"ftol": _LEAST_GAIN}}
+    best = minimize(loss_and_gradient, start / units, **search).x * units
     return Calibration(best[:n_sources], best[n_sources:], multilabel)
+
+
+def _sigmoid_loss(logits: Array, targets: Array) -> tuple[float, Array]:
+    """The log loss, and its gradient by the logits."""
+    return -log_expit(-logits).sum() - np.vdot(targets, logits), expit(logits) - targets
+
+
+def _softmax_loss(logits: Array, targets: Array) -> tuple[float, Array]:
+    """The log loss, and its gradient by the logits, which takes their place in memory."""
+    logits -= logits.max(axis=1, keepdims=True)
+    matched = np.vdot(targets, logits)
+    totals = np.exp(logits, out=logits).sum(axis=1, keepdims=True)
+    logits /= totals
+    logits -= targets
+    return np.log(totals).sum() - matched, logits
 
 
 def choose_thresholds(probabilities: Array, indicator: Array) -> Array:

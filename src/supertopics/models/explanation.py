@@ -10,6 +10,7 @@ from scipy.special import entr, softmax
 from supertopics.core.arrays import Array
 from supertopics.core.corpus import Corpus
 from supertopics.core.errors import InputError
+from supertopics.core.passages import NO_TOPIC
 from supertopics.core.terminal import listed
 from supertopics.models.base import Contributions, TopicClassifier, TopicModel
 from supertopics.models.columns import passages_table
@@ -71,11 +72,12 @@ def explain(
         factor = bounds.shrinkage(np.array(_score(parts)), np.array(parts.baseline))
         parts = replace(parts, topics=parts.topics * factor, direct=parts.direct * factor)
         predictions, alone = bounds.keep(predictions), alone and bounds.keep(alone)
+    counts, others = corpus.counts.toarray()[0, parts.words].round(), parts.other_terms
     words = pd.DataFrame(
         {
-            "word": vocabulary[parts.words],
-            "count": corpus.counts.toarray()[0, parts.words].round().astype(int),
-            "topic": parts.word_topics.argmax(axis=1),
+            "word": [*vocabulary[parts.words], *others],
+            "count": np.array([*counts, *others.values()], dtype=int),
+            "topic": np.append(parts.word_topics.argmax(axis=1), np.full(len(others), NO_TOPIC)),
             "direct": parts.direct,
         }
     )
@@ -138,7 +140,7 @@ def _column_of(label: Any, classes: Array) -> int:
 
 def _words_in(tokens: Array, words: pd.DataFrame) -> str:
     """Those of which the topic holds at least a fifth."""
-    held = tokens >= 0.2 * np.maximum(words["count"].to_numpy(), 1)
+    held = tokens >= 0.2 * np.maximum(words["count"].to_numpy()[: len(tokens)], 1)
     best = [row for row in np.argsort(-tokens, kind="stable") if held[row]]
     return " ".join(words["word"].iloc[best[:_WORDS_PER_TOPIC]])
 

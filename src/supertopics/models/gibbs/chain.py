@@ -19,11 +19,17 @@ from supertopics.models.gibbs.count_tables import (
 )
 from supertopics.models.gibbs.sweep_inputs import Documents, Supervision, TopicCounts
 from supertopics.models.gibbs.wide_sweeps import sweep_in_memory
+from supertopics.models.words.codebook import Seeds
 
 # Tokens × topics in one call of a kernel: some tens of milliseconds, so a stop is seen at once.
 WORK_PER_CALL = 1e8
 # Called between kernel calls; it raises to stop the work.
 Check = Callable[[], None]
+# A seed word's pseudo-counts in its topic, for each of its tokens. Much less lets the target turn
+# the topic to another subject; much more leaves no room for the words that the seeds go with.
+_SEED_WEIGHT = 0.5
+# A seed word starts in its own topic this many times as often as in all others together.
+_SEED_PREFERENCE = 100
 
 
 class Chain:
@@ -89,13 +95,17 @@ class Chain:
             self._kernel = sweep_in_memory
 
     def start(
-        self, preferences: Callable[[Array], Array] | None = None, check: Check = lambda: None
+        self,
+        preferences: Callable[[Array], Array] | None = None,
+        check: Check = lambda: None,
+        seed_words: Seeds = (),
     ) -> None:
         """Assign first topics: evenly, or by `preferences`, from responses to topic weights.
 
-        Unlabelled documents then follow the words of the labelled ones.
+        Unlabelled documents then follow the words of the labelled ones. The first topics'
+        `seed_words` start there, and keep pseudo-counts there, which is a larger β.
         """
-        word_weights = table(len(self.word_topic), self.n_topics, 1.0)
+        word_weights = self._seed(seed_words)
         for first, last in ((0, self.n_labelled), (self.n_labelled, len(self.order))):
             starts = self.tokens.starts[first : last + 1]
             for span in spans(starts, WORK_PER_CALL / self.alphas.size):
@@ -152,6 +162,16 @@ class Chain:
     def regress(self) -> None:
         """Eq. 2: fit η to the topics as they now stand."""
         self.eta = ridge(*self.moments(), self.noise_variance / self.coefficient_variance)
+
+    def _seed(self, seed_words: Seeds) -> Array:
+        """Add the pseudo-counts, and return each word's weights for its first topics."""
+        weights = table(len(self.word_topic), self.n_topics, 1.0)
+        if seed_words:
+            frequencies = np.asarray(self.counts.sum(axis=0)).ravel()
+            for topic, words in enumerate(map(list, seed_words)):
+                self.word_topic[words, topic] = np.ceil(_SEED_WEIGHT * frequencies[words])
+                weights[words, topic] = _SEED_PREFERENCE * self.n_topics
+        return weights
 
     def _labelled_shares(self, span: slice) -> Array:
         counts = self.document_topic[: self.n_labelled][span, : self.n_topics]

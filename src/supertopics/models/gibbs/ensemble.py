@@ -184,7 +184,7 @@ def assemble(results: Sequence[Arrays], response: Response, plan: Plan) -> tuple
         members = [
             _pool(members[c], r, response, plan) for c, r in zip(chains, results, strict=True)
         ]
-    matching, agreement = match_topics([member.word_topic for member in members])
+    matching, agreement = match_topics([m.word_topic for m in members], len(plan.seed_words))
 
     def matched(name: str) -> Array:
         parts = [result[name][..., order] for result, order in zip(results, matching, strict=True)]

@@ -1,12 +1,13 @@
 """Supervised LDA as scikit-learn estimators."""
 
 import copy
+from abc import abstractmethod
+from collections.abc import Mapping
 from dataclasses import asdict, replace
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit, softmax
 from sklearn.base import RegressorMixin
 from sklearn.metrics import r2_score
 from sklearn.utils.validation import column_or_1d
@@ -18,15 +19,14 @@ from supertopics.core.state import SavedState, State
 from supertopics.models.base import (
     NO_LABELS,
     Contributions,
-    TopicClassifier,
-    TopicModel,
     check_groups,
     require_target,
 )
+from supertopics.models.calibration import OutOfFold
 from supertopics.models.checks import check_length
 from supertopics.models.gibbs.ensemble import Ensemble, assemble
 from supertopics.models.gibbs.label_responses import ClassResponse, LabelSetResponse
-from supertopics.models.gibbs.plan import CorpusSize, Plan, check_parameters
+from supertopics.models.gibbs.plan import CorpusSize, check_parameters
 from supertopics.models.gibbs.response import Correction, NumberResponse, Response
 from supertopics.models.gibbs.shards import shard_jobs
 from supertopics.models.gibbs.validation import Sample, cross_validate
@@ -34,9 +34,12 @@ from supertopics.models.gibbs.weighing import weigh_members
 from supertopics.models.running.cluster import open_executor
 from supertopics.models.running.executor import Executor, one_blas_thread
 from supertopics.models.running.remote_counts import RemoteCounts
+from supertopics.models.words.base import WordTopicModel
+from supertopics.models.words.classifier import WordClassifier
+from supertopics.models.words.families import find_families
 
 
-class _SLDA(TopicModel):
+class _SLDA(WordTopicModel):
     """The parameters and the steps of a fit, which numbers and labels share."""
 
     topic_agreement_: Array | None
@@ -58,6 +61,7 @@ class _SLDA(TopicModel):
         refit: bool = True,
         inference: str = "expected",
         exclusivity: float = 0.0,
+        codebook: Mapping[str, str] | None = None,
         n_jobs: int | None = None,
         scheduler: Any = None,
         checkpoint_dir: Any = None,
@@ -75,13 +79,17 @@ class _SLDA(TopicModel):
         self.refit = refit
         self.inference = inference
         self.exclusivity = exclusivity
+        self.codebook = codebook
         self.n_jobs = n_jobs
         self.scheduler = scheduler
         self.checkpoint_dir = checkpoint_dir
         self.random_state = random_state
 
-    def _fit(self, counts: Counts, targets: Array, response: Response, groups: Any) -> Self:
+    def _fit(self, counts: Counts, targets: Array, response: Response, groups: Any) -> OutOfFold:
+        """Become the fitted model. `n_features_in_`, and any labels, are already set."""
         parameters, seed = self._checked_parameters(), self._draw_seed()
+        seeds = self._seed_words(counts)
+        parameters["seed_words"] = seeds.columns
         size = CorpusSize.of(counts, targets)
         sample = Sample(counts, targets, check_groups(groups, len(targets)))
         scheduler = counts.executor.client if isinstance(counts, RemoteCounts) else self.scheduler
@@ -89,12 +97,18 @@ class _SLDA(TopicModel):
             one_blas_thread(),
             open_executor(self.n_jobs, scheduler, self.checkpoint_dir) as executor,
         ):
-            plan, correction = cross_validate(parameters, size, response, sample, seed, executor)
+            plan, correction, out_of_fold = cross_validate(
+                parameters, size, response, sample, seed, executor
+            )
             results = executor.map(shard_jobs(counts, targets, response, plan), "Sampling topics")
             ensemble, label_topic = assemble(results, response, plan)
             if plan.combine == "weighted":
                 ensemble = weigh_members(ensemble, counts, targets, response, executor)
-        return self._finish(ensemble, label_topic, response, plan, correction)
+        settings = asdict(plan) | {"exclusivity": float(self.exclusivity)}
+        del settings["seed_words"]
+        self._adopt(self._finish(ensemble, label_topic, response, correction), settings)
+        self._name_seeded_topics(seeds, self._sides(len(plan.seed_words), len(seeds.names)))
+        return out_of_fold
 
     def _check_counts(self, X: Any, *, fitting: bool = False) -> Counts:
         if fitting and isinstance(X, RemoteCounts):
@@ -112,19 +126,14 @@ class _SLDA(TopicModel):
             )
         return parameters
 
+    @abstractmethod
     def _finish(
-        self,
-        ensemble: Ensemble,
-        label_topic: Array,
-        response: Response,
-        plan: Plan,
-        correction: Correction,
-    ) -> Self:
-        """Become the fitted model. `n_features_in_`, and any labels, are already set."""
-        self._adopt(
-            ensemble.corrected(correction), asdict(plan) | {"exclusivity": float(self.exclusivity)}
-        )
-        return self
+        self, ensemble: Ensemble, label_topic: Array, response: Response, correction: Correction
+    ) -> Ensemble:
+        """Keep what this kind of target needs, and give the scores their final scale."""
+
+    def _sides(self, n_seeded: int, n_themes: int) -> list[str]:
+        return []
 
     def _adopt(self, ensemble: Ensemble, settings: dict[str, Any]) -> None:
         self._ensemble, self._settings = ensemble, settings
@@ -142,7 +151,9 @@ class _SLDA(TopicModel):
         return self._ensemble.contributions(counts, output)
 
     def export_state(self) -> State:
-        return {"ensemble": self._ensemble.export_state(), "settings": self._settings}
+        """What a model file keeps."""
+        own = {"ensemble": self._ensemble.export_state(), "settings": self._settings}
+        return own | self._export_reading()
 
     def _import_ensemble(self, state: SavedState, n_outputs: int) -> None:
         ensemble = Ensemble.from_state(state.section("ensemble"), self.n_features_in_, n_outputs)
@@ -181,6 +192,8 @@ class SLDARegressor(RegressorMixin, _SLDA):  # type: ignore[misc]
     inference : predict from "expected" counts, or from "sampled" ones as in Eq. 4
     exclusivity : how far `topic_word_` favours the words that a topic has to itself. 0 is Eq. 3,
         and `analyze` uses 1. It changes no share and no prediction
+    codebook : each theme's description by its name, whose words seed a topic, or for a number a
+        higher and a lower one. It needs `analyze`
     n_jobs : threads; None uses every core. It never changes the result
     scheduler : a Dask scheduler's address, or a client, to fit on
     checkpoint_dir : where finished shards are kept, so that a fit with the same seed resumes
@@ -212,7 +225,8 @@ class SLDARegressor(RegressorMixin, _SLDA):  # type: ignore[misc]
         numbers = _as_numbers(y)
         check_length("y", len(numbers), counts.shape[0])
         targets = numbers[:, None]
-        return self._fit(counts, targets, NumberResponse.of(targets), groups)
+        self._fit(counts, targets, NumberResponse.of(targets), groups)
+        return self
 
     def predict(self, X: Any) -> Array:
         """(documents,) in the target's units."""
@@ -228,25 +242,28 @@ class SLDARegressor(RegressorMixin, _SLDA):  # type: ignore[misc]
         return float(r2_score(numbers[known], predictions[known], sample_weight=weights))
 
     def _finish(
-        self,
-        ensemble: Ensemble,
-        label_topic: Array,
-        response: Response,
-        plan: Plan,
-        correction: Correction,
-    ) -> Self:
+        self, ensemble: Ensemble, label_topic: Array, response: Response, correction: Correction
+    ) -> Ensemble:
         assert isinstance(response, NumberResponse)
         means = np.array(response.means)
-        in_units = replace(correction, slope=correction.slope * response.deviation, offsets=means)
-        ensemble = replace(ensemble, prior_scores=means)
-        return super()._finish(ensemble, label_topic, response, plan, in_units)
+        in_units = Correction(correction.slope * response.deviation, means)
+        return replace(ensemble, prior_scores=means).corrected(in_units)
+
+    def _sides(self, n_seeded: int, n_themes: int) -> list[str]:
+        if n_seeded == n_themes:
+            return []
+        first_is_higher = self.coef_[:n_seeded:2] >= self.coef_[1:n_seeded:2]
+        pairs = np.where(first_is_higher[:, None], ["higher", "lower"], ["lower", "higher"])
+        return list(map(str, pairs.ravel()))
 
     def _adopt(self, ensemble: Ensemble, settings: dict[str, Any]) -> None:
         super()._adopt(ensemble, settings)
         self.coef_ = ensemble.coefficients()[:, 0]
 
     def import_state(self, state: SavedState) -> None:
+        """What `export_state` wrote, once checked."""
         self._import_ensemble(state, 1)
+        self._import_reading(state)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -255,10 +272,14 @@ class SLDARegressor(RegressorMixin, _SLDA):  # type: ignore[misc]
         return tags
 
 
-class SLDAClassifier(TopicClassifier, _SLDA):
+class SLDAClassifier(WordClassifier, _SLDA):
     """Supervised LDA for one label or several per document, with calibrated probabilities.
 
-    Each label is one response. The parameters are those of `SLDARegressor`.
+    Each label is one response. The parameters are those of `SLDARegressor`, and one more.
+
+    Parameters
+    ----------
+    parents : each label's parent, or its ancestors, nearest first. Siblings then share topics
 
     Attributes
     ----------
@@ -276,6 +297,52 @@ class SLDAClassifier(TopicClassifier, _SLDA):
     ['post']
     """
 
+    # Pickles from 8e20d14 lack it.
+    parents: Any = None
+
+    def __init__(
+        self,
+        n_topics: int | None = None,
+        *,
+        n_sweeps: int | None = None,
+        n_chains: int | None = None,
+        n_shards: int | None = None,
+        combine: str = "simple",
+        noise_variance: float | None = None,
+        doc_topic_prior: float = 0.1,
+        topic_word_prior: float = 0.05,
+        init: str = "target",
+        refit: bool = True,
+        inference: str = "expected",
+        exclusivity: float = 0.0,
+        codebook: Mapping[str, str] | None = None,
+        parents: Mapping[Any, Any] | None = None,
+        n_jobs: int | None = None,
+        scheduler: Any = None,
+        checkpoint_dir: Any = None,
+        random_state: Any = None,
+    ) -> None:
+        super().__init__(
+            n_topics,
+            n_sweeps=n_sweeps,
+            n_chains=n_chains,
+            n_shards=n_shards,
+            combine=combine,
+            noise_variance=noise_variance,
+            doc_topic_prior=doc_topic_prior,
+            topic_word_prior=topic_word_prior,
+            init=init,
+            refit=refit,
+            inference=inference,
+            exclusivity=exclusivity,
+            codebook=codebook,
+            n_jobs=n_jobs,
+            scheduler=scheduler,
+            checkpoint_dir=checkpoint_dir,
+            random_state=random_state,
+        )
+        self.parents = parents
+
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """Fit to word counts and labels, lists of labels or an indicator matrix.
 
@@ -287,33 +354,32 @@ class SLDAClassifier(TopicClassifier, _SLDA):
         targets = labels.indicator.astype(np.float32)
         targets[~labels.labelled] = np.nan
         kind = LabelSetResponse if labels.multilabel else ClassResponse
-        return self._fit(counts, targets, kind.of(targets), groups)
+        families = find_families(labels.classes, self.parents)
+        out_of_fold = self._fit(counts, targets, kind.of(targets, families), groups)
+        self._learn_ngrams(labels, families, out_of_fold, self._settings["seed"])
+        return self
 
     def _finish(
-        self,
-        ensemble: Ensemble,
-        label_topic: Array,
-        response: Response,
-        plan: Plan,
-        correction: Correction,
-    ) -> Self:
+        self, ensemble: Ensemble, label_topic: Array, response: Response, correction: Correction
+    ) -> Ensemble:
         self.label_topic_ = label_topic
         if correction.thresholds is not None:
             self.thresholds_ = correction.thresholds
-        return super()._finish(ensemble, label_topic, response, plan, correction)
+        return ensemble.corrected(correction)
 
     def _output(self, scores: Array) -> Array:
-        return np.asarray(
-            softmax(scores, axis=1) if self._label_form == "single" else expit(scores)
-        )
+        return self._chances(scores)
 
     def export_state(self) -> State:
+        """The labels too."""
         return super().export_state() | {"labels": self._export_labels()}
 
     def import_state(self, state: SavedState) -> None:
+        """What `export_state` wrote, once checked."""
         labels = state.section("labels")
         self._import_ensemble(state, len(labels.value("classes", list)))
         self._import_labels(labels, len(self.topic_word_))
+        self._import_reading(state)
 
 
 def _as_numbers(y: Any) -> Array:

@@ -15,6 +15,8 @@ from supertopics.models.calibration import calibrate, choose_thresholds
 from supertopics.models.gibbs.chain import Check
 from supertopics.models.gibbs.member import as_shares
 from supertopics.models.gibbs.response import Correction, Response, is_labelled
+from supertopics.models.words.codebook import Seeds
+from supertopics.models.words.families import Families, membership
 
 # Two classes then lie as far apart as the targets -1 and +1.
 _LABEL_SCALE = 2**0.5
@@ -30,12 +32,19 @@ _MOST_ROWS = 30_000
 
 @dataclass(frozen=True)
 class LabelResponse(Response):
-    """Each label's response is √2 (1[it applies] - its frequency), and its score a logit."""
+    """Each label's response is √2 (1[it applies] - its frequency), and its score a logit.
+
+    Each of `families` has a response too, which draws its labels' documents to the same topics,
+    and coefficients that its labels add to their own.
+    """
+
+    families: Families = ()
 
     @classmethod
-    def of(cls, targets: Array) -> Self:
+    def of(cls, targets: Array, families: Families = ()) -> Self:
         """The response for a corpus's targets."""
-        return cls(tuple(targets[is_labelled(targets)].mean(axis=0, dtype=np.float64).tolist()))
+        means = targets.mean(axis=0, dtype=np.float64, where=is_labelled(targets)[:, None])
+        return cls(tuple(means.tolist()), families)
 
     @property
     def n_labels(self) -> int:
@@ -47,13 +56,13 @@ class LabelResponse(Response):
         """(documents, labels)."""
 
     def encode(self, targets: Array) -> Array:
-        """The centred and scaled indicators."""
-        centred = targets - np.array(self.means, dtype=targets.dtype)
+        """The centred and scaled indicators of the labels, and then of the families."""
+        centred = self._with_families(targets - np.array(self.means, dtype=targets.dtype))
         return np.asarray(centred * _LABEL_SCALE, dtype=np.float32)
 
     def scores_of(self, responses: Array) -> Array:
         """The logit's tangent at one half."""
-        return np.asarray(4 * (responses / _LABEL_SCALE + self.means - 0.5))
+        return np.asarray(4 * (responses[:, : self.n_labels] / _LABEL_SCALE + self.means - 0.5))
 
     def merits(self, mean_errors: Array) -> Array:
         """Accuracy."""
@@ -76,18 +85,23 @@ class LabelResponse(Response):
         basis = axes / np.sqrt(np.abs(curvature) + _LOGIT_PENALTY)
         features = shares @ basis
 
+        members = membership(self.families, self.n_labels)
+
+        def by_label(position: Array) -> Array:
+            return np.asarray(position[:, : self.n_labels] + position[:, self.n_labels :] @ members)
+
         def loss_and_gradient(flat: Array) -> tuple[float, Array]:
             check()
-            position = flat.reshape(-1, len(prior))
-            scores, departures = features @ position + prior, basis @ position
+            position = flat.reshape(len(basis), -1)
+            scores, departures = features @ by_label(position) + prior, basis @ position
             loss = self.losses(scores, targets).sum() + _LOGIT_PENALTY * (departures**2).sum() / 2
-            gradient = features.T @ (self.probabilities(scores) - targets)
+            gradient = self._with_families(features.T @ (self.probabilities(scores) - targets))
             return loss, (gradient + _LOGIT_PENALTY * basis.T @ departures).ravel()
 
-        start = np.zeros(len(basis) * len(prior))
+        start = np.zeros(len(basis) * (self.n_labels + len(self.families)))
         options = {"maxiter": _MOST_STEPS, "ftol": 1e-4}
         best = minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B", options=options).x
-        return np.asarray(basis @ best.reshape(-1, len(prior)) + prior)
+        return np.asarray(basis @ by_label(best.reshape(len(basis), -1)) + prior)
 
     def _calibrate(
         self, scores: Array, targets: Array, *, multilabel: bool, fit_offsets: bool
@@ -98,17 +112,25 @@ class LabelResponse(Response):
         fitted = calibrate(sources, targets > 0, multilabel=multilabel, fit_offsets=fit_offsets)
         return Correction(float(fitted.slopes[0]), fitted.slopes[1] * prior + fitted.offsets)
 
+    def _with_families(self, by_label: Array) -> Array:
+        """(rows, labels + families), where a family's column is the sum of its labels'."""
+        if not self.families:
+            return by_label
+        return np.hstack([by_label, by_label @ membership(self.families, self.n_labels).T])
+
     def _frequencies(self) -> Array:
         return np.clip(self.means, 1e-6, 1 - 1e-6)
 
     def _bands(self, targets: Array) -> Array:
         return np.asarray(((targets > 0) * (2 - np.array(self.means))).argmax(axis=1))
 
-    def _own_topics(self, n_topics: int) -> Callable[[Array], Array]:
-        allotment = self._allot(n_topics)
+    def _own_topics(self, n_topics: int, seed_words: Seeds) -> Callable[[Array], Array]:
+        allotment = np.zeros((self.n_labels + 1, n_topics))
+        if n_free := n_topics - len(seed_words):
+            allotment[:, -n_free:] = self._allot(n_free)
 
         def own(responses: Array) -> Array:
-            present: Array = responses > 0
+            present: Array = responses[:, : self.n_labels] > 0
             has_label = present.any(axis=1, keepdims=True)
             return np.where(has_label, present @ allotment[:-1], allotment[-1])
 

@@ -12,7 +12,7 @@ from supertopics.core.arrays import Array, Counts
 _MAX_PASSES = 10
 
 
-def match_topics(word_topics: Sequence[Counts]) -> tuple[Array, Array | None]:
+def match_topics(word_topics: Sequence[Counts], n_seeded: int = 0) -> tuple[Array, Array | None]:
     """Pair topics one to one, by the overlap Σ_w √(φ_w φ'_w) of their words.
 
     Each member in turn is matched to the sum of the others, which can only raise the total
@@ -21,6 +21,7 @@ def match_topics(word_topics: Sequence[Counts]) -> tuple[Array, Array | None]:
     Parameters
     ----------
     word_topics : each member's sparse (words, topics) counts
+    n_seeded : so many first topics mean the same in every member, and keep their places
 
     Returns
     -------
@@ -39,6 +40,8 @@ def match_topics(word_topics: Sequence[Counts]) -> tuple[Array, Array | None]:
             if turn:
                 summed -= roots[member][matching[member]].toarray()
             overlaps = (roots[member] @ summed.T).T
+            # No other match can make up for this much.
+            overlaps[range(n_seeded), range(n_seeded)] += n_members * n_topics
             matching[member] = linear_sum_assignment(overlaps, maximize=True)[1]
             summed += roots[member][matching[member]].toarray()
         if turn and (matching == before).all():

@@ -13,6 +13,7 @@ from supertopics.models.base import default_n_topics
 from supertopics.models.checks import check_choice, check_positive, check_topics, check_whole_number
 from supertopics.models.gibbs.count_tables import document_lengths
 from supertopics.models.gibbs.response import Response, is_labelled
+from supertopics.models.words.codebook import Seeds, with_room_for
 
 # A target pulls on a token with strength 1 / (ρ N), so ρ times the mean length is what carries
 # over from one corpus to the next. Validation starts from this value.
@@ -59,7 +60,10 @@ class CorpusSize:
 
 @dataclass(frozen=True)
 class Plan:
-    """All that decides a fit besides its rows. The fields are the estimators' parameters."""
+    """All that decides a fit besides its rows. Most fields are the estimators' parameters.
+
+    `seed_words` are those of the first topics, from a codebook.
+    """
 
     n_topics: int
     n_sweeps: int
@@ -74,6 +78,7 @@ class Plan:
     inference: str
     use_unlabelled: bool
     seed: int
+    seed_words: Seeds = ()
 
 
 def check_parameters(parameters: Mapping[str, Any]) -> None:
@@ -97,16 +102,22 @@ def check_parameters(parameters: Mapping[str, Any]) -> None:
 def make_plan(
     parameters: Mapping[str, Any], size: CorpusSize, response: Response, seed: int
 ) -> Plan:
-    """Small corpora get several full chains, and large ones a chain per shard."""
+    """Small corpora get several full chains, and large ones a chain per shard.
+
+    `parameters` are the estimator's, and may also hold each theme's `seed_words`.
+    """
     if size.n_labelled == 0:
         raise InputError("Every document that has a target is empty: there is no usable text.")
     work = size.n_tokens + _DOCUMENT_COST * size.n_documents
     n_shards = min(parameters["n_shards"] or _default_shards(work, size), size.n_labelled)
+    themes = parameters.get("seed_words", ())
+    sided = tuple(words for words in themes for _ in range(response.n_sides))
+    n_topics = with_room_for(sided, default_n_topics(size.n_documents, response.n_labels))
+    n_topics = int(parameters["n_topics"] or n_topics)
     n_sweeps, n_members = _share_budget(_BUDGET / work)
-    n_topics = default_n_topics(size.n_documents, response.n_labels)
     noise_variance = NOISE_PER_LENGTH * size.n_labelled / size.n_labelled_tokens
     return Plan(
-        n_topics=int(parameters["n_topics"] or n_topics),
+        n_topics=n_topics,
         n_sweeps=int(parameters["n_sweeps"] or n_sweeps),
         n_chains=int(parameters["n_chains"] or math.ceil(n_members / n_shards)),
         n_shards=int(n_shards),
@@ -119,6 +130,7 @@ def make_plan(
         inference=parameters["inference"],
         use_unlabelled=size.n_labelled < size.n_documents,
         seed=seed,
+        seed_words=sided if len(sided) <= n_topics else themes,
     )
 
 

@@ -3,12 +3,13 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 
 from supertopics.core.arrays import Array
 from supertopics.models.gibbs.chain import Check, ridge
+from supertopics.models.words.codebook import Seeds
 
 # Of a labelled document's tokens, the share that starts in the topics set aside for its target.
 _GUIDED = 0.8
@@ -44,6 +45,8 @@ class Response(ABC):
     """
 
     means: tuple[float, ...]
+    # How many topics a codebook's theme gets, so that the target can tell them apart.
+    n_sides: ClassVar[int] = 1
 
     @property
     @abstractmethod
@@ -98,9 +101,9 @@ class Response(ABC):
         """A number per document, 0 without a target: its rarest label, or its number's band."""
         return np.where(is_labelled(targets), self._bands(targets) + 1, 0)
 
-    def starting_topics(self, n_topics: int) -> Callable[[Array], Array]:
+    def starting_topics(self, n_topics: int, seed_words: Seeds = ()) -> Callable[[Array], Array]:
         """A function from responses to weights for the documents' first topics."""
-        own_topics = self._own_topics(n_topics)
+        own_topics = self._own_topics(n_topics, seed_words)
 
         def preferences(responses: Array) -> Array:
             own = own_topics(responses)
@@ -113,7 +116,7 @@ class Response(ABC):
     def _bands(self, targets: Array) -> Array: ...
 
     @abstractmethod
-    def _own_topics(self, n_topics: int) -> Callable[[Array], Array]: ...
+    def _own_topics(self, n_topics: int, seed_words: Seeds) -> Callable[[Array], Array]: ...
 
 
 @dataclass(frozen=True)
@@ -121,6 +124,7 @@ class NumberResponse(Response):
     """A number, standardised by its mean and its standard `deviation`."""
 
     deviation: float = 1.0
+    n_sides: ClassVar[int] = 2
 
     @classmethod
     def of(cls, targets: Array) -> Self:
@@ -179,9 +183,15 @@ class NumberResponse(Response):
         # About a third of a normal target lies in each.
         return np.digitize(self.encode(targets)[:, 0], [-0.5, 0.5])
 
-    def _own_topics(self, n_topics: int) -> Callable[[Array], Array]:
-        """Topics are spread over two deviations each way, and each draws from half of one."""
-        centres = np.linspace(-2, 2, n_topics)
+    def _own_topics(self, n_topics: int, seed_words: Seeds) -> Callable[[Array], Array]:
+        """Topics are spread over two deviations each way, and each draws from half of one.
+
+        A theme's two sides, which have the same seed words, lie one deviation each way.
+        """
+        sides = np.zeros(len(seed_words))
+        if seed_words[::2] == seed_words[1::2]:
+            sides[::2], sides[1::2] = 1, -1
+        centres = np.append(sides, np.linspace(-2, 2, n_topics - len(seed_words)))
         return lambda responses: np.exp(-2 * (responses.clip(-2, 2) - centres) ** 2)
 
 

@@ -83,7 +83,8 @@ def fit_shard(
         coefficient_variance=COEFFICIENT_VARIANCE,
         rng=np.random.default_rng([plan.seed, shard, chain_number]),
     )
-    chain.start(response.starting_topics(plan.n_topics) if plan.init == "target" else None, check)
+    by_target = response.starting_topics(plan.n_topics, plan.seed_words)
+    chain.start(by_target if plan.init == "target" else None, check, plan.seed_words)
     affordable = _MOST_REMEMBERED_TOKENS // max(len(chain.topics), 1)
     n_states = int(np.clip(min(plan.n_sweeps // 5, affordable), 1, _MOST_STATES))
     history = np.empty((n_states, len(chain.topics)), dtype=chain.topics.dtype)

@@ -11,6 +11,7 @@ import numpy as np
 from supertopics.core import progress
 from supertopics.core.arrays import Array, Counts, in_memory
 from supertopics.core.splits import Fold, row_identities, scored_folds, training_folds
+from supertopics.models.calibration import OutOfFold
 from supertopics.models.gibbs.count_tables import document_lengths, whole_counts
 from supertopics.models.gibbs.ensemble import assemble
 from supertopics.models.gibbs.plan import CorpusSize, Plan, make_plan
@@ -62,14 +63,18 @@ def cross_validate(
     sample: Sample,
     seed: int,
     executor: Executor,
-) -> tuple[Plan, Correction]:
-    """Settle the plan, and find the correction for its scores, on training folds of `sample`."""
+) -> tuple[Plan, Correction, OutOfFold]:
+    """Settle the plan, and find the correction for its scores, on training folds of `sample`.
+
+    The folds' corrected scores come too, if the coefficients are refitted.
+    """
     plans = _candidates(parameters, size, response, seed)
+    uncorrected = response.no_correction(), OutOfFold([], np.empty((0, len(response.means))))
     if not parameters["refit"] and parameters["noise_variance"] is not None:
-        return plans[0], response.no_correction()
+        return plans[0], *uncorrected
     trials = _Trials(sample, size, response, seed, executor)
     if not trials.folds:
-        return plans[0], response.no_correction()
+        return plans[0], *uncorrected
     targets = np.vstack([trials.sample.targets[rows] for _, rows in trials.folds])
 
     def correction(scores: Array) -> Correction:
@@ -86,10 +91,13 @@ def cross_validate(
         losses = np.array([response.losses(correction(s)(s), targets) for s in tried])
         plan = plans[_clearly_best(losses)]
     if not plan.refit:
-        return plan, response.no_correction()
-    return plan, correction(
-        trials.scores([plan], _CALIBRATION_MEMBERS, "Checking predictions on training folds")[0]
+        return plan, *uncorrected
+    (scores,) = trials.scores(
+        [plan], _CALIBRATION_MEMBERS, "Checking predictions on training folds"
     )
+    correct = correction(scores)
+    out_of_fold = OutOfFold(trials.folds, correct(scores), representative=sample.groups is None)
+    return plan, correct, out_of_fold.among(trials.rows)
 
 
 def _candidates(
@@ -129,7 +137,8 @@ class _Trials:
         rows = rng.permutation(np.flatnonzero(sample.counts.getnnz(axis=1)))
         known = is_labelled(sample.targets)[rows]
         n_labelled, n_unlabelled = sample_sizes(size)
-        sample = sample.take(np.r_[rows[known][:n_labelled], rows[~known][:n_unlabelled]])
+        self.rows = np.r_[rows[known][:n_labelled], rows[~known][:n_unlabelled]]
+        sample = sample.take(self.rows)
         # Very long documents are thinned, which leaves more rows to judge by than fewer would.
         self.kept_share = min(1.0, 1.5 * _SAMPLE_TOKENS / document_lengths(sample.counts).sum())
         if self.kept_share < 1:
@@ -137,7 +146,8 @@ class _Trials:
             whole = thin.data.clip(max=2**53).astype(np.int64)
             thin.data = rng.binomial(whole, self.kept_share).astype(np.float64)
             thin.eliminate_zeros()
-            sample = replace(sample, counts=thin).take(np.flatnonzero(thin.getnnz(axis=1)))
+            left = np.flatnonzero(thin.getnnz(axis=1))
+            sample, self.rows = replace(sample, counts=thin).take(left), self.rows[left]
         self.sample = sample
         self.folds = self._folds(seed)
         self._finished: dict[str | None, dict[str, Array]] = {}

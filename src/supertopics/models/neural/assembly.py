@@ -14,11 +14,14 @@ from supertopics.core.errors import InputError
 from supertopics.models.neural.decoders import DECODERS, Decoder
 from supertopics.models.neural.encoder import Encoder
 from supertopics.models.neural.hyperparameters import Hyperparameters
+from supertopics.models.neural.kinship import Kinship
 from supertopics.models.neural.network import Network
-from supertopics.models.neural.starts import allot_topics, clustered_topic_vectors
+from supertopics.models.neural.seeding import SeededTokens, seed_table
+from supertopics.models.neural.starts import allot_topics, clustered_topic_vectors, nearest_topics
 from supertopics.models.neural.supervision import (
     FreeIndicators,
     GivenIndicators,
+    HeldTransportIndicators,
     Indicators,
     LabelClassifier,
     LabelPrior,
@@ -32,6 +35,10 @@ _GLOBAL_GENERATOR = threading.Lock()
 _OWNED_LOGIT = 4.0
 # Noise that parts labels, or logits, that would otherwise start equal.
 _LOGIT_NOISE, _VECTOR_NOISE = 0.1, 1e-3
+# Solving for λ grows with the cube of the labels, and beyond this many would be most of a step.
+_MOST_LABELS_SOLVED_EACH_STEP = 100
+# Rebuilding a label's mean document costs as much as several documents, so many take turns.
+_LABELS_IN_A_STEP = 32
 
 
 def build_network(settings: Hyperparameters, corpus: TrainingRows, word_vectors: Array) -> Network:
@@ -64,8 +71,12 @@ class _Assembly:
             frequencies if settings.classifier else background.clone(),
             self.prior(decoder, owners, background.clone()),
             classifier,
+            seeded=SeededTokens(self.seeds()) if settings.seed_words else None,
             penalise_overlap=settings.recipe.overlap_weight > 0,
         )
+
+    def seeds(self) -> Array:
+        return seed_table(self.settings.seed_words, self.corpus.counts.shape[1])
 
     def random_start(self, word_vectors: Array) -> tuple[Decoder, Array]:
         """The paper's: the decoder, and for each topic -1, since no label owns it yet."""
@@ -78,15 +89,16 @@ class _Assembly:
 
     def clustered_start(self, word_vectors: Array) -> tuple[Decoder, Array]:
         """The decoder, and the label among whose documents each topic starts, or -1 for all."""
-        prior, n_topics = self.settings.prior, self.settings.n_topics
-        if prior is None:
-            owners = np.full(n_topics, -1)
-        elif prior.given is None:
-            owners = allot_topics(prior.masses, n_topics)
-        else:
+        prior, n_seeded = self.settings.prior, len(self.settings.seed_words)
+        owners = np.full(self.settings.n_topics, -1)
+        if prior is not None and prior.given is not None:
             owners = prior.given.argmax(axis=0)
+        elif prior is not None:
+            owners[n_seeded:] = allot_topics(prior.masses, len(owners) - n_seeded)
         rng = np.random.default_rng(self.settings.seed)
-        topic_vectors = clustered_topic_vectors(self.corpus, word_vectors, owners, rng)
+        topic_vectors = clustered_topic_vectors(
+            self.corpus, word_vectors, owners, self.seeds(), rng
+        )
         return self.decoder(_tensor(topic_vectors), _tensor(word_vectors)), owners
 
     def decoder(self, topic_vectors: Tensor, word_vectors: Tensor) -> Decoder:
@@ -113,6 +125,10 @@ class _Assembly:
             return None
         n_labels = len(prior.masses)
         owned = _tensor(np.arange(n_labels)[:, None] == owners)
+        recipe, pseudo_documents = self.settings.recipe, self.corpus.pseudo_documents()
+        held = recipe.thrifty_labels and n_labels > _MOST_LABELS_SOLVED_EACH_STEP
+        if held:
+            owned = _tensor(nearest_topics(pseudo_documents, owners))
         indicators: Indicators
         if prior.given is not None:
             indicators = GivenIndicators(_tensor(prior.given))
@@ -124,13 +140,22 @@ class _Assembly:
             positions = decoder.topic_positions().detach()
             noise = _VECTOR_NOISE * torch.randn(n_labels, positions.shape[1])
             label_vectors = normalize(owned @ positions + noise)
-            indicators = TransportIndicators(label_vectors, _tensor(prior.masses), prior.solver)
+            problem = (label_vectors, _tensor(prior.masses), prior.solver)
+            if held:
+                indicators = HeldTransportIndicators(*problem, len(owners))
+            else:
+                indicators = TransportIndicators(*problem)
         weights = np.ones(n_labels)
-        if self.settings.recipe.balanced_labels:
+        if recipe.balanced_labels:
             # A label with less than a topic's worth of mass counts for that much less.
             weights = np.minimum(prior.masses * len(owners), 1)
-        pseudo_documents = self.corpus.pseudo_documents() * (weights / weights.sum())[:, None]
-        return LabelPrior(indicators, _tensor(pseudo_documents), background)
+        kinship = None
+        if prior.families and prior.given is None:
+            kinship = Kinship(prior.families, self.corpus.label_weights.sum(axis=0))
+            pseudo_documents = kinship(_tensor(pseudo_documents)).numpy()
+        weighted = _tensor(pseudo_documents * (weights / weights.sum())[:, None])
+        n_turns = -(-n_labels // _LABELS_IN_A_STEP) if recipe.thrifty_labels else 1
+        return LabelPrior(indicators, weighted, background, kinship, n_turns)
 
 
 def _tensor(values: Array) -> Tensor:

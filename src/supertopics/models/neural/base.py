@@ -1,7 +1,7 @@
 """What the neural estimators share: parameters, the way into training, and saving."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
@@ -17,7 +17,7 @@ from supertopics.core.labels import Labels
 from supertopics.core.predictions import Predictions
 from supertopics.core.splits import Fold, row_identities, training_folds
 from supertopics.core.state import SavedState, State
-from supertopics.models.base import TopicClassifier, TopicModel, check_groups, default_n_topics
+from supertopics.models.base import TopicClassifier, check_groups, default_n_topics
 from supertopics.models.checks import (
     check_choice,
     check_positive,
@@ -31,6 +31,8 @@ from supertopics.models.neural.recipe import published_recipe, tuned_recipe
 from supertopics.models.neural.topic_words import attributed_topic_word
 from supertopics.models.neural.trained import Trained
 from supertopics.models.neural.training_rows import TrainingRows
+from supertopics.models.words.base import WordTopicModel
+from supertopics.models.words.codebook import Seeds, with_room_for
 from supertopics.text import Vectorizer
 from supertopics.text.word_vectors import (
     complete_word_vectors,
@@ -48,7 +50,7 @@ _ROWS_FOR_TEN_FOLDS = 2000
 _ROWS_IN_A_FOLD = 4000
 
 
-class NeuralTopicModel(TopicModel):
+class NeuralTopicModel(WordTopicModel):
     """A variational autoencoder over word counts. `LANTM` describes the parameters."""
 
     topic_vectors_: Array
@@ -63,6 +65,7 @@ class NeuralTopicModel(TopicModel):
         penalty_weight: float | None = None,
         word_vectors: Any = None,
         vocabulary: Sequence[str] | None = None,
+        codebook: Mapping[str, str] | None = None,
         device: str = "auto",
         checkpoint_dir: str | os.PathLike[str] | None = None,
         random_state: Any = None,
@@ -73,11 +76,13 @@ class NeuralTopicModel(TopicModel):
         self.penalty_weight = penalty_weight
         self.word_vectors = word_vectors
         self.vocabulary = vocabulary
+        self.codebook = codebook
         self.device = device
         self.checkpoint_dir = checkpoint_dir
         self.random_state = random_state
 
     def fit_corpus(self, corpus: Corpus, vectorizer: Vectorizer) -> Self:
+        """A file of word vectors is looked up by the vectorizer's words."""
         if isinstance(self.word_vectors, str | os.PathLike):
             self.vocabulary = list(vectorizer.vocabulary_)
         return super().fit_corpus(corpus, vectorizer)
@@ -90,7 +95,7 @@ class NeuralTopicModel(TopicModel):
         require_pytorch(f"Fitting {type(self).__name__}")
 
     def _hyperparameters(
-        self, counts: Counts, decoder: Any, n_labels: int = 0, **weights: Any
+        self, counts: Counts, decoder: Any, seeds: Seeds, n_labels: int = 0, **weights: Any
     ) -> Hyperparameters:
         """The run for these non-empty rows. Weights of None follow the recipe."""
         name = decoder if isinstance(decoder, str) else ""
@@ -98,13 +103,15 @@ class NeuralTopicModel(TopicModel):
         if self.recipe == "tuned":
             recipe = tuned_recipe(name, counts.shape[0])
         weights |= {"max_epochs": self.max_epochs, "penalty_weight": self.penalty_weight}
+        n_topics = with_room_for(seeds, default_n_topics(counts.shape[0], n_labels))
         return Hyperparameters(
-            n_topics=int(self.n_topics or default_n_topics(counts.shape[0], n_labels)),
+            n_topics=int(self.n_topics or n_topics),
             decoder=decoder,
             recipe=replace(recipe, **{k: v for k, v in weights.items() if v is not None}),
             typical_length=typical_length(counts) if recipe.damped_counts else None,
             device=self.device,
             seed=self._draw_seed(),
+            seed_words=seeds,
         )
 
     def _starting_vectors(self, counts: Counts, seed: int) -> Array:
@@ -180,6 +187,7 @@ class NeuralTopicModel(TopicModel):
         return Predictions(shares, output, chosen)
 
     def export_state(self) -> State:
+        """What a model file keeps."""
         return {
             "network": self._network.export_state(),
             "topic_word": self.topic_word_,
@@ -187,9 +195,11 @@ class NeuralTopicModel(TopicModel):
             "dimensions": self.topic_vectors_.shape[1],
             "history": self.history_,
             "settings": self._settings,
+            **self._export_reading(),
         }
 
     def import_state(self, state: SavedState) -> None:
+        """What `export_state` wrote, once checked."""
         self.topic_word_ = state.array("topic_word", (None, self.n_features_in_), low=0, high=1)
         n_topics, n_words = self.topic_word_.shape
         self._network = FittedNetwork.from_state(state.section("network"), n_topics, n_words)
@@ -197,6 +207,7 @@ class NeuralTopicModel(TopicModel):
             "topic_vectors", (n_topics, state.value("dimensions", int))
         )
         self.history_, self._settings = state.value("history", list), state.value("settings", dict)
+        self._import_reading(state)
 
 
 class NeuralClassifier(TopicClassifier, NeuralTopicModel):
@@ -204,19 +215,21 @@ class NeuralClassifier(TopicClassifier, NeuralTopicModel):
 
     _label_frequencies: Array
 
-    def _check_training_data(self, X: Any, y: Any, groups: Any) -> tuple[Counts, Labels, Any]:
-        """The rows that have words, with their labels and groups."""
+    def _check_training_data(
+        self, X: Any, y: Any, groups: Any
+    ) -> tuple[Counts, Labels, Array, Any]:
+        """The counts of the rows that have words, all labels, those rows, and their groups."""
         self._check_parameters()
         counts = self._check_counts(X, fitting=True)
-        labels = self._check_labels(y, counts.shape[0])
+        all_labels = self._check_labels(y, counts.shape[0])
         rows, groups = rows_with_words(counts, groups)
-        labels = labels.take(rows)
+        labels = all_labels.take(rows)
         if not labels.indicator.any():
             raise InputError("No labelled document has a known word, so there is nothing to learn.")
         totals = labels.indicator.sum(axis=0) + 0.5
         whole = labels.labelled.sum() + 1 if labels.multilabel else totals.sum()
         self._label_frequencies = totals / whole
-        return counts if len(rows) == counts.shape[0] else counts[rows], labels, groups
+        return counts if len(rows) == counts.shape[0] else counts[rows], all_labels, rows, groups
 
     def _prior_output(self) -> Array:
         return self._label_frequencies
@@ -231,12 +244,14 @@ class NeuralClassifier(TopicClassifier, NeuralTopicModel):
         return float(np.log(frequency / (1 if self._label_form == "single" else 1 - frequency)))
 
     def export_state(self) -> State:
+        """The labels too."""
         own = {"labels": self._export_labels(), "label_frequencies": self._label_frequencies}
         return NeuralTopicModel.export_state(self) | own
 
     def import_state(self, state: SavedState) -> None:
+        """The labels too."""
+        self._import_labels(state.section("labels"), len(state.array("topic_word", (None, None))))
         NeuralTopicModel.import_state(self, state)
-        self._import_labels(state.section("labels"), len(self.topic_word_))
         shape = (len(self.classes_),)
         self._label_frequencies = state.array("label_frequencies", shape, low=0, high=1)
 
@@ -273,7 +288,7 @@ def training_rows(
         validation[rows] = True
     return TrainingRows(
         damp(counts, settings.typical_length),
-        np.empty((n_rows, 0)) if labels is None else labels.indicator.astype(float),
+        np.empty((n_rows, 0)) if labels is None else labels.indicator.astype(np.float32),
         np.zeros(n_rows, dtype=bool) if labels is None else labels.labelled,
         labels is not None and labels.multilabel,
         validation,

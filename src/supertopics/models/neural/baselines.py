@@ -19,9 +19,11 @@ class _Unsupervised(NeuralTopicModel):
         counts = self._check_counts(X, fitting=True)
         rows, groups = rows_with_words(counts, groups)
         counts = counts[rows]
-        settings = self._hyperparameters(counts, self._DECODER)
+        seeds = self._seed_words(counts)
+        settings = self._hyperparameters(counts, self._DECODER, seeds.columns)
         corpus = training_rows(counts, settings, inner_folds(counts, None, groups, settings.seed))
         self._train(counts, settings, corpus, self._starting_vectors(counts, settings.seed))
+        self._name_seeded_topics(seeds)
         return self
 
 

@@ -91,6 +91,18 @@ class FittedNetwork:
         background = (damped @ self.word_bias)[:, None]
         return np.asarray(matched + background - lengths * normalisers.reshape(matched.shape))
 
+    def rough_log_likelihoods(self, counts: Counts, means: Array, label_topic: Array) -> Array:
+        """(documents, labels), up to a constant for each document.
+
+        The log normaliser of a mixture is taken as the mean of its topics' own, which makes the
+        log-likelihood linear in θ, and so the same few matrix products for any number of labels.
+        """
+        damped = damp(counts, self.typical_length)
+        own_normalisers = self._log_normalisers(np.eye(len(self.word_logits)))
+        fits = damped @ self.word_logits.T - document_lengths(damped)[:, None] * own_normalisers
+        weights, indicators = softmax(means, axis=1), label_topic + SMALLEST_INDICATOR
+        return np.asarray((weights * fits) @ indicators.T / (weights @ indicators.T))
+
     def topic_parts(self, counts: Counts, shares: Array) -> Array:
         """Split one document's log-likelihoods among the topics, (candidates, topics).
 

@@ -5,16 +5,22 @@ from typing import Any
 
 from supertopics.core.arrays import Array
 from supertopics.models.neural.recipe import Recipe
+from supertopics.models.words.codebook import Seeds
+from supertopics.models.words.families import Families
 
 
 @dataclass(frozen=True)
 class PriorSettings:
-    """Where λ comes from: `given`, or learned `free`ly, or else transport of `masses`."""
+    """Where λ comes from: `given`, or learned `free`ly, or else transport of `masses`.
+
+    The labels in each of `families` share their topics.
+    """
 
     masses: Array
     solver: str
     free: bool = False
     given: Array | None = None
+    families: Families = ()
 
 
 @dataclass(frozen=True)
@@ -27,6 +33,7 @@ class Hyperparameters:
     typical_length : see `fitted.damp`
     prior : for LANTM
     classifier : for SCHOLAR
+    seed_words : those of the first topics, from a codebook
     """
 
     n_topics: int
@@ -37,3 +44,4 @@ class Hyperparameters:
     seed: int
     prior: PriorSettings | None = None
     classifier: bool = False
+    seed_words: Seeds = ()

@@ -9,6 +9,9 @@ from supertopics.models.neural.fitted import FittedNetwork, damp, document_lengt
 
 # When the words have ranked the labels already, the topics are asked about this many.
 _SHORTLIST = 4
+# Rebuilding a document costs as much as the whole vocabulary. Up to the first many labels, it is
+# rebuilt for each; beyond, for the second many that are best by an approximation.
+_FEW_LABELS, _CANDIDATES = 24, 8
 # Bounds the (documents, labels, topics) shares at 32 MB.
 _ENTRIES_AT_ONCE = 2**22
 
@@ -23,10 +26,11 @@ class LabelLikelihood:
 
     network: FittedNetwork
     label_topic: Array
+    n_candidates: int | None = None
 
     def scores(self, counts: Counts, means: Array, word_logits: Array | None = None) -> Array:
-        """(documents, labels). Labels off the words' shortlist score as its worst does."""
-        candidates = self._candidates(len(means), word_logits)
+        """(documents, labels). Labels off a shortlist score as its worst does."""
+        candidates = self._candidates(counts, means, word_logits)
         step = max(1, _ENTRIES_AT_ONCE // (candidates.shape[1] * means.shape[1]))
         found = np.empty(candidates.shape)
         for start in range(0, len(means), step):
@@ -40,17 +44,21 @@ class LabelLikelihood:
 
     def parts(self, counts: Counts, label: int, word_logits: Array | None = None) -> Array:
         """One document's score for `label`, split among the topics."""
-        candidates = self._candidates(1, word_logits)
-        shares = shares_by_label(self.network.encode(counts), self.label_topic, candidates)[0]
+        means = self.network.encode(counts)
+        candidates = self._candidates(counts, means, word_logits)
+        shares = shares_by_label(means, self.label_topic, candidates)[0]
         parts = self.network.topic_parts(counts, shares)
         totals, listed = parts.sum(axis=1), np.flatnonzero(candidates[0] == label)
         own = listed[0] if len(listed) else totals.argmin()
         return np.asarray((parts[own] - parts[totals.argmax()]) / self._scales(counts)[0])
 
-    def _candidates(self, n_documents: int, word_logits: Array | None) -> Array:
-        if word_logits is None:
-            return np.tile(np.arange(len(self.label_topic)), (n_documents, 1))
-        return np.argsort(-word_logits, axis=1, kind="stable")[:, :_SHORTLIST]
+    def _candidates(self, counts: Counts, means: Array, word_logits: Array | None) -> Array:
+        if word_logits is not None:
+            return _best(word_logits, _SHORTLIST)
+        if self.n_candidates is None:
+            return np.tile(np.arange(len(self.label_topic)), (len(means), 1))
+        rough = self.network.rough_log_likelihoods(counts, means, self.label_topic)
+        return _best(rough, self.n_candidates)
 
     def _scales(self, counts: Counts) -> Array:
         """√length, allowing for the length that damping has given the document."""
@@ -58,3 +66,14 @@ class LabelLikelihood:
         return np.asarray(np.maximum(damped, 1) / np.sqrt(np.maximum(document_lengths(counts), 1)))[
             :, None
         ]
+
+
+def n_candidates(n_labels: int) -> int | None:
+    """For how many labels the topics alone rebuild a document; None for all."""
+    return None if n_labels <= _FEW_LABELS else _CANDIDATES
+
+
+def _best(scores: Array, n_best: int) -> Array:
+    if scores.shape[1] <= _FEW_LABELS:
+        return np.argsort(-scores, axis=1, kind="stable")[:, :n_best]
+    return np.argpartition(-scores, n_best, axis=1)[:, :n_best]

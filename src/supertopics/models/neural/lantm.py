@@ -1,7 +1,7 @@
 """The Label Aligned Neural Topic Model (Chen et al. 2025)."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Self
 
@@ -9,12 +9,13 @@ import numpy as np
 from scipy.special import expit, softmax
 
 from supertopics.core.arrays import Array, Counts
+from supertopics.core.corpus import Corpus
 from supertopics.core.errors import InputError, warn
 from supertopics.core.labels import Labels
 from supertopics.core.predictions import Predictions
 from supertopics.core.state import SavedState, State
 from supertopics.models.base import Contributions
-from supertopics.models.calibration import Calibration, calibrate, choose_thresholds
+from supertopics.models.calibration import Calibration, OutOfFold, calibrate, choose_thresholds
 from supertopics.models.checks import check_choice, check_positive
 from supertopics.models.neural.base import (
     NeuralClassifier,
@@ -24,17 +25,19 @@ from supertopics.models.neural.base import (
 )
 from supertopics.models.neural.fitted import expected_shares, label_prior_logits
 from supertopics.models.neural.hyperparameters import Hyperparameters, PriorSettings
-from supertopics.models.neural.label_likelihood import LabelLikelihood
+from supertopics.models.neural.label_likelihood import LabelLikelihood, n_candidates
 from supertopics.models.neural.recipe import DECODER_NAMES, published_recipe
 from supertopics.models.neural.trained import Trained
 from supertopics.models.neural.training_rows import TrainingRows
 from supertopics.models.neural.word_model import WordModel, fit_word_model
+from supertopics.models.words.classifier import WordClassifier
+from supertopics.models.words.families import Families, find_families
 
 # With fewer validation rows, the topics' weight beside the words' would be mostly noise.
 _ROWS_TO_WEIGH_TOPICS = 100
 
 
-class LANTM(NeuralClassifier):
+class LANTM(WordClassifier, NeuralClassifier):
     """Topics drawn from a prior that depends on the document's label.
 
     Parameters
@@ -53,6 +56,8 @@ class LANTM(NeuralClassifier):
     word_vectors : None learns them from the corpus; else an array (words, dimensions), or the
         path of a GloVe or word2vec text file
     vocabulary : the word of each column, needed only to read a file of word vectors
+    codebook : each theme's description by its name, whose words seed a topic. It needs `analyze`
+    parents : each label's parent, or its ancestors, nearest first. Siblings then share topics
     device : "auto" uses a CUDA GPU when there is one
     checkpoint_dir : a folder from which the same fit resumes if it is interrupted
     random_state : a seed fixes the fit on one machine, at one thread count
@@ -74,6 +79,9 @@ class LANTM(NeuralClassifier):
     """
 
     label_vectors_: Array | None
+    # Models from 8e20d14 lack these.
+    parents: Any = None
+    _n_candidates: int | None = None
 
     def __init__(
         self,
@@ -90,6 +98,8 @@ class LANTM(NeuralClassifier):
         penalty_weight: float | None = None,
         word_vectors: Any = None,
         vocabulary: Sequence[str] | None = None,
+        codebook: Mapping[str, str] | None = None,
+        parents: Mapping[Any, Any] | None = None,
         device: str = "auto",
         checkpoint_dir: str | os.PathLike[str] | None = None,
         random_state: Any = None,
@@ -101,11 +111,13 @@ class LANTM(NeuralClassifier):
             penalty_weight=penalty_weight,
             word_vectors=word_vectors,
             vocabulary=vocabulary,
+            codebook=codebook,
             device=device,
             checkpoint_dir=checkpoint_dir,
             random_state=random_state,
         )
         self.decoder = decoder
+        self.parents = parents
         self.label_inference = label_inference
         self.label_topic = label_topic
         self.transport_solver = transport_solver
@@ -133,10 +145,13 @@ class LANTM(NeuralClassifier):
 
         `groups` keeps related rows on one side of each validation; dates validate on later rows.
         """
-        counts, labels, groups = self._check_training_data(X, y, groups)
+        counts, all_labels, with_words, groups = self._check_training_data(X, y, groups)
+        labels, seeds = all_labels.take(with_words), self._seed_words(counts)
+        families = find_families(labels.classes, self.parents)
         settings = self._hyperparameters(
             counts,
             self.decoder,
+            seeds.columns,
             len(labels.classes),
             transport_weight=self.transport_weight,
             pseudo_document_weight=self.pseudo_document_weight,
@@ -145,17 +160,19 @@ class LANTM(NeuralClassifier):
         vectors = self._starting_vectors(counts, settings.seed)
         folds = inner_folds(counts, labels, groups, settings.seed)
         self._word_model, out_of_fold = fit_word_model(
-            counts, labels, vectors, folds, settings.seed
+            counts, labels, families, vectors, folds, settings.seed
         )
         corpus = training_rows(counts, settings, folds, labels)
         if (latent := ~labels.labelled).any():
             corpus.label_weights[latent] = self._chances(self._word_model.logits(counts[latent]))
-        settings = self._with_prior(settings, corpus, given)
+        settings = self._with_prior(settings, corpus, given, families)
         trained = self._train(counts, settings, corpus, vectors)
         assert trained.final.label_topic is not None
         self.label_topic_ = trained.final.label_topic / trained.final.label_topic.sum(axis=0)
         self.label_vectors_ = trained.final.label_vectors
+        self._name_seeded_topics(seeds)
         self._calibrate(counts, labels, corpus, trained, out_of_fold, settings.seed)
+        self._learn_ngrams(all_labels, families, out_of_fold.among(with_words), settings.seed)
         return self
 
     def _check_parameters(self) -> None:
@@ -190,7 +207,11 @@ class LANTM(NeuralClassifier):
         return np.asarray(given / given.sum(axis=0))
 
     def _with_prior(
-        self, settings: Hyperparameters, corpus: TrainingRows, given: Array | None
+        self,
+        settings: Hyperparameters,
+        corpus: TrainingRows,
+        given: Array | None,
+        families: Families,
     ) -> Hyperparameters:
         n_topics = settings.n_topics if given is None else given.shape[1]
         if n_topics < len(self.classes_):
@@ -202,7 +223,7 @@ class LANTM(NeuralClassifier):
         masses = corpus.label_masses(n_topics, floored=settings.recipe.balanced_labels)
         self.label_shares_ = masses
         free = given is None and self.label_topic == "free"
-        prior = PriorSettings(masses, self.transport_solver, free, given)
+        prior = PriorSettings(masses, self.transport_solver, free, given, families)
         return replace(settings, n_topics=n_topics, prior=prior)
 
     def _calibrate(
@@ -211,13 +232,15 @@ class LANTM(NeuralClassifier):
         labels: Labels,
         corpus: TrainingRows,
         trained: Trained,
-        out_of_fold: Array,
+        out_of_fold: OutOfFold,
         seed: int,
     ) -> None:
+        """Weigh the topics beside the words, and bring `out_of_fold` up to date with that."""
+        self._n_candidates = n_candidates(len(self.classes_))
         rows, unseen = calibration_rows(corpus, seed)
         snapshot = (trained.before_validation if unseen else None) or trained.final
         assert snapshot.label_topic is not None
-        likelihood = LabelLikelihood(snapshot.network, snapshot.label_topic)
+        likelihood = LabelLikelihood(snapshot.network, snapshot.label_topic, self._n_candidates)
         means, truth = snapshot.network.encode(counts[rows]), labels.indicator[rows]
         several = labels.multilabel
         alone = likelihood.scores(counts[rows], means)[None]
@@ -225,16 +248,16 @@ class LANTM(NeuralClassifier):
         # A slope of zero would hide Eq. 14's choice.
         self._alone = replace(calibration, slopes=np.maximum(calibration.slopes, 1e-3))
         self._combined = Calibration(np.array([1.0, 0.0]), np.zeros(len(self.classes_)), several)
-        word_logits = out_of_fold[rows]
-        if unseen and len(rows) >= _ROWS_TO_WEIGH_TOPICS and np.isfinite(word_logits).all():
+        if unseen and len(rows) >= _ROWS_TO_WEIGH_TOPICS:
+            word_logits = out_of_fold.logits[: len(rows)]  # They are the first fold's.
             both = np.array([word_logits, likelihood.scores(counts[rows], means, word_logits)])
             self._combined = calibrate(both, truth, multilabel=several, fit_offsets=several)
-            out_of_fold[rows] = self._combined.logits(both)
+            word_logits[:] = self._combined.logits(both)
         if several:
-            judged = np.isfinite(out_of_fold).all(axis=1)
+            judged = labels.indicator[out_of_fold.rows]
             self._thresholds = np.array(
                 [
-                    choose_thresholds(expit(out_of_fold[judged]), labels.indicator[judged]),
+                    choose_thresholds(expit(out_of_fold.logits), judged),
                     choose_thresholds(self._alone.probabilities(alone), truth),
                 ]
             )
@@ -248,10 +271,22 @@ class LANTM(NeuralClassifier):
     def thresholds_(self, thresholds: Array) -> None:
         self._thresholds[int(self._topics_decide())] = thresholds
 
-    def _chances(self, logits: Array) -> Array:
-        return np.asarray(
-            softmax(logits, axis=1) if self._label_form == "single" else expit(logits)
-        )
+    def _reads_ngrams(self, corpus: Corpus) -> bool:
+        return not self._topics_decide() and super()._reads_ngrams(corpus)
+
+    def _shares_given(self, counts: Counts, said: Predictions) -> Array:
+        assert said.output is not None
+        return self._shares(self._network.encode(counts), said.output)
+
+    def _passage_scores(self, counts: Counts) -> Array:
+        """From the words alone, since Eq. 14 would cost as much for a passage as for a text."""
+        chances = self._chances(self._word_model.logits(counts))
+        return self._scores(Predictions.without_topics(len(chances), chances))
+
+    def _shares(self, means: Array, chances: Array) -> Array:
+        if self._label_form == "single":
+            return expected_shares(means, self.label_topic_, chances)
+        return np.asarray(softmax(means + label_prior_logits(chances, self.label_topic_), axis=1))
 
     def _infer_rows(self, counts: Counts) -> Predictions:
         if self._topics_decide():
@@ -261,10 +296,7 @@ class LANTM(NeuralClassifier):
         if self._combined.slopes[1] > 0:
             topic_scores = self._likelihood().scores(counts, means, word_logits)
         chances = self._combined.probabilities(np.array([word_logits, topic_scores]))
-        if self._label_form == "single":
-            return Predictions(expected_shares(means, self.label_topic_, chances), chances)
-        prior = label_prior_logits(chances, self.label_topic_)
-        return Predictions(softmax(means + prior, axis=1), chances)
+        return Predictions(self._shares(means, chances), chances)
 
     def _infer_rows_from_topics(self, counts: Counts) -> Predictions:
         means = self._network.encode(counts)
@@ -280,7 +312,7 @@ class LANTM(NeuralClassifier):
         return self._in_blocks(counts, self._infer_rows_from_topics)
 
     def _likelihood(self) -> LabelLikelihood:
-        return LabelLikelihood(self._network, self.label_topic_)
+        return LabelLikelihood(self._network, self.label_topic_, self._n_candidates)
 
     def _contributions(self, counts: Counts, output: int) -> Contributions:
         direct, topics = np.zeros(counts.nnz), np.zeros(len(self.topic_word_))
@@ -299,16 +331,19 @@ class LANTM(NeuralClassifier):
         return Contributions(baseline, topics, counts.indices, self._word_topics(counts), direct)
 
     def export_state(self) -> State:
+        """The model of the words and the calibrations too."""
         return super().export_state() | {
             "word_model": self._word_model.export_state(),
             "alone": self._alone.export_state(),
             "combined": self._combined.export_state(),
+            "n_candidates": self._n_candidates,
             "label_shares": self.label_shares_,
             "label_vectors": self.label_vectors_,
             "thresholds": None if self._label_form == "single" else self._thresholds,
         }
 
     def import_state(self, state: SavedState) -> None:
+        """What `export_state` wrote, once checked."""
         n_labels = len(state.section("labels").value("classes", list))
         if state.section("labels").value("form", str) != "single":
             self._thresholds = state.array("thresholds", (2, n_labels), low=0, high=1)
@@ -318,6 +353,8 @@ class LANTM(NeuralClassifier):
         self._alone = Calibration.from_state(state.section("alone"), 1, n_labels)
         self._combined = Calibration.from_state(state.section("combined"), 2, n_labels)
         self.label_shares_ = state.array("label_shares", (n_labels,), low=0, high=1)
+        if state.has("n_candidates"):
+            self._n_candidates = min(int(state.number("n_candidates", above=1)), n_labels - 1)
         self.label_vectors_ = None
         if state.has("label_vectors"):
             shape = (n_labels, self.topic_vectors_.shape[1])

@@ -12,12 +12,15 @@ from supertopics.models.neural.encoder import Encoder, divergence_from_prior
 from supertopics.models.neural.precision import inner_products
 from supertopics.models.neural.recipe import Recipe
 from supertopics.models.neural.reconstruction import reconstruction_loss
+from supertopics.models.neural.seeding import SeededTokens
 from supertopics.models.neural.supervision import LabelClassifier, LabelPrior, prior_logits
 
 # A topic's top words lie this many deviations above its mean: about one word in forty.
 _PEAK_DEVIATIONS = 2
 # Topics on neighbouring subjects share this much of their top words; twins share more.
 _HARMLESS_COSINE = 0.4
+# A seed token counts as this many, since the rest of its clause is likely on its theme too.
+_SEED_WEIGHT = 3.0
 
 
 @dataclass
@@ -31,6 +34,7 @@ class Losses:
     pseudo_documents: Tensor | float = 0.0
     classification: Tensor | float = 0.0
     overlap: Tensor | float = 0.0
+    seed_words: Tensor | float = 0.0
 
     def total(self, recipe: Recipe) -> Tensor:
         """The weighted sum that training lowers."""
@@ -42,6 +46,7 @@ class Losses:
             + recipe.transport_weight * self.transport
             + recipe.pseudo_document_weight * self.pseudo_documents
             + recipe.overlap_weight * self.overlap
+            + _SEED_WEIGHT * self.seed_words
         )
 
     @torch.no_grad()
@@ -61,12 +66,13 @@ class Network(nn.Module):
         prior: LabelPrior | None = None,
         classifier: LabelClassifier | None = None,
         *,
+        seeded: SeededTokens | None = None,
         penalise_overlap: bool = False,
     ) -> None:
         super().__init__()
         self.encoder, self.decoder = encoder, decoder
         self.word_bias = nn.Parameter(word_bias)
-        self.prior, self.classifier = prior, classifier
+        self.prior, self.classifier, self.seeded = prior, classifier, seeded
         self.penalise_overlap = penalise_overlap
 
     def forward(self, batch: Batch, labels: Tensor, labelled: Tensor, noise: Tensor) -> Losses:
@@ -88,6 +94,7 @@ class Network(nn.Module):
             pseudo_documents,
             0.0 if self.classifier is None else self.classifier(theta, labels, labelled),
             overlap(beta) if self.penalise_overlap else 0.0,
+            0.0 if self.seeded is None else self.seeded(batch, logits),
         )
 
 

@@ -40,6 +40,7 @@ class Recipe:
     clustered_start : topics start at clusters of documents, not at random
     background : topics need not explain the words' overall frequencies
     balanced_labels : a small label still gets a topic, and a tiny one has less say
+    thrifty_labels : with many labels, a step does only a part of their work
     early_stopping : validation rows decide when the rate cools and training ends
     attributed_words : a topic's words are those it takes in the corpus, not β's
     """
@@ -56,6 +57,7 @@ class Recipe:
     clustered_start: bool = False
     background: bool = False
     balanced_labels: bool = False
+    thrifty_labels: bool = False
     early_stopping: bool = False
     attributed_words: bool = False
 
@@ -82,6 +84,7 @@ def tuned_recipe(decoder: str, n_documents: int) -> Recipe:
         clustered_start=True,
         background=True,
         balanced_labels=True,
+        thrifty_labels=True,
         early_stopping=True,
         attributed_words=True,
     )

@@ -37,15 +37,18 @@ class SCHOLAR(NeuralClassifier):
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """Fit to counts (documents, words) and labels, where None or NaN is unlabelled."""
-        counts, labels, groups = self._check_training_data(X, y, groups)
+        counts, labels, with_words, groups = self._check_training_data(X, y, groups)
+        labels, seeds = labels.take(with_words), self._seed_words(counts)
         settings = replace(
-            self._hyperparameters(counts, "prodlda", len(labels.classes)), classifier=True
+            self._hyperparameters(counts, "prodlda", seeds.columns, len(labels.classes)),
+            classifier=True,
         )
         folds = inner_folds(counts, labels, groups, settings.seed)
         corpus = training_rows(counts, settings, folds, labels)
         trained = self._train(
             counts, settings, corpus, self._starting_vectors(counts, settings.seed)
         )
+        self._name_seeded_topics(seeds)
         masses = labels.indicator.T @ trained.final.shares + 1e-12
         self.label_topic_ = masses / masses.sum(axis=0)
 
@@ -82,10 +85,12 @@ class SCHOLAR(NeuralClassifier):
         return Contributions(baseline, topics, counts.indices, word_topics, np.zeros(counts.nnz))
 
     def export_state(self) -> State:
+        """The classifier too."""
         own = dict(zip(_LAYER_NAMES, self._layers, strict=True))
         return super().export_state() | own | {"calibration": self._calibration.export_state()}
 
     def import_state(self, state: SavedState) -> None:
+        """The classifier too."""
         super().import_state(state)
         n_labels, n_topics = self.label_topic_.shape
         self._layers = (

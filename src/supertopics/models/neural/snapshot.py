@@ -32,7 +32,7 @@ def take_snapshot(
     logits, log_variance = encoder.normalise(heads)
     label_topic = label_vectors = None
     if network.prior is not None:
-        label_topic, _ = network.prior.indicators(decoder)
+        label_topic = network.prior.shared(network.prior.indicators(decoder)[0])
         logits = logits + prior_logits(like.new_tensor(corpus.draw_labels(rows, rng)), label_topic)
         if isinstance(network.prior.indicators, TransportIndicators):
             label_vectors = _array(network.prior.indicators.label_vectors)

@@ -24,9 +24,12 @@ def allot_topics(masses: Array, n_topics: int) -> Array:
 
 
 def clustered_topic_vectors(
-    corpus: TrainingRows, word_vectors: Array, owners: Array, rng: np.random.Generator
+    corpus: TrainingRows, word_vectors: Array, owners: Array, seeds: Array, rng: np.random.Generator
 ) -> Array:
-    """(topics, dimensions) of unit length. `owners` is each topic's label, or -1 for any."""
+    """(topics, dimensions) of unit length. `owners` is each topic's label, or -1 for any.
+
+    The first topics start among the documents that have their `seeds`, (words, seeded topics).
+    """
     rows = np.flatnonzero(~corpus.validation)
     if len(rows) > _MAX_EMBEDDED:
         # Rare labels' documents are the likeliest to be kept.
@@ -38,10 +41,14 @@ def clustered_topic_vectors(
     labels = corpus.draw_labels(rows, rng)
     # The noise parts topics that have too few distinct documents to start from.
     vectors = rng.normal(scale=1e-3, size=(len(owners), word_vectors.shape[1]))
-    for owner in np.unique(owners):
+    n_seeded = seeds.shape[1]
+    vectors[:n_seeded] += (corpus.counts[rows] @ seeds).T @ documents
+    for owner in np.unique(owners[n_seeded:]):
         members = documents if owner < 0 else documents[labels[:, owner] > 0]
-        topics = np.flatnonzero(owners == owner)[: len(members)]
-        if len(topics):
+        topics = n_seeded + np.flatnonzero(owners[n_seeded:] == owner)[: len(members)]
+        if len(topics) == 1:
+            vectors[topics] += members.mean(axis=0)
+        elif len(topics):
             means = KMeans(len(topics), n_init=1, max_iter=30, random_state=rng.integers(2**31))
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore", ConvergenceWarning)
@@ -49,3 +56,15 @@ def clustered_topic_vectors(
                     rng.permutation(members)[:_MAX_CLUSTERED]
                 ).cluster_centers_
     return np.asarray(normalize(vectors))
+
+
+def nearest_topics(pseudo_documents: Array, owners: Array) -> Array:
+    """(labels, topics) bool: a label's own topics or, if it has none, the most like label's."""
+    owned: Array = np.arange(len(pseudo_documents))[:, None] == owners
+    lacking, has_topic = np.flatnonzero(~owned.any(axis=1)), np.flatnonzero(owned.any(axis=1))
+    if len(lacking) and len(has_topic):
+        roots = np.sqrt(pseudo_documents, dtype=np.float32)
+        profiles = normalize(roots - roots.mean(axis=0))
+        likeness = profiles[lacking] @ profiles[has_topic].T
+        owned[lacking] = owned[has_topic[likeness.argmax(axis=1)]]
+    return owned

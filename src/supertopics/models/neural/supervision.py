@@ -6,6 +6,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits, softplus
 
 from supertopics.models.neural.decoders import Decoder
 from supertopics.models.neural.fitted import SMALLEST_INDICATOR
+from supertopics.models.neural.kinship import Kinship
 from supertopics.models.neural.transport import SHARPNESS, SOLVERS, TOLERANCE, Transport, sinkhorn
 
 
@@ -68,6 +69,28 @@ class TransportIndicators(Indicators):
         return sinkhorn(log_kernel, masses, torch.zeros_like(masses), TOLERANCE)[2]
 
 
+class HeldTransportIndicators(TransportIndicators):
+    """As in Algorithm 2, λ is held between solutions, and passes no gradient."""
+
+    # A step moves the vectors so little that λ stays near its solution for about this many.
+    _STEPS_HELD = 25
+    label_topic: Tensor
+    age: Tensor
+
+    def __init__(self, label_vectors: Tensor, masses: Tensor, solver: str, n_topics: int) -> None:
+        super().__init__(label_vectors, masses, solver)
+        self.register_buffer("label_topic", torch.zeros(len(masses), n_topics))
+        self.register_buffer("age", torch.tensor(0))
+
+    def forward(self, decoder: Decoder) -> tuple[Tensor, Tensor]:
+        """λ, and Eq. 12."""
+        cost = decoder.label_cost(self.label_vectors)
+        if self.age % self._STEPS_HELD == 0:
+            self.label_topic = self.transport(cost.detach())
+        self.age += int(self.training)
+        return self.label_topic, (self.label_topic * cost).sum() / cost.shape[1]
+
+
 class LabelPrior(nn.Module):
     """LANTM's label-conditioned prior, with the losses of Eq. 11 and 12.
 
@@ -75,27 +98,47 @@ class LabelPrior(nn.Module):
     ----------
     pseudo_documents : (labels, words), Eq. 10, each times its label's weight in Eq. 11's mean
     background : (words,) log frequencies that topics need not explain; zeros in the paper
+    kinship : lets a label use its siblings' topics
+    n_turns : a step rebuilds one in so many of the pseudo-documents
     """
 
     pseudo_documents: Tensor
     background: Tensor
+    turn: Tensor
 
     def __init__(
-        self, indicators: Indicators, pseudo_documents: Tensor, background: Tensor
+        self,
+        indicators: Indicators,
+        pseudo_documents: Tensor,
+        background: Tensor,
+        kinship: Kinship | None = None,
+        n_turns: int = 1,
     ) -> None:
         super().__init__()
-        self.indicators = indicators
-        self.register_buffer("pseudo_documents", pseudo_documents)
+        self.indicators, self.kinship, self.n_turns = indicators, kinship, n_turns
+        self.register_buffer("turn", torch.tensor(0))
+        self.register_buffer("pseudo_documents", pseudo_documents, persistent=False)
         self.register_buffer("background", background)
 
     def forward(self, decoder: Decoder, beta: Tensor) -> tuple[Tensor, Tensor | float, Tensor]:
         """λ, the transport cost and the pseudo-documents' loss."""
         label_topic, transport_cost = self.indicators(decoder)
-        mixtures = label_topic / (label_topic.sum(dim=1, keepdim=True) + SMALLEST_INDICATOR)
+        labels = slice(int(self.turn) % self.n_turns, None, self.n_turns)
+        self.turn += 1
+        own = label_topic[labels]
+        mixtures = own / (own.sum(dim=1, keepdim=True) + SMALLEST_INDICATOR)
         log_words = decoder.log_words(mixtures @ beta)
         if self.background.any():
             log_words = torch.log_softmax(log_words + self.background, dim=1)
-        return label_topic, transport_cost, -(self.pseudo_documents * log_words).sum()
+        loss = -(self.pseudo_documents[labels] * log_words).sum() * self.n_turns
+        return self.shared(label_topic), transport_cost, loss
+
+    def shared(self, label_topic: Tensor) -> Tensor:
+        """λ once each label has borrowed from its family. Each topic's weights sum to 1 again."""
+        if self.kinship is None:
+            return label_topic
+        mixed: Tensor = self.kinship(label_topic)
+        return mixed / mixed.sum(dim=0)
 
 
 def prior_logits(labels: Tensor, label_topic: Tensor) -> Tensor:

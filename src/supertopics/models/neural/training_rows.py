@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import sparse
 
 from supertopics.core.arrays import Array, Counts
 
@@ -41,11 +42,14 @@ class TrainingRows:
         if self.multilabel:
             return np.asarray(rng.random(weights.shape) < weights, dtype=float)
         reached = weights.cumsum(axis=1) > rng.random((len(rows), 1))
-        return np.asarray(np.eye(weights.shape[1])[reached.argmax(axis=1)])
+        return np.asarray(
+            reached.argmax(axis=1)[:, None] == np.arange(weights.shape[1]), dtype=float
+        )
 
     def pseudo_documents(self) -> Array:
         """Eq. 10 over the rows that train from the start, (labels, words)."""
-        totals = (self.counts.T @ (self.label_weights * ~self.validation[:, None])).T
+        weights = sparse.csr_matrix(self.label_weights).multiply(~self.validation[:, None])
+        totals = (weights.T @ self.counts).toarray()
         mean_length = self.counts.sum() / self.counts.shape[0]
         return np.asarray(
             totals / np.maximum(totals.sum(axis=1, keepdims=True), 1e-9) * mean_length
@@ -53,7 +57,7 @@ class TrainingRows:
 
     def label_masses(self, n_topics: int, *, floored: bool) -> Array:
         """Eq. 8; if `floored`, with a whole topic for each label, as far as the topics go."""
-        sizes = self.label_weights.sum(axis=0) + 1e-3
+        sizes = self.label_weights.sum(axis=0, dtype=float) + 1e-3
         masses: Array = sizes / sizes.sum()
         deserving = sizes >= _DOCUMENTS_FOR_A_TOPIC
         if not floored or not deserving.any():

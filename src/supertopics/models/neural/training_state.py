@@ -64,7 +64,8 @@ def checkpoint_path(
         settings.decoder if isinstance(settings.decoder, str) else _definition(settings.decoder)
     )
     facts = [__version__, settings.n_topics, decoder, settings.recipe, settings.seed]
-    facts += [settings.classifier, prior and (prior.solver, prior.free), corpus.counts.shape]
+    facts += [settings.classifier, prior and (prior.solver, prior.free, prior.families)]
+    facts += [settings.seed_words, corpus.counts.shape]
     digest = hashlib.sha256(repr(facts).encode())
     counts, given = corpus.counts, None if prior is None else prior.given
     arrays = [counts.indptr, counts.indices, counts.data, corpus.label_weights, corpus.validation]

@@ -1,0 +1,1 @@
+"""What the models of word counts share, whether a sampler or a network fits them."""

@@ -1,0 +1,173 @@
+"""What a model of word counts does with the texts behind them."""
+
+from dataclasses import replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from scipy.special import logit
+
+from supertopics.core.arrays import Array, Counts
+from supertopics.core.corpus import Corpus
+from supertopics.core.errors import InputError
+from supertopics.core.passages import AssignedPassages
+from supertopics.core.predictions import Predictions
+from supertopics.core.state import SavedState, State
+from supertopics.models.base import TopicClassifier, TopicModel
+from supertopics.models.mentions import TopicLifts, mentions_from_shares
+from supertopics.models.words.codebook import SeedWords, find_seed_words
+from supertopics.models.words.passages import CountedPassages
+from supertopics.text import Vectorizer
+
+# What an unknown word counts against a text, in the units of a known word's log lift.
+_UNKNOWN_COST = 2.0
+# A short text's mean is taken as if it had this many more ordinary words, since a few say little.
+_PRIOR_WORDS = 2
+# Probabilities are kept this far from 0 and 1, where their logits would not be finite.
+_CLEARANCE = 1e-15
+# Bounds the (passages, labels) scores.
+_PASSAGES_AT_ONCE = 5000
+_CODE_ATTRIBUTES = ("topic_codes_", "topic_sides_", "topic_subjects_", "unsupported_codes_")
+
+
+class WordTopicModel(TopicModel):
+    """Adds mentions, strangeness and a codebook to a model that fits and scores counts."""
+
+    mention_rule: ClassVar[str] = (
+        "A text mentions a topic if, given its words and the whole text's shares, one of its "
+        "sentences or clauses is likelier to be about that topic than about any other or none."
+    )
+    # Pickles from 8e20d14 lack these.
+    codebook: Any = None
+    _fitted_on_texts = False
+    # The training rows and their vectorizer, while `fit_corpus` runs `fit`.
+    _training: tuple[Corpus, Vectorizer] | None = None
+
+    def prepare(self, corpus: Corpus, vectorizer: Vectorizer) -> Corpus:
+        """Count the words of each passage, if there are texts."""
+        if corpus.texts is None:
+            return corpus
+        return replace(corpus, passages=CountedPassages.of(corpus.texts, vectorizer))
+
+    def fit_corpus(self, corpus: Corpus, vectorizer: Vectorizer) -> Self:
+        """As `fit`, which then has the words' spellings and the texts to go by as well."""
+        self._training = corpus, vectorizer
+        try:
+            super().fit_corpus(corpus, vectorizer)
+        finally:
+            del self._training
+        self._fitted_on_texts = corpus.texts is not None
+        return self
+
+    def infer(self, corpus: Corpus) -> Predictions:
+        """Shares, outputs, mentions and strangeness."""
+        counts, lifts = self._check_counts(corpus.counts), TopicLifts(self.topic_word_)
+        said, sureness = self._infer_texts(counts, corpus)
+        passages, lengths = corpus.passages, corpus.n_words
+        if passages is None:
+            mentions = mentions_from_shares(said.shares, lengths)
+        else:
+            mentions = _assign(lifts, passages, said.shares).mentions(*said.shares.shape)
+        # Novelty is a rank among the fit's own rows, so it may use only what those showed.
+        unknown = passages.unknown if passages is not None and self._fitted_on_texts else 0
+        misfit = _UNKNOWN_COST * unknown - lifts.fit_of(counts, said.shares)
+        strangeness = misfit / (lengths + unknown + _PRIOR_WORDS) - sureness
+        return replace(self._decided(said), mentions=mentions, strangeness=strangeness)
+
+    def assign_passages(self, corpus: Corpus, output: int | None = None) -> AssignedPassages | None:
+        """Each passage's topic, and what it adds to its text's score."""
+        if corpus.passages is None:
+            return None
+        said, _ = self._infer_texts(self._check_counts(corpus.counts), corpus)
+        assigned = _assign(TopicLifts(self.topic_word_), corpus.passages, said.shares)
+        if said.output is None or not len(assigned.row):
+            return assigned
+        return replace(assigned, contribution=self._shared_out(corpus.passages, said, output))
+
+    def _infer_texts(self, counts: Counts, corpus: Corpus) -> tuple[Predictions, Array | float]:
+        """The predictions, and how much the best output speaks for each text being ordinary."""
+        return self._infer(counts), 0.0
+
+    def _scores(self, said: Predictions) -> Array:
+        """(rows, outputs): the scale on which contributions add up."""
+        assert said.output is not None
+        if isinstance(self, TopicClassifier):
+            return np.asarray(logit(said.output.clip(_CLEARANCE, 1 - _CLEARANCE)))
+        return said.output[:, None]
+
+    def _passage_scores(self, counts: Counts) -> Array:
+        return self._scores(self._infer(counts))
+
+    def _shared_out(
+        self, passages: CountedPassages, said: Predictions, output: int | None
+    ) -> Array:
+        """How far each text's score lies from a blank text's, divided among its passages.
+
+        A passage is scored as a text of its own, and counts by its length. What that leaves of
+        the text's score is divided by length too.
+        """
+        rows, counts, scores = passages.rows, passages.counts, self._scores(said)
+        columns = scores.argmax(axis=1) if output is None else np.full(len(scores), output)
+        blank = self._scores(self._infer(type(counts)((1, counts.shape[1]))))[0]
+        alone = np.empty(len(rows))
+        for start in range(0, len(rows), _PASSAGES_AT_ONCE):
+            block = slice(start, start + _PASSAGES_AT_ONCE)
+            own = self._passage_scores(counts[block].astype(np.float64))
+            alone[block] = own[np.arange(len(own)), columns[rows[block]]]
+        # The trace gives a text without a known word an even division.
+        lengths = np.asarray(counts.sum(axis=1), dtype=np.float64).ravel() + 1e-9
+        weights = lengths / np.bincount(rows, lengths)[rows]
+        whole = scores[np.arange(len(scores)), columns] - blank[columns]
+        return np.asarray(
+            weights * (whole[rows] + alone - np.bincount(rows, weights * alone)[rows])
+        )
+
+    def _seed_words(self, counts: Counts) -> SeedWords:
+        """The codebook in terms of the vocabulary. An earlier fit's themes are forgotten."""
+        for name in _CODE_ATTRIBUTES:
+            vars(self).pop(name, None)
+        if self.codebook is None:
+            return SeedWords()
+        if self._training is None:
+            raise InputError(
+                "A codebook is looked up by the words' spellings, which counts don't have. Use "
+                "supertopics.analyze(..., codebook=...), which takes counts with vocabulary=."
+            )
+        seeds = find_seed_words(self.codebook, self._training[1], counts)
+        seeds.check_room(self.n_topics)
+        return seeds
+
+    def _name_seeded_topics(self, seeds: SeedWords, sides: list[str] | None = None) -> None:
+        """The seeded topics come first: one for each theme, or one for each of `sides`."""
+        if self.codebook is not None:
+            n_sides = len(sides) // len(seeds.names) if sides else 1
+            codes = [name for name in seeds.names for _ in range(n_sides)]
+            self._set_codes(codes, sides or [], list(seeds.unsupported))
+
+    def _set_codes(self, codes: list[str], sides: list[str], unsupported: list[str]) -> None:
+        n_topics = len(self.topic_word_)
+        self.topic_codes_ = codes + [""] * (n_topics - len(codes))
+        self.topic_sides_ = sides + [""] * (n_topics - len(sides))
+        firsts = [codes.index(code) if code else k for k, code in enumerate(self.topic_codes_)]
+        self.topic_subjects_ = np.unique(firsts, return_inverse=True)[1]
+        self.unsupported_codes_ = unsupported
+
+    def _export_reading(self) -> State:
+        state: State = {"fitted_on_texts": self._fitted_on_texts}
+        if hasattr(self, "topic_codes_"):
+            codes = {"names": self.topic_codes_, "sides": self.topic_sides_}
+            state["codes"] = codes | {"unsupported": self.unsupported_codes_}
+        return state
+
+    def _import_reading(self, state: SavedState) -> None:
+        if state.has("fitted_on_texts"):
+            self._fitted_on_texts = state.value("fitted_on_texts", bool)
+        if state.has("codes"):
+            codes, n_topics = state.section("codes"), len(self.topic_word_)
+            names, sides = codes.strings("names", n_topics), codes.strings("sides", n_topics)
+            self._set_codes(names, sides, codes.strings("unsupported"))
+
+
+def _assign(lifts: TopicLifts, passages: CountedPassages, shares: Array) -> AssignedPassages:
+    rows, (start, end) = passages.rows, passages.spans.T
+    topics, probabilities = lifts.assign(passages.counts, rows, shares)
+    return AssignedPassages(rows, start, end, topics, probabilities, np.full(len(rows), np.nan))

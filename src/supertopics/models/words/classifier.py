@@ -1,0 +1,147 @@
+"""A classifier of word counts that reads every word and pair as well, where it has the texts."""
+
+from collections import defaultdict
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy.special import expit, log_softmax, softmax
+
+from supertopics.core.arrays import Array, Counts, StoredCounts, in_memory
+from supertopics.core.corpus import Corpus
+from supertopics.core.labels import Labels
+from supertopics.core.predictions import Predictions
+from supertopics.core.state import SavedState, State
+from supertopics.models.base import Contributions, TopicClassifier
+from supertopics.models.calibration import OutOfFold
+from supertopics.models.running.executor import one_blas_thread
+from supertopics.models.words.base import WordTopicModel
+from supertopics.models.words.families import Families
+from supertopics.models.words.ngram_model import NgramModel, fit_ngram_model
+from supertopics.text.ngrams import count_ngrams, locate_ngrams
+from supertopics.text.tokenizer import JOINER
+
+# Bounds the (rows, labels) arrays that are needed besides the result.
+_ROWS_AT_ONCE = 5000
+SURE = 0.3
+
+
+class WordClassifier(TopicClassifier, WordTopicModel):
+    """`predict` and `predict_proba` take counts, and so go by the vocabulary alone."""
+
+    _ngram_model: NgramModel | None = None
+
+    def contributions(self, corpus: Corpus, output: int) -> Contributions:
+        """The vocabulary's parts, scaled by their weight, and what each word and pair adds."""
+        parts, model = super().contributions(corpus, output), self._reader_of(corpus)
+        if model is None or not corpus.ngrams.by_key.nnz:
+            return parts
+        terms = _spelt(model, corpus, output)
+        spellings = corpus.passages.vectorizer.get_feature_names_out()[parts.words]
+        own = [terms.pop(word.replace(JOINER, " "), (0, 0.0))[1] for word in spellings]
+        return replace(
+            parts,
+            baseline=model.slope * parts.baseline + model.scores.intercepts[output],
+            topics=model.slope * parts.topics,
+            direct=np.append(
+                model.slope * parts.direct + own, [part for _, part in terms.values()]
+            ),
+            other_terms={term: count for term, (count, _) in terms.items()},
+        )
+
+    def infer_from_topics(self, corpus: Corpus) -> Predictions | None:
+        """Where the vocabulary's prediction is the topics' own, it is that."""
+        said = super().infer_from_topics(corpus)
+        if said is None and self._reader_of(corpus) is not None:
+            return self._decided(self._predict(corpus.counts))
+        return said
+
+    def _reads_ngrams(self, corpus: Corpus) -> bool:
+        return corpus.ngrams is not None
+
+    def _reader_of(self, corpus: Corpus) -> NgramModel | None:
+        return self._ngram_model if self._reads_ngrams(corpus) else None
+
+    def _infer_texts(self, counts: Counts, corpus: Corpus) -> tuple[Predictions, Array | float]:
+        said, model = self._infer(counts), self._reader_of(corpus)
+        assert said.output is not None
+        sureness = np.zeros(len(said.output))
+        for start in range(0, len(sureness), _ROWS_AT_ONCE):
+            rows = slice(start, start + _ROWS_AT_ONCE)
+            block = said.take(rows)
+            logits = self._logits(block)
+            if model is not None:
+                ngrams = corpus.ngrams.take(rows)
+                read = ngrams.by_key.getnnz(axis=1) > 0
+                logits[read] = model.logits(ngrams, logits)[read]
+                said.output[rows] = self._chances(logits)
+                said.shares[rows][read] = self._shares_given(counts[rows], block)[read]
+            sureness[rows] = self._sureness(logits)
+        return said, sureness
+
+    def _sureness(self, logits: Array) -> Array:
+        """How far the best label stands above the others. Two labels always cover any text."""
+        lead = logits.max(axis=1) - logits.mean(axis=1)
+        return np.asarray(lead * SURE * (1 - 2 / max(logits.shape[1], 2)))
+
+    def _shares_given(self, counts: Counts, said: Predictions) -> Array:
+        """The shares once every word has had its say on the labels."""
+        return said.shares
+
+    def _chances(self, logits: Array) -> Array:
+        return np.asarray(expit(logits) if self.is_multilabel() else softmax(logits, axis=1))
+
+    def _logits(self, said: Predictions) -> Array:
+        """The inverse of `_chances`."""
+        assert said.output is not None
+        if self.is_multilabel():
+            return self._scores(said)
+        return np.asarray(np.log(np.maximum(said.output, np.finfo(float).tiny)))
+
+    def _learn_ngrams(
+        self, labels: Labels, families: Families, unseen: OutOfFold, seed: int
+    ) -> None:
+        """`labels` and `unseen` go by the rows that `fit` was given."""
+        self._ngram_model = None
+        if self._training is None or self._training[0].texts is None:
+            return
+        corpus, vectorizer = self._training
+
+        def read(rows: Array) -> Any:
+            if corpus.ngrams is not None:
+                return corpus.ngrams.take(rows)
+            return count_ngrams(in_memory(corpus.take(rows).texts), vectorizer.rules())
+
+        stored = isinstance(corpus.counts, StoredCounts)
+        lengths = corpus.counts.lengths if stored else corpus.n_words
+        if not self.is_multilabel():
+            unseen = replace(unseen, logits=log_softmax(unseen.logits, axis=1))
+        with one_blas_thread():
+            self._ngram_model = fit_ngram_model(read, lengths, labels, families, unseen, seed)
+
+    def _export_reading(self) -> State:
+        model = self._ngram_model
+        return super()._export_reading() | {"ngram_model": model and model.export_state()}
+
+    def _import_reading(self, state: SavedState) -> None:
+        super()._import_reading(state)
+        if state.has("ngram_model"):
+            section = state.section("ngram_model")
+            self._ngram_model = NgramModel.from_state(section, len(self.classes_))
+
+
+def _spelt(model: NgramModel, corpus: Corpus, output: int) -> dict[str, tuple[int, float]]:
+    """One text's words and pairs as it spells them, with their counts and what they add.
+
+    A pair of a word and the start or end of its sentence is reckoned to the word.
+    """
+    cleaned, spans, keys = locate_ngrams(corpus.texts[0], corpus.passages.vectorizer.rules())
+    added = dict(zip(*model.contributions(corpus.ngrams, output), strict=True))
+    places: dict[str, set[int]] = {}
+    parts: dict[str, float] = defaultdict(float)
+    for (start, end), column in zip(spans, model.tfidf.columns(keys), strict=True):
+        if column >= 0:
+            term = cleaned[start:end].lower()
+            places.setdefault(term, set()).add(start)
+            parts[term] += added.pop(column, 0.0)
+    return {term: (len(starts), float(parts[term])) for term, starts in places.items()}
