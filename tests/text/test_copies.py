@@ -55,6 +55,28 @@ def test_a_short_retweet_is_a_copy():
     assert numbered(["my parcel never came", "RT @ann: My parcel never came!", "no"]) == [0, 0, 1]
 
 
+@pytest.mark.parametrize(
+    "copy",
+    [
+        lambda text, name: f"Hi {name}, {text} thanks {name} #{name}",
+        lambda text, name: f"so true {name} RT @{name}: {text}",
+        lambda text, name: f"For {name} to see\n---- Forwarded message ----\n{text}",
+    ],
+)
+def test_a_short_text_is_known_in_a_greeting_or_under_a_comment(copy):
+    texts = [text[:-1] for text in prose(40, words=6, sentences=1)]
+    copies = [
+        copy(text, WORDS[3 * i + n].title()) for i, text in enumerate(texts) for n in range(3)
+    ]
+    assert numbered(copies) == np.repeat(range(40), 3).tolist()
+
+
+def test_a_small_vocabulary_makes_no_copies():
+    picks = np.random.default_rng(0).choice(WORDS[:10], (500, 8, 2))
+    texts = [" and ".join(f"the {a} with {b}" for a, b in row) for row in picks]
+    assert not find_copies(texts).n_near_copies
+
+
 def test_a_long_shared_footer_makes_no_copies():
     footer = prose(1, words=20, sentences=4, seed=1)[0]
     assert numbered([f"{text}\n{footer}" for text in prose(100, words=6, sentences=1)]) == [

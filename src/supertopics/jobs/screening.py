@@ -12,7 +12,13 @@ from supertopics.core.splits import row_identities
 from supertopics.core.terminal import counted, listed
 from supertopics.models.base import NO_LABELS
 from supertopics.text import find_giveaways, placeholder_rows
-from supertopics.text.copies import Signatures, merge_signatures, rules_for_copies, sign_texts
+from supertopics.text.copies import (
+    CopyRules,
+    Signatures,
+    merge_signatures,
+    rules_for_copies,
+    sign_texts,
+)
 from supertopics.text.rules import TextRules
 
 # Enough to see a footer that so many texts share that it would make them look like copies.
@@ -56,7 +62,7 @@ def warn_of_giveaways(corpus: Corpus, trains: Array, rules: TextRules) -> None:
             warn(warning)
 
 
-def _screen_block(texts: list[str], rules: TextRules) -> tuple[Signatures, Array]:
+def _screen_block(texts: list[str], rules: CopyRules) -> tuple[Signatures, Array]:
     return sign_texts(texts, rules), placeholder_rows(texts)
 
 

@@ -11,6 +11,7 @@ from supertopics.core.predictions import Predictions
 from supertopics.core.splits import Split
 from supertopics.core.state import SavedState, State
 from supertopics.evaluation.drift import Errors, Tested
+from supertopics.evaluation.units import independent_units
 from supertopics.models.base import TopicModel
 from supertopics.text.word_spread import WordSpread
 
@@ -54,8 +55,7 @@ class Reference:
         predicted = np.atleast_1d(said.output[corpus.has_text].mean(axis=0, dtype=float))
         if not (rows := split.held_out).any():
             return cls(spread, predicted, None)
-        keys = (corpus.groups, corpus.copies, corpus.positions)
-        units = next(key for key in keys if key is not None)[rows]
+        units = independent_units(corpus.take(rows)).codes
         tested = Tested.of(
             corpus.target.take(rows), output_labels(estimator), said.take(rows), units
         )

@@ -1,10 +1,11 @@
 """Which texts are copies of one another: repeats, forwards, retweets, and filled-in templates.
 
-Texts are compared by the share of their four-word runs that they have in common (Jaccard), as
+Texts are compared by the share of their runs of words that they have in common (Jaccard), as
 estimated by MinHash, and only those that meet in a band of their signatures are compared at all
 (Broder 1997; locality-sensitive hashing). Signing is per block of rows, so it can run anywhere.
 """
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
@@ -18,8 +19,8 @@ from scipy.sparse.csgraph import connected_components
 from supertopics.core import progress
 from supertopics.core.arrays import Array
 from supertopics.text.fingerprints import text_fingerprints
-from supertopics.text.rules import TextRules
-from supertopics.text.shingles import Shingles, shingle
+from supertopics.text.rules import TextRules, sample_texts
+from supertopics.text.shingles import Shingles, common_pairs, shingle
 from supertopics.text.streams import batches
 from supertopics.text.tokenizer import Tokenizer
 
@@ -31,16 +32,25 @@ _BAND, _BAND_STEP = 3, 2
 # boilerplate differ. From there the share needed falls with length: "what is the routing number
 # for my Chase account" resembles the same question about another bank, and isn't its copy.
 _FEWEST_WORDS = 4
-# A share of 0.4 is what remains when one word in eight is changed.
-_LENGTHS, _SHARES_NEEDED = (12, 24), (0.7, 0.4)
-# In a text of this many words, a number is a blank that was filled in.
-_FORM_WORDS = 10
+# A share of 0.4 is what remains when about one word in five is changed.
+_LENGTHS, _SHARES_NEEDED = (12, 20), (0.65, 0.4)
+# What is passed on under a comment of up to so many characters is known by itself.
+_LONGEST_COMMENT = 120
+_PASSED_ON = re.compile(r"RT @|[Ff]orwarded [Mm]essage")
 # A cluster this large may be a chain of texts that each resemble only the next. If its members
 # aren't alike on average, it is searched again with these higher bars.
 _LONG_CHAIN, _LEAST_MEAN_SHARE = 10, 0.3
 _HIGHER_BARS = (0.6, 0.8, 1.0)
 # With fewer clusters there is nothing to split, as where all texts fill in three templates.
 _FEWEST_CLUSTERS = 20
+
+
+@dataclass(frozen=True)
+class CopyRules:
+    """What many texts of a corpus share, and so makes no two of them copies."""
+
+    reading: TextRules
+    common_pairs: Array
 
 
 @dataclass(frozen=True)
@@ -92,12 +102,14 @@ def find_copies(texts: Sequence[str]) -> Copies:
     return merge_signatures([sign_texts(texts, rules_for_copies(texts))])
 
 
-def rules_for_copies(texts: Sequence[str]) -> TextRules:
-    """Rules from some or all of the texts, so that a long shared footer makes no two copies."""
-    return TextRules.with_boilerplate_of(texts, Tokenizer(["en"]))
+def rules_for_copies(texts: Sequence[str]) -> CopyRules:
+    """From some or all of the raw texts. The language is no matter here."""
+    sample = sample_texts(texts)
+    reading = TextRules.with_boilerplate_of(sample, Tokenizer(["en"]))
+    return CopyRules(reading, common_pairs([_original(text, reading) for text in sample]))
 
 
-def sign_texts(texts: Sequence[str], rules: TextRules) -> Signatures:
+def sign_texts(texts: Sequence[str], rules: CopyRules) -> Signatures:
     """The signatures of a block of raw texts, which don't depend on the other rows."""
     blocks = [_sign([], rules)]
     with progress.task("Looking for copies", len(texts)) as advance:
@@ -125,12 +137,20 @@ def merge_signatures(blocks: Iterable[Signatures]) -> Copies:
     return Copies(signed.exact if too_few else clusters, n_near_copies, len(mixed), too_few)
 
 
-def _sign(texts: Sequence[str], rules: TextRules) -> Signatures:
-    runs = shingle([rules.clean(text) for text in texts], long_text=_FORM_WORDS)
+def _sign(texts: Sequence[str], rules: CopyRules) -> Signatures:
+    runs = shingle([_original(text, rules.reading) for text in texts], rules.common_pairs)
     totals = np.concatenate([np.zeros(1, np.uint64), np.cumsum(runs.hashes)])
     own_words = np.diff(totals[runs.starts])
     n_words = runs.n_words.astype(np.int32)
     return Signatures(text_fingerprints(texts), own_words, n_words, _min_hashes(runs))
+
+
+def _original(text: str, reading: TextRules) -> str:
+    """The cleaned text or, if it passes another on with a short comment, that one."""
+    masked = reading.mask(text)
+    if found := _PASSED_ON.search(text, 0, _LONGEST_COMMENT):
+        return reading.mend(masked[found.end() :]) or reading.mend(masked)
+    return reading.mend(masked)
 
 
 def _min_hashes(runs: Shingles) -> Array:

@@ -48,7 +48,7 @@ class TextRules:
     @classmethod
     def with_boilerplate_of(cls, texts: Sequence[str], tokenizer: Tokenizer) -> Self:
         """Rules that set aside what `texts` repeat."""
-        sample = [mask_handles(mask_markup(text)) for text in _sample(texts)]
+        sample = [mask_handles(mask_markup(text)) for text in sample_texts(texts)]
         return cls(tokenizer, find_boilerplate(sample, tokenizer))
 
     def mask(self, text: str) -> str:
@@ -93,7 +93,7 @@ class TextRules:
         return cls(Tokenizer(languages), boilerplate, version)
 
 
-def _sample(texts: Sequence[str]) -> list[str]:
+def sample_texts(texts: Sequence[str]) -> list[str]:
     """Distinct texts, chosen by hash so that the order of the rows doesn't matter."""
     hashed = {zlib.crc32(text.encode(errors="ignore")): text for text in texts if text}
     sample, size = [], 0
