@@ -11,10 +11,11 @@ from tests.planted import tickets
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and limits")
 PREAMBLE = (
     "import os, resource, signal, supertopics.cli as cli, supertopics.jobs.results as results\n"
+    "from supertopics.jobs import outputs\n"
 )
 MISHAPS = {
     "killed while writing": (
-        "results.render_report = lambda *_: os.kill(os.getpid(), signal.SIGKILL)",
+        "outputs.render_report = lambda *_: os.kill(os.getpid(), signal.SIGKILL)",
         -signal.SIGKILL,
         "Writing",
     ),
@@ -31,7 +32,7 @@ MISHAPS = {
     ),
     "Ctrl-C while writing": (
         "signal.signal(signal.SIGINT, signal.default_int_handler)\n"
-        "results.render_report = lambda *_: signal.raise_signal(signal.SIGINT)",
+        "outputs.render_report = lambda *_: signal.raise_signal(signal.SIGINT)",
         130,
         "Interrupted",
     ),

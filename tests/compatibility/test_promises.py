@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import supertopics as st
-from supertopics.jobs.folder import redraw_report
+from supertopics.jobs.saved_run import redraw_report
 from tests.compatibility import freeze
 
 

@@ -7,7 +7,7 @@ from sklearn import config_context
 from sklearn.metrics import f1_score, r2_score
 
 import supertopics as st
-from supertopics.jobs.folder import redraw_report
+from supertopics.jobs.saved_run import redraw_report
 from supertopics.models.neural import pytorch
 from tests.planted import THEMES, planted_counts, tagged_tickets, tickets
 
@@ -45,13 +45,13 @@ def test_labels_from_a_table_to_files_and_back(tmp_path):
     folder = result.save(tmp_path / "out")
     assert {file.name for file in folder.iterdir()} == {
         "model.zip", "report.html", "documents.csv", "topics.csv", "effects.csv", "metrics.json",
-        "report_data.json",
+        "report_data.json", "drivers.csv", "gaps.csv", "suspects.csv", "fit_data.zip",
     }  # fmt: skip
-    assert json.loads((folder / "metrics.json").read_text(encoding="utf-8")) == metrics
+    assert json.loads((folder / "metrics.json").read_text(encoding="utf-8")) == result.metrics
     assert "My own name" in (folder / "report.html").read_text(encoding="utf-8")
     again = st.load(folder).predict_table(TICKETS["text"])
     expected = result.documents.drop(columns=["id", "split", "target"])
-    pd.testing.assert_frame_equal(again.drop(columns="theme_My own name"), expected)
+    pd.testing.assert_frame_equal(again, expected)
     assert "accuracy" in result._repr_html_().lower()
 
 

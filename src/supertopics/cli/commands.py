@@ -35,7 +35,8 @@ def _supertopics(
 def fit(data: o.Data, out: o.OutFolder, **options: Any) -> None:
     """Find themes, test them on held-out rows, and write the model, tables and report."""
     from supertopics.jobs.analyze import analyze
-    from supertopics.jobs.folder import EMBEDDINGS, FIT_FILES, check_folder, checkpoints_in
+    from supertopics.jobs.checkpoints import checkpoints_in
+    from supertopics.jobs.folder import EMBEDDINGS, FIT_FILES, check_folder
 
     folder = check_folder(out, FIT_FILES, data)
     with console.reporting(), checkpoints_in(folder, data, options) as checkpoint_dir:
@@ -84,15 +85,18 @@ def explain(
 
     with console.reporting():
         explanation = load_text_model(model).explain(text, label)
-    results.show_explanation(explanation)
+    console.show(str(explanation))
 
 
 @app.command()
-def report(folder: o.FitFolder) -> None:
-    """Draw report.html again, with any names that you edited in topics.csv."""
-    from supertopics.jobs.folder import redraw_report
+@o.with_flags
+def report(folder: o.FitFolder, **options: Any) -> None:
+    """Apply the names, themes and deleted rows of topics.csv to the report, tables and model."""
+    from supertopics.jobs.saved_run import redraw_report
 
-    console.show(f"Report: {redraw_report(folder)}")
+    with console.reporting():
+        page = redraw_report(folder, Settings.of(**options).reading)
+    console.show(f"Report: {page}")
 
 
 @app.command()

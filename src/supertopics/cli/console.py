@@ -9,11 +9,10 @@ from typing import Any
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
-from rich.table import Table
-from rich.text import Text
 
 from supertopics.core import progress
 from supertopics.core.errors import SupertopicsWarning
+from supertopics.core.printing import plain_table, rich_table
 from supertopics.core.terminal import printable
 
 
@@ -35,20 +34,10 @@ def show_table(
     header: Sequence[str], rows: Iterable[Sequence[str]], *, right: Sequence[int]
 ) -> None:
     """The columns at `right` hold numbers."""
-    table = Table(box=None, pad_edge=False, header_style="bold")
-    for column, title in enumerate(header):
-        numeric = column in right
-        table.add_column(
-            Text(printable(title)), justify="right" if numeric else "left", no_wrap=numeric
-        )
-    for row in rows:
-        table.add_row(*(Text(printable(cell)) for cell in row))
     if sys.stdout.isatty():
-        Console().print(table)
-        return
-    lines = io.StringIO()
-    Console(file=lines, width=200, force_terminal=False).print(table)
-    show("\n".join(line.rstrip() for line in lines.getvalue().splitlines()))
+        Console().print(rich_table(header, rows, right))
+    else:
+        show(plain_table(header, rows, right))
 
 
 class _Bars:

@@ -38,6 +38,8 @@ def read_columns(table: Any, keys: Mapping[str, Sequence[str | int]], settings: 
         group=group,
         time=time,
         controls=keys["control"],
+        segments=keys["segment"],
+        parents=keys["parent"],
         options=settings.reading,
         default_target=True,
     )

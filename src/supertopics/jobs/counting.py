@@ -9,7 +9,7 @@ from supertopics.core.arrays import Array
 from supertopics.core.corpus import Corpus
 from supertopics.jobs.settings import WordOptions
 from supertopics.text import Vectorizer
-from supertopics.text.ngrams import Ngrams, count_ngrams
+from supertopics.text.ngrams import Ngrams
 
 
 def count_words(
@@ -23,9 +23,8 @@ def count_words(
         counts = corpus.texts.fit_and_count(vectorizer, trains, sample[trains[sample]])
         return vectorizer, replace(corpus, counts=counts)
     own, others = np.flatnonzero(trains), np.flatnonzero(~trains)
-    texts = [corpus.texts[row] for row in own]
     parts = [
-        (vectorizer.fit_transform(texts), None, count_ngrams(texts, vectorizer.rules())),
+        vectorizer.fit_with_ngrams([corpus.texts[row] for row in own]),
         vectorizer.count_with_ngrams([corpus.texts[row] for row in others]),
     ]
     order = np.argsort(np.concatenate([own, others]))

@@ -1,18 +1,25 @@
 """The table of documents.csv, held in memory or made in batches when it is wanted."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Generator
+from collections import defaultdict
+from collections.abc import Generator, Iterator
 from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from supertopics.core.arrays import Array
 from supertopics.core.corpus import Corpus
 from supertopics.core.splits import Split
+from supertopics.core.themes import Themes
 from supertopics.jobs.holdout import split_column
+from supertopics.models.columns import THEMES, share_columns, theme_columns
 from supertopics.models.text_model import TextModel
 from supertopics.tables import write_table, write_table_batches
+from supertopics.tables.cells import unescape_formula
+
+_ROWS_AT_ONCE = 20_000
 
 
 class DocumentBatches(ABC):
@@ -21,6 +28,10 @@ class DocumentBatches(ABC):
     @abstractmethod
     def tables(self, model: TextModel) -> Generator[pd.DataFrame, None, None]:
         """In input order."""
+
+    @abstractmethod
+    def mentions(self) -> Array:
+        """(rows, topics) bool, once `tables` has been gone through."""
 
 
 class DocumentsField:
@@ -59,3 +70,35 @@ def with_split_and_target(table: pd.DataFrame, corpus: Corpus, split: Split) -> 
     table.insert(place, "target", corpus.target and corpus.target.values)
     table.insert(place, "split", split_column(corpus, split))
     return table
+
+
+def rethemed(table: pd.DataFrame, before: Themes, after: Themes, mentions: Array) -> pd.DataFrame:
+    """Rows of documents.csv, in any order, with the theme columns of `after`."""
+    shares = table[[f"topic_{topic}" for topic in range(len(after))]].to_numpy()
+    columns = theme_columns(after, shares, mentions[table["row"].to_numpy() - 1])
+    place = table.columns.get_loc(THEMES) if THEMES in table else len(table.columns)
+    stale = [*share_columns(before), *columns]
+    left, right = (
+        part.drop(columns=stale, errors="ignore")
+        for part in (table.iloc[:, :place], table.iloc[:, place:])
+    )
+    return pd.concat([left, pd.DataFrame(columns).set_axis(table.index), right], axis=1)
+
+
+def rewrite_documents(
+    path: Path, staging: Path, before: Themes, after: Themes, mentions: Array
+) -> None:
+    """Write a saved documents.csv into `staging` with new theme columns, a batch at a time."""
+
+    def tables() -> Iterator[pd.DataFrame]:
+        header = pd.read_csv(path, nrows=0).columns
+        numbers = {n: float for n in header if n.startswith(("topic_", "probability_"))}
+        kinds = defaultdict(lambda: str, numbers | {"row": int})
+        options = {"na_filter": False, "float_precision": "round_trip"}
+        with pd.read_csv(path, dtype=kinds, chunksize=_ROWS_AT_ONCE, **options) as batches:
+            for table in batches:
+                texts = [name for name in header if kinds[name] is str]
+                table[texts] = table[texts].map(unescape_formula)
+                yield rethemed(table, before, after, mentions)
+
+    write_table_batches(tables(), staging / path.name)

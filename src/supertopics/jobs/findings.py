@@ -1,17 +1,21 @@
-"""From a kept fit to the tables, the metrics and the report's data. Nothing here trains a model."""
+"""From a kept fit to the tables, the metrics and the report's data. No topic model is trained."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from supertopics.core import progress
+from supertopics.core.corpus import Corpus
 from supertopics.evaluation.assessment import Evidence, assess
 from supertopics.jobs.documents import with_split_and_target
 from supertopics.jobs.fit import Fit
-from supertopics.jobs.results import Analysis
-from supertopics.jobs.topics import fitted_topics, with_themes
+from supertopics.jobs.results import Analysis, Kept
+from supertopics.jobs.topics import fitted_topics, with_names, with_topic_names
+from supertopics.models.columns import identifying_columns
 from supertopics.report import build_report_data
 
 
@@ -20,33 +24,50 @@ def evaluate(fit: Fit, warnings: Sequence[str] = (), source: Path | None = None)
 
     `source` is the input's path, which saving must not replace.
     """
-    model, scored, whole = fit.model, fit.scored, fit.whole
-    about = fit.about if whole is None else whole.describe(fit.about)
+    scored, whole, themes = fit.scored, fit.whole, fit.model.themes()
     with progress.task("Evaluating"):
-        evidence = assess(scored, fit.summary)
-        if whole is not None and whole.measures.get("label_shares"):
-            evidence.metrics["label_shares"] = whole.measures["label_shares"]
+        evidence = assess(scored, fit.summary, themes)
         cautions = list(dict.fromkeys(warnings))
-        about = about | {"notes": [*about["notes"], *cautions], "cautions": cautions}
+        about = fit.about | {"notes": [*fit.about["notes"], *cautions], "cautions": cautions}
+        if whole is not None:
+            about = whole.describe(about)
+            evidence.metrics["label_shares"] = whole.measures.get("label_shares")
         report_data = build_report_data(
             scored,
             evidence,
-            themes=model.themes(),
+            themes=themes,
             quotes=fit.quotes,
-            annotate=model.vectorizer.annotate,
+            annotate=fit.model.vectorizer.annotate,
             about=about,
+            examples=fit.examples,
         )
-    metrics = _metrics(fit, evidence, about)
-    if whole is None:
-        table = model.table_of(scored.corpus, fit.predictions)
-        documents: Any = with_split_and_target(table, scored.corpus, scored.split)
-    else:
-        documents, metrics = whole.documents, whole.with_its_scores(metrics)
-    topics = with_themes(
-        fitted_topics(fit.summary, fit.examples, scored.corpus.parents), model.themes()
+    model = fit.model.with_record(replace(fit.model.record(), wave=evidence.wave))
+    metrics, batches = _metrics(fit, evidence, about), None if whole is None else whole.documents
+    topics = fitted_topics(fit.summary, evidence, fit.examples, scored.corpus.parents)
+    return Analysis(
+        model=model,
+        topics=with_names(topics, themes),
+        documents=batches or _documents(fit),
+        effects=with_topic_names(evidence.effects, themes),
+        metrics=metrics if whole is None else whole.with_its_scores(metrics),
+        summary=fit.summary,
+        drivers=evidence.drivers.table,
+        gaps=evidence.gaps.table,
+        suspects=_suspects(evidence.suspects, scored.corpus),
+        _kept=Kept(themes, report_data, evidence.theme_data, topics, batches, source),
     )
-    tables = topics, documents, evidence.effects
-    return Analysis(model, *tables, metrics, fit.summary, report_data, source)
+
+
+def _documents(fit: Fit) -> pd.DataFrame:
+    table = fit.model.table_of(fit.scored.corpus, fit.predictions)
+    return with_split_and_target(table, fit.scored.corpus, fit.scored.split)
+
+
+def _suspects(found: pd.DataFrame, corpus: Corpus) -> pd.DataFrame:
+    rows = found["position"].to_numpy(dtype=int)
+    known = pd.DataFrame(identifying_columns(corpus, rows))
+    table = pd.concat([known, found.drop(columns="position").reset_index(drop=True)], axis=1)
+    return table if corpus.index is None else table.set_axis(corpus.index[rows])
 
 
 def _metrics(fit: Fit, evidence: Evidence, about: dict[str, Any]) -> dict[str, Any]:

@@ -27,6 +27,9 @@ from supertopics.models.text_model import TextModel
 from supertopics.text import Vectorizer
 from supertopics.text.names import describe_topics
 
+# They say what cells mean. How a file was saved is detected afresh.
+_REMEMBERED = ("text_files", "label_separator", "missing", "fill_blanks")
+
 
 @dataclass(frozen=True)
 class Fit:
@@ -126,10 +129,8 @@ def _name_topics(
 
 
 def _remembered_reading(corpus: Corpus, settings: Settings) -> dict[str, Any]:
-    reading = {
-        "header": None if corpus.has_header else 0,
-        "text_files": settings.reading.text_files,
-    }
+    reading = {name: getattr(settings.reading, name) for name in _REMEMBERED}
+    reading["header"] = None if corpus.has_header else 0
     return {name: value for name, value in reading.items() if value is not None}
 
 

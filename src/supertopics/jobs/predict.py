@@ -4,16 +4,24 @@ import os
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from supertopics.core import progress
+from supertopics.core.corpus import Corpus
 from supertopics.core.errors import InputError
+from supertopics.core.options import ReadOptions, spell
 from supertopics.jobs.settings import Settings
 from supertopics.models.coverage import Coverage
 from supertopics.models.storage import load
 from supertopics.models.text_model import TextModel
-from supertopics.tables import check_writable, read_corpus_batches, write_table_batches
+from supertopics.tables import (
+    TargetCells,
+    check_writable,
+    read_corpus_batches,
+    write_table_batches,
+)
 
 
 def load_text_model(path: str | os.PathLike[str]) -> TextModel:
@@ -34,28 +42,12 @@ def predict_file(
     paths = [Path(name).expanduser() for name in (data, out) if name != "-"]
     if len(paths) == 2 and all(path.exists() for path in paths) and paths[0].samefile(paths[1]):
         raise InputError(f"--out {out} is the input, which would be lost. Choose another file.")
-    text, id, options = settings.text, settings.id, settings.reading
-    if not text:
-        remembered = {
-            k: v for k, v in model.record().reading.items() if getattr(options, k) is None
-        }
-        options = replace(options, **remembered)
-        if "header" in remembered:
-            progress.say("As in the fit, the first line is taken as data. If not, give --header 1.")
-    coverage, n_rows = Coverage(), 0
-    notes: list[str] = []
+    coverage, n_rows, notes = Coverage(), 0, list[str]()
 
     def tables(advance: progress.Advance) -> Iterator[pd.DataFrame]:
         nonlocal n_rows, notes
-        for corpus in read_corpus_batches(
-            data,
-            text=text or model.text_columns,
-            id=id or model.id_column,
-            options=options,
-            id_optional=id is None,
-        ):
-            rows = model.read(replace(corpus, positions=corpus.positions + n_rows), coverage)
-            n_rows, notes = n_rows + len(rows), corpus.notes
+        for rows in read_new_rows(model, data, settings, coverage):
+            n_rows, notes = n_rows + len(rows), rows.notes
             yield model.passages_of(rows) if passages else model.table_of(rows, model.infer(rows))
             advance(len(rows))
 
@@ -65,3 +57,33 @@ def predict_file(
         progress.say("\n".join(notes))
     coverage.warn_if_poor()
     return n_rows
+
+
+def read_new_rows(
+    model: TextModel,
+    data: Any,
+    settings: Settings,
+    coverage: Coverage,
+    target: TargetCells | None = None,
+) -> Iterator[Corpus]:
+    """Batches that are ready for the model's estimator. The last has all the notes."""
+    options, n_rows = remembered_reading(model, settings), 0
+    if options.header != settings.reading.header:
+        again = spell("header", 1)
+        progress.say(f"As in the fit, the first line is taken as data. If not, give {again}.")
+    for corpus in read_corpus_batches(
+        data,
+        text=settings.text or model.text_columns,
+        id=settings.id or model.id_column,
+        options=options,
+        id_optional=settings.id is None,
+        target=target,
+    ):
+        yield model.read(replace(corpus, positions=corpus.positions + n_rows), coverage)
+        n_rows += len(corpus)
+
+
+def remembered_reading(model: TextModel, settings: Settings) -> ReadOptions:
+    """The fit's options fill the gaps in those given, unless other text columns are named."""
+    options, remembered = settings.reading, {} if settings.text else model.record().reading
+    return replace(options, **{k: v for k, v in remembered.items() if getattr(options, k) is None})

@@ -18,7 +18,7 @@ from supertopics.jobs.columns import column_keys, read_columns
 from supertopics.jobs.remote.survey import find_folder, take_survey
 from supertopics.jobs.settings import Settings
 from supertopics.models.running.cluster import open_cluster
-from supertopics.tables import corpus_from_values
+from supertopics.tables import as_pandas, corpus_from_values
 
 
 @contextmanager
@@ -35,6 +35,7 @@ def open_corpus(data: Any, settings: Settings) -> Iterator[Corpus]:
 
 def read_data(data: Any, settings: Settings) -> Corpus:
     """From a path, a table, texts, or counts with a vocabulary."""
+    data = as_pandas(data)
     if (counts := _ready_counts(data, settings)) is not None:
         corpus = _from_values([""] * counts.shape[0], settings)
         has_text = counts.getnnz(axis=1) > 0
@@ -44,14 +45,21 @@ def read_data(data: Any, settings: Settings) -> Corpus:
 
 def _from_values(texts: Any, settings: Settings) -> Corpus:
     values = {name: getattr(settings, name) for name in ("target", "id", "group", "time")}
-    for option, value in values.items():
+    named = values | {name: getattr(settings, name) for name in ("control", "segment", "parent")}
+    for option, value in named.items():
         if isinstance(value, str | int):
             raise InputError(
                 f"{option}={value!r} names a column, but the data is not a table. "
                 "Give one value per text instead."
             )
     return corpus_from_values(
-        texts, **values, controls=settings.control, task=settings.task, options=settings.reading
+        texts,
+        **values,
+        controls=settings.control,
+        segments=settings.segment,
+        parents=settings.parent,
+        task=settings.task,
+        options=settings.reading,
     )
 
 
@@ -66,7 +74,7 @@ def _is_table(data: Any) -> bool:
         return True
     if not hasattr(data, "__len__") or isinstance(data, dict | bytes) or hasattr(data, "columns"):
         raise InputError(
-            "The data must be a path, a pandas DataFrame, a list of texts, or counts; "
+            "The data must be a path, a data frame, a list of texts, or counts; "
             f"got a {type(data).__name__}."
         )
     return isinstance(data, list | tuple) and any(isinstance(row, dict) for row in data[:1])

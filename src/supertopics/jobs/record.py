@@ -103,6 +103,7 @@ def describe(
         "id": corpus.id_column,
         "group": column(settings.group),
         "time": column(settings.time),
+        "segment": [] if corpus.segments is None else [str(name) for name in corpus.segments],
         "control": [] if corpus.controls is None else [str(name) for name in corpus.controls],
         "topics": len(estimator.topic_word_),
         "holdout": float(settings.holdout),

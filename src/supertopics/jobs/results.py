@@ -1,21 +1,60 @@
 """The result of an analysis."""
 
 import os
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from supertopics.core import progress
+from supertopics.core.arrays import Array
 from supertopics.core.internal import internal
+from supertopics.core.printing import plain_table
 from supertopics.core.summary import TopicSummary
+from supertopics.core.terminal import printable
+from supertopics.core.themes import Themes
+from supertopics.evaluation.theme_data import ThemeData
 from supertopics.jobs import folder as files
-from supertopics.jobs.documents import DocumentsField, held_documents, write_documents
-from supertopics.models.storage import MODEL_FILE, save
+from supertopics.jobs.documents import (
+    DocumentBatches,
+    DocumentsField,
+    held_documents,
+    rethemed,
+    write_documents,
+)
+from supertopics.jobs.editing import edited_by_mapping, edited_by_table
+from supertopics.jobs.fit_data import FitData
+from supertopics.jobs.outputs import ThemedOutputs
+from supertopics.jobs.saved_run import keep_edited_topics
+from supertopics.jobs.topics import with_names, with_topic_names
 from supertopics.models.text_model import TextModel
-from supertopics.report import finding, render_report, render_summary
-from supertopics.tables import replacing_files, write_table
+from supertopics.report import finding, ranking_table, render_summary
+from supertopics.tables import read_table, replacing_files, write_table
+
+
+@dataclass(frozen=True)
+class Kept:
+    """What an analysis needs besides its public tables, to be saved or to have its themes edited.
+
+    Attributes
+    ----------
+    themes : those that the tables were made with
+    all_topics : topics.csv with the rows of dropped topics too
+    batches : the whole corpus, where `theme_data` has only a sample
+    source : the input's path, which saving must not replace
+    """
+
+    themes: Themes
+    report_data: dict[str, Any]
+    theme_data: ThemeData
+    all_topics: pd.DataFrame
+    batches: DocumentBatches | None
+    source: Path | None
+
+    def mentions(self) -> Array:
+        return self.theme_data.mentions if self.batches is None else self.batches.mentions()
 
 
 @dataclass(repr=False, eq=False)
@@ -25,8 +64,8 @@ class Analysis:
     Attributes
     ----------
     model : the model that was evaluated, ready for raw texts
-    topics, documents, effects : the tables of topics.csv, documents.csv and effects.csv. Names
-        edited in `topics` are used by `save`
+    topics, documents, effects, drivers, gaps, suspects : the tables of the files of those names.
+        `save` applies edits of `topics` as the command `report` applies those of topics.csv
     metrics : the content of metrics.json
     summary : the topics as plain arrays, for `supertopics.plots`
     """
@@ -37,36 +76,74 @@ class Analysis:
     effects: pd.DataFrame
     metrics: dict[str, Any]
     summary: TopicSummary
-    _report_data: dict[str, Any] = field(repr=False)
-    # The input's path, which `save` must not replace.
-    _source: Path | None = None
+    drivers: pd.DataFrame
+    gaps: pd.DataFrame
+    suspects: pd.DataFrame
+    _kept: Kept = field(repr=False)
+
+    def with_themes(self, themes: Mapping[int, str | None]) -> "Analysis":
+        """A new analysis in which some topics are merged or left out, without training.
+
+        `themes` maps topic numbers to themes: `{3: "Waiting", 7: "Waiting", 12: None}` reports two
+        topics as one and leaves a third out. "" undoes either. Predictions don't change.
+        """
+        edited = edited_by_mapping(self._edited_themes(), themes)
+        return self._regrouped(edited, self._kept.all_topics)
 
     def save(self, folder: str | os.PathLike[str]) -> Path:
         """Write the model, the report and the tables into `folder`, all or none, and return it."""
-        place = files.check_folder(folder, files.FIT_FILES, self._source)
-        for topic, name in zip(self.topics["topic"], self.topics["name"], strict=True):
-            automatic = self._report_data["topics"][topic]["name"]
-            if isinstance(name, str) and name.strip() and name != automatic:
-                self.model.topic_names[topic] = name
+        place = files.check_folder(folder, files.FIT_FILES, self._kept.source)
+        if (themes := self._edited_themes()) != self._kept.themes:
+            self.model.topic_names = themes.names
+            vars(self).update(vars(self._regrouped(themes, self.topics)))
         with progress.task("Writing"), replacing_files(place) as staging:
-            files.keep_edited_names(place, staging, self.model.topic_names)
-            save(self.model, staging / MODEL_FILE)
+            keep_edited_topics(place, staging, themes)
             write_documents(held_documents(self), self.model, staging / files.DOCUMENTS)
             write_table(self.topics, staging / files.TOPICS)
             write_table(self.effects, staging / files.EFFECTS)
-            files.write_json(staging / files.METRICS, self.metrics)
-            files.write_json(staging / files.REPORT_DATA, self._report_data, indent=None)
-            page = render_report(self._report_data, self.model.topic_names)
-            files.write_text(staging / files.REPORT, page)
+            write_table(self.suspects, staging / files.SUSPECTS)
+            FitData(self._kept.theme_data, self._kept.mentions()).write(staging / files.FIT_DATA)
+            self.outputs().write(staging)
         return place
 
     @internal
-    def finding(self) -> list[str]:
-        """The report's opening sentences."""
-        return finding(self._report_data)
+    def outputs(self) -> ThemedOutputs:
+        data = self._kept.report_data
+        return ThemedOutputs(data, self.model, self.metrics, self.drivers, self.gaps)
+
+    def _edited_themes(self) -> Themes:
+        """With the edits in `topics`, and else those in the model's names."""
+        drawn = self._kept.themes
+        edited = edited_by_table(drawn, read_table(self.topics))
+        names = zip(drawn.names, edited.names, self.model.themes().names, strict=True)
+        return edited.renamed([own if new == old else new for old, new, own in names])
+
+    def _regrouped(self, themes: Themes, topics: pd.DataFrame) -> "Analysis":
+        kept, documents = self._kept, held_documents(self)
+        outputs = self.outputs().regrouped(themes, kept.theme_data)
+        if not isinstance(documents, DocumentBatches):
+            documents = rethemed(documents, kept.themes, themes, kept.mentions())
+        assert outputs.model is not None and outputs.metrics is not None
+        return Analysis(
+            model=outputs.model,
+            topics=with_names(topics, themes),
+            documents=documents,
+            effects=with_topic_names(self.effects, themes),
+            metrics=outputs.metrics,
+            summary=self.summary,
+            drivers=outputs.drivers,
+            gaps=outputs.gaps,
+            suspects=self.suspects,
+            _kept=replace(kept, themes=themes, report_data=outputs.report_data),
+        )
 
     def _repr_html_(self) -> str:
-        return render_summary(self._report_data)
+        return render_summary(self._kept.report_data)
+
+    def __str__(self) -> str:
+        ranking = ranking_table(self._kept.report_data)
+        parts = ["\n".join(finding(self._kept.report_data)), plain_table(*ranking[:3]), ranking[3]]
+        return printable("\n\n".join(part for part in parts if part))
 
     def __repr__(self) -> str:
         size = f"{self.metrics['read']['rows']:,} documents, {len(self.topics)} topics"

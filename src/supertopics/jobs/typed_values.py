@@ -27,7 +27,7 @@ def frequency(flag: str, typed: str) -> float:
 
 def stop_words(flag: str, typed: str) -> list[str] | str | None:
     special = {"auto": "auto", "none": None}
-    return special[typed] if typed in special else _words_in(Path(typed))
+    return special[typed.lower()] if typed.lower() in special else _words_in(Path(typed))
 
 
 def files_or_words(flag: str, typed: list[str]) -> list[str]:

@@ -15,14 +15,14 @@ from supertopics.models.base import TopicClassifier, TopicModel
 from supertopics.models.fit_record import FitRecord
 from supertopics.models.predictions import predicted_values
 
-THEMES, THEME_SHARE, NOVELTY = "themes", "theme_", "novelty"
+THEMES, NOVELTY = "themes", "novelty"
 
 
 def documents_table(
     estimator: TopicModel, record: FitRecord, corpus: Corpus, said: Predictions
 ) -> pd.DataFrame:
     """The columns of documents.csv, less `split` and `target`."""
-    leading = _identifying_columns(corpus, np.arange(len(corpus)))
+    leading = identifying_columns(corpus, np.arange(len(corpus)))
     values = predicted_values(estimator, said)
     leading["prediction"] = np.full(len(corpus), None) if values is None else values
     if isinstance(estimator, TopicClassifier):
@@ -55,21 +55,17 @@ def theme_columns(themes: Themes, shares: Array, mentions: Array | None) -> dict
     order = np.lexsort((-weights[rows, columns], rows))
     listed, ends = names[columns[order]].tolist(), np.cumsum(mentioned.sum(axis=1)).tolist()
     joined = ["|".join(listed[start:end]) for start, end in zip([0, *ends], ends, strict=False)]
-    return {THEMES: pd.array(joined, dtype=str)} | {
-        f"{THEME_SHARE}{group.theme}": column
-        for group, column in zip(groups, weights.T, strict=True)
+    shares_of_own = {name: weights[:, place] for name, place in share_columns(themes).items()}
+    return {THEMES: pd.array(joined, dtype=str), **shares_of_own}
+
+
+def share_columns(themes: Themes) -> dict[str, int]:
+    """The column for each theme that the user named, and that theme's place among all."""
+    return {
+        f"theme_{group.theme}": place
+        for place, group in enumerate(themes.groups(by_side=False))
         if any(themes.topics[topic].themed_by_user for topic in group.topics)
     }
-
-
-def with_theme_columns(
-    table: pd.DataFrame, columns: dict[str, Any], stale: set[str]
-) -> pd.DataFrame:
-    """`table` with `columns` where its `themes` was, and without the `stale` ones."""
-    place = table.columns.get_loc(THEMES) if THEMES in table else len(table.columns)
-    parts = table.iloc[:, :place], table.iloc[:, place:]
-    before, after = (part.drop(columns=[*stale, *columns], errors="ignore") for part in parts)
-    return pd.concat([before, pd.DataFrame(columns, index=table.index), after], axis=1)
 
 
 def passages_table(themes: Themes, corpus: Corpus, passages: AssignedPassages) -> pd.DataFrame:
@@ -89,11 +85,11 @@ def passages_table(themes: Themes, corpus: Corpus, passages: AssignedPassages) -
         "probability": passages.probability,
         "contribution": passages.contribution,
     }
-    table = pd.DataFrame(_identifying_columns(corpus, passages.row) | columns)
+    table = pd.DataFrame(identifying_columns(corpus, passages.row) | columns)
     return table if corpus.index is None else table.set_axis(corpus.index[passages.row])
 
 
-def _identifying_columns(corpus: Corpus, rows: Array) -> dict[str, Any]:
+def identifying_columns(corpus: Corpus, rows: Array) -> dict[str, Any]:
     ids = {} if corpus.ids is None else {"id": [corpus.ids[row] for row in rows]}
     return {"row": corpus.positions[rows] + 1, **ids}
 

@@ -14,6 +14,7 @@ from supertopics.core.passages import NO_TOPIC
 from supertopics.core.terminal import listed
 from supertopics.models.base import Contributions, TopicClassifier, TopicModel
 from supertopics.models.columns import passages_table
+from supertopics.models.explanation_text import as_html, as_text
 from supertopics.models.fit_record import FitRecord
 from supertopics.models.predictions import (
     assign_passages,
@@ -50,6 +51,12 @@ class Explanation:
     words: pd.DataFrame
     topics_alone: Any
     passages: pd.DataFrame = field(default_factory=pd.DataFrame)
+
+    def __repr__(self) -> str:
+        return as_text(self)
+
+    def _repr_html_(self) -> str:
+        return as_html(self)
 
 
 def explain(

@@ -8,6 +8,7 @@ from supertopics.core.options import ReadOptions
 from supertopics.core.state import SavedState, State
 from supertopics.core.themes import Themes, Topic
 from supertopics.evaluation.novelty import Novelty
+from supertopics.evaluation.waves import Wave
 from supertopics.models.bounds import Bounds
 
 
@@ -21,6 +22,7 @@ class FitRecord:
     themes : the names in it are those of the last edit; `TextModel.topic_names` overrides them
     bounds : the scale that a predicted number must stay on
     parents : each label's ancestors, nearest first
+    wave : the fitted corpus's totals by theme, for `track`
     """
 
     reading: Mapping[str, Any] = field(default_factory=dict)
@@ -28,6 +30,7 @@ class FitRecord:
     novelty: Novelty | None = None
     bounds: Bounds | None = None
     parents: Mapping[Any, Sequence[Any]] | None = None
+    wave: Wave | None = None
 
     def export_state(self) -> State:
         lines = self.parents and [[label, *line] for label, line in self.parents.items()]
@@ -37,6 +40,7 @@ class FitRecord:
             "novelty": self.novelty and self.novelty.export_state(),
             "bounds": self.bounds and self.bounds.export_state(),
             "lineages": lines,
+            "wave": self.wave and self.wave.export_state(),
         }
 
     @classmethod
@@ -49,6 +53,7 @@ class FitRecord:
             Novelty.from_state(state.section("novelty")) if state.has("novelty") else None,
             Bounds.from_state(state.section("bounds")) if state.has("bounds") else None,
             _parents(state) if state.has("lineages") else None,
+            Wave.from_state(state.section("wave"), n_topics) if state.has("wave") else None,
         )
 
 

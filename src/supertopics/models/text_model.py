@@ -28,7 +28,7 @@ from supertopics.models.predictions import (
     predicted_values,
 )
 from supertopics.models.registry import entry_of
-from supertopics.tables import ReadOptions, read_corpus
+from supertopics.tables import ReadOptions, as_pandas, read_corpus
 from supertopics.text import Vectorizer
 from supertopics.text.inputs import as_texts
 
@@ -165,6 +165,7 @@ class TextModel:
                 "Give a list of texts or a DataFrame, not a single string. For one text, pass "
                 "[text]. For a file, read it with pandas, or run `supertopics predict`."
             )
+        texts = as_pandas(texts)
         is_pandas = isinstance(texts, pd.Series | pd.DataFrame)
         if not (isinstance(texts, pd.DataFrame) and self.text_columns and texts.shape[1] > 1):
             return Corpus(as_texts(texts), index=texts.index if is_pandas else None)

@@ -2,7 +2,7 @@
 
 from collections.abc import Generator, Sequence
 from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -42,6 +42,10 @@ class RemoteDocuments(DocumentBatches):
     pieces: Sequence[Piece]
     corpus: Corpus
     split: Split
+    _mentions: dict[int, Array] = field(default_factory=dict)
+
+    def mentions(self) -> Array:
+        return np.concatenate([self._mentions[piece.rows.start] for piece in self.pieces])
 
     def tables(self, model: TextModel) -> Generator[pd.DataFrame, None, None]:
         with open_cluster(self.scheduler) as executor:
@@ -51,7 +55,7 @@ class RemoteDocuments(DocumentBatches):
             for part, piece in zip(executor.stream(jobs, "Scoring rows"), self.pieces, strict=True):
                 rows = np.arange(piece.rows.start, piece.rows.stop)
                 table, corpus = part["table"], self.corpus.take(rows)
-                table["row"] = rows + 1
+                table["row"], self._mentions[piece.rows.start] = rows + 1, part["mentions"]
                 if corpus.ids is not None:
                     table.insert(1, "id", corpus.ids)
                 yield with_split_and_target(table, corpus, self.split.take(rows))
