@@ -101,6 +101,37 @@ def report(folder: o.FitFolder, **options: Any) -> None:
 
 @app.command()
 @o.with_flags
+def track(model: o.SavedModel, data: o.Data, out: o.OutFolder, **options: Any) -> None:
+    """Code a new wave with a model's themes, and show what rose, what fell and what is new."""
+    from supertopics.jobs.predict import load_text_model
+    from supertopics.jobs.tracking.result import check_track_folder
+
+    folder = check_track_folder(out, data)
+    with console.reporting():
+        tracking = load_text_model(model).track(data, **options)
+        tracking.save(folder)
+    console.show(str(tracking))
+    console.show(f"Report: {folder / 'report.html'}")
+
+
+@app.command()
+def name(
+    folder: o.FitFolder,
+    llm: Annotated[
+        str, Option(help="An OpenAI-compatible address. The key is OPENAI_API_KEY.", metavar="URL")
+    ],
+    llm_model: Annotated[str, Option(help="The language model to ask there.", metavar="NAME")],
+) -> None:
+    """Have a language model name and describe the topics. It is sent words and short quotes."""
+    from supertopics.jobs.name import name_folder
+
+    with console.reporting():
+        themes = name_folder(folder, llm, llm_model)
+    results.show_names(themes, folder)
+
+
+@app.command()
+@o.with_flags
 def compare(
     data: o.Data,
     out: o.OutFolder,

@@ -7,6 +7,7 @@ from supertopics.cli.console import show, show_table
 from supertopics.core.printing import figure
 
 if TYPE_CHECKING:
+    from supertopics.core.themes import Themes
     from supertopics.jobs.compare import Comparison
     from supertopics.jobs.results import Analysis
 
@@ -21,6 +22,16 @@ def show_analysis(analysis: "Analysis", folder: Path) -> None:
             show_table(table.header, table.rows, right=table.numeric)
             show(f"{table.legend}\n" if table.legend else "")
     show("\n".join(finding(data)))
+    show(f"Report: {folder / 'report.html'}")
+
+
+def show_names(themes: "Themes", folder: Path) -> None:
+    rows = [
+        (str(number), topic.name, topic.named_by, topic.description)
+        for number, topic in enumerate(themes)
+        if not topic.dropped
+    ]
+    show_table(["topic", "name", "named by", "description"], rows, right=[0])
     show(f"Report: {folder / 'report.html'}")
 
 

@@ -35,7 +35,7 @@ class Corpus:
     passages : what a model's `prepare` adds, such as embeddings; it has `take`
     positions : each row's place in the input
     parents : each label's ancestors, nearest first
-    text_columns, id_column : names that can be passed back as `text` and `id`
+    text_columns, target_columns, id_column, time_column : names that can be passed back as options
     source : the file's base name, or words such as "a DataFrame"
     description : the format and dialect, for the user to read
     notes : what the reader decided or set aside, and why
@@ -58,7 +58,9 @@ class Corpus:
 
     parents: Mapping[Any, Sequence[Any]] | None = None
     text_columns: list[str] = field(default_factory=list)
+    target_columns: list[str] = field(default_factory=list)
     id_column: str | None = None
+    time_column: str = "time"
     source: str = "a list"
     description: str = "in memory"
     has_header: bool = True

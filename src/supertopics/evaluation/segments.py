@@ -62,7 +62,7 @@ def segmentations(corpus: Corpus) -> list[Segmentation]:
     columns = [] if corpus.segments is None else corpus.segments.items()
     found = [_by_segment(str(name), column) for name, column in columns]
     if corpus.times is not None:
-        found.append(_by_period("time", corpus.times))
+        found.append(_by_period(corpus.time_column, corpus.times))
     return found
 
 

@@ -21,7 +21,7 @@ from supertopics.jobs.choice import choose_estimator, default_models
 from supertopics.jobs.reading import read_data
 from supertopics.jobs.screening import screen_texts
 from supertopics.jobs.selection import candidate_topic_counts, shared_folds, try_candidates
-from supertopics.jobs.settings import OPTIONS, Settings, taking_options
+from supertopics.jobs.settings import Settings, taking_options
 from supertopics.models.base import TopicModel
 from supertopics.models.checks import check_topics, check_whole_number
 from supertopics.report.plots.models import comparison as comparison_figure
@@ -82,10 +82,9 @@ def compare(
     folds : they keep groups whole, or validate on later rows
     {options}
     """
-    if misplaced := [n for n in options if n in OPTIONS and "compare" not in OPTIONS[n].commands]:
-        hint = " Use models=[...]." if misplaced[0] == "model" else ""
-        raise InputError(f"compare has no option {misplaced[0]!r}.{hint}")
-    settings = Settings.of(**options)
+    if "model" in options:
+        raise InputError("compare has no option 'model'. Use models=[...].")
+    settings = Settings.for_command("compare", options)
     check_whole_number(spell("folds"), folds, low=2)
     topic_counts = [] if topics is None else np.ravel(np.array(topics, dtype=object)).tolist()
     for n_topics in topic_counts:

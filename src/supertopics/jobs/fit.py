@@ -23,6 +23,7 @@ from supertopics.models.fit_record import FitRecord
 from supertopics.models.predictions import (
     in_the_targets_terms,
 )
+from supertopics.models.reference import Reference
 from supertopics.models.text_model import TextModel
 from supertopics.text import Vectorizer
 from supertopics.text.names import describe_topics
@@ -58,12 +59,16 @@ def text_model(
     estimator: TopicModel, vectorizer: Vectorizer, corpus: Corpus, split: Split, settings: Settings
 ) -> TextModel:
     """The fitted pair, ready for raw texts like the corpus's."""
-    taught = corpus.target and corpus.target.take(split.trains & corpus.labelled)
-    ends = getattr(taught, "bounds", lambda: None)()
+    taught = split.trains & corpus.labelled
+    ends = None if corpus.target is None else corpus.target.take(taught).bounds()
     record = FitRecord(
         _remembered_reading(corpus, settings),
         bounds=None if ends is None else Bounds(*ends),
         parents=corpus.parents,
+        source=corpus.source,
+        target_columns=corpus.target_columns,
+        task=None if corpus.target is None else corpus.target.task,
+        quotes=settings.quotes,
     )
     columns: dict[str, Any] = {"text_columns": corpus.text_columns, "id_column": corpus.id_column}
     return TextModel(vectorizer, estimator, **columns).with_record(record)
@@ -96,6 +101,7 @@ def keep_fit(
     record = replace(
         model.record(),
         themes=themes,
+        reference=Reference.of(estimator, corpus, split, said),
         novelty=None if strangeness is None else Novelty.calibrate(strangeness),
     )
     estimator.set_params(**dict.fromkeys(set(LOCAL_PARAMETERS) & set(estimator.get_params(False))))

@@ -15,7 +15,7 @@ from supertopics.jobs import typed_values
 from supertopics.models.checks import check_choice, check_topics, check_whole_number
 from supertopics.models.registry import MODELS
 
-_FIT, _ANY_READER = ("fit",), ("fit", "compare", "predict")
+_FIT, _ANY_READER = ("fit",), ("fit", "compare", "predict", "track")
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
@@ -156,7 +156,10 @@ class Settings:
         commands=_ANY_READER,
     )
     target: Any = option(
-        "The column of labels or numbers, or several 0/1 columns.", "COL", typed=list[str]
+        "The column of labels or numbers, or several 0/1 columns.",
+        "COL",
+        typed=list[str],
+        commands=("fit", "compare", "track"),
     )
     task: str = option(
         "auto, class, number or multilabel.", "TASK", default="auto", check=_check_task
@@ -164,7 +167,9 @@ class Settings:
     model: Any = option(
         f"auto, {', '.join(MODELS)}.", "NAME", default="auto", commands=_FIT, check=_check_model
     )
-    id: Any = option("A column to carry to the outputs.", "COL", commands=("fit", "predict"))
+    id: Any = option(
+        "A column to carry to the outputs.", "COL", commands=("fit", "predict", "track")
+    )
     holdout: float = option(
         "The share of labelled rows kept for evaluation.",
         "F",
@@ -191,11 +196,18 @@ class Settings:
         "The same seed gives the same result.", "N", typed=int, default=0, check=_check_seed
     )
     quotes: bool = option(
-        "Whether the outputs quote documents.", typed=bool, default=True, commands=_FIT
+        "Whether the outputs quote documents.", typed=bool, default=True, commands=("fit", "track")
     )
     fitting: ModelOptions = field(default_factory=ModelOptions)
     counting: WordOptions = field(default_factory=WordOptions)
     reading: ReadOptions = field(default_factory=ReadOptions)
+
+    @classmethod
+    def for_command(cls, command: str, options: Mapping[str, Any]) -> "Settings":
+        for name in options:
+            if name in OPTIONS and command not in OPTIONS[name].commands:
+                raise InputError(f"{command} has no option {name!r}.")
+        return cls.of(**options)
 
     @classmethod
     def of(cls, **options: Any) -> "Settings":

@@ -1,6 +1,6 @@
 """What a job learns about a model besides its vectorizer and estimator."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields
 from typing import Any
 
@@ -10,6 +10,7 @@ from supertopics.core.themes import Themes, Topic
 from supertopics.evaluation.novelty import Novelty
 from supertopics.evaluation.waves import Wave
 from supertopics.models.bounds import Bounds
+from supertopics.models.reference import Reference
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,8 @@ class FitRecord:
     themes : the names in it are those of the last edit; `TextModel.topic_names` overrides them
     bounds : the scale that a predicted number must stay on
     parents : each label's ancestors, nearest first
-    wave : the fitted corpus's totals by theme, for `track`
+    wave, reference : the fitted corpus's totals by theme, and its words and errors, for `track`
+    source, target_columns, task, quotes : of the fit, which `track` follows
     """
 
     reading: Mapping[str, Any] = field(default_factory=dict)
@@ -31,29 +33,47 @@ class FitRecord:
     bounds: Bounds | None = None
     parents: Mapping[Any, Sequence[Any]] | None = None
     wave: Wave | None = None
+    reference: Reference | None = None
+    source: str = ""
+    target_columns: Sequence[str] = ()
+    task: str | None = None
+    quotes: bool = True
 
     def export_state(self) -> State:
-        lines = self.parents and [[label, *line] for label, line in self.parents.items()]
+        parts = {name: getattr(self, name) for name in ("novelty", "bounds", "wave", "reference")}
         return {
             "reading": dict(self.reading),
             "topics": self.themes and [asdict(topic) for topic in self.themes],
-            "novelty": self.novelty and self.novelty.export_state(),
-            "bounds": self.bounds and self.bounds.export_state(),
-            "lineages": lines,
-            "wave": self.wave and self.wave.export_state(),
+            "lineages": self.parents and [[label, *line] for label, line in self.parents.items()],
+            **{name: None if part is None else part.export_state() for name, part in parts.items()},
+            "source": self.source,
+            "target_columns": list(self.target_columns),
+            "task": self.task,
+            "quotes": self.quotes,
         }
 
     @classmethod
     def from_state(cls, state: SavedState, n_topics: int) -> "FitRecord":
         reading = state.value("reading", dict)
         ReadOptions(**reading)
+        if not state.has("topics"):
+            return cls(reading)
+
+        def part(name: str, read: Callable[..., Any], *details: Any) -> Any:
+            return read(state.section(name), *details) if state.has(name) else None
+
         return cls(
             reading,
-            _themes(state, n_topics) if state.has("topics") else None,
-            Novelty.from_state(state.section("novelty")) if state.has("novelty") else None,
-            Bounds.from_state(state.section("bounds")) if state.has("bounds") else None,
+            _themes(state, n_topics),
+            part("novelty", Novelty.from_state),
+            part("bounds", Bounds.from_state),
             _parents(state) if state.has("lineages") else None,
-            Wave.from_state(state.section("wave"), n_topics) if state.has("wave") else None,
+            part("wave", Wave.from_state, n_topics),
+            part("reference", Reference.from_state),
+            state.value("source", str),
+            state.strings("target_columns"),
+            state.value("task", str) if state.has("task") else None,
+            state.value("quotes", bool),
         )
 
 

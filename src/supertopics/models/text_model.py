@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from copy import copy
 from dataclasses import replace
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
@@ -31,6 +31,9 @@ from supertopics.models.registry import entry_of
 from supertopics.tables import ReadOptions, as_pandas, read_corpus
 from supertopics.text import Vectorizer
 from supertopics.text.inputs import as_texts
+
+if TYPE_CHECKING:
+    from supertopics.jobs.tracking.result import Tracking
 
 
 class TextModel:
@@ -96,6 +99,18 @@ class TextModel:
             raise InputError(f"explain takes one text; got a {type(text).__name__}.")
         vocabulary, corpus = self.vectorizer.get_feature_names_out(), self.read(Corpus([text]))
         return explain(self.estimator, self.record(), corpus, vocabulary, label)
+
+    def track(self, data: Any, **options: Any) -> "Tracking":
+        """Code a new wave with this model's themes, and set it beside the fitted corpus.
+
+        `data` is a path, a data frame or a list of texts. The options are those of the command
+        `track`: by default, the text, target and id columns are those of the fit.
+        """
+        # The only imports from a higher folder: this job is offered as a method of the model.
+        from supertopics.jobs.settings import Settings
+        from supertopics.jobs.track import track
+
+        return track(self, data, Settings.for_command("track", options))
 
     @internal
     def record(self) -> FitRecord:

@@ -59,7 +59,9 @@ def read_corpus(
         }
         columns["target"] = [table.target_column(key) for key in target]
         _refuse_shared_columns(corpus.text_columns, columns)
-        return _with_details(replace(corpus, index=_index_of(source)), columns, task, options)
+        targets = [column.name for column in columns["target"]]
+        corpus = replace(corpus, index=_index_of(source), target_columns=targets)
+        return _with_details(corpus, columns, task, options)
 
 
 def read_corpus_batches(
@@ -191,6 +193,7 @@ def _with_details(
         target=target,
         groups=parse_groups(columns["group"][0], notes) if columns["group"] else None,
         times=parse_times(columns["time"][0], options, notes) if columns["time"] else None,
+        time_column=next((column.name for column in columns["time"]), corpus.time_column),
         controls=pd.DataFrame(controls) if controls else None,
         segments=pd.DataFrame(segments, dtype=object) if segments else None,
         parents=parse_parents(target, labels, columns["parent"], options),

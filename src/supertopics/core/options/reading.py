@@ -8,7 +8,10 @@ from typing import Any
 from supertopics.core.errors import InputError
 from supertopics.core.options.declaring import option, spell
 
-_ANY_READER = ("fit", "compare", "predict")
+_ANY_TARGET = ("fit", "compare", "track")
+_ANY_READER = (*_ANY_TARGET, "predict")
+# `report` reads topics.csv.
+_ANY_CSV = (*_ANY_READER, "report")
 _DELIMITER_NAMES = {
     "tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "pipe": "|", "space": " ",
 }  # fmt: skip
@@ -19,27 +22,31 @@ _QUOTE_NAMES = {"none": "", "double": '"', "single": "'"}
 class ReadOptions:
     """Reading the file. None means "detect"."""
 
-    encoding: str | None = option("Such as utf-8 or cp1252.", "NAME", commands=_ANY_READER)
-    delimiter: str | None = option("One character, or tab.", "CHAR", commands=_ANY_READER)
-    quote: str | None = option("One character, or none.", "CHAR", commands=_ANY_READER)
+    encoding: str | None = option("Such as utf-8 or cp1252.", "NAME", commands=_ANY_CSV)
+    delimiter: str | None = option("One character, or tab.", "CHAR", commands=_ANY_CSV)
+    quote: str | None = option("One character, or none.", "CHAR", commands=_ANY_CSV)
     header: int | None = option(
-        "The line of the column names; 0 for none.", "LINE", typed=int, commands=_ANY_READER
+        "The line of the column names; 0 for none.", "LINE", typed=int, commands=_ANY_CSV
     )
     sheet: str | None = option(
         "A workbook's sheet, by name or position.", "NAME", commands=_ANY_READER
     )
-    decimal: str | None = option("The decimal mark: . or ,", "CHAR")
+    decimal: str | None = option("The decimal mark: . or ,", "CHAR", commands=_ANY_TARGET)
     date_order: str | None = option("dmy, mdy or ymd.", "ORDER")
     label_separator: str | None = option(
-        "What separates several labels in a cell. Default: |", "CHAR"
+        "What separates several labels in a cell. Default: |", "CHAR", commands=_ANY_TARGET
     )
     text_files: bool | None = option(
         "Whether the text column names files.", typed=bool, commands=_ANY_READER
     )
     missing: Any = option(
-        "Values of the target that mean no answer, such as -1,99; or none.", "VALUES"
+        "Values of the target that mean no answer, such as -1,99; or none.",
+        "VALUES",
+        commands=_ANY_TARGET,
     )
-    fill_blanks: str | float | None = option("What a blank target stands for, such as 0.", "VALUE")
+    fill_blanks: str | float | None = option(
+        "What a blank target stands for, such as 0.", "VALUE", commands=_ANY_TARGET
+    )
     zip_encoding: str | None = option(
         "The encoding of the file names in a zip, such as cp932.", "NAME", commands=_ANY_READER
     )

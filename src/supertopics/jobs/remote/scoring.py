@@ -14,8 +14,9 @@ from supertopics.core.corpus import Corpus
 from supertopics.core.predictions import Predictions
 from supertopics.core.splits import Split
 from supertopics.core.terminal import counted
-from supertopics.evaluation.assessment import estimate_label_shares, independent_units
+from supertopics.evaluation.assessment import estimate_label_shares
 from supertopics.evaluation.intervals import scores_with_intervals
+from supertopics.evaluation.units import independent_units
 from supertopics.jobs.documents import DocumentBatches, with_split_and_target
 from supertopics.jobs.remote.sample import Sample
 from supertopics.jobs.remote.survey import check_folder_is_shared

@@ -17,7 +17,8 @@ from supertopics.core.errors import InputError, ModelFileError
 from supertopics.core.state import State
 
 FORMAT = "supertopics"
-FORMAT_VERSION = 1
+# Format 2 adds optional entries and newer text rules, so the same code reads format 1.
+FORMAT_VERSION = 2
 MAX_UNPACKED_BYTES = 4 * 2**30
 _MAX_JSON_BYTES = 2**27
 _MAX_MEMBERS = 100_000
