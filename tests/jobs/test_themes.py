@@ -1,0 +1,200 @@
+"""Merging, dropping and renaming topics, in Python and in a saved folder."""
+
+import json
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import supertopics as st
+from supertopics.core.options import ReadOptions
+from supertopics.jobs.codebook import read_codebook
+from supertopics.jobs.saved_run import redraw_report
+from tests.compatibility import freeze
+from tests.planted import tickets
+
+pytestmark = pytest.mark.filterwarnings("ignore::supertopics.SupertopicsWarning")
+TICKETS = tickets(400).assign(
+    id=lambda table: "=" + table["id"], team=lambda table: np.where(table.index % 2, "day", "night")
+)
+EDIT = {0: "=Wait; now", 2: "=Wait; now", 3: None}
+
+
+@pytest.fixture(scope="module")
+def result():
+    model = st.SLDARegressor(5, n_sweeps=15, n_chains=2)
+    return st.analyze(TICKETS, text="text", target="hours", id="id", segment="team", model=model)
+
+
+@pytest.fixture(scope="module")
+def saved(result, tmp_path_factory):
+    return result.save(tmp_path_factory.mktemp("saved"))
+
+
+@pytest.fixture
+def folder(saved, tmp_path):
+    return shutil.copytree(saved, tmp_path / "out")
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+def edit_topics(folder, change, **how):
+    topics = pd.read_csv(folder / "topics.csv", keep_default_na=False)
+    change(topics).to_csv(folder / "topics.csv", index=False, **how)
+
+
+def as_edited(topics):
+    return topics.assign(theme=topics["topic"].map(EDIT)).query("topic != 3")[::-1]
+
+
+def test_merged_topics_are_one_theme_and_a_dropped_one_is_none(result):
+    edited, names = result.with_themes(EDIT), result.topics["name"]
+    assert set(edited.drivers["topics"]) == {"0|2", "1", "4"}
+    assert set(edited.gaps["theme"]) == {"=Wait; now", names[1], names[4], "(unexplained)"}
+    assert edited.gaps["contribution"].sum() == pytest.approx(result.gaps["contribution"].sum())
+    assert edited.topics["topic"].tolist() == [0, 1, 2, 4]
+
+    before, after = result.documents, edited.documents
+    pd.testing.assert_frame_equal(after.loc[:, :"topic_4"], before.loc[:, :"topic_4"])
+    np.testing.assert_allclose(after["theme_=Wait; now"], before["topic_0"] + before["topic_2"])
+    either = [bool({names[0], names[2]} & set(cell.split("|"))) for cell in before["themes"]]
+    assert ["=Wait; now" in cell.split("|") for cell in after["themes"]] == either
+    assert edited.drivers.set_index("topics")["mentions"]["0|2"] == sum(either) > 0
+    assert not any(names[3] in cell.split("|") for cell in after["themes"])
+    expected = after.drop(columns=["split", "target"])
+    pd.testing.assert_frame_equal(edited.model.predict_table(TICKETS), expected)
+    assert len(result.drivers) == len(result.topics) == 5, "the first analysis is left as it was"
+
+
+def test_an_edit_in_python_is_undone(result):
+    undone = result.with_themes(EDIT).with_themes(dict.fromkeys(EDIT, ""))
+    for table in ("topics", "documents", "drivers", "gaps", "effects"):
+        pd.testing.assert_frame_equal(getattr(undone, table), getattr(result, table))
+
+
+def test_report_gives_the_files_of_with_themes_and_can_be_undone(result, saved, folder, tmp_path):
+    wanted = result.with_themes(EDIT).save(tmp_path / "wanted")
+    edit_topics(folder, as_edited, sep=";")
+    redraw_report(folder)
+    found = contents(folder)
+    for name in ("drivers.csv", "gaps.csv", "model.zip", "report.html", "metrics.json"):
+        assert found[name] == (wanted / name).read_bytes(), name
+    documents = [pd.read_csv(place / "documents.csv") for place in (folder, wanted)]
+    pd.testing.assert_frame_equal(*documents, atol=1e-7)
+    assert documents[0]["id"][0] == "'=00000" and documents[0]["themes"].str.match("'=").any()
+
+    shutil.copyfile(saved / "topics.csv", folder / "topics.csv")
+    redraw_report(folder)
+    assert contents(folder) == contents(saved)
+
+
+def test_a_row_with_only_its_number_brings_a_topic_back(saved, folder):
+    edit_topics(folder, lambda topics: topics.drop(3))
+    redraw_report(folder)
+    edit_topics(folder, lambda topics: pd.concat([topics, pd.DataFrame({"topic": [3]})]))
+    redraw_report(folder)
+    assert (folder / "drivers.csv").read_bytes() == (saved / "drivers.csv").read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("encoding", "name"), [("cp1250", "Dlouhé čekání"), ("gbk", "等待时间"), ("mac_roman", "Café")]
+)
+def test_names_are_read_in_the_encoding_that_is_given(folder, encoding, name):
+    rename = lambda topics: topics.assign(name=[name, *topics["name"][1:]])  # noqa: E731
+    edit_topics(folder, rename, encoding=encoding, errors="replace")
+    redraw_report(folder, ReadOptions(encoding=encoding))
+    assert st.load(folder).topic_names[0] == name
+    assert pd.read_csv(folder / "effects.csv")["name"][0] == name
+
+
+def test_a_name_that_lost_its_letters_in_saving_is_no_edit(folder):
+    edit_topics(folder, lambda topics: topics.assign(name=["等待 time", *topics["name"][1:]]))
+    redraw_report(folder)
+    edit_topics(folder, lambda topics: topics, encoding="cp1252", errors="replace")
+    redraw_report(folder)
+    assert st.load(folder).topic_names[0] == "等待 time"
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda topics: topics[:0], "Every row of topics.csv has been deleted"),
+        (lambda topics: topics.assign(topic=topics["topic"] + 1), "names the topic '5'"),
+        (lambda topics: topics.assign(topic=0), "two different rows for topic 0"),
+        (lambda topics: topics.drop(columns="topic"), "must keep its columns"),
+    ],
+)
+def test_a_mistake_in_topics_csv_changes_nothing(folder, change, message):
+    edit_topics(folder, change)
+    before = contents(folder)
+    with pytest.raises(st.InputError, match=message):
+        redraw_report(folder)
+    assert contents(folder) == before
+
+
+@pytest.mark.parametrize(
+    ("edit", "message"),
+    [({5: "x"}, "no topic 5"), ({0: 1}, "text or None"), (dict.fromkeys(range(5)), "at least one")],
+)
+def test_a_mistake_in_with_themes_is_named(result, edit, message):
+    with pytest.raises(st.InputError, match=message):
+        result.with_themes(edit)
+
+
+def test_a_reshaped_documents_csv_is_left_alone(folder):
+    (folder / "documents.csv").write_text("my;own\n1;2\n")
+    edit_topics(folder, as_edited)
+    with pytest.warns(st.SupertopicsWarning, match="keeps its earlier themes"):
+        redraw_report(folder)
+    assert (folder / "documents.csv").read_text() == "my;own\n1;2\n"
+    assert "0|2" in (folder / "drivers.csv").read_text(encoding="utf-8")
+
+
+def test_a_new_fit_keeps_edited_themes_aside(result, folder):
+    edit_topics(folder, as_edited)
+    redraw_report(folder)
+    edited = (folder / "topics.csv").read_bytes()
+    result.save(folder)
+    assert (folder / "topics.earlier.csv").read_bytes() == edited
+
+
+def test_a_folder_of_format_1_takes_themes_and_says_what_needs_a_new_fit(result, tmp_path):
+    folder = shutil.copytree(freeze.FOLDER, tmp_path / "old")
+    edit_topics(folder, lambda topics: topics.assign(theme=["Both", "Both", "", "", "", ""]))
+    with pytest.warns(st.SupertopicsWarning, match="need a new fit"):
+        redraw_report(folder)
+    assert "theme_Both" in st.load(folder).predict_table(["invoice"])
+    saved_metrics = json.loads((freeze.FOLDER / "metrics.json").read_text())
+    assert json.loads((folder / "metrics.json").read_text()) == saved_metrics
+
+    (folder / "gaps.csv").write_text("my own")
+    with pytest.raises(st.InputError, match=r"gaps\.csv that no earlier run there wrote"):
+        result.save(folder)
+
+
+def test_a_codebook_is_read_however_it_was_saved(tmp_path):
+    codebook = {"Čekání": "Dlouhé fronty, pomalá obsluha", "Jídlo": ""}
+    table = pd.DataFrame({"Theme": list(codebook), "Description": list(codebook.values())})
+    table.to_csv(tmp_path / "a.csv", index=False, sep=";", encoding="cp1250")
+    table.to_excel(tmp_path / "a.xlsx", index=False)
+    for given in (tmp_path / "a.csv", tmp_path / "a.xlsx", table, codebook):
+        found, note = read_codebook(given, "cp1250")
+        assert found == codebook and "'Čekání', 'Jídlo'" in note
+
+
+@pytest.mark.parametrize(
+    ("lines", "message"),
+    [
+        ("theme,description\nFood,a\nfood ,b\n", "'food' twice"),
+        ("theme,description\nFood,a\n,b\n", "a description but no theme"),
+        ("theme,description\n", "no themes"),
+        ("code,meaning\nFood,a\n", "needs the columns"),
+    ],
+)
+def test_a_mistake_in_a_codebook_is_named(tmp_path, lines, message):
+    (tmp_path / "codes.csv").write_text(lines)
+    with pytest.raises(st.InputError, match=message):
+        read_codebook(tmp_path / "codes.csv", None)
