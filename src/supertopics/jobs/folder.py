@@ -34,12 +34,12 @@ def check_folder(path: str | os.PathLike[str], files: tuple[str, ...], source: A
     for name in present:
         if is_input and (folder / name).samefile(Path(source).expanduser()):
             raise InputError(
-                f"The input {source} would be replaced by an output. Choose another --out."
+                f"The input {source} would be replaced by an output. Choose another folder."
             )
     if foreign := [name for name in present if name not in _written_earlier(folder, present)]:
         raise InputError(
             f"{folder} holds a {foreign[0]} that no earlier run there wrote, and it would be "
-            "replaced. Move it, or choose another --out."
+            "replaced. Move it, or choose another folder."
         )
     return folder
 
