@@ -65,7 +65,9 @@ def reviews(n=1200, seed=0, *, waiting=(0.08, 0.4), delivery=0.0):
                 clauses.append(" ".join(rng.choice(part) for part in parts))
                 stars += WAITING_EFFECT
         text = " ".join(f"{c[0].upper()}{c[1:]}." for c in rng.permutation(clauses))
-        rows.append((f"R{row:04}", text, int(np.clip(round(stars), 1, 5)), ["north", "south"][south]))
+        rows.append(
+            (f"R{row:04}", text, int(np.clip(round(stars), 1, 5)), ["north", "south"][south])
+        )
     return pd.DataFrame(rows, columns=["id", "review", "stars", "region"])
 
 

@@ -69,7 +69,9 @@ def test_a_kind_of_target_needs_only_its_class(monkeypatch):
 
     monkeypatch.setitem(KINDS, "duration", Durations)
     model = st.SLDARegressor(3, n_sweeps=10, n_chains=2)
-    metrics = st.analyze(tickets(), text="text", target="hours", task="duration", model=model).metrics
+    metrics = st.analyze(
+        tickets(), text="text", target="hours", task="duration", model=model
+    ).metrics
     assert metrics["task"] == "duration" and "a length of time" in metrics["task_reason"]
     assert metrics["baselines"]["trivial"]["r2"] < -1 < 0.8 < metrics["holdout"]["r2"]
 

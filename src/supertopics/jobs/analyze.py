@@ -9,7 +9,7 @@ from sklearn import config_context
 from supertopics.core import progress
 from supertopics.core.errors import collecting_warnings
 from supertopics.jobs import record
-from supertopics.jobs.choice import choose_estimator
+from supertopics.jobs.choice import choose_estimator, short_text_advice
 from supertopics.jobs.counting import count_words
 from supertopics.jobs.findings import evaluate
 from supertopics.jobs.fit import Fit, keep_fit, text_model
@@ -55,7 +55,7 @@ def fit_model(data: Any, settings: Settings) -> Fit:
 
         read = record.count_rows(corpus, split)
         notes = [*record.opening_notes(corpus, read, vectorizer, settings.quotes), *model_notes]
-        progress.say("\n".join(notes))
+        progress.say("\n".join([*notes, *short_text_advice(settings, template, corpus)]))
 
         sample = template.prepare(shown.of(corpus, vectorizer), vectorizer)
         sample_split = split.take(shown.rows)

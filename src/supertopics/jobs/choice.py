@@ -1,5 +1,6 @@
 """Which estimator a job fits, by the registry, the target and the options."""
 
+import numpy as np
 from sklearn.base import clone, is_classifier, is_regressor
 
 from supertopics.core.corpus import Corpus
@@ -10,6 +11,9 @@ from supertopics.jobs.codebook import read_codebook
 from supertopics.jobs.settings import OPTIONS, Settings
 from supertopics.models.base import TopicModel
 from supertopics.models.registry import MODELS, ModelEntry, entry_of, estimator_names
+
+# In characters: about five sentences.
+_SHORT_TEXT = 500
 
 
 def choose_estimator(settings: Settings, corpus: Corpus) -> tuple[TopicModel, list[str]]:
@@ -31,7 +35,7 @@ def choose_estimator(settings: Settings, corpus: Corpus) -> tuple[TopicModel, li
 def default_models(settings: Settings, target: Target | None) -> list[ModelEntry]:
     """Those that suit the target and the options, and that `auto` or the options ask for."""
     family, asked = target and target.family, _exclusive_options(settings)
-    suited = [e for e in MODELS.values() if family in e.estimators and asked <= set(e.options)]
+    suited = [entry for entry in _having(asked) if family in entry.estimators]
     return [entry for entry in suited if entry.automatic] or suited
 
 
@@ -39,14 +43,31 @@ def intended_model(settings: Settings) -> ModelEntry:
     """The model as far as the options tell, before the target is known."""
     if isinstance(settings.model, TopicModel):
         return entry_of(settings.model)
-    asked = _exclusive_options(settings)
-    suited = (entry for entry in MODELS.values() if asked <= set(entry.options))
-    return MODELS.get(settings.model) or next(suited, next(iter(MODELS.values())))
+    suited = [*_having(_exclusive_options(settings)), *MODELS.values()]
+    return MODELS.get(settings.model, suited[0])
+
+
+def short_text_advice(settings: Settings, estimator: TopicModel, corpus: Corpus) -> list[str]:
+    """Under `auto`, a line on each model that would suit short texts better."""
+    if settings.model != "auto" or corpus.texts is None or corpus.stored:
+        return []
+    if np.median([len(text) for text in corpus.texts if text]) > _SHORT_TEXT:
+        return []
+    return [
+        f"These texts are short. {spell('model', entry.name)} {entry.advice_on_short_texts}"
+        for entry in MODELS.values()
+        if entry.advice_on_short_texts and entry is not entry_of(estimator)
+    ]
+
+
+def _having(options: set[str]) -> list[ModelEntry]:
+    entries = (entry for entry in MODELS.values() if entry.asked_by in (None, *options))
+    return [entry for entry in entries if options <= set(entry.options)]
 
 
 def _automatic(settings: Settings, target: Target | None) -> tuple[ModelEntry, list[str]]:
     candidates = default_models(settings, target)
-    if target is None and not (_exclusive_options(settings) and len(candidates) == 1):
+    if target is None and not any(entry.asked_by for entry in candidates):
         raise _no_target()
     # Where no model has all the options, the one for the target says which it lacks.
     candidates = candidates or default_models(Settings(), target)

@@ -32,6 +32,8 @@ class ModelEntry:
     options : those that only some models have, and that this one has
     defaults : parameters that a job sets when it makes the estimator itself
     automatic : whether `auto` may choose it when no option asks for it
+    asked_by : the option without which no default chooses it, as it may need a download
+    advice_on_short_texts : what `auto` says of it for such texts, after its name
     reads_on_workers : whether it can be fitted to rows that stay on a cluster
     counts_words : whether it is lost without known words
     """
@@ -47,16 +49,14 @@ class ModelEntry:
     options: tuple[str, ...] = ()
     defaults: Mapping[str, Any] = field(default_factory=dict)
     automatic: bool = False
+    asked_by: str | None = None
+    advice_on_short_texts: str = ""
     reads_on_workers: bool = False
     counts_words: bool = True
 
     def estimator_class(self, name: str) -> "type[TopicModel]":
         kind: type[TopicModel] = getattr(import_module(self.module), name)
         return kind
-
-    @property
-    def supervised(self) -> bool:
-        return any(family is not None for family in self.estimators)
 
     def obstacle(self) -> str | None:
         """Why it can't be fitted here, if so."""
@@ -91,8 +91,9 @@ _ENTRIES = (
     ModelEntry(
         "lantm",
         "LANTM",
-        "the label aligned neural topic model, whose topics depend on the label",
-        "Chen et al. 2025",
+        "a neural topic model whose prior ties topics to labels (Chen et al. 2025)",
+        "Chen, R., Chen, H., Lu, Y., Rao, Y. and Zhu, C. (2025). Supervised neural topic modeling "
+        "with label alignment. Transactions of the Association for Computational Linguistics.",
         estimators=_for_labels("LANTM"),
         automatic=True,
         **_NEURAL,
@@ -100,8 +101,9 @@ _ENTRIES = (
     ModelEntry(
         "slda",
         "sLDA",
-        "supervised latent Dirichlet allocation, by Gibbs sampling",
-        "McAuliffe and Blei 2007",
+        "supervised latent Dirichlet allocation (McAuliffe and Blei 2007), by Gibbs sampling",
+        "McAuliffe, J. and Blei, D. (2007). Supervised topic models. Advances in Neural "
+        "Information Processing Systems 20.",
         "supertopics.models.gibbs",
         _for_labels("SLDAClassifier") | {"number": "SLDARegressor"},
         engine="numba",
@@ -112,34 +114,54 @@ _ENTRIES = (
         reads_on_workers=True,
     ),
     ModelEntry(
+        "passages",
+        "passage topics",
+        "a mixture over the embeddings of sentences and clauses (after Banerjee et al. 2005)",
+        "Banerjee, A., Dhillon, I. S., Ghosh, J. and Sra, S. (2005). Clustering on the unit "
+        "hypersphere using von Mises-Fisher distributions. Journal of Machine Learning Research 6, "
+        "1345–1382.",
+        "supertopics.models.passages",
+        _for_labels("PassageClassifier") | {"number": "PassageRegressor", None: "PassageTopics"},
+        engine="onnxruntime",
+        options=("encoder", "scheduler"),
+        asked_by="encoder",
+        counts_words=False,
+        advice_on_short_texts="reads their meaning, and usually finds better themes in them. It "
+        "downloads a small encoder once.",
+    ),
+    ModelEntry(
         "scholar",
         "SCHOLAR",
-        "a neural topic model with a classifier on the topic shares",
-        "Card et al. 2018",
+        "a neural topic model with a classifier on its topic shares (Card et al. 2018)",
+        "Card, D., Tan, C. and Smith, N. A. (2018). Neural models for documents with metadata. "
+        "Proceedings of ACL, 2031–2040.",
         estimators=_for_labels("SCHOLAR"),
         **_NEURAL,
     ),
     ModelEntry(
         "etm",
         "ETM",
-        "the embedded topic model",
-        "Dieng et al. 2020",
+        "the embedded topic model (Dieng et al. 2020), which is unsupervised",
+        "Dieng, A. B., Ruiz, F. J. R. and Blei, D. M. (2020). Topic modeling in embedding spaces. "
+        "Transactions of the Association for Computational Linguistics 8, 439–453.",
         estimators={None: "ETM"},
         **_NEURAL,
     ),
     ModelEntry(
         "ecrtm",
         "ECRTM",
-        "a neural topic model with embedding clustering regularisation",
-        "Wu et al. 2023",
+        "an unsupervised neural topic model (Wu et al. 2023)",
+        "Wu, X., Dong, X., Nguyen, T. T. and Luu, A. T. (2023). Effective neural topic modeling "
+        "with embedding clustering regularization. Proceedings of ICML.",
         estimators={None: "ECRTM"},
         **_NEURAL,
     ),
     ModelEntry(
         "prodlda",
         "ProdLDA",
-        "latent Dirichlet allocation with a product of experts",
-        "Srivastava and Sutton 2017",
+        "an unsupervised neural topic model (Srivastava and Sutton 2017)",
+        "Srivastava, A. and Sutton, C. (2017). Autoencoding variational inference for topic "
+        "models. ICLR.",
         estimators={None: "ProdLDA"},
         **_NEURAL,
     ),

@@ -78,6 +78,14 @@ def _export(model: Any) -> State:
     parameters = model.get_params(deep=False)
     if isinstance(parameters.get("word_vectors"), str | os.PathLike):
         parameters["word_vectors"] = Path(parameters["word_vectors"]).name
+    if (encoder := parameters.get("encoder")) is not None:
+        # An object of the user's own can't be saved, and must be given again.
+        parameters["encoder"] = (
+            os.fspath(encoder) if isinstance(encoder, str | os.PathLike) else None
+        )
+    if parameters.get("parents") is not None:
+        # JSON would turn labels that are numbers into text.
+        parameters["parents"] = [[label, *line] for label, line in parameters["parents"].items()]
     return {
         "class": kind,
         "parameters": {
@@ -134,6 +142,8 @@ def _import_estimator(state: SavedState, decoder: Any) -> TopicModel:
     parameters = state.value("parameters", dict)
     if decoder is not None and "decoder" in parameters:
         parameters["decoder"] = decoder
+    if parameters.get("parents") is not None:
+        parameters["parents"] = {label: line for label, *line in parameters["parents"]}
     estimator = estimator_type(**parameters)
     if state.has("n_words"):
         estimator.n_features_in_ = int(state.number("n_words", above=0))
