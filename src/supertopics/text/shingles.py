@@ -26,7 +26,7 @@ _GREETING = re.compile(rf"(?i:hi|hello|hey|dear){_NAME}[,:!\n]")
 _SIGN_OFF = re.compile(rf"(?:[Rr]egards|[Tt]hanks|[Cc]heers|[Ss]incerely|[Bb]est,){_NAME}")
 _SIGN_OFF_CHARACTERS = 50
 # A pair is common from this share of the texts, and from more texts than a few copies make.
-_COMMON_SHARE, _FEWEST_COMMON = 0.01, 6
+_COMMON_SHARE, _FEWEST_COMMON = 0.02, 6
 _LONGEST_RUN = 6  # words, which unrelated texts seldom share even in a vocabulary of ten
 # In a text of this many words, a number is a blank that was filled in.
 _FORM_WORDS = 10

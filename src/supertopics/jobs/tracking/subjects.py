@@ -1,0 +1,78 @@
+"""The new and rising subjects in a sample of a wave's texts."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.stats import binomtest
+
+from supertopics.evaluation.drift import MUCH_OF_A_WAVE, wording_caution
+from supertopics.models.text_model import TextModel
+from supertopics.text import find_copies
+from supertopics.text.new_subjects import Subject, find_subjects
+from supertopics.text.rising_words import WaveWords, rises_against, rises_beyond, unseen_share
+from supertopics.text.tokenizer import JOINER
+
+_SUBJECTS_NAMED = 3
+
+
+@dataclass(frozen=True)
+class NewSubjects:
+    """Each subject as metrics.json has it, the largest rise first, and what they mean for trust."""
+
+    records: list[dict[str, Any]]
+    cautions: list[str]
+
+
+def new_subjects(model: TextModel, texts: Sequence[str], *, quotes: bool) -> NewSubjects:
+    """Copies count once in the search, so that one text sent many times is no subject."""
+    vectorizer, reference = model.vectorizer, model.record().reference
+    rules = vectorizer.rules()
+    clusters = find_copies(texts).clusters
+    _, originals, n_copies = np.unique(clusters, return_index=True, return_counts=True)
+    distinct = [texts[row] for row in originals]
+    wave, cautions = WaveWords.of(distinct, rules, vectorizer.stop_list()), []
+    if reference is not None:
+        rises = rises_against(wave, reference.spread)
+        unseen = unseen_share(wave, reference.spread)
+        cautions = wording_caution(unseen, reference.spread.unseen_share, len(distinct))
+    elif vectorizer.learns_every_common_word():
+        terms = vectorizer.vocabulary_
+        rises = rises_beyond(wave, {*terms, *(w for term in terms for w in term.split(JOINER))})
+    else:
+        return NewSubjects([], [])
+    subjects = find_subjects(distinct, wave, rises, rules)
+    records = [_record(subject, n_copies, quotes) for subject in subjects]
+    return NewSubjects(records, [*_caution(subjects), *cautions])
+
+
+def _record(subject: Subject, n_copies: Any, quotes: bool) -> dict[str, Any]:
+    share = float(np.average(subject.holders, weights=n_copies))
+    n_distinct = len(n_copies)
+    low, high = binomtest(round(share * n_distinct), n_distinct).proportion_ci(method="wilson")
+    return {
+        "name": subject.name,
+        "words": subject.words,
+        "share": share,
+        "low": low,
+        "high": high,
+        "share_before": subject.share_before,
+        "is_new": subject.is_new,
+        "example": subject.example if quotes else "",
+    }
+
+
+def _caution(subjects: Sequence[Subject]) -> list[str]:
+    if not subjects:
+        return []
+    share = np.any([subject.holders for subject in subjects], axis=0).mean()
+    # Some texts would have held these words anyway.
+    risen = sum(s.excess for s in subjects) / sum(s.holders.mean() for s in subjects)
+    if share * risen < MUCH_OF_A_WAVE:
+        return []
+    names = ", ".join(f"“{subject.name}”" for subject in subjects[:_SUBJECTS_NAMED])
+    return [
+        f"{share:.0%} of the texts touch on subjects that were rare or absent in the fitted "
+        f"corpus, such as {names}."
+    ]

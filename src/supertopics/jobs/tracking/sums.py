@@ -1,0 +1,82 @@
+"""All that is kept of a wave while it streams past, in memory that doesn't grow with it."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from supertopics.core.arrays import Array
+from supertopics.core.corpus import Corpus
+from supertopics.core.labels import object_array
+from supertopics.core.predictions import Predictions
+from supertopics.core.splits import Split
+from supertopics.evaluation.drift import Tested, is_odd, outcomes_for
+from supertopics.evaluation.gaps import SegmentTotals
+from supertopics.evaluation.mentions import merge_topics
+from supertopics.evaluation.scored import ScoredCorpus
+from supertopics.evaluation.units import distinct_texts
+from supertopics.jobs.tracking.sample import RandomRows
+from supertopics.models.reference import output_labels
+from supertopics.models.text_model import TextModel
+from supertopics.text import find_copies
+
+# Enough to find a subject of one text in a thousand, and a score to a hundredth.
+_SAMPLED_ROWS = 20_000
+_SAMPLED_CHARACTERS, _SAMPLED_OUTPUTS = 10_000_000, 1_000_000
+
+
+class WaveSums:
+    """Rows without text are counted in `n_rows` and nowhere else.
+
+    Attributes
+    ----------
+    n_odd : texts unlike the training texts
+    mentions : (groups,) how many texts mention each of `groups`
+    predicted, actual : (outputs,) sums over the texts, and over the labelled ones
+    totals : to set beside the model's own wave; None if it kept none
+    texts, tested : samples of the texts, and of the labelled rows as `Tested`
+    """
+
+    def __init__(self, model: TextModel) -> None:
+        self._model, self._record = model, model.record()
+        self.labels, self.groups = output_labels(model.estimator), model.themes().groups()
+        self.n_rows = self.n_texts = self.n_labelled = self.n_odd = 0
+        self.mentions = np.zeros(len(self.groups))
+        self.predicted: Array | None = None
+        self.actual = np.zeros(len(self.labels))
+        self.totals: SegmentTotals | None = None
+        self.texts = RandomRows(_SAMPLED_ROWS, _SAMPLED_CHARACTERS)
+        self.tested = RandomRows(_SAMPLED_ROWS, _SAMPLED_OUTPUTS)
+
+    def add(self, batch: Corpus, said: Predictions) -> None:
+        """Count a batch of rows, with what the model said about them."""
+        self.n_rows += len(batch)
+        if not batch.has_text.any():
+            return
+        rows, said = batch.take(batch.has_text), said.take(batch.has_text)
+        self.n_labelled += int(rows.labelled.sum())
+        self.texts.add([object_array(rows.texts)], np.array([len(text) for text in rows.texts]))
+        copies = find_copies(rows.texts).clusters
+        units = distinct_texts(replace(rows, copies=copies)).codes + self.n_texts
+        self._add_mentions(rows, said, units)
+        self._add_predictions(rows, said, units)
+        self.n_texts += len(rows)
+        if self._record.novelty is not None and said.strangeness is not None:
+            self.n_odd += int(is_odd(self._record.novelty.rank(said.strangeness)).sum())
+
+    def _add_mentions(self, rows: Corpus, said: Predictions, units: Array) -> None:
+        mentions = ScoredCorpus(rows, Split(rows.has_text, ~rows.has_text), said).mentions
+        self.mentions += np.asarray(merge_topics(self.groups, mentions).sum(axis=0)).ravel()
+        if (wave := self._record.wave) is not None:
+            outcomes = None if rows.target is None else outcomes_for(rows.target, wave.labels)
+            totals = wave.count(mentions, outcomes, units)
+            self.totals = totals if self.totals is None else self.totals + totals
+
+    def _add_predictions(self, rows: Corpus, said: Predictions, units: Array) -> None:
+        if said.output is None:
+            return
+        total = np.atleast_1d(said.output.sum(axis=0, dtype=float))
+        self.predicted = total if self.predicted is None else self.predicted + total
+        if rows.target is not None and (known := rows.labelled).any():
+            tested = Tested.of(rows.target.take(known), self.labels, said.take(known), units[known])
+            self.actual += tested.outcomes.sum(axis=0)
+            self.tested.add(tested, np.full(known.sum(), len(self.labels)))
