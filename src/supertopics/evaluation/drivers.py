@@ -10,7 +10,7 @@ from scipy import sparse
 from scipy.special import stdtrit
 
 from supertopics.core.arrays import Array
-from supertopics.evaluation.effects import FINDING_LEVEL, holm
+from supertopics.evaluation.effects import FINDING_LEVEL, holm_at_half
 from supertopics.evaluation.mentions import Mentions, group_columns, listed_themes
 from supertopics.evaluation.regression import Regression, Sample, regress
 from supertopics.evaluation.theme_effects import ThemeEffects
@@ -132,9 +132,9 @@ def _pair_columns(
     if outcomes.shape[1] == 2 and (outcomes.sum(axis=1) == 1).all():
         # Two classes mirror each other, and so make one test and not two.
         effect, margin = effect[:, :1] * [1, -1], margin[:, [0, 0]]
-        adjusted = np.column_stack([holm(p_value[:, 0])] * 2)
+        adjusted = holm_at_half(p_value[:, :1])[:, [0, 0]]
     else:
-        adjusted = holm(p_value.ravel()).reshape(p_value.shape)
+        adjusted = holm_at_half(p_value)
     share_margin = stdtrit(totals.freedom, 0.975) * np.sqrt(totals.variance)[:, None]
     impact, impact_margin = effect * shares, product_margin(effect, margin, shares, share_margin)
     n_with = sample.mentions.sum(axis=0)[:, None]

@@ -13,7 +13,7 @@ import pandas as pd
 
 from supertopics.core.arrays import Array
 from supertopics.core.themes import Group
-from supertopics.evaluation.effects import FINDING_LEVEL, holm
+from supertopics.evaluation.effects import FINDING_LEVEL, holm_at_half
 from supertopics.evaluation.intervals import MIN_GROUPS, MIN_ROWS
 from supertopics.evaluation.mentions import group_columns
 from supertopics.evaluation.theme_effects import ThemeEffects
@@ -91,7 +91,7 @@ def estimate_gaps(
         shares.append(mean_difference(first.mentions, second.mentions, binary=True))
         gaps.append(mean_difference(first.outcomes, second.outcomes, binary=binary))
     tests = np.array([np.append(s.p_value, g.p_value) for s, g in zip(shares, gaps, strict=True)])
-    adjusted = holm(tests.ravel()).reshape(tests.shape)
+    adjusted = holm_at_half(tests)
     cells = group_columns(groups)
     tables, overviews = [], []
     for comparison, share, gap, p_values in zip(comparisons, shares, gaps, adjusted, strict=True):
