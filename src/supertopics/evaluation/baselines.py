@@ -1,5 +1,8 @@
 """The rivals that a topic model must be judged against: a constant guess, and TF-IDF."""
 
+from collections.abc import Callable, Sequence
+from functools import cache
+
 import numpy as np
 
 from supertopics.core import progress
@@ -10,7 +13,10 @@ from supertopics.core.targets import Target
 
 # Tuning uses at most so many rows, and no further folds once so many rows have validated.
 _TUNING_ROWS = 20_000
-_VALIDATION_ROWS = 2_000
+_VALIDATION_ROWS = 1_000
+# It also uses at most so many terms of texts times labels, which is about a second a fit; and it
+# is skipped if that leaves a label fewer rows than this, as their noise would decide.
+_TUNING_WORK, _LEAST_PER_LABEL = 15_000_000, 50
 
 
 def trivial_baseline(target: Target, n_new: int) -> Predictions:
@@ -31,7 +37,11 @@ def tfidf_baseline(
 
 def _tune(features: Counts, target: Target, groups: Array | None, seed: int) -> tuple[float, float]:
     """The penalty, and the cut-off for several labels, with the best validation score."""
-    rows = np.sort(np.random.default_rng(seed).permutation(features.shape[0])[:_TUNING_ROWS])
+    n_rows, n_outputs = target.outcomes.shape
+    most = min(_TUNING_ROWS, int(_TUNING_WORK * n_rows / n_outputs / max(features.nnz, 1)))
+    if most < min(n_rows, _LEAST_PER_LABEL * n_outputs):
+        return target.penalties[0], target.cuts[0]
+    rows = np.sort(np.random.default_rng(seed).permutation(n_rows)[:most])
     strata = target.strata
     folds = training_folds(
         len(rows),
@@ -45,14 +55,29 @@ def _tune(features: Counts, target: Target, groups: Array | None, seed: int) -> 
     n_folds = 1 + np.searchsorted(np.cumsum([len(fold[1]) for fold in folds]), _VALIDATION_ROWS)
     folds = [(rows[train], rows[validate]) for train, validate in folds[:n_folds]]
     actual = target.take(np.concatenate([validate for _, validate in folds]))
-    merits = {}
-    for penalty in target.penalties:
+
+    @cache
+    def best_cut(penalty: float) -> tuple[float, float]:
         scores = np.concatenate(
             [
                 target.take(train).linear_scores(features[train], features[new], penalty, seed)
                 for train, new in folds
             ]
         )
-        for cut in target.cuts:
-            merits[penalty, cut] = actual.main_score(target.decide(scores - cut))
-    return max(merits, key=merits.__getitem__)
+        merits = [actual.main_score(target.decide(scores - cut)) for cut in target.cuts]
+        return max(merits), target.cuts[int(np.argmax(merits))]
+
+    penalty = _climb(target.penalties, lambda penalty: best_cut(penalty)[0])
+    return penalty, best_cut(penalty)[1]
+
+
+def _climb(values: Sequence[float], merit: Callable[[float], float]) -> float:
+    """From the first value, step down while that is better, or else up."""
+    best, rising = values[0], sorted(values)
+    start = rising.index(best)
+    for path in (rising[:start][::-1], rising[start + 1 :]):
+        for value in path if best == values[0] else []:
+            if merit(value) <= merit(best):
+                break
+            best = value
+    return best

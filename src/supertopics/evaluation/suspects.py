@@ -20,17 +20,20 @@ from supertopics.core.targets import Target
 from supertopics.core.targets.opinion import ERROR_RATE
 from supertopics.evaluation.features import tfidf_features
 from supertopics.evaluation.intervals import MIN_GROUPS, MIN_ROWS
+from supertopics.evaluation.ridge import ridge_scores
 from supertopics.evaluation.units import distinct_texts, independent_units
 
 # On 15,000 requests, five folds found no more wrong labels than three.
 _N_FOLDS = 3
-# A fold trains on at most so many terms of texts times labels, which takes a few seconds.
+# Stronger than would predict best, so that the model learns less of the wrong labels.
+_PENALTY = 2.0
+# A fold trains on at most so many terms of texts times labels, which takes about a second.
 _MAX_WORK = 200_000_000
 # A row is listed if its text at least doubles the chance that its label is wrong.
 _LEAST_SCORE = 2 * ERROR_RATE
 # Two labels seem the same if a text of one is at least this likely to pass for the other,
 # relative to its own; and if the model gets this far from chance in telling both from the rest.
-_LEAST_OVERLAP, _LEAST_SKILL = 0.6, 0.5
+_LEAST_OVERLAP, _LEAST_SKILL = 0.7, 0.3
 _LEAST_ROWS = 10
 _MAX_PAIRS = 20
 
@@ -125,10 +128,10 @@ def _out_of_fold(corpus: Corpus, target: Target, seed: int) -> Array:
     for train, new in folds:
         rows = np.sort(rng.permutation(train)[:most])
         taught = target.take(rows).capped()
-        scores = [taught.linear_scores(words[rows], words[new], target.wary_penalty, seed)]
+        scores = [ridge_scores(words[rows], taught.outcomes, words[new], _PENALTY)]
         if embeddings is not None:
             scores.append(taught.dense_scores(embeddings[rows], embeddings[new]))
         sources[:, new] = np.reshape(scores, (len(scores), len(new), -1))
-    # A linear model gives -inf to a label that it never saw, and inf to one that all rows have.
-    sources[np.isneginf(sources)] = np.nan
-    return np.minimum(sources, sources.max(where=np.isfinite(sources), initial=1))
+        if target.outcomes.dtype == bool:
+            sources[np.ix_([0], new, ~taught.outcomes.any(axis=0))] = np.nan
+    return sources

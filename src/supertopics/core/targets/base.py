@@ -29,7 +29,6 @@ class Target(ABC):
     description, trivial_guess : the kind and its trivial baseline, in words
     score_names : the main score first
     penalties, cuts : those that a linear baseline tries. The first is the default, and wins a tie
-    wary_penalty : one that is strong enough for a linear model not to learn wrong targets
     """
 
     name: str
@@ -43,7 +42,6 @@ class Target(ABC):
     score_names: ClassVar[tuple[str, str]]
     penalties: ClassVar[tuple[float, ...]]
     cuts: ClassVar[tuple[float, ...]] = (0.0,)
-    wary_penalty: ClassVar[float]
 
     @classmethod
     def of(cls, values: Array, name: str = "target", reason: str = "it was asked for") -> Self:

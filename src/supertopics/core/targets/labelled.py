@@ -26,6 +26,8 @@ from supertopics.core.terminal import listed
 
 # Probabilities are kept this far from 0 and 1, so that their logits are finite.
 _SUREST = 1e-4
+# A label, or its absence, looks wrong only if the text gives it less of a chance than this.
+_DISPUTED = 0.2
 # A few weights are well told by this many rows times labels.
 _CALIBRATION_CELLS = 500_000
 # Standardised scores seldom need a weight above 10.
@@ -38,8 +40,7 @@ class LabelTarget(Target):
 
     labels: Labels
 
-    penalties = (2.0, 8.0, 0.4, 30.0)
-    wary_penalty = 8.0
+    penalties = (1.0, 0.3, 4.0, 20.0)
 
     @classmethod
     def of(cls, values: Array, name: str = "target", reason: str = "it was asked for") -> Self:
@@ -149,7 +150,7 @@ class LabelTarget(Target):
         doubt = chance_of_error(np.log(by_chance), np.log(np.maximum(by_text, 1e-30)))
         chosen = self.decide(logits).chosen
         assert chosen is not None
-        doubt = doubt.max(axis=1) * (chosen != self.outcomes).any(axis=1)
+        doubt = (doubt * (by_text < _DISPUTED)).max(axis=1) * (chosen != self.outcomes).any(axis=1)
         return Opinion(decode_labels(chosen, self.classes, self.labels.form), doubt, chances)
 
     def _calibrated(self, rows: Array, terms: Array, rates: Array) -> Array:

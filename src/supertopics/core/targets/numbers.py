@@ -35,7 +35,6 @@ class Numbers(Target):
     trivial_guess = "guessing the average"
     score_names = ("r2", "rmse")
     penalties = (1.0, 0.3, 3.0, 0.1, 10.0, 0.02, 100.0)
-    wary_penalty = 1.0
 
     @property
     def labelled(self) -> Array:
