@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,11 +9,15 @@ from scipy import sparse, stats
 
 from supertopics.core.errors import ModelFileError
 from supertopics.core.state import SavedState
+from supertopics.core.themes import Themes
 from supertopics.evaluation.diagnostics import timeline
 from supertopics.evaluation.periods import cut_periods
+from supertopics.evaluation.theme_data import ThemeData
+from supertopics.evaluation.themes import assess_themes
 from supertopics.evaluation.totals import Totals, mean_difference
 from supertopics.evaluation.waves import Wave
-from tests.evaluation.mentioned import assessed, reviews
+from supertopics.models.storage.archive import read_archive, write_archive
+from tests.evaluation.mentioned import NAMES, assessed, reviews, theme_data
 
 SOUTH = np.arange(2000) >= 1000
 REGION = np.where(SOUTH, "south", "north")
@@ -185,3 +191,22 @@ def test_a_streamed_wave_against_a_saved_one_is_as_two_segments_are():
     assert unlabelled.table["contribution"].tolist() == gaps.table["contribution"][:-1].tolist()
     with pytest.raises(ModelFileError, match="topics"):
         Wave.from_state(SavedState(saved), 3)
+
+
+@pytest.mark.parametrize("task", ["number", "class", None])
+def test_kept_data_gives_the_same_tables_and_replaces_its_notes(task, tmp_path):
+    mentions, stars = two_regions()
+    mentions[:, 3], stars[:9] = mentions[:, 0], np.nan
+    target = {"number": stars, "class": np.digitize(stars, [2, 3]), None: None}[task]
+    data = theme_data(mentions, target, segment=REGION, times=np.arange(2000.0) % 3)
+    with (tmp_path / "kept.zip").open("wb") as file:
+        write_archive(file, data.export_state())
+    kept = ThemeData.from_state(SavedState(read_archive(tmp_path / "kept.zip")))
+    first, again = (assess_themes(source, Themes.of_names(NAMES)) for source in (data, kept))
+    pd.testing.assert_frame_equal(first.drivers.table, again.drivers.table)
+    pd.testing.assert_frame_equal(first.gaps.table, again.gaps.table)
+
+    metrics = first.updated({"notes": ["Read."]})
+    assert len(metrics["notes"]) == 1 + (task is not None)
+    merged = assess_themes(kept, Themes.of_names([*NAMES[:3], NAMES[0]]))
+    assert json.loads(json.dumps(merged.updated(metrics), allow_nan=False))["notes"] == ["Read."]
