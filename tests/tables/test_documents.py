@@ -2,13 +2,13 @@
 
 import io
 import sys
-import zipfile
 
 import docx
 import pytest
 
 from supertopics.core.errors import InputError, MissingExtraError
 from supertopics.tables import ReadOptions, limits, read_corpus, read_corpus_batches
+from tests.tables.test_sources import zipped
 
 
 def pdf(*lines, trailer=""):
@@ -32,14 +32,6 @@ def word(*paragraphs, cell=None):
     if cell:
         document.add_table(1, 1).cell(0, 0).text = cell
     document.save(buffer)
-    return buffer.getvalue()
-
-
-def zipped(files):
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, content in files.items():
-            archive.writestr(name, content)
     return buffer.getvalue()
 
 

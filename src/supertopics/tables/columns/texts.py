@@ -21,7 +21,7 @@ def read_texts(
 ) -> tuple[list[str], list[str]]:
     """The columns' names, and each row's text: its cells joined by a blank line."""
     names, parts = [], []
-    for name, columns in map(table.text_columns, keys):
+    for name, columns in dict(map(table.text_columns, keys)).items():
         names.append(name)
         if len(columns) > 1:
             notes.append(f"Joined the {len(columns)} columns that are called {shown(name)}.")

@@ -6,7 +6,6 @@ from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
-import pyarrow as pa
 from pyarrow import fs
 
 from supertopics.core.errors import InputError, import_extra
@@ -44,7 +43,7 @@ def refusal(source: str, kind: str) -> InputError:
 
 
 def read_delta(folder: Path, request: Request) -> Iterator[Table]:
-    """The rows of the latest version."""
+    """The latest version. DataFusion would read deletion vectors too, but in no fixed order."""
     name = folder.resolve().name
     deltalake = import_extra("deltalake", extra="formats", needed_for=f"The Delta table {name}")
     try:
@@ -56,8 +55,11 @@ def read_delta(folder: Path, request: Request) -> Iterator[Table]:
         names = list(ArrowRows.of(None, dataset.schema).fields)
         description = f"Delta table, version {table.version()}"
         yield from tables_of_parts(parts, names, name, "delta", description, request)
-    except (deltalake.exceptions.DeltaError, pa.ArrowException, OSError) as error:
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:  # deltalake raises a bare one for a damaged log.
+        cause = re.split(r"\. | but ", str(error).strip())[0]  # The rest is advice for its callers.
         raise InputError(
             f"The Delta table {name} is damaged, or uses a feature that cannot be read "
-            f"({str(error).strip()}). Export it to plain Parquet."
+            f"({cause}). Export it to plain Parquet."
         ) from error
