@@ -2,13 +2,13 @@
 
 import json
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from supertopics.core import progress
 from supertopics.core.errors import InputError
 from supertopics.core.terminal import printable, shown
-from supertopics.core.themes import tidy_name
+from supertopics.core.themes import Themes, tidy_name
 from supertopics.text.names.language_model import LanguageModel, Messages
 from supertopics.text.names.word_names import name_key
 
@@ -23,7 +23,7 @@ _INSTRUCTION = (
     "the words, in exactly two lines of plain text:\n"
     "Name: two to four words\nDescription: one short sentence"
 )
-_FIELD = r"""(?im)(?:^|[{{,])[\s*#>_"'\d.-]*{}[*_"']*\s*[:：][\s*_]*("(?:[^"\\\n]|\\.)*"|.*)"""
+_LABELLED_LINE = re.compile(r"(?im)^[ *#>_\d.-]*+(name|description)[*_ ]*+[:：](.*)")
 _MARKUP = re.compile(r"</?[a-zA-Z][^<>]*>|\*\*|__|`|!?\[(?=[^\]]*\]\()|\]\([^)]*\)")
 # Far more than an answer needs, and a bound on the time that reading one can take.
 _LONGEST_REPLY = 2000
@@ -59,18 +59,18 @@ _SHOWN = {
 
 
 def suggest_names(
-    model: LanguageModel, briefs: Mapping[int, Brief], taken: Iterable[str]
+    model: LanguageModel, briefs: Mapping[int, Brief], themes: Themes
 ) -> dict[int, Suggestion]:
-    """A suggestion for each topic that got a usable reply; no name repeats one that is `taken`."""
-    used, suggestions = set(map(name_key, taken)), dict[int, Suggestion]()
+    """A suggestion for each topic that got a usable reply; no name is another topic's."""
+    names, suggestions = themes.names, dict[int, Suggestion]()
     n_failed, last_reply = 0, ""
     with progress.task("Naming topics", len(briefs)) as advance:
         for topic, brief in briefs.items():
             found, reply = _suggest(model, brief)
             if found:
-                name = _distinct(found.name, brief, topic, used)
-                suggestions[topic] = found._replace(name=name)
-                used.add(name_key(name))
+                taken = [*names[:topic], *names[topic + 1 :], *(other.theme for other in themes)]
+                names[topic] = _distinct(found.name, brief, topic, set(map(name_key, taken)))
+                suggestions[topic] = found._replace(name=names[topic])
             else:
                 n_failed, last_reply = n_failed + 1, reply
             if n_failed > len(briefs) / 2 or (n_failed == _HOPELESS and not suggestions):
@@ -85,7 +85,8 @@ def suggest_names(
 
 def read_reply(reply: str) -> Suggestion | None:
     """The name and description in labelled lines or in JSON, if both are there and usable."""
-    name, description = (_field(reply[:_LONGEST_REPLY], label) for label in Suggestion._fields)
+    fields = _fields(reply[:_LONGEST_REPLY])
+    name, description = (_plain(fields.get(label)) for label in Suggestion._fields)
     name = name.rstrip(".。")
     if len(name) > _LONGEST_NAME or len(name.split()) > _MOST_NAME_WORDS:
         return None
@@ -122,15 +123,20 @@ def _quoted(text: str) -> str:
     return json.dumps(printable(text), ensure_ascii=False).replace("<", "\\u003c")
 
 
-def _field(reply: str, label: str) -> str:
-    found = re.search(_FIELD.format(label), reply)
-    value = found[1].strip() if found else ""
+def _fields(reply: str) -> dict[str, object]:
     try:
-        value = json.loads(value) if value.startswith('"') else value
-    except ValueError:
-        value = value.strip('"')
-    visible = "".join(c for c in tidy_name(_MARKUP.sub("", value)) if printable(c) == c)
-    return visible.strip(" *_“”")
+        pairs = list(json.loads(reply[reply.index("{") : reply.rindex("}") + 1]).items())
+    except (ValueError, RecursionError):
+        pairs = []
+    # Reversed, so that the first answer wins where a model goes on to invent more.
+    return {
+        label.lower(): value for label, value in reversed(_LABELLED_LINE.findall(reply) + pairs)
+    }
+
+
+def _plain(value: object) -> str:
+    text = _MARKUP.sub("", value) if isinstance(value, str) else ""
+    return "".join(c for c in tidy_name(text) if printable(c) == c).strip(' *_"“”')
 
 
 def _distinct(name: str, brief: Brief, topic: int, used: set[frozenset[str]]) -> str:
