@@ -1,7 +1,9 @@
 """Running a model that has no ONNX graph, through sentence-transformers."""
 
+import importlib
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from supertopics.core.arrays import Array
@@ -20,9 +22,10 @@ class TransformersRunner:
             extra="encoders",
             needed_for=f"The encoder {name!r} has no ONNX file, so it",
         )
-        self._model = library.SentenceTransformer(
-            str(folder), device="cpu", trust_remote_code=False, local_files_only=True
-        ).float()
+        with _without_progress_bars():
+            self._model = library.SentenceTransformer(
+                str(folder), device="cpu", trust_remote_code=False, local_files_only=True
+            ).float()
         self._recipe = recipe
         self._max_tokens = min(recipe.max_tokens, self._model.max_seq_length or recipe.max_tokens)
         self._lock = threading.Lock()
@@ -44,6 +47,20 @@ class TransformersRunner:
             texts, prompt=self._recipe.prefix, show_progress_bar=False
         )
         return found
+
+
+@contextmanager
+def _without_progress_bars() -> Iterator[None]:
+    """The library's bar would be drawn over ours, and even in a quiet run."""
+    switches = importlib.import_module("transformers.utils.logging")
+    were_shown = switches.is_progress_bar_enabled()
+    if were_shown:
+        switches.disable_progress_bar()
+    try:
+        yield
+    finally:
+        if were_shown:
+            switches.enable_progress_bar()
 
 
 def _refuse_own_code(name: str, folder: Path) -> None:
