@@ -7,6 +7,7 @@ import pytest
 
 import supertopics as st
 from supertopics.cli import demo
+from supertopics.jobs.checkpoints import checkpoints_in
 from tests.planted import tagged_tickets, tickets
 
 FIT = ["--text", "text", "--target", "kind", "--model", "slda", "--topics", "3"]
@@ -186,3 +187,30 @@ def test_predict_remembers_that_there_was_no_header(run, tmp_path):
     assert "column 1" in run("fit", tmp_path / "a.csv", *columns, *FIT[4:], "--out", tmp_path).out
     scored = run("predict", tmp_path, tmp_path / "b.csv", "--out", "-")
     assert [line.split(",")[1] for line in scored.out.splitlines()[1:]] == ["billing", "software"]
+
+
+def test_a_fit_leaves_the_checkpoints_of_another(run, data, tmp_path):
+    with (
+        pytest.raises(KeyboardInterrupt),
+        checkpoints_in(tmp_path, str(data), {"seed": 1}) as place,
+    ):
+        place.mkdir(parents=True)
+        (place / f"{'0' * 32}.npz").write_bytes(b"half of a fit")
+        raise KeyboardInterrupt
+    assert run("fit", data, *FIT, "--out", tmp_path).code == 0
+    assert [path.read_bytes() for path in tmp_path.rglob("*.npz")] == [b"half of a fit"]
+
+
+def test_an_address_is_not_taken_for_a_folder(run, data, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    refused = run("fit", data, *FIT, "--out", "s3://bucket/out")
+    assert refused.code == 2 and "s3://" in refused.err and list(tmp_path.iterdir()) == [data]
+
+
+def test_texts_without_a_known_word_are_counted(run, tmp_path):
+    table = tickets(120)
+    table.loc[:2, "text"] = ["qqq", "zzz xxx", "the"]
+    table.to_csv(tmp_path / "t.csv", index=False)
+    fit = run("fit", tmp_path / "t.csv", *FIT, "--min-df", "2", "--out", tmp_path)
+    scored = run("predict", tmp_path, tmp_path / "t.csv", "--out", tmp_path / "p.csv")
+    assert all("3 of 120 texts have no known word" in each.err for each in (fit, scored))

@@ -97,7 +97,8 @@ def test_blank_unlabelled_and_repeated_rows_keep_their_place():
     table.iloc[0, 1], table.iloc[1, 1], table.iloc[2, 1] = None, "qqq", table.iloc[239, 1].upper()
     table.iloc[[3, 238], 2] = None
     result = analyze(table, time="day")
-    documents = result.documents
+    assert result.documents.index.equals(table.index)
+    documents = result.documents.reset_index(drop=True)
     assert documents["row"].tolist() == list(range(1, 241))
     assert documents["n_words"][:2].tolist() == [0, 0]
     assert documents["split"][[0, 1, 2, 3, 238, 239]].tolist() == [
@@ -210,12 +211,11 @@ def test_saving_keeps_the_input_and_edited_names(tmp_path):
     result = analyze()
     result.model.topic_names[1] = "Mine"
     result.save(tmp_path)
-    pd.read_csv(tmp_path / "topics.csv").drop(1).to_csv(tmp_path / "topics.csv", index=False)
+    pd.read_csv(tmp_path / "topics.csv").drop(2).to_csv(tmp_path / "topics.csv", index=False)
     assert "Mine" in redraw_report(tmp_path).read_text(encoding="utf-8")
     assert st.load(tmp_path).topic_names[1] == "Mine"
     edited = b"topic,name\n0,Edited by me\n"
     (tmp_path / "topics.csv").write_bytes(edited)
-    result.model.topic_names[1] = result.topics["name"][1]
     for _ in range(2):
         result.save(tmp_path)
     assert [path.read_bytes() for path in tmp_path.glob("topics.earlier*")] == [edited]

@@ -124,7 +124,7 @@ def test_a_name_that_lost_its_letters_in_saving_is_no_edit(folder):
         (lambda topics: topics[:0], "Every row of topics.csv has been deleted"),
         (lambda topics: topics.assign(topic=topics["topic"] + 1), "names the topic '5'"),
         (lambda topics: topics.assign(topic=0), "two different rows for topic 0"),
-        (lambda topics: topics.drop(columns="topic"), "must keep its columns"),
+        (lambda topics: topics.drop(columns="topic"), "no column 'topic'"),
     ],
 )
 def test_a_mistake_in_topics_csv_changes_nothing(folder, change, message):
@@ -191,7 +191,7 @@ def test_a_codebook_is_read_however_it_was_saved(tmp_path):
         ("theme,description\nFood,a\nfood ,b\n", "'food' twice"),
         ("theme,description\nFood,a\n,b\n", "a description but no theme"),
         ("theme,description\n", "no themes"),
-        ("code,meaning\nFood,a\n", "needs the columns"),
+        ("code,meaning\nFood,a\n", "no column 'theme'"),
     ],
 )
 def test_a_mistake_in_a_codebook_is_named(tmp_path, lines, message):

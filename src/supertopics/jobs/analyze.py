@@ -20,6 +20,7 @@ from supertopics.jobs.remote.sample import draw_sample
 from supertopics.jobs.remote.scoring import score_whole_corpus
 from supertopics.jobs.results import Analysis
 from supertopics.jobs.screening import screen_texts, warn_of_giveaways
+from supertopics.jobs.second_fit import SecondFit
 from supertopics.jobs.selection import settle_n_topics
 from supertopics.jobs.settings import Settings, taking_options
 
@@ -66,6 +67,6 @@ def fit_model(data: Any, settings: Settings) -> Fit:
         )
         model = text_model(estimator, vectorizer, corpus, split, settings)
         whole = score_whole_corpus(model, corpus, split, shown, settings.fitting.scheduler)
-
-    about = record.describe(corpus, read, notes, settings, vectorizer, estimator)
-    return keep_fit(model, sample, sample_split, about, settings, whole)
+        about = record.describe(corpus, read, notes, settings, vectorizer, estimator)
+        second = SecondFit(model, corpus, split.trains, settings)
+        return keep_fit(second, sample, sample_split, about, settings, whole)

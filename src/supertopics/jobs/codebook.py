@@ -17,14 +17,9 @@ def read_codebook(given: Any, encoding: str | None) -> tuple[dict[str, str], str
     if isinstance(given, Mapping):
         given = pd.DataFrame(list(given.items()), columns=["theme", "description"])
     table = read_table(given, ReadOptions(encoding=encoding))
-    if table.find("theme") is None:
-        raise InputError(
-            f"The codebook {table.source} needs the columns 'theme' and 'description'. "
-            + table.overview()
-        )
     column = table.column("theme")
     names = [tidy_name(name) for name in column.spellings()]
-    described = table.find("description") is not None
+    described = bool(table.find("description"))
     descriptions = table.column("description").spellings() if described else [""] * len(names)
     codebook: dict[str, str] = {}
     for row, (name, description) in enumerate(zip(names, descriptions, strict=True)):

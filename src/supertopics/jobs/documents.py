@@ -1,7 +1,6 @@
 """The table of documents.csv, held in memory or made in batches when it is wanted."""
 
 from abc import ABC, abstractmethod
-from collections import defaultdict
 from collections.abc import Generator, Iterator
 from contextlib import closing
 from pathlib import Path
@@ -20,6 +19,7 @@ from supertopics.tables import write_table, write_table_batches
 from supertopics.tables.cells import unescape_formula
 
 _ROWS_AT_ONCE = 20_000
+_NUMBERS = ("row", "topic_", "probability_")
 
 
 class DocumentBatches(ABC):
@@ -92,12 +92,11 @@ def rewrite_documents(
 
     def tables() -> Iterator[pd.DataFrame]:
         header = pd.read_csv(path, nrows=0).columns
-        numbers = {n: float for n in header if n.startswith(("topic_", "probability_"))}
-        kinds = defaultdict(lambda: str, numbers | {"row": int})
-        options = {"na_filter": False, "float_precision": "round_trip"}
-        with pd.read_csv(path, dtype=kinds, chunksize=_ROWS_AT_ONCE, **options) as batches:
+        texts = [name for name in header if not name.startswith(_NUMBERS)]
+        # Everything else is copied as it is written, so that no label is taken for a number.
+        options = {"dtype": dict.fromkeys(texts, str), "na_filter": False}
+        with pd.read_csv(path, chunksize=_ROWS_AT_ONCE, **options) as batches:
             for table in batches:
-                texts = [name for name in header if kinds[name] is str]
                 table[texts] = table[texts].map(unescape_formula)
                 yield rethemed(table, before, after, mentions)
 

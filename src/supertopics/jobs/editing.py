@@ -36,12 +36,8 @@ def edited_by_mapping(themes: Themes, mapping: Mapping[int, str | None]) -> Them
 
 def edited_by_table(themes: Themes, table: Table) -> Themes:
     """Rows are matched by topic number, so they may be sorted. A topic without a row is dropped."""
-    if table.find("topic") is None or table.find("name") is None:
-        raise InputError(
-            f"{table.source} must keep its columns 'topic' and 'name'. {table.overview()}"
-        )
     numbers, names = table.column("topic"), table.column("name").spellings()
-    subjects = None if table.find("theme") is None else table.column("theme").spellings()
+    subjects = table.column("theme").spellings() if table.find("theme") else None
     edited: dict[int, Topic] = {}
     for row, (cell, name) in enumerate(zip(numbers.spellings(), names, strict=True)):
         if not (cell or name or (subjects and subjects[row])):

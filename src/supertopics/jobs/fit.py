@@ -12,10 +12,9 @@ from supertopics.core.predictions import Predictions
 from supertopics.core.splits import Split
 from supertopics.core.summary import TopicSummary
 from supertopics.core.themes import Themes, Topic
-from supertopics.evaluation.novelty import Novelty
 from supertopics.evaluation.scored import ScoredCorpus
-from supertopics.jobs.fitting import SecondFit
 from supertopics.jobs.remote.scoring import WholeCorpus
+from supertopics.jobs.second_fit import SecondFit
 from supertopics.jobs.settings import Settings
 from supertopics.models.base import LOCAL_PARAMETERS, TopicModel
 from supertopics.models.bounds import Bounds
@@ -75,7 +74,7 @@ def text_model(
 
 
 def keep_fit(
-    model: TextModel,
+    second: SecondFit,
     corpus: Corpus,
     split: Split,
     about: dict[str, Any],
@@ -83,8 +82,7 @@ def keep_fit(
     whole: WholeCorpus | None,
 ) -> Fit:
     """Score the rows, describe and name the topics, and calibrate novelty."""
-    estimator = model.estimator
-    second = SecondFit(estimator, corpus, model.vectorizer, split, settings.seed)
+    model, estimator = second.model, second.model.estimator
     said, alone = model.infer(corpus), model.infer_from_topics(corpus.take(split.held_out))
     scored = ScoredCorpus(
         corpus,
@@ -97,12 +95,11 @@ def keep_fit(
     shares = said.shares.mean(axis=0, where=(corpus.n_words > 0)[:, None])
     summary = _summarise(estimator, model.vectorizer, shares, second.stability())
     summary, themes, examples = _name_topics(model, summary, scored, settings.quotes)
-    strangeness = second.unseen_strangeness(said)
     record = replace(
         model.record(),
         themes=themes,
         reference=Reference.of(estimator, corpus, split, said),
-        novelty=None if strangeness is None else Novelty.calibrate(strangeness),
+        novelty=second.novelty(),
     )
     estimator.set_params(**dict.fromkeys(set(LOCAL_PARAMETERS) & set(estimator.get_params(False))))
     return Fit(

@@ -131,7 +131,9 @@ class _Trial:
         }
 
     def _fit(self, template: TopicModel, n_topics: int, seed: int) -> TopicModel:
-        settings = {"n_topics": n_topics, "random_state": seed, "checkpoint_dir": None}
+        settings: dict[str, Any] = {"n_topics": n_topics, "random_state": seed}
+        if "checkpoint_dir" in template.get_params(deep=False):
+            settings["checkpoint_dir"] = None
         return fit_rows(template, self.corpus, self.vectorizer, self.train, **settings)
 
     def _score(self, estimator: TopicModel, predictions: Predictions) -> float:

@@ -5,6 +5,7 @@ import json
 import pandas as pd
 import pytest
 
+from supertopics.jobs import second_fit
 from supertopics.jobs.documents import DocumentBatches, held_documents
 from supertopics.jobs.folder import FIT_FILES
 from supertopics.models.gibbs import validation, weighing
@@ -57,14 +58,19 @@ def test_sampling_changes_neither_model_nor_rows_nor_scores(
 
 def test_the_cut_of_the_files_changes_nothing(client, folder, tmp_path, small_sample, monkeypatch):
     monkeypatch.setattr(weighing, "ROWS_WEIGHED_AT_ONCE", 100)
-    # No row is counted on the client.
-    monkeypatch.setattr(Vectorizer, "_streams", None)
+    # The client reads the words of samples only.
+    monkeypatch.setattr(second_fit, "_MOST_ROWS", 150)
+    streams, n_read = Vectorizer._streams, []
+    monkeypatch.setattr(
+        Vectorizer, "_streams", lambda *given: n_read.append(len(given[1])) or streams(*given)
+    )
     recut = write_folder(make_table(), tmp_path / folder.name, (133, 134, 290))
     options = {"scheduler": client, "combine": "weighted", "quotes": False}
     first = analyze(folder, **options).save(tmp_path / "first")
     second = analyze(recut, **options).save(tmp_path / "second")
     assert_same_files(first, second, ["model.zip", "documents.csv", "topics.csv", "effects.csv"])
     assert not json.loads((first / "report_data.json").read_text(encoding="utf-8"))["quoted"]
+    assert max(n_read) < 250
 
 
 @pytest.mark.filterwarnings("ignore:These labels have no held-out row")
