@@ -8,33 +8,21 @@ import numpy as np
 
 from supertopics.text.names.salience import Salience
 from supertopics.text.names.sample import Sample
+from supertopics.text.names.weighing import MOST_TERMS, Scales, barred_terms
 from supertopics.text.names.word_names import LONGEST_NAME
 from supertopics.text.segmenters import Word
 from supertopics.text.tokenizer import BREAK
 
 _MOST_WORDS = 4
+_LONGEST_ACRONYM = 5
 # A name is kept in the model file, so it must be something that several writers said.
 _FEWEST_SOURCES = 3
 # "Not" reverses the words this far after it: "would not want to go back".
 _NEGATION_REACH = 3
-# How much being said often counts, beside being made of the topic's own words.
-_SUPPORT_POWER = 0.3
-# By the number of terms: one word seldom says enough, and three seldom say more than two.
-_LENGTH_FACTORS = {1: 0.3, 2: 1.0, 3: 0.85}
-# Terms that weigh less than this, beside the topic's best word, miss what it is about.
-_LEAST_WEIGHT = 0.4
-# A term that adds next to nothing costs a phrase up to 40% of its score.
-_IDLE_TERM = 0.03
-_EVENNESS_POWER = 0.15
-# One word names a topic only if this share of its passages have it.
-_LONE_WORD_RATE = 0.3
-# For a phrase with none of the topic's leading words, which is likely to be one story's.
-_NARROW_FACTOR = 0.5
-# For a side's phrase with no word that it uses `_ONE_SIDED` times as often as the other side.
-_NEUTRAL_FACTOR = 0.3
-_ONE_SIDED = 2.5
+# If another word does nearly as well for a theme, either alone would mislead.
+_TIE = 0.75
 # For a phrase that is always part of a longer one, as "year student" is.
-_FRAGMENT_FACTOR = 0.4
+_FRAGMENT_FACTOR = 0.3
 # For each small word inside a phrase.
 _SMALL_WORD_FACTOR = 0.85
 # A wording with one more small word is chosen only if it is this many times as common.
@@ -63,67 +51,32 @@ def rank_phrases(
     `listed` are the words that a reader sees beside the name, and `opposed` are the other sides
     of a topic's theme.
     """
-    barred = _barred(salience, topics, listed)
+    barred = barred_terms(salience, topics, listed)
     members = np.flatnonzero(np.isin(sample.topic, topics)).tolist()
     found: defaultdict[frozenset[int], list[_Use]] = defaultdict(list)
     for passage in members:
         for first, last, terms in _runs(salience.words[passage], salience, barred):
             found[terms].append(_Use(passage, first, last))
-    weigh, ranked = _Scales(salience, topics, listed, opposed), []
+    weigh, ranked = Scales(salience, topics, listed, opposed), []
     for terms, uses in found.items():
         n_sources = len({sample.source[use.passage] for use in uses})
         if n_sources < _FEWEST_SOURCES or not (score := weigh(terms, n_sources / len(members))):
             continue
         text, small_words = _best_wording(uses, len(terms), sample, salience)
-        whole = np.mean([_stands_free(use, salience) for use in uses]) if len(terms) > 1 else 1
+        whole = np.mean([_stands_free(use, salience) for use in uses])
         score *= _SMALL_WORD_FACTOR**small_words * np.interp(whole, [0, 1], [_FRAGMENT_FACTOR, 1])
         if len(text) <= LONGEST_NAME:
             ranked.append(Phrase(text, terms, score))
-    return sorted(ranked, key=lambda phrase: (-phrase.score, phrase.text))
+    ranked.sort(key=lambda phrase: (-phrase.score, phrase.text))
+    return _with_tie(ranked) if len(topics) > 1 else ranked
 
 
-class _Scales:
-    """Weighs a set of terms as a name, given the share of passages that have them together."""
-
-    def __init__(
-        self, salience: Salience, topics: list[int], listed: Sequence[str], opposed: list[int]
-    ) -> None:
-        self._is_theme = len(topics) > 1
-        # What every side of a theme says is its subject; what only one says is its verdict.
-        self._scores = salience.scores[topics].min(axis=0)
-        self._rates = salience.rates[topics].mean(axis=0)
-        self._one_sided = self._rates > _ONE_SIDED * salience.rates[opposed].max(0, initial=0)
-        self._least = _LEAST_WEIGHT * self._scores.max(initial=0)
-        self._negations = salience.terms(salience.negations)
-        self._listed = salience.terms(" ".join(listed).split())
-
-    def __call__(self, terms: frozenset[int], support: float) -> float:
-        columns = sorted(terms - self._negations)
-        scores, rates = self._scores[columns], self._rates[columns]
-        if terms & self._negations:  # The word is the topic's only as far as the topic negates it.
-            scores = scores * np.minimum(support / rates, 1)
-        too_rare = len(terms) == 1 and not self._is_theme and rates[0] < _LONE_WORD_RATE
-        if too_rare or scores.sum() <= self._least:
-            return 0
-        return float(
-            scores.sum()
-            * support**_SUPPORT_POWER
-            * max(scores.min() / scores.max(), _IDLE_TERM) ** _EVENNESS_POWER
-            * (1 if self._is_theme else _LENGTH_FACTORS[len(terms)])
-            * (1 if terms & self._listed else _NARROW_FACTOR)
-            * (1 if self._one_sided[list(terms)].any() else _NEUTRAL_FACTOR)
-        )
-
-
-def _barred(salience: Salience, topics: list[int], listed: Sequence[str]) -> list[bool]:
-    """For each lemma, whether it must stay out of this name."""
-    barred = np.asarray(salience.common[topics].all(axis=0))
-    # Among complaints about credit, "credit" says nothing and "credit card" does.
-    in_phrases = (word for term in listed if " " in term for word in term.split())
-    barred[list(salience.terms([*in_phrases, *salience.negations]))] = False
-    if len(topics) > 1:
-        barred[list(salience.terms(salience.judgements))] = True
-    return list(barred)
+def _with_tie(ranked: list[Phrase]) -> list[Phrase]:
+    if len(ranked) < 2 or ranked[1].score < _TIE * ranked[0].score:
+        return ranked
+    first, second = ranked[:2]
+    both = Phrase(f"{first.text}, {second.text}", first.terms | second.terms, first.score)
+    return [both, *ranked] if len(first.terms) == len(second.terms) == 1 else ranked
 
 
 def _runs(
@@ -138,7 +91,7 @@ def _runs(
                 if word not in salience.small_words:
                     break
                 continue
-            if barred[term] or term in terms or len(terms) == len(_LENGTH_FACTORS):
+            if barred[term] or term in terms or len(terms) == MOST_TERMS:
                 break
             terms.append(term)
             if not negates:
@@ -160,8 +113,11 @@ def _openings(words: list[Word], salience: Salience) -> Iterator[int]:
 
 
 def _stands_free(use: _Use, salience: Salience) -> bool:
+    """For one word only what precedes it counts, which favours "food" over "tasted"."""
     words = salience.words[use.passage]
-    beside = words[max(use.first - 1, 0) : use.first] + words[use.last + 1 : use.last + 2]
+    beside = words[max(use.first - 1, 0) : use.first]
+    if use.last > use.first:
+        beside += words[use.last + 1 : use.last + 2]
     return not any(word in salience.columns or word[:1].isdigit() for *_, word in beside)
 
 
@@ -185,10 +141,12 @@ def _best_wording(
 
 
 def _wording(text: str, words: list[Word], first: int, last: int) -> str:
-    """As it was written, but without a capital that only starts the passage."""
+    """As it was written, but without capitals that only shout or start the passage."""
     start, end = words[first][0], words[last][1]
     if first and words[first][2] == "not" and words[first - 1][1] == start:
         start = words[first - 1][0]  # The whole of "wasn't".
     written = text[start:end]
+    if written.isupper() and len(written) > _LONGEST_ACRONYM:
+        return written.lower()
     opens = start == words[0][0] and written[1:] == written[1:].lower()
     return written[0].lower() + written[1:] if opens and written[0] != "İ" else written
