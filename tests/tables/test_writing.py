@@ -75,6 +75,11 @@ def test_probabilities_still_sum_to_one(capsysbinary):
     np.testing.assert_allclose(seen.sum(axis=1), np.ones(200), atol=1e-7)
 
 
+def test_only_the_cells_that_need_quotes_get_them(capsysbinary):
+    write_table(pd.DataFrame({"label": ["ship", "a, b", None], "n": [0.5, 2, None]}), "-")
+    assert capsysbinary.readouterr().out == b'label,n\nship,0.5\n"a, b",2\n,\n'
+
+
 def test_a_lone_empty_cell_keeps_its_row(tmp_path):
     write_table(pd.DataFrame({"text": ["a", None, "b"]}), tmp_path / "a.csv")
     assert read_corpus(tmp_path / "a.csv").texts == ["a", "", "b"]

@@ -62,7 +62,7 @@ def local_path(path: str | os.PathLike[str]) -> Path:
     """Refuse an address such as s3://bucket/out, which would make a local folder "s3:"."""
     if found := _ADDRESS.match(os.fspath(path)):
         raise InputError(
-            f"Cannot write to a {found[0][:-1]}// address. Give a path on this machine or on a "
+            f"Cannot write to {found[0][:-1]}// addresses. Give a path on this machine or on a "
             "mounted drive, and copy the results from there."
         )
     return Path(path)

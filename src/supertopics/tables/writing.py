@@ -4,7 +4,6 @@ import datetime as dt
 import gzip
 import io
 import os
-import re
 import sys
 import traceback
 from collections.abc import Callable, Iterable, Iterator
@@ -17,7 +16,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.csv
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from supertopics.core.atomic import check_replaceable, explaining_write_errors, replacing_file
@@ -30,8 +29,6 @@ Frames = Iterable[pd.DataFrame]
 Writer = Callable[[Frames, Any], None]
 _BLOCK_ROWS = 20_000
 _SIGNIFICANT_DIGITS = 8
-# Other separators count too, since a spreadsheet may split on them and bare a formula.
-_NEEDS_QUOTES = re.compile(r"^'|^$|[,;\t\"\r\n]")
 
 
 def write_table(frame: pd.DataFrame, path: str | os.PathLike[str]) -> None:
@@ -104,20 +101,22 @@ def _flat(cell: Any) -> Any:
     return _plain(join_labels(cell) if isinstance(cell, COLLECTIONS) else cell)
 
 
+def _csv_cell(cell: Any, delimiter: str) -> str:
+    text = escape_formula(cell_text(_flat(cell)))
+    # Other separators are quoted too, since a spreadsheet may split on them and bare a formula.
+    if text[:1] == "'" or any(mark in text for mark in f'{delimiter};\t"\r\n'):
+        return '"' + text.replace('"', '""') + '"'
+    return text
+
+
 def _csv_blocks(frames: Frames, delimiter: str = ",") -> Iterator[bytes]:
-    for number, block in enumerate(_blocks(frames, lambda c: escape_formula(cell_text(_flat(c))))):
-        if number == 0:
-            yield block[:0].to_csv(sep=delimiter, index=False, lineterminator="\n").encode()
-        if block.shape[1] > 1:  # Alone in its row, a blank needs its quotes.
-            block = block.mask(block == "")
-        # Arrow's writer is ten times as fast as pandas', but it quotes every text or none.
-        texts = (cell for _, c in block.items() if c.dtype == object for cell in c.dropna())
-        style = "needed" if any(map(_NEEDS_QUOTES.search, texts)) else "none"
-        options = pa.csv.WriteOptions(
-            include_header=False, delimiter=delimiter, quoting_style=style
-        )
-        pa.csv.write_csv(pa.Table.from_pandas(block, nthreads=1), written := io.BytesIO(), options)
-        yield written.getvalue()
+    """Arrow's own writer would quote every text, and pandas' takes three times as long."""
+    for number, block in enumerate(_blocks(frames, partial(_csv_cell, delimiter=delimiter))):
+        lines = [] if number else [delimiter.join(block.columns)]
+        if not block.empty:
+            cells = (pa.array(c).cast(pa.string()).fill_null("") for _, c in block.items())
+            lines += pc.binary_join_element_wise(*cells, delimiter).to_pylist()
+        yield "".join((line or '""') + "\n" for line in lines).encode()
 
 
 def _write_csv(frames: Frames, file: Any, delimiter: str = ",") -> None:
