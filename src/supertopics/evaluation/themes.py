@@ -9,13 +9,10 @@ from scipy import sparse
 
 from supertopics.core.arrays import Array
 from supertopics.core.options import spell
-from supertopics.core.targets.wild import capped
 from supertopics.core.themes import Themes
 from supertopics.evaluation.drivers import Drivers, estimate_drivers
 from supertopics.evaluation.gaps import Comparison, Gaps, SegmentTotals, estimate_gaps
-from supertopics.evaluation.intervals import Units
 from supertopics.evaluation.mentions import Mentions
-from supertopics.evaluation.regression import Sample
 from supertopics.evaluation.theme_data import ThemeData
 from supertopics.evaluation.totals import Totals
 from supertopics.evaluation.waves import Wave
@@ -59,13 +56,9 @@ def assess_themes(data: ThemeData, themes: Themes) -> ThemeEvidence:
 def _drivers(data: ThemeData, mentions: Mentions) -> Drivers:
     if not data.labelled.any():
         return estimate_drivers(mentions, None, stability=data.stability)
-    outcomes, rows = data.outcomes, data.tested
-    if outcomes.dtype != bool:
-        outcomes = capped(np.where(data.labelled, outcomes[:, 0], np.nan))[:, None]
-    units = Units.of(len(rows), data.units).take(rows)
-    sample = Sample(mentions.matrix[rows[data.has_text]], outcomes[rows], units, data.covariates)
+    sample = data.sample(mentions.groups)
     drivers = estimate_drivers(mentions, sample, labels=data.labels, stability=data.stability)
-    if not rows.any():
+    if not data.tested.any():
         note = (
             "Drivers have no effects: the topics have seen every row's target, so effects need "
             f"held-out rows. Set {spell('holdout', 0.2)}."

@@ -91,6 +91,8 @@ def keep_fit(
         alone and in_the_targets_terms(corpus, estimator, alone),
         estimator.assign_passages(corpus),
         seed=settings.seed,
+        # A model fitted on a cluster's rows has more training rows than this sample of them.
+        out_of_fold_mentions=None if whole else getattr(estimator, "out_of_fold_mentions_", None),
     )
     shares = said.shares.mean(axis=0, where=(corpus.n_words > 0)[:, None])
     summary = _summarise(estimator, model.vectorizer, shares, second.stability())

@@ -1,0 +1,212 @@
+"""Drivers and gaps of the passage model, on real restaurant reviews.
+
+    python -m benchmarks.drivers --data DIR [--parts seeds planted coverage shuffled]
+
+seeds      do five seeds rank the same drivers first? And what share of a fit do they take?
+planted    is a complaint in 8% of one segment and 1% of the other that gap's first theme?
+coverage   do intervals cover when every labelled row is used, with its mentions out of fold?
+shuffled   how often is there a finding when the stars and the segment are shuffled?
+"""
+
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import combinations
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.optimize import linear_sum_assignment
+
+from benchmarks.common import parser, print_table
+from benchmarks.driver_simulation import Population, covered, has_a_gap_finding, true_values
+from supertopics.core.arrays import Array
+from supertopics.core.corpus import Corpus
+from supertopics.core.errors import collecting_warnings
+from supertopics.evaluation.effects import FINDING_LEVEL
+from supertopics.evaluation.theme_data import ThemeData
+from supertopics.evaluation.themes import ThemeEvidence, assess_themes
+from supertopics.jobs.analyze import fit_model
+from supertopics.jobs.fit import Fit
+from supertopics.jobs.settings import Settings
+
+COMPLAINTS = {
+    "waiting": [
+        "We waited over an hour to be seated.",
+        "The wait for our order was far too long.",
+        "It took forever before anything arrived.",
+        "We were kept waiting for forty minutes.",
+        "Expect a very long wait even with a booking.",
+        "They left us standing in line for ages.",
+    ],
+    "parking": [
+        "Parking was a nightmare.",
+        "There is nowhere to park your car.",
+        "We circled the block for ages to find a parking spot.",
+        "The parking lot is tiny and always full.",
+        "They charge a fortune for the garage next door.",
+        "Good luck finding somewhere to leave the car.",
+    ],
+}
+# Two seeds' drivers are the same if this share of the texts that mention either mention both.
+SAME_DRIVER = 0.5
+
+
+@dataclass(frozen=True)
+class Run:
+    fit: Fit
+    evidence: ThemeEvidence
+    fit_seconds: float
+    driver_seconds: float
+
+    def mentioning(self, topics: str) -> Array:
+        """The rows that mention any of the topics in a table's cell."""
+        numbers = [int(topic) for topic in topics.split("|")]
+        return np.asarray(self.fit.scored.mentions[:, numbers].any(axis=1))
+
+
+def run(reviews: pd.DataFrame, cache: Path, seed: int, **options: Any) -> Run:
+    columns = {name: name for name in ("segment", "group") if name in reviews}
+    settings = Settings.of(
+        text="review",
+        target="stars",
+        model="passages",
+        seed=seed,
+        cache_dir=cache,
+        **columns | options,
+    )
+    started = time.process_time()
+    with collecting_warnings(silent=True):
+        fit = fit_model(reviews, settings)
+    fitted = time.process_time()
+    evidence = assess_themes(ThemeData.of(fit.scored, fit.summary.stability), fit.model.themes())
+    return Run(fit, evidence, fitted - started, time.process_time() - fitted)
+
+
+def with_segment(reviews: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
+    """Two segments at random, which keep the edits of one review together."""
+    codes = pd.factorize(reviews["group"])[0]
+    return reviews.assign(segment=rng.choice(["north", "south"], codes.max() + 1)[codes])
+
+
+def seeds(reviews: pd.DataFrame, cache: Path, n_runs: int) -> dict[str, Any]:
+    reviews = with_segment(reviews.loc["train"], np.random.default_rng(0))
+    runs = [run(reviews, cache, seed) for seed in range(min(n_runs, 5))]
+    firsts = []
+    for one in runs:
+        drivers = one.evidence.drivers
+        first = drivers.table.head(5)
+        print(
+            *(first["theme"] + " (" + first["side"] + ")"), f"headline {drivers.headline}", sep="; "
+        )
+        firsts.append(np.array([one.mentioning(topics) for topics in first["topics"]], dtype=float))
+    same_first, shared = [], []
+    for ours, theirs in combinations(firsts, 2):
+        both = ours @ theirs.T
+        same = both >= SAME_DRIVER * (ours.sum(axis=1)[:, None] + theirs.sum(axis=1) - both)
+        same_first.append(same[0, 0])
+        shared.append(same[linear_sum_assignment(same, maximize=True)].sum())
+    return {
+        "pairs of seeds with the same first driver": float(np.mean(same_first)),
+        "of the first five in common, on average": float(np.mean(shared)),
+        "of the first five in common, at least": min(shared),
+        "drivers and gaps over the fit, with embeddings cached": float(
+            np.median([one.driver_seconds / one.fit_seconds for one in runs])
+        ),
+    }
+
+
+def planted(reviews: pd.DataFrame, cache: Path, n_runs: int) -> Iterator[tuple[str, str]]:
+    for name, lost in (("waiting", 0), ("waiting", 1), ("parking", 1)):
+        found = 0
+        for seed in range(n_runs):
+            rng = np.random.default_rng(seed)
+            sample = with_segment(reviews.sample(3000, random_state=seed, ignore_index=True), rng)
+            has = rng.random(len(sample)) < np.where(sample["segment"] == "south", 0.08, 0.01)
+            sample.loc[has, "review"] += " " + rng.choice(COMPLAINTS[name], has.sum()).astype(
+                object
+            )
+            sample["stars"] = np.maximum(sample["stars"] - lost * has, 1)
+            result = run(sample, cache, seed)
+            first = result.evidence.gaps.table.iloc[0]
+            is_it = result.mentioning(first["topics"])[has].mean() >= 0.5
+            found += bool(is_it and first["p_adjusted"] < FINDING_LEVEL)
+        yield f"{name}, costing {lost} stars, is first and clear", f"{found} of {n_runs}"
+
+
+def shuffled(reviews: pd.DataFrame, cache: Path, n_runs: int) -> dict[str, str]:
+    drivers = gaps = 0
+    for seed in range(n_runs):
+        rng = np.random.default_rng(seed)
+        sample = with_segment(reviews.sample(1000, random_state=seed, ignore_index=True), rng)
+        evidence = run(sample.assign(stars=rng.permutation(sample["stars"])), cache, seed).evidence
+        drivers += bool((evidence.drivers.table["p_adjusted"] < FINDING_LEVEL).any())
+        gaps += has_a_gap_finding(evidence)
+    return {
+        "a driver, stars shuffled": f"{drivers} of {n_runs}",
+        "a gap, segment shuffled": f"{gaps} of {n_runs}",
+    }
+
+
+def joined_reviews(reviews: pd.DataFrame, size: int) -> pd.DataFrame:
+    """Texts that each join two reviews, with their mean stars and a segment that follows it."""
+    rng = np.random.default_rng(0)
+    whole = reviews[reviews["review"].str.contains(r"[.!?]$")]
+    first, second = (
+        whole.sample(size, replace=True, random_state=rng, ignore_index=True) for _ in "12"
+    )
+    stars = (first["stars"] + second["stars"]) / 2
+    texts, segment = first["review"] + " " + second["review"], rng.random(size) < (stars + 2) / 10
+    return pd.DataFrame({"review": texts, "stars": stars, "segment": segment})
+
+
+def coverage(reviews: pd.DataFrame, cache: Path, n_runs: int) -> Iterator[tuple[str, float]]:
+    """Each fit has its own topics, so its truth is found anew, on 12,000 unseen texts."""
+    texts, rng, unseen = (
+        joined_reviews(reviews, 12_000 + 1200 * n_runs),
+        np.random.default_rng(1),
+        None,
+    )
+    for noise in (0.3, 1.2):
+        noisy = texts.assign(stars=texts["stars"] + rng.normal(0, noise, len(texts)))
+        inside, used_all = defaultdict(list), []
+        for seed in range(n_runs):
+            result = run(noisy.iloc[12_000 + 1200 * seed :].head(1200), cache, seed)
+            model, others = result.fit.model, noisy.head(12_000)
+            if unseen is None:
+                model.estimator.set_params(cache_dir=cache)
+                unseen = model.read(Corpus(others["review"].tolist()))
+            population = Population(
+                model.infer(unseen).mentions,
+                others[["stars"]].to_numpy(),
+                others["segment"].to_numpy(),
+                model.vectorizer.transform(others["review"]).sum(axis=1).A1,
+                None,
+            )
+            for name, results in covered(result.evidence, true_values(population)).items():
+                inside[name] += results
+            used_all.append(not result.evidence.drivers.held_out_only)
+        yield f"noise {noise}: runs that used every row", float(np.mean(used_all))
+        for name, results in inside.items():
+            yield f"noise {noise}: {name}s covered", float(np.mean(results))
+
+
+def main() -> None:
+    parts = {"seeds": seeds, "planted": planted, "coverage": coverage, "shuffled": shuffled}
+    options = parser(__doc__)
+    options.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
+    options.add_argument("--runs", type=int, default=10, help="fits per setting")
+    options.add_argument("--cache", type=Path, help="of embeddings; by default under --out")
+    given = options.parse_args()
+    files = [given.data / f"restaurants_{part}.csv.gz" for part in ("train", "test")]
+    reviews = pd.concat(map(pd.read_csv, files), keys=["train", "test"])
+    reviews = reviews[["review", "stars", "original"]].rename(columns={"original": "group"})
+    for part in given.parts:
+        results = parts[part](reviews, given.cache or given.out / "embeddings", given.runs)
+        print_table([part, "result"], dict(results).items())
+
+
+if __name__ == "__main__":
+    main()
