@@ -30,7 +30,9 @@ def assessed(mentions, target=None, *, themes=None, **options):
     return assess_themes(theme_data(mentions, target, **options), themes or Themes.of_names(names))
 
 
-def theme_data(mentions, target=None, *, stability=None, held_out=None, **columns):
+def theme_data(
+    mentions, target=None, *, stability=None, held_out=None, out_of_fold=None, **columns
+):
     """Every other row is held out. `segment` is one column of segments."""
     n_rows = len(mentions)
     if target is not None and not isinstance(target, Target):
@@ -42,4 +44,6 @@ def theme_data(mentions, target=None, *, stability=None, held_out=None, **column
     held_out = corpus.labelled & (np.arange(n_rows) % 2 == 0 if held_out is None else held_out)
     output = None if target is None else np.zeros(n_rows)
     said = Predictions(mentions.astype(float), output, mentions=mentions)
-    return ThemeData.of(ScoredCorpus(corpus, Split(~held_out, held_out), said), stability)
+    trained = None if out_of_fold is None else out_of_fold[~held_out]
+    scored = ScoredCorpus(corpus, Split(~held_out, held_out), said, out_of_fold_mentions=trained)
+    return ThemeData.of(scored, stability)

@@ -53,6 +53,19 @@ def test_training_rows_targets_have_no_part_in_effects():
     pd.testing.assert_frame_equal(*(assessed(mentions, y).drivers.table for y in (stars, other)))
 
 
+def test_out_of_fold_mentions_add_the_training_rows_once_the_held_out_ones_show_a_driver():
+    mentions, stars = reviews()
+    trains = np.arange(1000) % 2 == 1
+    overfitted = mentions.copy()
+    overfitted[trains, 3] = stars[trains] > 3
+    drivers = assessed(overfitted, stars, out_of_fold=mentions).drivers
+    assert (drivers.n_rows, drivers.held_out_only) == (1000, False)
+    assert by_theme(drivers).loc[NAMES, "effect"].to_numpy() == pytest.approx(EFFECTS, abs=0.1)
+
+    drivers = assessed(mentions, np.where(trains, stars, stars[::-1]), out_of_fold=mentions).drivers
+    assert (drivers.n_rows, drivers.headline) == (500, None)
+
+
 def test_a_vague_theme_gets_no_credit_for_the_others():
     mentions, stars = reviews()
     mentions[:, 3] |= mentions[:, 0] & (np.arange(1000) % 5 > 0)

@@ -114,3 +114,8 @@ def test_the_quick_ridge_is_close_to_scikit_learns():
     exact = Ridge(2.0, fit_intercept=False).fit(features[:200].toarray(), outcomes)
     ours = ridge_scores(features[:200], outcomes, features[200:], 2.0)
     assert ours == pytest.approx(exact.predict(features[200:]), abs=1e-3)
+
+
+def test_embeddings_serve_a_number_too():
+    corpus = corpus_of(Numbers.of(GIVEN + 1.0), 0 * KINDS, passages=Embedded(np.eye(6)[KINDS]))
+    assert set(find_suspects(corpus).table["position"]) == set(WRONG)

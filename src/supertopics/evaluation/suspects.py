@@ -131,7 +131,7 @@ def _out_of_fold(corpus: Corpus, target: Target, seed: int) -> Array:
         scores = [ridge_scores(words[rows], taught.outcomes, words[new], _PENALTY)]
         if embeddings is not None:
             scores.append(taught.dense_scores(embeddings[rows], embeddings[new]))
-        sources[:, new] = np.reshape(scores, (len(scores), len(new), -1))
+        sources[:, new] = [np.reshape(source, (len(new), -1)) for source in scores]
         if target.outcomes.dtype == bool:
             sources[np.ix_([0], new, ~taught.outcomes.any(axis=0))] = np.nan
     return sources
