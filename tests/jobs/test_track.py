@@ -3,6 +3,7 @@
 import json
 import warnings
 import zipfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +11,9 @@ import pandas as pd
 import pytest
 
 import supertopics as st
+from supertopics.jobs import predict
 from supertopics.jobs.tracking.sample import RandomRows
+from supertopics.tables import read_corpus_batches
 
 RELEASE = Path(__file__).parents[1] / "compatibility" / "releases" / "8e20d14"
 WORDS = {
@@ -28,7 +31,10 @@ def wave(n, seed, *, wait=0.2, parking=0.0, shift=0.0):
     for _ in range(n):
         subjects = [rng.choice(["food", "room"])]
         subjects += ["wait"] * (rng.random() < wait) + ["parking"] * (rng.random() < parking)
-        sentences = (" ".join(rng.choice(WORDS[s].split(), 7)).capitalize() for s in subjects)
+        sentences = (
+            " ".join(rng.choice(WORDS[s].split(), rng.integers(5, 11))).capitalize()
+            for s in subjects
+        )
         stars = 4 - 2 * ("wait" in subjects) + shift + rng.normal(0, 0.4)
         rows.append((". ".join(sentences) + ".", stars, subjects[0]))
     return pd.DataFrame(rows, columns=["review", "stars", "area"])
@@ -135,8 +141,11 @@ def test_the_folder(model, folder, tmp_path):
         quietly(model, later).save(folder)
 
 
-def test_batches_add_up_to_the_whole(model, tmp_path):
-    later = wave(10_400, 1, wait=0.3)
+def test_batches_add_up_to_the_whole(model, tmp_path, monkeypatch):
+    monkeypatch.setattr(
+        predict, "read_corpus_batches", partial(read_corpus_batches, batch_rows=150)
+    )
+    later = wave(400, 1, wait=0.3)
     later.to_csv(tmp_path / "large.csv", index=False)
     whole, streamed = quietly(model, later), quietly(model, tmp_path / "large.csv")
     assert streamed.documents["row"].tolist() == list(range(1, len(later) + 1))

@@ -33,12 +33,8 @@ def track(model: TextModel, data: Any, settings: Settings) -> Tracking:
         subjects = new_subjects(model, sums.texts.columns[0].tolist(), quotes=quotes)
     gaps = compare_waves(model.record(), sums, reader.source)
     metrics = tracking_metrics(model, sums, gaps, subjects, reader.about(doubts))
-    if not metrics["trusted"]:
-        warn(
-            " ".join(
-                ["Don't rely on this model's predictions for this wave.", *metrics["cautions"]]
-            )
-        )
+    if cautions := metrics["cautions"]:
+        warn(f"Don't rely on this model's predictions for this wave. {cautions[0]}")
     source = Path(data).expanduser().absolute() if isinstance(data, str | os.PathLike) else None
     return Tracking(gaps.table, _new_topics(subjects), metrics, documents, source)
 

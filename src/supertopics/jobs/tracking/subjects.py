@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.stats import binomtest
 
+from supertopics.core.arrays import Array
 from supertopics.evaluation.drift import MUCH_OF_A_WAVE, wording_caution
 from supertopics.models.text_model import TextModel
 from supertopics.text import find_copies
@@ -15,6 +16,8 @@ from supertopics.text.rising_words import WaveWords, rises_against, rises_beyond
 from supertopics.text.tokenizer import JOINER
 
 _SUBJECTS_NAMED = 3
+# A subject of so many fitted texts was learnt and tested, so its rise is no cause for doubt.
+_WELL_KNOWN = 0.05
 
 
 @dataclass(frozen=True)
@@ -47,7 +50,7 @@ def new_subjects(model: TextModel, texts: Sequence[str], *, quotes: bool) -> New
     return NewSubjects(records, [*_caution(subjects), *cautions])
 
 
-def _record(subject: Subject, n_copies: Any, quotes: bool) -> dict[str, Any]:
+def _record(subject: Subject, n_copies: Array, quotes: bool) -> dict[str, Any]:
     share = float(np.average(subject.holders, weights=n_copies))
     n_distinct = len(n_copies)
     low, high = binomtest(round(share * n_distinct), n_distinct).proportion_ci(method="wilson")
@@ -64,6 +67,7 @@ def _record(subject: Subject, n_copies: Any, quotes: bool) -> dict[str, Any]:
 
 
 def _caution(subjects: Sequence[Subject]) -> list[str]:
+    subjects = [subject for subject in subjects if not subject.share_before >= _WELL_KNOWN]
     if not subjects:
         return []
     share = np.any([subject.holders for subject in subjects], axis=0).mean()
