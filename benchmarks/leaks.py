@@ -39,7 +39,7 @@ def one_run(answers: pd.Series, model: str, seed: int) -> tuple[float, bool, boo
     texts = [copy for words in originals for copy in near_copies(" ".join(words), rng)]
     labels = np.repeat(rng.choice(["yes", "no"], N_ORIGINALS), 5)
     metrics = st.analyze(texts, target=labels, model=model, topics=10, seed=seed).metrics
-    SCORE
+    value, (low, high) = metrics["holdout"]["accuracy"], metrics["holdout"]["intervals"]["accuracy"]
     return value, low <= 0.5 <= high, metrics["drivers"]["n_clear"] > 0
 
 
