@@ -43,6 +43,8 @@ def quoted(text, cleaner=None):
         "[1. Open the app]\n[2. Press pay]",
         "[Great! 😍] [Would return.]",
         "[Das Essen am 3. Mai war z.B. gut], [aber der Service war langsam.] [Es war aber voll.]",
+        "[Ein Haus des frühen 20. Jahrhunderts (teuer!) wurde verkauft.]",
+        "[The Ministry of Trade and\nIndustry agreed.]",
         "[C'était bon], [mais trop cher.]",
         "[Quero mais comida agora]",
         "[Еда вкусная], [но ждали час.]",

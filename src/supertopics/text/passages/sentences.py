@@ -27,6 +27,10 @@ _ABBREVIATED = re.compile(
 )
 _NUMBERED = re.compile(r"\s\d{1,4}\b")
 _ORDINAL = re.compile(r"(?i:\b(?:am|im|vom|zum|zur|beim|de[mnrs]|die|das|ab|bis|seit) \d{1,3})\Z")
+_AFTER_ORDINAL = re.compile(
+    r"\s(?:Jahrhunderts?|Jänner|Januar|Februar|März|Mai|Ju[nl]i|Oktober|Dezember)\b"
+)
+_UNFINISHED = re.compile(r" (?:and|or|of|the|und)\Z")
 _ITEM_NUMBER = re.compile(r"\s*+\d{1,2}")
 _ENTITY = re.compile(r"&(?:amp;)*#?\w{1,32}\Z")
 # Enough to see the longest abbreviation, ordinal or entity before a stop.
@@ -56,6 +60,8 @@ def _ends_block(text: str, gap: re.Match[str], line_length: int) -> bool:
     if len(_LINE_END.findall(gap[0])) > 1:
         return True
     following = text[gap.end() : gap.end() + 1]
+    if _UNFINISHED.search(text, max(gap.start() - _LOOK_BACK, 0), gap.start()):
+        return False
     if line_length >= _WRAPPED_LINE:
         return following in ("-", "*", "–")
     return not (following.islower() and line_length >= _WRAPPED_LINE // 2)
@@ -71,11 +77,14 @@ def _ends_sentence(text: str, mark: re.Match[str], start: int) -> bool:
         return False
     if not following[0].isspace() and not _joins_sentences(text[at - 1 : at], mark[0], following):
         return False
+    if mark[0].endswith(")") and following[1:].islower():
+        return False
     if stop != "." or mark[0].startswith(".."):
         return True
     if text[at - 1 : at].isdigit():
         numbers_an_item = at - start <= _LOOK_BACK and _ITEM_NUMBER.fullmatch(text, start, at)
-        return not (numbers_an_item or _ORDINAL.search(text, look_from, at))
+        is_ordinal = _ORDINAL.search(text, look_from, at) or _AFTER_ORDINAL.match(text, after)
+        return not (numbers_an_item or is_ordinal)
     if text[max(at - 3, 0) : at].lower() in ("no", " no") and _NUMBERED.match(text, after):
         return False
     return not _ABBREVIATED.search(text, look_from, at)
