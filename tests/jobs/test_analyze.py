@@ -79,7 +79,10 @@ def test_nothing_of_the_held_out_rows_reaches_the_model(model):
     second = analyze(changed, model=model, time="day")
     assert "zebra" not in second.model.vectorizer.vocabulary_
     np.testing.assert_array_equal(first.summary.topic_word, second.summary.topic_word)
-    pd.testing.assert_frame_equal(*(r.documents.drop(columns="target") for r in (first, second)))
+    pd.testing.assert_frame_equal(first.documents[~later], second.documents[~later])
+    unchanged = (r.documents.drop(columns=["target", "novelty"]) for r in (first, second))
+    pd.testing.assert_frame_equal(*unchanged)
+    assert (second.documents["novelty"] > first.documents["novelty"])[later].all()
     assert second.metrics["holdout"]["accuracy"] == 0
     assert any("can't be predicted: 'a new kind'" in note for note in second.metrics["notes"])
 
