@@ -9,6 +9,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
@@ -25,12 +26,15 @@ _DECOMPRESSORS: dict[tuple[bytes, ...], Callable[[IO[bytes]], Any]] = {
 
 @dataclass(frozen=True)
 class Stream:
+    """A name, a size in bytes, and a way to open them afresh."""
+
     name: str
     size: int
     opener: Callable[[], AbstractContextManager[IO[bytes]]]
 
     @classmethod
     def of_file(cls, path: Path) -> "Stream":
+        """From a file or a pipe."""
         with explaining_read_errors(path.name):
             if not path.is_file():  # A pipe can be read only once.
                 return cls.of_bytes(path.name, path.read_bytes())
@@ -38,9 +42,10 @@ class Stream:
 
     @classmethod
     def of_bytes(cls, name: str, data: bytes) -> "Stream":
+        """From memory."""
         return cls(name, len(data), lambda: io.BytesIO(data))
 
-    @property
+    @cached_property
     def ending(self) -> str:
         """The ending that names the format: ".csv" for "Data.CSV.gz"."""
         name = PurePosixPath(self.name.lower())
@@ -48,14 +53,17 @@ class Stream:
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
+        """A fault in reading becomes an error that names the stream."""
         with explaining_read_errors(self.name), self.opener() as file:
             yield file
 
     def read(self, size: int = -1) -> bytes:
+        """The first bytes, or all."""
         with self.open() as file:
             return file.read(size)
 
     def chunks(self) -> Iterator[bytes]:
+        """All bytes, a megabyte at a time."""
         with self.open() as file:
             while chunk := file.read(_CHUNK_BYTES):
                 yield chunk
@@ -82,6 +90,7 @@ def decompressed(stream: Stream) -> Stream:
 
 
 def check_unpacked_size(archive: Stream, size: int) -> None:
+    """Refuse an archive that holds far more than its own size."""
     limit = unpacked_limit(archive.size)
     if size > limit:
         raise InputError(
@@ -92,6 +101,7 @@ def check_unpacked_size(archive: Stream, size: int) -> None:
 
 @contextmanager
 def explaining_read_errors(name: str) -> Iterator[None]:
+    """Turn the errors of files and archives into one that says which is at fault."""
     try:
         yield
     except (EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, OSError) as error:

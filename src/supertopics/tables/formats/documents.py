@@ -32,15 +32,17 @@ class DocumentReader:
 
     def text(self, packed: Stream) -> str:
         """The document's text. Its first bytes tell its format, or else its ending."""
-        stream = decompressed(packed)
+        stream = decompressed(_in_memory(packed))
+        _check_size(stream, limits.MAX_DOCUMENT_BYTES)
         start = stream.read(5)
         if start == b"%PDF-" or stream.ending == ".pdf":
-            text = _pdf_text(_within(stream, limits.MAX_DOCUMENT_BYTES))
+            text = _pdf_text(stream)
             self.scans += [] if text else [stream.name]
             return text
         if start.startswith(b"PK\x03\x04") or stream.ending == ".docx":
-            return _word_text(_within(stream, limits.MAX_DOCUMENT_BYTES))
-        file = TextFile.of(_within(stream, limits.MAX_CELL_CHARACTERS), self.encoding)
+            return _word_text(stream)
+        _check_size(stream, limits.MAX_CELL_CHARACTERS)
+        file = TextFile.of(stream, self.encoding)
         if file.guessed:
             self.guesses.setdefault(file.encoding, []).append(stream.name)
         return "".join(file.lines())
@@ -59,14 +61,17 @@ class DocumentReader:
         return notes
 
 
-def _within(stream: Stream, limit: int) -> Stream:
-    """The stream in memory, if it is small enough."""
+def _in_memory(stream: Stream) -> Stream:
+    _check_size(stream, limits.MAX_DOCUMENT_BYTES)
+    return Stream.of_bytes(stream.name, stream.read())
+
+
+def _check_size(stream: Stream, limit: int) -> None:
     if stream.size > limit:
         raise InputError(
             f"{stream.name} is larger than the limit of {limit // 10**6:,} MB for one document. "
             "Split it, or leave it out."
         )
-    return Stream.of_bytes(stream.name, stream.read())
 
 
 def _pdf_text(stream: Stream) -> str:
