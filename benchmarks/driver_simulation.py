@@ -59,6 +59,8 @@ SETTINGS = [
     Setting("number, topics fitted by sLDA", fitted=True),
     Setting("2 labels", (0.7, 0.3)),
     Setting("3 labels, 300 groups", (0.3, 0.4, 0.3), units="groups"),
+    Setting("2 labels, 70 groups", (0.7, 0.3), n_rows=600, units="groups"),
+    Setting("2 labels, 5 copies of each text", (0.7, 0.3), units="copies"),
     Setting("6 labels down to 2%", (0.1, 0.5, 0.25, 0.08, 0.05, 0.02)),
 ]
 

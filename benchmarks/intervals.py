@@ -14,7 +14,9 @@ import numpy as np
 from scipy import sparse
 from scipy.special import softmax
 
+from benchmarks import driver_simulation
 from benchmarks.common import parser, print_table
+from benchmarks.driver_simulation import simulate_drivers
 from supertopics.core.arrays import Array
 from supertopics.core.labels import Labels
 from supertopics.core.splits import split_rows
@@ -242,9 +244,15 @@ def show(results: dict[str, dict[str, float]]) -> None:
 def main() -> None:
     options = parser(__doc__, needs_data=False)
     options.add_argument("--runs", type=int, default=400, help="held-out sets per setting")
-    n_runs = options.parse_args().runs
-    show({setting.name: simulate_effects(setting, n_runs) for setting in SETTINGS})
-    show(dict(label_share_results(n_runs)))
+    parts = ["effects", "drivers", "shares"]
+    options.add_argument("--parts", nargs="+", choices=parts, default=parts)
+    given = options.parse_args()
+    if "effects" in given.parts:
+        show({setting.name: simulate_effects(setting, given.runs) for setting in SETTINGS})
+    if "drivers" in given.parts:
+        show({s.name: simulate_drivers(s, given.runs) for s in driver_simulation.SETTINGS})
+    if "shares" in given.parts:
+        show(dict(label_share_results(given.runs)))
 
 
 if __name__ == "__main__":

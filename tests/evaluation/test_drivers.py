@@ -208,6 +208,14 @@ def test_of_many_labels_a_theme_is_listed_with_its_own():
     assert len(evidence.gaps.table) == 3 * (60 + 60)
 
 
+def test_seven_texts_of_one_rare_label_are_a_finding_and_two_are_not():
+    codes = np.arange(2100) // 14
+    mentions = np.eye(150, dtype=bool)[codes]
+    mentions[:, 0] = np.isin(np.arange(2100), [0, 2, 100, 200, 300, 400, 500])
+    drivers = assessed(mentions, codes).drivers
+    assert sorted(drivers.table["topics"][drivers.clear].astype(int)) == list(range(1, 150))
+
+
 @pytest.mark.parametrize("with_target", [False, True])
 def test_without_a_target_or_held_out_rows_themes_are_ranked_by_share(with_target):
     mentions, stars = reviews()

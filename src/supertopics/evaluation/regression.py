@@ -134,9 +134,10 @@ class _Errors:
         self.freedom = len(span) - span.shape[1]
         unit_spread = units.sums(weights.T**2)
         self.spread = unit_spread.sum(axis=0)[:, None]
-        self.overlap = np.maximum(
-            (units.sums(weights.T) ** 2).sum(axis=0)[:, None] - self.spread, 0
-        )
+        unit_squares = units.sums(weights.T) ** 2
+        self.overlap = np.maximum(unit_squares.sum(axis=0)[:, None] - self.spread, 0)
+        unit_squares = np.maximum(unit_squares, unit_spread)
+        self.typical_unit = ((unit_squares**2).sum(axis=0) / unit_squares.sum(axis=0))[:, None]
         # A theme that few units mention rests on those few, however many rows there are.
         self.n_effective = self.spread**2 / (unit_spread**2).sum(axis=0)[:, None]
         leverage = (span[self.alone] ** 2).sum(axis=1)
@@ -154,11 +155,13 @@ class _Errors:
         for theme, sums in enumerate(self.group_sums):
             robust[theme] += ((sums @ grouped) ** 2).sum(axis=0)
         # One more case, so that a label that a theme happens never to meet doesn't look sure.
-        robust += binary * self.spread / self.n_effective
-        errors = np.sqrt([self._ordinary(residuals), robust])
+        errors = np.sqrt([self._ordinary(residuals), robust + binary * self.typical_unit])
         most = min(self.freedom, self.units.count - 1)
         freedom = np.minimum([np.full_like(self.n_effective, most), self.n_effective], most)
-        p_values = 2 * stdtr(freedom, -np.abs(estimate) / np.maximum(errors, 1e-150))
+        # That case already allows for a small count. With Student's tail on top of it, not even a
+        # rare label in 7 of a theme's 7 texts could be a finding among many tests.
+        statistics = np.abs(estimate) / np.maximum(errors, 1e-150)
+        p_values = 2 * stdtr(most if binary else freedom, -statistics)
         return (stdtrit(freedom, 0.975) * errors).max(axis=0), p_values.max(axis=0)
 
     def _ordinary(self, residuals: Array) -> Array:
