@@ -110,12 +110,16 @@ def in_a_tree(n_labels, n_rows, per_family):
     return case.with_corpus(parents=parents)
 
 
-def edited():
+def edited_themes():
     topics = list(REVIEW_THEMES)
     topics[4] = replace(topics[4], name="Cost", suggested_name="Cost", description="What it costs.")
     topics[5] = replace(topics[5], dropped=True)
     topics[:2] = (replace(topic, in_codebook=True) for topic in topics[:2])
-    data = report_data(reviews(), Themes(tuple(topics)), unsupported_codes=["Parking"])
+    return Themes(tuple(topics))
+
+
+def edited():
+    data = report_data(reviews(), edited_themes(), unsupported_codes=["Parking"])
     return data | {"merges": [[3, 4], [0, 1], [4, 5]]}
 
 

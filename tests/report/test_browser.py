@@ -35,7 +35,8 @@ FOCUS_IS_COVERED = """() => {
   const y = Math.min(top + Math.min(height / 2, 10), innerHeight - 1);
   const found = document.elementFromPoint(left + Math.min(width / 2, 10), y);
   const cover = found?.closest("nav, #edits, thead");
-  return !found || Boolean(cover && !cover.contains(document.activeElement));
+  const focus = document.activeElement;
+  return !found || Boolean(cover && !cover.contains(focus) && !focus.contains(cover));
 }"""
 
 
@@ -128,7 +129,7 @@ def test_search_filter_and_sort(show):
     assert visible_themes(page) == sorted(range(4), key=lambda k: -data["topics"][k]["share"])
     page.select_option("#theme-sort", "stability")
     assert visible_themes(page) == [3, 2, 1, 0]
-    for query, expected in [("W13X", [1]), ("cafe", [0]), ("w13x w25x", [])]:
+    for query, expected in [("W23X", [1]), ("cafe", [0]), ("w23x w35x", [])]:
         page.fill("#theme-search", query)
         assert visible_themes(page) == expected
     assert page.inner_text("#theme-count") == "Showing 0 of 4 themes"

@@ -250,3 +250,11 @@ def test_numbers_are_not_rounded_into_falsehood():
         "54,322",
     ]
     assert Units(1, of_shares=False).size(-0.004) == "0.004"
+
+
+def test_what_a_language_model_wrote_is_marked_until_the_user_renames_it():
+    data = data_for("edited")
+    cards = section(render_report(data), "themes")
+    assert cards.count("named by a language model") == 1
+    assert "What it costs.</bdi> <small>(a language model’s description)" in cards
+    assert "named by a language model" not in render_report(data, ["", "", "", "", "Mine", ""])

@@ -42,6 +42,7 @@ def ranking_of(view: View) -> Printed:
         "rank": [str(row["rank"]) for row in rows],
         "theme": [shorten(row["theme"], _NAME_LENGTH) for row in rows],
         "side": [row["side"] for row in rows],
+        "name": [shorten(row["side_name"], _NAME_LENGTH) for row in rows],
         "label": [
             shorten(row["label"]["name"], _NAME_LENGTH) if row["label"] else "" for row in rows
         ],
@@ -58,7 +59,7 @@ def ranking_of(view: View) -> Printed:
         )
     if n_more := len(ranking.rows) - len(rows) + ranking.drivers["n_left_out"]:
         legend.append(f"drivers.csv has {count(n_more, 'more row')}.")
-    return Printed.of(columns, {"theme", "side", "label", "clear"}, " ".join(legend))
+    return Printed.of(columns, {"theme", "side", "name", "label", "clear"}, " ".join(legend))
 
 
 def scores_of(view: View) -> Printed:

@@ -19,6 +19,7 @@ class Score:
     meaning : a sentence for readers who don't know it
     plain_noun, plain : its name and value on the first screen, which avoids terms of art
     success : what follows "the model" where it beats guessing; `{s}` ends a singular verb
+    nothing : the same for a score of 0 or less, if that has a meaning of its own
     in_points : whether a difference of two is written in hundredths
     """
 
@@ -29,6 +30,7 @@ class Score:
     plain_noun: str = ""
     plain: Format = fixed
     success: str = ""
+    nothing: str = ""
     in_points: bool = False
 
     def named(self, value: float) -> str:
@@ -81,6 +83,7 @@ SCORES = {
         plain_noun="the share of variation explained",
         plain=lambda value: percent(None if value is None else max(value, 0)),
         success="explain{s} {value} of the variation in {target}{alone}",
+        nothing="explain{s} none of the variation in {target} in {texts}",
     ),
     "macro_f1": Score(
         "Macro-F1",

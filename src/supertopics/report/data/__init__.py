@@ -41,11 +41,16 @@ def build_report_data(
     annotate: Annotate,
     about: Mapping[str, Any],
     examples: Sequence[str] | None = None,
+    topics: pd.DataFrame | None = None,
 ) -> Data:
-    """Plain JSON values. Without `quotes` they hold no document text."""
+    """Plain JSON values. Without `quotes` they hold no document text.
+
+    `topics` has a row of topics.csv for every topic, so that the page can write that file whole.
+    """
     corpus, summary, held_out = scored.corpus, evidence.summary, scored.split.held_out
     texts = corpus.texts if quotes else None
     quoter = Quoter(texts, corpus.ids, annotate, corpus.positions + 1, _QUOTE_LENGTH)
+    examples = examples if topics is None else topics["example"].tolist()
     brief = replace(quoter, length=_QUOTE_LENGTH // 2)
     data = {
         "version": FORMAT_VERSION,
@@ -68,6 +73,7 @@ def build_report_data(
         "share_effects": {"n_tests": 0, "notes": []},
         "share_notes": evidence.share_notes,
         **topics_and_labels(scored, evidence, quoter, examples),
+        "topics_table": [] if topics is None else topics.to_dict("records"),
         "topic_order": [] if summary.label_topic is None else topic_order(summary.label_topic),
         "merges": suggest_merges(summary, [topic.side for topic in themes])[:_N_MERGES],
         "errors": errors_of(scored, quoter),

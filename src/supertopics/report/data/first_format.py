@@ -84,6 +84,7 @@ def from_first_format(data: Data) -> Data:
         "share_effects": {"n_tests": data["n_tests"], "notes": data["effect_notes"]},
         "labels": [label | {"ancestors": []} for label in data["labels"]],
         "topics": [_TOPIC | topic for topic in data["topics"]],
+        "topics_table": [],
         "merges": [],
         "drivers": None,
         "gaps": {"columns": [], "notes": []},

@@ -4,6 +4,7 @@ from markupsafe import Markup
 
 from supertopics.report.formats import count, fixed, percent, share_of_texts
 from supertopics.report.sentences.markup import Sentence, bold, listed, say, theme
+from supertopics.report.sentences.verdicts import topics_predict
 from supertopics.report.view import Data, View
 from supertopics.report.view.drivers import Ranking
 
@@ -17,10 +18,7 @@ def answer(view: View) -> Sentence:
         return _first_driver(ranking, view.data["target"])
     tested = ranking and any(row["p_adjusted"] is not None for row in ranking.rows)
     if tested or view.data["share_effects"]["n_tests"]:
-        return _first_share_effects(view) or say(
-            "Nothing is clear: no theme has a link with {} that is both beyond chance and stable.",
-            bold(view.data["target"]),
-        )
+        return _first_share_effects(view) or _nothing_clear(view)
     return _largest_themes(view)
 
 
@@ -38,7 +36,7 @@ def _first_driver(ranking: Ranking, target: str) -> Sentence:
     rises = row["impact"] > 0
     return say(
         "{among}{theme} matters most. It comes up in {share} of texts, and there {effect}{given}. "
-        "Across all texts, that {moves} {impact} {way} {whole}.",
+        "Across all texts, that {moves} {impact} {way} {whole}.{contrary}",
         among="" if row["rank"] == 1 else "Of the themes with a clear link, ",
         theme=theme(row),
         share=share_of_texts(row["mention_share"]),
@@ -50,7 +48,33 @@ def _first_driver(ranking: Ranking, target: str) -> Sentence:
         moves="adds" if rises else "takes",
         way="to" if rises else "off",
         whole="that label’s share" if row["label"] else "the average",
+        contrary=_contrary(ranking),
     )
+
+
+def _contrary(ranking: Ranking) -> Markup:
+    """For a number, the first clear driver that goes against the very first."""
+    for row in () if ranking.by_label else ranking.clear:
+        if row["impact"] * ranking.clear[0]["impact"] < 0:
+            way, impact = (
+                "up" if row["impact"] > 0 else "down",
+                ranking.impacts.signed(row["impact"]),
+            )
+            template = " The largest clear pull {} is {}, at {}."
+            return Markup(template).format(way, theme(row), impact)
+    return Markup()
+
+
+def _nothing_clear(view: View) -> Sentence:
+    template = (
+        "Nothing is clear: no theme has a link with {} that is both beyond chance and stable."
+    )
+    if view.scores and not view.data["held_out_alike"] and topics_predict(view.data, view.scores):
+        template = (
+            "Together the themes predict {}, but no single one has a clear link with it: one that "
+            "is both beyond chance and stable."
+        )
+    return say(template, bold(view.data["target"]))
 
 
 def _largest_themes(view: View) -> Sentence:

@@ -65,7 +65,7 @@ def _first_theme(comparison: Comparison, step: Data, groups: dict[str, Markup]) 
         elif abs(part) > abs(figures["gap"]):
             tail = f", which alone would make a gap of {size}"
         else:
-            tail = f", which accounts for {size} of the gap"
+            tail = f", which accounts for {size} of that {comparison.units.size(figures['gap'])}"
     template = "{theme} comes up in {share} of texts in {segment} and {other} in {against}{tail}."
     return Markup(template).format(
         theme=theme(step),

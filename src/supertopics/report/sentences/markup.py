@@ -50,7 +50,9 @@ def link(anchor: str | None, text: object) -> Markup:
 def theme(row: Data) -> Markup:
     """The theme, and the side, of a row of drivers or gaps."""
     name = Markup("<bdi>{}</bdi>").format(shorten(row["theme"], _NAME_LENGTH))
-    side = f" ({row['side']} side)" if row["side"] else ""
+    side = Markup(" ({} side)").format(row["side"]) if row["side"] else ""
+    if own := row.get("side_name"):
+        side = Markup(" ({} side: <bdi>{}</bdi>)").format(row["side"], shorten(own, _NAME_LENGTH))
     return Markup("“{}”{}").format(link(row["anchor"], name), side)
 
 

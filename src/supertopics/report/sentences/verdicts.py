@@ -13,16 +13,24 @@ _HANDED_OVER = 0.1
 
 def verdicts(data: Data, scores: Scores) -> list[Sentence]:
     """For the first screen, in plain words."""
-    differences = data["metrics"]["differences"]
-    if not _beats_guessing(scores, scores.model, differences["model_over_trivial"]):
+    if not _beats_guessing(
+        scores, scores.model, data["metrics"]["differences"]["model_over_trivial"]
+    ):
         sentences = [_failure(data, scores)]
     else:
-        sentences = [_success(data, scores), *_handing_over(data, scores)]
-        if scores.alone and not _beats_guessing(
-            scores, scores.alone, differences["topics_over_trivial"]
-        ):
+        sentences = [_success(data, scores), *_by_family(scores), *_handing_over(data, scores)]
+        if scores.alone and not topics_predict(data, scores):
             sentences.append(_topics_fail(data, scores, scores.alone))
     return [*sentences, *_winning_rival(data, scores), *_beyond_controls(data, scores)]
+
+
+def topics_predict(data: Data, scores: Scores) -> bool:
+    """Judged on the topics' own score, which is the model's only if it uses nothing else."""
+    differences = data["metrics"]["differences"]
+    if scores.only_topics:
+        return _beats_guessing(scores, scores.model, differences["model_over_trivial"])
+    alone = scores.alone
+    return alone is not None and _beats_guessing(scores, alone, differences["topics_over_trivial"])
 
 
 def against_the_rival(data: Data, scores: Scores) -> Sentence:
@@ -75,31 +83,43 @@ def _success(data: Data, scores: Scores) -> Sentence:
     )
 
 
+def _by_family(scores: Scores) -> list[Sentence]:
+    template = "For the {}, {} is {}."
+    return [
+        say(
+            template,
+            link("levels", count(level["n_families"], "broader kind")),
+            scores.main.plain_noun,
+            scores.main.plain(level[scores.name]),
+        )
+        for level in scores.levels[1:2]
+    ]
+
+
 def _failure(data: Data, scores: Scores) -> Sentence:
     who, ending = _who(scores)
-    return say(
-        "The {} predict{} {} {}.",
-        who,
-        ending,
-        bold(data["target"]),
-        _no_better(data, scores, scores.model),
-        caution=True,
-    )
+    return say("The {} {}.", who, _no_better(data, scores, scores.model, ending), caution=True)
 
 
 def _topics_fail(data: Data, scores: Scores, alone: Data) -> Sentence:
-    template = "The topics alone predict {}. So they do not explain the model’s score."
-    return say(template, _no_better(data, scores, alone), caution=True)
+    template = "The topics alone {}. So they do not explain the model’s score."
+    return say(template, _no_better(data, scores, alone, ""), caution=True)
 
 
-def _no_better(data: Data, scores: Scores, own: Data) -> Markup:
+def _no_better(data: Data, scores: Scores, own: Data, ending: str) -> Markup:
     main = scores.main
-    return Markup("no better than always {}, as far as {} can tell: {} is {}, against {}").format(
-        scores.guess,
-        link("scores", count(own["n"], "held-out text")),
-        main.plain_noun,
-        main.plain(own[scores.name]),
-        _trivial(data, scores),
+    template = (
+        "predict{s} {target} no better than always {guess}, as far as {texts} can tell: {noun} is "
+        "{value}, against {trivial}"
+    )
+    return Markup(main.nothing if main.nothing and own[scores.name] <= 0 else template).format(
+        s=ending,
+        target=bold(data["target"]),
+        guess=scores.guess,
+        texts=link("scores", count(own["n"], "held-out text")),
+        noun=main.plain_noun,
+        value=main.plain(own[scores.name]),
+        trivial=_trivial(data, scores),
     )
 
 

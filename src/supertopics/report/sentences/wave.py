@@ -53,7 +53,10 @@ def _change(view: WaveView) -> Sentence:
 
 def _limits(view: WaveView) -> list[Sentence]:
     data = view.data
-    sentences = [say("{}", caution, caution=True) for caution in data["cautions"]]
+    cautions = list(data["cautions"])
+    if not data["trusted"] and data["predictions"]:
+        cautions = [" ".join(["Do not rely on the model’s predictions for this wave.", *cautions])]
+    sentences = [say("{}", caution, caution=True) for caution in cautions]
     if score := data["score"]:
         kind = SCORES[score["name"]]
         sentence = say(

@@ -58,7 +58,7 @@
     card.querySelector(".pending").textContent = notes.join(" ");
     card.querySelector(".rename").value = name;
     if (card.querySelector(".edit").open) {
-      const others = liveThemes().filter((other) => other !== name).sort((a, b) => a.localeCompare(b));
+      const others = liveThemes().filter((other) => other && other !== name).sort((a, b) => a.localeCompare(b));
       card.querySelector(".merge").replaceChildren(new Option("–", ""), ...others.map((other) => new Option(other, other)));
     }
   }

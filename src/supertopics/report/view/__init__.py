@@ -14,6 +14,9 @@ from supertopics.report.view.themes import Data, Sheet, Subjects
 
 __all__ = ["Data", "View"]
 
+# About a dozen screens of cards.
+_MANY_THEMES = 40
+
 
 class View(Subjects):
     """A part that the data doesn't have is None, or empty. Nothing here is a new statistic."""
@@ -47,6 +50,11 @@ class View(Subjects):
     def cards(self) -> list[Card]:
         """A card for each theme."""
         return theme_cards(self, self.ranking)
+
+    @property
+    def has_many_themes(self) -> bool:
+        """Whether the cards would bury any section that follows them."""
+        return len(self.themes) > _MANY_THEMES
 
     @cached_property
     def card_orders(self) -> dict[str, str]:

@@ -87,14 +87,19 @@ def _kinds(theme: Theme, labels: list[Data]) -> list[str]:
     return kinds + ["shared"] * any(topic["label"] is None for topic in theme.topics)
 
 
-def topics_sheet(subjects: Subjects, *, with_dropped: bool = False) -> Sheet:
-    """The rows of topics.csv. Of a topic that was left out, the page tells only the number."""
-    live = {theme.name for theme in subjects.themes}
-    sheet: Sheet = [["topic", "name", "theme", "side", "words", "share"]]
+def topics_sheet(subjects: Subjects, fitted: list[Data], *, with_dropped: bool = False) -> Sheet:
+    """The rows of topics.csv, from those `fitted` if the data has them.
+
+    Of a topic that was left out, the page tells only the number, and its theme if that remains.
+    """
+    live, rows = {theme.name for theme in subjects.themes}, []
     for topic in subjects.all_topics if with_dropped else subjects.topics:
-        name, theme = topic["name"], topic["theme"]
         words = " ".join(word.replace(" ", "_") for word in topic["words"])
+        row = {"topic": topic["number"], "name": "", "words": words, "share": topic["share"]}
+        row |= fitted[topic["number"]] if fitted else {}
+        row |= {key: topic[key] for key in ("name", "theme", "side")}
         if topic["dropped"]:
-            name, theme, words = "", theme if theme in live else "", ""
-        sheet.append([topic["number"], name, theme, topic["side"], words, topic["share"]])
-    return sheet
+            theme = topic["theme"] if topic["theme"] in live else ""
+            row = dict.fromkeys(row, "") | {"topic": topic["number"], "theme": theme}
+        rows.append(row)
+    return [list(rows[0]), *(list(row.values()) for row in rows)]

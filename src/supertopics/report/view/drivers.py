@@ -10,7 +10,7 @@ from supertopics.report.view.themes import Data, Sheet, Subjects
 # As many as fit a laptop's first screen with their quotations.
 _N_LEADING = 5
 # More dots, or more names, would hide each other.
-_N_PLOTTED, _N_NAMED, _N_NAMED_WHEN_NARROW = 60, 16, 8
+_N_PLOTTED, _N_NAMED, _N_NAMED_WHEN_NARROW = 60, 24, 6
 # The smallest that charts.css makes the plot's area, in each of its arrangements.
 _WIDE_PLOT, _NARROW_PLOT = Canvas(800, 420, 34), Canvas(230, 340, 14)
 _COLUMNS = (
@@ -81,7 +81,7 @@ class Ranking:
         up = self._axis([1.15 * row["effect"] for row in rows], n_ticks=6)
         dots = [(across.at(row["mention_share"]), up.down(row["effect"])) for row in rows]
         marks = [
-            row | {"dot": dot, "position": (dot[0] / 100, dot[1] / 100), "text": row["theme"]}
+            row | {"dot": dot, "position": (dot[0] / 100, dot[1] / 100), "text": _short_name(row)}
             for row, dot in zip(rows, dots, strict=True)
         ]
         covered = [mark["position"] for mark in marks]
@@ -113,3 +113,7 @@ class Ranking:
             for number in row["topics"]:
                 rows.setdefault(number, []).append(row)
         return rows
+
+
+def _short_name(row: Data) -> str:
+    return str(row["side_name"] or row["theme"])

@@ -15,8 +15,7 @@ class Scores:
         self.names = data["outcome"]["scores"]
         self.name, self.main = self.names[0], SCORES[self.names[0]]
         self.guess = data["outcome"]["guess"]
-        # A corpus that stayed on a cluster has baselines for a sample only, so all rows show that.
-        self.model = (metrics.get("sample") or metrics)["holdout"]
+        self.model = metrics["holdout"]
         self.only_topics = data["topics_are_the_model"]
         self.alone = None if self.only_topics else metrics["topics_alone"]
         controls = metrics["controls"] or {}

@@ -77,9 +77,18 @@ class Subjects:
         self.theme_of = {topic["number"]: theme for theme in self.themes for topic in theme.topics}
 
     def named(self, row: Data) -> Data:
-        """A row of drivers or gaps, with its theme's name as it now is and its card's `anchor`."""
+        """A row of drivers or gaps, with its theme's name as it now is and its card's `anchor`.
+
+        `side_name` is the name of a side's only topic, which says more than "lower" does.
+        """
         theme = self.theme_of[row["topics"][0]]
-        return row | {"theme": theme.name, "anchor": f"theme-{theme.number}"}
+        own = self.all_topics[row["topics"][0]]["name"]
+        side_name = own if row["side"] and len(row["topics"]) == 1 and own != theme.name else ""
+        return row | {
+            "theme": theme.name,
+            "side_name": side_name,
+            "anchor": f"theme-{theme.number}",
+        }
 
     def label(self, number: int | None) -> Data | None:
         """None for a row that is about a number."""
