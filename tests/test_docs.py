@@ -1,38 +1,80 @@
-"""The README's and the manual's examples run, and their links and flags exist."""
+"""The manual's and the docstrings' examples print what they say, and links and flags exist."""
 
+import doctest
+import inspect
 import re
+import shlex
+import shutil
+import sys
+from contextlib import suppress
 from pathlib import Path
 
-import pandas as pd
 import pytest
+from sklearn.base import BaseEstimator
 
+import supertopics as st
+from supertopics.cli import main
 from tests.compatibility.freeze import SURFACE
-from tests.planted import planted_counts, tickets
+from tests.planted import planted_counts
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PUBLIC = {name: getattr(st, name) for name in st.__all__}
+ESTIMATORS = [n for n, t in PUBLIC.items() if inspect.isclass(t) and issubclass(t, BaseEstimator)]
+LOOSELY = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
+pytestmark = pytest.mark.filterwarnings("ignore::supertopics.SupertopicsWarning")
 
 
 def examples(page):
-    return re.findall(r"```python\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
+    """The language, code and promised output of each block. In the output, `...` is anything."""
+    pattern = r"```(python|sh)\n(.*?)```\n(?:\n```text\n(.*?)```)?"
+    return re.findall(pattern, page.read_text(encoding="utf-8"), re.DOTALL)
 
 
-@pytest.mark.filterwarnings("ignore::supertopics.SupertopicsWarning")
+def run_commands(code, monkeypatch):
+    for line in code.replace("\\\n", " ").splitlines():
+        monkeypatch.setattr(sys, "argv", shlex.split(line, comments=True))
+        assert sys.argv[0] == "supertopics", "mark a block that should not be run as bash"
+        with pytest.raises(SystemExit) as leaving:
+            main()
+        assert leaving.value.code == 0, line
+
+
 @pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=lambda p: p.name)
-def test_examples_run(page, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    table = tickets(120)
-    stars = table["kind"].map({"billing": 1, "shipping": 3, "software": 4}) + table.index % 2
-    pd.DataFrame({"review": table["text"], "stars": stars}).to_csv("reviews.csv", index=False)
+def test_examples_print_what_the_page_says(page, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(shutil.copytree(ROOT / "docs" / "examples", tmp_path / "examples"))
     counts, labels, _ = planted_counts(120)
     names = {"counts": counts, "labels": labels, "ratings": labels * 1.5, "new_counts": counts[:5]}
-    given = set(names)
-    for example in examples(page):
-        exec(compile(example, page.name, "exec"), names)
-    assert set(names) - given - {"__builtins__", "st"}, "the examples made nothing"
+    assert any(promised for _, _, promised in examples(page)), "no output is shown, so none is checked"
+    for language, code, promised in examples(page):
+        if language == "sh":
+            run_commands(code, monkeypatch)
+        else:
+            exec(compile(code, page.name, "exec"), names)
+        printed = capsys.readouterr().out
+        assert not promised or doctest.OutputChecker().check_output(promised, printed, LOOSELY), printed
     if page.name == "decoders.md":
         topics_alone = names["model"].set_params(label_inference="elbo")
         assert topics_alone.score(*planted_counts(seed=1)[:2]) > 0.9
+
+
+@pytest.mark.parametrize("name", ESTIMATORS)
+def test_every_estimator_has_an_example_that_holds(name):
+    example = doctest.DocTestParser().get_doctest(PUBLIC[name].__doc__, dict(PUBLIC), name, None, 0)
+    assert any(step.want for step in example.examples)
+    assert doctest.DocTestRunner(optionflags=LOOSELY).run(example).failed == 0
+
+
+def test_every_public_function_and_class_has_a_docstring():
+    names = {line for line in SURFACE.read_text().splitlines() if re.fullmatch(r"st\.[\w.]+", line)}
+    found = {}
+    for name in names:
+        # Fields and fitted attributes are described by their class.
+        with suppress(AttributeError):
+            found[name] = eval(name)
+    routines = {n: t for n, t in found.items() if inspect.isroutine(t) or inspect.isclass(t)}
+    assert len(routines) > 100
+    assert [name for name, thing in routines.items() if not inspect.getdoc(thing)] == []
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda p: p.name)
