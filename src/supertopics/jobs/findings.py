@@ -27,6 +27,7 @@ def evaluate(fit: Fit, warnings: Sequence[str] = (), source: Path | None = None)
     scored, whole, themes = fit.scored, fit.whole, fit.model.themes()
     with progress.task("Evaluating"):
         evidence = assess(scored, fit.summary, themes)
+        topics = fitted_topics(fit.summary, evidence, fit.examples, scored.corpus.parents)
         cautions = list(dict.fromkeys(warnings))
         about = fit.about | {"notes": [*fit.about["notes"], *cautions], "cautions": cautions}
         if whole is not None:
@@ -39,11 +40,10 @@ def evaluate(fit: Fit, warnings: Sequence[str] = (), source: Path | None = None)
             quotes=fit.quotes,
             annotate=fit.model.vectorizer.annotate,
             about=about,
-            examples=fit.examples,
+            topics=topics,
         )
     model = fit.model.with_record(replace(fit.model.record(), wave=evidence.wave))
     metrics, batches = _metrics(fit, evidence, about), None if whole is None else whole.documents
-    topics = fitted_topics(fit.summary, evidence, fit.examples, scored.corpus.parents)
     return Analysis(
         model=model,
         topics=with_names(topics, themes),

@@ -39,6 +39,8 @@ def test_sampling_changes_neither_model_nor_rows_nor_scores(
     monkeypatch.setattr(validation, "_SAMPLE_ROWS", (120, 120))
     monkeypatch.setattr(validation, "_ENOUGH_VALIDATION_ROWS", 1)
     here, there = analyze(folder, **options), analyze(folder, scheduler=client, **options)
+    # Names come from the sample's passages, so both are given the same.
+    here, there = (each.with_themes(dict(enumerate("abcd"))) for each in (here, there))
     assert there.model.vectorizer.vocabulary_ == here.model.vectorizer.vocabulary_
     assert (there.summary.topic_word == here.summary.topic_word).all()
     assert_same_files(here.save(tmp_path / "a"), there.save(tmp_path / "b"), ["documents.csv"])

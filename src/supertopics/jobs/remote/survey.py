@@ -45,7 +45,8 @@ def find_folder(data: Any, settings: Settings) -> Folder | None:
     if not os.path.isdir(path) or not parquet_parts(path):  # noqa: PTH112
         return None
     keys = column_keys(settings)
-    request = Request(settings.reading, [k for some in keys.values() for k in some], _OPENING_ROWS)
+    named = [key for some in keys.values() for key in some]
+    request = Request(settings.reading, named, _OPENING_ROWS, only_columns=bool(keys["text"]))
     opening = _opening_rows(path, request)
     if opening.format != "parquet":
         return None
