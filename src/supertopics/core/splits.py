@@ -20,6 +20,7 @@ class Split:
     held_out: Array
 
     def take(self, rows: Array) -> "Split":
+        """The split of these rows."""
         return Split(self.trains[rows], self.held_out[rows])
 
 
@@ -107,6 +108,7 @@ def row_identities(counts: Counts) -> Array:
 
 
 def is_time(groups: Array) -> bool:
+    """Whether these are moments, to be split in order, and not names."""
     return groups.dtype.kind == "M"
 
 

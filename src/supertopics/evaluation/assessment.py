@@ -39,7 +39,8 @@ _N_TO_LABEL = 20
 
 @dataclass(frozen=True)
 class Evidence:
-    """
+    """The measurements and tables of one fit.
+
     Attributes
     ----------
     metrics : for metrics.json. An entry that does not apply is None
@@ -111,7 +112,7 @@ def assess(scored: ScoredCorpus, summary: TopicSummary, themes: Themes | None = 
 
 def _on_held_out_rows(scored: ScoredCorpus) -> tuple[dict[str, Any], Effects]:
     corpus, target = scored.corpus, scored.corpus.target
-    scores = dict.fromkeys(SCORES) | {"notes": []}
+    scores: dict[str, Any] = dict.fromkeys(SCORES) | {"notes": []}
     if target is None or not scored.split.held_out.any():
         return scores, Effects(no_effects(with_labels=len(corpus.classes) > 0), [])
     units = independent_units(corpus).take(scored.split.held_out)

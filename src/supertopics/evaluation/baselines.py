@@ -25,17 +25,25 @@ def trivial_baseline(target: Target, n_new: int) -> Predictions:
 
 
 def tfidf_baseline(
-    features: Counts, target: Target, new: Counts, *, groups: Array | None = None, seed: int = 0
+    features: Counts,
+    target: Target,
+    new: Counts,
+    *,
+    groups: Array | None = None,
+    copies: Array | None = None,
+    seed: int = 0,
 ) -> Predictions:
     """A linear SVM, or ridge regression, on TF-IDF `features`, tuned on those rows."""
     with progress.task("Fitting the TF-IDF baseline"):
-        penalty, cut = _tune(features, target, groups, seed)
+        penalty, cut = _tune(features, target, groups, copies, seed)
         scores = target.linear_scores(features, new, penalty, seed)
     bounds = target.bounds()
     return target.decide((scores if bounds is None else scores.clip(*bounds)) - cut)
 
 
-def _tune(features: Counts, target: Target, groups: Array | None, seed: int) -> tuple[float, float]:
+def _tune(
+    features: Counts, target: Target, groups: Array | None, copies: Array | None, seed: int
+) -> tuple[float, float]:
     """The penalty, and the cut-off for several labels, with the best validation score."""
     n_rows, n_outputs = target.outcomes.shape
     most = min(_TUNING_ROWS, int(_TUNING_WORK * n_rows / n_outputs / max(features.nnz, 1)))
@@ -48,6 +56,7 @@ def _tune(features: Counts, target: Target, groups: Array | None, seed: int) -> 
         5,
         strata=None if strata is None else strata[rows],
         groups=None if groups is None else groups[rows],
+        copies=None if copies is None else copies[rows],
         seed=seed,
     )
     if not folds:

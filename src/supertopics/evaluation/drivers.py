@@ -34,7 +34,8 @@ _TOGETHER = 0.9
 
 @dataclass(frozen=True)
 class Drivers:
-    """
+    """The themes, ranked by their impact on the outcome.
+
     Attributes
     ----------
     table : drivers.csv, the largest absolute impact first
@@ -189,7 +190,7 @@ def _notes(fit: Regression, mentions: Mentions, sample: Sample, named: Array) ->
     }
     for reason, blank in reasons.items():
         if blank.any():
-            which = [groups[theme] for theme in np.flatnonzero(blank)]
+            which = [groups[theme] for theme in np.flatnonzero(blank).tolist()]
             notes.append(f"No effect is given for {listed_themes(which)}, which {reason}.")
     if fit.against_average:
         notes.append(

@@ -55,7 +55,8 @@ class Comparison:
 
 @dataclass(frozen=True)
 class Gaps:
-    """
+    """The comparisons of segments and of periods, broken down by theme.
+
     Attributes
     ----------
     table : gaps.csv. For each comparison and label, first the themes whose shares clearly differ,

@@ -13,7 +13,8 @@ _N_NAMED = 4
 
 @dataclass(frozen=True)
 class Mentions:
-    """
+    """Which texts mention which themes.
+
     Attributes
     ----------
     groups : the themes, or their sides

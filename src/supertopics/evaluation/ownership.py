@@ -26,7 +26,8 @@ _LEAST_HELD_OUT = 3
 
 @dataclass(frozen=True)
 class Ownership:
-    """
+    """The ties between topics and labels that the rows bear out.
+
     Attributes
     ----------
     owners : for each topic, its label's position among the target's classes, or None

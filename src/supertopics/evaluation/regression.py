@@ -40,7 +40,8 @@ class Sample:
 
 @dataclass(frozen=True)
 class Regression:
-    """
+    """The effects of all themes, each given the others.
+
     Attributes
     ----------
     estimate, margin, p_value : (themes, outcomes); NaN where the rows don't tell
@@ -155,14 +156,17 @@ class _Errors:
         for theme, sums in enumerate(self.group_sums):
             robust[theme] += ((sums @ grouped) ** 2).sum(axis=0)
         # One more case, so that a label that a theme happens never to meet doesn't look sure.
-        errors = np.sqrt([self._ordinary(residuals), robust + binary * self.typical_unit])
+        one_more = binary * self.spread / self.n_effective
+        errors = np.sqrt([self._ordinary(residuals), robust + one_more])
         most = min(self.freedom, self.units.count - 1)
         freedom = np.minimum([np.full_like(self.n_effective, most), self.n_effective], most)
-        # That case already allows for a small count. With Student's tail on top of it, not even a
-        # rare label in 7 of a theme's 7 texts could be a finding among many tests.
-        statistics = np.abs(estimate) / np.maximum(errors, 1e-150)
-        p_values = 2 * stdtr(most if binary else freedom, -statistics)
-        return (stdtrit(freedom, 0.975) * errors).max(axis=0), p_values.max(axis=0)
+        ordinary_p, robust_p = _p_value(estimate, errors, freedom)
+        if binary:
+            # Under Student's tail, not even a rare label in 7 of a theme's 7 texts would be a
+            # finding among many tests. A whole unit of cases more allows for a small count too.
+            padded = _p_value(estimate, np.sqrt(robust + self.typical_unit), most)
+            robust_p = np.minimum(robust_p, padded)
+        return (stdtrit(freedom, 0.975) * errors).max(axis=0), np.maximum(ordinary_p, robust_p)
 
     def _ordinary(self, residuals: Array) -> Array:
         """With equal variances, and equal correlation within a group (Moulton 1986)."""
@@ -171,6 +175,10 @@ class _Errors:
         variance = squares / self.freedom
         covariance = np.clip(within / max(self.n_pairs, 1), 0, variance)
         return np.asarray(self.spread * variance + self.overlap * covariance)
+
+
+def _p_value(estimate: Array, error: Array, freedom: Array | int) -> Array:
+    return np.asarray(2 * stdtr(freedom, -np.abs(estimate) / np.maximum(error, 1e-150)))
 
 
 def _group_sums(weights: Array, span: Array, codes: Array) -> Array:

@@ -13,7 +13,8 @@ from supertopics.core.splits import Split
 
 @dataclass(frozen=True)
 class ScoredCorpus:
-    """
+    """The rows, their split, and the predictions for them.
+
     Attributes
     ----------
     corpus : in memory, with its counts
@@ -35,6 +36,7 @@ class ScoredCorpus:
 
     @property
     def supervised(self) -> bool:
+        """Whether the model was fitted to the target, and predicts it."""
         return self.predictions.output is not None
 
     @property

@@ -61,6 +61,7 @@ def _baselines(scored: ScoredCorpus, target: Target) -> dict[str, Predictions]:
             taught,
             features[held_out],
             groups=None if groups is None else groups[trains],
+            copies=None if corpus.copies is None else corpus.copies[trains],
             seed=scored.seed,
         ),
     }

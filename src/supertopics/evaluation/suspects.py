@@ -40,7 +40,8 @@ _MAX_PAIRS = 20
 
 @dataclass(frozen=True)
 class Suspects:
-    """
+    """What a second opinion on the labels found.
+
     Attributes
     ----------
     table : `position` in the corpus, `target`, `suggested` and `score`, the likeliest first
@@ -133,5 +134,5 @@ def _out_of_fold(corpus: Corpus, target: Target, seed: int) -> Array:
             scores.append(taught.dense_scores(embeddings[rows], embeddings[new]))
         sources[:, new] = [np.reshape(source, (len(new), -1)) for source in scores]
         if target.outcomes.dtype == bool:
-            sources[np.ix_([0], new, ~taught.outcomes.any(axis=0))] = np.nan
+            sources[0][np.ix_(new, ~taught.outcomes.any(axis=0))] = np.nan
     return sources

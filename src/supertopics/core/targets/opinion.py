@@ -16,7 +16,8 @@ ERROR_RATE = 0.05
 
 @dataclass(frozen=True)
 class Opinion:
-    """
+    """What the texts say of the rows' targets.
+
     Attributes
     ----------
     suggested : (rows,) in the form of the target's values

@@ -10,7 +10,8 @@ from supertopics.core.arrays import Array, Counts
 
 @dataclass(frozen=True)
 class Tally:
-    """
+    """What each row adds to the scores.
+
     Attributes
     ----------
     terms : (rows, terms) sparse
@@ -21,6 +22,7 @@ class Tally:
     scores: Callable[[Array], dict[str, Array]]
 
     def overall(self) -> dict[str, float]:
+        """The scores of all the rows."""
         sums = np.asarray(self.terms.sum(axis=0))
         return {name: float(values[0]) for name, values in self.scores(sums).items()}
 
