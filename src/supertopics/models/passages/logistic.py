@@ -65,11 +65,8 @@ class LogisticRegression:
             by_embedding += embeddings.T @ errors
             by_term += terms.T @ errors
             by_intercept += errors.sum(axis=0)
-        by_node = self._lineage @ by_term.T
-        gradient = np.concatenate(
-            [(by_embedding @ self._lineage.T).ravel(), by_node[self._seen.col, self._seen.row]]
-            + [by_intercept]
-        )
+        by_seen = (self._lineage @ by_term.T)[self._seen.col, self._seen.row]
+        gradient = np.concatenate([(by_embedding @ self._lineage.T).ravel(), by_seen, by_intercept])
         return loss + penalty / 2 * parameters @ parameters, gradient + penalty * parameters
 
     def _logits_to_errors(self, logits: Array, true: tuple[Array, Array]) -> float:

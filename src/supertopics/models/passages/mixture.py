@@ -46,6 +46,12 @@ class Sample:
     def __len__(self) -> int:
         return len(self.points)
 
+    @property
+    def filler(self) -> Array:
+        """Pinned components without an anchor. They learn from their own passages alone, or they
+        would grow to hold every subject that has no theme of its own."""
+        return np.flatnonzero(~self.anchors.any(axis=1))
+
     def take(self, passages: Array) -> "Sample":
         """Those passages."""
         labels = None if self.labels is None else self.labels[passages]
@@ -166,7 +172,7 @@ def expect(sample: Sample, tally: Tally) -> Tally:
         posterior = mixture.log_joint(points, priors)
         normalise_logs(posterior, axis=0)
         held = np.flatnonzero(pinned != FREE)
-        posterior[:, held] = 0
+        posterior[:, held] = posterior[sample.filler] = 0
         posterior[pinned[held], held] = 1
         sums += posterior[:-1] @ points
         sizes += posterior[:-1].sum(axis=1)
