@@ -19,7 +19,7 @@ from supertopics.core.state import SavedState, State
 from supertopics.models.base import Contributions, TopicModel, check_groups, default_n_topics
 from supertopics.models.checks import check_topics, check_whole_number
 from supertopics.models.passages.codebook import check_codebook
-from supertopics.models.passages.discovery import Guidance
+from supertopics.models.passages.discovery import Guidance, Plan
 from supertopics.models.passages.fitted import FittedPassages, Response
 from supertopics.models.passages.linear import LinearScorer
 from supertopics.models.passages.reading import EmbeddedPassages, Reader, Resources
@@ -30,6 +30,7 @@ from supertopics.models.running.executor import one_blas_thread
 from supertopics.text import Vectorizer
 from supertopics.text.encoders import open_encoder
 from supertopics.text.inputs import as_texts
+from supertopics.text.ngrams import Tfidf
 
 _SIDES = np.array(["", "higher", "lower"], dtype=object)
 # Ten runs, or with many topics as few as three: labels then start the themes, and runs agree.
@@ -120,27 +121,24 @@ class PassageModel(TopicModel):
         target, passages = self._check_target(y, kept), passages.take(np.flatnonzero(kept))
         lines = list(codebook.values())
         descriptions = passages.reader.encode(lines, Resources(self.n_jobs))
-        n_topics = self._count_topics(passages, len(codebook))
-        runs_that_fit = int(np.clip(_TOPICS_IN_ALL_RUNS // n_topics, _FEWEST_RUNS, _MOST_RUNS))
         training = Training(
             passages,
             None if groups is None else groups[kept],
             copies[kept],
             Guidance(descriptions, wordless(passages, vectorizer)),
-            n_topics,
-            int(self.n_runs or runs_that_fit),
-            self._draw_seed(),
+            self._plan(passages.spans.n_rows, len(codebook)),
         )
         with one_blas_thread():
             trained = self._train(training, target)
-        self.out_of_fold_mentions_ = np.zeros((len(kept), n_topics), bool)
+        self.out_of_fold_mentions_ = np.zeros((len(kept), len(trained.model.topics)), bool)
         self.out_of_fold_mentions_[kept] = trained.mentions
+        self.validation_strangeness_ = trained.strangeness
         self._reader = passages.reader.export_state()
         self._settings = {
             "encoder": passages.reader.encoder.name,
-            "n_topics": n_topics,
+            "n_topics": len(trained.model.topics),
             "n_themes": trained.model.topics.n_themes,
-            "n_runs": training.n_runs,
+            "n_runs": training.plan.n_runs,
             "n_passages": len(passages),
             "filler_share": float((trained.topic < 0).mean()),
             "penalty": trained.penalty,
@@ -168,12 +166,13 @@ class PassageModel(TopicModel):
             )
         return codebook
 
-    def _count_topics(self, passages: EmbeddedPassages, n_codes: int) -> int:
-        if self.n_topics is not None:
-            return int(self.n_topics)
-        usual = default_n_topics(passages.spans.n_rows, len(getattr(self, "classes_", ())))
+    def _plan(self, n_texts: int, n_codes: int) -> Plan:
+        usual = default_n_topics(n_texts, len(getattr(self, "classes_", ())))
         # Two sides for each of the codebook's themes, and half the usual number to discover.
-        return max(usual, 2 * n_codes + usual // 2)
+        n_topics = int(self.n_topics or max(usual, 2 * n_codes + usual // 2))
+        runs_that_fit = np.clip(_TOPICS_IN_ALL_RUNS // n_topics, _FEWEST_RUNS, _MOST_RUNS)
+        n_runs = int(self.n_runs or runs_that_fit)
+        return Plan(n_topics, self.n_topics is None, n_runs, self._draw_seed())
 
     def _adopt(
         self, model: FittedPassages, agreement: Array, codes: list[str], supported: Array
@@ -224,6 +223,7 @@ class PassageModel(TopicModel):
         return {
             "reader": self._reader,
             "topics": model.topics.export_state(),
+            "known_words": model.known_words.export_state(),
             "tone": model.tone and model.tone.export_state(),
             "response": model.response and model.response.export_state(),
             "agreement": self._agreement,
@@ -240,7 +240,8 @@ class PassageModel(TopicModel):
         topics, tone = Topics.from_state(state.section("topics")), None
         if state.has("tone"):
             tone = LinearScorer.from_state(state.section("tone"), len(topics.space.centre), 1)
-        model = FittedPassages(topics, tone, self._import_response(state, topics))
+        known_words = Tfidf.from_state(state.section("known_words"))
+        model = FittedPassages(topics, known_words, tone, self._import_response(state, topics))
         codes = state.strings("codes")
         if len(codes) > topics.n_themes:
             raise state.damaged("codes", "has more entries than there are themes")

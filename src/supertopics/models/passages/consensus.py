@@ -21,7 +21,8 @@ def pool_runs(sample: Sample, runs: list[Tally]) -> Tally:
     free = own_place >= n_pinned
     groups = np.where(free, -1, own_place)
     if free.any():
-        members = sparse.vstack([_members(sample, run) for run in runs], format="csr")[free]
+        nearest = [Mixture.estimate(run, sample.anchors).nearest(sample.points) for run in runs]
+        members = sparse.vstack([_members(n, n_components) for n in nearest], format="csr")[free]
         chosen = _best_supported((members @ members.T).toarray(), n_components - n_pinned)
         groups[free] = np.where(chosen < 0, -1, chosen + n_pinned)
     stacked = Tally(*map(np.concatenate, zip(*(vars(run).values() for run in runs), strict=True)))
@@ -29,17 +30,19 @@ def pool_runs(sample: Sample, runs: list[Tally]) -> Tally:
     return stacked.combined(membership(groups, n_components, weights.astype(np.float32)))
 
 
-def agreement(sample: Sample, final: Tally, runs: list[Tally]) -> Array:
-    """(components,) the mean, over the runs, of the overlap with the run's likest component."""
-    members = _members(sample, final)
-    overlaps = [(members @ _members(sample, run).T).toarray().max(axis=1) for run in runs]
+def agreement(themes: Array, runs: list[Array], n_themes: int) -> Array:
+    """(themes,) the mean, over the runs, of the overlap with the run's likest theme.
+
+    `themes`, and each of `runs`, has every passage's theme or -1.
+    """
+    members = _members(themes, n_themes)
+    overlaps = [(members @ _members(run, n_themes).T).toarray().max(axis=1) for run in runs]
     return np.asarray(np.mean(overlaps, axis=0, dtype=np.float64).clip(0, 1))
 
 
-def _members(sample: Sample, tally: Tally) -> Counts:
-    """Sparse (components, passages) with rows of length 1, whose products are cosines."""
-    nearest = Mixture.estimate(tally, sample.anchors).nearest(sample.points)
-    return membership(nearest, len(tally), np.bincount(nearest + 1)[nearest + 1] ** -0.5)
+def _members(groups: Array, n_groups: int) -> Counts:
+    """Sparse (groups, passages) with rows of length 1, whose products are cosines."""
+    return membership(groups, n_groups, np.bincount(groups + 1)[groups + 1] ** -0.5)
 
 
 def _best_supported(overlaps: Array, n_wanted: int) -> Array:

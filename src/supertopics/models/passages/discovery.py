@@ -1,7 +1,6 @@
-"""Finding the topics: the space, the runs, their consensus, and the sides."""
+"""Finding the topics: the space, the runs, their consensus, the themes and their sides."""
 
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,8 +8,9 @@ from supertopics.core import progress
 from supertopics.core.arrays import Array, Counts
 from supertopics.models.passages.codebook import DESCRIPTION_WEIGHT, claim_passages
 from supertopics.models.passages.consensus import agreement, pool_runs
+from supertopics.models.passages.grouping import SAME_SUBJECT, Grouping, Tree
 from supertopics.models.passages.label_prior import LabelPrior
-from supertopics.models.passages.mixture import FREE, Mixture, Sample, Tally, refine
+from supertopics.models.passages.mixture import Mixture, Sample, Tally, refine
 from supertopics.models.passages.reading import EmbeddedPassages
 from supertopics.models.passages.search import search
 from supertopics.models.passages.sides import Sides, calls_for_sides
@@ -20,10 +20,14 @@ from supertopics.models.passages.vectors import unit
 
 # Each run sees a random part of the passages, so that the runs agree only on what the corpus
 # really holds. Its size is capped, which leaves the last steps alone to grow with the corpus.
-_RUN_SHARE, _MOST_SAMPLED = 0.7, 20_000
+_RUN_SHARE, MOST_SAMPLED = 0.7, 20_000
 _FINAL_STEPS = 25
-# So many short runs say what part of the themes call for sides, before their number is fixed.
-_PILOT_RUNS = 2
+# There are more components than topics, and enough to hold a subject of one passage in a hundred
+# unless that leaves them too few passages each.
+_COMPONENTS_PER_TOPIC, _USUAL_COMPONENTS, _PASSAGES_PER_COMPONENT = 1.4, 28, 40
+# Where a topic is to stand for a label, the label counts this many times, as a small ρ makes the
+# response count in sLDA. Otherwise EM trades a label's unusual wordings to its neighbours.
+_LABEL_POWER = 3.0
 # Fewer passages without a word of substance than this don't make a component of filler.
 _FEWEST_WORDLESS = 20
 
@@ -34,10 +38,10 @@ class Guidance:
 
     Attributes
     ----------
-    outcome, tones : (texts,) with NaN for none, and (passages,) out of fold; or both None
-    labels : (passages, labels) sparse, as in `Sample`
     descriptions : (codebook's themes, dimensions) embeddings
     wordless : (passages,) bool, for those that say nothing of any subject
+    outcome, tones : (texts,) with NaN for none, and (passages,) out of fold; or both None
+    labels : (passages, labels) sparse, as in `Sample`
     """
 
     descriptions: Array
@@ -51,6 +55,20 @@ class Guidance:
     def by_label(self) -> bool:
         """Whether the labels are themselves subjects, rather than higher and lower."""
         return self.labels is not None and self.tones is None
+
+    def has_label_for_each(self, n_topics: int) -> bool:
+        """Whether there are about as many such labels as topics, or more."""
+        return self.by_label and 2 * self.labels.shape[1] > n_topics
+
+
+@dataclass(frozen=True)
+class Plan:
+    """`may_merge` allows fewer than `n_topics`, where more would cut one subject in pieces."""
+
+    n_topics: int
+    may_merge: bool
+    n_runs: int
+    seed: int
 
 
 @dataclass(frozen=True)
@@ -67,33 +85,33 @@ class Discovery:
     supported: Array
 
 
-def discover(
-    passages: EmbeddedPassages, guidance: Guidance, n_topics: int, n_runs: int, seed: int
-) -> Discovery:
-    """Exactly `n_topics`, of which two go to each theme that is split."""
-    rng, n_codes = np.random.default_rng(seed), len(guidance.descriptions)
-    some = np.sort(rng.permutation(len(passages))[:_MOST_SAMPLED])
-    space = _fit_space(passages.embeddings(some), guidance, some, n_topics)
-    sample = _pin(space.all_points(passages), space, guidance, rng)
-    supported = np.isin(np.arange(n_codes), sample.pinned)
-    calls = partial(_calls_for_sides, sample, guidance, passages.spans.row)
-    with progress.task("Finding topics", n_runs + 1) as advance:
-        n_themes = _count_themes(sample, guidance, n_topics, calls, rng)
-        runs = []
-        for _ in range(n_runs):
-            runs.append(_run(sample, guidance, n_themes, rng))
-            advance(1)
-        final = refine(sample, pool_runs(sample.take(some), runs), _FINAL_STEPS)
-        advance(1)
-    order = _reading_order(final, n_codes, len(sample.anchors))
-    mixture = Mixture.estimate(final, sample.anchors)
-    mixture = Mixture(*(part[order] for part in vars(mixture).values()))
-    sides = _choose_sides(calls(final)[order][:n_themes], guidance, n_topics)
-    agreed = agreement(sample.take(some), final, runs)[order][:n_themes]
-    return Discovery(Topics(space, mixture, sides), agreed, supported)
+def discover(passages: EmbeddedPassages, guidance: Guidance, plan: Plan) -> Discovery:
+    """Fit a mixture of many components, and group them into themes."""
+    rng, n_codes = np.random.default_rng(plan.seed), len(guidance.descriptions)
+    some = np.sort(rng.permutation(len(passages))[:MOST_SAMPLED])
+    space = fit_space(passages, guidance, some, plan.n_topics)
+    sample = _pin(space.all_points(passages), space, guidance)
+    if sample.prior is not None and guidance.has_label_for_each(plan.n_topics):
+        sample = replace(sample, prior=replace(sample.prior, power=_LABEL_POWER))
+    final, runs = _fit_mixture(sample, some, guidance, plan, rng)
+    tones, few = None if guidance.tones is None else guidance.tones[some], sample.take(some)
+    trees = [Tree.of(few, run, tones, plan.n_topics) for run in runs]
+    tree = Tree.of(sample, final, guidance.tones, plan.n_topics)
+    grouping, sides = _choose_themes(tree, passages.spans.row, guidance, plan)
+    of_runs = [
+        next(g for g in run.groupings() if len(g) <= len(grouping)).of_passages(run.nearest)
+        for run in trees
+    ]
+    agreed = agreement(grouping.of_passages(tree.nearest[some]), of_runs, len(grouping))
+    topics = Topics(space, Mixture.estimate(final, sample.anchors), grouping.theme, sides)
+    return Discovery(topics, agreed, np.isin(np.arange(n_codes), sample.pinned))
 
 
-def _fit_space(embeddings: Array, guidance: Guidance, some: Array, n_topics: int) -> SubjectSpace:
+def fit_space(
+    passages: EmbeddedPassages, guidance: Guidance, some: Array, n_topics: int
+) -> SubjectSpace:
+    """From the passages at the positions `some`."""
+    embeddings = passages.embeddings(some)
     if guidance.tones is not None:
         metric = without_tone(embeddings, guidance.tones[some])
     elif guidance.labels is not None:
@@ -103,14 +121,10 @@ def _fit_space(embeddings: Array, guidance: Guidance, some: Array, n_topics: int
     return SubjectSpace.fit(embeddings, metric, n_topics, guidance.descriptions)
 
 
-def _pin(
-    points: Array, space: SubjectSpace, guidance: Guidance, rng: np.random.Generator
-) -> Sample:
+def _pin(points: Array, space: SubjectSpace, guidance: Guidance) -> Sample:
     """Hold the codebook's passages to its themes, and wordless ones to a component of filler."""
     described = unit(space.points(guidance.descriptions))
-    anchors, pinned = DESCRIPTION_WEIGHT * described, np.full(len(points), FREE)
-    if len(described):
-        pinned = claim_passages(points, described, rng)
+    anchors, pinned = DESCRIPTION_WEIGHT * described, claim_passages(points, described)
     # Among requests, "who are you" is a label's own subject, though all its words are stop words.
     if not guidance.by_label and _FEWEST_WORDLESS <= guidance.wordless.sum() < len(points) / 2:
         pinned[guidance.wordless] = len(anchors)
@@ -118,43 +132,50 @@ def _pin(
     return Sample(points, pinned, anchors, guidance.labels, guidance.prior)
 
 
-def _run(sample: Sample, guidance: Guidance, n_themes: int, rng: np.random.Generator) -> Tally:
-    size = min(int(np.ceil(_RUN_SHARE * len(sample))), _MOST_SAMPLED)
-    part = sample.take(np.sort(rng.permutation(len(sample))[:size]))
-    n_free = n_themes - len(guidance.descriptions)
-    return search(part, n_free, int(rng.integers(2**31)), by_label=guidance.by_label)
+def _fit_mixture(
+    sample: Sample, some: Array, guidance: Guidance, plan: Plan, rng: np.random.Generator
+) -> tuple[Tally, list[Tally]]:
+    """The consensus, refined on all the passages, and the runs that it came from."""
+    n_free, runs = _count_components(guidance, plan.n_topics, len(sample)), []
+    size = min(int(np.ceil(_RUN_SHARE * len(sample))), MOST_SAMPLED)
+    with progress.task("Finding topics", plan.n_runs + 1) as advance:
+        for _ in range(plan.n_runs):
+            part = sample.take(np.sort(rng.permutation(len(sample))[:size]))
+            runs.append(search(part, n_free, int(rng.integers(2**31)), by_label=guidance.by_label))
+            advance(1)
+        final = refine(sample, pool_runs(sample.take(some), runs), _FINAL_STEPS)
+        advance(1)
+    return final, runs
 
 
-def _count_themes(
-    sample: Sample,
-    guidance: Guidance,
-    n_topics: int,
-    calls: "partial[Array]",
-    rng: np.random.Generator,
-) -> int:
-    """As many as leave a second topic for each that calls for sides."""
-    if guidance.tones is None:
-        return n_topics
-    fewest = max(-(-n_topics // 2), len(guidance.descriptions))
-    pilots = [calls(_run(sample, guidance, fewest, rng)) for _ in range(_PILOT_RUNS)]
-    split_share = (np.array(pilots) >= 1).sum(axis=1).mean() / fewest
-    return max(round(n_topics / (1 + split_share)), fewest)
+def _count_components(guidance: Guidance, n_topics: int, n_passages: int) -> int:
+    """Besides the pinned ones. Where there is about a topic to a label, one each is enough."""
+    usual = min(_USUAL_COMPONENTS, n_passages // _PASSAGES_PER_COMPONENT)
+    if guidance.has_label_for_each(n_topics):
+        return max(n_topics, usual)
+    return max(n_topics, min(round(_COMPONENTS_PER_TOPIC * n_topics), n_passages // 10), usual)
 
 
-def _calls_for_sides(sample: Sample, guidance: Guidance, rows: Array, tally: Tally) -> Array:
-    """(components,) as `calls_for_sides`, and 0 for filler."""
-    if guidance.tones is None or guidance.outcome is None:
-        return np.zeros(len(tally))
-    nearest = Mixture.estimate(tally, sample.anchors).nearest(sample.points)
-    calls = calls_for_sides(nearest, len(tally), rows, guidance.tones, guidance.outcome)
-    calls[len(guidance.descriptions) : len(sample.anchors)] = 0
-    return calls
-
-
-def _reading_order(tally: Tally, n_codes: int, n_pinned: int) -> Array:
-    """The codebook's themes, the others from the largest, and then filler."""
-    found = n_pinned + np.argsort(-tally.sizes[n_pinned:], kind="stable")
-    return np.concatenate([np.arange(n_codes), found, np.arange(n_codes, n_pinned)])
+def _choose_themes(
+    tree: Tree, rows: Array, guidance: Guidance, plan: Plan
+) -> tuple[Grouping, Sides]:
+    """Merge until the themes, with a second topic for each that calls for sides, fit the plan."""
+    # Labels that are alike still deserve a topic each.
+    may_merge = plan.may_merge and not guidance.by_label
+    chosen = None
+    for grouping in (each for each in tree.groupings() if 0 < len(each) <= plan.n_topics):
+        calls = np.zeros(len(grouping))
+        if guidance.tones is not None and guidance.outcome is not None:
+            themes = grouping.of_passages(tree.nearest)
+            calls = calls_for_sides(themes, len(grouping), rows, guidance.tones, guidance.outcome)
+        wanted = len(grouping) + int((calls >= 1).sum())
+        twins = may_merge and chosen is not None and chosen[0].next_likeness >= SAME_SUBJECT
+        if chosen is not None and wanted < plan.n_topics and not twins:
+            break
+        chosen = grouping, calls, min(wanted, plan.n_topics)
+    assert chosen is not None
+    grouping, calls, n_topics = chosen
+    return grouping, _choose_sides(calls, guidance, n_topics)
 
 
 def _choose_sides(calls: Array, guidance: Guidance, n_topics: int) -> Sides:

@@ -13,12 +13,12 @@ from supertopics.models.passages.label_response import LabelResponse
 from supertopics.models.passages.linear import LinearScorer
 from supertopics.models.passages.number_response import NumberResponse
 from supertopics.models.passages.reading import EmbeddedPassages
+from supertopics.models.passages.strangeness import strangeness
 from supertopics.models.passages.topics import Placement, Topics
 from supertopics.models.passages.vectors import membership
+from supertopics.text.ngrams import Tfidf
 
 Response = NumberResponse | LabelResponse
-# A text of nothing but unknown words is stranger by this much, on the scale of cosines.
-_UNKNOWN_WORDS = 0.1
 
 
 @dataclass(frozen=True)
@@ -36,11 +36,13 @@ class FittedPassages:
     """
     Attributes
     ----------
+    known_words : hashes of the training texts' words, to tell new ones by
     tone : None where the outcome has no higher and lower
     response : None without a target
     """
 
     topics: Topics
+    known_words: Tfidf
     tone: LinearScorer | None
     response: Response | None
 
@@ -51,13 +53,13 @@ class FittedPassages:
     def assign(self, passages: EmbeddedPassages, column: int | None) -> AssignedPassages:
         """Contributions are to the number, to the label at `column`, or to the likeliest."""
         batches = [
-            (b.placed.topic, b.placed.probability, self._contrasted(b, column), b.placed.closeness)
+            (b.placed.topic, b.placed.probability, self._contrasted(b, column), b.placed.typicality)
             for b in self._batches(passages)
         ]
-        topic, probability, contribution, closeness = map(
+        topic, probability, contribution, typicality = map(
             np.concatenate, zip(*batches, strict=True)
         )
-        spans, typicality = passages.spans, probability * closeness
+        spans, typicality = passages.spans, probability * typicality
         return AssignedPassages(
             spans.row, spans.start, spans.end, topic, probability, contribution, typicality
         )
@@ -97,17 +99,8 @@ class FittedPassages:
             self.topics.shares(batch.passages, batch.placed),
             output,
             mentions=self.topics.mentions(batch.passages, batch.placed),
-            strangeness=self._strangeness(batch),
+            strangeness=strangeness(batch.passages, batch.placed.closeness, self.known_words),
         )
-
-    def _strangeness(self, batch: _Batch) -> Array:
-        """How far a text's passages lie from their themes, and how many of its words are new."""
-        distances = 1 - batch.placed.closeness
-        scorer = self.response.scorer if isinstance(self.response, LabelResponse) else self.tone
-        if scorer is not None:
-            distances += _UNKNOWN_WORDS * scorer.tfidf.unknown_share(batch.passages.ngrams)
-        # A blank text is as strange as one at right angles to every theme.
-        return np.where(batch.passages.sizes > 0, batch.passages.averaging() @ distances, 1.0)
 
     def _contrasted(self, batch: _Batch, column: int | None) -> Array:
         if self.response is None or batch.scores is None or batch.parts is None:

@@ -14,7 +14,7 @@ from supertopics.models.passages.vectors import membership
 # A label's prior is its own passages' themes, plus so many passages drawn from its parent's.
 _BORROWED_PASSAGES = 1.0
 # The spread of an ancestor's weights, as a part of that of a label's own.
-_ANCESTOR_SCALE = 0.5
+_ANCESTOR_SCALE = 0.3
 
 
 @dataclass(frozen=True)
@@ -23,10 +23,12 @@ class LabelPrior:
     Attributes
     ----------
     levels : for each level of the tree, nearest first, its sparse (families, labels)
+    power : how many times a label's evidence counts against that of the embedding
     """
 
     n_labels: int
     levels: tuple[Counts, ...]
+    power: float = 1.0
 
     @classmethod
     def of(cls, classes: Array, parents: Mapping[Any, Sequence[Any]] | None) -> Self:
@@ -43,6 +45,8 @@ class LabelPrior:
         for pooled in [*(level.T @ (level @ counts) for level in reversed(self.levels)), counts]:
             totals = pooled.sum(axis=1, keepdims=True) + _BORROWED_PASSAGES
             priors = (pooled + _BORROWED_PASSAGES * priors) / totals
+        priors = weights * (priors / weights) ** self.power
+        priors /= priors.sum(axis=1, keepdims=True)
         return np.ascontiguousarray(priors - weights, dtype=np.float32)
 
     def lineage(self) -> Counts:

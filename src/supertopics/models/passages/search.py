@@ -51,7 +51,8 @@ def _start(sample: Sample, n_free: int, seed: int, by_label: bool) -> Tally:
 
 def _merge(tally: Tally, n_pinned: int, n_merges: int, by_label: bool) -> Tally:
     """Join up to `n_merges` pairs of free components that are each other's cheapest partner."""
-    costs = _merge_costs(tally, by_label)[n_pinned:, n_pinned:]
+    costs = merge_costs(likeness(tally, by_label=by_label), lengths(tally.sums), _SIZE_POWER)
+    costs = costs[n_pinned:, n_pinned:]
     np.fill_diagonal(costs, np.inf)
     partner, own = costs.argmin(axis=1), np.arange(len(costs))
     firsts = np.flatnonzero((partner[partner] == own) & (own < partner))
@@ -62,13 +63,18 @@ def _merge(tally: Tally, n_pinned: int, n_merges: int, by_label: bool) -> Tally:
     return tally.combined(membership(groups, groups.max() + 1))
 
 
-def _merge_costs(tally: Tally, by_label: bool) -> Array:
-    """Low for components with one direction and, if they are to follow labels, the same ones."""
-    likeness = unit(tally.sums) @ unit(tally.sums).T
-    if by_label:
-        roots = unit(np.sqrt(tally.by_label))
-        likeness = np.minimum(likeness, likeness * (roots @ roots.T))
-    mass = lengths(tally.sums).astype(np.float64) + 1e-9
-    costs = (np.outer(mass, mass) / np.add.outer(mass, mass)) ** _SIZE_POWER * (1 - likeness)
+def merge_costs(alike: Array, sizes: Array, power: float) -> Array:
+    """(components, components) lower for a pair that is alike, and for one that is small."""
+    sizes = sizes.astype(np.float64) + 1e-9
+    costs = (np.outer(sizes, sizes) / np.add.outer(sizes, sizes)) ** power * (1 - alike)
     # Exactly symmetric, so that the cheapest pair always choose each other.
     return np.asarray(np.minimum(costs, costs.T))
+
+
+def likeness(tally: Tally, *, by_label: bool) -> Array:
+    """(components, components) the centres' cosines, `by_label` times their labels' overlap."""
+    cosines = unit(tally.sums) @ unit(tally.sums).T
+    if not by_label:
+        return np.asarray(cosines)
+    roots = unit(np.sqrt(tally.by_label))
+    return np.asarray(np.minimum(cosines, cosines * (roots @ roots.T)))

@@ -1,24 +1,26 @@
 """Fitted topics, and what they make of new passages."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
-from supertopics.core.arrays import Array
+from supertopics.core.arrays import Array, Counts
 from supertopics.core.passages import NO_TOPIC
 from supertopics.core.state import SavedState, State
+from supertopics.models.passages.grouping import FILLER
 from supertopics.models.passages.mixture import Mixture
 from supertopics.models.passages.reading import EmbeddedPassages
 from supertopics.models.passages.sides import Sides
 from supertopics.models.passages.space import SubjectSpace
-from supertopics.models.passages.vectors import membership, normalise_logs
+from supertopics.models.passages.vectors import membership, normalise_logs, unit
 
 # EM takes a passage to have one subject, but "good food and service" has two. Shares come from
 # the posterior raised to this power, which changes no passage's likeliest theme.
-_TEMPERING = 0.4
+_TEMPERING = 0.25
 # The weight that filler keeps in its text's shares, so that a text of nothing else has some.
-_FILLER_WEIGHT = 0.25
+_FILLER_WEIGHT = 0.6
 
 
 @dataclass(frozen=True)
@@ -31,13 +33,15 @@ class Placement:
     weights : (passages,) each one's part in its text's shares; they sum to 1 in a text
     topic : (passages,) or `NO_TOPIC`
     probability : (passages,) of that topic, or of being filler
-    closeness : (passages,) the cosine with the centre of the likeliest theme
+    typicality : (passages,) the cosine with the centre of its likeliest theme
+    closeness : (passages,) the cosine with the nearest component
     """
 
     memberships: Array
     weights: Array
     topic: Array
     probability: Array
+    typicality: Array
     closeness: Array
 
 
@@ -46,11 +50,12 @@ class Topics:
     """
     Attributes
     ----------
-    mixture : its components are the themes and, after them, any that is filler
+    theme : (components,) the theme of each of the mixture's, or `FILLER`
     """
 
     space: SubjectSpace
     mixture: Mixture
+    theme: Array
     sides: Sides
 
     def __len__(self) -> int:
@@ -64,36 +69,44 @@ class Topics:
     @property
     def width(self) -> int:
         """Of the widest array that `place` makes."""
-        return max(len(self), len(self.space.centre))
+        return max(len(self), len(self.mixture), len(self.space.centre))
 
     def place(self, passages: EmbeddedPassages, tones: Array) -> Placement:
         """In float64, where the batch's size can't show in the rounding."""
         points = self.space.points(passages.embeddings().astype(np.float64))
         posterior = self.mixture.log_joint(points)
-        tempered = _TEMPERING * posterior[: self.n_themes]
-        theme, each = tempered.argmax(axis=0), np.arange(len(passages))
-        normalise_logs(tempered, axis=0)
         normalise_logs(posterior, axis=0)
-        filler = posterior[self.n_themes :].sum(axis=0)
-        topic = self.sides.topics(theme, tones)
-        chance = self.sides.divide(posterior[: self.n_themes].T, tones)[each, topic]
+        by_theme = (self._members @ posterior[:-1]).T
+        filler = 1 - by_theme.sum(axis=1).clip(max=1)
+        theme, each = by_theme.argmax(axis=1), np.arange(len(passages))
+        topic, is_filler = self.sides.topics(theme, tones), filler > 0.5
+        chance = self.sides.divide(by_theme, tones)[each, topic]
+        tempered = by_theme**_TEMPERING
         weights, rows = 1 - (1 - _FILLER_WEIGHT) * filler, passages.spans.row
-        is_filler = filler > 0.5
         return Placement(
-            self.sides.divide(tempered.T, tones),
+            self.sides.divide(tempered / tempered.sum(axis=1, keepdims=True), tones),
             weights / np.bincount(rows, weights)[rows],
             np.where(is_filler, NO_TOPIC, topic),
             np.where(is_filler, filler, chance).clip(0, 1),
-            np.einsum("pd,pd->p", points, self.mixture.centres[theme]),
+            np.einsum("pd,pd->p", points, self._centres[theme]),
+            (points @ self.mixture.centres.T).max(axis=1),
         )
+
+    @cached_property
+    def _members(self) -> Counts:
+        return membership(self.theme, self.n_themes)
+
+    @cached_property
+    def _centres(self) -> Array:
+        mixture = self.mixture
+        return unit(self._members @ (mixture.centres * mixture.weights[:, None]))
 
     def shares(self, passages: EmbeddedPassages, placed: Placement) -> Array:
         """(texts, topics). A text without a passage gets the prior."""
         spans = passages.spans
         shares = membership(spans.row, spans.n_rows, placed.weights) @ placed.memberships
-        weights = self.mixture.weights[None, : self.n_themes]
-        middle = np.array([self.sides.middle])
-        shares[passages.sizes == 0] = self.sides.divide(weights / weights.sum(), middle)
+        prior, middle = self._members @ self.mixture.weights, np.array([self.sides.middle])
+        shares[passages.sizes == 0] = self.sides.divide(prior[None] / prior.sum(), middle)
         return np.asarray(shares)
 
     def mentions(self, passages: EmbeddedPassages, placed: Placement) -> Array:
@@ -105,17 +118,20 @@ class Topics:
 
     def export_state(self) -> State:
         """Centres and spreads, and no passage's own embedding."""
-        parts = {name: part.export_state() for name, part in vars(self).items()}
-        return parts | {"n_themes": self.n_themes}
+        return {
+            "space": self.space.export_state(),
+            "mixture": self.mixture.export_state(),
+            "theme": self.theme,
+            "sides": self.sides.export_state(),
+        }
 
     @classmethod
     def from_state(cls, state: SavedState) -> Self:
         """What `export_state` wrote."""
-        space, n_themes = (
-            SubjectSpace.from_state(state.section("space")),
-            state.value("n_themes", int),
-        )
+        space = SubjectSpace.from_state(state.section("space"))
         mixture = Mixture.from_state(state.section("mixture"), space.basis.shape[1])
-        if not 0 < n_themes <= len(mixture):
-            raise state.damaged("n_themes", "is out of range")
-        return cls(space, mixture, Sides.from_state(state.section("sides"), n_themes))
+        theme = state.array("theme", [len(mixture)], np.int64, low=FILLER)
+        sides = Sides.from_state(state.section("sides"), int(theme.max()) + 1)
+        if not np.isin(np.arange(len(sides.split)), theme).all():
+            raise state.damaged("theme", "leaves a theme without a component")
+        return cls(space, mixture, theme, sides)

@@ -11,17 +11,21 @@ from supertopics.core import progress
 from supertopics.core.arrays import Array
 from supertopics.core.labels import Labels
 from supertopics.core.splits import Fold, is_time, training_folds
-from supertopics.models.passages.discovery import Discovery, Guidance, discover
+from supertopics.models.passages.discovery import Discovery, Guidance, Plan, discover
 from supertopics.models.passages.fitted import FittedPassages
 from supertopics.models.passages.label_prior import LabelPrior
 from supertopics.models.passages.label_response import LabelResponse, TopicVote
 from supertopics.models.passages.label_scorer import fit_label_scorer
 from supertopics.models.passages.number_response import NumberResponse
 from supertopics.models.passages.reading import EmbeddedPassages
+from supertopics.models.passages.strangeness import strangeness_if_unseen
 from supertopics.models.passages.tone import Tone, fit_tone
 from supertopics.models.passages.vectors import membership
+from supertopics.text.ngrams import Tfidf
 
 _FOLDS = 5
+# More folds, since strangeness falls as a label's examples grow, and few are used.
+_STRANGENESS_FOLDS = 10
 # A topic's rates of the labels are drawn to the corpus's as if by so many passages.
 _RATE_PRIOR = 0.5
 
@@ -39,9 +43,7 @@ class Training:
     groups: Array | None
     copies: Array
     guidance: Guidance
-    n_topics: int
-    n_runs: int
-    seed: int
+    plan: Plan
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,7 @@ class Trained:
     ----------
     topic : (passages,) of the training passages, with sides from out-of-fold tones
     shares, mentions : (texts, topics) likewise
+    strangeness : of some of the texts, as if they were new
     penalty : of the linear model that predicts; None without a target
     thresholds : (labels,) for several labels to a text
     """
@@ -60,6 +63,7 @@ class Trained:
     topic: Array
     shares: Array
     mentions: Array
+    strangeness: Array
     penalty: float | None = None
     thresholds: Array | None = None
 
@@ -67,7 +71,7 @@ class Trained:
 def train_topics(training: Training, tone: Tone | None = None) -> Trained:
     """Topics alone, which predict nothing."""
     passages, guidance = training.passages, training.guidance
-    found = discover(passages, guidance, training.n_topics, training.n_runs, training.seed)
+    found = discover(passages, guidance, training.plan)
     topics, batches = found.topics, []
     tones = np.zeros(len(passages)) if tone is None else tone.out_of_fold
     for batch, part in passages.batches(topics.width):
@@ -75,8 +79,10 @@ def train_topics(training: Training, tone: Tone | None = None) -> Trained:
         shares = topics.shares(batch, placed).astype(np.float32)
         batches.append((placed.topic, shares, topics.mentions(batch, placed)))
     topic, shares, mentions = map(np.concatenate, zip(*batches, strict=True))
-    model = FittedPassages(topics, tone and tone.scorer, None)
-    return Trained(model, found, topic, shares, mentions)
+    model = FittedPassages(topics, Tfidf.fit(passages.ngrams), tone and tone.scorer, None)
+    folds = _turns(training, np.ones(len(shares), bool), _STRANGENESS_FOLDS)
+    unseen = strangeness_if_unseen(passages, guidance, topics, training.plan, folds)
+    return Trained(model, found, topic, shares, mentions, unseen)
 
 
 def train_number(training: Training, y: Array) -> Trained:
@@ -111,25 +117,20 @@ def train_labels(training: Training, labels: Labels, prior: LabelPrior) -> Train
 
 def _with_tone(training: Training, outcome: Array) -> tuple[Training, Tone]:
     with progress.task("Learning the passages' tones"):
-        tone = fit_tone(training.passages, outcome, _tone_folds(training, ~np.isnan(outcome)))
+        tone = fit_tone(training.passages, outcome, _turns(training, ~np.isnan(outcome), _FOLDS))
     guidance = replace(training.guidance, outcome=outcome, tones=tone.out_of_fold)
     return replace(training, guidance=guidance), tone
 
 
-def _tone_folds(training: Training, known: Array) -> list[Fold]:
-    """Every text needs a tone, so periods take turns as groups do, and too few groups give way."""
-    groups = training.groups
+def _turns(training: Training, known: Array, n_folds: int) -> list[Fold]:
+    """Folds that validate on every text: periods take turns as groups do, if there are two."""
+    groups, copies, seed = training.groups, training.copies, training.plan.seed
     if groups is not None and is_time(groups):
-        groups = np.searchsorted(np.sort(groups), groups) * _FOLDS // len(groups)
+        groups = np.searchsorted(np.sort(groups), groups) * n_folds // len(groups)
     if groups is not None and len(pd.unique(groups[known])) < 2:
         groups = None
     return training_folds(
-        len(known),
-        _FOLDS,
-        groups=groups,
-        copies=training.copies,
-        labelled=known,
-        seed=training.seed,
+        len(known), n_folds, groups=groups, copies=copies, labelled=known, seed=seed
     )
 
 
@@ -140,7 +141,7 @@ def _label_folds(training: Training, labels: Labels, known: Array) -> list[Fold]
         strata=labels.codes[known],
         groups=None if training.groups is None else training.groups[known],
         copies=training.copies[known],
-        seed=training.seed,
+        seed=training.plan.seed,
     )
 
 
