@@ -120,12 +120,12 @@ class PassageModel(TopicModel):
         self.__dict__.pop("topic_word_", None)  # so that a failed refit doesn't pass for fitted
         target, passages = self._check_target(y, kept), passages.take(np.flatnonzero(kept))
         lines = list(codebook.values())
-        descriptions = passages.reader.encode(lines, Resources(self.n_jobs))
+        described = passages.reader.encode([*lines, *codebook], Resources(self.n_jobs))
         training = Training(
             passages,
             None if groups is None else groups[kept],
             copies[kept],
-            Guidance(descriptions, wordless(passages, vectorizer)),
+            Guidance(described[: len(lines)], described[len(lines) :], wordless(passages, vectorizer)),
             self._plan(passages.spans.n_rows, len(codebook)),
         )
         with one_blas_thread():

@@ -10,10 +10,11 @@ from supertopics.core.errors import InputError
 from supertopics.core.options import spell
 from supertopics.models.passages.mixture import FREE
 
-# A passage is claimed by a description with which it has this cosine.
-_CLAIM = 0.45
-# A theme that claims fewer passages is unsupported, and stays at its description.
-_FEWEST_CLAIMED = 5
+# A passage is claimed by a theme with whose name or line it has this cosine.
+_CLAIM = 0.42
+# A theme that claims fewer passages, or a smaller part of them, may have met them by chance. It
+# is unsupported, and stays at its description.
+_FEWEST_CLAIMED, _LEAST_SHARE = 5, 0.001
 # A description weighs as much as so many passages.
 DESCRIPTION_WEIGHT = 10.0
 
@@ -35,8 +36,13 @@ def check_codebook(codebook: Any) -> dict[str, str]:
     return {name: f"{name}: {said}" if said else name for name, said in codebook.items()}
 
 
-def claim_passages(points: Array, descriptions: Array) -> Array:
-    """(passages,) the description that claims each, or `FREE`. They seed its theme."""
-    cosines = np.column_stack([np.full(len(points), _CLAIM), points @ descriptions.T])
+def claim_passages(points: Array, lines: Array, names: Array) -> Array:
+    """(passages,) the theme that claims each, or `FREE`. They seed its component.
+
+    The bare name counts too: "Service: how the staff treat guests" is far from "slow service".
+    """
+    best = np.maximum(points @ lines.T, points @ names.T)
+    cosines = np.column_stack([np.full(len(points), _CLAIM), best])
     claims = cosines.argmax(axis=1)
-    return np.where(np.bincount(claims)[claims] < _FEWEST_CLAIMED, FREE, claims - 1)
+    fewest = max(_FEWEST_CLAIMED, _LEAST_SHARE * len(points))
+    return np.where(np.bincount(claims)[claims] < fewest, FREE, claims - 1)

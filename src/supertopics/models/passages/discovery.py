@@ -38,13 +38,14 @@ class Guidance:
 
     Attributes
     ----------
-    descriptions : (codebook's themes, dimensions) embeddings
+    descriptions, names : (codebook's themes, dimensions) embeddings
     wordless : (passages,) bool, for those that say nothing of any subject
     outcome, tones : (texts,) with NaN for none, and (passages,) out of fold; or both None
     labels : (passages, labels) sparse, as in `Sample`
     """
 
     descriptions: Array
+    names: Array
     wordless: Array
     outcome: Array | None = None
     tones: Array | None = None
@@ -118,13 +119,15 @@ def fit_space(
         metric = within_labels(embeddings, guidance.labels[some], n_topics)
     else:
         metric = np.eye(embeddings.shape[1])
-    return SubjectSpace.fit(embeddings, metric, n_topics, guidance.descriptions)
+    described = np.vstack([guidance.descriptions, guidance.names])
+    return SubjectSpace.fit(embeddings, metric, n_topics, described)
 
 
 def _pin(points: Array, space: SubjectSpace, guidance: Guidance) -> Sample:
     """Hold the codebook's passages to its themes, and wordless ones to a component of filler."""
     described = unit(space.points(guidance.descriptions))
-    anchors, pinned = DESCRIPTION_WEIGHT * described, claim_passages(points, described)
+    pinned = claim_passages(points, described, unit(space.points(guidance.names)))
+    anchors = DESCRIPTION_WEIGHT * described
     # Among requests, "who are you" is a label's own subject, though all its words are stop words.
     if not guidance.by_label and _FEWEST_WORDLESS <= guidance.wordless.sum() < len(points) / 2:
         pinned[guidance.wordless] = len(anchors)

@@ -13,7 +13,7 @@ from supertopics.core.arrays import Array
 from supertopics.core.errors import InputError
 from supertopics.core.labels import Labels
 from supertopics.core.state import SavedState, State
-from supertopics.models.base import TopicClassifier, require_target
+from supertopics.models.base import TopicClassifier
 from supertopics.models.checks import check_length
 from supertopics.models.passages.base import PassageModel
 from supertopics.models.passages.label_prior import LabelPrior
@@ -61,12 +61,14 @@ class PassageRegressor(RegressorMixin, PassageModel):  # type: ignore[misc]
 
     Examples
     --------
-    >>> reviews = ["The food was lovely.", "The food was awful.", "Our waiter was kind.",
-    ...            "Our waiter was rude.", "Tasty food, but a rude waiter."] * 4
-    >>> model = PassageRegressor(4, random_state=0).fit(reviews, [5, 1, 5, 1, 3] * 4)
-    >>> good, bad = model.predict(["Lovely, tasty food.", "Awful food and a rude waiter."])
-    >>> bool(good > bad)
-    True
+    >>> subjects = ["The food", "Our meal", "The soup", "The waiter", "Our waitress", "The staff"]
+    >>> verdicts = {"wonderful": 5, "very good": 4, "rather poor": 2, "terrible": 1}
+    >>> reviews = [f"{subject} was {verdict}." for subject in subjects for verdict in verdicts]
+    >>> model = PassageRegressor(4, random_state=0).fit(reviews, [*verdicts.values()] * 6)
+    >>> model.topic_sides_.tolist()
+    ['lower', 'higher', 'lower', 'higher']
+    >>> (model.predict(["Excellent pasta!", "An awful host."]) > 3).tolist()
+    [True, False]
     """
 
     @property
@@ -95,7 +97,7 @@ class PassageRegressor(RegressorMixin, PassageModel):  # type: ignore[misc]
         return float(r2_score(numbers[known], predictions[known], sample_weight=weights))
 
     def _check_target(self, y: Any, has_passages: Array) -> Array:
-        require_target(self, y)
+        _require_target(self, y)
         numbers = _as_numbers(y)
         check_length("y", len(numbers), len(has_passages))
         if np.isnan(numbers[has_passages]).all():
@@ -171,6 +173,7 @@ class PassageClassifier(TopicClassifier, PassageModel):
         return self._fit_texts(X, y, groups)
 
     def _check_target(self, y: Any, has_passages: Array) -> tuple[Labels, LabelPrior]:
+        _require_target(self, y)
         labels = self._check_labels(y, len(has_passages)).take(has_passages)
         if not labels.indicator.any():
             raise InputError(_NO_LABELLED_TEXT)
@@ -204,8 +207,9 @@ class PassageTopics(PassageModel):
     >>> notes = ["The soup was cold.", "The steak was tough.", "Parking is hard to find.",
     ...          "The car park was full."] * 3
     >>> model = PassageTopics(2, random_state=0).fit(notes)
-    >>> model.transform(["Cold soup. Nowhere to park."]).round(1).tolist()
-    [[0.5, 0.5]]
+    >>> soup, car = model.transform(["Cold soup.", "Nowhere to park."]).argmax(axis=1)
+    >>> bool(soup != car)
+    True
     """
 
     def fit(self, X: Any, y: Any = None, groups: Any = None) -> Self:
@@ -220,6 +224,14 @@ class PassageTopics(PassageModel):
 
     def _import_response(self, state: SavedState, topics: Topics) -> None:
         return None
+
+
+def _require_target(model: PassageModel, y: Any) -> None:
+    if y is None:
+        raise InputError(
+            f"{type(model).__name__} requires y to be passed, but the target y is None. For "
+            "topics without one, use PassageTopics."
+        )
 
 
 def _as_numbers(y: Any) -> Array:

@@ -17,6 +17,8 @@ _EFFECT_WEIGHT = 0.3
 # From this likeness on, two components have one subject. A codebook's theme takes in nothing
 # less alike, however few themes are asked for.
 SAME_SUBJECT = 0.35
+# Joining a codebook's theme is cheaper, so that no discovered topic repeats its subject.
+_CODEBOOK_DISCOUNT = 0.5
 # A component is filler if its centre has this cosine with that of the wordless passages.
 _LIKE_FILLER = 0.5
 # Small groups join a little sooner than large ones, or seeds would differ on which stay alone.
@@ -99,6 +101,7 @@ class Tree:
             if not allowed.any():
                 return
             costs = np.where(allowed, merge_costs(alike, sizes, _SIZE_POWER), np.inf)
+            costs[:n_codes] *= _CODEBOOK_DISCOUNT
             kept, joined = pair = list(divmod(int(costs.argmin()), len(alike)))
             yield kept, joined, float(alike[kept, joined])
             alike[kept] = alike[:, kept] = np.average(alike[pair], axis=0, weights=sizes[pair])

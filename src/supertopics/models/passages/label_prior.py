@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from supertopics.core.arrays import Array, Counts
+from supertopics.core.errors import InputError
 from supertopics.core.hierarchy import Hierarchy
 from supertopics.models.passages.vectors import membership
 
@@ -33,6 +34,14 @@ class LabelPrior:
     @classmethod
     def of(cls, classes: Array, parents: Mapping[Any, Sequence[Any]] | None) -> Self:
         """Without `parents`, every label hangs from the root."""
+        if parents is not None and not (
+            isinstance(parents, Mapping)
+            and all(isinstance(line, list | tuple) for line in parents.values())
+        ):
+            raise InputError(
+                "parents must map each label to the list of its ancestors, nearest first, as in "
+                "{'refund': ['billing', 'money']}."
+            )
         levels = Hierarchy(classes, parents).levels if parents else []
         return cls(len(classes), tuple(membership(f.of_label, len(f.names)) for f in levels))
 

@@ -22,6 +22,8 @@ _PRIOR_PASSAGES = 20
 _TIGHTEST = 0.85
 # The background's weight, as a part of an average theme's.
 _BACKGROUND = 0.5
+# However tight the components, a passage with this cosine to a typical one is not background.
+_ON_THE_SUBJECT = 0.35
 FREE = -1
 
 
@@ -32,7 +34,8 @@ class Sample:
     Attributes
     ----------
     points : (passages, directions)
-    pinned : (passages,) the component that a passage is held to, or `FREE`
+    pinned : (passages,) the component that a passage is held to, or `FREE`. Such a component
+        learns from no other passage, or it would drift to a subject that has none of its own
     labels : (passages, labels) sparse; a row sums to 1, or to 0 if its text has no label
     anchors : (pinned components, directions) what is added to the sum of each one's passages
     """
@@ -48,8 +51,7 @@ class Sample:
 
     @property
     def filler(self) -> Array:
-        """Pinned components without an anchor. They learn from their own passages alone, or they
-        would grow to hold every subject that has no theme of its own."""
+        """The pinned component without an anchor, if there is one."""
         return np.flatnonzero(~self.anchors.any(axis=1))
 
     def take(self, passages: Array) -> "Sample":
@@ -121,23 +123,26 @@ class Mixture:
         return cls(centres, tightness, (sizes + 1.0) / (sizes + 1.0).sum(dtype=np.float64))
 
     def log_densities(self, points: Array) -> Array:
-        """(components, passages) over that of the uniform background.
-
-        The concentration is Banerjee et al.'s (2005) estimate, and the normaliser its integral.
-        """
-        spread = 1 - self.tightness**2
-        concentrations = _FREEDOM * self.tightness / spread
-        offsets = -_FREEDOM / 2 * np.log(spread) - concentrations * self.tightness
+        """(components, passages) over that of the uniform background."""
+        concentrations, offsets = self._natural_parameters()
         logs = (self.centres * concentrations[:, None]).astype(points.dtype) @ points.T
         logs += offsets[:, None].astype(points.dtype)
         return np.asarray(logs)
+
+    def _natural_parameters(self) -> tuple[Array, Array]:
+        """Banerjee et al.'s (2005) estimate of the concentration, and its log normaliser."""
+        spread = 1 - self.tightness**2
+        concentrations = _FREEDOM * self.tightness / spread
+        return concentrations, -_FREEDOM / 2 * np.log(spread) - concentrations * self.tightness
 
     def log_joint(self, points: Array, priors: Array | None = None) -> Array:
         """(components + 1, passages), the background last. `priors` replace the weights."""
         logs = np.empty((len(self) + 1, len(points)), points.dtype)
         logs[:-1] = self.log_densities(points)
         logs[:-1] += np.log(self.weights[:, None] if priors is None else priors).astype(logs.dtype)
-        logs[-1] = np.log(_BACKGROUND / len(self))
+        concentrations, offsets = self._natural_parameters()
+        at_the_edge = np.median(offsets + concentrations * _ON_THE_SUBJECT)
+        logs[-1] = np.log(_BACKGROUND / len(self)) + min(at_the_edge, 0)
         return logs
 
     def nearest(self, points: Array) -> Array:
@@ -172,7 +177,7 @@ def expect(sample: Sample, tally: Tally) -> Tally:
         posterior = mixture.log_joint(points, priors)
         normalise_logs(posterior, axis=0)
         held = np.flatnonzero(pinned != FREE)
-        posterior[:, held] = posterior[sample.filler] = 0
+        posterior[:, held] = posterior[: len(sample.anchors)] = 0
         posterior[pinned[held], held] = 1
         sums += posterior[:-1] @ points
         sizes += posterior[:-1].sum(axis=1)

@@ -7,9 +7,10 @@ from supertopics.core.arrays import Array
 from supertopics.models.passages.mixture import FREE, Sample, Tally, refine
 from supertopics.models.passages.vectors import blocks, lengths, membership, unit
 
-# A run starts with three times its themes, so that a rare subject is likely to be among them,
-# but with no more than this many to spare.
-_MOST_SPARE = 60
+# A run starts with three times its components, from two rounds of spare seeds of at most so many.
+_MOST_SPARE = 30
+# The second round falls among this part of the passages.
+_WORST_SERVED = 0.1
 # The part of the components that is merged away between two rounds of EM.
 _MERGED_AT_ONCE = 0.15
 _STEPS_BETWEEN_MERGES, _LAST_STEPS = 3, 8
@@ -21,7 +22,7 @@ _SIZE_POWER = 0.25
 def search(sample: Sample, n_free: int, seed: int, *, by_label: bool) -> Tally:
     """The pinned components and `n_free` others. `by_label` starts one at each label."""
     n_pinned = len(sample.anchors)
-    tally = _start(sample, n_free, seed, by_label)
+    tally = _start(sample, n_free, np.random.default_rng(seed), by_label)
     while (surplus := len(tally) - n_pinned - n_free) > 0:
         tally = refine(sample, tally, _STEPS_BETWEEN_MERGES)
         n_merges = min(surplus, max(round(_MERGED_AT_ONCE * len(tally)), 1))
@@ -29,24 +30,36 @@ def search(sample: Sample, n_free: int, seed: int, *, by_label: bool) -> Tally:
     return refine(sample, tally, _LAST_STEPS)
 
 
-def _start(sample: Sample, n_free: int, seed: int, by_label: bool) -> Tally:
+def _start(sample: Sample, n_free: int, rng: np.random.Generator, by_label: bool) -> Tally:
     n_pinned, n_labels = len(sample.anchors), sample.labels.shape[1] if by_label else 0
     n_seeds = max(n_free - n_labels, 0)
-    n_seeds += min(2 * n_seeds, _MOST_SPARE)
-    free = np.flatnonzero(sample.pinned == FREE)
-    centres = [unit(sample.labels.T @ sample.points)] if n_labels and n_free else []
-    if n_seeds:
-        # With fewer passages than seeds, some are used twice, and their components stay empty.
-        pool = free if len(free) >= n_seeds else np.resize(np.arange(len(sample)), n_seeds)
-        seeds = kmeans_plusplus(sample.points[pool], n_seeds, random_state=seed)[0]
-        centres.append(unit(seeds))
-    components = sample.pinned.copy()
-    if centres:
-        stacked = np.vstack(centres)
-        for part in blocks(len(free), len(stacked)):
-            nearest = (sample.points[free[part]] @ stacked.T).argmax(axis=1)
-            components[free[part]] = n_pinned + nearest
-    return Tally.of_assignment(sample, components, n_pinned + sum(map(len, centres)))
+    n_spare = min(n_seeds, _MOST_SPARE)
+    free = sample.pinned == FREE
+    points = sample.points[free] if free.any() else sample.points
+    centres = _seeds(points, n_seeds + n_spare, rng)
+    if by_label:
+        centres = np.vstack([unit(sample.labels.T @ sample.points), centres])
+    if n_spare:
+        # Seeds fall where passages are many, so a rare subject is left among the worst served.
+        centres = unit(membership(_nearest(points, centres), len(centres)) @ points)
+        served = np.einsum("pd,pd->p", points, centres[_nearest(points, centres)])
+        worst = np.argsort(served, kind="stable")[: int(np.ceil(_WORST_SERVED * len(points)))]
+        centres = np.vstack([centres, _seeds(points[worst], n_spare, rng)])
+    components = np.where(free, n_pinned + _nearest(sample.points, centres), sample.pinned)
+    return Tally.of_assignment(sample, components, n_pinned + len(centres))
+
+
+def _seeds(points: Array, n_seeds: int, rng: np.random.Generator) -> Array:
+    if not n_seeds:
+        return points[:0]
+    # With fewer passages than seeds, some are used twice, and their components stay empty.
+    pool = unit(np.resize(points, (max(len(points), n_seeds), points.shape[1])))
+    return np.asarray(kmeans_plusplus(pool, n_seeds, random_state=int(rng.integers(2**31)))[0])
+
+
+def _nearest(points: Array, centres: Array) -> Array:
+    parts = blocks(len(points), len(centres))
+    return np.concatenate([(points[part] @ centres.T).argmax(axis=1) for part in parts])
 
 
 def _merge(tally: Tally, n_pinned: int, n_merges: int, by_label: bool) -> Tally:

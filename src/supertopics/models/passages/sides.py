@@ -13,6 +13,8 @@ from supertopics.core.state import SavedState, State
 
 # A theme is split if its tone predicts the outcome by this many standard errors...
 _CLEAR = 3.0
+# ...moves it by this part of what tone does in the whole corpus...
+_LEAST_EFFECT = 0.3
 # ...and its smaller side holds this share of its passages. Otherwise it is simply a complaint.
 _SMALLER_SIDE = 0.15
 # The logistic's scale, in standard deviations of tone. Sharper sides are purer, but the shares
@@ -93,6 +95,9 @@ def calls_for_sides(themes: Array, n_themes: int, rows: Array, tones: Array, y: 
     residuals = y[known] - middle - design @ slopes
     variance = residuals @ residuals / max(known.sum() - 2 * n, 1)
     clearness = slopes[n:] / np.sqrt(variance * np.diag(inverse)[n:] + 1e-300) / _CLEAR
+    spreads = np.sqrt(np.bincount(columns, within**2, n) / sizes)
+    size = slopes[n:] * spreads / (tones.var() or 1.0) / _LEAST_EFFECT
     higher = np.bincount(columns, tones > middle, n) / sizes
     balance = np.minimum(higher, 1 - higher) / _SMALLER_SIDE
-    return np.asarray(np.where(balance >= 1, clearness, balance * np.minimum(clearness, 1))[1:])
+    weakest = np.minimum.reduce([clearness, size, balance])
+    return np.asarray(np.where(weakest >= 1, clearness, weakest)[1:])
