@@ -40,7 +40,7 @@ def main() -> None:
         for encoder in (MULTILINGUAL_ENCODER, DEFAULT_ENCODER):
             model = st.PassageClassifier(encoder=encoder, cache_dir=given.cache)
             result = st.analyze(corpus(given.data), text="text", target="label", model=model)
-            scores.append(result.metrics["model"]["accuracy"])
+            scores.append(result.metrics["holdout"]["accuracy"])
             if encoder == MULTILINGUAL_ENCODER:
                 print(corpus.__name__, "; ".join(result.topics["name"]))
         baselines = result.metrics["baselines"]

@@ -125,7 +125,14 @@ class _Namer:
         return rank_phrases(self._sample, self._salience, list(group), listed, opposed)
 
     def _by_words(self, group: tuple[int, ...]) -> str:
-        lists = [self._words[topic] for topic in group]
+        spelt = self._salience.spellings if self._quotes else {}
+        lists = [
+            [
+                " ".join(spelt.get(word, word) for word in term.split())
+                for term in self._words[topic]
+            ]
+            for topic in group
+        ]
         if len(lists) == 1:
             return name_by_words(lists[0], self._taken, n_words=2 if self._quotes else 3)
         singles = [" ".join(terms).split() for terms in lists]

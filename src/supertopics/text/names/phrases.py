@@ -126,7 +126,10 @@ def _best_wording(
 ) -> tuple[str, int]:
     """The usual way to write a phrase, and the number of small words in that."""
     wordings = Counter(
-        (_wording(sample.texts[at], salience.words[at], first, last), last + 1 - first - n_terms)
+        (
+            _wording(sample.texts[at], salience.words[at], first, last, salience),
+            last + 1 - first - n_terms,
+        )
         for at, first, last in uses
     )
     alike = Counter(text.casefold() for text, _ in wordings.elements())
@@ -140,7 +143,7 @@ def _best_wording(
     return max(wordings, key=merit)
 
 
-def _wording(text: str, words: list[Word], first: int, last: int) -> str:
+def _wording(text: str, words: list[Word], first: int, last: int, salience: Salience) -> str:
     """As it was written, but without capitals that only shout or start the passage."""
     start, end = words[first][0], words[last][1]
     if first and words[first][2] == "not" and words[first - 1][1] == start:
@@ -148,5 +151,7 @@ def _wording(text: str, words: list[Word], first: int, last: int) -> str:
     written = text[start:end]
     if written.isupper() and len(written) > _LONGEST_ACRONYM:
         return written.lower()
-    opens = start == words[0][0] and written[1:] == written[1:].lower()
-    return written[0].lower() + written[1:] if opens and written[0] != "İ" else written
+    opening, rest = text[start : words[first][1]], text[words[first][1] : end]
+    if start > words[0][0] or not opening.istitle() or rest != rest.lower():
+        return written
+    return salience.spellings.get(opening.lower(), opening.replace("İ", "i").lower()) + rest

@@ -1,5 +1,6 @@
 """How much each word of the sampled passages says about each topic."""
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -33,6 +34,7 @@ class Salience:
     negations : these may be in a name, although they are common
     judgements : words that praise, blame or negate
     small_words : function words, which may join the others
+    spellings : each word with the capitals that it usually has inside a sentence
     """
 
     words: list[list[Word]]
@@ -43,6 +45,7 @@ class Salience:
     negations: frozenset[str]
     judgements: frozenset[str]
     small_words: frozenset[str]
+    spellings: dict[str, str]
 
     def terms(self, words: Iterable[str]) -> set[int]:
         """The columns of the lemmas of `words`, for those that have one."""
@@ -73,6 +76,15 @@ def measure_salience(
     small = {tokenizer.fold(word) for code in tokenizer.languages for word in common_words(code)}
     common = common_to_all(rates, sample.judged)
     judging = frozenset(map(tokenizer.fold, judgement_words(tokenizer.languages)))
-    return Salience(
-        words, columns, rates, scores, common, negating, judging, frozenset(small - judging)
+    joining, spellings = frozenset(small - judging), _spellings(sample, words)
+    return Salience(words, columns, rates, scores, common, negating, judging, joining, spellings)
+
+
+def _spellings(sample: Sample, words: list[list[Word]]) -> dict[str, str]:
+    written = Counter(
+        (word, text[start:end])
+        for text, found in zip(sample.texts, words, strict=True)
+        if not text.isupper()
+        for start, end, word in found[1:]
     )
+    return {word: form for (word, form), _ in written.most_common()[::-1] if form.lower() == word}
