@@ -178,3 +178,31 @@ NAMES = [*CASES, *READY]
 @cache
 def data_for(name):
     return READY[name]() if name in READY else report_data(CASES[name]())
+
+
+def ragged(seed):
+    """A case with whatever real exports have: blank texts, tiny groups, and gaps in any column."""
+    rng = np.random.default_rng(seed)
+    n_rows = int(rng.choice([15, 60, 300]))
+    task = [None, "number", "class", "multilabel"][seed % 4]
+    n_topics = int(rng.integers(2, 12))
+    case = planted(
+        task,
+        n_rows=n_rows,
+        n_topics=n_topics,
+        n_labels=int(rng.integers(2, n_topics + 1)),
+        holdout=rng.choice([0, 0.1, 0.5]),
+        n_unlabelled=int(rng.choice([0, n_rows // 3])) if task else 0,
+    )
+    rows, held_out = np.arange(n_rows), case.scored.split.held_out
+    blank = ~held_out & (rows >= n_rows * rng.choice([0.85, 1]))
+    bands = np.searchsorted(np.sort(rng.random(rng.integers(1, 6))), rows / n_rows)
+    case = case.with_corpus(
+        has_text=~blank,
+        segments=pd.DataFrame({"band": bands.astype(str), "blank": blank.astype(str)}),
+        times=2000.0 + bands if rng.random() < 0.7 else None,
+        groups=rows // rng.choice([2, 40]) if rng.random() < 0.5 else None,
+    )
+    split = replace(case.scored.split, trains=~held_out & ~blank)
+    case = case.with_scored(split=split)
+    return case.unsupervised() if task and rng.random() < 0.2 else case

@@ -24,7 +24,7 @@ from supertopics.report.data.quotes import Quoter
 from supertopics.report.formats import Units, number, percent
 from supertopics.text.names import name_topics, topics_table
 from tests.evaluation.studies import planted
-from tests.report.cases import HOSTILE, NAMES, data_for, identical_topics, report_data
+from tests.report.cases import HOSTILE, NAMES, data_for, identical_topics, ragged, report_data
 from tests.report.reviews import PLANTED, REVIEW_THEMES, WAITING, reviews
 
 
@@ -44,6 +44,13 @@ def test_every_kind_of_analysis_has_a_finding_and_a_summary(name):
     assert not re.search(r"None(?! of)|\bnan\b|<script|<a |\{\w*\}", text)
     for table in (ranking_table(data), score_table(data)):
         assert all(len(row) == len(table.header) for row in table.rows)
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_a_ragged_corpus_is_drawn_without_a_slip(seed):
+    data = report_data(ragged(seed))
+    text = re.sub("<[^>]*>", " ", render_report(data).split("<body>")[1].split("<script>")[0])
+    assert not re.search(r"\bNone\b(?! of| is)|\bnan\b|\binf\b", " ".join([text, *finding(data)]))
 
 
 def test_a_rerun_gives_the_same_bytes():

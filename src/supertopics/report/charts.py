@@ -23,9 +23,11 @@ class Axis:
     ticks: list[tuple[float, str]]
 
     @classmethod
-    def covering(cls, values: Iterable[float], *, n_ticks: int = 4, margin: float = 0.04) -> "Axis":
+    def covering(
+        cls, values: Iterable[float | None], *, n_ticks: int = 4, margin: float = 0.04
+    ) -> "Axis":
         """A little wider than `values`, with round ticks."""
-        known = list(values) or [0.0]
+        known = [value for value in values if value is not None] or [0.0]
         low, high = min(known), max(known)
         slack = margin * (high - low) if high - low > 1e-9 * abs(high) else abs(high) / 10 or 1
         low, high = low - slack, high + slack
@@ -46,9 +48,11 @@ class Axis:
         return cls(low, high, list(zip(inside, names, strict=True)))
 
     @classmethod
-    def of_shares(cls, values: Iterable[float], *, n_ticks: int = 4, unit: str = "%") -> "Axis":
+    def of_shares(
+        cls, values: Iterable[float | None], *, n_ticks: int = 4, unit: str = "%"
+    ) -> "Axis":
         """Placed by shares from 0 to 1, and named in hundredths."""
-        axis = cls.covering((100 * value for value in values), n_ticks=n_ticks)
+        axis = cls.covering((value and 100 * value for value in values), n_ticks=n_ticks)
         ticks = [(tick / 100, name + unit) for tick, name in axis.ticks]
         return cls(axis.low / 100, axis.high / 100, ticks)
 

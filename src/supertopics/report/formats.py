@@ -120,8 +120,16 @@ class Units:
         return percent(value, self.decimals) if self.of_shares else self.plain(value)
 
     def interval(self, low: float | None, high: float | None) -> str:
-        """Empty where there is none."""
-        return "" if low is None or high is None else f"{self.plain(low)} to {self.plain(high)}"
+        """Empty where there is none. One that excludes zero never seems to reach it."""
+        if low is None or high is None:
+            return ""
+        ends = [self.plain(low), self.plain(high)]
+        if low * high > 0:
+            pairs = zip(ends, (low, high), strict=True)
+            ends = [
+                text if text.strip("0.") else number(end * self.scale, 1) for text, end in pairs
+            ]
+        return " to ".join(ends)
 
 
 def share_of_texts(share: float | None) -> str:

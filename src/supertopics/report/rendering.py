@@ -19,7 +19,6 @@ from supertopics.report.sentences.gaps import gap
 from supertopics.report.sentences.verdicts import against_the_rival
 from supertopics.report.view.cards import leading_effect, topics_sheet
 from supertopics.report.view.landscape import trends_sheet
-from supertopics.report.view.share_effects import effect_on
 
 _STYLES = ("report.css", "cards.css", "charts.css")
 _SCRIPTS = ("common.js", "sheets.js", "figures.js")
@@ -73,7 +72,7 @@ def _environment() -> Environment:
     for name in ("fixed", "number", "percent", "share_of_texts", "shorten", "setting", "cell"):
         environment.filters[name] = getattr(formats, name)
     environment.filters.update(counted=formats.count, columns=_columns)
-    helpers = (against_the_rival, area_points, effect_on, in_plain_words, leading_effect)
+    helpers = (against_the_rival, area_points, in_plain_words, leading_effect)
     environment.globals.update({f.__name__: f for f in (*helpers, topics_sheet, trends_sheet)})
     environment.globals.update(
         gap_in_words=gap,

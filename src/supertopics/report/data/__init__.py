@@ -4,7 +4,7 @@ Quotations and words are kept by topic. Only the drivers and the gaps depend on 
 grouped, so that edited themes can be drawn, and undone, without the texts.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -40,7 +40,6 @@ def build_report_data(
     quotes: bool,
     annotate: Annotate,
     about: Mapping[str, Any],
-    examples: Sequence[str] | None = None,
     topics: pd.DataFrame | None = None,
 ) -> Data:
     """Plain JSON values. Without `quotes` they hold no document text.
@@ -50,7 +49,7 @@ def build_report_data(
     corpus, summary, held_out = scored.corpus, evidence.summary, scored.split.held_out
     texts = corpus.texts if quotes else None
     quoter = Quoter(texts, corpus.ids, annotate, corpus.positions + 1, _QUOTE_LENGTH)
-    examples = examples if topics is None else topics["example"].tolist()
+    examples = None if topics is None else topics["example"].tolist()
     brief = replace(quoter, length=_QUOTE_LENGTH // 2)
     data = {
         "version": FORMAT_VERSION,
@@ -117,7 +116,7 @@ def _wording(target: Target) -> Data:
     return {
         "scores": target.score_names,
         "guess": target.trivial_guess,
-        "baseline": "a linear model on the TF-IDF of the texts’ words",
+        "baseline": "a linear model on the TF-IDF of all words and pairs of words",
         "one_label": isinstance(target, LabelTarget) and not target.labels.multilabel,
     }
 

@@ -14,6 +14,7 @@ def drivers_data(drivers: Drivers, labels: list[str]) -> Data:
     """Rows keep the table's order. They name topics by number, and labels by their position."""
     table = drivers.table.assign(clear=drivers.clear, unstable=drivers.table["stability"] < STABLE)
     n_clear_themes = table.loc[table["clear"], "theme"].nunique()
+    untested = _untested(table, labels)
     if _mirrored(table, labels) or table["impact"].isna().all():
         table = table.drop_duplicates("topics")
     table = table.assign(rank=np.arange(1, len(table) + 1))
@@ -26,6 +27,7 @@ def drivers_data(drivers: Drivers, labels: list[str]) -> Data:
         ],
         "n_left_out": len(table) - len(shown),
         "n_clear_themes": n_clear_themes,
+        "untested_labels": untested,
         "n_rows": drivers.n_rows,
         "n_units": drivers.n_units,
         "held_out_only": drivers.held_out_only,
@@ -44,6 +46,13 @@ def by_numbers(row: Data, labels: list[str]) -> Data:
 def label_position(label: object, labels: list[str]) -> int | None:
     """None for a row that is about a number, or about no outcome."""
     return labels.index(str(label)) if str(label) in labels else None
+
+
+def _untested(table: pd.DataFrame, labels: list[str]) -> list[int | None]:
+    """The labels that are listed with every theme, and tested with none, while others are."""
+    tests = table.groupby(table["label"].map(str))["p_adjusted"].agg(["size", "count"])
+    blank = tests[(tests["size"] == table["topics"].nunique()) & (tests["count"] == 0)]
+    return [label_position(label, labels) for label in blank.index if tests["count"].any()]
 
 
 def _mirrored(table: pd.DataFrame, labels: list[str]) -> bool:

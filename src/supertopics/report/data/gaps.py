@@ -52,7 +52,7 @@ def timeline_data(gaps: Gaps) -> Data | None:
         {
             "topics": by_numbers(rows.iloc[0].to_dict(), [])["topics"],
             "side": rows["side"].iloc[0],
-            "shares": np.append(rows["share_against"].iloc[0], rows["share"]).round(5),
+            "shares": np.nan_to_num([rows["share_against"].iloc[0], *rows["share"]]).round(5),
         }
         for _, rows in table[table["topics"] != ""].groupby("topics", sort=False)
     ]
@@ -92,7 +92,7 @@ def _worth_drawing(comparisons: pd.DataFrame, table: pd.DataFrame) -> tuple[pd.D
 
 def _comparison(figures: Data, table: pd.DataFrame | None, labels: list[str]) -> Data:
     rows = [] if table is None else [by_numbers(row, labels) for row in table.to_dict("records")]
-    themes = [_step(row) for row in rows if row["topics"]]
+    themes = [_step(row) for row in rows if row["topics"] and _has_shares(row)]
     others = [row["contribution"] for row in themes[_N_STEPS:]]
     return figures | {
         "label": label_position(figures["label"], labels),
@@ -103,6 +103,11 @@ def _comparison(figures: Data, table: pd.DataFrame | None, labels: list[str]) ->
         "others": np.nansum(others),
         "unexplained": next((row["contribution"] for row in rows if not row["topics"]), None),
     }
+
+
+def _has_shares(row: Data) -> bool:
+    """False where one of the two groups has no text at all."""
+    return not np.isnan(row["share"] + row["share_against"])
 
 
 def _step(row: Data) -> Data:

@@ -1,6 +1,6 @@
 """Topics and labels as data. Nothing here changes when the user edits the themes."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
@@ -95,13 +95,13 @@ def _weights(summary: TopicSummary, topic: int) -> list[tuple[int, float]]:
 
 def _family(weights: list[tuple[int, float]], labels: list[Data]) -> list[str]:
     """The narrowest family that has most of a topic, and then its ancestors; empty if none has."""
-    totals: dict[tuple[str, ...], float] = Counter()
+    totals: dict[tuple[str, ...], float] = defaultdict(float)
     for label, weight in weights:
         ancestors = labels[label]["ancestors"]
         for level in range(len(ancestors)):
             totals[tuple(ancestors[level:])] += weight
     holding = [line for line, total in totals.items() if total >= _FAMILY_WEIGHT]
-    return list(max(holding, key=len, default=()))
+    return list(max(holding, key=len)) if holding else []
 
 
 def _example(documents: list[Data]) -> str:

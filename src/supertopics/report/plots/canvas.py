@@ -34,10 +34,12 @@ class NotebookFigure(Figure):
 
 
 def new_figure(width: float, height: float) -> Figure:
+    """Of this size in inches, and unknown to pyplot."""
     return NotebookFigure(figsize=(width, height), layout="constrained")
 
 
 def canvas(ax: Axes | None, width: float, height: float) -> tuple[Figure, Axes]:
+    """The user's axes, or those of a new figure, without a frame at the top and the right."""
     axes = new_figure(width, height).add_subplot() if ax is None else ax
     axes.spines[["top", "right"]].set_visible(False)
     axes.set_axisbelow(True)
@@ -67,6 +69,7 @@ def set_names(axis: Any, names: Sequence[object], **properties: Any) -> None:
 
 
 def topic_titles(n_topics: int, names: Sequence[str] | None) -> list[str]:
+    """Each topic's number, and its name if names are given."""
     if names is None:
         return [str(topic) for topic in range(n_topics)]
     if len(names) < n_topics:
@@ -75,6 +78,7 @@ def topic_titles(n_topics: int, names: Sequence[str] | None) -> list[str]:
 
 
 def require_columns(table: pd.DataFrame, columns: Sequence[str], hint: str) -> None:
+    """Refuse a table that lacks one of them, with `hint` on which table to pass."""
     missing = [name for name in columns if name not in getattr(table, "columns", ())]
     if missing:
         raise InputError(f"The table has no column {missing[0]!r}. {hint}")

@@ -24,7 +24,7 @@ def gap(comparison: Comparison, target: str) -> Sentence:
     figures = comparison.figures
     groups = {"segment": bold(figures["segment"]), "against": _against(figures)}
     if figures["thin"]:
-        return say("There are too few texts to compare {segment} with {against}.", **groups)
+        return say("There are too few texts to compare {} with {}.", *groups.values())
     parts = [_outcome(comparison, target, groups)] if figures["gap"] is not None else []
     if step := comparison.first:
         parts.append(_first_theme(comparison, step, groups))

@@ -54,11 +54,11 @@ def _untested(view: View) -> Iterator[Sentence]:
     if n_groups and n_groups < _FEW_GROUPS:
         template = "The held-out texts come from only {}, and other groups may behave differently."
         yield say(template, count(n_groups, "group"), caution=True)
-    if view.label_errors and (labels := view.label_errors.untested):
-        template = "{} of {} could not be tested, as no held-out text has {}: {}."
+    if labels := view.untested_labels:
+        template = "{} of {} could not be tested, as too few held-out texts have {}: {}."
         them, names = "it" if len(labels) == 1 else "them", (bold(each["title"]) for each in labels)
         sizes = count(len(labels)), count(len(view.labels), "label")
-        yield say(template, *sizes, them, listed(names, 3), caution=True)
+        yield say(template, *sizes, them, listed(names, 3))
     if codes := data["unsupported_codes"]:
         template = "The texts do not support {} of the codebook: {}."
         themes = link("unsupported", count(len(codes), "theme"))

@@ -108,7 +108,8 @@
     figure.classList.add("tracing");
     const box = figure.getBoundingClientRect();
     const [x, y] = [box.x - MARGIN, box.y - MARGIN];
-    const [width, height] = [figure.scrollWidth + 2 * MARGIN, Math.ceil(box.height) + 2 * MARGIN];
+    const bottom = figure.querySelector(":scope > .take").getBoundingClientRect().top;
+    const [width, height] = [figure.scrollWidth + 2 * MARGIN, Math.ceil(bottom - y) + MARGIN];
     const font = getComputedStyle(figure).fontFamily;
     const svg = shape("svg", { width, height, viewBox: `0 0 ${width} ${height}`, "font-family": font });
     const group = shape("g", { transform: `translate(${round(-x)} ${round(-y)})` });

@@ -10,7 +10,7 @@ from supertopics.report.view.errors import LabelErrors
 from supertopics.report.view.gaps import Breakdown
 from supertopics.report.view.matrix import Matrix
 from supertopics.report.view.scores import Scores
-from supertopics.report.view.themes import Data, Sheet, Subjects
+from supertopics.report.view.themes import Data, Sheet, Subjects, largest_labels
 
 __all__ = ["Data", "View"]
 
@@ -82,7 +82,26 @@ class View(Subjects):
     @cached_property
     def largest_labels(self) -> list[Data]:
         """Those that the page lists."""
-        return labels.largest_labels(self.labels)
+        return largest_labels(self.labels)
+
+    @cached_property
+    def untested_labels(self) -> list[Data]:
+        """Those that no held-out text has, or too few for any of their links to be tested."""
+        numbers = set(self.ranking.drivers["untested_labels"] if self.ranking else ())
+        effects = [effect for topic in self.topics for effect in topic["effects"]]
+        if tested := {effect["label"] for effect in effects if effect["low"] is not None}:
+            numbers |= {effect["label"] for effect in effects} - tested
+        if errors := self.label_errors:
+            numbers |= {label["number"] for label in self.labels if errors.right(label) is None}
+        return [label for label in self.labels if label["number"] in numbers]
+
+    @cached_property
+    def label_topics(self) -> dict[int, list[Data]]:
+        """By label, its topics with its weight in them and their effect on it."""
+        return {
+            label["number"]: labels.topics_of(label, self, self.ranking)
+            for label in self.largest_labels
+        }
 
     @cached_property
     def families(self) -> list[labels.Family]:
@@ -92,7 +111,7 @@ class View(Subjects):
     @cached_property
     def labels_sheet(self) -> Sheet:
         """Each label with its topics."""
-        return labels.labels_sheet(self.largest_labels, self)
+        return labels.labels_sheet(self.largest_labels, self.label_topics, self.label_errors)
 
     @cached_property
     def heat_map(self) -> Matrix:

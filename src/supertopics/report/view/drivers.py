@@ -84,7 +84,7 @@ class Ranking:
             row | {"dot": dot, "position": (dot[0] / 100, dot[1] / 100), "text": _short_name(row)}
             for row, dot in zip(rows, dots, strict=True)
         ]
-        covered = [mark["position"] for mark in marks]
+        covered = [(x / 100, y / 100) for x, y in dots]
         place_names(marks[:_N_NAMED], "wide", _WIDE_PLOT, covered)
         place_names(marks[:_N_NAMED_WHEN_NARROW], "narrow", _NARROW_PLOT, covered)
         return {"across": across, "up": up, "marks": marks}

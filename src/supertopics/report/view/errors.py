@@ -4,9 +4,8 @@ from collections import Counter
 from functools import cached_property
 
 from supertopics.report.formats import count, percent
-from supertopics.report.view.labels import largest_labels, matrix_labels
 from supertopics.report.view.matrix import Cell, Matrix, Row
-from supertopics.report.view.themes import Data, Sheet
+from supertopics.report.view.themes import Data, Sheet, largest_labels, matrix_labels
 
 _N_MIX_UPS = 6
 # Even a single text shows as a faint cell.
@@ -46,11 +45,6 @@ class LabelErrors:
         """The share of a label's held-out texts that got it."""
         support, _, hits = self._counts[label["number"]]
         return hits / support if support else None
-
-    @cached_property
-    def untested(self) -> list[Data]:
-        """The labels that no held-out text has."""
-        return [label for label in self._labels if not self._counts[label["number"]][0]]
 
     @cached_property
     def confusion(self) -> Matrix | None:

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 
 from supertopics.report.formats import percent
+from supertopics.report.view.drivers import Ranking
+from supertopics.report.view.errors import LabelErrors
 from supertopics.report.view.matrix import Cell, Matrix, Row
-from supertopics.report.view.themes import Data, Sheet, Subjects
-
-# Beyond these many labels a list shows the largest, and so does a matrix.
-MAX_LISTED, MAX_IN_MATRIX = 500, 150
+from supertopics.report.view.share_effects import effect_on
+from supertopics.report.view.themes import Data, Sheet, Subjects, matrix_labels
 
 
 @dataclass(frozen=True)
@@ -21,20 +21,6 @@ class Family:
     topics: list[Data]
     n_labels: int
     n_texts: int
-
-
-def largest_labels(labels: list[Data], limit: int = MAX_LISTED) -> list[Data]:
-    """The largest first, unless they are stars, years or the like, with an order of their own."""
-    largest = sorted(labels, key=lambda label: -label["n"])[:limit]
-    if all(label["name"][:1].isdigit() for label in labels):
-        return sorted(largest, key=lambda label: label["number"])
-    return largest
-
-
-def matrix_labels(labels: list[Data]) -> list[Data]:
-    """In the order of a matrix's columns: family by family, and then by number."""
-    shown = largest_labels(labels, MAX_IN_MATRIX)
-    return sorted(shown, key=lambda label: (label["ancestors"][::-1], label["number"]))
 
 
 def families(labels: list[Data], topics: list[Data], depth: int = 1) -> list[Family]:
@@ -58,16 +44,38 @@ def families(labels: list[Data], topics: list[Data], depth: int = 1) -> list[Fam
     return sorted(found, key=lambda family: -family.n_texts)
 
 
-def labels_sheet(labels: list[Data], subjects: Subjects) -> Sheet:
+def topics_of(label: Data, subjects: Subjects, ranking: Ranking | None) -> list[Data]:
+    """Each has the `effect` of its theme's mentions or, in the first format, of its share."""
+    rows = []
+    for topic in subjects.kept(label["topics"]):
+        effect = None
+        if old := effect_on(topic, label["number"]):
+            effect = old | {"effect": old["estimate"], "clear": old["significant"]}
+        for driver in ranking.of_topics([topic["number"]]) if ranking else ():
+            if driver["label"] is label:
+                effect = driver | {"extrapolated": False}
+        weight = dict(topic["weights"]).get(label["number"])
+        rows.append({"topic": topic, "weight": weight, "effect": effect})
+    return rows
+
+
+def labels_sheet(
+    labels: list[Data], topics: dict[int, list[Data]], errors: LabelErrors | None
+) -> Sheet:
     """A row for each label and topic of its own, or closest to it."""
-    sheet: Sheet = [["label", "parent", "texts", "topic", "name", "weight", "own"]]
+    effect_columns = ("effect", "low", "high", "clear")
+    sheet: Sheet = [
+        ["label", "parent", "texts", "found", "own", "topic", "name", "weight", *effect_columns]
+    ]
     for label in labels:
         head = [label["name"], next(iter(label["ancestors"]), None), label["n"]]
+        head += [errors and errors.right(label), label["owns"]]
         rows = [
-            [topic["number"], topic["name"], dict(topic["weights"]).get(label["number"])]
-            for topic in subjects.kept(label["topics"])
+            [row["topic"]["number"], row["topic"]["name"], row["weight"]]
+            + [row["effect"] and row["effect"][column] for column in effect_columns]
+            for row in topics[label["number"]]
         ]
-        sheet += [[*head, *row, label["owns"]] for row in rows or [[None] * 3]]
+        sheet += [head + row for row in rows or [[None] * (len(sheet[0]) - len(head))]]
     return sheet
 
 

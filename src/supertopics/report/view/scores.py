@@ -27,7 +27,7 @@ class Scores:
             ("Controls alone", controls.get("controls_alone"), "neutral"),
             ("Controls and text", controls.get("with_text"), "pale"),
         ]
-        self.rows = [row for row in rows if row[1]]
+        self.rows: list[tuple[str, Data, str]] = [(t, row, c) for t, row, c in rows if row]
 
     @cached_property
     def axis(self) -> Axis:

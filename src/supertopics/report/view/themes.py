@@ -9,6 +9,9 @@ from supertopics.report.formats import shorten
 
 Sheet = list[list[Any]]
 
+# Beyond these many labels a list shows the largest, and so does a matrix.
+_MAX_LISTED, _MAX_IN_MATRIX = 500, 150
+# As many as report.css has.
 _N_COLOURS = 10
 _CODE = re.compile(r"[-+\d.]{1,4}|true|false|yes|no", re.IGNORECASE)
 _SIDE_ORDER = {"higher": 0, "lower": 1, "": 2}
@@ -49,6 +52,20 @@ def shown_labels(data: Data) -> list[Data]:
         | {"number": row, "title": prefix + label["name"], "colour": f"c{rank[root] % _N_COLOURS}"}
         for row, (root, label) in enumerate(zip(roots, labels, strict=True))
     ]
+
+
+def largest_labels(labels: list[Data], limit: int = _MAX_LISTED) -> list[Data]:
+    """The largest first, unless they are stars, years or the like, with an order of their own."""
+    largest = sorted(labels, key=lambda label: -label["n"])[:limit]
+    if all(label["name"][:1].isdigit() for label in labels):
+        return sorted(largest, key=lambda label: label["number"])
+    return largest
+
+
+def matrix_labels(labels: list[Data]) -> list[Data]:
+    """In the order of a matrix's columns: family by family, and then by number."""
+    shown = largest_labels(labels, _MAX_IN_MATRIX)
+    return sorted(shown, key=lambda label: (label["ancestors"][::-1], label["number"]))
 
 
 def themes_of(topics: list[Data]) -> list[Theme]:
