@@ -174,7 +174,7 @@ def test_a_codebook_shapes_its_themes_and_the_rest_are_discovered(table, cache):
 def test_a_codebook_may_take_every_topic(table, cache):
     model = PassageTopics(1, codebook={"Food": "how the food and the dishes taste"})
     model.set_params(cache_dir=cache, random_state=0).fit(table.review)
-    assert topics_of(model, [FOOD[0], WAITING]).tolist() == [0, -1]
+    assert topics_of(model, ["The soup was tasty.", WAITING]).tolist() == [0, -1]
 
 
 def test_two_classes_have_sides_and_add_up_to_the_log_odds(table, cache):
@@ -241,7 +241,9 @@ def test_a_cluster_encodes_as_this_machine_does(regressor):
     distributed = pytest.importorskip("dask.distributed")
     reader, texts = prepared(regressor, FOOD).passages.reader, [f"Table {n}" for n in range(300)]
     here = reading.Resources()
-    with distributed.Client(processes=False, n_workers=1, dashboard_address="127.0.0.1:0") as client:
+    with distributed.Client(
+        processes=False, n_workers=1, dashboard_address="127.0.0.1:0"
+    ) as client:
         there = reader.encode(texts, replace(here, scheduler=client))
     np.testing.assert_array_equal(there, reader.encode(texts, here))
 

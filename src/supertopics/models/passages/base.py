@@ -18,7 +18,7 @@ from supertopics.core.predictions import Predictions
 from supertopics.core.state import SavedState, State
 from supertopics.models.base import Contributions, TopicModel, check_groups, default_n_topics
 from supertopics.models.checks import check_topics, check_whole_number
-from supertopics.models.passages.codebook import check_codebook
+from supertopics.models.passages.codebook import check_codebook, describe
 from supertopics.models.passages.discovery import Guidance, Plan
 from supertopics.models.passages.fitted import FittedPassages, Response
 from supertopics.models.passages.linear import LinearScorer
@@ -119,13 +119,12 @@ class PassageModel(TopicModel):
             raise InputError("Every document is empty: there is no usable text to fit.")
         self.__dict__.pop("topic_word_", None)  # so that a failed refit doesn't pass for fitted
         target, passages = self._check_target(y, kept), passages.take(np.flatnonzero(kept))
-        lines = list(codebook.values())
-        described = passages.reader.encode([*lines, *codebook], Resources(self.n_jobs))
+        descriptions, claims = describe(codebook, passages, Resources(self.n_jobs))
         training = Training(
             passages,
             None if groups is None else groups[kept],
             copies[kept],
-            Guidance(described[: len(lines)], described[len(lines) :], wordless(passages, vectorizer)),
+            Guidance(descriptions, claims, wordless(passages, vectorizer)),
             self._plan(passages.spans.n_rows, len(codebook)),
         )
         with one_blas_thread():
@@ -146,7 +145,7 @@ class PassageModel(TopicModel):
         found = trained.discovery
         self._adopt(trained.model, found.agreement, list(codebook), found.supported)
         self.vocabulary_ = vectorizer.get_feature_names_out()
-        self.topic_word_ = topic_words(passages, trained, lines, vectorizer)
+        self.topic_word_ = topic_words(passages, trained, [*codebook.values()], vectorizer)
         return self
 
     def _check_texts(self, X: Any) -> list[str]:

@@ -9,12 +9,19 @@ from supertopics.core.arrays import Array
 from supertopics.core.errors import InputError
 from supertopics.core.options import spell
 from supertopics.models.passages.mixture import FREE
+from supertopics.models.passages.reading import EmbeddedPassages, Resources
+from supertopics.models.passages.vectors import blocks
 
-# A passage is claimed by a theme with whose name or line it has this cosine.
-_CLAIM = 0.42
-# A theme that claims fewer passages, or a smaller part of them, may have met them by chance. It
-# is unsupported, and stays at its description.
-_FEWEST_CLAIMED, _LEAST_SHARE = 5, 0.001
+# The corpus supports a theme if so many passages, and at least this part of them all, have this
+# likeness to its line or to its name. Subjects that a corpus lacks reach about 0.3 by chance.
+_FEWEST, _LEAST_SHARE, _SUPPORT = 5, 0.001, 0.4
+# A theme claims the passages that come this near to the likeness of those few.
+_CORE = 0.8
+# Likeness is the cosine, rescaled so that these have 0: some encoders give any two texts 0.7.
+_UNRELATED = [
+    *("the orbit of a comet", "medieval tapestry", "volcanic rock", "irregular Latin verbs"),
+    *("prime numbers", "migrating geese", "a violin sonata", "Roman aqueducts"),
+]
 # A description weighs as much as so many passages.
 DESCRIPTION_WEIGHT = 10.0
 
@@ -36,13 +43,21 @@ def check_codebook(codebook: Any) -> dict[str, str]:
     return {name: f"{name}: {said}" if said else name for name, said in codebook.items()}
 
 
-def claim_passages(points: Array, lines: Array, names: Array) -> Array:
-    """(passages,) the theme that claims each, or `FREE`. They seed its component.
+def describe(
+    codebook: dict[str, str], passages: EmbeddedPassages, resources: Resources
+) -> tuple[Array, Array]:
+    """The embeddings of the themes' lines, and the theme that claims each passage, or `FREE`.
 
-    The bare name counts too: "Service: how the staff treat guests" is far from "slow service".
+    The bare name claims too: "Service: how the staff treat guests" is far from "slow service".
     """
-    best = np.maximum(points @ lines.T, points @ names.T)
-    cosines = np.column_stack([np.full(len(points), _CLAIM), best])
-    claims = cosines.argmax(axis=1)
-    fewest = max(_FEWEST_CLAIMED, _LEAST_SHARE * len(points))
-    return np.where(np.bincount(claims)[claims] < fewest, FREE, claims - 1)
+    if not (n_codes := len(codebook)):
+        return np.empty((0, passages.vectors.shape[1]), np.float32), np.full(len(passages), FREE)
+    probes = passages.reader.encode([*codebook.values(), *codebook, *_UNRELATED], resources)
+    parts = blocks(len(passages), probes.shape[1])
+    cosines = np.vstack([passages.embeddings(part) @ probes.T for part in parts])
+    chance = min(float(cosines[:, 2 * n_codes :].mean()), 0.99)
+    likeness = (cosines[:, : 2 * n_codes] - chance) / (1 - chance)
+    few = min(max(_FEWEST, round(_LEAST_SHARE * len(passages))), len(passages))
+    level = np.partition(likeness, -few, axis=0)[-few]
+    likeness[(likeness < _CORE * level) | (level < _SUPPORT)] = 0
+    return probes[:n_codes], np.where(likeness.any(axis=1), likeness.argmax(axis=1) % n_codes, FREE)

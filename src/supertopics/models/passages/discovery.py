@@ -6,7 +6,7 @@ import numpy as np
 
 from supertopics.core import progress
 from supertopics.core.arrays import Array, Counts
-from supertopics.models.passages.codebook import DESCRIPTION_WEIGHT, claim_passages
+from supertopics.models.passages.codebook import DESCRIPTION_WEIGHT
 from supertopics.models.passages.consensus import agreement, pool_runs
 from supertopics.models.passages.grouping import SAME_SUBJECT, Grouping, Tree
 from supertopics.models.passages.label_prior import LabelPrior
@@ -38,14 +38,15 @@ class Guidance:
 
     Attributes
     ----------
-    descriptions, names : (codebook's themes, dimensions) embeddings
+    descriptions : (codebook's themes, dimensions) embeddings
+    claims : (passages,) the codebook's theme that each seeds, or `FREE`
     wordless : (passages,) bool, for those that say nothing of any subject
     outcome, tones : (texts,) with NaN for none, and (passages,) out of fold; or both None
     labels : (passages, labels) sparse, as in `Sample`
     """
 
     descriptions: Array
-    names: Array
+    claims: Array
     wordless: Array
     outcome: Array | None = None
     tones: Array | None = None
@@ -119,15 +120,13 @@ def fit_space(
         metric = within_labels(embeddings, guidance.labels[some], n_topics)
     else:
         metric = np.eye(embeddings.shape[1])
-    described = np.vstack([guidance.descriptions, guidance.names])
-    return SubjectSpace.fit(embeddings, metric, n_topics, described)
+    return SubjectSpace.fit(embeddings, metric, n_topics, guidance.descriptions)
 
 
 def _pin(points: Array, space: SubjectSpace, guidance: Guidance) -> Sample:
     """Hold the codebook's passages to its themes, and wordless ones to a component of filler."""
-    described = unit(space.points(guidance.descriptions))
-    pinned = claim_passages(points, described, unit(space.points(guidance.names)))
-    anchors = DESCRIPTION_WEIGHT * described
+    anchors = DESCRIPTION_WEIGHT * unit(space.points(guidance.descriptions))
+    pinned = guidance.claims.copy()
     # Among requests, "who are you" is a label's own subject, though all its words are stop words.
     if not guidance.by_label and _FEWEST_WORDLESS <= guidance.wordless.sum() < len(points) / 2:
         pinned[guidance.wordless] = len(anchors)

@@ -104,7 +104,10 @@ class Tree:
             costs[:n_codes] *= _CODEBOOK_DISCOUNT
             kept, joined = pair = list(divmod(int(costs.argmin()), len(alike)))
             yield kept, joined, float(alike[kept, joined])
-            alike[kept] = alike[:, kept] = np.average(alike[pair], axis=0, weights=sizes[pair])
+            average = np.average(alike[pair], axis=0, weights=sizes[pair])
+            # What fits a description does so still, whatever else its theme has taken in.
+            least = alike[kept] if kept < n_codes else -np.inf
+            alike[kept] = alike[:, kept] = np.maximum(average, least)
             alike[joined] = alike[:, joined] = -np.inf
             sizes[kept] += sizes[joined]
 
