@@ -94,7 +94,7 @@ def test_one_wild_row_makes_no_gap():
         (["east"] * 1000, "only one value, 'east'"),
         (["east", " ", None, "east "] * 250, "only one value, 'east'"),
         ([None] * 1000, "no values"),
-        (np.arange(1000), "1,000 values in 1,000 rows"),
+        (np.arange(1000), "1,000 values in 1,000 texts"),
     ],
 )
 def test_a_column_that_makes_no_groups_gets_a_note_and_no_numbers(segment, reason):
@@ -141,6 +141,17 @@ def test_a_rise_is_found_in_its_period():
     found = gaps.table[gaps.table["p_adjusted"] < 0.05]
     assert found[["segment", "against", "theme"]].to_numpy().tolist() == [
         ["2024-Q1", "2023-Q4", "price"]
+    ]
+
+
+def test_rows_without_text_do_not_make_a_group_or_a_period_big_enough():
+    mentions, stars = reviews()
+    year = np.repeat([2021.0, 2022, 2023, 2024, 2025], 200)
+    counts = sparse.csr_matrix(((year < 2024) | (np.arange(1000) % 50 == 0))[:, None] * 12)
+    gaps = assessed(mentions, stars, times=year, segment=year, counts=counts).gaps
+    assert gaps.comparisons["segment"].tolist() == [
+        *("2021", "2022", "2023", "(other)"),
+        *("2022", "2023 to 2025"),
     ]
 
 

@@ -36,20 +36,24 @@ class Periods:
     names: list[str]
 
 
-def cut_periods(times: Array, most: int, least: int = LEAST_PERIOD) -> Periods:
+def cut_periods(
+    times: Array, most: int, least: int = LEAST_PERIOD, counted: Array | None = None
+) -> Periods:
     """The finest round periods of which there are about `most` or fewer, each of `least` rows.
 
-    Pooling stops at two periods, which may then be thin.
+    Pooling stops at two periods, which may then be thin. Given a mask of `counted` rows, the others
+    get a period but have no say in the cut.
     """
     known = ~pd.isna(times)
     codes = np.full(len(times), -1)
-    if not known.any():
+    counts = np.ones(known.sum(), dtype=bool) if counted is None else counted[known]
+    if not counts.any():
         return Periods(codes, times[:0], [])
     if times.dtype.kind == "M":
-        index, starts, names = _calendar_periods(pd.DatetimeIndex(times[known]), most)
+        index, starts, names = _calendar_periods(pd.DatetimeIndex(times[known]), counts, most)
     else:
-        index, starts, names = _round_periods(times[known].astype(float), most)
-    sizes = np.bincount(index)
+        index, starts, names = _round_periods(times[known].astype(float), counts, most)
+    sizes = np.bincount(index, counts)
     pools = _pools(sizes, least)
     codes[known] = np.repeat(np.arange(len(pools)), [len(pool) for pool in pools])[index]
     return Periods(
@@ -77,8 +81,10 @@ def _central(values: Array) -> Array:
     return np.asarray(ordered[n_strays : len(ordered) - n_strays])
 
 
-def _calendar_periods(times: pd.DatetimeIndex, most: int) -> tuple[Array, Array, list[str]]:
-    central = pd.DatetimeIndex(_central(times.to_numpy()))
+def _calendar_periods(
+    times: pd.DatetimeIndex, counted: Array, most: int
+) -> tuple[Array, Array, list[str]]:
+    central = pd.DatetimeIndex(_central(times.to_numpy()[counted]))
     has_hours = (times != times.normalize()).any()
     for position in range(0 if has_hours else 1, len(_CALENDAR)):
         unit, pattern = _CALENDAR[position]
@@ -90,12 +96,12 @@ def _calendar_periods(times: pd.DatetimeIndex, most: int) -> tuple[Array, Array,
             starts = periods.start_time
             named = starts if unit == "W" else periods
             return index, starts.to_numpy(), named.strftime(pattern).tolist()
-    index, years, names = _round_periods(times.year.to_numpy(dtype=float), most)
+    index, years, names = _round_periods(times.year.to_numpy(dtype=float), counted, most)
     return index, (years.astype(int) - 1970).astype("datetime64[Y]").astype("datetime64[s]"), names
 
 
-def _round_periods(values: Array, most: int) -> tuple[Array, Array, list[str]]:
-    central = _central(values)
+def _round_periods(values: Array, counted: Array, most: int) -> tuple[Array, Array, list[str]]:
+    central = _central(values[counted])
     if len(np.unique(central)) <= most:
         starts, index = np.unique(values, return_inverse=True)
         return index, starts, [f"{start:.10g}" for start in starts]

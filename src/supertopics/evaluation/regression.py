@@ -45,7 +45,7 @@ class Regression:
     Attributes
     ----------
     estimate, margin, p_value : (themes, outcomes); NaN where the rows don't tell
-    rare : (themes,) too few rows mention it, or too few don't
+    rare : (themes,) too few units mention it, or too few don't
     entangled : (themes,) the other themes and the covariates all but determine it
     against_average : effects are against the average text, and not against no mention
     crowded : the rows are too few for so many themes and covariates
@@ -64,7 +64,9 @@ def regress(sample: Sample, shares: Array) -> Regression:
     """Least squares with 95% margins. `shares` is each theme's share of all texts."""
     n_rows, n_themes = sample.mentions.shape
     estimate, margin, p_value = np.full((3, n_themes, sample.outcomes.shape[1]), np.nan)
-    used = has_enough_cases(sample.mentions, Units.of(n_rows, None))
+    # With too few units for any interval, the estimates are still given.
+    counted = Units.of(n_rows, None) if sample.units.shortage() else sample.units
+    used = has_enough_cases(sample.mentions, counted)
     entangled = np.zeros(n_themes, dtype=bool)
     if not used.any():
         return Regression(estimate, margin, p_value, ~used, entangled)
@@ -90,7 +92,7 @@ def regress(sample: Sample, shares: Array) -> Regression:
             tested = errors.test(estimate[themes, batch], residuals, binary=binary)
             margin[themes, batch], p_value[themes, batch] = tested
 
-    untested = np.isnan(estimate) | ~has_enough_cases(sample.mentions, sample.units)[:, None]
+    untested = np.isnan(estimate)
     if binary:
         untested |= ~has_enough_cases(sample.outcomes, sample.units)
     margin[untested] = p_value[untested] = np.nan

@@ -60,15 +60,15 @@ class Segmentation:
 def segmentations(corpus: Corpus) -> list[Segmentation]:
     """By each column of segments, and then by period."""
     columns = [] if corpus.segments is None else corpus.segments.items()
-    found = [_by_segment(str(name), column) for name, column in columns]
+    found = [_by_segment(str(name), column, corpus.has_text) for name, column in columns]
     if corpus.times is not None:
-        found.append(_by_period(corpus.time_column, corpus.times))
+        found.append(_by_period(corpus.time_column, corpus.times, corpus.has_text))
     return found
 
 
-def _by_segment(by: str, column: pd.Series) -> Segmentation:
+def _by_segment(by: str, column: pd.Series, has_text: Array) -> Segmentation:
     codes, names = _groups(column)
-    sizes = np.bincount(codes[codes >= 0])
+    sizes = np.bincount(codes[has_text & (codes >= 0)], minlength=len(names))
     if (obstacle := _obstacle(by, names, sizes)) is not None:
         return Segmentation(by, np.full(len(codes), -1), [], False, [obstacle])
     notes = []
@@ -80,8 +80,8 @@ def _by_segment(by: str, column: pd.Series) -> Segmentation:
     if len(kept) and len(names) - len(kept) > 1:
         pooled = (codes >= 0) & ~np.isin(codes, kept)
         notes.append(
-            f"The {len(names) - len(kept):,} smallest groups of {by!r}, with {pooled.sum():,} "
-            f"rows, are pooled as {OTHER}."
+            f"The {len(names) - len(kept):,} smallest groups of {by!r}, with {pooled[has_text].sum():,} "
+            f"texts, are pooled as {OTHER}."
         )
         codes = np.where(pooled, len(kept), pd.Index(kept).get_indexer(codes))
         names = [*(names[code] for code in kept), OTHER]
@@ -95,16 +95,16 @@ def _obstacle(by: str, names: list[str], sizes: Array) -> str | None:
         return f"{by!r} has {has}, so there is nothing to compare."
     if sizes.max() < MIN_ROWS and (sizes.mean() < _LEAST_MEAN_SIZE or len(names) > MAX_SEGMENTS):
         return (
-            f"{by!r} is not compared: it has {len(names):,} values in {sizes.sum():,} rows, and "
-            f"none has the {MIN_ROWS} rows that a group needs. Choose a column with a few values, "
+            f"{by!r} is not compared: it has {len(names):,} values in {sizes.sum():,} texts, and "
+            f"none has the {MIN_ROWS} texts that a group needs. Choose a column with a few values, "
             "or band this one."
         )
     return None
 
 
-def _by_period(by: str, times: Array) -> Segmentation:
-    most = int(np.clip(len(times) // _TEXTS_PER_PERIOD, _FEWEST_PERIODS, _MOST_PERIODS))
-    periods = cut_periods(times, most)
+def _by_period(by: str, times: Array, has_text: Array) -> Segmentation:
+    most = int(np.clip(has_text.sum() // _TEXTS_PER_PERIOD, _FEWEST_PERIODS, _MOST_PERIODS))
+    periods = cut_periods(times, most, counted=has_text)
     if len(periods.names) < 2:
         note = f"All of {by!r} lies in one period, so no change is measured."
         return Segmentation(by, np.full(len(times), -1), [], True, [note])
