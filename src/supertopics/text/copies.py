@@ -222,7 +222,8 @@ def _is_chain(cluster: Array, slots: Array) -> Array:
     rows = rows[np.argsort(cluster[rows], kind="stable")]
     owners = cluster[rows]
     starts = np.searchsorted(owners, owners)
-    partners = rows[starts + (np.arange(len(rows)) - starts + sizes[owners] // 2) % sizes[owners]]
+    opposite: Array = (np.arange(len(rows)) - starts + sizes[owners] // 2) % sizes[owners]
+    partners = rows[starts + opposite]
     totals = np.bincount(owners, _shares(slots, rows, partners), len(sizes))
     is_chain: Array = (sizes >= _LONG_CHAIN) & (totals < _LEAST_MEAN_SHARE * sizes)
     return is_chain

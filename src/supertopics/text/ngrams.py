@@ -100,7 +100,7 @@ def _keys(hashes: Array, is_word: Array) -> Array:
     The last token is a break, and so serves as the one before the first.
     """
     both = np.stack([hashes, hash_pairs(np.roll(hashes, 1), hashes)], axis=1)
-    keys = (both >> np.uint64(65 - _KEY_BITS)).astype(np.int32) << 1 | np.int32([0, 1])
+    keys = (both >> np.uint64(65 - _KEY_BITS)).astype(np.int32) << 1 | np.arange(2, dtype=np.int32)
     return np.where(np.stack([is_word, is_word | np.roll(is_word, 1)], axis=1), keys, -1)
 
 

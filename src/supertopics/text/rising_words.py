@@ -60,7 +60,7 @@ class WaveWords:
     @property
     def n_texts(self) -> Array:
         """How many texts hold each word."""
-        return np.diff(self.occurs.indptr)
+        return np.asarray(np.diff(self.occurs.indptr))
 
 
 class Rises(NamedTuple):

@@ -40,20 +40,17 @@ def tracking_metrics(
 ) -> dict[str, Any]:
     """`about` has the wave's `source`, `task`, `target`, `notes` and the `cautions` so far."""
     record = model.record()
-    before = record.reference and record.reference.errors
-    errors = (
-        drift.Errors.of(about["task"], drift.Tested(*sums.tested.columns)) if sums.tested else None
+    before = record.reference.errors if record.reference else None
+    cautions = (
+        subjects.cautions + about["cautions"] + drift.novelty_caution(sums.n_odd, sums.n_texts)
     )
-    cautions = [
-        *subjects.cautions,
-        *about["cautions"],
-        *drift.novelty_caution(sums.n_odd, sums.n_texts),
-    ]
-    if errors is not None:
-        measured = drift.bias_caution(errors, before, sums.labels) + drift.error_caution(
-            errors, before
-        )
-        cautions = measured + cautions
+    score = None
+    if sums.tested:
+        errors = drift.Errors.of(about["task"], drift.Tested(*sums.tested.columns))
+        leaning = drift.bias_caution(errors, before, sums.labels)
+        cautions = leaning + drift.error_caution(errors, before) + cautions
+        name = KINDS[about["task"]].score_names[0]
+        score = {"name": name, "value": errors.score, "before": before and before.score}
     metrics = about | {
         "against": _against(record, about["source"]),
         "model": entry_of(model.estimator).name,
@@ -71,12 +68,7 @@ def tracking_metrics(
         "gaps": gaps.table.to_dict("records"),
         "comparisons": gaps.comparisons.to_dict("records"),
         "predictions": _predictions(record, sums),
-        "score": errors
-        and {
-            "name": KINDS[about["task"]].score_names[0],
-            "value": errors.score,
-            "before": before and before.score,
-        },
+        "score": score,
         "versions": versions(model.estimator),
     }
     return _plain(metrics)
