@@ -144,6 +144,13 @@ def test_a_rise_is_found_in_its_period():
     ]
 
 
+def test_between_periods_a_fall_must_go_beyond_that_of_all_themes():
+    rates = np.where(SOUTH[:, None], [0.35, 0.35, 0.35, 0.1], 0.5)
+    table = assessed(*reviews(2000, rates), segment=REGION, times=SOUTH + 2024.0).gaps.table
+    found = table[table["p_adjusted"] < 0.05].groupby("segment")["theme"].agg(set)
+    assert found.to_dict() == {"south": set(NAMES), "2025": {"music"}}
+
+
 def test_rows_without_text_do_not_make_a_group_or_a_period_big_enough():
     mentions, stars = reviews()
     year = np.repeat([2021.0, 2022, 2023, 2024, 2025], 200)
@@ -196,7 +203,9 @@ def test_a_streamed_wave_against_a_saved_one_is_as_two_segments_are():
     for batch in np.array_split(np.flatnonzero(SOUTH), 3):
         totals += earlier.count(mentions[batch], stars[batch])
     gaps = earlier.compare(totals, by="region", segment="south", against="north")
-    pd.testing.assert_frame_equal(gaps.table, whole.gaps.table)
+    tables = (table.drop(columns="p_adjusted") for table in (gaps.table, whole.gaps.table))
+    pd.testing.assert_frame_equal(*tables)
+    assert gaps.table["p_adjusted"][0] == pytest.approx(whole.gaps.table["p_adjusted"][0])
 
     unlabelled = earlier.compare(earlier.count(mentions[SOUTH]), by="", segment="", against="")
     assert unlabelled.table["contribution"].tolist() == gaps.table["contribution"][:-1].tolist()

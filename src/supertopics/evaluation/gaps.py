@@ -5,7 +5,7 @@ Blinder 1973). Each set is known by its totals alone, so it may be streamed, or 
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -89,7 +89,7 @@ def estimate_gaps(
     shares, gaps = [], []
     for comparison in comparisons:
         first, second = comparison.totals, comparison.totals_against
-        shares.append(mean_difference(first.mentions, second.mentions, binary=True))
+        shares.append(_share_difference(first.mentions, second.mentions, comparison.period))
         gaps.append(mean_difference(first.outcomes, second.outcomes, binary=binary))
     tests = np.array([np.append(s.p_value, g.p_value) for s, g in zip(shares, gaps, strict=True)])
     adjusted = holm_at_half(tests)
@@ -104,6 +104,22 @@ def estimate_gaps(
     overview = pd.concat(overviews, ignore_index=True)[_COMPARISON_COLUMNS]
     table = pd.concat(tables, ignore_index=True)[COLUMNS]
     return Gaps(table, overview, [*notes, *_thin_notes(overview)])
+
+
+def _share_difference(later: Totals, earlier: Totals, period: bool) -> Difference:
+    """Between periods, a fall counts only if it goes beyond that of the other themes.
+
+    The word models find fewer mentions of everything in texts that they were not fitted on, as
+    the latest period's are: a fifth fewer after 1,400 short reviews.
+    """
+    plain = mean_difference(later, earlier, binary=True)
+    if not period or later.thin or earlier.thin:
+        return plain
+    now, before = (totals.mean.sum() - totals.mean for totals in (later, earlier))
+    general = np.minimum((now + 1e-9) / (before + 1e-9), 1)
+    beyond = mean_difference(later, earlier.scaled(general), binary=True)
+    fall_p = np.where(beyond.estimate < 0, np.maximum(plain.p_value, beyond.p_value), 1.0)
+    return replace(plain, p_value=np.where(plain.estimate < 0, fall_p, plain.p_value))
 
 
 def _breakdown(

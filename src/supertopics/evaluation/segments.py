@@ -80,8 +80,8 @@ def _by_segment(by: str, column: pd.Series, has_text: Array) -> Segmentation:
     if len(kept) and len(names) - len(kept) > 1:
         pooled = (codes >= 0) & ~np.isin(codes, kept)
         notes.append(
-            f"The {len(names) - len(kept):,} smallest groups of {by!r}, with {pooled[has_text].sum():,} "
-            f"texts, are pooled as {OTHER}."
+            f"The {len(names) - len(kept):,} smallest groups of {by!r}, with "
+            f"{pooled[has_text].sum():,} texts, are pooled as {OTHER}."
         )
         codes = np.where(pooled, len(kept), pd.Index(kept).get_indexer(codes))
         names = [*(names[code] for code in kept), OTHER]

@@ -51,6 +51,10 @@ class Totals:
     def __add__(self, other: "Totals") -> "Totals":
         return Totals(self.sizes + other.sizes, self.sums + other.sums)
 
+    def scaled(self, factors: Array) -> "Totals":
+        """As if each column's values were multiplied by its factor."""
+        return Totals(self.sizes, self.sums * [factors, factors**2, factors**2, factors])
+
     @property
     def n(self) -> int:
         """The number of rows."""
