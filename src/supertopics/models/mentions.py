@@ -1,7 +1,7 @@
 """Which topic each passage of a text is about, for the models of word counts.
 
 A passage is either about no topic, and draws its words from the corpus at large, or about one
-topic, and draws half of them from that. The text's shares are the topics' prior. Nothing here
+topic, and draws most of them from that. The text's shares are the topics' prior. Nothing here
 sees a target.
 """
 
@@ -13,12 +13,14 @@ from supertopics.core.arrays import Array, Counts
 from supertopics.core.passages import NO_TOPIC
 
 # Of the words in a passage about a topic, the share that comes from the topic.
-_ON_TOPIC = 0.5
+_ON_TOPIC = 0.7
 # A word is taken to be at least this likely in every topic, times 1 / V. Otherwise one that was
 # seen three times, by chance all in one topic, would count as much as the topic's first word.
-_SMOOTHING = 0.25
-# A passage is assigned to a topic that is likelier than all else together.
-_LEAST_PROBABILITY = 0.5
+_SMOOTHING = 0.1
+# Before its words are read, the odds that a passage is about no topic: about one in four is filler.
+_ODDS_OF_NONE = 0.3
+# Neighbouring topics divide a passage's probability, so one half would leave most passages out.
+_LEAST_PROBABILITY = 1 / 3
 # Without passages to go by, a topic is mentioned if it has half the words of a clause of ten,
 # or of a shorter text, and at least a tenth of the text.
 _LEAST_WORDS, _SHARE_RANGE = 5, (0.1, 0.5)
@@ -48,16 +50,15 @@ class TopicLifts:
         step = max(_ENTRIES_AT_ONCE // shares.shape[1], 1)
         for start in range(0, len(rows), step):
             block = slice(start, start + step)
-            first = rows[start]
-            priors = np.log(shares[first : rows[block][-1] + 1] + 1e-30).astype(np.float32)
-            logits = counts[block] @ self.logs + priors[rows[block] - first]
-            topics[block], best = logits.argmax(axis=1), logits.max(axis=1)
-            logits -= best[:, None]
-            rivals = np.exp(logits, out=logits).sum(axis=1, dtype=np.float64)
-            # Before its words are read, a passage is as likely to be about no topic as about any.
-            probabilities[block] = np.exp(-np.logaddexp(np.log(rivals), -best))
-        assigned = (probabilities >= _LEAST_PROBABILITY) & (counts.getnnz(axis=1) > 0)
-        return np.where(assigned, topics, NO_TOPIC), probabilities
+            lifts = counts[block] @ self.logs
+            logits = lifts + np.log(shares[rows[block]].astype(np.float32) + 1e-30)
+            best, peaks = logits.argmax(axis=1), logits.max(axis=1)
+            log_totals = np.log(np.exp(logits - peaks[:, None]).sum(axis=1, dtype=np.float64))
+            chances = np.exp(-np.logaddexp(log_totals, np.log(_ODDS_OF_NONE) - peaks))
+            # The text's shares alone don't do: the passage's own words must speak for the topic.
+            fits = (chances >= _LEAST_PROBABILITY) & (lifts[np.arange(len(best)), best] > 0)
+            topics[block], probabilities[block] = np.where(fits, best, NO_TOPIC), chances
+        return topics, probabilities
 
     def fit_of(self, counts: Counts, shares: Array) -> Array:
         """(texts,) the log lift of each text's words in its own topics, summed over its words."""

@@ -27,7 +27,7 @@ WORK_PER_CALL = 1e8
 Check = Callable[[], None]
 # A seed word's pseudo-counts in its topic, for each of its tokens. Much less lets the target turn
 # the topic to another subject; much more leaves no room for the words that the seeds go with.
-_SEED_WEIGHT = 0.5
+_SEED_WEIGHT = 0.1
 # A seed word starts in its own topic this many times as often as in all others together.
 _SEED_PREFERENCE = 100
 

@@ -142,7 +142,7 @@ class _Assembly:
             label_vectors = normalize(owned @ positions + noise)
             problem = (label_vectors, _tensor(prior.masses), prior.solver)
             if held:
-                indicators = HeldTransportIndicators(*problem, len(owners))
+                indicators = HeldTransportIndicators(*problem, decoder)
             else:
                 indicators = TransportIndicators(*problem)
         weights = np.ones(n_labels)

@@ -70,24 +70,20 @@ class TransportIndicators(Indicators):
 
 
 class HeldTransportIndicators(TransportIndicators):
-    """As in Algorithm 2, λ is held between solutions, and passes no gradient."""
+    """λ is solved for once, from where the labels and the topics start, and then held."""
 
-    # A step moves the vectors so little that λ stays near its solution for about this many.
-    _STEPS_HELD = 25
     label_topic: Tensor
-    age: Tensor
 
-    def __init__(self, label_vectors: Tensor, masses: Tensor, solver: str, n_topics: int) -> None:
+    def __init__(
+        self, label_vectors: Tensor, masses: Tensor, solver: str, decoder: Decoder
+    ) -> None:
         super().__init__(label_vectors, masses, solver)
-        self.register_buffer("label_topic", torch.zeros(len(masses), n_topics))
-        self.register_buffer("age", torch.tensor(0))
+        with torch.no_grad():
+            self.register_buffer("label_topic", super().forward(decoder)[0], persistent=False)
 
     def forward(self, decoder: Decoder) -> tuple[Tensor, Tensor]:
-        """λ, and Eq. 12."""
+        """λ, and Eq. 12, by which the labels follow their topics."""
         cost = decoder.label_cost(self.label_vectors)
-        if self.age % self._STEPS_HELD == 0:
-            self.label_topic = self.transport(cost.detach())
-        self.age += int(self.training)
         return self.label_topic, (self.label_topic * cost).sum() / cost.shape[1]
 
 

@@ -33,8 +33,8 @@ class WordTopicModel(TopicModel):
     """Adds mentions, strangeness and a codebook to a model that fits and scores counts."""
 
     mention_rule: ClassVar[str] = (
-        "A text mentions a topic if, given its words and the whole text's shares, one of its "
-        "sentences or clauses is likelier to be about that topic than about any other or none."
+        "A text mentions a topic if the words of one of its sentences or clauses, with the whole "
+        "text's shares, make that the passage's likeliest topic, at one chance in three or more."
     )
     # Pickles from 8e20d14 lack these.
     codebook: Any = None

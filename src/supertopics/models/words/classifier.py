@@ -23,7 +23,8 @@ from supertopics.text.tokenizer import JOINER
 
 # Bounds the (rows, labels) arrays that are needed besides the result.
 _ROWS_AT_ONCE = 5000
-SURE = 0.3
+# A logit of lead counts as much as this mean log lift, whose spread is far smaller.
+_LEAD_WEIGHT = 0.3
 
 
 class WordClassifier(TopicClassifier, WordTopicModel):
@@ -82,7 +83,7 @@ class WordClassifier(TopicClassifier, WordTopicModel):
     def _sureness(self, logits: Array) -> Array:
         """How far the best label stands above the others. Two labels always cover any text."""
         lead = logits.max(axis=1) - logits.mean(axis=1)
-        return np.asarray(lead * SURE * (1 - 2 / max(logits.shape[1], 2)))
+        return np.asarray(lead * _LEAD_WEIGHT * (1 - 2 / max(logits.shape[1], 2)))
 
     def _shares_given(self, counts: Counts, said: Predictions) -> Array:
         """The shares once every word has had its say on the labels."""

@@ -1,13 +1,13 @@
 """A codebook's lines as seed words: the terms of the vocabulary that each theme starts from."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from supertopics.core.arrays import Array, Counts, in_memory
+from supertopics.core.arrays import Counts, in_memory
 from supertopics.core.errors import InputError, warn
 from supertopics.core.options import spell
 from supertopics.core.terminal import listed
@@ -15,12 +15,12 @@ from supertopics.models.checks import MAX_TOPICS
 from supertopics.text import Vectorizer
 from supertopics.text.names.forms import lemmatiser
 from supertopics.text.tokenizer import JOINER
+from supertopics.text.word_lists import JUDGEMENTS, NEGATIONS
 
 # Fewer texts than this can't fill a topic with anything but their quirks.
 _TEXTS_FOR_A_THEME = 5
-# A line of which the corpus knows this share of the words is about the corpus, even if its words
-# are alternatives that never meet in one text.
-_KNOWN_SHARE = 0.75
+# Words of one theme meet in a text at least this many times as often as chance would have it.
+_LEAST_LIFT = 2
 # A theme that so many texts don't show is too rare for a topic.
 _MOST_ROWS = 20_000
 
@@ -59,17 +59,18 @@ def find_seed_words(codebook: Any, vectorizer: Vectorizer, counts: Counts) -> Se
     stride = -(-counts.shape[0] // _MOST_ROWS)
     lexicon = _Lexicon(vectorizer, in_memory(counts[np.arange(0, counts.shape[0], stride)]))
     names = {name: lexicon.words(name) for name in codebook}
-    lines = {name: names[name] | lexicon.words(text) for name, text in codebook.items()}
+    # "Good" in a description would draw in the praise of everything.
+    lines = {
+        name: names[name] | (lexicon.words(text) - lexicon.judgements or lexicon.words(text))
+        for name, text in codebook.items()
+    }
     in_lines = Counter(word for line in lines.values() for word in line)
     in_names = Counter(word for name in names.values() for word in name)
     seeds = {}
     for name, line in lines.items():
         # A word that several lines use, such as "quality", tells none of them from the others.
         own = {w for w in line if in_lines[w] == 1 or (w in names[name] and in_names[w] == 1)}
-        own = own or names[name]
-        n_unknown = lexicon.n_unknown(f"{name}. {codebook[name]}")
-        whole_name = set() if lexicon.n_unknown(name) else names[name]
-        if lexicon.supports(whole_name, own, len(line) / max(len(line) + n_unknown, 1)):
+        if lexicon.supports(names[name], own := own or names[name]):
             seeds[name] = lexicon.columns(own)
     unsupported = tuple(name for name in codebook if name not in seeds)
     if unsupported:
@@ -85,46 +86,35 @@ class _Lexicon:
 
     def __init__(self, vectorizer: Vectorizer, counts: Counts) -> None:
         self.vectorizer, self.rules, self.counts = vectorizer, vectorizer.rules(), counts.tocsc()
-        self.lemma = lemmatiser(self.rules.tokenizer.languages)
-        self.terms: defaultdict[str, set[int]] = defaultdict(set)
-        self.on_their_own = set()
+        languages = self.rules.tokenizer.languages
+        self.lemma = lemmatiser(languages)
+        lists = [words.get(code, "") for words in (JUDGEMENTS, NEGATIONS) for code in languages]
+        self.judgements = set(map(self.lemma, " ".join(lists).split()))
+        self.terms: dict[str, set[int]] = {}
         for term, column in vectorizer.vocabulary_.items():
-            for word in (words := self.lemma(term).split(JOINER)):
-                self.terms[word].add(column)
-            if len(words) == 1:
-                self.on_their_own.add(words[0])
-        self.spellings = list(vectorizer.vocabulary_)
+            for word in self.lemma(term).split(JOINER):
+                self.terms.setdefault(word, set()).add(column)
 
     def words(self, text: str) -> set[str]:
-        """Those that the vocabulary knows. A phrase counts as one, if its words are not known."""
-        found = {self.lemma(word) for word in self._content_words(text)} & self.on_their_own
-        for column in self.vectorizer.transform([text]).indices:
-            if not found & set((phrase := self.lemma(self.spellings[column])).split(JOINER)):
-                self.terms[phrase].add(int(column))
-                found.add(phrase)
-        return found
-
-    def n_unknown(self, text: str) -> int:
-        return sum(self.lemma(word) not in self.terms for word in self._content_words(text))
-
-    def columns(self, words: set[str]) -> tuple[int, ...]:
-        return tuple(sorted(set().union(*(self.terms[word] for word in words))))
-
-    def supports(self, name: set[str], words: set[str], known_share: float) -> bool:
-        """One common word of a description, such as "place", is no sign of its theme."""
-        enough = 1 if known_share >= _KNOWN_SHARE else 2
-        about = self._n_present(words) >= enough
-        if name:
-            about |= self._n_present(name) == len(name)
-        return bool(about.sum() >= _TEXTS_FOR_A_THEME)
-
-    def _n_present(self, words: set[str]) -> Array:
-        present = np.zeros(self.counts.shape[0], dtype=int)
-        for word in words:
-            present += self.counts[:, self.columns({word})].getnnz(axis=1) > 0
-        return present
-
-    def _content_words(self, text: str) -> list[str]:
+        """The lemmas of all but the stop words, whether or not the vocabulary has them."""
         words = [word for _, _, word in self.rules.tokenizer.words(self.rules.clean(text)) if word]
         known, unknown = self.vectorizer.count_with_coverage(words)
-        return np.array(words, dtype=object)[known.getnnz(axis=1) + unknown > 0].tolist()  # type: ignore[no-any-return]
+        return {self.lemma(words[n]) for n in np.flatnonzero(known.getnnz(axis=1) + unknown)}
+
+    def columns(self, words: set[str]) -> tuple[int, ...]:
+        return tuple(sorted({column for word in words for column in self.terms.get(word, ())}))
+
+    def supports(self, name: set[str], words: set[str]) -> bool:
+        """Whether texts use a theme's whole name, most of its words, or two of them together.
+
+        One common word of a description, such as "place", is no sign of its theme.
+        """
+        uses = {w: self.counts[:, self.columns({w})].getnnz(axis=1) > 0 for w in name | words}
+        known = np.array([uses[word] for word in words if uses[word].any()], dtype=float)
+        if not len(known) or known.any(axis=0).sum() < _TEXTS_FOR_A_THEME:
+            return False
+        named = np.all([uses[word] for word in name], axis=0).sum() >= _TEXTS_FOR_A_THEME
+        together = np.triu(known @ known.T, 1)
+        by_chance = np.outer(known.sum(axis=1), known.mean(axis=1))
+        linked = together >= np.maximum(_LEAST_LIFT * by_chance, _TEXTS_FOR_A_THEME)
+        return bool(named or 2 * len(known) > len(words) or linked.any())

@@ -8,7 +8,6 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 from scipy.special import softmax
-from sklearn import config_context
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.preprocessing import normalize
 from sklearn.svm import LinearSVC
@@ -32,6 +31,8 @@ _SMOOTHING = 0.1
 _EM_ROUNDS = 6
 # Rows of unit length make naive Bayes too unsure to guess from, unless its logits are scaled.
 _EM_SHARPNESS = 3
+# Machines are trained together as long as their weights stay in the cache.
+_WEIGHTS_AT_ONCE = 2**17
 # Bounds the dense (rows, labels) arrays at 32 MB.
 _ENTRIES_AT_ONCE = 2**22
 
@@ -94,21 +95,19 @@ class LinearScores:
 
 def support_vectors(features: Counts, indicator: Array, cost: float, seed: int) -> LinearScores:
     """A support vector machine for each label against the rest. `cost` is its C."""
-    n_labels = indicator.shape[1]
-    serving = _rows_serving(features, indicator, seed) if n_labels > _FEW_LABELS else None
-    columns, intercepts = [], np.zeros(n_labels)
-    for label in range(n_labels):
-        own, applies = features, indicator[:, label]
-        if serving is not None:
-            rows = serving.indices[serving.indptr[label] : serving.indptr[label + 1]]
-            own, applies = features[rows], applies[rows]
-        weights, intercepts[label] = _machine(own, applies, cost, seed)
-        terms = np.flatnonzero(np.abs(weights) >= _NEGLIGIBLE)
-        columns.append((weights[terms], terms))
-    values, terms = map(np.concatenate, zip(*columns, strict=True))
-    starts = np.cumsum([0, *(len(terms) for _, terms in columns)])
-    weights = sparse.csc_matrix((values, terms, starts), shape=(features.shape[1], n_labels))
-    return LinearScores(weights.tocsr(), _identity(n_labels), np.zeros(n_labels), intercepts)
+    n_terms, n_labels = features.shape[1], indicator.shape[1]
+    # A constant term stands for the intercept.
+    features = sparse.hstack([features, np.ones((len(indicator), 1))], format="csr")
+    if n_labels <= _FEW_LABELS:
+        by_label = sparse.csr_matrix([_machine(features, own, cost, seed) for own in indicator.T])
+    else:
+        serving = _rows_serving(features[:, :-1], indicator, seed)
+        by_label = _many_machines(features, indicator, serving, cost, seed)
+    intercepts = by_label[:, n_terms].toarray().ravel()
+    sizes = indicator.sum(axis=0)
+    intercepts[sizes == 0], intercepts[sizes == len(indicator)] = -_CERTAIN_MARGIN, _CERTAIN_MARGIN
+    weights = by_label[:, :n_terms].T.tocsr()
+    return LinearScores(weights, _identity(n_labels), np.zeros(n_labels), intercepts)
 
 
 def family_machines(
@@ -138,17 +137,33 @@ def naive_bayes(
     return scores
 
 
-def _machine(features: Counts, applies: Array, cost: float, seed: int) -> tuple[Array, float]:
+def _machine(features: Counts, applies: Array, cost: float, seed: int) -> Array:
+    """The weights, with negligible ones at zero."""
     if applies.all() or not applies.any():
-        return np.zeros(features.shape[1]), _CERTAIN_MARGIN if applies.any() else -_CERTAIN_MARGIN
-    machine = LinearSVC(C=cost, dual=True, tol=0.05, max_iter=50, random_state=seed)
-    with (
-        warnings.catch_warnings(),
-        config_context(assume_finite=True, skip_parameter_validation=True),
-    ):
+        return np.zeros(features.shape[1])
+    machine = LinearSVC(
+        C=cost, dual=True, fit_intercept=False, tol=0.05, max_iter=50, random_state=seed
+    )
+    with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
-        machine.fit(features, applies)
-    return machine.coef_[0], float(machine.intercept_[0])
+        weights = machine.fit(features, applies).coef_[0]
+    return np.where(np.abs(weights) < _NEGLIGIBLE, 0, weights)
+
+
+def _many_machines(
+    features: Counts, indicator: Array, serving: Counts, cost: float, seed: int
+) -> Counts:
+    """(labels, terms). Machines that share no term are one machine, which spares many calls."""
+    n_terms, parts = features.shape[1], []
+    step = max(_WEIGHTS_AT_ONCE // n_terms, 1)
+    for first in range(0, indicator.shape[1], step):
+        pairs = serving[:, first : first + step].tocoo()
+        own, n_labels = features[pairs.row], pairs.shape[1]
+        columns = own.indices + np.repeat(pairs.col * n_terms, np.diff(own.indptr))
+        apart = sparse.csr_matrix((own.data, columns, own.indptr), (pairs.nnz, n_labels * n_terms))
+        weights = _machine(apart, indicator[pairs.row, first + pairs.col], cost, seed)
+        parts.append(sparse.csr_matrix(weights.reshape(n_labels, n_terms)))
+    return sparse.vstack(parts, format="csr")
 
 
 def _rows_serving(features: Counts, indicator: Array, seed: int) -> Counts:

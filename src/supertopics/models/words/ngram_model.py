@@ -13,7 +13,7 @@ import numpy as np
 from supertopics.core import progress
 from supertopics.core.arrays import Array, Counts
 from supertopics.core.labels import Labels
-from supertopics.core.splits import Fold
+from supertopics.core.splits import Fold, scored_folds
 from supertopics.core.state import SavedState, State
 from supertopics.models.calibration import OutOfFold, calibrate
 from supertopics.models.words.families import Families
@@ -34,6 +34,8 @@ _MARGIN_COST = 1.0
 _MOST_TOKENS, _MOST_TERMS = 600_000, 100_000
 # Bounds the texts that a fit on a cluster fetches, and is ample for 2,000 labels.
 _MOST_ROWS = 100_000
+# This many validation rows settle the few weights of the blend.
+_ENOUGH_VALIDATION_ROWS = 1000
 
 
 @dataclass(frozen=True)
@@ -89,6 +91,9 @@ def fit_ngram_model(
     """
     if not vocabulary.folds:
         return None
+    folds = scored_folds(list(vocabulary.folds), labels.labelled, _ENOUGH_VALIDATION_ROWS)
+    n_validated = sum(len(rows) for _, rows in folds)
+    vocabulary = replace(vocabulary, folds=folds, logits=vocabulary.logits[:n_validated])
     trains = _sample(lengths, labels, vocabulary.folds, seed)
     rows = np.union1d(trains, vocabulary.rows)
     ngrams, labels = read(rows), labels.take(rows)
