@@ -1,14 +1,12 @@
 """Turn scores on validation rows into honest probabilities and decision thresholds."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit, log_expit, softmax
 
 from supertopics.core.arrays import Array
-from supertopics.core.splits import Fold
 from supertopics.core.state import SavedState, State
 
 # With fewer positive rows, a label's own best cut-off is mostly noise.
@@ -56,30 +54,6 @@ class Calibration:
             state.array("offsets", (n_labels,)),
             state.value("multilabel", bool),
         )
-
-
-@dataclass(frozen=True)
-class OutOfFold:
-    """What models said of labelled rows that they had not trained on.
-
-    Attributes
-    ----------
-    logits : (validation rows, outputs), fold after fold
-    representative : whether the rows show how common each label is, as a few groups don't
-    """
-
-    folds: Sequence[Fold]
-    logits: Array
-    representative: bool = True
-
-    @property
-    def rows(self) -> Array:
-        """The validation rows, in the order of `logits`."""
-        return np.concatenate([np.empty(0, dtype=int), *(rows for _, rows in self.folds)])
-
-    def among(self, rows: Array) -> "OutOfFold":
-        """In terms of a larger table, of which the folds' own was these `rows`."""
-        return replace(self, folds=[(rows[train], rows[unseen]) for train, unseen in self.folds])
 
 
 def calibrate(

@@ -6,6 +6,7 @@ sees a target.
 """
 
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
@@ -59,6 +60,13 @@ class TopicLifts:
             fits = (chances >= _LEAST_PROBABILITY) & (lifts[np.arange(len(best)), best] > 0)
             topics[block], probabilities[block] = np.where(fits, best, NO_TOPIC), chances
         return topics, probabilities
+
+    def word_fits(self, counts: Counts, shares: Array) -> Counts:
+        """Sparse (texts, words): the terms of `fit_of`'s sums."""
+        fits = counts.astype(np.float64)
+        for row, (start, end) in enumerate(pairwise(fits.indptr)):
+            fits.data[start:end] *= self.logs[fits.indices[start:end]] @ shares[row]
+        return fits
 
     def fit_of(self, counts: Counts, shares: Array) -> Array:
         """(texts,) the log lift of each text's words in its own topics, summed over its words."""

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
+from scipy import sparse
 
 from supertopics.core.arrays import Array, Counts
 from supertopics.core.errors import InputError
@@ -25,6 +26,8 @@ from supertopics.models.words.codebook import Seeds
 WORK_PER_CALL = 1e8
 # Called between kernel calls; it raises to stop the work.
 Check = Callable[[], None]
+# With more responses than this, sparse products cost less than dense ones.
+_FEW_RESPONSES = 50
 # A seed word's pseudo-counts in its topic, for each of its tokens. Much less lets the target turn
 # the topic to another subject; much more leaves no room for the words that the seeds go with.
 _SEED_WEIGHT = 0.1
@@ -75,6 +78,9 @@ class Chain:
             )
         self.tokens = Tokens.of(self.counts)
         self.responses = responses[self.order[: self.n_labelled]].astype(np.float32)
+        self._many = (
+            _SparseResponses(self.responses) if responses.shape[1] > _FEW_RESPONSES else None
+        )
         self.n_topics, self.blocks = n_topics, blocks_for(n_topics)
         self.alphas, self.beta = table(1, n_topics, alpha), np.float32(beta)
         self.noise_variance, self.coefficient_variance = noise_variance, coefficient_variance
@@ -142,17 +148,23 @@ class Chain:
         priors = (self.alphas, self.beta, self.beta * np.float32(len(self.word_topic)))
         for span in self._spans:
             check()
-            residuals = self.responses[span] - self._labelled_shares(span) @ eta
+            if self._many is None:
+                pulls = np.dot(self.responses[span] - self._labelled_shares(span) @ eta, padded)
+            else:
+                pulls = self._many.times(span, padded) - self._sparse_shares(span) @ pairs[:-1]
             self._kernel(
                 Documents(bounds(self.tokens.starts, span), self.tokens.words, self.topics),
                 TopicCounts(self.document_topic[span], self.word_topic, self.topic_sizes, *priors),
-                Supervision(np.dot(residuals, padded), pairs, self._scratch),
+                Supervision(pulls, pairs, self._scratch),
                 seed,
             )
 
     def moments(self) -> tuple[Array, Array]:
         """Σ z̄ z̄ᵀ and Σ z̄ yᵀ over the labelled documents, which are all that Eq. 2 needs."""
         gram, cross = np.zeros((self.n_topics, self.n_topics)), np.zeros_like(self.eta)
+        if self._many is not None:
+            shares = self._sparse_shares(slice(0, self.n_labelled))
+            return (shares.T @ shares).toarray().astype(float), self._many.summed_by(shares)
         for span in self._spans:
             shares = self._labelled_shares(span)
             gram += shares.T @ shares
@@ -177,8 +189,33 @@ class Chain:
         counts = self.document_topic[: self.n_labelled][span, : self.n_topics]
         return np.asarray(counts * self._inverse_lengths[: self.n_labelled][span])
 
+    def _sparse_shares(self, span: slice) -> Counts:
+        """The same, from the tokens, which are far fewer than the documents × many topics."""
+        first, last, _ = span.indices(self.n_labelled)
+        starts = self.tokens.starts[first : max(first, last) + 1]
+        weights = np.repeat(self._inverse_lengths[first:last, 0], np.diff(starts))
+        entries = (weights, self.topics[starts[0] : starts[-1]], starts - starts[0])
+        shares = sparse.csr_matrix(entries, shape=(len(starts) - 1, self.n_topics))
+        # A product with the identity adds up a row's repeated topics without sorting them.
+        return shares @ sparse.identity(self.n_topics, np.float32, "csr")
+
     def _next_seed(self) -> np.uint64:
         return self._rng.integers(2**64, dtype=np.uint64)
+
+
+class _SparseResponses:
+    """Many labels' responses, which are at their lowest for nearly every document."""
+
+    def __init__(self, responses: Array) -> None:
+        self.lowest = responses.min(axis=0, initial=0)
+        self.excess = sparse.csr_matrix(responses - self.lowest)
+
+    def times(self, span: slice, table: Array) -> Array:
+        return np.asarray(self.excess[span] @ table + self.lowest @ table)
+
+    def summed_by(self, shares: Counts) -> Array:
+        totals = np.asarray(shares.sum(axis=0, dtype=float)).ravel()
+        return np.asarray((shares.T @ self.excess).toarray() + np.outer(totals, self.lowest))
 
 
 def ridge(gram: Array, cross: Array, penalty: float) -> Array:

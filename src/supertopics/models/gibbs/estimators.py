@@ -22,7 +22,6 @@ from supertopics.models.base import (
     check_groups,
     require_target,
 )
-from supertopics.models.calibration import OutOfFold
 from supertopics.models.checks import check_length
 from supertopics.models.gibbs.ensemble import Ensemble, assemble
 from supertopics.models.gibbs.label_responses import ClassResponse, LabelSetResponse
@@ -37,6 +36,8 @@ from supertopics.models.running.remote_counts import RemoteCounts
 from supertopics.models.words.base import WordTopicModel
 from supertopics.models.words.classifier import WordClassifier
 from supertopics.models.words.families import find_families
+from supertopics.models.words.out_of_fold import OutOfFold
+from supertopics.models.words.strangeness import misfit_if_unseen
 
 
 class _SLDA(WordTopicModel):
@@ -135,6 +136,12 @@ class _SLDA(WordTopicModel):
     def _sides(self, n_seeded: int, n_themes: int) -> list[str]:
         return []
 
+    def _judge_strangeness(self, unseen: OutOfFold, sureness: Array | float) -> None:
+        """The folds show how strange an ordinary new text is, which spares a job a second fit."""
+        vars(self).pop("validation_strangeness_", None)
+        if self._training is not None and unseen.folds:
+            self.validation_strangeness_ = misfit_if_unseen(*self._training, unseen) - sureness
+
     def _adopt(self, ensemble: Ensemble, settings: dict[str, Any]) -> None:
         self._ensemble, self._settings = ensemble, settings
         self.topic_word_ = ensemble.topic_word(settings["exclusivity"])
@@ -225,7 +232,11 @@ class SLDARegressor(RegressorMixin, _SLDA):  # type: ignore[misc]
         numbers = _as_numbers(y)
         check_length("y", len(numbers), counts.shape[0])
         targets = numbers[:, None]
-        self._fit(counts, targets, NumberResponse.of(targets), groups)
+        unseen = self._fit(counts, targets, NumberResponse.of(targets), groups)
+        if self._training is not None:
+            blank = self._training[0].has_text & (counts.getnnz(axis=1) == 0)
+            unseen = unseen.with_blanks(blank, ~np.isnan(numbers), np.zeros(1))
+        self._judge_strangeness(unseen, 0.0)
         return self
 
     def predict(self, X: Any) -> Array:
@@ -356,7 +367,8 @@ class SLDAClassifier(WordClassifier, _SLDA):
         kind = LabelSetResponse if labels.multilabel else ClassResponse
         families = find_families(labels.classes, self.parents)
         out_of_fold = self._fit(counts, targets, kind.of(targets, families), groups)
-        self._learn_ngrams(labels, families, out_of_fold, self._settings["seed"])
+        unseen = self._learn_ngrams(labels, families, out_of_fold, self._settings["seed"])
+        self._judge_strangeness(unseen, self._sureness(unseen.logits))
         return self
 
     def _finish(

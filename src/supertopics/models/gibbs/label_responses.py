@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+from scipy import sparse
 from scipy.optimize import minimize
 from scipy.special import expit, log_expit, log_softmax, logit, softmax
 
@@ -26,6 +27,13 @@ _SHARED_TOPICS = 0.2
 _LOGIT_PENALTY = 1 / 30
 # The loss is made nearly round, so it is as good as settled within this many steps.
 _MOST_STEPS = 40
+# With more labels than this, there are about as many topics, and a step costs their product. The
+# search then starts from each topic's mix of labels, which is near enough to need few steps.
+_FEW_LABELS, _STEPS_FROM_MIX = 50, 5
+# Rows × topics × labels beyond which even those steps would cost more than the sweeps.
+_MOST_STEP_WORK = 2e9
+# A topic's mix of labels is smoothed by so many documents' worth of the corpus's own.
+_MIX_SMOOTHING = 0.5
 # More rows no longer move the coefficients, and cost as much as the sweeps.
 _MOST_ROWS = 30_000
 
@@ -50,6 +58,11 @@ class LabelResponse(Response):
     def n_labels(self) -> int:
         """One for each output."""
         return len(self.means)
+
+    @property
+    def prior_scores(self) -> Array:
+        """Those of the labels' frequencies."""
+        return self._scores_for(self._frequencies())
 
     @abstractmethod
     def probabilities(self, scores: Array) -> Array:
@@ -79,11 +92,14 @@ class LabelResponse(Response):
             rows = np.argsort(self.strata(targets), kind="stable")[::stride]
             return self.fit_readout(shares[rows], targets[rows], check)
 
-        prior = self.prior_scores
+        prior, many = self.prior_scores, self.n_labels > _FEW_LABELS
+        first = self._mix_of_labels(shares, targets) if many else prior
+        if many and shares.size * self.n_labels > _MOST_STEP_WORK:
+            return first
         # In these coordinates the loss is nearly round. A logit's curvature is at most 1/4.
         curvature, axes = np.linalg.eigh(shares.T @ shares / max(4, len(prior)))
         basis = axes / np.sqrt(np.abs(curvature) + _LOGIT_PENALTY)
-        features = shares @ basis
+        features, base = shares @ basis, shares @ first if many else prior
 
         members = membership(self.families, self.n_labels)
 
@@ -93,15 +109,23 @@ class LabelResponse(Response):
         def loss_and_gradient(flat: Array) -> tuple[float, Array]:
             check()
             position = flat.reshape(len(basis), -1)
-            scores, departures = features @ by_label(position) + prior, basis @ position
+            scores, departures = features @ by_label(position) + base, basis @ position
             loss = self.losses(scores, targets).sum() + _LOGIT_PENALTY * (departures**2).sum() / 2
             gradient = self._with_families(features.T @ (self.probabilities(scores) - targets))
             return loss, (gradient + _LOGIT_PENALTY * basis.T @ departures).ravel()
 
         start = np.zeros(len(basis) * (self.n_labels + len(self.families)))
-        options = {"maxiter": _MOST_STEPS, "ftol": 1e-4}
+        options = {"maxiter": _STEPS_FROM_MIX if many else _MOST_STEPS, "ftol": 1e-4}
         best = minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B", options=options).x
-        return np.asarray(basis @ by_label(best.reshape(len(basis), -1)) + prior)
+        return np.asarray(basis @ by_label(best.reshape(len(basis), -1)) + first)
+
+    def _mix_of_labels(self, shares: Array, targets: Array) -> Array:
+        """(topics, labels): the score of each label's share of a topic's documents."""
+        masses = shares.T @ sparse.csr_matrix(targets) + _MIX_SMOOTHING * self._frequencies()
+        return self._scores_for(masses / (shares.sum(axis=0)[:, None] + _MIX_SMOOTHING))
+
+    @abstractmethod
+    def _scores_for(self, probabilities: Array) -> Array: ...
 
     def _calibrate(
         self, scores: Array, targets: Array, *, multilabel: bool, fit_offsets: bool
@@ -132,7 +156,7 @@ class LabelResponse(Response):
         def own(responses: Array) -> Array:
             present: Array = responses[:, : self.n_labels] > 0
             has_label = present.any(axis=1, keepdims=True)
-            return np.where(has_label, present @ allotment[:-1], allotment[-1])
+            return np.where(has_label, sparse.csr_matrix(present) @ allotment[:-1], allotment[-1])
 
         return own
 
@@ -152,10 +176,8 @@ class LabelResponse(Response):
 class ClassResponse(LabelResponse):
     """Exactly one label applies."""
 
-    @property
-    def prior_scores(self) -> Array:
-        """The log frequencies."""
-        return np.asarray(np.log(self._frequencies()))
+    def _scores_for(self, probabilities: Array) -> Array:
+        return np.asarray(np.log(probabilities))
 
     def probabilities(self, scores: Array) -> Array:
         """A softmax."""
@@ -177,10 +199,8 @@ class ClassResponse(LabelResponse):
 class LabelSetResponse(LabelResponse):
     """Any number of labels apply."""
 
-    @property
-    def prior_scores(self) -> Array:
-        """The frequencies' logits."""
-        return np.asarray(logit(self._frequencies()))
+    def _scores_for(self, probabilities: Array) -> Array:
+        return np.asarray(logit(probabilities))
 
     def probabilities(self, scores: Array) -> Array:
         """A sigmoid for each label."""

@@ -26,6 +26,8 @@ _DOCUMENT_COST = 20
 _FEWEST_SWEEPS, _MOST_SWEEPS = 40, 100
 # Averaging more gains little, and every chain adds to the model's size and its time to score.
 _MOST_CHAINS = 8
+# Labels bring topics, and a draw costs as many. Beyond this many, chains are fewer and shorter.
+_MOST_TOPICS_AT_FULL_EFFORT = 100
 # Smaller shards cost accuracy, so a corpus is divided only into parts of at least this size.
 _SHARD_TOKENS, _SHARD_LABELS = 3e6, 10_000
 # Beyond this, the weights of Eq. 1 leave float32's range.
@@ -114,7 +116,7 @@ def make_plan(
     sided = tuple(words for words in themes for _ in range(response.n_sides))
     n_topics = with_room_for(sided, default_n_topics(size.n_documents, response.n_labels))
     n_topics = int(parameters["n_topics"] or n_topics)
-    n_sweeps, n_members = _share_budget(_BUDGET / work)
+    n_sweeps, n_members = _share_budget(_BUDGET / work, min(n_topics, response.n_labels))
     noise_variance = NOISE_PER_LENGTH * size.n_labelled / size.n_labelled_tokens
     return Plan(
         n_topics=n_topics,
@@ -140,9 +142,14 @@ def _default_shards(work: float, size: CorpusSize) -> int:
     return max(n_full - n_full % 2, 1)
 
 
-def _share_budget(total_sweeps: float) -> tuple[int, int]:
+def _share_budget(total_sweeps: float, n_topics: int) -> tuple[int, int]:
     """Sweeps in tens, and an even number of members: more members come before longer chains."""
     n_sweeps = 10 * round(total_sweeps / _MOST_CHAINS / 10)
     n_sweeps = min(max(n_sweeps, _FEWEST_SWEEPS), _MOST_SWEEPS)
     n_members = 2 * round(total_sweeps / n_sweeps / 2)
-    return n_sweeps, min(max(n_members, 2), _MOST_CHAINS)
+    n_members = min(max(n_members, 2), _MOST_CHAINS)
+    if n_topics > _MOST_TOPICS_AT_FULL_EFFORT:
+        return _FEWEST_SWEEPS, max(
+            2 * round(n_members * _MOST_TOPICS_AT_FULL_EFFORT / n_topics / 2), 2
+        )
+    return n_sweeps, n_members

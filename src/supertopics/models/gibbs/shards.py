@@ -110,7 +110,7 @@ def fit_shard(
         "gram": gram,
         "cross": cross,
         "mass": shares.sum(axis=0),
-        "label_mass": response.label_parts(known).T @ shares[: chain.n_labelled],
+        "label_mass": sparse.csr_matrix(response.label_parts(known)).T @ shares[: chain.n_labelled],
     }
 
 

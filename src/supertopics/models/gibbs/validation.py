@@ -7,17 +7,19 @@ from itertools import islice
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from supertopics.core import progress
 from supertopics.core.arrays import Array, Counts, in_memory
 from supertopics.core.splits import Fold, row_identities, scored_folds, training_folds
-from supertopics.models.calibration import OutOfFold
 from supertopics.models.gibbs.count_tables import document_lengths, whole_counts
-from supertopics.models.gibbs.ensemble import assemble
+from supertopics.models.gibbs.ensemble import Ensemble, assemble
 from supertopics.models.gibbs.plan import CorpusSize, Plan, make_plan
 from supertopics.models.gibbs.response import Correction, Response, is_labelled
 from supertopics.models.gibbs.shards import shard_jobs
+from supertopics.models.mentions import TopicLifts
 from supertopics.models.running.executor import Executor
+from supertopics.models.words.out_of_fold import OutOfFold
 
 # These keep validation to a small part of a large fit, yet leave enough rows to judge by.
 _SAMPLE_TOKENS = 1e6
@@ -85,18 +87,23 @@ def cross_validate(
 
     plan = plans[0]
     if len(plans) > 1:
-        tried = trials.scores(
+        tried = trials.fit(
             plans, _TRIAL_MEMBERS, "Trying how strongly the target should guide topics"
         )
-        losses = np.array([response.losses(correction(s)(s), targets) for s in tried])
+        by_plan = (trials.infer(ensembles)[1] for ensembles in tried)
+        losses = np.array([response.losses(correction(s)(s), targets) for s in by_plan])
         plan = plans[_clearly_best(losses)]
     if not plan.refit:
         return plan, *uncorrected
-    (scores,) = trials.scores(
+    (ensembles,) = trials.fit(
         [plan], _CALIBRATION_MEMBERS, "Checking predictions on training folds"
     )
-    correct = correction(scores)
-    out_of_fold = OutOfFold(trials.folds, correct(scores), representative=sample.groups is None)
+    shares, scores = trials.infer(ensembles)
+    correct, fits = (
+        correction(scores),
+        trials.word_fits(ensembles, shares, parameters["exclusivity"]),
+    )
+    out_of_fold = OutOfFold(trials.folds, correct(scores), sample.groups is None, fits)
     return plan, correct, out_of_fold.among(trials.rows)
 
 
@@ -152,27 +159,41 @@ class _Trials:
         self.folds = self._folds(seed)
         self._finished: dict[str | None, dict[str, Array]] = {}
 
-    def scores(self, plans: Sequence[Plan], n_members: int, description: str) -> list[Array]:
-        """Each plan's scores on the validation rows of all folds."""
+    def fit(self, plans: Sequence[Plan], n_members: int, description: str) -> list[list[Ensemble]]:
+        """For each plan, a model of each fold's training rows."""
         trials = []
         for plan in plans:
-            for train, validate in self.folds:
+            for train, _ in self.folds:
                 rows = self.sample.take(train)
                 small = self._scaled_down(plan, rows, n_members)
                 jobs = shard_jobs(rows.counts, rows.targets, self.response, small)
-                trials.append((small, jobs, validate))
-        new = [job for _, jobs, _ in trials for job in jobs if job.key not in self._finished]
+                trials.append((small, jobs))
+        new = [job for _, jobs in trials for job in jobs if job.key not in self._finished]
         results = self.executor.map(new, description)
         self._finished.update(zip((job.key for job in new), results, strict=True))
-        scores = []
-        for small, jobs, validate in trials:
-            ensemble, _ = assemble([self._finished[job.key] for job in jobs], self.response, small)
-            with progress.reporting_to(None):
-                scores.append(
-                    ensemble.infer(self.sample.counts[validate], self.executor.local())[1]
-                )
-        by_fold = iter(scores)
-        return [np.vstack(list(islice(by_fold, len(self.folds)))) for _ in plans]
+        by_fold = (
+            assemble([self._finished[job.key] for job in jobs], self.response, small)[0]
+            for small, jobs in trials
+        )
+        return [list(islice(by_fold, len(self.folds))) for _ in plans]
+
+    def infer(self, ensembles: Sequence[Ensemble]) -> tuple[Array, Array]:
+        """The shares and scores of the validation rows, each by its own fold's model."""
+        with progress.reporting_to(None):
+            found = [
+                ensemble.infer(self.sample.counts[rows], self.executor.local())
+                for ensemble, (_, rows) in zip(ensembles, self.folds, strict=True)
+            ]
+        return np.vstack([shares for shares, _ in found]), np.vstack([s for _, s in found])
+
+    def word_fits(self, ensembles: Sequence[Ensemble], shares: Array, exclusivity: float) -> Counts:
+        """How well the validation rows' words, as they were before thinning, fit their topics."""
+        fits, done = [], 0
+        for ensemble, (_, rows) in zip(ensembles, self.folds, strict=True):
+            lifts = TopicLifts(ensemble.topic_word(exclusivity))
+            fits.append(lifts.word_fits(self.sample.counts[rows], shares[done : done + len(rows)]))
+            done += len(rows)
+        return sparse.vstack(fits, format="csr") / self.kept_share
 
     def _scaled_down(self, plan: Plan, rows: Sample, n_members: int) -> Plan:
         """Shards as large as the real ones, if the sample allows, but fewer members and sweeps."""

@@ -15,7 +15,7 @@ from supertopics.core.labels import Labels
 from supertopics.core.predictions import Predictions
 from supertopics.core.state import SavedState, State
 from supertopics.models.base import Contributions
-from supertopics.models.calibration import Calibration, OutOfFold, calibrate, choose_thresholds
+from supertopics.models.calibration import Calibration, calibrate, choose_thresholds
 from supertopics.models.checks import check_choice, check_positive
 from supertopics.models.neural.base import (
     NeuralClassifier,
@@ -32,6 +32,7 @@ from supertopics.models.neural.training_rows import TrainingRows
 from supertopics.models.neural.word_model import WordModel, fit_word_model
 from supertopics.models.words.classifier import WordClassifier
 from supertopics.models.words.families import Families, find_families
+from supertopics.models.words.out_of_fold import OutOfFold
 
 # With fewer validation rows, the topics' weight beside the words' would be mostly noise.
 _ROWS_TO_WEIGH_TOPICS = 100

@@ -18,9 +18,10 @@ from supertopics.core.arrays import Array, Counts
 from supertopics.core.labels import Labels
 from supertopics.core.splits import Fold, scored_folds
 from supertopics.core.state import SavedState, State
-from supertopics.models.calibration import OutOfFold, calibrate
+from supertopics.models.calibration import calibrate
 from supertopics.models.words.families import Families
 from supertopics.models.words.linear import family_machines, naive_bayes, support_vectors
+from supertopics.models.words.out_of_fold import OutOfFold, validation_rows
 
 # The machine's C, from what suits noisy labels to what suits clean ones.
 _MARGIN_COSTS = (0.1, 0.4, 1.5)
@@ -81,7 +82,7 @@ def fit_word_model(
             scores.append(np.array([features @ w + b for w, b in views.fit(train, cost)]))
             advance(1)
         stacked = np.concatenate(scores, axis=1)
-        truth = labels.indicator[OutOfFold(folds, stacked).rows]
+        truth = labels.indicator[validation_rows(folds)]
         blend = calibrate(stacked, truth, multilabel=labels.multilabel)
         weights, intercepts = np.zeros((counts.shape[1], len(labels.classes))), blend.offsets
         final = views.fit(np.arange(counts.shape[0]), cost)

@@ -4,9 +4,11 @@ from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from scipy import sparse
 from scipy.special import logit
 
-from supertopics.core.arrays import Array, Counts
+from supertopics.core import progress
+from supertopics.core.arrays import Array, Counts, StoredCounts
 from supertopics.core.corpus import Corpus
 from supertopics.core.errors import InputError
 from supertopics.core.passages import AssignedPassages
@@ -16,12 +18,9 @@ from supertopics.models.base import TopicClassifier, TopicModel
 from supertopics.models.mentions import TopicLifts, mentions_from_shares
 from supertopics.models.words.codebook import SeedWords, find_seed_words
 from supertopics.models.words.passages import CountedPassages
+from supertopics.models.words.strangeness import misfit
 from supertopics.text import Vectorizer
 
-# What an unknown word counts against a text, in the units of a known word's log lift.
-_UNKNOWN_COST = 2.0
-# A short text's mean is taken as if it had this many more ordinary words, since a few say little.
-_PRIOR_WORDS = 2
 # Probabilities are kept this far from 0 and 1, where their logits would not be finite.
 _CLEARANCE = 1e-15
 # Bounds the (passages, labels) scores.
@@ -69,8 +68,7 @@ class WordTopicModel(TopicModel):
             mentions = _assign(lifts, passages, said.shares).mentions(*said.shares.shape)
         # Novelty is a rank among the fit's own rows, so it may use only what those showed.
         unknown = passages.unknown if passages is not None and self._fitted_on_texts else 0
-        misfit = _UNKNOWN_COST * unknown - lifts.fit_of(counts, said.shares)
-        strangeness = misfit / (lengths + unknown + _PRIOR_WORDS) - sureness
+        strangeness = misfit(lifts.fit_of(counts, said.shares), lengths, unknown) - sureness
         return replace(self._decided(said), mentions=mentions, strangeness=strangeness)
 
     def assign_passages(self, corpus: Corpus, output: int | None = None) -> AssignedPassages | None:
@@ -86,6 +84,10 @@ class WordTopicModel(TopicModel):
     def _infer_texts(self, counts: Counts, corpus: Corpus) -> tuple[Predictions, Array | float]:
         """The predictions, and how much the best output speaks for each text being ordinary."""
         return self._infer(counts), 0.0
+
+    def _infer_blank(self) -> Predictions:
+        with progress.reporting_to(None):
+            return self._infer(sparse.csr_matrix((1, self.topic_word_.shape[1])))
 
     def _scores(self, said: Predictions) -> Array:
         """(rows, outputs): the scale on which contributions add up."""
@@ -107,11 +109,12 @@ class WordTopicModel(TopicModel):
         """
         rows, counts, scores = passages.rows, passages.counts, self._scores(said)
         columns = scores.argmax(axis=1) if output is None else np.full(len(scores), output)
-        blank = self._scores(self._infer(type(counts)((1, counts.shape[1]))))[0]
+        blank = self._scores(self._infer_blank())[0]
         alone = np.empty(len(rows))
         for start in range(0, len(rows), _PASSAGES_AT_ONCE):
             block = slice(start, start + _PASSAGES_AT_ONCE)
-            own = self._passage_scores(counts[block].astype(np.float64))
+            with progress.reporting_to(None):
+                own = self._passage_scores(counts[block].astype(np.float64))
             alone[block] = own[np.arange(len(own)), columns[rows[block]]]
         # The trace gives a text without a known word an even division.
         lengths = np.asarray(counts.sum(axis=1), dtype=np.float64).ravel() + 1e-9
@@ -165,6 +168,13 @@ class WordTopicModel(TopicModel):
             codes, n_topics = state.section("codes"), len(self.topic_word_)
             names, sides = codes.strings("names", n_topics), codes.strings("sides", n_topics)
             self._set_codes(names, sides, codes.strings("unsupported"))
+
+
+def token_counts(counts: Counts) -> Array:
+    """Each row's tokens, whether the counts are here or on a cluster."""
+    if isinstance(counts, StoredCounts):
+        return counts.lengths
+    return np.asarray(counts.sum(axis=1)).ravel()
 
 
 def _assign(lifts: TopicLifts, passages: CountedPassages, shares: Array) -> AssignedPassages:

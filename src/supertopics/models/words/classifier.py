@@ -7,17 +7,17 @@ from typing import Any
 import numpy as np
 from scipy.special import expit, log_softmax, softmax
 
-from supertopics.core.arrays import Array, Counts, StoredCounts, in_memory
+from supertopics.core.arrays import Array, Counts, in_memory
 from supertopics.core.corpus import Corpus
 from supertopics.core.labels import Labels
 from supertopics.core.predictions import Predictions
 from supertopics.core.state import SavedState, State
 from supertopics.models.base import Contributions, TopicClassifier
-from supertopics.models.calibration import OutOfFold
 from supertopics.models.running.executor import one_blas_thread
-from supertopics.models.words.base import WordTopicModel
+from supertopics.models.words.base import WordTopicModel, token_counts
 from supertopics.models.words.families import Families
 from supertopics.models.words.ngram_model import NgramModel, fit_ngram_model
+from supertopics.models.words.out_of_fold import OutOfFold
 from supertopics.text.ngrams import count_ngrams, locate_ngrams
 from supertopics.text.tokenizer import JOINER
 
@@ -101,24 +101,30 @@ class WordClassifier(TopicClassifier, WordTopicModel):
 
     def _learn_ngrams(
         self, labels: Labels, families: Families, unseen: OutOfFold, seed: int
-    ) -> None:
-        """`labels` and `unseen` go by the rows that `fit` was given."""
+    ) -> OutOfFold:
+        """Returns the whole model's logits in place of `unseen`, which are the vocabulary's."""
         self._ngram_model = None
-        if self._training is None or self._training[0].texts is None:
-            return
+        if self._training is None:
+            return unseen
         corpus, vectorizer = self._training
+        lengths = token_counts(corpus.counts)
+        prior = self._logits(self._infer_blank())
+        unseen = unseen.with_blanks(corpus.has_text & (lengths == 0), labels.labelled, prior)
+        if corpus.texts is None:
+            return unseen
 
         def read(rows: Array) -> Any:
             if corpus.ngrams is not None:
                 return corpus.ngrams.take(rows)
             return count_ngrams(in_memory(corpus.take(rows).texts), vectorizer.rules())
 
-        stored = isinstance(corpus.counts, StoredCounts)
-        lengths = corpus.counts.lengths if stored else corpus.n_words
         if not self.is_multilabel():
             unseen = replace(unseen, logits=log_softmax(unseen.logits, axis=1))
         with one_blas_thread():
-            self._ngram_model = fit_ngram_model(read, lengths, labels, families, unseen, seed)
+            self._ngram_model, unseen = fit_ngram_model(
+                read, lengths, labels, families, unseen, seed
+            )
+        return unseen
 
     def _export_reading(self) -> State:
         model = self._ngram_model

@@ -13,9 +13,9 @@ import numpy as np
 from supertopics.core import progress
 from supertopics.core.arrays import Array, Counts
 from supertopics.core.labels import Labels
-from supertopics.core.splits import Fold, scored_folds
+from supertopics.core.splits import Fold
 from supertopics.core.state import SavedState, State
-from supertopics.models.calibration import OutOfFold, calibrate
+from supertopics.models.calibration import calibrate
 from supertopics.models.words.families import Families
 from supertopics.models.words.linear import (
     LinearScores,
@@ -23,6 +23,7 @@ from supertopics.models.words.linear import (
     naive_bayes,
     support_vectors,
 )
+from supertopics.models.words.out_of_fold import OutOfFold
 from supertopics.text.ngrams import Ngrams, Tfidf
 
 # Pairs outnumber words and seldom recur, so with few labelled rows they drown the words unless
@@ -80,8 +81,8 @@ def fit_ngram_model(
     families: Families,
     vocabulary: OutOfFold,
     seed: int,
-) -> NgramModel | None:
-    """None if no fold can say what the model is worth.
+) -> tuple[NgramModel | None, OutOfFold]:
+    """The model and its own logits on the folds. None if no fold can say what it is worth.
 
     Parameters
     ----------
@@ -90,16 +91,14 @@ def fit_ngram_model(
     vocabulary : what the model of the vocabulary said of rows that it had not seen
     """
     if not vocabulary.folds:
-        return None
-    folds = scored_folds(list(vocabulary.folds), labels.labelled, _ENOUGH_VALIDATION_ROWS)
-    n_validated = sum(len(rows) for _, rows in folds)
-    vocabulary = replace(vocabulary, folds=folds, logits=vocabulary.logits[:n_validated])
+        return None, vocabulary
+    vocabulary = vocabulary.first_folds(_ENOUGH_VALIDATION_ROWS)
     trains = _sample(lengths, labels, vocabulary.folds, seed)
     rows = np.union1d(trains, vocabulary.rows)
     ngrams, labels = read(rows), labels.take(rows)
     tfidf = _fit_tfidf(ngrams.take(np.searchsorted(rows, trains)))
     if not tfidf.n_terms:
-        return None
+        return None, vocabulary
     views = _Views(tfidf.transform(ngrams).astype(np.float64), labels, families, seed)
     folds = [
         (np.searchsorted(rows, np.intersect1d(train, trains)), np.searchsorted(rows, validate))
@@ -118,7 +117,8 @@ def fit_ngram_model(
     )
     scores = LinearScores.blend(final, blend.slopes[1:])
     scores = replace(scores, intercepts=scores.intercepts + blend.offsets)
-    return NgramModel(tfidf, scores, float(blend.slopes[0]))
+    model = NgramModel(tfidf, scores, float(blend.slopes[0]))
+    return model, replace(vocabulary, logits=blend.logits(sources))
 
 
 @dataclass(frozen=True)
@@ -154,8 +154,7 @@ def _fit_tfidf(ngrams: Ngrams) -> Tfidf:
 
 def _sample(lengths: Array, labels: Labels, folds: Sequence[Fold], seed: int) -> Array:
     """The rows to learn from: labelled ones first, then those of the folds, each label in turn."""
-    # No fold has the rows without a word in the vocabulary, which need this model most.
-    wanted, codes = lengths == 0, labels.codes
+    wanted, codes = np.zeros(len(lengths), dtype=bool), labels.codes
     wanted[np.concatenate([rows for fold in folds for rows in fold])] = True
     rows = np.random.default_rng(seed).permutation(len(lengths))
     rows = rows[np.argsort(codes[rows], kind="stable")]
