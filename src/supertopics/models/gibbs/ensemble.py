@@ -8,6 +8,7 @@ import numpy as np
 
 from supertopics.core.arrays import Array, Counts
 from supertopics.core.state import SavedState, State
+from supertopics.evaluation.alignment import topic_stability
 from supertopics.models.base import Contributions
 from supertopics.models.exclusivity import lean_to_exclusive
 from supertopics.models.gibbs.chain import WORK_PER_CALL, ridge
@@ -60,6 +61,26 @@ class Ensemble:
         return lean_to_exclusive(
             np.ascontiguousarray(pooled.T.toarray(), float) + self.beta, exclusivity
         )
+
+    def stability(self, exclusivity: float) -> Array | None:
+        """(topics,) how well half the members find the other half's topics; None with one.
+
+        Unlike `agreement`, which is between single members, it compares two consensus fits.
+        """
+        if len(self.members) < 2:
+            return None
+        halves = [self._of(slice(first, None, 2)) for first in (0, 1)]
+        found = [
+            topic_stability(
+                own.topic_word(exclusivity), [other.rematched().topic_word(exclusivity)]
+            )
+            for own, other in (halves, halves[::-1])
+        ]
+        return np.asarray(np.mean(found, axis=0))
+
+    def rematched(self) -> "Ensemble":
+        """With the members' topics paired afresh, so that it owes nothing to any other member."""
+        return replace(self, matching=match_topics([m.word_topic for m in self.members])[0])
 
     def coefficients(self) -> Array:
         """(topics, outputs): the matched topics' mean."""
@@ -142,6 +163,11 @@ class Ensemble:
             state.number("beta"),
             seed,
         )
+
+    def _of(self, members: slice) -> "Ensemble":
+        weights = self.weights[members] / self.weights[members].sum()
+        chosen = {"members": self.members[members], "matching": self.matching[members]}
+        return replace(self, weights=weights, **chosen)  # type: ignore[arg-type]
 
     def _parts(self) -> Iterator[tuple[Member, float, Array]]:
         return zip(self.members, self.weights, self.matching, strict=True)

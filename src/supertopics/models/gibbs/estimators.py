@@ -136,10 +136,15 @@ class _SLDA(WordTopicModel):
     def _sides(self, n_seeded: int, n_themes: int) -> list[str]:
         return []
 
-    def _judge_strangeness(self, unseen: OutOfFold, sureness: Array | float) -> None:
-        """The folds show how strange an ordinary new text is, which spares a job a second fit."""
-        vars(self).pop("validation_strangeness_", None)
-        if self._training is not None and unseen.folds:
+    def _validate(self, unseen: OutOfFold, sureness: Array | float) -> None:
+        """Spare a job its second fit: how stable topics are, and how strange new texts."""
+        for name in ("validation_stability_", "validation_strangeness_"):
+            vars(self).pop(name, None)
+        if self._training is None:
+            return
+        with one_blas_thread():
+            self.validation_stability_ = self._ensemble.stability(self.exclusivity)
+        if unseen.folds:
             self.validation_strangeness_ = misfit_if_unseen(*self._training, unseen) - sureness
 
     def _adopt(self, ensemble: Ensemble, settings: dict[str, Any]) -> None:
@@ -236,7 +241,7 @@ class SLDARegressor(RegressorMixin, _SLDA):  # type: ignore[misc]
         if self._training is not None:
             blank = self._training[0].has_text & (counts.getnnz(axis=1) == 0)
             unseen = unseen.with_blanks(blank, ~np.isnan(numbers), np.zeros(1))
-        self._judge_strangeness(unseen, 0.0)
+        self._validate(unseen, 0.0)
         return self
 
     def predict(self, X: Any) -> Array:
@@ -368,7 +373,7 @@ class SLDAClassifier(WordClassifier, _SLDA):
         families = find_families(labels.classes, self.parents)
         out_of_fold = self._fit(counts, targets, kind.of(targets, families), groups)
         unseen = self._learn_ngrams(labels, families, out_of_fold, self._settings["seed"])
-        self._judge_strangeness(unseen, self._sureness(unseen.logits))
+        self._validate(unseen, self._sureness(unseen.logits))
         return self
 
     def _finish(

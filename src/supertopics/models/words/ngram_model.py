@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+from sklearn.preprocessing import normalize
 
 from supertopics.core import progress
 from supertopics.core.arrays import Array, Counts
@@ -141,7 +142,10 @@ class _Views:
         return views
 
     def validate(self, fold: Fold) -> Array:
-        return np.array([view(self.features[fold[1]]) for view in self.fit(fold[0])])
+        # A new text's unknown terms don't count towards its length, so these rows' may not either.
+        known = self.features[fold[0]].getnnz(axis=0) > 0
+        features = normalize(self.features[fold[1]].multiply(known).tocsr())
+        return np.array([view(features) for view in self.fit(fold[0])])
 
 
 def _fit_tfidf(ngrams: Ngrams) -> Tfidf:
