@@ -45,14 +45,18 @@ def test_examples_print_what_the_page_says(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(shutil.copytree(ROOT / "docs" / "examples", tmp_path / "examples"))
     counts, labels, _ = planted_counts(120)
     names = {"counts": counts, "labels": labels, "ratings": labels * 1.5, "new_counts": counts[:5]}
-    assert any(promised for _, _, promised in examples(page)), "no output is shown, so none is checked"
+    assert any(promised for _, _, promised in examples(page)), (
+        "no output is shown, so none is checked"
+    )
     for language, code, promised in examples(page):
         if language == "sh":
             run_commands(code, monkeypatch)
         else:
             exec(compile(code, page.name, "exec"), names)
         printed = capsys.readouterr().out
-        assert not promised or doctest.OutputChecker().check_output(promised, printed, LOOSELY), printed
+        assert not promised or doctest.OutputChecker().check_output(promised, printed, LOOSELY), (
+            printed
+        )
     if page.name == "decoders.md":
         topics_alone = names["model"].set_params(label_inference="elbo")
         assert topics_alone.score(*planted_counts(seed=1)[:2]) > 0.9

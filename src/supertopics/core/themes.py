@@ -1,12 +1,13 @@
 """What each topic is called, and which topics are reported together as one theme."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from typing import NamedTuple
+from dataclasses import asdict, dataclass, fields, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from supertopics.core.arrays import Array
+from supertopics.core.state import SavedState, State
 
 
 @dataclass(frozen=True)
@@ -90,6 +91,17 @@ class Themes:
     @property
     def names(self) -> list[str]:
         return [topic.name for topic in self.topics]
+
+    def export_state(self) -> list[State]:
+        return [asdict(topic) for topic in self.topics]
+
+    @classmethod
+    def from_state(cls, state: SavedState, n_topics: int) -> "Themes":
+        """From the entry `topics`."""
+        if len(records := state.sections("topics")) != n_topics:
+            raise state.damaged("topics", f"has {len(records)} entries instead of {n_topics}")
+        kinds: dict[str, Any] = {entry.name: entry.type for entry in fields(Topic)}
+        return cls(tuple(Topic(**{n: r.value(n, k) for n, k in kinds.items()}) for r in records))
 
     def renamed(self, names: Sequence[str]) -> "Themes":
         pairs = zip(self.topics, names, strict=True)

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Generator, Iterator
 from contextlib import closing
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ from supertopics.core.corpus import Corpus
 from supertopics.core.splits import Split
 from supertopics.core.themes import Themes
 from supertopics.jobs.holdout import split_column
-from supertopics.models.columns import THEMES, share_columns, theme_columns
+from supertopics.models.columns import THEMES, theme_columns
 from supertopics.models.text_model import TextModel
 from supertopics.tables import write_table, write_table_batches
 from supertopics.tables.cells import unescape_formula
@@ -72,22 +73,17 @@ def with_split_and_target(table: pd.DataFrame, corpus: Corpus, split: Split) -> 
     return table
 
 
-def rethemed(table: pd.DataFrame, before: Themes, after: Themes, mentions: Array) -> pd.DataFrame:
-    """Rows of documents.csv, in any order, with the theme columns of `after`."""
-    shares = table[[f"topic_{topic}" for topic in range(len(after))]].to_numpy()
-    columns = theme_columns(after, shares, mentions[table["row"].to_numpy() - 1])
-    place = table.columns.get_loc(THEMES) if THEMES in table else len(table.columns)
-    stale = [*share_columns(before), *columns]
-    left, right = (
-        part.drop(columns=stale, errors="ignore")
-        for part in (table.iloc[:, :place], table.iloc[:, place:])
-    )
+def rethemed(table: pd.DataFrame, themes: Themes, mentions: Array) -> pd.DataFrame:
+    """Rows of documents.csv, in any order, with the columns of `themes` in place of earlier ones."""
+    shares = table[[f"topic_{topic}" for topic in range(len(themes))]].to_numpy()
+    columns = theme_columns(themes, shares, mentions[table["row"].to_numpy() - 1])
+    place = table.columns.get_loc(THEMES)
+    earlier = takewhile(lambda name: name.startswith("theme_"), table.columns[place + 1 :])
+    left, right = table.iloc[:, :place], table.iloc[:, place + 1 + len(list(earlier)) :]
     return pd.concat([left, pd.DataFrame(columns).set_axis(table.index), right], axis=1)
 
 
-def rewrite_documents(
-    path: Path, staging: Path, before: Themes, after: Themes, mentions: Array
-) -> None:
+def rewrite_documents(path: Path, staging: Path, themes: Themes, mentions: Array) -> None:
     """Write a saved documents.csv into `staging` with new theme columns, a batch at a time."""
 
     def tables() -> Iterator[pd.DataFrame]:
@@ -98,6 +94,6 @@ def rewrite_documents(
         with pd.read_csv(path, chunksize=_ROWS_AT_ONCE, **options) as batches:
             for table in batches:
                 table[texts] = table[texts].map(unescape_formula)
-                yield rethemed(table, before, after, mentions)
+                yield rethemed(table, themes, mentions)
 
     write_table_batches(tables(), staging / path.name)

@@ -19,9 +19,7 @@ from supertopics.jobs.settings import Settings
 from supertopics.models.base import LOCAL_PARAMETERS, TopicModel
 from supertopics.models.bounds import Bounds
 from supertopics.models.fit_record import FitRecord
-from supertopics.models.predictions import (
-    in_the_targets_terms,
-)
+from supertopics.models.predictions import in_the_targets_terms
 from supertopics.models.reference import Reference
 from supertopics.models.text_model import TextModel
 from supertopics.text import Vectorizer

@@ -15,6 +15,7 @@ from supertopics.tables import finish_interrupted_commit
 METRICS, REPORT, REPORT_DATA = "metrics.json", "report.html", "report_data.json"
 DOCUMENTS, TOPICS, EFFECTS = "documents.csv", "topics.csv", "effects.csv"
 DRIVERS, GAPS, SUSPECTS, FIT_DATA = "drivers.csv", "gaps.csv", "suspects.csv", "fit_data.zip"
+NEW_TOPICS = "new_topics.csv"
 EMBEDDINGS = ".supertopics-embeddings"
 _FORMAT_1 = (METRICS, REPORT_DATA, MODEL_FILE, REPORT, DOCUMENTS, TOPICS, EFFECTS)
 FIT_FILES = (*_FORMAT_1, DRIVERS, GAPS, SUSPECTS, FIT_DATA)
@@ -36,6 +37,10 @@ def check_folder(path: str | os.PathLike[str], files: tuple[str, ...], source: A
             raise InputError(
                 f"The input {source} would be replaced by an output. Choose another folder."
             )
+    if MODEL_FILE in files and (folder / NEW_TOPICS).exists():
+        raise InputError(
+            f"{folder} holds a tracked wave, which would be lost. Choose another folder."
+        )
     if foreign := [name for name in present if name not in _written_earlier(folder, present)]:
         raise InputError(
             f"{folder} holds a {foreign[0]} that no earlier run there wrote, and it would be "
@@ -62,5 +67,6 @@ def _written_earlier(folder: Path, present: list[str]) -> Sequence[str]:
                 content = json.loads((folder / name).read_text(encoding="utf-8"))
                 about = content.get("about", content)
                 if "supertopics" in about["versions"]:
+                    # Format 1 had no cautions, and a drivers.csv beside it is the user's own.
                     return _FORMAT_1 if name in _FORMAT_1 and "cautions" not in about else present
     return ()

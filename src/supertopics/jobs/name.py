@@ -38,9 +38,9 @@ def name_folder(folder: str | os.PathLike[str], url: str, model: str) -> Themes:
 
 def _briefs(run: SavedRun, themes: Themes) -> dict[int, Brief]:
     examples: dict[str, str] = {}
-    if run.table is not None and run.table.find("example") is not None:
+    if run.table is not None and run.table.find("example"):
         numbers, texts = (run.table.column(name).spellings() for name in ("topic", "example"))
-        examples = dict(zip(numbers, texts, strict=True))
+        examples = {n.removesuffix(".0"): text for n, text in zip(numbers, texts, strict=True)}
     shown = run.outputs.report_data["topics"]
     return {
         number: Brief(shown[number]["words"], examples.get(str(number), ""), topic.side)

@@ -84,6 +84,8 @@ def read_new_rows(
 
 
 def remembered_reading(model: TextModel, settings: Settings) -> ReadOptions:
-    """The fit's options fill the gaps in those given, unless other text columns are named."""
-    options, remembered = settings.reading, {} if settings.text else model.record().reading
+    """The fit's options fill the gaps in those given. Other text columns may lie in another layout."""
+    options, remembered = settings.reading, dict(model.record().reading)
+    for name in ("header", "text_files") if settings.text else ():
+        remembered.pop(name, None)
     return replace(options, **{k: v for k, v in remembered.items() if getattr(options, k) is None})

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -10,10 +11,11 @@ import pandas as pd
 
 from supertopics.core import progress
 from supertopics.core.arrays import Array
+from supertopics.core.errors import warn
 from supertopics.core.internal import internal
 from supertopics.core.printing import plain_table
 from supertopics.core.summary import TopicSummary
-from supertopics.core.terminal import printable
+from supertopics.core.terminal import listed, printable
 from supertopics.core.themes import Themes
 from supertopics.evaluation.theme_data import ThemeData
 from supertopics.jobs import folder as files
@@ -94,15 +96,15 @@ class Analysis:
         """Write the model, the report and the tables into `folder`, all or none, and return it."""
         place = files.check_folder(folder, files.FIT_FILES, self._kept.source)
         if (themes := self._edited_themes()) != self._kept.themes:
-            self.model.topic_names = themes.names
-            vars(self).update(vars(self._regrouped(themes, self.topics)))
+            self._adopt(themes)
         with progress.task("Writing"), replacing_files(place) as staging:
-            keep_edited_topics(place, staging, themes)
+            keep_edited_topics(place, staging, themes, self.topics)
             write_documents(held_documents(self), self.model, staging / files.DOCUMENTS)
             write_table(self.topics, staging / files.TOPICS)
             write_table(self.effects, staging / files.EFFECTS)
             write_table(self.suspects, staging / files.SUSPECTS)
-            FitData(self._kept.theme_data, self._kept.mentions()).write(staging / files.FIT_DATA)
+            fit_data = FitData(self._kept.theme_data, self._kept.mentions(), themes)
+            fit_data.write(staging / files.FIT_DATA)
             self.outputs().write(staging)
         return place
 
@@ -118,11 +120,26 @@ class Analysis:
         names = zip(drawn.names, edited.names, self.model.themes().names, strict=True)
         return edited.renamed([own if new == old else new for old, new, own in names])
 
+    def _adopt(self, themes: Themes) -> None:
+        """Apply edits in place. The user may hold the model and the topics, so those objects stay."""
+        pairs = enumerate(zip(self._kept.themes, themes, strict=True))
+        if gone := [number for number, (old, new) in pairs if new.dropped > old.dropped]:
+            warn(
+                f"The topics without a row are left out of the themes: {listed(gone, quoted=False)}."
+            )
+        edited = self._regrouped(themes, self.topics)
+        self.model.topic_names[:] = themes.names
+        vars(self.model).update(vars(edited.model), topic_names=self.model.topic_names)
+        self.topics[edited.topics.columns] = edited.topics
+        vars(self).update(vars(edited), model=self.model, topics=self.topics)
+
     def _regrouped(self, themes: Themes, topics: pd.DataFrame) -> "Analysis":
         kept, documents = self._kept, held_documents(self)
         outputs = self.outputs().regrouped(themes, kept.theme_data)
         if not isinstance(documents, DocumentBatches):
-            documents = rethemed(documents, kept.themes, themes, kept.mentions())
+            # The user may have cut the table down to columns that no theme is made from.
+            with suppress(KeyError):
+                documents = rethemed(documents, themes, kept.mentions())
         assert outputs.model is not None and outputs.metrics is not None
         return Analysis(
             model=outputs.model,

@@ -21,7 +21,7 @@ from supertopics.jobs.documents import rewrite_documents
 from supertopics.jobs.editing import describe_edits, edited_by_table
 from supertopics.jobs.fit_data import FitData
 from supertopics.jobs.outputs import ThemedOutputs
-from supertopics.jobs.topics import with_names, with_topic_names
+from supertopics.jobs.topics import COLUMNS, with_names, with_topic_names
 from supertopics.models.storage import MODEL_FILE, load
 from supertopics.models.text_model import TextModel
 from supertopics.report import current_report_data
@@ -40,12 +40,14 @@ class SavedRun:
     Attributes
     ----------
     drawn : the themes of the folder's outputs
+    data : None in a folder of format 1
     table : topics.csv as the user left it, or None if it is gone
     """
 
     folder: Path
     outputs: ThemedOutputs
     drawn: Themes
+    data: FitData | None
     table: Table | None
 
     @classmethod
@@ -56,9 +58,11 @@ class SavedRun:
         saved = _read_json(folder / files.REPORT_DATA)
         data = current_report_data(saved)
         drawn = Themes.of_names([topic["name"] for topic in data["topics"]])
+        kept = folder / files.FIT_DATA
+        fit_data = FitData.read(kept, len(drawn)) if kept.exists() else None
         model = load(folder) if (folder / MODEL_FILE).exists() else None
         if not isinstance(model, TextModel) or len(model.topic_names) != len(drawn):
-            model = None
+            model, drawn = None, drawn if fit_data is None else fit_data.drawn
         elif saved["version"] == 1:
             # Then the page's data had the fit's own names, and the model the user's.
             drawn = drawn.renamed(model.topic_names)
@@ -67,7 +71,7 @@ class SavedRun:
         metrics = _read_json(folder / files.METRICS) if (folder / files.METRICS).exists() else None
         topics = folder / files.TOPICS
         table = read_table(topics, options or ReadOptions()) if topics.exists() else None
-        return cls(folder, ThemedOutputs(data, model, metrics), drawn, table)
+        return cls(folder, ThemedOutputs(data, model, metrics), drawn, fit_data, table)
 
     @property
     def themes(self) -> Themes:
@@ -76,14 +80,13 @@ class SavedRun:
 
     def write(self, themes: Themes, *, topics_too: bool = False) -> ThemedOutputs:
         """Make all that follows from the themes again, and replace it all or none."""
-        kept = self.folder / files.FIT_DATA
-        data = FitData.read(kept, len(themes)) if kept.exists() else None
-        if data is None:
+        if (data := self.data) is None:
             self._check_regrouping_without_data(themes)
         outputs = self.outputs.regrouped(themes, data and data.themes)
         with progress.task("Writing"), replacing_files(self.folder) as staging:
             outputs.write(staging)
-            if data is not None and themes != self.drawn:
+            if data is not None:
+                replace(data, drawn=themes).write(staging / files.FIT_DATA)
                 self._rewrite_tables(staging, themes, data)
             if topics_too and self.table is not None:
                 write_table(with_names(self._topics_by_number(), themes), staging / files.TOPICS)
@@ -92,11 +95,10 @@ class SavedRun:
     def _rewrite_tables(self, staging: Path, themes: Themes, data: FitData) -> None:
         documents, effects = self.folder / files.DOCUMENTS, self.folder / files.EFFECTS
         with _unless_changed(documents):
-            rewrite_documents(documents, staging, self.drawn, themes, data.mentions)
-        if themes.names != self.drawn.names:
-            with _unless_changed(effects):
-                table = with_topic_names(read_table(effects).frame, themes)
-                write_table(table, staging / files.EFFECTS)
+            rewrite_documents(documents, staging, themes, data.mentions)
+        with _unless_changed(effects):
+            table = with_topic_names(read_table(effects).frame, themes)
+            write_table(table, staging / files.EFFECTS)
 
     def _topics_by_number(self) -> pd.DataFrame:
         assert self.table is not None
@@ -129,16 +131,20 @@ def redraw_report(path: str | os.PathLike[str], options: ReadOptions | None = No
     return run.folder / files.REPORT
 
 
-def keep_edited_topics(folder: Path, staging: Path, themes: Themes) -> None:
-    """Copy an earlier topics.csv aside, if it holds edits that saving `themes` would lose."""
+def keep_edited_topics(folder: Path, staging: Path, themes: Themes, table: pd.DataFrame) -> None:
+    """Copy an earlier topics.csv aside, if writing `table` would lose its edits or columns."""
     if not (folder / files.TOPICS).is_file():
         return
     try:
-        earlier = SavedRun.open(folder).themes
+        earlier = SavedRun.open(folder)
+        assert earlier.table is not None
         # Numbers mean nothing from one fit to the next, so only the edits themselves are compared.
-        lost = _edits(earlier) - _edits(themes)
+        lost: object = _edits(earlier.themes) - _edits(themes) or set(earlier.table.names) - {
+            *COLUMNS,
+            *table,
+        }
     except InputError:
-        lost = {()}
+        lost = True
     if lost:
         copies = (f"topics.earlier{f'-{n}' if n > 1 else ''}.csv" for n in count(1))
         copy = next(name for name in copies if not (folder / name).exists())

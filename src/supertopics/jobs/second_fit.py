@@ -46,8 +46,9 @@ class SecondFit:
     def stability(self) -> Array:
         """Each topic's agreement across the first fit's own runs, or else with this fit."""
         first = self.model.estimator
-        if (agreement := getattr(first, "topic_agreement_", None)) is not None:
-            return np.asarray(agreement)
+        for own_measure in ("validation_stability_", "topic_agreement_"):
+            if (stability := getattr(first, own_measure, None)) is not None:
+                return np.asarray(stability)
         return topic_stability(first.topic_word_, [self._refit.topic_word])
 
     def novelty(self) -> Novelty | None:

@@ -11,6 +11,12 @@ from supertopics.core.themes import Themes
 from supertopics.evaluation.assessment import Evidence
 from supertopics.text.names import topics_table
 
+# All that any fit writes. Any other column is the user's own.
+COLUMNS = (
+    *("topic", "name", "words", "share", "label", "label_weight", "coefficient"),
+    *("theme", "side", "example", "parent", "description", "named_by"),
+)
+
 
 def fitted_topics(
     summary: TopicSummary,

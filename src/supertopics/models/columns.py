@@ -55,11 +55,11 @@ def theme_columns(themes: Themes, shares: Array, mentions: Array | None) -> dict
     order = np.lexsort((-weights[rows, columns], rows))
     listed, ends = names[columns[order]].tolist(), np.cumsum(mentioned.sum(axis=1)).tolist()
     joined = ["|".join(listed[start:end]) for start, end in zip([0, *ends], ends, strict=False)]
-    shares_of_own = {name: weights[:, place] for name, place in share_columns(themes).items()}
+    shares_of_own = {name: weights[:, place] for name, place in _share_columns(themes).items()}
     return {THEMES: pd.array(joined, dtype=str), **shares_of_own}
 
 
-def share_columns(themes: Themes) -> dict[str, int]:
+def _share_columns(themes: Themes) -> dict[str, int]:
     """The column for each theme that the user named, and that theme's place among all."""
     return {
         f"theme_{group.theme}": place

@@ -1,12 +1,12 @@
 """What a job learns about a model besides its vectorizer and estimator."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import dataclass, field
 from typing import Any
 
 from supertopics.core.options import ReadOptions
 from supertopics.core.state import SavedState, State
-from supertopics.core.themes import Themes, Topic
+from supertopics.core.themes import Themes
 from supertopics.evaluation.novelty import Novelty
 from supertopics.evaluation.waves import Wave
 from supertopics.models.bounds import Bounds
@@ -43,7 +43,7 @@ class FitRecord:
         parts = {name: getattr(self, name) for name in ("novelty", "bounds", "wave", "reference")}
         return {
             "reading": dict(self.reading),
-            "topics": self.themes and [asdict(topic) for topic in self.themes],
+            "topics": self.themes and self.themes.export_state(),
             "lineages": self.parents and [[label, *line] for label, line in self.parents.items()],
             **{name: None if part is None else part.export_state() for name, part in parts.items()},
             "source": self.source,
@@ -64,7 +64,7 @@ class FitRecord:
 
         return cls(
             reading,
-            _themes(state, n_topics),
+            Themes.from_state(state, n_topics),
             part("novelty", Novelty.from_state),
             part("bounds", Bounds.from_state),
             _parents(state) if state.has("lineages") else None,
@@ -75,16 +75,6 @@ class FitRecord:
             state.value("task", str) if state.has("task") else None,
             state.value("quotes", bool),
         )
-
-
-def _themes(state: SavedState, n_topics: int) -> Themes:
-    topics = state.sections("topics")
-    if len(topics) != n_topics:
-        raise state.damaged("topics", f"has {len(topics)} entries instead of {n_topics}")
-    kinds: dict[str, Any] = {entry.name: entry.type for entry in fields(Topic)}
-    return Themes(
-        tuple(Topic(**{n: t.value(n, kind) for n, kind in kinds.items()}) for t in topics)
-    )
 
 
 def _parents(state: SavedState) -> dict[Any, list[Any]]:
