@@ -198,3 +198,49 @@ def test_a_mistake_in_a_codebook_is_named(tmp_path, lines, message):
     (tmp_path / "codes.csv").write_text(lines)
     with pytest.raises(st.InputError, match=message):
         read_codebook(tmp_path / "codes.csv", None)
+
+
+def test_a_folder_without_its_model_keeps_its_themes(folder):
+    edit_topics(folder, as_edited)
+    redraw_report(folder)
+    (folder / "model.zip").unlink()
+    before = contents(folder)
+    redraw_report(folder)
+    assert contents(folder) == before
+
+
+def test_documents_csv_catches_up_once_it_is_put_back(saved, folder):
+    (folder / "documents.csv").unlink()
+    edit_topics(folder, as_edited)
+    redraw_report(folder)
+    shutil.copyfile(saved / "documents.csv", folder / "documents.csv")
+    redraw_report(folder)
+    assert "theme_=Wait; now" in pd.read_csv(folder / "documents.csv")
+
+
+def test_a_new_fit_keeps_the_users_own_columns_aside(result, folder):
+    edit_topics(folder, lambda topics: topics.assign(notes="ask Finance"))
+    result.save(folder)
+    assert "ask Finance" in (folder / "topics.earlier.csv").read_text(encoding="utf-8")
+
+
+def test_saving_applies_edits_to_the_objects_that_the_user_holds(result, tmp_path):
+    own = result.with_themes({})
+    model, topics, own.documents = own.model, own.topics, own.documents[["row", "prediction"]]
+    for name in "AB":
+        model.topic_names[0], topics.loc[1, "name"] = name, name.lower()
+        assert st.load(own.save(tmp_path)).topic_names[:2] == [name, name.lower()]
+        assert name in own.drivers["theme"].tolist()
+    own.topics = topics.head(4)
+    with pytest.warns(st.SupertopicsWarning, match="left out of the themes: 4"):
+        own.save(tmp_path)
+
+
+def test_track_reads_the_target_as_the_fit_did_and_its_folder_is_safe(tmp_path):
+    table = TICKETS.assign(hours=TICKETS["hours"].where(TICKETS["kind"] != "billing"))
+    model = st.SLDARegressor(3, n_sweeps=15, n_chains=2)
+    fitted = st.analyze(table, text="text", target="hours", fill_blanks=0, model=model)
+    wave = fitted.model.track(table.rename(columns={"text": "body"}), text="body")
+    assert wave.documents["target"].tolist() == table["hours"].fillna(0).tolist()
+    with pytest.raises(st.InputError, match="holds a tracked wave"):
+        fitted.save(wave.save(tmp_path))

@@ -74,7 +74,7 @@ def with_split_and_target(table: pd.DataFrame, corpus: Corpus, split: Split) -> 
 
 
 def rethemed(table: pd.DataFrame, themes: Themes, mentions: Array) -> pd.DataFrame:
-    """Rows of documents.csv, in any order, with the columns of `themes` in place of earlier ones."""
+    """Rows of documents.csv, in any order, with the theme columns made again."""
     shares = table[[f"topic_{topic}" for topic in range(len(themes))]].to_numpy()
     columns = theme_columns(themes, shares, mentions[table["row"].to_numpy() - 1])
     place = table.columns.get_loc(THEMES)

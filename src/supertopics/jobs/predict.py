@@ -84,7 +84,7 @@ def read_new_rows(
 
 
 def remembered_reading(model: TextModel, settings: Settings) -> ReadOptions:
-    """The fit's options fill the gaps in those given. Other text columns may lie in another layout."""
+    """The fit's options fill the gaps in those given. Other columns may lie in another layout."""
     options, remembered = settings.reading, dict(model.record().reading)
     for name in ("header", "text_files") if settings.text else ():
         remembered.pop(name, None)

@@ -48,11 +48,9 @@ def opening_notes(
 ) -> list[str]:
     unread = corpus.has_text & (corpus.counts.getnnz(axis=1) == 0)
     return [
-        *(
-            reading_note(corpus, read),
-            *corpus.notes,
-            task_note(corpus),
-        ),
+        reading_note(corpus, read),
+        *corpus.notes,
+        task_note(corpus),
         *vectorizer.notes(quotes=quotes),
         *no_known_word_notes(int(unread.sum()), read["with_text"]),
     ]

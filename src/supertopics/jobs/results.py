@@ -121,12 +121,10 @@ class Analysis:
         return edited.renamed([own if new == old else new for old, new, own in names])
 
     def _adopt(self, themes: Themes) -> None:
-        """Apply edits in place. The user may hold the model and the topics, so those objects stay."""
+        """Apply edits in place. The user may hold the model and the topics, so those stay."""
         pairs = enumerate(zip(self._kept.themes, themes, strict=True))
         if gone := [number for number, (old, new) in pairs if new.dropped > old.dropped]:
-            warn(
-                f"The topics without a row are left out of the themes: {listed(gone, quoted=False)}."
-            )
+            warn(f"Topics without a row are left out of the themes: {listed(gone, quoted=False)}.")
         edited = self._regrouped(themes, self.topics)
         self.model.topic_names[:] = themes.names
         vars(self.model).update(vars(edited.model), topic_names=self.model.topic_names)
