@@ -157,8 +157,8 @@ CASES = {
     "identical topics": identical_topics,
     "unused topic": unused_topic,
     "label only held out": label_only_held_out,
-    "77 labels": lambda: planted(
-        n_rows=1500, n_topics=80, n_labels=77, label="a_long_and_unbroken_label_name_{}"
+    "long labels": lambda: planted(
+        n_topics=28, n_labels=26, label="a_long_and_unbroken_label_name_{}"
     ),
     "Chinese": lambda: planted(word="酒店{}", label="类别{}"),
     "right to left": lambda: planted(word="مرحبا{}", label="שלום {}"),

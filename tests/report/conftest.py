@@ -8,26 +8,33 @@ from playwright.sync_api import sync_playwright
 
 
 @pytest.fixture(scope="module")
-def browser():
+def tab():
     chromium = shutil.which("chromium") or shutil.which("chromium-browser")
     if chromium is None:
         stop = pytest.fail if os.environ.get("CI") else pytest.skip
         stop("Chromium is not on PATH, so the page was not tested in a browser")
     with sync_playwright() as playwright:
         launched = playwright.chromium.launch(executable_path=chromium)
-        yield launched.new_context(offline=True, permissions=["clipboard-read", "clipboard-write"])
+        page = launched.new_page(offline=True, permissions=["clipboard-read", "clipboard-write"])
+        page.set_default_timeout(60_000)
+        # Leaving a page with unsaved edits asks first.
+        page.on("dialog", lambda dialog: dialog.accept())
+        yield page
         launched.close()
 
 
 @pytest.fixture
-def show(browser, tmp_path):
+def show(tab, tmp_path):
     """Opens some HTML, and at the end of the test checks that it asked for and logged nothing."""
-    path, trouble, tab = tmp_path / "report.html", [], browser.new_page()
-    tab.set_default_timeout(60_000)
+    path, trouble = tmp_path / "report.html", []
     own = (path.as_uri(), "blob:", "data:")
-    tab.on("console", lambda message: trouble.append(message.text))
-    tab.on("pageerror", lambda error: trouble.append(error))
-    tab.on("request", lambda request: request.url.startswith(own) or trouble.append(request.url))
+    listeners = {
+        "console": lambda message: trouble.append(message.text),
+        "pageerror": lambda error: trouble.append(error),
+        "request": lambda request: request.url.startswith(own) or trouble.append(request.url),
+    }
+    for event, listener in listeners.items():
+        tab.on(event, listener)
 
     def show(html, width=390):
         path.write_text(html, encoding="utf-8")
@@ -36,7 +43,8 @@ def show(browser, tmp_path):
         return tab
 
     yield show
-    tab.close()
+    for event, listener in listeners.items():
+        tab.remove_listener(event, listener)
     assert trouble == []
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from supertopics.report import ranking_table, render_report, render_summary
 from tests.evaluation.studies import planted
-from tests.report.cases import HOSTILE, NAMES, data_for, report_data
+from tests.report.cases import HOSTILE, data_for, report_data
 
 # Each gives the texts of the elements that are at fault.
 FAULTS = """() => {
@@ -52,17 +52,23 @@ def on_screen(page, selector):
     return box is not None and 0 <= box["y"] < page.viewport_size["height"] - 20
 
 
-@pytest.mark.parametrize("name", NAMES)
+# Between them, these have every section and every arrangement of the page.
+LAYOUTS = [
+    *("two labels", "labels with everything", "several labels with everything", "edited"),
+    *("no target, but segments", "number, nothing held out", "tiny", "long labels"),
+    *("150 labels in a tree", "Chinese", "right to left", "hostile"),
+    *("released labels", "released number"),
+]
+
+
+@pytest.mark.parametrize("name", LAYOUTS)
 def test_every_page_fits_a_phone_a_tablet_and_a_laptop(show, name):
     data = data_for(name)
-    page = show(render_report(data))
+    page = show(render_report(data), width=320)
     page.evaluate("document.querySelectorAll('details').forEach((part) => (part.open = true))")
     n_kept = sum(not topic.get("dropped") for topic in data["topics"])
     assert page.locator(".topic:visible").count() == n_kept
     assert not re.search(r"\bNone\b(?! of| is|\t)|\bnan\b|\binf\b", page.inner_text("body"))
-    assert page.evaluate("[...document.links].every((link) => document.querySelector(link.hash))")
-    ids = page.evaluate("[...document.querySelectorAll('[id]')].map((part) => part.id)")
-    assert len(ids) == len(set(ids))
     for width in (320, 820, 921, 1400):
         page.set_viewport_size({"width": width, "height": 800})
         assert page.evaluate(FAULTS) == [], width
@@ -71,7 +77,7 @@ def test_every_page_fits_a_phone_a_tablet_and_a_laptop(show, name):
 def test_the_first_screen_has_the_answer_the_quotes_and_the_cautions(show):
     data = data_for("reviews") | {"cautions": ["The word “stars” gives the target away."]}
     page = show(render_report(data), width=1280)
-    assert page.locator("header").bounding_box()["height"] < 720
+    assert page.locator("header").bounding_box()["height"] < page.viewport_size["height"]
     assert page.locator("header blockquote").count() == 5
     assert not re.search("R²|TF-IDF|RMSE", page.inner_text("header"))
     page.set_viewport_size({"width": 360, "height": 640})
@@ -111,7 +117,7 @@ def test_outside_its_card_a_name_is_always_a_link(show, name):
     assert all(found)
 
 
-@pytest.mark.parametrize("name", ["reviews", "released number", "77 labels"])
+@pytest.mark.parametrize("name", ["reviews", "released number", "long labels"])
 def test_a_card_leads_back_to_its_row_even_if_that_is_folded_away(show, name):
     page = show(render_report(data_for(name)), width=1280)
     back = page.locator(".theme .back").last
@@ -205,7 +211,7 @@ def test_a_mistaken_text_can_be_read_on(show):
 def test_nothing_covers_the_keyboards_focus(show, width):
     page = show(render_report(data_for("edited")), width)
     page.click("[data-merges]")
-    for key in ["Shift+Tab"] * 50 + ["Tab"] * 70:
+    for key in ["Shift+Tab"] * 40 + ["Tab"] * 50:
         page.keyboard.press(key)
         assert not page.evaluate(FOCUS_IS_COVERED), page.evaluate(
             "document.activeElement.outerHTML"

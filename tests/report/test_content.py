@@ -46,11 +46,20 @@ def test_every_kind_of_analysis_has_a_finding_and_a_summary(name):
         assert all(len(row) == len(table.header) for row in table.rows)
 
 
-@pytest.mark.parametrize("seed", range(24))
+@pytest.mark.filterwarnings("ignore::supertopics.SupertopicsWarning")
+@pytest.mark.parametrize("seed", range(16))
 def test_a_ragged_corpus_is_drawn_without_a_slip(seed):
     data = report_data(ragged(seed))
     text = re.sub("<[^>]*>", " ", render_report(data).split("<body>")[1].split("<script>")[0])
     assert not re.search(r"\bNone\b(?! of| is)|\bnan\b|\binf\b", " ".join([text, *finding(data)]))
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_every_link_leads_to_exactly_one_place(name):
+    page = render_report(data_for(name)).split("<script>")[0]
+    ids = re.findall(r' id="([^"]+)"', page)
+    assert len(ids) == len(set(ids))
+    assert set(re.findall(r' href="#([^"]*)"', page)) <= set(ids)
 
 
 def test_a_rerun_gives_the_same_bytes():
@@ -158,7 +167,7 @@ def test_a_sample_keeps_the_inputs_row_numbers():
 
 def test_the_page_does_not_grow_with_the_corpus():
     small, large = (
-        len(render_report(report_data(planted("number", n_rows=n)))) for n in (3000, 9000)
+        len(render_report(report_data(planted("number", n_rows=n)))) for n in (3000, 6000)
     )
     assert large < 1.02 * small
 

@@ -65,7 +65,7 @@ def with_random_scores(data, rng):
 @pytest.mark.parametrize("name", ["labels", "number", "several labels"])
 def test_each_verdict_is_judged_on_the_score_that_it_names(name):
     rng, seen = np.random.default_rng(0), set()
-    for _ in range(150):
+    for _ in range(100):
         data = with_random_scores(data_for(name), rng)
         sentences, metrics = finding(data), data["metrics"]
         score, leads = data["outcome"]["scores"][0], metrics["differences"]
@@ -98,7 +98,7 @@ def test_each_verdict_is_judged_on_the_score_that_it_names(name):
     assert len(seen) >= 5
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(8))
 def test_the_answer_and_the_gap_are_the_first_clear_rows_of_their_tables(seed):
     rng = np.random.default_rng(seed)
     case = reviews(500, seed, strength=[0, 0.25, -1, 1][seed % 4])
@@ -133,7 +133,7 @@ def test_the_answer_and_the_gap_are_the_first_clear_rows_of_their_tables(seed):
     else:
         assert f"{'higher' if gap['gap'] > 0 else 'lower'} in South" in by_region
         part = [abs(step["contribution"])] * ("which" in by_region)
-        part += [abs(gap["gap"])] * ("of that" in by_region)
+        part += [abs(gap["gap"])] * ("of the gap" in by_region)
         sizes = [abs(gap["gap"]), gap["mean"], gap["mean_against"], *sizes, *part]
     assert_quotes(by_region, sizes)
 

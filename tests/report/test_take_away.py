@@ -79,7 +79,7 @@ def test_formulas_stay_text(show, saved):
         ("reviews", "how-often-and-how-much", 360, {"long wait", "20%"}),
         ("reviews", "over-time", 1280, {"2021", "2023"}),
         ("hostile", "heat-map", 360, {"-2+3"}),
-        ("77 labels", "confusion", 360, {"Texts", "Right"}),
+        ("150 labels in a tree", "family-confusion", 360, {"Texts", "Right"}),
     ],
 )
 def test_a_figure_is_saved_whole_as_plain_svg_and_as_png(show, saved, name, figure, width, words):

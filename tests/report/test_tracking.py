@@ -57,7 +57,7 @@ def test_the_opening_says_what_is_new_what_changed_and_what_not_to_trust():
     assert answer.startswith("“parking” is a new subject: it comes up in 20% of texts, against 0%")
     assert answer.endswith("it rose from 10% of texts to 30%.")
     assert gap.startswith("stars is 0.50 lower in q2.csv than in q1.csv (3.00 against 3.50).")
-    assert "accounts for 0.20 of that 0.50" in gap
+    assert "accounts for 0.20 of the gap of 0.50" in gap
     assert caution.startswith("Do not rely on") and caution.endswith("0.4 too high.")
     assert "is 31%; it was 62%" in score
 

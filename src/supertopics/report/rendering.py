@@ -65,7 +65,6 @@ def _environment() -> Environment:
         loader=PackageLoader("supertopics.report"),
         autoescape=True,
         undefined=StrictUndefined,
-        trim_blocks=True,
         lstrip_blocks=True,
     )
     environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}

@@ -21,8 +21,9 @@ def gaps_data(gaps: Gaps, labels: list[str]) -> Data:
     columns = []
     for (by, period), comparisons in gaps.comparisons.groupby(["by", "period"], sort=False):
         table = _rows_of(gaps.table, comparisons)
-        rows = dict(list(table.groupby([*_PAIR, table["label"].map(str)], sort=False)))
         shown, n_left_out = _worth_drawing(comparisons, table)
+        table = table[table["label"].isin(shown["label"])]
+        rows = dict(list(table.groupby([*_PAIR, table["label"].map(str)], sort=False)))
         columns.append(
             {
                 "by": by,

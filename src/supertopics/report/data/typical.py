@@ -44,7 +44,8 @@ class TypicalTexts:
         corpus, own = self._scored.corpus, np.flatnonzero(passages.topic == topic)
         rows, spans = passages.row[own], np.column_stack([passages.start[own], passages.end[own]])
         typicality = passages.probability if passages.typicality is None else passages.typicality
-        length, longest = np.diff(spans).ravel(), self._quoter.length
+        # A longer passage would leave no room to show the text around it.
+        length, longest = np.diff(spans).ravel(), self._quoter.length / 2
         fit = length / (length + _SHORT_PASSAGE) * np.minimum(longest / np.maximum(length, 1), 1)
         # Models measure typicality on scales of their own, so only its order counts.
         merit = rankdata(typicality[own], method="max") * fit

@@ -39,7 +39,7 @@ def _against(figures: Data) -> Markup:
 
 def _outcome(comparison: Comparison, target: str, groups: dict[str, Markup]) -> Markup:
     figures, units, label = comparison.figures, comparison.units, comparison.label
-    subject = Markup("The share of {}").format(bold(label["title"])) if label else bold(target)
+    subject = Markup("{}’s share").format(bold(label["title"])) if label else bold(target)
     template = (
         "{subject} is {size} {way} in {segment} than in {against} ({mean} against {other})."
         if figures["clear"]
@@ -65,7 +65,8 @@ def _first_theme(comparison: Comparison, step: Data, groups: dict[str, Markup]) 
         elif abs(part) > abs(figures["gap"]):
             tail = f", which alone would make a gap of {size}"
         else:
-            tail = f", which accounts for {size} of that {comparison.units.size(figures['gap'])}"
+            whole = comparison.units.size(figures["gap"])
+            tail = f", which accounts for {size.split()[0]} of the gap of {whole}"
     template = "{theme} comes up in {share} of texts in {segment} and {other} in {against}{tail}."
     return Markup(template).format(
         theme=theme(step),
