@@ -50,6 +50,8 @@ COMPLAINTS = {
         "Good luck finding somewhere to leave the car.",
     ],
 }
+# Each complaint, and the stars that it costs.
+PLANTINGS = [("waiting", 1), ("parking", 1), ("waiting", 0)]
 # Two seeds' drivers are the same if this share of the texts that mention either mention both.
 SAME_DRIVER = 0.5
 
@@ -119,7 +121,7 @@ def seeds(reviews: pd.DataFrame, cache: Path, n_runs: int) -> dict[str, Any]:
 
 
 def planted(reviews: pd.DataFrame, cache: Path, n_runs: int) -> Iterator[tuple[str, str]]:
-    for name, lost in (("waiting", 0), ("waiting", 1), ("parking", 1)):
+    for name, lost in PLANTINGS:
         found = 0
         for seed in range(n_runs):
             rng = np.random.default_rng(seed)
@@ -132,6 +134,7 @@ def planted(reviews: pd.DataFrame, cache: Path, n_runs: int) -> Iterator[tuple[s
             result = run(sample, cache, seed)
             first = result.evidence.gaps.table.iloc[0]
             is_it = result.mentioning(first["topics"])[has].mean() >= 0.5
+            print(name, seed, *first[["theme", "side", "share", "p_adjusted"]], is_it, flush=True)
             found += bool(is_it and first["p_adjusted"] < FINDING_LEVEL)
         yield f"{name}, costing {lost} stars, is first and clear", f"{found} of {n_runs}"
 
