@@ -274,3 +274,15 @@ def test_what_a_language_model_wrote_is_marked_until_the_user_renames_it():
     assert cards.count("named by a language model") == 1
     assert "What it costs.</bdi> <small>(a language model’s description)" in cards
     assert "named by a language model" not in render_report(data, ["", "", "", "", "Mine", ""])
+
+
+def test_a_shared_topic_hangs_under_the_narrowest_family_that_has_most_of_it():
+    case = planted(n_topics=9, n_labels=6)
+    weights = case.summary.label_topic.copy()
+    weights[:, 6:8] = np.array([[1 / 3] * 3 + [0] * 3, [0.2] * 2 + [0] + [0.3] * 2 + [0]]).T
+    lines = [["a", "top"]] * 3 + [["b", "top"]] * 2 + [["c", "other"]]
+    weights[:, 8] = [0.1] * 5 + [0.5]
+    parents = dict(zip(case.corpus.classes.tolist(), lines, strict=True))
+    data = report_data(case.with_summary(label_topic=weights).with_corpus(parents=parents))
+    assert [topic["family"] for topic in data["topics"][6:]] == [["a", "top"], ["top"], []]
+    assert section(render_report(data), "labels").count("Shared within the family") == 2

@@ -100,8 +100,8 @@ def _family(weights: list[tuple[int, float]], labels: list[Data]) -> list[str]:
         ancestors = labels[label]["ancestors"]
         for level in range(len(ancestors)):
             totals[tuple(ancestors[level:])] += weight
-    holding = [line for line, total in totals.items() if total >= _FAMILY_WEIGHT]
-    return list(max(holding, key=len)) if holding else []
+    holding = [list(line) for line, total in totals.items() if total >= _FAMILY_WEIGHT]
+    return max(holding, key=len, default=[])
 
 
 def _example(documents: list[Data]) -> str:
