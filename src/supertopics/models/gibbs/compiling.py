@@ -9,8 +9,11 @@ from pickle import UnpicklingError
 from typing import Any
 
 import numba
-from numba.core.caching import FunctionCache
+from numba.core import caching
 
+# Numba's own types know neither all of `njit`'s options nor its caches.
+_njit: Any = numba.njit
+_FunctionCache: Any = caching.FunctionCache
 # Kernels call code from all of these, but Numba notices changes to a kernel's own file only.
 _SHARED_SOURCES = ("vectors.py", "kernels.py", "sweep_inputs.py")
 
@@ -18,7 +21,7 @@ _SHARED_SOURCES = ("vectors.py", "kernels.py", "sweep_inputs.py")
 def kernel(function: Callable[..., Any]) -> Any:
     """Compile on first use, release the GIL, and cache wherever a cache can be written."""
     function.__qualname__ += "_" + _shared_digest()
-    compiled = numba.njit(nogil=True, error_model="numpy")(function)
+    compiled = _njit(nogil=True, error_model="numpy")(function)
     with suppress(RuntimeError):  # No folder can be written.
         compiled._cache = _OptionalCache(function)  # noqa: SLF001 - Numba has no public hook.
     return compiled
@@ -26,10 +29,10 @@ def kernel(function: Callable[..., Any]) -> Any:
 
 def inlined(function: Callable[..., Any]) -> Any:
     """A step of a kernel, which costs no call. It may not allocate, so it counts no references."""
-    return numba.njit(forceinline=True, error_model="numpy", _nrt=False)(function)
+    return _njit(forceinline=True, error_model="numpy", _nrt=False)(function)
 
 
-class _OptionalCache(FunctionCache):
+class _OptionalCache(_FunctionCache):  # type: ignore[misc]
     """A cache that is full, read-only or cut short costs a compilation, and not the fit."""
 
     def load_overload(self, *arguments: Any) -> Any:

@@ -139,7 +139,7 @@ class _SLDA(WordTopicModel):
     def _validate(self, unseen: OutOfFold, sureness: Array | float) -> None:
         """Spare a job its second fit: how stable topics are, and how strange new texts."""
         for name in ("validation_stability_", "validation_strangeness_"):
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
         if self._training is None:
             return
         with one_blas_thread():

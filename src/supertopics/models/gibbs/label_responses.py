@@ -79,7 +79,7 @@ class LabelResponse(Response):
 
     def merits(self, mean_errors: Array) -> Array:
         """Accuracy."""
-        return 1 - mean_errors + 1e-12
+        return np.asarray(1 - mean_errors + 1e-12)
 
     def label_parts(self, targets: Array) -> Array:
         """A document counts mostly towards its rarest label, which says the most about it."""
@@ -156,7 +156,9 @@ class LabelResponse(Response):
         def own(responses: Array) -> Array:
             present: Array = responses[:, : self.n_labels] > 0
             has_label = present.any(axis=1, keepdims=True)
-            return np.where(has_label, sparse.csr_matrix(present) @ allotment[:-1], allotment[-1])
+            return np.asarray(
+                np.where(has_label, sparse.csr_matrix(present) @ allotment[:-1], allotment[-1])
+            )
 
         return own
 

@@ -127,7 +127,7 @@ class WordTopicModel(TopicModel):
     def _seed_words(self, counts: Counts) -> SeedWords:
         """The codebook in terms of the vocabulary. An earlier fit's themes are forgotten."""
         for name in _CODE_ATTRIBUTES:
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
         if self.codebook is None:
             return SeedWords()
         if self._training is None:
