@@ -31,6 +31,22 @@ def examples(page):
     return re.findall(pattern, page.read_text(encoding="utf-8"), re.DOTALL)
 
 
+def agrees(promised, printed):
+    """Decimals and percentages may differ a little, as they do between processors."""
+    pieces = re.split(r"(\d+\.\d+|\d+(?=%))", promised.strip())
+    words = (r"\s+".join(map(re.escape, re.split(r"\s+", piece))) for piece in pieces[::2])
+    pattern = r"([\d.]+)".join(words).replace(re.escape("..."), ".*?")
+    found = re.fullmatch(rf"\s*{pattern}\s*", printed, re.DOTALL)
+    figures = pytest.approx([float(piece) for piece in pieces[1::2]], rel=0.15, abs=0.03)
+    return found is not None and [float(figure) for figure in found.groups()] == figures
+
+
+def test_output_that_differs_is_noticed():
+    assert agrees("food  +0.80 in 37% of 9...\n", "food +0.78 in 36% of 9 texts")
+    for other in ("food +0.40 in 37% of 9", "food -0.80 in 37% of 9", "food +0.80 in 37% of 8"):
+        assert not agrees("food +0.80 in 37% of 9", other)
+
+
 def run_commands(code, monkeypatch):
     for line in code.replace("\\\n", " ").splitlines():
         monkeypatch.setattr(sys, "argv", shlex.split(line, comments=True))
@@ -54,9 +70,7 @@ def test_examples_print_what_the_page_says(page, tmp_path, monkeypatch, capsys):
         else:
             exec(compile(code, page.name, "exec"), names)
         printed = capsys.readouterr().out
-        assert not promised or doctest.OutputChecker().check_output(promised, printed, LOOSELY), (
-            printed
-        )
+        assert not promised or agrees(promised, printed), printed
     if page.name == "decoders.md":
         topics_alone = names["model"].set_params(label_inference="elbo")
         assert topics_alone.score(*planted_counts(seed=1)[:2]) > 0.9
