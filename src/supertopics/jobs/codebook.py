@@ -25,13 +25,13 @@ def read_codebook(given: Any, encoding: str | None) -> tuple[dict[str, str], str
     for row, (name, description) in enumerate(zip(names, descriptions, strict=True)):
         if not name and description:
             raise InputError(
-                f"In the codebook {table.source}, {column.place(row)} has a description but no "
+                f"In the codebook {table.source}, row {row + 1} has a description but no "
                 "theme. Give it a name, or delete it."
             )
         if name.casefold() in map(str.casefold, codebook):
             raise InputError(
                 f"The codebook {table.source} has the theme {shown(name)} twice, again in "
-                f"{column.place(row)}. Join the two descriptions, or rename one."
+                f"row {row + 1}. Join the two descriptions, or rename one."
             )
         if name:
             codebook[name] = description

@@ -44,14 +44,14 @@ def edited_by_table(themes: Themes, table: Table) -> Themes:
             continue
         if not (digits := cell.removesuffix(".0")).isdecimal() or int(digits) >= len(themes):
             raise InputError(
-                f"{table.source} names the topic {shown(cell)} in {numbers.place(row)}, but the "
+                f"{table.source} names the topic {shown(cell)} in its row {row + 1}, but the "
                 f"topics are 0 to {len(themes) - 1}."
             )
         topic = _edited(themes.topics[int(digits)], name, subjects and subjects[row])
         if edited.setdefault(int(digits), topic) != topic:
             raise InputError(
                 f"{table.source} has two different rows for topic {digits}, the second in "
-                f"{numbers.place(row)}. A topic has one name and one theme: delete one row."
+                f"its row {row + 1}. A topic has one name and one theme: delete one row."
             )
     topics = [edited.get(n, replace(topic, dropped=True)) for n, topic in enumerate(themes)]
     return _with_a_theme_left(
