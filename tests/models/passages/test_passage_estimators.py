@@ -18,7 +18,7 @@ from supertopics.core.corpus import Corpus
 from supertopics.core.errors import InputError, ModelFileError
 from supertopics.core.state import SavedState
 from supertopics.models.passages import PassageClassifier, PassageRegressor, PassageTopics, reading
-from tests.reviews import reviews
+from tests.reviews import DELIVERY, reviews
 
 FOOD = ["This pasta is delicious!", "The steak was bland and cold."]
 STAFF = ["A very friendly waiter.", "The waitress was rude to us."]
@@ -71,6 +71,11 @@ def test_a_complaint_is_a_theme_without_sides_and_another_subject_is_in_none(reg
     waiting, other = topics_of(regressor, [WAITING, "Vaccines reduce viral transmission."])
     assert regressor.topic_sides_[waiting] == "" and regressor.coef_[waiting] < 2
     assert other == -1
+
+
+def test_a_new_subject_is_not_counted_under_the_nearest_old_one(regressor):
+    complaints = [f"{who} {what}.".capitalize() for who in DELIVERY[0] for what in DELIVERY[1]]
+    assert (topics_of(regressor, complaints) == -1).all()
 
 
 def test_new_reviews_are_predicted_also_by_the_topics_alone(regressor):

@@ -92,9 +92,7 @@ def discover(passages: EmbeddedPassages, guidance: Guidance, plan: Plan) -> Disc
     rng, n_codes = np.random.default_rng(plan.seed), len(guidance.descriptions)
     some = np.sort(rng.permutation(len(passages))[:MOST_SAMPLED])
     space = fit_space(passages, guidance, some, plan.n_topics)
-    sample = _pin(space.all_points(passages), space, guidance)
-    if sample.prior is not None and guidance.has_label_for_each(plan.n_topics):
-        sample = replace(sample, prior=replace(sample.prior, power=_LABEL_POWER))
+    sample = _sample(passages, space, guidance, plan.n_topics)
     final, runs = _fit_mixture(sample, some, guidance, plan, rng)
     tones, few = None if guidance.tones is None else guidance.tones[some], sample.take(some)
     trees = [Tree.of(few, run, tones, plan.n_topics) for run in runs]
@@ -123,15 +121,22 @@ def fit_space(
     return SubjectSpace.fit(embeddings, metric, n_topics, guidance.descriptions)
 
 
-def _pin(points: Array, space: SubjectSpace, guidance: Guidance) -> Sample:
+def _sample(
+    passages: EmbeddedPassages, space: SubjectSpace, guidance: Guidance, n_topics: int
+) -> Sample:
     """Hold the codebook's passages to its themes, and wordless ones to a component of filler."""
+    points, pinned, prior = space.all_points(passages), guidance.claims.copy(), guidance.prior
     anchors = DESCRIPTION_WEIGHT * unit(space.points(guidance.descriptions))
-    pinned = guidance.claims.copy()
-    # Among requests, "who are you" is a label's own subject, though all its words are stop words.
-    if not guidance.by_label and _FEWEST_WORDLESS <= guidance.wordless.sum() < len(points) / 2:
-        pinned[guidance.wordless] = len(anchors)
+    wordless = guidance.wordless
+    if guidance.by_label:
+        # "Who are you?" is its label's own subject, though all its words are stop words.
+        wordless = wordless & (passages.sizes > 1)[passages.spans.row]
+    if prior is not None and guidance.has_label_for_each(n_topics):
+        prior = replace(prior, power=_LABEL_POWER)
+    elif _FEWEST_WORDLESS <= wordless.sum() < len(points) / 2:
+        pinned[wordless] = len(anchors)
         anchors = np.vstack([anchors, np.zeros((1, points.shape[1]))])
-    return Sample(points, pinned, anchors, guidance.labels, guidance.prior)
+    return Sample(points, pinned, anchors, guidance.labels, prior)
 
 
 def _fit_mixture(

@@ -22,7 +22,8 @@ _CODEBOOK_DISCOUNT = 0.5
 # A component is filler if its centre has this cosine with that of the wordless passages.
 _LIKE_FILLER = 0.5
 # Small groups join a little sooner than large ones, or seeds would differ on which stay alone.
-_SIZE_POWER = 0.1
+# Under labels size counts for more, or each label would be one theme beside a few stray ones.
+_SIZE_POWER, _SIZE_POWER_BY_LABEL = 0.2, 0.4
 
 
 @dataclass(frozen=True)
@@ -61,13 +62,15 @@ class Tree:
     sizes: Array
     is_filler: Array
     n_codes: int
+    size_power: float
 
     @classmethod
     def of(cls, sample: Sample, tally: Tally, tones: Array | None, n_topics: int) -> Self:
         """Components are alike in their subject, and in how the outcome goes with each."""
         mixture = Mixture.estimate(tally, sample.anchors)
         nearest, n_codes = mixture.nearest(sample.points), len(sample.anchors) - len(sample.filler)
-        alike = likeness(tally, by_label=tones is None and sample.labels is not None)
+        by_label = tones is None and sample.labels is not None
+        alike = likeness(tally, by_label=by_label)
         # A description may speak of more than the passages that it claimed at once.
         described = unit(sample.anchors[:n_codes]) @ mixture.centres.T
         alike[:n_codes] = np.maximum(alike[:n_codes], described)
@@ -79,7 +82,8 @@ class Tree:
         unsupported = np.flatnonzero(~np.isin(np.arange(n_codes), sample.pinned))
         alike[unsupported] = alike[:, unsupported] = -np.inf
         is_filler = _filler(sample, mixture, n_topics)
-        return cls(nearest, alike, tally.sizes + 1.0, is_filler, n_codes)
+        power = _SIZE_POWER_BY_LABEL if by_label else _SIZE_POWER
+        return cls(nearest, alike, tally.sizes + 1.0, is_filler, n_codes, power)
 
     def groupings(self) -> Iterator[Grouping]:
         """Ever fewer themes, down to those of the codebook."""
@@ -100,7 +104,7 @@ class Tree:
             allowed[:n_codes] &= alike[:n_codes] >= SAME_SUBJECT
             if not allowed.any():
                 return
-            costs = np.where(allowed, merge_costs(alike, sizes, _SIZE_POWER), np.inf)
+            costs = np.where(allowed, merge_costs(alike, sizes, self.size_power), np.inf)
             costs[:n_codes] *= _CODEBOOK_DISCOUNT
             kept, joined = pair = list(divmod(int(costs.argmin()), len(alike)))
             yield kept, joined, float(alike[kept, joined])

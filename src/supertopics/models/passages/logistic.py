@@ -67,7 +67,8 @@ class LogisticRegression:
             by_intercept += errors.sum(axis=0)
         by_seen = (self._lineage @ by_term.T)[self._seen.col, self._seen.row]
         gradient = np.concatenate([(by_embedding @ self._lineage.T).ravel(), by_seen, by_intercept])
-        return loss + penalty / 2 * parameters @ parameters, gradient + penalty * parameters
+        pull = penalty * parameters
+        return loss + float(pull @ parameters) / 2, gradient + pull
 
     def _logits_to_errors(self, logits: Array, true: tuple[Array, Array]) -> float:
         """Make them probabilities less the truth, in place, and return their log loss."""

@@ -130,7 +130,7 @@ class Mixture:
         return np.asarray(logs)
 
     def _natural_parameters(self) -> tuple[Array, Array]:
-        """Banerjee et al.'s (2005) estimate of the concentration, and its log normaliser."""
+        """The concentration and log normaliser, as they are in the limit of many dimensions."""
         spread = 1 - self.tightness**2
         concentrations = _FREEDOM * self.tightness / spread
         return concentrations, -_FREEDOM / 2 * np.log(spread) - concentrations * self.tightness

@@ -19,6 +19,9 @@ from supertopics.models.passages.vectors import membership, normalise_logs, unit
 # EM takes a passage to have one subject, but "good food and service" has two. Shares come from
 # the posterior raised to this power, which changes no passage's likeliest theme.
 _TEMPERING = 0.25
+# The likeliest theme may still be the wrong one, for a subject that the corpus lacked. A passage
+# is in it only if it has this part of the mean cosine of one of its components' own passages.
+_REACH = 0.55
 # The weight that filler keeps in its text's shares, so that a text of nothing else has some.
 _FILLER_WEIGHT = 0.6
 
@@ -79,6 +82,9 @@ class Topics:
         by_theme = (self._members @ posterior[:-1]).T
         filler = 1 - by_theme.sum(axis=1).clip(max=1)
         theme, each = by_theme.argmax(axis=1), np.arange(len(passages))
+        cosines = points @ self.mixture.centres.T
+        reached = (cosines >= _REACH * self.mixture.tightness) & (self.theme == theme[:, None])
+        filler[~reached.any(axis=1)] = 1
         topic, is_filler = self.sides.topics(theme, tones), filler > 0.5
         chance = self.sides.divide(by_theme, tones)[each, topic]
         tempered = by_theme**_TEMPERING
@@ -89,7 +95,7 @@ class Topics:
             np.where(is_filler, NO_TOPIC, topic),
             np.where(is_filler, filler, chance).clip(0, 1),
             np.einsum("pd,pd->p", points, self._centres[theme]),
-            (points @ self.mixture.centres.T).max(axis=1),
+            cosines.max(axis=1),
         )
 
     @cached_property
