@@ -4,6 +4,7 @@ Each draw holds back a quarter of the 2020 answers, fits on the rest, and tracks
 back and the 2021 answers. `--sizes` gives the command's peak memory on waves of those sizes.
 """
 
+import json
 import tempfile
 import warnings
 from pathlib import Path
@@ -35,20 +36,20 @@ def one_draw(earlier: pd.DataFrame, later: pd.DataFrame, name: str, seed: int) -
 
 def write_wave(answers: pd.DataFrame, n_rows: int, path: Path) -> None:
     """Distinct texts: the start of one answer and the end of another."""
-    first, second = np.random.default_rng(0).integers(len(answers), size=(2, n_rows))
-    starts, ends = answers["answer"].str[:100].to_numpy(), answers["answer"].str[-100:].to_numpy()
-    wave = {
-        "answer": starts[first] + " " + ends[second],
-        "worry": answers["worry"].to_numpy()[first],
-    }
-    pd.DataFrame(wave).to_csv(path, index=False)
+    texts, worries = answers["answer"].tolist(), answers["worry"].tolist()
+    with path.open("w", encoding="utf-8") as file:
+        for one, other in np.random.default_rng(0).integers(len(answers), size=(n_rows, 2)):
+            row = {"answer": f"{texts[one][:100]} {texts[other][-100:]}", "worry": worries[one]}
+            file.write(json.dumps(row) + "\n")
 
 
-def memory(earlier: pd.DataFrame, later: pd.DataFrame, name: str, sizes: list[int]) -> None:
+def memory(earlier: Path, later: pd.DataFrame, name: str, sizes: list[int]) -> None:
+    """A child's peak is at least its parent's, so this must run before any fit here."""
     rows = []
     with tempfile.TemporaryDirectory() as scratch:
-        model, wave = Path(scratch, "model.zip"), Path(scratch, "wave.csv")
-        st.save(st.analyze(earlier, text="answer", target="worry", model=name).model, model)
+        model, wave = Path(scratch, "fit"), Path(scratch, "wave.jsonl")
+        columns = ["--text", "answer", "--target", "worry", "--model", name]
+        seconds_and_gigabytes("fit", earlier, *columns, "--out", model)
         for size in sizes:
             write_wave(later, size, wave)
             peaks = [
@@ -63,17 +64,17 @@ def main() -> None:
     options = parser(__doc__)
     options.add_argument("--model", default="auto")
     options.add_argument("--draws", type=int, default=10)
-    options.add_argument("--sizes", type=int, nargs="*", default=[30_000, 300_000])
+    options.add_argument("--sizes", type=int, nargs="*", default=[50_000, 200_000])
     arguments = options.parse_args()
     warnings.simplefilter("ignore", st.SupertopicsWarning)
     earlier, later = (pd.read_csv(arguments.data / f"worry_{year}.csv.gz") for year in (2020, 2021))
+    if arguments.sizes:
+        memory(arguments.data / "worry_2020.csv.gz", later, arguments.model, arguments.sizes)
     header = ["Draw", "2020: subjects", "themes changed", "warned", "2021: first subject"]
     print_table(
         [*header, "warned", "warned without the outcome"],
         (one_draw(earlier, later, arguments.model, seed) for seed in range(arguments.draws)),
     )
-    if arguments.sizes:
-        memory(earlier, later, arguments.model, arguments.sizes)
 
 
 if __name__ == "__main__":

@@ -102,6 +102,20 @@ def test_a_new_subject_is_found_and_a_large_one_is_warned_of(model):
         model.track(wave(500, 1, parking=0.4)["review"].tolist())
 
 
+def test_a_new_subject_that_is_counted_under_a_theme_is_no_rise_of_that_theme(model):
+    later = wave(500, 1)
+    rng = np.random.default_rng(0)
+    words = [*WORDS["parking"].split(), "delay", "minutes", "hour"]
+    later.loc[:149, "review"] += [f" {' '.join(rng.choice(words, 12))}." for _ in range(150)]
+    tracked = quietly(model, later)
+    (waiting,) = (t for t in tracked.metrics["themes"] if t["topics"] == [waiting_topic(model)])
+    assert waiting["change"] > 0.15 and not waiting["clear"]
+    assert "counted under their nearest theme" in str(tracked)
+    assert "changed most" not in str(tracked)
+    gap = later["stars"].mean() - wave(600, 0)["stars"].mean()
+    assert tracked.gaps["contribution"].sum() == pytest.approx(gap)
+
+
 def test_one_text_sent_many_times_is_no_subject(model):
     spam = ["Win a lottery prize today, with casino bonus spins"] * 40
     assert quietly(model, wave(300, 1)["review"].tolist() + spam).new_topics.empty

@@ -38,6 +38,14 @@ def test_a_giveaway_is_named(decorate, targets, every, named):
     assert "the target away" in warning and named in warning
 
 
+@pytest.mark.parametrize("form", ["{text} Filed under {area}", "{text} filed{size}x"])
+def test_without_quotes_the_wording_is_left_out(form):
+    texts = [form.format(text=t, area=a, size=len(a)) for t, a in zip(TEXTS, AREAS, strict=True)]
+    rules = TextRules.learn(texts, "en", keep_boilerplate=True)
+    assert "filed" in find_giveaways(texts, AREAS, rules)[0]
+    assert "filed" not in find_giveaways(texts, AREAS, rules, quotes=False)[0]
+
+
 def test_one_in_boilerplate_is_said_to_be_set_aside():
     (warning,) = warnings_for(lambda text, area: f"[{area}] {text}", AREAS)
     assert "It was set aside" in warning

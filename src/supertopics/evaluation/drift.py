@@ -153,6 +153,12 @@ def error_caution(now: Errors, before: Errors | None) -> list[str]:
     ]
 
 
+def oddness_bar(strangeness: Array) -> float | None:
+    """The strangeness that nearly all of these held-out texts stay under; None for too few."""
+    known = strangeness[np.isfinite(strangeness)]
+    return float(np.quantile(known, 1 - _ORDINARY_ODD)) if len(known) >= _FEWEST_TEXTS else None
+
+
 def is_odd(novelty: Array) -> Array:
     """Which texts are more unlike the training texts than nearly all ordinary ones are."""
     return np.asarray(novelty > 1 - _ORDINARY_ODD)

@@ -60,7 +60,7 @@ def fit_model(data: Any, settings: Settings) -> Fit:
 
         sample = template.prepare(shown.of(corpus, vectorizer), vectorizer)
         sample_split = split.take(shown.rows)
-        warn_of_giveaways(sample, sample_split.trains, vectorizer.rules())
+        warn_of_giveaways(sample, sample_split.trains, vectorizer.rules(), quotes=settings.quotes)
         notes += settle_n_topics(template, sample, sample_split.trains, settings)
         estimator = fit_rows(
             template, corpus if corpus.stored else sample, vectorizer, split.trains

@@ -53,12 +53,12 @@ def screen_texts(corpus: Corpus, *, keep_boilerplate: bool) -> Corpus:
     return _usable(replace(corpus, copies=copies.clusters, notes=corpus.notes + notes))
 
 
-def warn_of_giveaways(corpus: Corpus, trains: Array, rules: TextRules) -> None:
+def warn_of_giveaways(corpus: Corpus, trains: Array, rules: TextRules, *, quotes: bool) -> None:
     """If a word or a template in the training texts spells out their target."""
     if corpus.texts is not None and corpus.target is not None:
         rows = np.flatnonzero(trains & corpus.labelled)
         texts, values = [corpus.texts[row] for row in rows], corpus.target.values[rows].tolist()
-        for warning in find_giveaways(texts, values, rules):
+        for warning in find_giveaways(texts, values, rules, quotes=quotes):
             warn(warning)
 
 

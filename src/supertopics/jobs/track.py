@@ -14,6 +14,7 @@ from supertopics.jobs.settings import Settings
 from supertopics.jobs.tracking.metrics import compare_waves, tracking_metrics
 from supertopics.jobs.tracking.reading import WaveReader
 from supertopics.jobs.tracking.result import CodedBatches, Tracking
+from supertopics.jobs.tracking.spillover import without_spillover
 from supertopics.jobs.tracking.subjects import NewSubjects, new_subjects
 from supertopics.jobs.tracking.sums import WaveSums
 from supertopics.models.text_model import TextModel
@@ -32,7 +33,13 @@ def track(model: TextModel, data: Any, settings: Settings) -> Tracking:
         quotes = settings.quotes and model.record().quotes
         subjects = new_subjects(model, sums.texts.columns[0].tolist(), quotes=quotes)
     gaps = compare_waves(model.record(), sums, reader.source)
+    spilt: list[str] = []
+    if (earlier := model.record().wave) is not None and subjects.found:
+        mentions = sums.texts.columns[1][subjects.rows]
+        gaps, spilt = without_spillover(gaps, earlier, mentions, subjects.found)
     metrics = tracking_metrics(model, sums, gaps, subjects, reader.about(doubts))
+    # They qualify the themes, and by themselves say nothing against the predictions.
+    metrics["notes" if metrics["trusted"] else "cautions"] += spilt
     if cautions := metrics["cautions"]:
         warn(f"Don't rely on this model's predictions for this wave. {cautions[0]}")
     source = Path(data).expanduser().absolute() if isinstance(data, str | os.PathLike) else None

@@ -10,7 +10,7 @@ from supertopics.core.corpus import Corpus
 from supertopics.core.predictions import Predictions
 from supertopics.core.splits import Split
 from supertopics.core.state import SavedState, State
-from supertopics.evaluation.drift import Errors, Tested
+from supertopics.evaluation.drift import Errors, Tested, oddness_bar
 from supertopics.evaluation.units import independent_units
 from supertopics.models.base import TopicModel
 from supertopics.text.word_spread import WordSpread
@@ -32,11 +32,13 @@ class Reference:
     ----------
     predicted : (outputs,) the mean prediction; None if unsupervised
     errors : on the held-out rows; None without any
+    odd_from : a `strangeness` that few held-out rows exceeded
     """
 
     spread: WordSpread
     predicted: Array | None
     errors: Errors | None
+    odd_from: float | None = None
 
     @classmethod
     def of(
@@ -59,7 +61,8 @@ class Reference:
         tested = Tested.of(
             corpus.target.take(rows), output_labels(estimator), said.take(rows), units
         )
-        return cls(spread, predicted, Errors.of(corpus.target.task, tested))
+        odd_from = None if said.strangeness is None else oddness_bar(said.strangeness[rows])
+        return cls(spread, predicted, Errors.of(corpus.target.task, tested), odd_from)
 
     def export_state(self) -> State:
         """For model.zip."""
@@ -67,6 +70,7 @@ class Reference:
             "spread": self.spread.export_state(),
             "predicted": self.predicted,
             "errors": self.errors and self.errors.export_state(),
+            "odd_from": self.odd_from,
         }
 
     @classmethod
@@ -78,7 +82,9 @@ class Reference:
         predicted = state.array("predicted", (None,))
         if not state.has("errors"):
             return cls(spread, predicted, None)
-        return cls(spread, predicted, Errors.from_state(state.section("errors"), len(predicted)))
+        errors = Errors.from_state(state.section("errors"), len(predicted))
+        odd_from = state.number("odd_from") if state.has("odd_from") else None
+        return cls(spread, predicted, errors, odd_from)
 
 
 def _spread(corpus: Corpus, split: Split) -> WordSpread:

@@ -9,7 +9,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -36,10 +36,21 @@ _SLOT = "…"
 Name = tuple[str, ...]
 
 
-def find_giveaways(texts: Sequence[str], targets: Sequence[Any], rules: TextRules) -> list[str]:
+class _Giveaway(NamedTuple):
+    finding: str
+    wording: str
+
+    def told(self, quotes: bool) -> str:
+        return f"{self.finding} (“{self.wording}”)" if quotes else self.finding
+
+
+def find_giveaways(
+    texts: Sequence[str], targets: Sequence[Any], rules: TextRules, *, quotes: bool = True
+) -> list[str]:
     """A warning if the texts give their targets away, and otherwise none.
 
     `targets` has a number, a label or a list of labels for each text; pass labelled rows only.
+    Without `quotes`, the warning doesn't show the wording.
     """
     rows = np.random.default_rng(0).permutation(len(texts))[:_SAMPLE_TEXTS]
     ends = [_ends(texts[row]) for row in rows]
@@ -47,14 +58,15 @@ def find_giveaways(texts: Sequence[str], targets: Sequence[Any], rules: TextRule
     names = [_names(targets[row]) for row in rows[: len(ends)]]
     if found := _giveaway(ends, names, rules):
         return [
-            f"The texts seem to give the target away: {found}. The scores and topics may show "
-            "that and little else. If new texts won't have it, take it out and fit again."
+            f"The texts seem to give the target away: {found.told(quotes)}. The scores and "
+            "topics may show that and little else. If new texts won't have it, take it out and "
+            "fit again."
         ]
     whole = replace(rules, boilerplate=None)
     if rules.boilerplate and rules.boilerplate.hashes and (found := _giveaway(ends, names, whole)):
         return [
-            f"The texts' boilerplate gives the target away: {found}. It was set aside, so the "
-            "model doesn't read it."
+            f"The texts' boilerplate gives the target away: {found.told(quotes)}. It was set "
+            "aside, so the model doesn't read it."
         ]
     return []
 
@@ -76,12 +88,14 @@ def _tokens(text: str) -> Name:
     return tuple(_DIGITS.get(token, token.removesuffix(".0")) for token in _TOKEN.findall(text))
 
 
-def _giveaway(texts: list[str], names: list[frozenset[Name]], rules: TextRules) -> str:
+def _giveaway(texts: list[str], names: list[frozenset[Name]], rules: TextRules) -> _Giveaway | None:
     cleaned, stop_words = list(map(rules.clean, texts)), default_stop_words(rules.tokenizer)
     return _wording(cleaned, names, stop_words) or _term(texts, names, rules)
 
 
-def _wording(texts: list[str], names: list[frozenset[Name]], stop_words: set[str]) -> str:
+def _wording(
+    texts: list[str], names: list[frozenset[Name]], stop_words: set[str]
+) -> _Giveaway | None:
     """The commonest fixed wording that holds the row's own target, such as "… stars"."""
     by_first_token = defaultdict(list)
     for name in sorted(frozenset().union(*names)):
@@ -103,11 +117,9 @@ def _wording(texts: list[str], names: list[frozenset[Name]], stop_words: set[str
             and (is_number or not _is_ordinary(wording, stop_words))
         ):
             example = " ".join(" ".join(name) if t == _SLOT else t for t in wording).strip()
-            return (
-                f"{n_right / len(texts):.0%} of them state their own, in wording such as "
-                f"“{example}”"
-            )
-    return ""
+            share = n_right / len(texts)
+            return _Giveaway(f"{share:.0%} of them state their own, in a fixed wording", example)
+    return None
 
 
 def _is_ordinary(wording: Name, stop_words: set[str]) -> bool:
@@ -131,14 +143,14 @@ def _wordings(tokens: Name, by_first_token: dict[str, list[Name]]) -> Iterator[t
                     yield (_SLOT, after[0].removesuffix("s")), name
 
 
-def _term(texts: list[str], names: list[frozenset[Name]], rules: TextRules) -> str:
+def _term(texts: list[str], names: list[frozenset[Name]], rules: TextRules) -> _Giveaway | None:
     """A word or pair that the texts of one class have, and no others."""
     sizes = Counter(name for own in names for name in own)
     classes = sorted(
         n for n, size in sizes.items() if _FEWEST_TEXTS <= size <= len(texts) - _FEWEST_TEXTS
     )
     if not classes:
-        return ""
+        return None
     ngrams = count_ngrams(texts, rules)
     tfidf = Tfidf.fit(ngrams)
     has_term = (tfidf.transform(ngrams) > 0).astype(np.float32)
@@ -151,10 +163,10 @@ def _term(texts: list[str], names: list[frozenset[Name]], rules: TextRules) -> s
     if not len(found) or (
         shares.max() < _LARGE_CLASS and in_class[found].any(axis=0).mean() < _MOST_ROWS
     ):
-        return ""
+        return None
     largest = found[shares.argmax()]
     holders = [texts[row] for row in np.flatnonzero(in_class[largest])[:_FEWEST_TEXTS]]
     terms = tfidf.terms(holders, rules)
     term = max((terms[column] for column in columns[found == largest]), key=len)
     label = " ".join(classes[largest])
-    return f"“{term}” is in nearly every text of “{label}”, and in hardly any other"
+    return _Giveaway(f"nearly every text of “{label}”, and hardly any other, holds one term", term)

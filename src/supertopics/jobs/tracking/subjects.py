@@ -26,6 +26,9 @@ class NewSubjects:
 
     records: list[dict[str, Any]]
     cautions: list[str]
+    found: Sequence[Subject] = ()
+    # The texts that were searched, one of each cluster of copies, to which `found` refers.
+    rows: Array | None = None
 
 
 def new_subjects(model: TextModel, texts: Sequence[str], *, quotes: bool) -> NewSubjects:
@@ -47,7 +50,7 @@ def new_subjects(model: TextModel, texts: Sequence[str], *, quotes: bool) -> New
         return NewSubjects([], [])
     subjects = find_subjects(distinct, wave, rises, rules)
     records = [_record(subject, n_copies, quotes) for subject in subjects]
-    return NewSubjects(records, [*_caution(subjects), *cautions])
+    return NewSubjects(records, [*_caution(subjects), *cautions], subjects, originals)
 
 
 def _record(subject: Subject, n_copies: Array, quotes: bool) -> dict[str, Any]:

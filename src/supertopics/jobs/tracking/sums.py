@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+from scipy import sparse
 
 from supertopics.core.arrays import Array
 from supertopics.core.corpus import Corpus
@@ -33,12 +34,13 @@ class WaveSums:
     mentions : (groups,) how many texts mention each of `groups`
     predicted, actual : (outputs,) sums over the texts, and over the labelled ones
     totals : to set beside the model's own wave; None if it kept none
-    texts, tested : samples of the texts, and of the labelled rows as `Tested`
+    texts, tested : samples of the texts with their mentions, and of the labelled rows as `Tested`
     """
 
     def __init__(self, model: TextModel) -> None:
-        self._model, self._record = model, model.record()
-        self.labels, self.groups = output_labels(model.estimator), model.themes().groups()
+        self._record = model.record()
+        self.labels = output_labels(model.estimator)
+        self.groups = self._record.wave.groups if self._record.wave else model.themes().groups()
         self.n_rows = self.n_texts = self.n_labelled = self.n_odd = 0
         self.mentions = np.zeros(len(self.groups))
         self.predicted: Array | None = None
@@ -54,18 +56,29 @@ class WaveSums:
             return
         rows, said = batch.take(batch.has_text), said.take(batch.has_text)
         self.n_labelled += int(rows.labelled.sum())
-        self.texts.add([object_array(rows.texts)], np.array([len(text) for text in rows.texts]))
         copies = find_copies(rows.texts).clusters
         units = distinct_texts(replace(rows, copies=copies)).codes + self.n_texts
         self._add_mentions(rows, said, units)
         self._add_predictions(rows, said, units)
         self.n_texts += len(rows)
-        if self._record.novelty is not None and said.strangeness is not None:
-            self.n_odd += int(is_odd(self._record.novelty.rank(said.strangeness)).sum())
+        if said.strangeness is not None:
+            self._add_odd(said.strangeness)
+
+    def _add_odd(self, strangeness: Array) -> None:
+        novelty, reference = self._record.novelty, self._record.reference
+        if novelty is not None:
+            odd = is_odd(novelty.rank(strangeness))
+            # Novelty is calibrated inside the training rows; the held-out ones are a check on it.
+            if reference is not None and reference.odd_from is not None:
+                odd &= strangeness > reference.odd_from
+            self.n_odd += int(odd.sum())
 
     def _add_mentions(self, rows: Corpus, said: Predictions, units: Array) -> None:
         mentions = ScoredCorpus(rows, Split(rows.has_text, ~rows.has_text), said).mentions
-        self.mentions += np.asarray(merge_topics(self.groups, mentions).sum(axis=0)).ravel()
+        by_group = sparse.csr_matrix(merge_topics(self.groups, mentions)).toarray() > 0
+        self.mentions += by_group.sum(axis=0)
+        sizes = np.array([len(text) for text in rows.texts])
+        self.texts.add([object_array(rows.texts), by_group], sizes)
         if (wave := self._record.wave) is not None:
             outcomes = None if rows.target is None else outcomes_for(rows.target, wave.labels)
             totals = wave.count(mentions, outcomes, units)
