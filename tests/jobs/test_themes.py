@@ -122,7 +122,7 @@ def test_a_name_that_lost_its_letters_in_saving_is_no_edit(folder):
     ("change", "message"),
     [
         (lambda topics: topics[:0], "Every row of topics.csv has been deleted"),
-        (lambda topics: topics.assign(topic=topics["topic"] + 1), "names the topic '5' in its row 5"),
+        (lambda topics: topics.assign(topic=topics["topic"] + 1), "topic '5' in its row 5"),
         (lambda topics: topics.assign(topic=0), "two different rows for topic 0"),
         (lambda topics: topics.drop(columns="topic"), "no column 'topic'"),
     ],

@@ -14,6 +14,7 @@ import supertopics as st
 from supertopics.core import progress
 from supertopics.core.errors import InputError, TrainingError
 from supertopics.jobs.remote import texts
+from supertopics.jobs.second_fit import SecondFit
 from supertopics.models.gibbs import shards
 from supertopics.models.running import cluster
 from tests.jobs.remote.folders import WORDS, analyze, make_table, write_folder
@@ -41,6 +42,9 @@ def test_a_rerun_fits_only_shards_that_are_missing_or_changed(
     client, folder, tmp_path, monkeypatch
 ):
     options = {"scheduler": client, "checkpoint_dir": tmp_path / "kept", "vocabulary": list(WORDS)}
+
+    # Without folds of its own, the model would be fitted again for novelty, on other shards.
+    monkeypatch.setattr(SecondFit, "novelty", lambda self: None)
 
     def interrupt_once_a_shard_is_kept(steps):
         if any((tmp_path / "kept").glob("*.npz")):
