@@ -12,6 +12,7 @@ from sklearn.base import RegressorMixin
 from sklearn.metrics import r2_score
 from sklearn.utils.validation import column_or_1d
 
+from supertopics.core import progress
 from supertopics.core.arrays import Array, Counts
 from supertopics.core.errors import InputError, warn
 from supertopics.core.predictions import Predictions
@@ -30,6 +31,7 @@ from supertopics.models.gibbs.response import Correction, NumberResponse, Respon
 from supertopics.models.gibbs.shards import shard_jobs
 from supertopics.models.gibbs.validation import Sample, cross_validate
 from supertopics.models.gibbs.weighing import weigh_members
+from supertopics.models.mentions import TopicLifts
 from supertopics.models.running.cluster import open_executor
 from supertopics.models.running.executor import Executor, one_blas_thread
 from supertopics.models.running.remote_counts import RemoteCounts
@@ -37,7 +39,7 @@ from supertopics.models.words.base import WordTopicModel
 from supertopics.models.words.classifier import WordClassifier
 from supertopics.models.words.families import find_families
 from supertopics.models.words.out_of_fold import OutOfFold
-from supertopics.models.words.strangeness import misfit_if_unseen
+from supertopics.models.words.strangeness import validation_strangeness
 
 
 class _SLDA(WordTopicModel):
@@ -145,7 +147,14 @@ class _SLDA(WordTopicModel):
         with one_blas_thread():
             self.validation_stability_ = self._ensemble.stability(self.exclusivity)
         if unseen.folds:
-            self.validation_strangeness_ = misfit_if_unseen(*self._training, unseen) - sureness
+            self.validation_strangeness_ = validation_strangeness(
+                *self._training, unseen, sureness, self._word_fits
+            )
+
+    def _word_fits(self, counts: Counts) -> Counts:
+        with progress.reporting_to(None):
+            shares = self._infer(counts.sorted_indices()).shares
+        return TopicLifts(self.topic_word_).word_fits(counts, shares)
 
     def _adopt(self, ensemble: Ensemble, settings: dict[str, Any]) -> None:
         self._ensemble, self._settings = ensemble, settings

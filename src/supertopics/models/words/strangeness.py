@@ -1,8 +1,10 @@
 """How unlike the training texts a text's words are."""
 
+from collections.abc import Callable
+
 import numpy as np
 
-from supertopics.core.arrays import Array, in_memory
+from supertopics.core.arrays import Array, Counts, in_memory
 from supertopics.core.corpus import Corpus
 from supertopics.models.words.out_of_fold import OutOfFold
 from supertopics.models.words.passages import CountedPassages
@@ -23,8 +25,18 @@ def misfit(fit: Array, n_known: Array, n_unknown: Array | int) -> Array:
     return np.asarray((_UNKNOWN_COST * n_unknown - fit) / (n_known + n_unknown + _PRIOR_WORDS))
 
 
-def misfit_if_unseen(corpus: Corpus, vectorizer: Vectorizer, unseen: OutOfFold) -> Array:
-    """The validation rows' misfit, as if the vocabulary had not been chosen from them either."""
+def validation_strangeness(
+    corpus: Corpus,
+    vectorizer: Vectorizer,
+    unseen: OutOfFold,
+    sureness: Array | float,
+    final_fits: Callable[[Counts], Counts],
+) -> Array:
+    """That of the validation rows, in rising order, as if the vocabulary had not seen them either.
+
+    The folds' models may by chance fit better than the final one, whose `final_fits` are as
+    `unseen.word_fits`. New texts are no less strange to it than its own, so those are a floor.
+    """
     rows, order = np.unique(unseen.rows, return_inverse=True)
     sample = corpus.take(rows)
     counts, unknown = in_memory(sample.counts)[order], np.zeros(len(order))
@@ -36,4 +48,9 @@ def misfit_if_unseen(corpus: Corpus, vectorizer: Vectorizer, unseen: OutOfFold) 
             n_texts = in_memory(corpus.counts).getnnz(axis=0)
             # In a tiny vocabulary even the rarest word may be far above the threshold.
             stays = (n_texts > min(n_texts.min(), _MOST_MARGINAL_TEXTS)).astype(float)
-    return misfit(unseen.word_fits @ stays, counts @ stays, unknown + counts @ (1 - stays))
+    n_known, n_unknown = counts @ stays, unknown + counts @ (1 - stays)
+    by_model = [
+        np.sort(misfit(fits @ stays, n_known, n_unknown) - sureness)
+        for fits in (unseen.word_fits, final_fits(counts.astype(np.float64)))
+    ]
+    return np.asarray(np.max(by_model, axis=0))
