@@ -214,3 +214,11 @@ def test_texts_without_a_known_word_are_counted(run, tmp_path):
     fit = run("fit", tmp_path / "t.csv", *FIT, "--min-df", "2", "--out", tmp_path)
     scored = run("predict", tmp_path, tmp_path / "t.csv", "--out", tmp_path / "p.csv")
     assert all("3 of 120 texts have no known word" in each.err for each in (fit, scored))
+
+
+def test_passages_are_listed_and_texts_without_any_are_counted(run, data, tmp_path):
+    run("fit", data, *FIT, "--out", tmp_path / "out")
+    (tmp_path / "new.csv").write_text("id,text\n1,Invoice and refund. Parcel delayed.\n2,\n3,???\n")
+    listed = run("predict", tmp_path / "out", tmp_path / "new.csv", "--passages", "--out", "-")
+    texts = [line.split(",")[3] for line in listed.out.splitlines()[1:]]
+    assert texts == ["Invoice and refund.", "Parcel delayed."] and "2 of 3 texts" in listed.err

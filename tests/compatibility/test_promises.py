@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import supertopics as st
-from supertopics.jobs.saved_run import redraw_report
+from supertopics.jobs.saved_run import apply_edits
 from tests.compatibility import freeze
 
 
@@ -21,7 +21,8 @@ def test_a_saved_model_predicts_what_it_did(name):
 
 def test_a_saved_folder_is_drawn_again(tmp_path):
     folder = shutil.copytree(freeze.FOLDER, tmp_path / "folder")
-    page = redraw_report(folder).read_text(encoding="utf-8")
+    apply_edits(folder)
+    page = (folder / "report.html").read_text(encoding="utf-8")
     assert all(name in page for name in pd.read_csv(folder / "topics.csv")["name"])
 
 

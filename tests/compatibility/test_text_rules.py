@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import supertopics as st
-from supertopics.jobs.saved_run import redraw_report
+from supertopics.jobs.saved_run import apply_edits
 from tests.compatibility import text_rules
 
 pytestmark = pytest.mark.filterwarnings(
@@ -58,7 +58,8 @@ def test_a_folder_is_drawn_again_and_its_model_keeps_its_rules(release, tmp_path
     topics = pd.read_csv(folder / "topics.csv")
     topics.loc[0, "name"] = "Crème 面条 खाना"
     topics.to_csv(folder / "topics.csv", index=False)
-    page = redraw_report(folder).read_text(encoding="utf-8")
+    apply_edits(folder)
+    page = (folder / "report.html").read_text(encoding="utf-8")
     assert all(name in page for name in topics["name"])
     assert st.load(folder).topic_names == topics["name"].tolist()
     assert_answers(st.load(folder), expected_of(release, "number.zip"))

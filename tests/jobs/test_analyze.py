@@ -7,7 +7,7 @@ from sklearn import config_context
 from sklearn.metrics import f1_score, r2_score
 
 import supertopics as st
-from supertopics.jobs.saved_run import redraw_report
+from supertopics.jobs.saved_run import apply_edits
 from supertopics.models.neural import pytorch
 from tests.planted import THEMES, planted_counts, tagged_tickets, tickets
 
@@ -215,7 +215,8 @@ def test_saving_keeps_the_input_and_edited_names(tmp_path):
     result.model.topic_names[1] = "Mine"
     result.save(tmp_path)
     pd.read_csv(tmp_path / "topics.csv").drop(2).to_csv(tmp_path / "topics.csv", index=False)
-    assert "Mine" in redraw_report(tmp_path).read_text(encoding="utf-8")
+    apply_edits(tmp_path)
+    assert "Mine" in (tmp_path / "report.html").read_text(encoding="utf-8")
     assert st.load(tmp_path).topic_names[1] == "Mine"
     edited = b"topic,name\n0,Edited by me\n"
     (tmp_path / "topics.csv").write_bytes(edited)

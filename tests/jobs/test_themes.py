@@ -10,7 +10,7 @@ import pytest
 import supertopics as st
 from supertopics.core.options import ReadOptions
 from supertopics.jobs.codebook import read_codebook
-from supertopics.jobs.saved_run import redraw_report
+from supertopics.jobs.saved_run import apply_edits
 from tests.compatibility import freeze
 from tests.planted import tickets
 
@@ -78,7 +78,7 @@ def test_an_edit_in_python_is_undone(result):
 def test_report_gives_the_files_of_with_themes_and_can_be_undone(result, saved, folder, tmp_path):
     wanted = result.with_themes(EDIT).save(tmp_path / "wanted")
     edit_topics(folder, as_edited, sep=";")
-    redraw_report(folder)
+    apply_edits(folder)
     found = contents(folder)
     for name in ("drivers.csv", "gaps.csv", "model.zip", "report.html", "metrics.json"):
         assert found[name] == (wanted / name).read_bytes(), name
@@ -87,15 +87,15 @@ def test_report_gives_the_files_of_with_themes_and_can_be_undone(result, saved, 
     assert documents[0]["id"][0] == "'=00000" and documents[0]["themes"].str.match("'=").any()
 
     shutil.copyfile(saved / "topics.csv", folder / "topics.csv")
-    redraw_report(folder)
+    apply_edits(folder)
     assert contents(folder) == contents(saved)
 
 
 def test_a_row_with_only_its_number_brings_a_topic_back(saved, folder):
     edit_topics(folder, lambda topics: topics.drop(3))
-    redraw_report(folder)
+    apply_edits(folder)
     edit_topics(folder, lambda topics: pd.concat([topics, pd.DataFrame({"topic": [3]})]))
-    redraw_report(folder)
+    apply_edits(folder)
     assert (folder / "drivers.csv").read_bytes() == (saved / "drivers.csv").read_bytes()
 
 
@@ -105,16 +105,16 @@ def test_a_row_with_only_its_number_brings_a_topic_back(saved, folder):
 def test_names_are_read_in_the_encoding_that_is_given(folder, encoding, name):
     rename = lambda topics: topics.assign(name=[name, *topics["name"][1:]])  # noqa: E731
     edit_topics(folder, rename, encoding=encoding, errors="replace")
-    redraw_report(folder, ReadOptions(encoding=encoding))
+    apply_edits(folder, ReadOptions(encoding=encoding))
     assert st.load(folder).topic_names[0] == name
     assert pd.read_csv(folder / "effects.csv")["name"][0] == name
 
 
 def test_a_name_that_lost_its_letters_in_saving_is_no_edit(folder):
     edit_topics(folder, lambda topics: topics.assign(name=["等待 time", *topics["name"][1:]]))
-    redraw_report(folder)
+    apply_edits(folder)
     edit_topics(folder, lambda topics: topics, encoding="cp1252", errors="replace")
-    redraw_report(folder)
+    apply_edits(folder)
     assert st.load(folder).topic_names[0] == "等待 time"
 
 
@@ -131,7 +131,7 @@ def test_a_mistake_in_topics_csv_changes_nothing(folder, change, message):
     edit_topics(folder, change)
     before = contents(folder)
     with pytest.raises(st.InputError, match=message):
-        redraw_report(folder)
+        apply_edits(folder)
     assert contents(folder) == before
 
 
@@ -148,14 +148,14 @@ def test_a_reshaped_documents_csv_is_left_alone(folder):
     (folder / "documents.csv").write_text("my;own\n1;2\n")
     edit_topics(folder, as_edited)
     with pytest.warns(st.SupertopicsWarning, match="keeps its earlier themes"):
-        redraw_report(folder)
+        apply_edits(folder)
     assert (folder / "documents.csv").read_text() == "my;own\n1;2\n"
     assert "0|2" in (folder / "drivers.csv").read_text(encoding="utf-8")
 
 
 def test_a_new_fit_keeps_edited_themes_aside(result, folder):
     edit_topics(folder, as_edited)
-    redraw_report(folder)
+    apply_edits(folder)
     edited = (folder / "topics.csv").read_bytes()
     result.save(folder)
     assert (folder / "topics.earlier.csv").read_bytes() == edited
@@ -165,7 +165,7 @@ def test_a_folder_of_format_1_takes_themes_and_says_what_needs_a_new_fit(result,
     folder = shutil.copytree(freeze.FOLDER, tmp_path / "old")
     edit_topics(folder, lambda topics: topics.assign(theme=["Both", "Both", "", "", "", ""]))
     with pytest.warns(st.SupertopicsWarning, match="need a new fit"):
-        redraw_report(folder)
+        apply_edits(folder)
     assert "theme_Both" in st.load(folder).predict_table(["invoice"])
     saved_metrics = json.loads((freeze.FOLDER / "metrics.json").read_text())
     assert json.loads((folder / "metrics.json").read_text()) == saved_metrics
@@ -202,19 +202,19 @@ def test_a_mistake_in_a_codebook_is_named(tmp_path, lines, message):
 
 def test_a_folder_without_its_model_keeps_its_themes(folder):
     edit_topics(folder, as_edited)
-    redraw_report(folder)
+    apply_edits(folder)
     (folder / "model.zip").unlink()
     before = contents(folder)
-    redraw_report(folder)
+    apply_edits(folder)
     assert contents(folder) == before
 
 
 def test_documents_csv_catches_up_once_it_is_put_back(saved, folder):
     (folder / "documents.csv").unlink()
     edit_topics(folder, as_edited)
-    redraw_report(folder)
+    apply_edits(folder)
     shutil.copyfile(saved / "documents.csv", folder / "documents.csv")
-    redraw_report(folder)
+    apply_edits(folder)
     assert "theme_=Wait; now" in pd.read_csv(folder / "documents.csv")
 
 

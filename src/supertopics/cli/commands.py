@@ -44,7 +44,7 @@ def fit(data: o.Data, out: o.OutFolder, **options: Any) -> None:
             data, checkpoint_dir=checkpoint_dir, cache_dir=folder / EMBEDDINGS, **options
         )
         analysis.save(folder)
-    results.show_analysis(analysis, folder)
+    results.show_outputs(analysis.outputs(), folder)
 
 
 @app.command()
@@ -92,11 +92,11 @@ def explain(
 @o.with_flags
 def report(folder: o.FitFolder, **options: Any) -> None:
     """Apply the names, themes and deleted rows of topics.csv to the report, tables and model."""
-    from supertopics.jobs.saved_run import redraw_report
+    from supertopics.jobs.saved_run import apply_edits
 
     with console.reporting():
-        page = redraw_report(folder, Settings.of(**options).reading)
-    console.show(f"Report: {page}")
+        outputs = apply_edits(folder, Settings.of(**options).reading)
+    results.show_outputs(outputs, folder)
 
 
 @app.command()
@@ -173,5 +173,5 @@ def demo(
         for target, analysis in analyses(paragraphs()):
             analysis.save(folders[target])
             console.show(f"What tells the {target} of a State of the Union paragraph?")
-            results.show_analysis(analysis, folders[target])
+            results.show_outputs(analysis.outputs(), folders[target])
             console.show()

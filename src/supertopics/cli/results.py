@@ -9,14 +9,14 @@ from supertopics.core.printing import figure
 if TYPE_CHECKING:
     from supertopics.core.themes import Themes
     from supertopics.jobs.compare import Comparison
-    from supertopics.jobs.results import Analysis
+    from supertopics.jobs.outputs import ThemedOutputs
 
 
-def show_analysis(analysis: "Analysis", folder: Path) -> None:
+def show_outputs(outputs: "ThemedOutputs", folder: Path) -> None:
     """The report's own ranking, scores and opening, with the answer last, where the eye lands."""
     from supertopics.report import finding, ranking_table, score_table
 
-    data = analysis.outputs().report_data
+    data = outputs.report_data
     for table in (ranking_table(data), score_table(data)):
         if table.rows:
             show_table(table.header, table.rows, right=table.numeric)

@@ -42,17 +42,25 @@ def predict_file(
     paths = [Path(name).expanduser() for name in (data, out) if name != "-"]
     if len(paths) == 2 and all(path.exists() for path in paths) and paths[0].samefile(paths[1]):
         raise InputError(f"--out {out} is the input, which would be lost. Choose another file.")
-    coverage, n_rows, notes = Coverage(), 0, list[str]()
+    coverage, n_rows, n_listed, notes = Coverage(), 0, 0, list[str]()
 
     def tables(advance: progress.Advance) -> Iterator[pd.DataFrame]:
-        nonlocal n_rows, notes
+        nonlocal n_rows, n_listed, notes
         for rows in read_new_rows(model, data, settings, coverage):
             n_rows, notes = n_rows + len(rows), rows.notes
-            yield model.passages_of(rows) if passages else model.table_of(rows, model.infer(rows))
+            table = model.passages_of(rows) if passages else model.table_of(rows, model.infer(rows))
+            n_listed += table["row"].nunique()
+            yield table
             advance(len(rows))
 
     with progress.task("Scoring rows") as advance, progress.reporting_to(None):
         write_table_batches(tables(advance), out)
+    if n_listed < n_rows:
+        unlisted = f"{n_rows - n_listed:,} of {n_rows:,} texts"
+        notes = [
+            *notes,
+            f"No row for {unlisted}, which are blank or hold no words of the writer's.",
+        ]
     if notes := notes + coverage.notes():
         progress.say("\n".join(notes))
     coverage.warn_if_poor()

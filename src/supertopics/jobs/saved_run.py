@@ -119,16 +119,15 @@ class SavedRun:
             )
 
 
-def redraw_report(path: str | os.PathLike[str], options: ReadOptions | None = None) -> Path:
-    """Apply the edits in a folder's topics.csv to its other files. Returns the page's path."""
+def apply_edits(path: str | os.PathLike[str], options: ReadOptions | None = None) -> ThemedOutputs:
+    """Apply the edits in a folder's topics.csv to its other files."""
     run = SavedRun.open(path, options)
     themes = run.themes
     if run.table is not None and (edits := describe_edits(run.drawn, themes)):
         progress.say("\n".join([f"Read {files.TOPICS} ({run.table.description}).", *edits]))
         if not all((topic.name + topic.theme).isascii() for topic in themes):
             progress.say(f"If a name looks wrong, run this again with {spell('encoding')}.")
-    run.write(themes)
-    return run.folder / files.REPORT
+    return run.write(themes)
 
 
 def keep_edited_topics(folder: Path, staging: Path, themes: Themes, table: pd.DataFrame) -> None:

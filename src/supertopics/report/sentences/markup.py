@@ -50,10 +50,12 @@ def link(anchor: str | None, text: object) -> Markup:
 def theme(row: Data) -> Markup:
     """The theme, and the side, of a row of drivers or gaps."""
     name = Markup("<bdi>{}</bdi>").format(shorten(row["theme"], _NAME_LENGTH))
-    side = Markup(" ({} side)").format(row["side"]) if row["side"] else ""
+    named = Markup("“{}”").format(link(row["anchor"], name))
     if own := row.get("side_name"):
-        side = Markup(" ({} side: <bdi>{}</bdi>)").format(row["side"], shorten(own, _NAME_LENGTH))
-    return Markup("“{}”{}").format(link(row["anchor"], name), side)
+        # The figures that follow are the side's, so it is the subject of the sentence.
+        side = Markup("“<bdi>{}</bdi>” (the {} side of {})")
+        return side.format(shorten(own, _NAME_LENGTH), row["side"], named)
+    return named + (Markup(" ({} side)").format(row["side"]) if row["side"] else "")
 
 
 def listed(items: Iterable[Markup], most: int = 4) -> Markup:

@@ -20,6 +20,9 @@ _EVENNESS_POWER = 0.15
 _LONE_WORD_RATE = 0.3
 # A theme's name has two words only if they are a set phrase, as "noise level" is.
 _SET_PHRASE_SHARE = 0.25
+# A word this much rarer than its partner narrows the subject to a corner: "restaurant week".
+# Praise and blame have many synonyms, so each of those may be rare.
+_CORNER_SHARE = 0.17
 # For a phrase with none of the topic's leading words, which is likely to be one story's.
 _NARROW_FACTOR = 0.5
 # For a side's phrase with no word that it uses `_ONE_SIDED` times as often as the other side.
@@ -40,6 +43,7 @@ class Scales:
         self._one_sided = self._rates > _ONE_SIDED * salience.rates[opposed].max(0, initial=0)
         self._least = 0 if self._is_theme else _LEAST_WEIGHT * self._scores.max(initial=0)
         self._negations = salience.terms(salience.negations)
+        self._judgements = salience.terms(salience.judgements)
         self._listed = salience.terms(" ".join(listed).split())
 
     def __call__(self, terms: frozenset[int], support: float) -> float:
@@ -51,6 +55,8 @@ class Scales:
             too_rare = support < _SET_PHRASE_SHARE * rates.max()
         else:
             too_rare = len(terms) == 1 and rates[0] < _LONE_WORD_RATE
+            plain = self._rates[sorted(terms - self._judgements)]
+            too_rare |= plain.min(initial=1) < _CORNER_SHARE * rates.max()
         if too_rare or scores.sum() <= self._least:
             return 0
         return float(
