@@ -40,8 +40,9 @@ CODEBOOK = {
     "noise": "how loud it is",
 }
 SIDES = {"Positive": "higher", "Negative": "lower"}
-# Two seeds' themes are the same if their sets of test passages have this cosine.
-SAME_THEME = 0.7
+# Two seeds' themes are the same if their sets of test passages have this cosine. The first is
+# what the report asks of a headline, and the second is stricter.
+SAME_THEME = (0.6, 0.7)
 
 
 class Bench:
@@ -74,11 +75,9 @@ class Bench:
             themes.append(normalize(np.equal.outer(np.unique(estimator.topic_subjects_), theme)))
         yield from spread(["R²", "R² from the topics alone", "side AUC"], scores)
         overlaps = [ours @ theirs.T for ours, theirs in combinations(themes, 2)]
-        found = [
-            [(o[linear_sum_assignment(o, maximize=True)] >= SAME_THEME).sum() / max(o.shape)]
-            for o in overlaps
-        ]
-        yield from spread(["share of themes found again by another seed"], found)
+        matched = [(o[linear_sum_assignment(o, maximize=True)], max(o.shape)) for o in overlaps]
+        found = [[(cosines >= cut).sum() / n for cut in SAME_THEME] for cosines, n in matched]
+        yield from spread([f"themes found again, at cosine {cut}" for cut in SAME_THEME], found)
         tfidf = make_pipeline(words_and_pairs(), RidgeCV([0.3, 1, 3])).fit(
             train.review, train.stars
         )

@@ -38,7 +38,6 @@ terms = feature_extraction.text.TfidfVectorizer(ngram_range=(1, 2)).fit_transfor
 model = linear_model.Ridge() if table[target].dtype.kind in "if" else svm.LinearSVC()
 model.fit(terms, table[target])
 """
-LABEL_ROWS = 20_000
 
 
 def measure(command: list[Any]) -> tuple[float, float]:
@@ -101,12 +100,12 @@ def labels(given: Namespace) -> Iterator[list[Any]]:
     by_intent = pd.read_csv(given.data / "requests_train.csv.gz").groupby("intent")["text"]
     requests = np.array([group.to_numpy(object) for _, group in by_intent])
     for n_labels in given.labels:
-        rng, label = np.random.default_rng(0), np.arange(LABEL_ROWS) % n_labels
+        rng, label = np.random.default_rng(0), np.arange(given.rows) % n_labels
         intents = np.divmod(rng.permutation(len(requests) ** 2)[label], len(requests))
         first, second = (requests[i, rng.integers(requests.shape[1], size=len(i))] for i in intents)
         table = pd.DataFrame({"text": first + "\n\n" + second, "label": [f"L{n}" for n in label]})
         seconds, memory = fit(table, "text", "label", given.cache)
-        yield [n_labels, LABEL_ROWS, round(seconds), f"{memory:.2f}"]
+        yield [n_labels, given.rows, round(seconds), f"{memory:.2f}"]
 
 
 def main() -> None:
@@ -118,6 +117,7 @@ def main() -> None:
     options.add_argument("--sizes", nargs="+", type=int, default=[50_000, 200_000])
     options.add_argument("--distinct", action="store_true")
     options.add_argument("--labels", nargs="+", type=int, default=[150, 2000])
+    options.add_argument("--rows", type=int, default=20_000, help="under those labels")
     options.add_argument("--cache", type=Path, help="a folder of embeddings, for texts and labels")
     given = options.parse_args()
     for part in given.parts:
