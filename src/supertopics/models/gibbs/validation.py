@@ -34,8 +34,6 @@ _MOST_SWEEPS = 20
 _TRIAL_MEMBERS, _CALIBRATION_MEMBERS = 2, 4
 # The planned noise variance comes first: it is kept unless another is clearly better.
 _NOISE_FACTORS = (1, 5, 1 / 5)
-# With more labels, Eq. 2 makes every sweep so dear that the trials would be most of the fit.
-_MOST_LABELS_TRIED = 500
 
 
 @dataclass(frozen=True)
@@ -113,8 +111,7 @@ def _candidates(
     parameters: Mapping[str, Any], size: CorpusSize, response: Response, seed: int
 ) -> list[Plan]:
     """Each strength of supervision, and the fit that drops any unlabelled rows."""
-    chooses = parameters["noise_variance"] is None and response.n_labels <= _MOST_LABELS_TRIED
-    factors = _NOISE_FACTORS if chooses else (1,)
+    factors = _NOISE_FACTORS if parameters["noise_variance"] is None else (1,)
 
     def strengths(plan: Plan) -> list[Plan]:
         return [replace(plan, noise_variance=plan.noise_variance * factor) for factor in factors]
