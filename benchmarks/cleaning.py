@@ -5,8 +5,6 @@ is N of `benchmarks.scale`'s documents, a third with a publisher's line and a te
 Unix only.
 """
 
-import resource
-import subprocess
 import sys
 import tempfile
 import time
@@ -15,7 +13,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from benchmarks.common import load_paper_corpus, parser, print_table
+from benchmarks.common import command, load_paper_corpus, parser, print_table
 from benchmarks.scale import write_corpus
 from supertopics.text import find_copies, find_giveaways, placeholder_rows, text_fingerprints
 from supertopics.text.cleaning import clean
@@ -60,13 +58,8 @@ def added_seconds(texts: list[str], targets: list[object]) -> tuple[float, float
 
 
 def fit_seconds(file: Path, model: str) -> float:
-    def used() -> float:
-        return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-
-    before, columns = used(), ["--text", "text", "--target", "label", "--model", model]
-    command = ["-m", "supertopics", "fit", file, *columns, "--out", file.with_suffix("")]
-    subprocess.run([sys.executable, *command], check=True, capture_output=True)
-    return used() - before
+    columns = ["--text", "text", "--target", "label", "--model", model]
+    return command("fit", file, *columns, "--out", file.with_suffix("")).cpu_seconds
 
 
 def main() -> None:

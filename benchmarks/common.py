@@ -1,16 +1,23 @@
-"""Corpora, options and resumable results that the benchmarks share."""
+"""Corpora, options, clocks and resumable results that the benchmarks share."""
 
 import argparse
 import json
+import os
+import subprocess
+import sys
+import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from supertopics.core.arrays import Array, Counts
+
+# Rivals take turns this many times, so that a machine whose speed drifts slows both alike.
+ROUNDS = 3
 
 
 @dataclass(frozen=True)
@@ -42,6 +49,35 @@ def parser(description: str | None, *, needs_data: bool = True) -> argparse.Argu
         options.add_argument("--data", type=Path, required=True, help="the folder of corpora")
     options.add_argument("--out", type=Path, default=Path("benchmarks/results"))
     return options
+
+
+def timed(work: Callable[[], Any]) -> tuple[float, Any]:
+    start = time.perf_counter()
+    result = work()
+    return time.perf_counter() - start, result
+
+
+class Cost(NamedTuple):
+    seconds: float
+    cpu_seconds: float
+    gigabytes: float
+
+
+def cost_of(*program: object, checkout: Path | None = None) -> Cost:
+    """Run a program, which imports this supertopics or a `checkout`'s. Unix only."""
+    line = list(map(str, program))
+    source = {} if checkout is None else {"PYTHONPATH": str(checkout / "src")}
+    start = time.perf_counter()
+    process = subprocess.Popen(line, stdout=sys.stderr, env=os.environ | source)
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise SystemExit(f"{' '.join(line)} failed.")
+    peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    return Cost(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, peak / 1e9)
+
+
+def command(*arguments: object, checkout: Path | None = None) -> Cost:
+    return cost_of(sys.executable, "-m", "supertopics", *arguments, checkout=checkout)
 
 
 def remembered(path: Path, compute: Callable[[], dict[str, Any]]) -> dict[str, Any]:

@@ -1,13 +1,11 @@
 """What `report` costs after an edit of topics.csv, beside the `fit` that wrote the folder."""
 
 import shutil
-import time
 from pathlib import Path
 
 import pandas as pd
 
-from benchmarks.common import parser, print_table
-from benchmarks.raw_texts import command
+from benchmarks.common import command, parser, print_table
 
 REVIEWS = ["--text", "review", "--target", "stars", "--group", "original"]
 RUNS = {
@@ -17,19 +15,13 @@ RUNS = {
 }
 
 
-def seconds(*arguments: object) -> float:
-    started = time.perf_counter()
-    command(*arguments)
-    return time.perf_counter() - started
-
-
 def fit_and_edit(file: Path, options: list[str], out: Path) -> tuple[float, float]:
     shutil.rmtree(out, ignore_errors=True)  # So that no embedding is cached.
-    fit = seconds("fit", file, *options, "--out", out)
+    fit = command("fit", file, *options, "--out", out).seconds
     topics = pd.read_csv(out / "topics.csv", dtype=str)
     topics.loc[:1, "theme"] = "Merged"
     topics[:-1].to_csv(out / "topics.csv", index=False)
-    return fit, seconds("report", out)
+    return fit, command("report", out).seconds
 
 
 def main() -> None:

@@ -6,8 +6,6 @@ Needs the extra `encoders`. Both get the same distinct passages, the same number
 cache, and neither is timed while it loads. The peer runs at the best of several batch sizes.
 """
 
-import time
-from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -15,19 +13,13 @@ import pandas as pd
 import torch
 from sentence_transformers import SentenceTransformer
 
-from benchmarks.common import parser, print_table
+from benchmarks.common import parser, print_table, timed
 from supertopics.text.encoders import embed, open_encoder
 from supertopics.text.passages import split_passages
 
 ORIGINAL = "sentence-transformers/all-MiniLM-L6-v2"
 CORPORA = {"restaurants": "review", "requests": "text"}
 BATCH_SIZES = (32, 128)
-
-
-def seconds(work: Callable[[], object]) -> float:
-    start = time.perf_counter()
-    work()
-    return time.perf_counter() - start
 
 
 def main() -> None:
@@ -47,7 +39,7 @@ def main() -> None:
             partial(peer.encode, batch_size=size) for size in BATCH_SIZES
         ]
         ours, theirs = (way(passages[:256]) for way in ways[:2])  # This warms both up, too.
-        times = [[seconds(partial(way, passages)) for way in ways] for _ in range(given.turns)]
+        times = [[timed(partial(way, passages))[0] for way in ways] for _ in range(given.turns)]
         rate, *peer_rates = len(passages) / np.median(times, axis=0)
         best = max(peer_rates)
         cosine = float((ours * theirs).sum(axis=1).mean())

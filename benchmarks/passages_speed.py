@@ -10,11 +10,8 @@ texts   ever more made-up texts, each two passages of real reviews. Passages rec
 labels  the same number of rows, each two real requests, under ever more labels
 """
 
-import os
-import subprocess
 import sys
 import tempfile
-import time
 from argparse import Namespace
 from collections.abc import Iterator
 from pathlib import Path
@@ -23,7 +20,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from benchmarks.common import parser, print_table
+from benchmarks.common import Cost, command, cost_of, parser, print_table
 from supertopics.text.passages import split_passages
 
 CORPORA = {"restaurants": ("review", "stars"), "requests": ("text", "intent")}
@@ -40,21 +37,7 @@ model.fit(terms, table[target])
 """
 
 
-def measure(command: list[Any]) -> tuple[float, float]:
-    """Seconds, and the peak of resident memory in GB."""
-    with tempfile.TemporaryFile() as log:
-        started = time.perf_counter()
-        process = subprocess.Popen(list(map(str, command)), stdout=log, stderr=log)
-        _, status, usage = os.wait4(process.pid, 0)
-        if status:
-            log.seek(0)
-            sys.exit(log.read().decode(errors="replace"))
-        return time.perf_counter() - started, usage.ru_maxrss * 1024 / 1e9
-
-
-def fit(
-    data: Path | pd.DataFrame, text: str, target: str, cache: Path | None
-) -> tuple[float, float]:
+def fit(data: Path | pd.DataFrame, text: str, target: str, cache: Path | None) -> Cost:
     with tempfile.TemporaryDirectory() as folder:
         out, path = Path(folder, "out"), data
         if isinstance(data, pd.DataFrame):
@@ -63,16 +46,16 @@ def fit(
             out.mkdir()
             (out / ".supertopics-embeddings").symlink_to(cache.resolve())
         options = ["--text", text, "--target", target, "--model", "passages", "--out", out]
-        return measure([sys.executable, "-m", "supertopics", "fit", path, *options])
+        return command("fit", path, *options)
 
 
 def peers(given: Namespace) -> Iterator[list[Any]]:
     yield ["Corpus", "supertopics, s", "BERTopic, s", "Ratio", "TF-IDF, s"]
     for name in given.corpora:
         arguments = given.data / f"{name}_train.csv.gz", *CORPORA[name]
-        ours = fit(*arguments, None)[0]
-        bertopic = measure([given.peer_python, "-c", READ + BERTOPIC, *arguments])[0]
-        tfidf = measure([sys.executable, "-c", READ + TFIDF, *arguments])[0]
+        ours = fit(*arguments, None).seconds
+        bertopic = cost_of(given.peer_python, "-c", READ + BERTOPIC, *arguments).seconds
+        tfidf = cost_of(sys.executable, "-c", READ + TFIDF, *arguments).seconds
         yield [name, f"{ours:.1f}", f"{bertopic:.1f}", f"{bertopic / ours:.1f}", f"{tfidf:.1f}"]
 
 
@@ -91,7 +74,7 @@ def texts(given: Namespace) -> Iterator[list[Any]]:
             }
         )
         n_passages = len(split_passages(table["review"].tolist()))
-        seconds, memory = fit(table, "review", "stars", None if given.distinct else given.cache)
+        seconds, _, memory = fit(table, "review", "stars", None if given.distinct else given.cache)
         yield [size, n_passages, round(seconds), 1000 * seconds / n_passages, f"{memory:.2f}"]
 
 
@@ -104,7 +87,7 @@ def labels(given: Namespace) -> Iterator[list[Any]]:
         intents = np.divmod(rng.permutation(len(requests) ** 2)[label], len(requests))
         first, second = (requests[i, rng.integers(requests.shape[1], size=len(i))] for i in intents)
         table = pd.DataFrame({"text": first + "\n\n" + second, "label": [f"L{n}" for n in label]})
-        seconds, memory = fit(table, "text", "label", given.cache)
+        seconds, _, memory = fit(table, "text", "label", given.cache)
         yield [n_labels, given.rows, round(seconds), f"{memory:.2f}"]
 
 

@@ -1,15 +1,13 @@
 """Scores from raw text files, through the `fit` and `predict` commands with their defaults."""
 
 import json
-import subprocess
-import sys
 from pathlib import Path
 
 import pandas as pd
 from sklearn.metrics import f1_score, r2_score
 from sklearn.preprocessing import MultiLabelBinarizer
 
-from benchmarks.common import parser, print_table
+from benchmarks.common import command, parser, print_table
 
 REUTERS = ["--text", "title", "--text", "body", "--target", "topics", "--holdout", "0"]
 # Training file, test file and options.
@@ -35,11 +33,6 @@ HELD_OUT = {
          "--control", "past_volatility"],
     ),
 }  # fmt: skip
-
-
-def command(*arguments: object) -> None:
-    line = [sys.executable, "-m", "supertopics", *map(str, arguments)]
-    subprocess.run(line, check=True, stdout=sys.stderr)
 
 
 def test_score(name: str, data: Path, out: Path) -> list[object]:

@@ -3,16 +3,13 @@
 Each document is about 100 words drawn from two 20NG posts of one newsgroup. Unix only.
 """
 
-import os
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 
-from benchmarks.common import PaperCorpus, load_paper_corpus, parser, print_table
+from benchmarks.common import PaperCorpus, command, load_paper_corpus, parser, print_table
 
 RUNS = ["lantm:20000", "lantm:200000", "slda:20000", "slda:200000", "slda:1000000"]
 WORDS_FROM_EACH_POST = 50
@@ -36,17 +33,6 @@ def write_corpus(corpus: PaperCorpus, n_documents: int, path: Path) -> None:
             file.write(f"{corpus.label_names[label]},{' '.join(tokens[places.ravel()])}\n")
 
 
-def seconds_and_gigabytes(*arguments: object) -> tuple[float, float]:
-    command = [sys.executable, "-m", "supertopics", *map(str, arguments)]
-    started = time.perf_counter()
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise SystemExit(f"{' '.join(command)} failed.")
-    unit = 1 if sys.platform == "darwin" else 1024
-    return time.perf_counter() - started, usage.ru_maxrss * unit / 1e9
-
-
 def main() -> None:
     options = parser(__doc__)
     options.add_argument("--runs", nargs="+", default=RUNS, metavar="MODEL:DOCUMENTS")
@@ -60,13 +46,11 @@ def main() -> None:
             if not data.exists():
                 write_corpus(corpus, int(size), data)
             columns = ["--text", "text", "--target", "label", "--model", model]
-            measured = [seconds_and_gigabytes("fit", data, *columns, "--out", out)]
+            measured = [command("fit", data, *columns, "--out", out)]
             if not arguments.no_predict:
-                measured.append(
-                    seconds_and_gigabytes("predict", out, data, "--out", out / "p.parquet")
-                )
+                measured.append(command("predict", out, data, "--out", out / "p.parquet"))
             rows.append(
-                [model, f"{int(size):,}", *(f"{s:.0f} s, {gb:.2f} GB" for s, gb in measured)]
+                [model, f"{int(size):,}", *(f"{s:.0f} s, {gb:.2f} GB" for s, _, gb in measured)]
             )
             print(rows[-1], file=sys.stderr, flush=True)
     print_table(["Model", "Documents", "fit", "predict"][: len(rows[0])], rows)

@@ -13,8 +13,7 @@ import numpy as np
 import pandas as pd
 
 import supertopics as st
-from benchmarks.common import parser, print_table
-from benchmarks.scale import seconds_and_gigabytes
+from benchmarks.common import command, parser, print_table
 
 HELD_BACK = 0.25
 
@@ -49,12 +48,12 @@ def memory(earlier: Path, later: pd.DataFrame, name: str, sizes: list[int]) -> N
     with tempfile.TemporaryDirectory() as scratch:
         model, wave = Path(scratch, "fit"), Path(scratch, "wave.jsonl")
         columns = ["--text", "answer", "--target", "worry", "--model", name]
-        seconds_and_gigabytes("fit", earlier, *columns, "--out", model)
+        command("fit", earlier, *columns, "--out", model)
         for size in sizes:
             write_wave(later, size, wave)
             peaks = [
-                seconds_and_gigabytes(command, model, wave, "--out", Path(scratch, out))[1]
-                for command, out in (("track", "tracked"), ("predict", "predicted.csv"))
+                command(job, model, wave, "--out", Path(scratch, out)).gigabytes
+                for job, out in (("track", "tracked"), ("predict", "predicted.csv"))
             ]
             rows.append([f"{size:,}", *(f"{peak:.2f} GB" for peak in peaks)])
     print_table(["Rows", "track", "predict"], rows)

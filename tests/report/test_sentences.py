@@ -119,14 +119,17 @@ def test_the_answer_and_the_gap_are_the_first_clear_rows_of_their_tables(seed):
     else:
         first = clear.iloc[0]
         contrary = clear["impact"][clear["impact"] * first["impact"] < 0].tolist()[:1]
-        assert re.search("“(.*?)”", answer)[1] == first["theme"]
+        subject = re.search("“(.*?)”(?: .the .*? side of “(.*?)”)?", answer)
+        assert (subject[2] or subject[1]) == first["theme"]
         assert (" higher, " in answer, " adds " in answer) == (first["effect"] > 0,) * 2
         sizes = [100 * first["mention_share"], abs(first["effect"]), abs(first["impact"])]
         assert_quotes(answer, sizes + contrary)
         assert any("has the largest impact, but" in each for each in others) != drivers.clear[0]
     assert starting(others, rf"{clear['theme'].nunique() or 'None'} of 4 themes")
     gap, step = evidence.gaps.comparisons.iloc[0], evidence.gaps.table.iloc[0]
-    assert step["p_adjusted"] < 0.05 and f"“{step['theme']}” ({step['side']} side" in by_region
+    assert (
+        step["p_adjusted"] < 0.05 and f"the {step['side']} side of “{step['theme']}”" in by_region
+    )
     sizes = [100 * step["share"], 100 * step["share_against"]]
     if "does not clearly differ" in by_region:
         assert not gap["p_adjusted"] < 0.05
