@@ -3,6 +3,7 @@
 import os
 import sys
 
+from supertopics.cli.startup import prepare_process
 from supertopics.core.errors import InputError, MissingExtraError, SupertopicsError
 from supertopics.core.options import spelling_flags
 
@@ -11,13 +12,10 @@ _INTERRUPTED = 130
 
 def main() -> None:
     """Exit with 0 on success, 2 for a mistake in the call or the data, and 1 otherwise."""
+    prepare_process()
     from supertopics.cli import console
     from supertopics.cli.commands import app
 
-    # Idle OpenMP threads spin by default. When other programs want the cores too, a neural fit
-    # then takes minutes in place of seconds. PyTorch reads this as it loads.
-    os.environ.setdefault("GOMP_SPINCOUNT", "3000")
-    os.environ.setdefault("KMP_BLOCKTIME", "0")
     console.survive_any_encoding()
     try:
         with spelling_flags():

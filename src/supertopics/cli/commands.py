@@ -8,6 +8,7 @@ from typer import Argument, Option
 
 from supertopics.cli import console, results
 from supertopics.cli import options as o
+from supertopics.cli.startup import import_estimator_bases
 from supertopics.core.version import __version__
 from supertopics.jobs.settings import Settings
 from supertopics.jobs.typed_values import split_commas, topic_count
@@ -62,6 +63,7 @@ def predict(
     **options: Any,
 ) -> None:
     """Score new texts. The text and id columns are those of the fit, unless you name others."""
+    import_estimator_bases()
     from supertopics.jobs.predict import load_text_model, predict_file
 
     with console.reporting():
@@ -81,6 +83,7 @@ def explain(
     ] = None,
 ) -> None:
     """Show the topics and words behind one prediction."""
+    import_estimator_bases()
     from supertopics.jobs.predict import load_text_model
 
     with console.reporting():

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from typing import Any, Self, TypeAlias
 
+import numpy as np
 from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
@@ -44,3 +45,11 @@ class StoredCounts(Stored):
 
 def in_memory(column: Any) -> Any:
     return column.fetch() if isinstance(column, Stored) else column
+
+
+def scale_rows_to_unit(weights: Counts) -> Counts:
+    """In place; a row of zeros stays. Importing scikit-learn's `normalize` outlasts scoring."""
+    rows = np.repeat(np.arange(weights.shape[0]), np.diff(weights.indptr))
+    lengths = np.sqrt(np.bincount(rows, np.square(weights.data, dtype=float), weights.shape[0]))
+    weights.data /= np.where(lengths > 0, lengths, 1)[rows]
+    return weights

@@ -1,7 +1,5 @@
 """Measures and statistics on plain arrays; nothing here knows a particular model."""
 
-from supertopics.evaluation.alignment import entropy, polarity
-from supertopics.evaluation.clustering import cluster_scores
-from supertopics.evaluation.coherence import c_v, npmi, topic_diversity
+import lazy_loader as _lazy_loader
 
-__all__ = ["c_v", "cluster_scores", "entropy", "npmi", "polarity", "topic_diversity"]
+__getattr__, __dir__, __all__ = _lazy_loader.attach_stub(__name__, __file__)

@@ -4,10 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from statsmodels.stats.proportion import proportion_confint
 
 from supertopics.core.arrays import Array
-from supertopics.evaluation.intervals import MIN_ROWS
+from supertopics.evaluation.intervals import MIN_ROWS, wilson_interval
 from supertopics.evaluation.periods import cut_periods
 
 # Enough points to show a trend, and few enough to tell apart on a small chart.
@@ -43,7 +42,7 @@ def calibration_bins(confidence: Array, correct: Array) -> pd.DataFrame:
     bands = np.minimum((confidence * n_bins).astype(int), n_bins - 1)
     rows = pd.DataFrame({"confidence": confidence, "correct": correct.astype(float)})
     bins = rows.groupby(bands).mean().assign(n=rows.groupby(bands).size()).reset_index(drop=True)
-    low, high = proportion_confint(bins["correct"] * bins["n"], bins["n"], method="wilson")
+    low, high = wilson_interval(bins["correct"], bins["n"])
     return bins.assign(low=np.minimum(low, bins["correct"]), high=np.maximum(high, bins["correct"]))
 
 

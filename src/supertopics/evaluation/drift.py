@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
-from scipy.stats import binom
+import scipy
 
 from supertopics.core.arrays import Array
 from supertopics.core.predictions import Predictions
@@ -167,7 +167,7 @@ def is_odd(novelty: Array) -> Array:
 def novelty_caution(n_odd: int, n_texts: int) -> list[str]:
     """If many more texts are unlike the training texts than ordinarily."""
     # The bar itself was set on a sample, so the test allows for twice the nominal share.
-    p_value = binom.sf(n_odd - 1, n_texts, 2 * _ORDINARY_ODD)
+    p_value = scipy.stats.binom.sf(n_odd - 1, n_texts, 2 * _ORDINARY_ODD)
     if not (n_odd >= MUCH_OF_A_WAVE * n_texts and p_value < _LEVEL):
         return []
     return [

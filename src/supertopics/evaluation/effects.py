@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy import linalg
+import scipy
 from scipy.special import stdtr, stdtrit
 
 from supertopics.core.arrays import Array
@@ -99,7 +99,7 @@ def estimate_effects(
 def holm(p_values: Array) -> Array:
     """Holm's step-down adjustment; NaN marks a test that was not made.
 
-    statsmodels' own runs the garbage collector on every call, which takes a tenth of a second.
+    statsmodels' runs the garbage collector on every call, which takes a tenth of a second.
     """
     order = np.argsort(p_values)[: np.count_nonzero(~np.isnan(p_values))]
     adjusted = np.full(len(p_values), np.nan)
@@ -116,7 +116,7 @@ def orthonormal_basis(n_rows: int, controls: Array | None) -> Array:
     """Orthonormal columns that span a constant and the controls, however redundant they are."""
     constant = np.ones((n_rows, 1))
     return np.asarray(
-        linalg.orth(constant if controls is None else np.hstack([constant, controls]))
+        scipy.linalg.orth(constant if controls is None else np.hstack([constant, controls]))
     )
 
 

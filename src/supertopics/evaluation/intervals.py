@@ -5,18 +5,20 @@ The jackknife with Student's t keeps its coverage down to few groups, where a bo
 
 from dataclasses import dataclass
 from functools import cached_property
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse, stats
-from statsmodels.stats.proportion import proportion_confint
+import scipy
+from scipy import sparse
 
 from supertopics.core.arrays import Array, Counts
 from supertopics.core.options import spell
 from supertopics.core.targets.tally import Tally
 
 MIN_ROWS = 20
+_Z = NormalDist().inv_cdf(0.975)
 MIN_GROUPS = 8
 # More units than this are dealt into this many blocks, which bounds the work.
 _MAX_BLOCKS = 1000
@@ -106,9 +108,16 @@ def share_interval(share: float, margin: float, n_rows: float) -> list[float]:
     """
     size = n_rows
     if margin > 0 and 0 < share < 1:
-        size = min(n_rows, share * (1 - share) * (stats.norm.ppf(0.975) / margin) ** 2)
-    low, high = proportion_confint(share * size, size, method="wilson")
+        size = min(n_rows, share * (1 - share) * (_Z / margin) ** 2)
+    low, high = wilson_interval(share, size)
     return [float(np.clip(low, 0, share)), float(np.clip(high, share, 1))]
+
+
+def wilson_interval(share: Any, size: Any) -> tuple[Any, Any]:
+    """At 95%, for an effective size that need not be whole."""
+    pull = _Z**2 / size
+    margin = np.sqrt(pull * share * (1 - share) + pull**2 / 4)
+    return (share + pull / 2 - margin) / (1 + pull), (share + pull / 2 + margin) / (1 + pull)
 
 
 def _leave_one_out(tally: Tally, units: Units) -> dict[str, Array]:
@@ -123,7 +132,7 @@ def _margin(replicates: Array, *, heavy_tails: bool = False) -> float:
         # Satterthwaite: a variance that rests on a few large errors is itself in doubt.
         kurtosis = np.mean(((replicates - replicates.mean()) / np.sqrt(variance)) ** 4)
         freedom = 2 * n / (max(kurtosis - 3, 0) + 2 * n / (n - 1))
-    return float(stats.t.ppf(0.975, freedom) * np.sqrt((n - 1) * variance))
+    return float(scipy.stats.t.ppf(0.975, freedom) * np.sqrt((n - 1) * variance))
 
 
 def _interval(name: str, score: float, replicates: Array, n_rows: int) -> list[float]:

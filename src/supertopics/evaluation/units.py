@@ -2,7 +2,6 @@
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
 from supertopics.core.arrays import Array
 from supertopics.core.corpus import Corpus
@@ -25,7 +24,7 @@ def independent_units(corpus: Corpus) -> Units:
     # Each row links its group to its text, in a graph of the groups and then the texts.
     links = np.ones(len(corpus)), (groups.codes, groups.count + texts.codes)
     graph = sparse.csr_matrix(links, shape=(groups.count + texts.count,) * 2)
-    joined = connected_components(graph, directed=False)[1][groups.codes]
+    joined = sparse.csgraph.connected_components(graph, directed=False)[1][groups.codes]
     if np.bincount(joined).max(initial=0) > _LARGEST_CHAIN * len(corpus):
         return groups
     return Units.of(len(corpus), joined)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import minimize
+import scipy
 from scipy.special import expit, log_expit, softmax
 
 from supertopics.core.arrays import Array
@@ -89,7 +89,7 @@ def calibrate(
 
     bounds = [(0, None)] * n_sources + [(None, None) if fit_offsets else (0, 0)] * n_labels
     search = {"jac": True, "method": "L-BFGS-B", "bounds": bounds, "options": {"ftol": _LEAST_GAIN}}
-    best = minimize(loss_and_gradient, start / units, **search).x * units
+    best = scipy.optimize.minimize(loss_and_gradient, start / units, **search).x * units
     return Calibration(best[:n_sources], best[n_sources:], multilabel)
 
 

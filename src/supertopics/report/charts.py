@@ -5,7 +5,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from matplotlib.ticker import MaxNLocator
 
 from supertopics.report.formats import fixed
 
@@ -31,9 +30,10 @@ class Axis:
         low, high = min(known), max(known)
         slack = margin * (high - low) if high - low > 1e-9 * abs(high) else abs(high) / 10 or 1
         low, high = low - slack, high + slack
-        ticks = np.asarray(MaxNLocator(n_ticks, steps=[1, 2, 5, 10]).tick_values(low, high))
-        step = ticks[1] - ticks[0]
-        inside = [float(tick) for tick in ticks if low - step / 1e6 <= tick <= high + step / 1e6]
+        even = (high - low) / n_ticks
+        power = 10.0 ** np.floor(np.log10(even))
+        step = next(power * size for size in (1, 2, 5, 10) if power * size >= even)
+        inside = (step * np.arange(np.ceil(low / step), np.floor(high / step) + 1) + 0.0).tolist()
         # Long numbers would run into each other on a phone.
         unit, suffix = next(
             (

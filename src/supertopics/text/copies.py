@@ -14,7 +14,6 @@ import numpy as np
 import pandas as pd
 from rensa import RMinHash
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
 from supertopics.core import progress
 from supertopics.core.arrays import Array
@@ -211,7 +210,7 @@ def _shares(slots: Array, first: Array, second: Array) -> Array:
 
 def _components(links: Array, n_rows: int) -> Array:
     graph = sparse.coo_matrix((np.ones(links.shape[1], bool), tuple(links)), (n_rows, n_rows))
-    cluster: Array = connected_components(graph, directed=False)[1]
+    cluster: Array = sparse.csgraph.connected_components(graph, directed=False)[1]
     return cluster
 
 

@@ -12,9 +12,8 @@ from typing import Self
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from sklearn.preprocessing import normalize
 
-from supertopics.core.arrays import Array, Counts
+from supertopics.core.arrays import Array, Counts, scale_rows_to_unit
 from supertopics.core.state import SavedState, State
 from supertopics.text.hashing import hash_pairs, hash_words
 from supertopics.text.rules import TextRules
@@ -150,7 +149,7 @@ class Tfidf:
             shape=(len(ngrams), self.n_terms),
         )
         weights.sum_duplicates()
-        return normalize(weights, copy=False) if weights.nnz else weights
+        return scale_rows_to_unit(weights)
 
     def unknown_share(self, ngrams: Ngrams) -> Array:
         """The share of each text's words that have no column; 1 for a text with no word."""

@@ -3,8 +3,8 @@
 import functools
 from collections.abc import Iterable, Mapping
 
+import sklearn
 import stopwordsiso
-from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
 from supertopics.text.cleaning import clean
 from supertopics.text.tokenizer import BREAK, JOINER, Tokenizer
@@ -34,7 +34,8 @@ def own_stop_words(entries: Iterable[str], tokenizer: Tokenizer) -> set[str]:
 def common_words(language: str) -> frozenset[str]:
     """A language's function words, before trimming; empty where no list is known."""
     # The English list of stopwords-iso has 1,300 entries, "computer" and "research" among them.
-    packaged = ENGLISH_STOP_WORDS if language == "en" else stopwordsiso.stopwords(language)
+    english = sklearn.feature_extraction.text.ENGLISH_STOP_WORDS
+    packaged = english if language == "en" else stopwordsiso.stopwords(language)
     words = set(packaged) | _words(FILLERS, [language])
     if language == "ar":
         # The hamza is often left out, and "and" is written onto the next word.

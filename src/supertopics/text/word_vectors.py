@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-from sklearn.preprocessing import normalize
+import sklearn
 from sklearn.utils.extmath import randomized_svd
 
 from supertopics.core.arrays import Array, Counts
@@ -63,7 +63,7 @@ def corpus_word_vectors(counts: Counts, dimensions: int = 200, seed: int = 0) ->
     # The trace of noise gives a direction to words that occur with no other.
     vectors = rng.normal(scale=1e-5, size=(n_words, dimensions)).astype(np.float32)
     vectors[by_frequency, :rank] += np.vstack(blocks)
-    return np.asarray(normalize(vectors))
+    return np.asarray(sklearn.preprocessing.normalize(vectors))
 
 
 def read_word_vectors(path: Path, vocabulary: Sequence[str]) -> Array:
@@ -96,13 +96,13 @@ def read_word_vectors(path: Path, vocabulary: Sequence[str]) -> Array:
 
 def complete_word_vectors(vectors: Array, counts: Counts, seed: int = 0) -> Array:
     """Unit-length `vectors`, with rows of zeros filled in by regression on the corpus's own."""
-    complete: Array = normalize(vectors.astype(np.float32))
+    complete: Array = sklearn.preprocessing.normalize(vectors.astype(np.float32))
     known = complete.any(axis=1)
     if not known.all():
         own = corpus_word_vectors(counts, seed=seed)
         gram = own[known].T @ own[known] + 0.1 * np.eye(own.shape[1])
         mapping = np.linalg.solve(gram, own[known].T @ complete[known])
-        complete[~known] = normalize(own[~known] @ mapping)
+        complete[~known] = sklearn.preprocessing.normalize(own[~known] @ mapping)
     return complete
 
 

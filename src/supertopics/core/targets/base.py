@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.linear_model import Ridge
+import sklearn
 
 from supertopics.core.arrays import Array, Counts
 from supertopics.core.errors import InputError
@@ -136,7 +136,7 @@ class Target(ABC):
 
     def dense_scores(self, embeddings: Array, new: Array) -> Array:
         """As `linear_scores`, but quick on embeddings of length 1."""
-        ridge = Ridge().fit(embeddings, self.outcomes.astype(embeddings.dtype))
+        ridge = sklearn.linear_model.Ridge().fit(embeddings, self.outcomes.astype(embeddings.dtype))
         return np.asarray(ridge.predict(new))
 
     @abstractmethod

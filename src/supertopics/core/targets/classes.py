@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 import numpy as np
+import sklearn
 from scipy.special import log_softmax, softmax
-from sklearn.covariance import shrunk_covariance
 
 from supertopics.core.arrays import Array
 from supertopics.core.predictions import Predictions
@@ -45,7 +45,9 @@ class Classes(LabelTarget):
         """Linear discriminants: among many classes, least squares lets some mask the others."""
         centres = self.outcomes.T @ embeddings / np.maximum(self.outcomes.sum(axis=0), 1)[:, None]
         within = embeddings - centres[self.outcomes.argmax(axis=1)]
-        covariance = shrunk_covariance(within.T @ within / len(within), _SHRINKAGE)
+        covariance = sklearn.covariance.shrunk_covariance(
+            within.T @ within / len(within), _SHRINKAGE
+        )
         directions = np.linalg.lstsq(covariance, centres.T)[0]
         scores = new @ directions - (centres * directions.T).sum(axis=1) / 2
         return np.asarray(scores - scores.mean(axis=1, keepdims=True))

@@ -9,11 +9,10 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
+import scipy
+import sklearn
 from scipy import sparse
-from scipy.optimize import minimize
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import LogisticRegression
-from sklearn.svm import LinearSVC
 
 from supertopics.core.arrays import Array, Counts
 from supertopics.core.labels import Labels, decode_labels, encode_labels
@@ -122,7 +121,9 @@ class LabelTarget(Target):
 
     def linear_scores(self, features: Counts, new: Counts, penalty: float, seed: int) -> Array:
         # The tolerance is near liblinear's own; scikit-learn's is slower and predicts no better.
-        svm = LinearSVC(C=1 / penalty, dual=True, tol=0.05, max_iter=200, random_state=seed % 2**32)
+        svm = sklearn.svm.LinearSVC(
+            C=1 / penalty, dual=True, tol=0.05, max_iter=200, random_state=seed % 2**32
+        )
         scores = np.tile(np.where(self.outcomes.all(axis=0), np.inf, -np.inf), (new.shape[0], 1))
         for columns, target in self._problems():
             with _without_solver_warnings():
@@ -168,7 +169,9 @@ class LabelTarget(Target):
             return pull @ (weights - start) / 2 - np.log(either).sum(), gradient + pull
 
         start = np.eye(len(terms) + 1)[-2]
-        found = minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B", tol=1e-4)
+        found = scipy.optimize.minimize(
+            loss_and_gradient, start, jac=True, method="L-BFGS-B", tol=1e-4
+        )
         return np.asarray(found.x, dtype=np.float32)
 
     def control_sources(self, design: Counts, new: Counts, from_text: Array) -> Array:
@@ -176,7 +179,7 @@ class LabelTarget(Target):
         chances = rates.copy()
         for columns, target in self._problems():
             with _without_solver_warnings():
-                fitted = LogisticRegression(max_iter=200).fit(design, target)
+                fitted = sklearn.linear_model.LogisticRegression(max_iter=200).fit(design, target)
             chances[:, columns] = fitted.predict_proba(new)[:, -len(columns) :]
         # The rates stand in for an intercept per label. Cross-fitted, those would lean against the
         # very labels that were left out, and put weak controls below chance.
@@ -198,7 +201,7 @@ class LabelTarget(Target):
             return (loss + pull @ pull / 2) / n_rows, (gradient + pull) / n_rows
 
         solver = {"jac": True, "method": "L-BFGS-B", "options": {"maxiter": 40}}
-        best = minimize(loss_and_gradient, start, **solver).x
+        best = scipy.optimize.minimize(loss_and_gradient, start, **solver).x
         return joined(best, new) - self._best_cut(joined(best, sources))
 
     def _contested(self) -> Array:

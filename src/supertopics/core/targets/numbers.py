@@ -5,9 +5,9 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+import scipy
+import sklearn
 from scipy import sparse
-from scipy.stats import norm
-from sklearn.linear_model import LinearRegression, Ridge
 
 from supertopics.core.arrays import Array, Counts
 from supertopics.core.predictions import Predictions
@@ -98,30 +98,32 @@ class Numbers(Target):
         return np.full(n_new, self.values.mean())
 
     def linear_scores(self, features: Counts, new: Counts, penalty: float, seed: int) -> Array:
-        ridge = Ridge(alpha=penalty, solver="lsqr").fit(features, self.values)
+        ridge = sklearn.linear_model.Ridge(alpha=penalty, solver="lsqr").fit(features, self.values)
         return np.asarray(ridge.predict(new))
 
     def second_opinion(self, sources: Array) -> Opinion:
         """Errors are taken to be normal, and so are the values themselves."""
         values, scores = self.capped().values, sources[:, :, 0].T.astype(float)
-        said = LinearRegression(positive=True).fit(scores, values).predict(scores)
-        said = said.clip(*self.bounds())
+        line = sklearn.linear_model.LinearRegression(positive=True).fit(scores, values)
+        said = line.predict(scores).clip(*self.bounds())
         errors = values - said
         if not errors.any():
             return Opinion(said, np.zeros(len(values)))
         doubt = chance_of_error(
-            norm.logpdf(values, values.mean(), values.std() or 1.0),
-            norm.logpdf(errors, scale=np.sqrt(np.mean(errors**2))),
+            scipy.stats.norm.logpdf(values, values.mean(), values.std() or 1.0),
+            scipy.stats.norm.logpdf(errors, scale=np.sqrt(np.mean(errors**2))),
         )
         doubt[errors**2 < _LEAST_ERROR**2 * np.mean(errors**2)] = 0
         return Opinion(said, np.where(values == self.values, doubt, 1.0))
 
     def control_sources(self, design: Counts, new: Counts, from_text: Array) -> Array:
-        ridge = Ridge(solver="lsqr", tol=1e-8).fit(design, self.values)
+        ridge = sklearn.linear_model.Ridge(solver="lsqr", tol=1e-8).fit(design, self.values)
         return np.stack([ridge.predict(new), from_text])
 
     def join(self, sources: Array, new: Array) -> Array:
-        return np.asarray(LinearRegression().fit(sources.T, self.values).predict(new.T))
+        return np.asarray(
+            sklearn.linear_model.LinearRegression().fit(sources.T, self.values).predict(new.T)
+        )
 
     def sureness(self, predictions: Predictions, rows: Array) -> tuple[Array, Array]:
         """Typical texts of the topics that the labelled rows cover least teach the most."""

@@ -11,10 +11,9 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
-from sklearn.preprocessing import normalize
 
 from supertopics.core import progress
-from supertopics.core.arrays import Array, Counts
+from supertopics.core.arrays import Array, Counts, scale_rows_to_unit
 from supertopics.core.labels import Labels
 from supertopics.core.splits import Fold, scored_folds
 from supertopics.core.state import SavedState, State
@@ -158,4 +157,4 @@ def _tfidf(counts: Counts, idf: Array) -> Counts:
     features = counts.copy()
     sublinear = np.minimum(features.data, 1) + np.log(np.maximum(features.data, 1))
     features.data = sublinear * idf[features.indices]
-    return normalize(features)
+    return scale_rows_to_unit(features)

@@ -1,10 +1,8 @@
 """The themes that several runs agree on."""
 
 import numpy as np
+import scipy
 from scipy import sparse
-from scipy.cluster.hierarchy import linkage
-from scipy.sparse.csgraph import connected_components
-from scipy.spatial.distance import squareform
 
 from supertopics.core.arrays import Array, Counts
 from supertopics.models.passages.mixture import Mixture, Sample, Tally
@@ -50,10 +48,12 @@ def _best_supported(overlaps: Array, n_wanted: int) -> Array:
     n = len(overlaps)
     if n == n_wanted:
         return np.arange(n)
-    tree = linkage(squareform((1 - overlaps).clip(0), checks=False), "average")
+    tree = scipy.cluster.hierarchy.linkage(
+        scipy.spatial.distance.squareform((1 - overlaps).clip(0), checks=False), "average"
+    )
     n_joins = min(int((tree[:, 2] <= 1 - _SAME_THEME).sum()), n - n_wanted)
     children, joined = tree[:n_joins, :2].astype(int).ravel(), n + np.arange(n_joins).repeat(2)
     edges = sparse.coo_matrix((np.ones(len(joined)), (children, joined)), (n + n_joins,) * 2)
-    clusters = connected_components(edges, directed=False)[1][:n]
+    clusters = sparse.csgraph.connected_components(edges, directed=False)[1][:n]
     ranks = np.argsort(np.argsort(-np.bincount(clusters), kind="stable"))[clusters]
     return np.where(ranks < n_wanted, ranks, -1)

@@ -5,8 +5,8 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+import sklearn
 from sklearn.base import RegressorMixin
-from sklearn.metrics import r2_score
 from sklearn.utils.validation import column_or_1d
 
 from supertopics.core.arrays import Array
@@ -94,7 +94,9 @@ class PassageRegressor(RegressorMixin, PassageModel):  # type: ignore[misc]
         check_length("y", len(numbers), len(predictions))
         known = ~np.isnan(numbers)
         weights = None if sample_weight is None else np.asarray(sample_weight)[known]
-        return float(r2_score(numbers[known], predictions[known], sample_weight=weights))
+        return float(
+            sklearn.metrics.r2_score(numbers[known], predictions[known], sample_weight=weights)
+        )
 
     def _check_target(self, y: Any, has_passages: Array) -> Array:
         _require_target(self, y)

@@ -1,8 +1,8 @@
 """Logistic regression on embeddings and terms together, with labels that borrow from families."""
 
 import numpy as np
+import scipy
 from scipy import sparse
-from scipy.optimize import minimize
 from scipy.special import expit
 
 from supertopics.core.arrays import Array, Counts
@@ -44,7 +44,9 @@ class LogisticRegression:
     def fit(self, penalty: float) -> tuple[Array, Counts, Array]:
         """The labels' weights on embeddings and on terms, and their intercepts."""
         start = np.zeros(self._cuts[-1] + len(self._base))
-        best = minimize(self._loss, start, (penalty,), "L-BFGS-B", jac=True, options=_OPTIONS)
+        best = scipy.optimize.minimize(
+            self._loss, start, (penalty,), "L-BFGS-B", jac=True, options=_OPTIONS
+        )
         return self._weights(best.x)
 
     def _weights(self, parameters: Array) -> tuple[Array, Counts, Array]:

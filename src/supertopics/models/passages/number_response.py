@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from sklearn.linear_model import Ridge
+import sklearn
 
 from supertopics.core.arrays import Array
 from supertopics.core.state import SavedState, State
@@ -37,13 +37,18 @@ class NumberResponse:
     @classmethod
     def fit(cls, shares: Array, tones: Array, y: Array) -> Self:
         """From labelled texts' shares and mean tones, both out of fold."""
-        alone = Ridge(_PENALTY).fit(shares, y)
+        alone = sklearn.linear_model.Ridge(_PENALTY).fit(shares, y)
         # The tone is scaled up, which all but frees it from the penalty.
         scale = 10 / (y.std() or 1.0)
-        both = Ridge(_PENALTY_BESIDE_TONE).fit(np.column_stack([shares, tones * scale]), y)
+        both = sklearn.linear_model.Ridge(_PENALTY_BESIDE_TONE).fit(
+            np.column_stack([shares, tones * scale]), y
+        )
         on_topics, on_tone = both.coef_[:-1], both.coef_[-1] * scale
         if on_tone < 0:  # Out-of-fold tones run against an outcome that they can't predict.
-            on_topics, on_tone = Ridge(_PENALTY_BESIDE_TONE).fit(shares, y).coef_, 0.0
+            on_topics, on_tone = (
+                sklearn.linear_model.Ridge(_PENALTY_BESIDE_TONE).fit(shares, y).coef_,
+                0.0,
+            )
         return cls(
             np.array([y.mean()]),
             alone.coef_ + alone.intercept_,

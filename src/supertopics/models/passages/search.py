@@ -1,7 +1,7 @@
 """One run: start with too many components, and merge the most alike between steps of EM."""
 
 import numpy as np
-from sklearn.cluster import kmeans_plusplus
+import sklearn
 
 from supertopics.core.arrays import Array
 from supertopics.models.passages.mixture import FREE, Sample, Tally, refine
@@ -54,7 +54,9 @@ def _seeds(points: Array, n_seeds: int, rng: np.random.Generator) -> Array:
         return points[:0]
     # With fewer passages than seeds, some are used twice, and their components stay empty.
     pool = unit(np.resize(points, (max(len(points), n_seeds), points.shape[1])))
-    return np.asarray(kmeans_plusplus(pool, n_seeds, random_state=int(rng.integers(2**31)))[0])
+    return np.asarray(
+        sklearn.cluster.kmeans_plusplus(pool, n_seeds, random_state=int(rng.integers(2**31)))[0]
+    )
 
 
 def _nearest(points: Array, centres: Array) -> Array:

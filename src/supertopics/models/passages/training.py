@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
+import sklearn
 from scipy import sparse
-from sklearn.preprocessing import normalize
 
 from supertopics.core import progress
 from supertopics.core.arrays import Array
@@ -101,7 +101,7 @@ def train_labels(training: Training, labels: Labels, prior: LabelPrior) -> Train
     if len(labels.classes) == 2 and not multilabel:
         outcome = np.where(labels.labelled, labels.indicator[:, 1], np.nan)
         training, tone = _with_tone(training, outcome)
-    of_passages = normalize(indicator, "l1")[passages.spans.row]
+    of_passages = sklearn.preprocessing.normalize(indicator, "l1")[passages.spans.row]
     guidance = replace(training.guidance, labels=of_passages, prior=prior)
     trained = train_topics(replace(training, guidance=guidance), tone)
     known = np.flatnonzero(labels.labelled)

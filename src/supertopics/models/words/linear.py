@@ -6,13 +6,12 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+import sklearn
 from scipy import sparse
 from scipy.special import softmax
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.preprocessing import normalize
-from sklearn.svm import LinearSVC
 
-from supertopics.core.arrays import Array, Counts
+from supertopics.core.arrays import Array, Counts, scale_rows_to_unit
 from supertopics.core.state import SavedState, State
 from supertopics.models.words.families import Families, membership
 
@@ -141,7 +140,7 @@ def _machine(features: Counts, applies: Array, cost: float, seed: int) -> Array:
     """The weights, with negligible ones at zero."""
     if applies.all() or not applies.any():
         return np.zeros(features.shape[1])
-    machine = LinearSVC(
+    machine = sklearn.svm.LinearSVC(
         C=cost, dual=True, fit_intercept=False, tol=0.05, max_iter=50, random_state=seed
     )
     with warnings.catch_warnings():
@@ -168,7 +167,7 @@ def _many_machines(
 
 def _rows_serving(features: Counts, indicator: Array, seed: int) -> Counts:
     """(rows, labels) in compressed columns: the rows that each label's machine trains on."""
-    centroids = normalize(sparse.csr_matrix(indicator, dtype=float).T @ features)
+    centroids = scale_rows_to_unit(sparse.csr_matrix(indicator.T, dtype=float) @ features)
     centroids = centroids.multiply(centroids >= 2 * _NEGLIGIBLE).T.tocsr()
     rng, n_labels = np.random.default_rng(seed), indicator.shape[1]
     step, blocks = max(_ENTRIES_AT_ONCE // n_labels, 1), []

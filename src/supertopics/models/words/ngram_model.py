@@ -9,10 +9,9 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from sklearn.preprocessing import normalize
 
 from supertopics.core import progress
-from supertopics.core.arrays import Array, Counts
+from supertopics.core.arrays import Array, Counts, scale_rows_to_unit
 from supertopics.core.labels import Labels
 from supertopics.core.splits import Fold
 from supertopics.core.state import SavedState, State
@@ -144,7 +143,7 @@ class _Views:
     def validate(self, fold: Fold) -> Array:
         # A new text's unknown terms don't count towards its length, so these rows' may not either.
         known = self.features[fold[0]].getnnz(axis=0) > 0
-        features = normalize(self.features[fold[1]].multiply(known).tocsr())
+        features = scale_rows_to_unit(self.features[fold[1]].multiply(known).tocsr())
         return np.array([view(features) for view in self.fit(fold[0])])
 
 
