@@ -167,6 +167,31 @@ def test_import_and_help_load_nothing_heavy():
     assert "holdout" in printed.stdout and printed.stdout.endswith("[]\n")
 
 
+@pytest.mark.parametrize("model", ["slda", "lantm"])
+def test_scoring_loads_nothing_that_only_fitting_needs(run, data, tmp_path, model):
+    fit = ["--text", "text", "--target", "kind", "--model", model, "--topics", "3", "--no-refit"]
+    assert run("fit", data, *fit, "--out", tmp_path / "out").code == 0
+    heavy = {"torch", "matplotlib", "scipy.stats", "scipy.optimize", "sklearn.metrics"}
+    script = (
+        "import sys, supertopics.cli\n"
+        "try: supertopics.cli.main()\n"
+        f"finally: print(sorted({heavy} & set(sys.modules)))\n"
+    )
+    for line in (["explain", "out", "parcel courier"], ["predict", "out", data, "--out", "a.csv"]):
+        printed = subprocess.check_output([sys.executable, "-c", script, *line], cwd=tmp_path)
+        assert printed.splitlines()[-1] == b"[]"
+
+
+def test_scikit_learn_still_finds_the_statistics_that_were_put_off():
+    script = (
+        "from supertopics.cli.startup import import_estimator_bases\n"
+        "import_estimator_bases()\n"
+        "from sklearn.impute import SimpleImputer\n"
+        "print(SimpleImputer(strategy='most_frequent').fit([[1], [2], [2]]).statistics_)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[2.]\n"
+
+
 def test_the_demo_on_a_few_of_its_paragraphs(run, tmp_path, monkeypatch):
     table = demo.paragraphs()
     assert table["paragraph"].str.split().str.len().min() == 40

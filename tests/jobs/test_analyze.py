@@ -8,6 +8,7 @@ from sklearn.metrics import f1_score, r2_score
 
 import supertopics as st
 from supertopics.jobs.saved_run import apply_edits
+from supertopics.jobs.second_fit import SecondFit
 from supertopics.models.neural import pytorch
 from tests.planted import THEMES, planted_counts, tagged_tickets, tickets
 
@@ -208,6 +209,18 @@ def test_a_few_extreme_numbers_are_pointed_out():
 def test_stability_never_compares_a_fit_with_itself():
     result = analyze(model=st.LANTM(max_epochs=1, random_state=1), topics=7)
     assert result.summary.stability.mean() < 0.99
+
+
+def test_the_second_fit_can_be_skipped_and_the_report_says_so(monkeypatch, tmp_path):
+    monkeypatch.delattr(SecondFit, "_fit")
+    with pytest.warns(
+        st.SupertopicsWarning, match="refit=False, the themes' stability is untested"
+    ):
+        result = analyze(model=st.LANTM(max_epochs=1), refit=False)
+    assert result.drivers["stability"].isna().all() and result.documents["novelty"].isna().all()
+    result.save(tmp_path)
+    apply_edits(tmp_path)
+    assert "stability is untested" in (tmp_path / "report.html").read_text(encoding="utf-8")
 
 
 def test_saving_keeps_the_input_and_edited_names(tmp_path):

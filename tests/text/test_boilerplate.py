@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 
 import supertopics as st
+from supertopics.text.boilerplate import Boilerplate
+from supertopics.text.boilerplate.lines import LINE_START
 from supertopics.text.rules import TextRules
 from tests.text.corpora import WORDS, prose
 
@@ -121,3 +123,14 @@ def test_a_saved_vectorizer_sets_aside_the_same_and_spells_none_of_it(tmp_path):
         assert (copy.transform(texts) != vectorizer.transform(TEXTS)).nnz == 0
     with zipfile.ZipFile(tmp_path / "v.zip") as archive:
         assert not any(b"northgate" in archive.read(n).lower() for n in archive.namelist())
+
+
+def test_the_quick_search_misses_no_opening_at_the_start_of_a_line():
+    rng = np.random.default_rng(0)
+    pieces = ["it", "It", "[ad]", "©", "7", " ", "  ", "\n", ".", ":", " - ", "|", "]", "。", "x"]
+    boilerplate = Boilerplate(openings=frozenset({"it", "[ad]", "©", "0"}))
+    for _ in range(500):
+        text = "".join(rng.choice(pieces, 12))
+        places = (n for n in range(len(text)) if text.startswith(("it", "[ad]", "©", "7"), n))
+        expected = [place for place in places if LINE_START.match(text, place)]
+        assert [n for n in boilerplate._starts(text) if LINE_START.match(text, n)] == expected

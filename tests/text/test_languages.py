@@ -1,7 +1,7 @@
 import pytest
 
 from supertopics.core.errors import InputError
-from supertopics.text import Vectorizer
+from supertopics.text import Vectorizer, languages
 
 SENTENCES = {
     "en": "The food was cold and the waiter was very slow",
@@ -36,6 +36,13 @@ def test_a_stray_text_does_not_bring_its_language():
     vectorizer = Vectorizer().fit(["War is not the answer"] * 30 + [SENTENCES["de"]])
     assert "German" not in vectorizer.notes()[0]
     assert "war" in vectorizer.vocabulary_
+
+
+def test_terse_english_needs_no_model_and_a_neighbour_among_it_is_still_found(monkeypatch):
+    english = [SENTENCES["en"], "The service is good in this hotel"] * 7 + ["Cold food"] * 6
+    assert list(languages.detect_languages(english + [SENTENCES["nl"]] * 5)) == ["en", "nl"]
+    monkeypatch.delattr(languages, "_identifier")
+    assert languages.detect_languages(english) == {"en": 1.0}
 
 
 def test_codes_are_not_taken_for_a_language():

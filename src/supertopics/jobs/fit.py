@@ -138,7 +138,7 @@ def _remembered_reading(corpus: Corpus, settings: Settings) -> dict[str, Any]:
 
 
 def _summarise(
-    estimator: TopicModel, vectorizer: Vectorizer, shares: Array, stability: Array
+    estimator: TopicModel, vectorizer: Vectorizer, shares: Array, stability: Array | None
 ) -> TopicSummary:
     classes = getattr(estimator, "classes_", np.empty(0))
     return TopicSummary(

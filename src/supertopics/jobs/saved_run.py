@@ -82,7 +82,7 @@ class SavedRun:
         """Make all that follows from the themes again, and replace it all or none."""
         if (data := self.data) is None:
             self._check_regrouping_without_data(themes)
-        outputs = self.outputs.regrouped(themes, data and data.themes)
+        outputs = self.outputs.regrouped(themes, None if data is None else data.themes)
         with progress.task("Writing"), replacing_files(self.folder) as staging:
             outputs.write(staging)
             if data is not None:

@@ -11,7 +11,8 @@ import pandas as pd
 from supertopics.core import progress
 from supertopics.core.arrays import Array
 from supertopics.core.corpus import Corpus
-from supertopics.core.errors import InputError, collecting_warnings
+from supertopics.core.errors import InputError, collecting_warnings, warn
+from supertopics.core.options import spell
 from supertopics.evaluation.alignment import topic_stability
 from supertopics.evaluation.novelty import Novelty
 from supertopics.jobs.counting import count_words
@@ -43,18 +44,24 @@ class SecondFit:
     trains: Array
     settings: Settings
 
-    def stability(self) -> Array:
+    def stability(self) -> Array | None:
         """Each topic's agreement across the first fit's own runs, or else with this fit."""
         first = self.model.estimator
         for own_measure in ("validation_stability_", "topic_agreement_"):
             if (stability := getattr(first, own_measure, None)) is not None:
                 return np.asarray(stability)
+        if not self.settings.refit:
+            warn(
+                f"With {spell('refit', False)}, the themes' stability is untested: another seed "
+                "may not find them."
+            )
+            return None
         return topic_stability(first.topic_word_, [self._refit.topic_word])
 
     def novelty(self) -> Novelty | None:
         """From training texts as a model finds them that has not seen them."""
         strangeness = getattr(self.model.estimator, "validation_strangeness_", None)
-        if strangeness is None and len(self._rows[1]):
+        if strangeness is None and self.settings.refit and len(self._rows[1]):
             strangeness = self._refit.strangeness
         return None if strangeness is None else Novelty.calibrate(strangeness)
 

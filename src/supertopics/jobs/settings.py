@@ -198,6 +198,12 @@ class Settings:
     quotes: bool = option(
         "Whether the outputs quote documents.", typed=bool, default=True, commands=("fit", "track")
     )
+    refit: bool = option(
+        "Whether a second fit tests the themes' stability. It nearly doubles the training.",
+        typed=bool,
+        default=True,
+        commands=_FIT,
+    )
     fitting: ModelOptions = field(default_factory=ModelOptions)
     counting: WordOptions = field(default_factory=WordOptions)
     reading: ReadOptions = field(default_factory=ReadOptions)

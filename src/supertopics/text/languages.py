@@ -46,6 +46,8 @@ _LEAST_FUNCTION_WORD_SHARE = 0.1
 _PLAIN_ENGLISH_SHARE = 0.3
 # Other function words, such as "is", "was" and "in", are Dutch or German too.
 _ONLY_ENGLISH = frozenset({"the", "and", "this", "that", "with", "you", "they"})
+# Of a Dutch or German text's words, far fewer are also those of English texts beside it.
+_FAMILIAR_SHARE = 0.5
 _SURE = 0.95
 _WORD = regex.compile(r"\b\p{L}{2,}+\b")
 _LATIN = regex.compile(r"\p{Latin}")
@@ -73,8 +75,8 @@ def detect_languages(texts: Sequence[str]) -> dict[str, float]:
     sample = _sample(texts)
     if not sample:
         return {}
-    if sum(map(_is_plainly_english, sample)) > (1 - _LEAST_SHARE) * len(sample):
-        return {"en": 1.0}  # which saves loading the model
+    if _is_all_english(sample):
+        return {"en": 1.0}  # which saves the second that the model takes to load
     votes = defaultdict(list)
     for text in sample:
         votes[_classify(text)[0]].append(text)
@@ -123,8 +125,19 @@ def _classify(text: str) -> tuple[str, float]:
     return "zh" if code == "ja" and not KANA.search(text) else code, probability
 
 
-def _is_plainly_english(text: str) -> bool:
-    words = _WORD.findall(text.lower())
+def _is_all_english(sample: list[str]) -> bool:
+    """Whether nearly all texts are plainly English, or use the words of those that are."""
+    texts = [_WORD.findall(text.lower()) for text in sample]
+    plain = [words for words in texts if _is_plainly_english(words)]
+    english = set().union(*plain)
+    others = [words for words in texts if not _is_plainly_english(words)]
+    n_alike = sum(
+        sum(word in english for word in words) > _FAMILIAR_SHARE * len(words) for words in others
+    )
+    return len(plain) > len(others) / 2 and len(others) - n_alike < _LEAST_SHARE * len(sample)
+
+
+def _is_plainly_english(words: list[str]) -> bool:
     found = [word for word in words if word in common_words("en")]
     return len(found) >= _PLAIN_ENGLISH_SHARE * len(words) and not _ONLY_ENGLISH.isdisjoint(found)
 

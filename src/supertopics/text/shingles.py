@@ -64,7 +64,7 @@ def shingle(texts: Sequence[str], common: Array) -> Shingles:
     texts = [_without_names(text) for text in texts]
     joined = " ".join(["", *texts, " " * _BYTES_PER_KEY]).encode("utf-32-le", "replace")
     # Beyond the first plane there are mostly emoji, and its last code point is no letter either.
-    codes = _character_codes().take(np.frombuffer(joined, "<u4"), mode="clip")
+    codes = _character_codes(np.minimum(np.frombuffer(joined, "<u4"), 0xFFFF))
     starts, lengths = _words(codes)
     first_words = np.searchsorted(starts, np.cumsum([1, *(len(text) + 1 for text in texts)]))
     sizes = np.diff(first_words)
@@ -120,11 +120,15 @@ def _sums(flags: Array, starts: Array) -> Array:
     return np.diff(np.searchsorted(np.flatnonzero(flags), starts))
 
 
+def _character_codes(points: Array) -> Array:
+    codes = np.zeros(1 << 16, dtype=np.uint8)
+    codes[points] = 1
+    used = np.flatnonzero(codes)
+    codes[used] = [_code(chr(point)) for point in used]
+    return codes.take(points)
+
+
 @functools.cache
-def _character_codes() -> Array:
-    return np.array([_code(chr(point)) for point in range(1 << 16)], dtype=np.uint8)
-
-
 def _code(character: str) -> int:
     kind = unicodedata.category(character)
     if kind == "Nd":

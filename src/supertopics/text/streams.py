@@ -3,7 +3,7 @@
 import itertools
 from array import array
 from collections import defaultdict
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,7 +11,7 @@ import numpy as np
 from supertopics.core import progress
 from supertopics.core.arrays import Array
 from supertopics.text.rules import TextRules
-from supertopics.text.tokenizer import BREAK, is_wordlike
+from supertopics.text.tokenizer import BREAK, Tokenizer, is_wordlike
 
 _BATCH_CHARACTERS = 4_000_000
 _REMEMBERED_CHUNKS = 300_000
@@ -38,15 +38,16 @@ class WordStream:
 
 
 def read_streams(
-    texts: Sequence[str], rules: TextRules, stop_words: Set[str]
+    texts: Sequence[str], rules: TextRules, stop_words: Set[str], *, cleaned: bool = False
 ) -> Iterator[WordStream]:
-    """Raw texts as streams, a few megabytes of them at a time."""
+    """Texts as streams, a few megabytes of them at a time. They are raw unless `cleaned`."""
     remembered: dict[str, tuple[str, ...]] = {}
     with progress.task("Reading words", len(texts)) as advance:
         for batch in batches(texts):
             if len(remembered) > _REMEMBERED_CHUNKS:
                 remembered.clear()
-            yield _read_batch(batch, rules, stop_words, remembered)
+            texts_read = batch if cleaned else map(rules.clean, batch)
+            yield _read_batch(texts_read, rules.tokenizer, stop_words, remembered)
             advance(len(batch))
 
 
@@ -68,16 +69,16 @@ def batches(texts: Sequence[str]) -> Iterator[Sequence[str]]:
 
 
 def _read_batch(
-    texts: Sequence[str],
-    rules: TextRules,
+    texts: Iterable[str],
+    tokenizer: Tokenizer,
     stop_words: Set[str],
     remembered: dict[str, tuple[str, ...]],
 ) -> WordStream:
     # Python touches each chunk once to number it, and splits only the distinct ones.
-    tokenizer, chunk_numbers = rules.tokenizer, _numbering()
+    chunk_numbers = _numbering()
     chunks, last_chunks = array("i"), []
     for text in texts:
-        chunks.extend(map(chunk_numbers.__getitem__, tokenizer.chunks(rules.clean(text))))
+        chunks.extend(map(chunk_numbers.__getitem__, tokenizer.chunks(text)))
         last_chunks.append(len(chunks))
         chunks.append(chunk_numbers["."])
 

@@ -1,7 +1,8 @@
 """From cleaned text to words, with their places."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 
 import regex
 
@@ -91,10 +92,18 @@ class Tokenizer:
 
     def words(self, cleaned: str) -> list[Word]:
         """Every word and break of a cleaned text, in order."""
+        return self.words_of_each([cleaned])[0]
+
+    def words_of_each(self, texts: Iterable[str]) -> list[list[Word]]:
+        """As `words` for many texts, splitting each distinct chunk once."""
+        split = cache(lambda chunk: tuple(self._split(chunk)))
         return [
-            (chunk.start() + start, chunk.start() + end, word)
-            for chunk in _CHUNK.finditer(cleaned)
-            for start, end, word in self._split(chunk[0])
+            [
+                (chunk.start() + start, chunk.start() + end, word)
+                for chunk in _CHUNK.finditer(cleaned)
+                for start, end, word in split(chunk[0])
+            ]
+            for cleaned in texts
         ]
 
     @staticmethod

@@ -1,7 +1,7 @@
 """The scikit-learn transformer from raw texts to counts."""
 
 from collections import deque
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -200,6 +200,11 @@ class Vectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  
         """The counts, and how many of each text's words are neither known nor stop words."""
         check_is_fitted(self)
         return self._count(self._streams(as_texts(texts), self._too_common))
+
+    @internal
+    def count_cleaned(self, passages: Sequence[str]) -> tuple[Counts, Array]:
+        """As `count_with_coverage`, for parts of texts that its rules have already cleaned."""
+        return self._count(read_streams(passages, self._rules, self.stop_list(), cleaned=True))
 
     @internal
     def count_with_ngrams(self, texts: Any) -> tuple[Counts, Array, Ngrams]:

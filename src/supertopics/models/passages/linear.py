@@ -94,7 +94,7 @@ class LinearScorer:
         shape = (tfidf.n_terms, n_outputs)
         on_terms = sparse.csr_matrix(shape, dtype=np.float32)
         if state.has("term_cells"):
-            cells = state.array("term_cells", [None], np.int64, low=0, high=np.prod(shape) - 1)
+            cells = state.array("term_cells", [None], np.int64, low=0, high=shape[0] * shape[1] - 1)
             weights = state.array("term_weights", cells.shape, np.float32)
             on_terms = sparse.csr_matrix((weights, np.divmod(cells, n_outputs)), shape=shape)
         on_embeddings = state.array("on_embeddings", (n_dimensions, n_outputs), np.float32)

@@ -79,7 +79,8 @@ def train_topics(training: Training, tone: Tone | None = None) -> Trained:
         shares = topics.shares(batch, placed).astype(np.float32)
         batches.append((placed.topic, shares, topics.mentions(batch, placed)))
     topic, shares, mentions = map(np.concatenate, zip(*batches, strict=True))
-    model = FittedPassages(topics, Tfidf.fit(passages.ngrams), tone and tone.scorer, None)
+    scorer = None if tone is None else tone.scorer
+    model = FittedPassages(topics, Tfidf.fit(passages.ngrams), scorer, None)
     folds = _turns(training, np.ones(len(shares), bool), _STRANGENESS_FOLDS)
     unseen = strangeness_if_unseen(passages, guidance, topics, training.plan, folds)
     return Trained(model, found, topic, shares, mentions, unseen)

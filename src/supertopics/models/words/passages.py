@@ -43,7 +43,7 @@ class CountedPassages:
             for start in range(0, max(len(texts), 1), _TEXTS_AT_ONCE):
                 found = split_passages(texts[start : start + _TEXTS_AT_ONCE], vectorizer.rules())
                 with progress.reporting_to(None):
-                    known, others = vectorizer.count_with_coverage(found.texts.tolist())
+                    known, others = vectorizer.count_cleaned(found.texts.tolist())
                 sizes.append(np.diff(found.indptr))
                 unknown.append(np.bincount(found.row.astype(int), others, found.n_rows))
                 spans.append(np.column_stack([found.start, found.end]).astype(np.int64))

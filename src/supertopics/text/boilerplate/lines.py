@@ -18,6 +18,7 @@ LINE = re.compile(
       [{_STOPS}{_FULL_WIDTH_STOPS}|–—-]?
     """
 )
+LINE_END = rf"[\n|\]{_FULL_WIDTH_STOPS}{_STOPS}–—-]"
 # Matches where a line may begin, without reading the text from its start.
 LINE_START = regex.compile(
     rf"(?<=(?:^|[\n|\]{_FULL_WIDTH_STOPS}]|[{_STOPS}]\s|\s[–—-]\s)\s{{0,200}})|(?=[©\[])"
@@ -43,7 +44,8 @@ def templates(line: str) -> tuple[str, str]:
     line = " ".join(_NUMBER.sub("0", line).split())
     if _COPYRIGHT.match(line):
         return line.lower(), COPYRIGHT
-    nameless = _NAME.sub("\0", line).lower().replace("\0", NAME)
+    named = line if line[1:].islower() else _NAME.sub("\0", line)
+    nameless = named.lower().replace("\0", NAME)
     return line.lower(), nameless
 
 

@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Self
 
 from supertopics.core.state import SavedState, State
-from supertopics.text.boilerplate.lines import LINE, LINE_START, is_name_line, templates
+from supertopics.text.boilerplate.lines import LINE, LINE_END, LINE_START, is_name_line, templates
 from supertopics.text.hashing import hash_name
 
 # A signature: name, title, firm, address and ways to get in touch.
@@ -15,7 +15,7 @@ _MOST_SIGNATURE_LINES = 10
 _SPACE = re.compile(r"\s*+")
 # Enough to pass over most other lines, and too little to spell anything.
 _OPENING = re.compile(r"[^\d\s]{1,4}")
-_ANY_NUMBER, _NUMBER = "0", re.compile(r"\d+")
+_ANY_NUMBER = "0"
 _LONGEST_LINE = 1_000
 
 
@@ -67,17 +67,12 @@ class Boilerplate:
         return cls(hashes, closing, openings, state.number("share"))
 
     def _starts(self, text: str) -> list[int]:
-        """Where an opening occurs. `str.find` is several times as fast as one pattern for all."""
-        starts = []
-        for opening in self.openings:
-            if opening == _ANY_NUMBER:
-                starts += [number.start() for number in _NUMBER.finditer(text)]
-                continue
-            start = text.find(opening)
-            while start >= 0:
-                starts.append(start)
-                start = text.find(opening, start + 1)
-        return sorted(starts)
+        """Where an opening stands at what may be a line's start: `LINE_START` is slow."""
+        after_mark, own_line = _patterns(self.openings)
+        starts = [found.end() - 1 for found in after_mark.finditer("\n" + text)]
+        if "[" in text or "©" in text:
+            return sorted({*starts, *(found.start() for found in own_line.finditer(text))})
+        return starts
 
     def _end_of_signature(self, text: str, end: int) -> int:
         for _ in range(_MOST_SIGNATURE_LINES):
@@ -96,6 +91,14 @@ def opening_of(line: str) -> str:
     return found[0] if found else _ANY_NUMBER
 
 
+@lru_cache(maxsize=16)
+def _patterns(openings: frozenset[str]) -> tuple[re.Pattern[str], re.Pattern[str]]:
+    """For an opening after a mark that may end a line, and for one that needs no such mark."""
+    spelt = (r"\d" if start == _ANY_NUMBER else re.escape(start) for start in sorted(openings))
+    opening = f"(?={'|'.join(spelt) or '(?!)'})"
+    return re.compile(rf"{LINE_END}\s{{0,201}}+{opening}"), re.compile(rf"(?=[©\[]){opening}")
+
+
 @lru_cache(maxsize=4096)
 def _hashes(line: str) -> tuple[str, ...]:
-    return tuple(map(hash_name, templates(line)))
+    return tuple(map(hash_name, set(templates(line))))

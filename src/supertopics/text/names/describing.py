@@ -61,7 +61,9 @@ def describe_topics(
     lemma = lemmatiser(rules.tokenizer.languages)
     sample = draw_sample(texts, rows, assign, rules, n_topics)
     if sample.judged.sum() > 1:
-        common = common_to_all(sample.rates(vectorizer.transform(sample.texts)), sample.judged)
+        common = common_to_all(
+            sample.rates(vectorizer.count_cleaned(sample.texts)[0]), sample.judged
+        )
     else:
         common = common_to_all(summary.topic_word)
     word_lists = choose_words(summary, common, lemma)

@@ -57,7 +57,7 @@ def measure_salience(
 ) -> Salience:
     """Of the words in the vocabulary and at the ends of its phrases, so never of stop words."""
     known = {term.split(JOINER)[end] for term in vocabulary for end in (0, -1)}
-    words = [tokenizer.words(text) for text in sample.texts]
+    words = tokenizer.words_of_each(sample.texts)
     used = [(row, word) for row, found in enumerate(words) for *_, word in found if word in known]
     distinct, uses = np.unique([word for _, word in used], return_counts=True)
     lemmas: dict[str, int] = {}
