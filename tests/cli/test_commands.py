@@ -154,6 +154,12 @@ def test_a_mistake_exits_with_2_and_changes_nothing(
     assert everything() == before
 
 
+def test_a_useless_segment_is_named_before_the_training(run, tmp_path):
+    tickets(120).assign(site="east").to_csv(tmp_path / "t.csv", index=False)
+    fit = run("fit", tmp_path / "t.csv", *FIT, "--segment", "site", "--out", tmp_path / "out")
+    assert fit.err.index("'site' has only one value") < fit.err.index("Finding sentences")
+
+
 def test_import_and_help_load_nothing_heavy():
     script = (
         "import sys, supertopics, supertopics.cli\n"

@@ -1,7 +1,8 @@
 """Frozen files on texts in many scripts, which hold the rules by which a saved model reads.
 
 `python -m tests.compatibility.text_rules NAME` writes a new set into `releases/NAME`, with the
-supertopics that is installed. The set `8e20d14` was written by that commit.
+supertopics that is installed. The set `8e20d14` was written by that commit, which had no passage
+model; `format-2` by the first release that wrote that format.
 """
 
 import json
@@ -15,6 +16,7 @@ import pandas as pd
 from sklearn.pipeline import make_pipeline
 
 import supertopics as st
+from tests.reviews import reviews as english_reviews
 
 SETS = Path(__file__).with_name("releases")
 PIECES = {
@@ -56,6 +58,8 @@ TEXTS = [
     "🙂",
     "",
 ]
+ENGLISH = ["The soup was delicious, but we waited an hour for a table.", "The host was rude.", ""]
+PASSAGE_TARGETS = {"passages-number": "stars", "passages-class": "verdict", "passages-alone": None}
 
 
 def reviews(n=480):
@@ -101,6 +105,21 @@ def pipeline_answers(pipeline):
     return {"terms": terms_counted(pipeline[0]), "predictions": pipeline.predict(TEXTS).tolist()}
 
 
+def passage_answers(model):
+    tables = {"table": model.predict_table, "passages": model.predict_passages}
+    return {name: json.loads(make(ENGLISH).to_json()) for name, make in tables.items()}
+
+
+def write_passage_models(folder):
+    table, expected = english_reviews(400), {}
+    table["verdict"] = np.where(table["stars"] > 3, "pleased", "displeased")
+    for name, target in PASSAGE_TARGETS.items():
+        result = st.analyze(table, text="review", target=target, model="passages", topics=6)
+        st.save(result.model, folder / f"{name}.zip")
+        expected[f"{name}.zip"] = passage_answers(result.model)
+    return expected
+
+
 def write_set(folder):
     folder.mkdir(parents=True)
     table, expected = reviews(), {}
@@ -121,6 +140,7 @@ def write_set(folder):
             result.save(folder / "folder")
             (folder / "folder" / "report.html").unlink()
             joblib.dump(result.model, folder / "text_model.joblib", 3)
+    expected |= write_passage_models(folder)
     (folder / "expected.json").write_text(
         json.dumps(expected, ensure_ascii=False) + "\n", encoding="utf-8"
     )

@@ -229,3 +229,11 @@ def test_intervals_cover_with_groups():
     result = simulate_drivers(Setting("groups", n_rows=1200, units="groups"), 30)
     assert min(result[f"{name} covered"] for name in ("effects", "impacts", "contributions")) > 0.93
     assert result["has a headline"] > 0.3
+
+
+def test_an_interval_for_a_label_stays_within_what_a_probability_can_do():
+    mentions, _ = reviews(120)
+    labels = np.where(mentions[:, 0] | (np.arange(120) == 2), "late", "fine")
+    table = assessed(mentions, labels).drivers.table
+    assert table["effect"].abs().max() > 0.9
+    assert (table["low"].min(), table["high"].max()) == (-1, 1)

@@ -96,6 +96,10 @@ def estimate_drivers(
     table["label"] = pd.Series([names[column] for column in outcome], dtype=object)
     effect = table["effect"].to_numpy()
     effects = ThemeEffects(names, theme, outcome, effect, table["high"].to_numpy() - effect)
+    if labels is not None:
+        # A probability moves by at most 1, though a linear fit's interval doesn't know it.
+        table["low"] = table["low"].clip(lower=np.fmin(effect, -1))
+        table["high"] = table["high"].clip(upper=np.fmax(effect, 1))
     # NaN sorts last, and of two mirrored labels the one that the theme goes with comes first.
     order = np.lexsort([-table["impact"], -table["mentions"], -table["impact"].abs()])
     table = table.iloc[order].reset_index(drop=True)[COLUMNS]

@@ -66,6 +66,11 @@ def segmentations(corpus: Corpus) -> list[Segmentation]:
     return found
 
 
+def uncompared(corpus: Corpus) -> list[str]:
+    """Why columns make no groups to compare, which is better known before a long fit."""
+    return [note for cut in segmentations(corpus) if not cut.names for note in cut.notes]
+
+
 def _by_segment(by: str, column: pd.Series, has_text: Array) -> Segmentation:
     codes, names = _groups(column)
     sizes = np.bincount(codes[has_text & (codes >= 0)], minlength=len(names))

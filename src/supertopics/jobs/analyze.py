@@ -8,6 +8,7 @@ from sklearn import config_context
 
 from supertopics.core import progress
 from supertopics.core.errors import collecting_warnings
+from supertopics.evaluation.segments import uncompared
 from supertopics.jobs import record
 from supertopics.jobs.choice import choose_estimator, short_text_advice
 from supertopics.jobs.counting import count_words
@@ -56,7 +57,8 @@ def fit_model(data: Any, settings: Settings) -> Fit:
 
         read = record.count_rows(corpus, split)
         notes = [*record.opening_notes(corpus, read, vectorizer, settings.quotes), *model_notes]
-        progress.say("\n".join([*notes, *short_text_advice(settings, template, corpus)]))
+        advice = [*uncompared(corpus), *short_text_advice(settings, template, corpus)]
+        progress.say("\n".join([*notes, *advice]))
 
         sample = template.prepare(shown.of(corpus, vectorizer), vectorizer)
         sample_split = split.take(shown.rows)

@@ -20,8 +20,7 @@ from supertopics.models.storage import MODEL_FILE
 from supertopics.report import render_tracking, tracking_finding
 from supertopics.tables import replacing_files, write_table, write_table_batches
 
-GAPS, NEW_TOPICS = "gaps.csv", "new_topics.csv"
-TRACK_FILES = (files.METRICS, files.REPORT, files.DOCUMENTS, GAPS, NEW_TOPICS)
+TRACK_FILES = (files.METRICS, files.REPORT, files.DOCUMENTS, files.GAPS, files.NEW_TOPICS)
 # About 50,000 rows. More wait on disk, in a file that has no name and goes with the result.
 _BYTES_IN_MEMORY = 16_000_000
 
@@ -81,8 +80,8 @@ class Tracking:
         place = check_track_folder(folder, self._source)
         with progress.task("Writing"), replacing_files(place) as staging:
             write_table_batches(iter(self._batches), staging / files.DOCUMENTS)
-            write_table(self.gaps, staging / GAPS)
-            write_table(self.new_topics, staging / NEW_TOPICS)
+            write_table(self.gaps, staging / files.GAPS)
+            write_table(self.new_topics, staging / files.NEW_TOPICS)
             files.write_json(staging / files.METRICS, self.metrics)
             files.write_text(staging / files.REPORT, render_tracking(self.metrics))
         return place
