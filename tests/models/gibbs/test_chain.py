@@ -9,7 +9,7 @@ import pytest
 from scipy import sparse
 from scipy.special import gammaln, softmax
 
-from supertopics.models.gibbs import sweeps, vectors
+from supertopics.models.gibbs import sweeps, vectors, wide_sweeps
 from supertopics.models.gibbs.chain import Chain
 from tests.models.gibbs.planted import plant
 
@@ -19,6 +19,8 @@ APART = [[1.0, -0.5], [-0.8, 0.3], [0.1, 0.9]]
 # Under strong supervision a chain moves only between topics whose coefficients nearly agree.
 CLOSE = [[1.0, 0.0], [1.06, 0.05], [0.97, -0.06]]
 LEVEL = [[1.0, 0.0], [1.0, 0.09], [1.0, -0.07]]
+LINE = [[1.0], [-0.8], [0.1]]
+OPPOSED = [[1.0, -1.0], [-0.8, 0.8], [0.1, -0.1]]
 # Counts, responses, ρ and η. Documents of one length are drawn in pairs.
 CASES = {
     "lengths differ": ([[1, 0, 0], [0, 2, 1]], [[1, 0], [0, 0.5]], 0.5, APART),
@@ -27,6 +29,9 @@ CASES = {
     "unlabelled": ([[1, 0], [0, 1], [1, 0], [0, 1]], [NONE, [0, 0.5], NONE, [1, 0]], 0.6, APART),
     "strong supervision": ([[1, 1, 0], [0, 1, 1]], [[1.04, 0], [0.98, 0]], 0.002, CLOSE),
     "no topic fits": ([[1, 1, 0], [0, 1, 1]], [[0.3, 0.03], [0.3, -0.03]], 0.002, LEVEL),
+    "a number": ([[1, 0, 0], [0, 2, 1]], [[1], [0.2]], 0.5, LINE),
+    "a number, weakly": ([[1, 1, 0], [0, 1, 1]], [[1.5], [-1]], 1.0, LINE),
+    "two classes": ([[1, 1, 0], [2, 0, 0]], [[0.7, -0.7], [-0.7, 0.7]], 1.8, OPPOSED),
 }
 # Topics, those of them that are open, and the tokens needed to tabulate the response.
 PATHS = {
@@ -35,7 +40,8 @@ PATHS = {
     "paired, logarithms": (20, [2, 5, 18], 1000),
     "single, tabulated": (90, [5, 37, 89], 0),
     "single, logarithms": (90, [5, 37, 89], 1000),
-    "in memory": (193, [7, 23, 192], None),
+    "in memory": (40, [2, 18, 39], None),
+    "in memory, in groups": (193, [7, 55, 192], None),
 }
 
 
@@ -52,7 +58,7 @@ def make_chain(counts, responses, n_topics, noise_variance, seed=0):
     )
 
 
-def exact_posterior(chain, eta):
+def exact_posterior(chain, eta, other_counts=0):
     """The probability of every assignment, from the joint density of the model."""
     n_topics, words = len(eta), chain.tokens.words
     documents = np.repeat(np.arange(len(chain.order)), np.diff(chain.tokens.starts))
@@ -60,6 +66,7 @@ def exact_posterior(chain, eta):
     chosen = np.eye(n_topics)[states]
     by_document = np.einsum("stk,td->sdk", chosen, np.eye(len(chain.order))[documents])
     by_word = np.einsum("stk,tw->swk", chosen, np.eye(len(chain.word_topic))[words])
+    by_word += other_counts
     shares = (by_document / by_document.sum(axis=2, keepdims=True))[:, : chain.n_labelled]
     return softmax(
         gammaln(by_document + ALPHA).sum(axis=(1, 2))
@@ -97,7 +104,9 @@ def misfit(visited, probabilities):
 
 @pytest.mark.parametrize("case", CASES)
 @pytest.mark.parametrize("path", PATHS)
-def test_frequencies_match_the_enumerated_posterior(path, case):
+def test_frequencies_match_the_enumerated_posterior(path, case, monkeypatch):
+    monkeypatch.setattr(sweeps, "MOST_BLOCKS_IN_REGISTERS", 2)
+    monkeypatch.setattr(wide_sweeps, "_MOST_SEATS", 3)
     counts, responses, noise_variance, eta = CASES[case]
     n_topics, live, tokens_per_table = PATHS[path]
     chain = make_chain(counts, responses, n_topics, noise_variance)
@@ -105,11 +114,34 @@ def test_frequencies_match_the_enumerated_posterior(path, case):
         chain._kernel = partial(sweeps.sweep_in_registers, chain.blocks, tokens_per_table, True)
     visited = visited_states(chain, eta, live, 3_000)
     assert misfit(visited, exact_posterior(chain, np.array(eta))) < 2
-    assert misfit(visited, exact_posterior(chain, np.zeros((3, 2)))) > 3
+    assert misfit(visited, exact_posterior(chain, np.zeros_like(eta))) > 3
 
 
-@pytest.mark.parametrize("n_topics", [1, 20, 90, 193])
-@pytest.mark.parametrize("noise_variance", [0.1, 1e-6])
+def test_bounds_on_large_topics_leave_the_draws_exact(monkeypatch):
+    """Only with topics this large do the proposals come from sizes that are nearly right."""
+    monkeypatch.setattr(sweeps, "MOST_BLOCKS_IN_REGISTERS", 2)
+    others = np.array([[0, 0, 0], [1, 0, 0], [0, 0, 2], [30, 60, 45]])
+    chain = make_chain([[1, 1, 0, 0], [0, 1, 1, 0]], [[1.5], [-1]], 40, 1.0)
+    chain.word_topic[:, [2, 18, 39]] = others
+    visited = visited_states(chain, LINE, [2, 18, 39], 6_000)
+    assert misfit(visited, exact_posterior(chain, np.array(LINE), others)) < 1.6
+    assert misfit(visited, exact_posterior(chain, np.array(LINE))) > 3
+
+
+def test_bounds_follow_topics_that_shrink():
+    corpus = plant(300, length=60)
+    chain = make_chain(corpus.counts.toarray(), corpus.numbers[:, None], 40, 0.3)
+    chain.start(lambda responses: np.tile(np.arange(40) < 10, (len(responses), 1)))
+    before, room = chain.word_topic.sum(axis=0), chain._kernel.args[-1]
+    chain.eta[:10] = -30
+    chain.sweep()
+    assert (before - chain.topic_sizes).max() > 100
+    assert (room.bounds[0] <= chain.topic_sizes[0] + 100 * BETA + 1e-3).all()
+    assert not room.held.any()
+
+
+@pytest.mark.parametrize("n_topics", [1, 20, 40, 90, 193])
+@pytest.mark.parametrize("noise_variance", [3.0, 0.1, 1e-6])
 def test_count_tables_can_be_rebuilt_from_the_assignments(n_topics, noise_variance):
     corpus = plant(200, length=8)
     responses = np.where(np.arange(200) % 5, corpus.numbers, np.nan)[:, None]

@@ -1,15 +1,22 @@
 """Prediction-time inference against plain transcriptions of Eq. 3 and 4."""
 
 import itertools
+import subprocess
+import sys
 
 import numpy as np
+import pytest
 from scipy import sparse
 from scipy.special import gammaln, softmax
 
+import supertopics as st
+from supertopics.models.gibbs import expectation
 from supertopics.models.gibbs import member as member_module
 from supertopics.models.gibbs.chain import Chain
+from supertopics.models.gibbs.count_tables import Rows, table
+from supertopics.models.gibbs.expectation import N_ROUNDS
 from supertopics.models.gibbs.matching import match_topics
-from supertopics.models.gibbs.member import N_ROUNDS, Batch, Member
+from supertopics.models.gibbs.member import Batch, Member
 from supertopics.models.gibbs.shards import _left_out_shares
 from tests.models.gibbs.planted import plant
 
@@ -33,6 +40,33 @@ def test_expected_counts_follow_equation_4():
     found = member.topic_counts(Batch(sparse.csr_matrix(documents)), ALPHA, BETA, None)
     wanted = [expected_counts(document, word_topic) for document in documents]
     np.testing.assert_allclose(found, wanted, rtol=1e-4)
+
+
+@pytest.mark.parametrize("n_topics", [5, 20, 40, 90, 193])
+def test_numpy_gives_the_compiled_bits(n_topics):
+    rng = np.random.default_rng(0)
+    documents = rng.poisson(0.4, (5, 300)) * rng.uniform(0.5, 2, (5, 300))
+    documents[2] = 0
+    usage = table(300, n_topics, rng.poisson(rng.gamma(0.3, 10, (300, n_topics))))
+    inverse_sizes = table(1, n_topics, 1 / (usage.sum(axis=0)[:n_topics] + 300 * BETA))
+    model = (usage, inverse_sizes, table(1, n_topics, ALPHA), np.float32(BETA))
+    rows = Rows.of(sparse.csr_matrix(documents))
+    np.testing.assert_array_equal(
+        expectation.in_numpy(rows, *model), expectation.compiled(rows, *model)
+    )
+
+
+def test_a_saved_model_scores_a_few_rows_without_the_compiler(tmp_path):
+    corpus = plant(60)
+    model = st.SLDARegressor(5, n_sweeps=5, random_state=0).fit(corpus.counts, 1e6 * corpus.numbers)
+    st.save(model, tmp_path / "model.zip")
+    program = (
+        "import sys, supertopics as st\n"
+        f"print(st.load(sys.argv[1]).predict({corpus.counts[:1].toarray().tolist()})[0])\n"
+        "assert 'numba' not in sys.modules"
+    )
+    said = subprocess.check_output([sys.executable, "-c", program, tmp_path / "model.zip"])
+    assert float(said) == pytest.approx(model.predict(corpus.counts)[0], abs=1e-6)
 
 
 def test_sampled_counts_match_the_enumerated_mean(monkeypatch):

@@ -8,9 +8,11 @@ from scipy import sparse
 
 from supertopics.core.arrays import Array, Counts
 from supertopics.core.errors import InputError
-from supertopics.models.gibbs import kernels, sweeps
+from supertopics.models.gibbs import kernels, sweeps, wide_sweeps
 from supertopics.models.gibbs.count_tables import (
     MAX_COUNT,
+    WORK_PER_CALL,
+    Check,
     Tokens,
     blocks_for,
     bounds,
@@ -18,14 +20,12 @@ from supertopics.models.gibbs.count_tables import (
     table,
     whole_counts,
 )
+from supertopics.models.gibbs.response import ridge
 from supertopics.models.gibbs.sweep_inputs import Documents, Supervision, TopicCounts
-from supertopics.models.gibbs.wide_sweeps import sweep_in_memory
 from supertopics.models.words.codebook import Seeds
 
-# Tokens × topics in one call of a kernel: some tens of milliseconds, so a stop is seen at once.
-WORK_PER_CALL = 1e8
-# Called between kernel calls; it raises to stop the work.
-Check = Callable[[], None]
+# From this ρN² on, a token moves the response so little that its factors seldom need computing.
+_WEAK_RESPONSE = 100
 # With more responses than this, sparse products cost less than dense ones.
 _FEW_RESPONSES = 50
 # A seed word's pseudo-counts in its topic, for each of its tokens. Much less lets the target turn
@@ -93,26 +93,31 @@ class Chain:
         self._spans = list(spans(self.tokens.starts, WORK_PER_CALL / self.alphas.size))
         self._scratch = table(2 * n_topics + 1, n_topics)
         self._rng = rng
-        in_pairs = sweeps.pairs_fit_registers(self.blocks)
-        self._kernel: Callable[..., None] = partial(
-            sweeps.sweep_in_registers, self.blocks, 2 * n_topics, in_pairs
-        )
-        if len(self.blocks) > sweeps.MOST_BLOCKS_IN_REGISTERS:
-            self._kernel = sweep_in_memory
+        # Two classes' responses are each other's opposites, and so are their coefficients.
+        opposed = responses.shape[1] == 2 and np.allclose(self.responses.sum(axis=1), 0, atol=1e-6)
+        self._one_direction = responses.shape[1] == 1 or opposed
+        self._kernel = self._fastest_kernel()
 
     def start(
         self,
         preferences: Callable[[Array], Array] | None = None,
         check: Check = lambda: None,
         seed_words: Seeds = (),
+        clumped: bool = False,
     ) -> None:
         """Assign first topics: evenly, or by `preferences`, from responses to topic weights.
 
         Unlabelled documents then follow the words of the labelled ones. The first topics'
-        `seed_words` start there, and keep pseudo-counts there, which is a larger β.
+        `seed_words` start there, and keep pseudo-counts there, which is a larger β. If `clumped`,
+        a long labelled document's tokens also follow each other, as its prior α would have them.
         """
         word_weights = self._seed(seed_words)
         for first, last in ((0, self.n_labelled), (self.n_labelled, len(self.order))):
+            if first == last:
+                continue
+            if first:
+                word_weights = self.word_topic + self.beta
+                word_weights /= word_weights.sum(axis=0)
             starts = self.tokens.starts[first : last + 1]
             for span in spans(starts, WORK_PER_CALL / self.alphas.size):
                 check()
@@ -125,14 +130,13 @@ class Chain:
                     self.tokens.words,
                     table(span.stop - span.start, self.n_topics, weights),
                     word_weights,
+                    np.float32(1 / self.alphas.max() if clumped and guided else 0),
                     self._next_seed(),
                     self.topics,
                     self.document_topic[first:last][span],
                 )
             own = slice(starts[0], starts[-1])
             kernels.tally(self.tokens.words[own], self.topics[own], self.word_topic)
-            word_weights = self.word_topic + self.beta
-            word_weights /= word_weights.sum(axis=0)
 
     def sweep(self, check: Check = lambda: None) -> None:
         """Draw every token's topic once, with η fixed."""
@@ -140,6 +144,8 @@ class Chain:
         products = self.eta @ scaled.T
         pairs = table(self.n_topics + 1, self.n_topics, np.vstack([products, products.diagonal()]))
         eta = self.eta.astype(np.float32)
+        slope = np.sqrt(eta.shape[1] / self.noise_variance) if self._one_direction else 0
+        slopes = table(1, self.n_topics, slope * eta[:, 0])[0]
         padded = table(eta.shape[1], self.n_topics, scaled.T)
         # Counted afresh, because float32 would drift in a topic of more than 2^24 tokens.
         if len(self.topics) >= MAX_COUNT or not self.topic_sizes.any():
@@ -149,13 +155,15 @@ class Chain:
         for span in self._spans:
             check()
             if self._many is None:
-                pulls = np.dot(self.responses[span] - self._labelled_shares(span) @ eta, padded)
+                counts = self.document_topic[: self.n_labelled][span, : self.n_topics]
+                fitted = (counts @ eta) * self._inverse_lengths[: self.n_labelled][span]
+                pulls = np.dot(self.responses[span] - fitted, padded)
             else:
                 pulls = self._many.times(span, padded) - self._sparse_shares(span) @ pairs[:-1]
             self._kernel(
                 Documents(bounds(self.tokens.starts, span), self.tokens.words, self.topics),
                 TopicCounts(self.document_topic[span], self.word_topic, self.topic_sizes, *priors),
-                Supervision(pulls, pairs, self._scratch),
+                Supervision(pulls, pairs, slopes, self._scratch),
                 seed,
             )
 
@@ -175,6 +183,15 @@ class Chain:
         """Eq. 2: fit η to the topics as they now stand."""
         self.eta = ridge(*self.moments(), self.noise_variance / self.coefficient_variance)
 
+    def _fastest_kernel(self) -> Callable[..., None]:
+        mean_length = len(self.topics) / max(len(self.order), 1)
+        weak = self._one_direction and self.noise_variance * mean_length**2 >= _WEAK_RESPONSE
+        most = sweeps.MOST_BLOCKS_IF_WEAK if weak else sweeps.MOST_BLOCKS_IN_REGISTERS
+        if len(self.blocks) > most:
+            return wide_sweeps.sweeper(self.n_topics, len(self.word_topic))
+        in_pairs = sweeps.pairs_fit_registers(self.blocks)
+        return partial(sweeps.sweep_in_registers, self.blocks, 2 * self.n_topics, in_pairs)
+
     def _seed(self, seed_words: Seeds) -> Array:
         """Add the pseudo-counts, and return each word's weights for its first topics."""
         weights = table(len(self.word_topic), self.n_topics, 1.0)
@@ -186,8 +203,9 @@ class Chain:
         return weights
 
     def _labelled_shares(self, span: slice) -> Array:
-        counts = self.document_topic[: self.n_labelled][span, : self.n_topics]
-        return np.asarray(counts * self._inverse_lengths[: self.n_labelled][span])
+        counts = self.document_topic[: self.n_labelled][span]
+        shares: Array = counts * self._inverse_lengths[: self.n_labelled][span]
+        return shares[:, : self.n_topics]
 
     def _sparse_shares(self, span: slice) -> Counts:
         """The same, from the tokens, which are far fewer than the documents × many topics."""
@@ -216,9 +234,3 @@ class _SparseResponses:
     def summed_by(self, shares: Counts) -> Array:
         totals = np.asarray(shares.sum(axis=0, dtype=float)).ravel()
         return np.asarray((shares.T @ self.excess).toarray() + np.outer(totals, self.lowest))
-
-
-def ridge(gram: Array, cross: Array, penalty: float) -> Array:
-    """Eq. 2 with μ = 0. The floor on the penalty outweighs float32's rounding in `gram`."""
-    penalty = max(penalty, 1e-6 * float(gram.diagonal().max()))
-    return np.asarray(np.linalg.solve(gram + penalty * np.eye(len(gram)), cross))

@@ -1,6 +1,6 @@
 """Documents and count tables, laid out as the kernels read them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -9,9 +9,13 @@ from scipy import sparse
 
 from supertopics.core.arrays import Array, Counts, StoredCounts
 from supertopics.core.errors import InputError
-from supertopics.models.gibbs import kernels
-from supertopics.models.gibbs.vectors import LANES
+from supertopics.models.gibbs.sweep_inputs import LANES
 
+Blocks = tuple[int, ...]
+# Called between kernel calls; it raises to stop the work.
+Check = Callable[[], None]
+# Tokens × topics in one call of a kernel: some tens of milliseconds, so a stop is seen at once.
+WORK_PER_CALL = 1e8
 # float32 counts exactly up to here.
 MAX_COUNT = 2**24
 # In bytes. A block that straddles two lines takes two loads.
@@ -20,7 +24,7 @@ _CACHE_LINE = 64
 _MOST_EXACT_BLOCKS = 8
 
 
-def blocks_for(n_topics: int) -> kernels.Blocks:
+def blocks_for(n_topics: int) -> Blocks:
     """A tuple as long as a row has blocks. Long rows come in few sizes, to save compiling."""
     n_blocks = -(-n_topics // LANES)
     return (0,) * (n_blocks if n_blocks <= _MOST_EXACT_BLOCKS else -(-n_blocks // 4) * 4)
@@ -32,7 +36,8 @@ def table(n_rows: int, n_topics: int, values: Array | float = 0.0) -> Array:
     memory = np.zeros(n_rows * width + _CACHE_LINE // 4, dtype=np.float32)
     skip = -memory.ctypes.data % _CACHE_LINE // 4
     rows = memory[skip : skip + n_rows * width].reshape(n_rows, width)
-    rows[:, :n_topics] = values
+    if np.ndim(values) or values:
+        rows[:, :n_topics] = values
     return rows
 
 
@@ -91,6 +96,8 @@ class Tokens:
     @classmethod
     def of(cls, counts: Counts) -> "Tokens":
         """Spell out `counts`, rounded to whole tokens."""
+        from supertopics.models.gibbs import kernels
+
         whole = whole_counts(counts)
         lengths = whole @ np.ones(whole.shape[1])
         if lengths.max(initial=0) >= MAX_COUNT:

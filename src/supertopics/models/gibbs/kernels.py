@@ -10,9 +10,11 @@ import numpy as np
 
 from supertopics.core.arrays import Array
 from supertopics.models.gibbs.compiling import kernel
-from supertopics.models.gibbs.vectors import add_at, draw, load, store, total
+from supertopics.models.gibbs.count_tables import Blocks
+from supertopics.models.gibbs.vectors import add_at, draw, load, product, store, total
 
-Blocks = tuple[int, ...]
+# Fewer tokens than this fall unevenly by chance, and a clump of them is slow to come apart.
+_LONG_DOCUMENT = 64
 
 
 @kernel
@@ -62,17 +64,24 @@ def scatter(
     words: Array,
     preferences: Array,
     word_weights: Array,
+    clumping: Any,
     seed: Any,
     topics: Array,
     document_topic: Array,
 ) -> None:
-    """Draw first topics, in proportion to the document's preferences times the word's weights."""
+    """Draw first topics, in proportion to the document's preferences times the word's weights.
+
+    In a long document, each token adds `clumping` times the preference to its topic's weight.
+    """
     for document in range(len(starts) - 1):
         preference = load(preferences, document, blocks)
         counts = preference * 0
+        clumps = clumping > 0 and starts[document + 1] - starts[document] >= _LONG_DOCUMENT
         for token in range(starts[document], starts[document + 1]):
             first, second = uniforms(seed, token)
             weights = preference * load(word_weights, words[token], blocks)
+            if clumps:
+                weights = weights * (counts * clumping + 1)
             topic = min(draw(weights, first, second), n_topics - 1)
             topics[token] = topic
             counts = add_at(counts, topic, 1)
@@ -108,8 +117,9 @@ def expect(
                 np.uint64(row_starts[document]), np.uint64(row_starts[document + 1])
             ):
                 usage = load(word_topic, row_words[entry], blocks) + beta
-                gathered = gathered + usage * (row_counts[entry] / total(usage * mixture))
-            counts = gathered * mixture
+                tokens = row_counts[entry] / total(product(usage, mixture))
+                gathered = gathered + product(usage, tokens)
+            counts = product(gathered, mixture)
         store(expected, document, counts)
         store(mixtures, document, mixture)
 

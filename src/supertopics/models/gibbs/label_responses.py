@@ -13,7 +13,7 @@ from scipy.special import expit, log_expit, log_softmax, logit, softmax
 
 from supertopics.core.arrays import Array
 from supertopics.models.calibration import calibrate, choose_thresholds
-from supertopics.models.gibbs.chain import Check
+from supertopics.models.gibbs.count_tables import Check
 from supertopics.models.gibbs.member import as_shares
 from supertopics.models.gibbs.response import Correction, Response, is_labelled
 from supertopics.models.words.codebook import Seeds

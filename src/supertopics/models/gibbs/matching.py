@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy import sparse
 from scipy.optimize import linear_sum_assignment
 
 from supertopics.core.arrays import Array, Counts
@@ -28,22 +27,23 @@ def match_topics(word_topics: Sequence[Counts], n_seeded: int = 0) -> tuple[Arra
     matching : (members, topics) the member's own topic that belongs to each consensus topic
     agreement : (topics,) the mean overlap of two members, from 0 to 1; None for one member
     """
-    roots = [_root_probabilities(counts) for counts in word_topics]
-    n_members, n_topics = len(roots), roots[0].shape[0]
+    n_members, n_topics = len(word_topics), word_topics[0].shape[1]
     matching = np.tile(np.arange(n_topics), (n_members, 1))
     if n_members == 1:
         return matching, None
+    roots = [_root_probabilities(counts) for counts in word_topics]
     summed = roots[0].toarray()
     for turn in range(_MAX_PASSES):
         before = matching.copy()
         for member in range(0 if turn else 1, n_members):
+            own = roots[member].toarray()
             if turn:
-                summed -= roots[member][matching[member]].toarray()
+                summed -= own[matching[member]]
             overlaps = (roots[member] @ summed.T).T
             # No other match can make up for this much.
             overlaps[range(n_seeded), range(n_seeded)] += n_members * n_topics
             matching[member] = linear_sum_assignment(overlaps, maximize=True)[1]
-            summed += roots[member][matching[member]].toarray()
+            summed += own[matching[member]]
         if turn and (matching == before).all():
             break
     with_itself = sum(
@@ -55,5 +55,6 @@ def match_topics(word_topics: Sequence[Counts], n_seeded: int = 0) -> tuple[Arra
 
 def _root_probabilities(word_topic: Counts) -> Counts:
     counts = word_topic.T.tocsr().astype(np.float64)
-    sizes = np.asarray(counts.sum(axis=1)).ravel()
-    return (sparse.diags(1 / np.maximum(sizes, 1)) @ counts).sqrt().tocsr()
+    sizes = np.maximum(counts @ np.ones(counts.shape[1]), 1)
+    counts.data = np.sqrt(counts.data / np.repeat(sizes, np.diff(counts.indptr)))
+    return counts

@@ -8,11 +8,9 @@ from scipy import sparse
 
 from supertopics.core.arrays import Array, Counts
 from supertopics.core.state import SavedState, State
-from supertopics.models.gibbs import kernels
 from supertopics.models.gibbs.count_tables import Rows, Tokens, blocks_for, table, whole_counts
+from supertopics.models.gibbs.expectation import expect
 
-# Rounds of Eq. 4 on expected counts. More no longer change a prediction's error.
-N_ROUNDS = 12
 # Sweeps of a new document: with the topics fixed, its own chain mixes within a few.
 N_BURN_IN, N_SAMPLES = 10, 20
 
@@ -73,16 +71,16 @@ class Member:
         smoothing = np.float32(beta * self.n_states)
         usage = table(len(batch.vocabulary), n_topics, self.word_topic[batch.vocabulary].toarray())
         inverse_sizes = table(1, n_topics, 1 / (self.topic_sizes + n_words * smoothing))
-        by_document = table(batch.counts.shape[0], n_topics)
         model = (usage, inverse_sizes, alphas, smoothing)
         if seed is None:
-            rows, mixtures = batch.rows, np.empty_like(by_document)
-            documents = (rows.starts, rows.words, rows.counts)
-            kernels.expect(blocks, *documents, *model, N_ROUNDS, by_document, mixtures)
+            by_document, mixtures = expect(batch.rows, *model)
             if by_word:
                 words = (usage + smoothing) * mixtures
-                words *= rows.counts[:, None] / words.sum(axis=1, keepdims=True)
+                words *= batch.rows.counts[:, None] / words.sum(axis=1, keepdims=True)
         else:
+            from supertopics.models.gibbs import kernels
+
+            by_document = table(batch.counts.shape[0], n_topics)
             words = table(len(usage) if by_word else 0, n_topics)
             tokens = (batch.tokens.starts, batch.tokens.words, batch.streams(seed))
             lengths = (N_BURN_IN, N_SAMPLES)

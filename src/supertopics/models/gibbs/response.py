@@ -8,7 +8,7 @@ from typing import ClassVar, Self
 import numpy as np
 
 from supertopics.core.arrays import Array
-from supertopics.models.gibbs.chain import Check, ridge
+from supertopics.models.gibbs.count_tables import Check
 from supertopics.models.words.codebook import Seeds
 
 # Of a labelled document's tokens, the share that starts in the topics set aside for its target.
@@ -47,6 +47,8 @@ class Response(ABC):
     means: tuple[float, ...]
     # How many topics a codebook's theme gets, so that the target can tell them apart.
     n_sides: ClassVar[int] = 1
+    # Whether a long document's tokens start in few of the topics set aside for its target.
+    starts_clumped: ClassVar[bool] = False
 
     @property
     @abstractmethod
@@ -125,6 +127,8 @@ class NumberResponse(Response):
 
     deviation: float = 1.0
     n_sides: ClassVar[int] = 2
+    # Neighbouring topics draw from the same documents, and would take many sweeps to part.
+    starts_clumped: ClassVar[bool] = True
 
     @classmethod
     def of(cls, targets: Array) -> Self:
@@ -198,3 +202,9 @@ class NumberResponse(Response):
 def is_labelled(targets: Array) -> Array:
     """Which rows of (documents, outputs) targets have one."""
     return np.asarray(~np.isnan(targets[:, 0]))
+
+
+def ridge(gram: Array, cross: Array, penalty: float) -> Array:
+    """Eq. 2 with μ = 0. The floor on the penalty outweighs float32's rounding in `gram`."""
+    penalty = max(penalty, 1e-6 * float(gram.diagonal().max()))
+    return np.asarray(np.linalg.solve(gram + penalty * np.eye(len(gram)), cross))

@@ -8,9 +8,10 @@ from scipy import sparse
 from supertopics.core.arrays import Array, Counts
 from supertopics.core.splits import row_identities
 from supertopics.models.gibbs import kernels
-from supertopics.models.gibbs.chain import WORK_PER_CALL, Chain
-from supertopics.models.gibbs.count_tables import Rows, bounds, spans, table
-from supertopics.models.gibbs.member import N_ROUNDS, Member, as_shares
+from supertopics.models.gibbs.chain import Chain
+from supertopics.models.gibbs.count_tables import WORK_PER_CALL, Rows, bounds, spans, table
+from supertopics.models.gibbs.expectation import N_ROUNDS
+from supertopics.models.gibbs.member import Member, as_shares
 from supertopics.models.gibbs.plan import Plan
 from supertopics.models.gibbs.response import Response, is_labelled
 from supertopics.models.running.checkpoints import Arrays, fingerprint
@@ -84,7 +85,8 @@ def fit_shard(
         rng=np.random.default_rng([plan.seed, shard, chain_number]),
     )
     by_target = response.starting_topics(plan.n_topics, plan.seed_words)
-    chain.start(by_target if plan.init == "target" else None, check, plan.seed_words)
+    preferences = by_target if plan.init == "target" else None
+    chain.start(preferences, check, plan.seed_words, response.starts_clumped)
     affordable = _MOST_REMEMBERED_TOKENS // max(len(chain.topics), 1)
     n_states = int(np.clip(min(plan.n_sweeps // 5, affordable), 1, _MOST_STATES))
     history = np.empty((n_states, len(chain.topics)), dtype=chain.topics.dtype)

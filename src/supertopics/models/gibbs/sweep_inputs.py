@@ -4,6 +4,8 @@ from typing import Any, NamedTuple
 
 from supertopics.core.arrays import Array
 
+# float32 values in a 512-bit register, which is also one cache line.
+LANES = 16
 # How many tokens ahead a word's row is fetched into the cache: about one trip to memory.
 AHEAD = 6
 # The padding's logarithm, so that it can't set the scale for the real topics' factors.
@@ -39,9 +41,11 @@ class Supervision(NamedTuple):
     ----------
     pulls : (y_d - ηᵀz̄_d) · η_k / ρ. Documents beyond its end have no response
     pairs : η_j · η_k / ρ, and then a row that holds the diagonal
+    slopes : a row s with pairs[j, k] = s_j s_k, as for a number or two classes, or else zeros
     scratch : 2K + 1 rows for the sweep's own use
     """
 
     pulls: Array
     pairs: Array
+    slopes: Array
     scratch: Array

@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 
 from supertopics.models.gibbs.compiling import inlined, kernel
-from supertopics.models.gibbs.kernels import Blocks, uniforms
+from supertopics.models.gibbs.count_tables import Blocks
+from supertopics.models.gibbs.kernels import uniforms
 from supertopics.models.gibbs.sweep_inputs import AHEAD, NEVER, Documents, Supervision, TopicCounts
 from supertopics.models.gibbs.vectors import (
     add_at,
@@ -31,6 +32,8 @@ from supertopics.models.gibbs.vectors import (
 _SAFE_EXPONENT = 45.0
 # Beyond this, spilling the registers costs more than `sweep_in_memory`'s loops.
 MOST_BLOCKS_IN_REGISTERS = 12
+# The same, where that seldom has to compute the response's factors.
+MOST_BLOCKS_IF_WEAK = 2
 # With wider rows, two documents no longer fit the registers.
 _MOST_PAIRED_BLOCKS = 5
 _MOST_PAIRED_BLOCKS_WITHOUT_AVX512 = 2

@@ -12,8 +12,9 @@ from scipy import sparse
 from supertopics.core import progress
 from supertopics.core.arrays import Array, Counts, in_memory
 from supertopics.core.splits import Fold, row_identities, scored_folds, training_folds
+from supertopics.models.gibbs.assembly import assemble
 from supertopics.models.gibbs.count_tables import document_lengths, whole_counts
-from supertopics.models.gibbs.ensemble import Ensemble, assemble
+from supertopics.models.gibbs.ensemble import Ensemble
 from supertopics.models.gibbs.plan import CorpusSize, Plan, make_plan
 from supertopics.models.gibbs.response import Correction, Response, is_labelled
 from supertopics.models.gibbs.shards import shard_jobs
@@ -28,10 +29,11 @@ _SAMPLE_ROWS = (2_000, 20_000)
 _N_FOLDS = 5
 # Enough to settle a slope and to tell three strengths of supervision apart.
 _ENOUGH_VALIDATION_ROWS = 750
-# Trials need only rank the plans, and short chains do that.
-_MOST_SWEEPS = 20
-# Members in an ensemble that compares settings, and in the one that calibrates.
-_TRIAL_MEMBERS, _CALIBRATION_MEMBERS = 2, 4
+# Members and sweeps of the ensembles that rank the plans, on one fold and on several. Several
+# average out a chain's noise, and would otherwise cost as much as the fit itself.
+_TRIAL_EFFORT, _THRIFTY_TRIAL_EFFORT = (2, 20), (1, 10)
+# Those of the one that calibrates. Shorter chains' topics misjudge how strange a new text is.
+_CALIBRATION_EFFORT = (4, 20)
 # The planned noise variance comes first: it is kept unless another is clearly better.
 _NOISE_FACTORS = (1, 5, 1 / 5)
 
@@ -87,16 +89,15 @@ def cross_validate(
 
     plan = plans[0]
     if len(plans) > 1:
-        tried = trials.fit(
-            plans, _TRIAL_MEMBERS, "Trying how strongly the target should guide topics"
-        )
+        effort = _TRIAL_EFFORT if len(trials.folds) == 1 else _THRIFTY_TRIAL_EFFORT
+        tried = trials.fit(plans, *effort, "Trying how strongly the target should guide topics")
         by_plan = (trials.infer(ensembles)[1] for ensembles in tried)
         losses = np.array([response.losses(correction(s)(s), targets) for s in by_plan])
         plan = plans[_clearly_best(losses)]
     if not plan.refit:
         return plan, *uncorrected
     (ensembles,) = trials.fit(
-        [plan], _CALIBRATION_MEMBERS, "Checking predictions on training folds"
+        [plan], *_CALIBRATION_EFFORT, "Checking predictions on training folds"
     )
     shares, scores = trials.infer(ensembles)
     correct, fits = (
@@ -159,13 +160,15 @@ class _Trials:
         self.folds = self._folds(seed)
         self._finished: dict[str | None, dict[str, Array]] = {}
 
-    def fit(self, plans: Sequence[Plan], n_members: int, description: str) -> list[list[Ensemble]]:
+    def fit(
+        self, plans: Sequence[Plan], n_members: int, n_sweeps: int, description: str
+    ) -> list[list[Ensemble]]:
         """For each plan, a model of each fold's training rows."""
         trials = []
         for plan in plans:
             for train, _ in self.folds:
                 rows = self.sample.take(train)
-                small = self._scaled_down(plan, rows, n_members)
+                small = self._scaled_down(plan, rows, n_members, n_sweeps)
                 jobs = shard_jobs(rows.counts, rows.targets, self.response, small)
                 trials.append((small, jobs))
         new = [job for _, jobs in trials for job in jobs if job.key not in self._finished]
@@ -195,14 +198,14 @@ class _Trials:
             done += len(rows)
         return sparse.vstack(fits, format="csr") / self.kept_share
 
-    def _scaled_down(self, plan: Plan, rows: Sample, n_members: int) -> Plan:
+    def _scaled_down(self, plan: Plan, rows: Sample, n_members: int, n_sweeps: int) -> Plan:
         """Shards as large as the real ones, if the sample allows, but fewer members and sweeps."""
         n_labelled = int(is_labelled(rows.targets).sum())
         n_shards = max(1, round(plan.n_shards * n_labelled / self.size.n_labelled))
         n_members = min(n_members, plan.n_chains * plan.n_shards)
         return replace(
             plan,
-            n_sweeps=min(plan.n_sweeps, _MOST_SWEEPS),
+            n_sweeps=min(plan.n_sweeps, n_sweeps),
             n_shards=n_shards,
             n_chains=math.ceil(n_members / n_shards),
             noise_variance=plan.noise_variance / self.kept_share,

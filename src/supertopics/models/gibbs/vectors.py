@@ -17,8 +17,8 @@ from numba.core.cgutils import pack_array, unpack_tuple
 from numba.core.registry import cpu_target
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-# float32 values in a 512-bit register, which is also one cache line.
-LANES = 16
+from supertopics.models.gibbs.sweep_inputs import LANES
+
 _FLOAT, _INT = ir.FloatType(), ir.IntType(32)
 _BLOCK = ir.VectorType(_FLOAT, LANES)
 
@@ -87,14 +87,23 @@ def _reduce(builder: Any, combine: Callable[[Any, Any], Any], vector: Any) -> An
 
 def _addresses(context: Any, builder: Any, signature: Any, arguments: Any, n_blocks: int) -> Any:
     """Where the blocks of row `arguments[1]` of the C-ordered table `arguments[0]` lie."""
-    table = context.make_array(signature.args[0])(context, builder, arguments[0])
+    start = arguments[0]
+    if isinstance(signature.args[0], types.Array):
+        start = context.make_array(signature.args[0])(context, builder, start).data
     row = context.cast(builder, arguments[1], signature.args[1], types.intp)
-    start = builder.bitcast(table.data, _BLOCK.as_pointer())
+    start = builder.bitcast(start, _BLOCK.as_pointer())
     first = builder.gep(start, [builder.mul(row, row.type(n_blocks))])
     return [builder.gep(first, [_INT(block)]) for block in range(n_blocks)]
 
 
-def _define_arithmetic(symbol: Any, instruction: str) -> None:
+def product(vector: Any, other: Any) -> Any:
+    """`vector * other`, but rounded before it is added to anything, as it is in NumPy."""
+    raise NotImplementedError("Only compiled code has vectors.")
+
+
+def _define_arithmetic(
+    symbol: Any, instruction: str, flags: tuple[str, ...] = ("contract",)
+) -> None:
     def result_type(left: Any, right: Any) -> Any:
         fits = isinstance(left, Vector) and (right == left or isinstance(right, types.Number))
         return left if fits else None
@@ -106,7 +115,7 @@ def _define_arithmetic(symbol: Any, instruction: str) -> None:
         else:
             scalar = context.cast(builder, arguments[1], signature.args[1], types.float32)
             right = [_repeat(builder, scalar)] * len(left)
-        apply = partial(getattr(builder, instruction), flags=("contract",))
+        apply = partial(getattr(builder, instruction), flags=flags)
         return pack_array(builder, list(map(apply, left, right)))
 
     type_callable(symbol)(lambda context: result_type)
@@ -118,6 +127,30 @@ _define_arithmetic(operator.add, "fadd")
 _define_arithmetic(operator.sub, "fsub")
 _define_arithmetic(operator.mul, "fmul")
 _define_arithmetic(operator.truediv, "fdiv")
+_define_arithmetic(product, "fmul", ())
+
+
+@_operation
+def cells(_: Any, table: Any) -> Any:
+    """A C-ordered table as a bare pointer, which does not keep it alive.
+
+    That is one value where an array is nine, and so costs far less to pass on and to compile.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return context.make_array(table)(context, builder, arguments[0]).data
+
+    return types.CPointer(table.dtype)(table), generate
+
+
+@_operation
+def after(_: Any, pointer: Any, n_cells: Any) -> Any:
+    """The `cells` that follow the first `n_cells`."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.gep(arguments[0], [arguments[1]])
+
+    return pointer(pointer, types.intp), generate
 
 
 @_operation
@@ -233,6 +266,17 @@ def total(_: Any, vector: Any) -> Any:
 
 
 @_operation
+def lane_totals(_: Any, vector: Any) -> Any:
+    """One block: each lane's sum over the blocks."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        add = partial(builder.fadd, flags=("contract",))
+        return pack_array(builder, [_fold(add, unpack_tuple(builder, arguments[0]))])
+
+    return Vector(1)(vector), generate
+
+
+@_operation
 def largest(_: Any, vector: Any) -> Any:
     """The largest value of any topic."""
 
@@ -270,6 +314,28 @@ def exp(_: Any, vector: Any) -> Any:
     return vector(vector), generate
 
 
+def _lanes_passed(builder: Any, running: Any, everything: Any, chance: Any) -> Any:
+    cut = builder.fmul(everything, _repeat(builder, chance))
+    passed = builder.bitcast(builder.fcmp_ordered("<", running, cut), ir.IntType(LANES))
+    return builder.ctpop(builder.and_(builder.zext(passed, _INT), _INT(2 ** (LANES - 1) - 1)))
+
+
+@_operation
+def find_lane(_: Any, block: Any, chance: Any) -> Any:
+    """`draw` for one block, in a third of the steps. Each waits for the last, so do several."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        (running,) = unpack_tuple(builder, arguments[0])
+        zeros = builder.fsub(running, running)  # With a constant, LLVM picks slower shuffles.
+        for step in (1, 2, 4, 8):
+            earlier = _pick(builder, zeros, range(LANES - step, 2 * LANES - step), running)
+            running = builder.fadd(running, earlier)
+        everything = _pick(builder, running, [LANES - 1] * LANES)
+        return _lanes_passed(builder, running, everything, arguments[1])
+
+    return types.int32(block, types.float32), generate
+
+
 @_operation
 def draw(_: Any, weights: Any, first: Any, second: Any) -> Any:
     """A topic with probability proportional to `weights`, from two uniform numbers in (0, 1).
@@ -291,9 +357,7 @@ def draw(_: Any, weights: Any, first: Any, second: Any) -> Any:
             partners = [[i ^ step for i in range(LANES)] for step in steps]
             swapped = [_pick(builder, everything, lanes) for lanes in partners]
             everything = _fold(builder.fadd, [everything, *swapped])
-        cut = builder.fmul(everything, _repeat(builder, arguments[1]))
-        passed = builder.bitcast(builder.fcmp_ordered("<", running, cut), ir.IntType(LANES))
-        lane = builder.ctpop(builder.and_(builder.zext(passed, _INT), _INT(2 ** (LANES - 1) - 1)))
+        lane = _lanes_passed(builder, running, everything, arguments[1])
         if len(blocks) == 1:
             return lane
 
