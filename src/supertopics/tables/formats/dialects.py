@@ -5,10 +5,6 @@ from collections import Counter
 from dataclasses import dataclass, replace
 from itertools import product
 
-from clevercsv.consistency import ConsistencyDetector
-from clevercsv.cparser_util import parse_string
-from clevercsv.dialect import SimpleDialect
-
 from supertopics.tables.cells import folded
 from supertopics.tables.formats.headers import TEXT_NAMES
 from supertopics.tables.table import Request
@@ -32,9 +28,18 @@ def detect_dialects(sample: str, request: Request, *, prose: bool) -> list[Diale
 
     `prose` says that the file's name suggests a text per line.
     """
+    # It takes a tenth of a second to import, which `explain` and other formats are spared.
+    from clevercsv.consistency import ConsistencyDetector
+    from clevercsv.cparser_util import parse_string
+    from clevercsv.dialect import SimpleDialect
+
     given, sample = request.options, sample.replace("\0", "")
     delimiters = given.delimiter or _candidate_delimiters(sample, request) or [""]
-    candidates = [c for mark in delimiters for c in _quotings(sample, mark, given.quote)]
+    candidates = [
+        SimpleDialect(mark, *marks)
+        for mark in delimiters
+        for marks in _quotings(sample, mark, given.quote)
+    ]
     scores = ConsistencyDetector(skip=False).compute_consistency_scores(sample, candidates)
     delimiter = given.delimiter or ""
     for best in sorted(candidates, key=lambda candidate: -(scores[candidate].Q or 0)):
@@ -44,18 +49,20 @@ def detect_dialects(sample: str, request: Request, *, prose: bool) -> list[Diale
             break
     if given.quote is not None or (prose and not delimiter):
         return [Dialect(delimiter, given.quote or "")]
-    quotes = list(dict.fromkeys(c.quotechar or "" for c in _quotings(sample, delimiter, None)))
+    quotes = list(dict.fromkeys(quote for quote, _ in _quotings(sample, delimiter, None)))
     padded = delimiter.strip() and _spaced(rows[:1]) == 1 and f"{delimiter} {quotes[0]}" in sample
     usual = Dialect(delimiter, quotes[0], padded=bool(padded))
     return [usual, replace(usual, backslashes=True), *(replace(usual, quote=q) for q in quotes[1:])]
 
 
-def _quotings(sample: str, delimiter: str, given: str | None) -> list[SimpleDialect]:
-    """A quote that regularly wraps cells is the only one, so that a faulty row is an error."""
+def _quotings(sample: str, delimiter: str, given: str | None) -> list[tuple[str, str]]:
+    """Quotes and escapes. A quote that regularly wraps cells is the only one, so that a faulty
+    row is an error.
+    """
     evident = [quote for quote in "\"'" if _wraps_cells(sample, delimiter, quote)]
     quotes = [given] if given is not None else evident[:1] or ['"', "", "'"]
     escapes = ["", "\\"] if '\\"' in sample else [""]
-    return [SimpleDialect(delimiter, *marks) for marks in product(quotes, escapes)]
+    return list(product(quotes, escapes))
 
 
 def _candidate_delimiters(sample: str, request: Request) -> str:
