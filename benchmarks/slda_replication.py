@@ -1,6 +1,7 @@
 """Both experiments of the parallel sLDA paper: four methods, four shards, sampled prediction.
 
-Earnings calls and their later volatility stand in for the paper's 10-K filings and earnings.
+Two corpora stand in for the paper's 10-K filings and earnings: film reviews and their ratings,
+and earnings calls and their later volatility.
 """
 
 import time
@@ -28,6 +29,7 @@ METHODS: dict[str, dict[str, Any]] = {
 }
 # The paper's method, without our extensions. It gives neither K nor the number of sweeps.
 PAPER = {"n_topics": 20, "n_chains": 1, "init": "random", "refit": False, "inference": "sampled"}
+NUMERIC_TRAIN_SHARE = 3000 / 4216
 
 
 @dataclass(frozen=True)
@@ -49,10 +51,16 @@ def load_experiments(data: Path, step: int) -> list[Experiment]:
     # As in the paper, the phrases are chosen before the split. They never see a target.
     phrases = Vectorizer(phrases="adjective-noun", min_df=0.02).fit_transform(calls["transcript"])
     volatility = calls["future_volatility"].to_numpy()
+    parts = [pd.read_csv(data / f"film_ratings_{part}.csv.gz") for part in ("train", "test")]
+    films = pd.concat(parts)[::step]
+    words, ratings = Vectorizer().fit_transform(films["review"]), films["rating"].to_numpy()
     imdb = load_paper_corpus(data, "IMDB")
     reviews, sentiment = imdb.train[::step], imdb.train_labels[::step]
     return [
-        Experiment("Earnings calls", SLDARegressor, "MSE", phrases, volatility, 3000 / 4216),
+        Experiment("Film ratings", SLDARegressor, "MSE", words, ratings, NUMERIC_TRAIN_SHARE),
+        Experiment(
+            "Earnings calls", SLDARegressor, "MSE", phrases, volatility, NUMERIC_TRAIN_SHARE
+        ),
         Experiment("IMDB", SLDAClassifier, "Error rate", reviews, sentiment, 0.8),
     ]
 
@@ -83,7 +91,7 @@ def report(experiment: Experiment, results: Array) -> None:
     trivial = experiment.y.var() if experiment.kind is SLDARegressor else 0.5
     print(
         f"{experiment.name}: {n_documents:,} documents, {n_terms:,} terms, {results.shape[1]} "
-        f"repeats, mean ± standard error. Without a model the error is {trivial:.3f}.\n"
+        f"repeats, mean ± standard error. Without a model the error is {trivial:.4f}.\n"
     )
 
     def summary(values: Array, digits: int) -> str:
@@ -93,15 +101,16 @@ def report(experiment: Experiment, results: Array) -> None:
     print_table(
         ["Method", "Seconds", experiment.measure, "Less the non-parallel error"],
         [
-            [name, summary(seconds, 2), summary(errors, 4), summary(errors - results[0, :, 1], 4)]
+            [name, summary(seconds, 2), summary(errors, 5), summary(errors - results[0, :, 1], 5)]
             for name, (seconds, errors) in zip(METHODS, results.transpose(0, 2, 1), strict=True)
         ],
     )
 
 
 def draw(experiments: list[Experiment], results: list[Array], path: Path) -> None:
-    figure = Figure(figsize=(9, 3.8), layout="constrained")
-    for axes, experiment, result in zip(figure.subplots(1, 2), experiments, results, strict=True):
+    figure = Figure(figsize=(13, 3.8), layout="constrained")
+    panels = figure.subplots(1, len(experiments), squeeze=False)[0]
+    for axes, experiment, result in zip(panels, experiments, results, strict=True):
         for name, marker, repeats in zip(METHODS, "osD^", result, strict=True):
             axes.scatter(*repeats.T, label=name, marker=marker, alpha=0.7)
         axes.set(title=experiment.name, xlabel="Seconds to fit and predict")
@@ -116,9 +125,12 @@ def main() -> None:
     options = parser(__doc__)
     options.add_argument("--repeats", type=int, default=10)
     options.add_argument("--quick", action="store_true", help="a small run, to see that it works")
+    options.add_argument("--corpora", nargs="+", help="by the first word of their names")
     arguments = options.parse_args()
     warnings.filterwarnings("ignore", 'combine="naive"', SupertopicsWarning)
     experiments = load_experiments(arguments.data, step=10 if arguments.quick else 1)
+    if arguments.corpora:
+        experiments = [e for e in experiments if e.name.split()[0] in arguments.corpora]
     results = []
     for experiment in experiments:
         results.append(run(experiment, 2 if arguments.quick else arguments.repeats, n_sweeps=100))

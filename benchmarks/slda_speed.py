@@ -8,22 +8,23 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+import numba
 import numpy as np
 import tomotopy
 import topica
 
-from benchmarks.common import load_paper_corpus, parser, print_table
+from benchmarks.common import ROUNDS, load_paper_corpus, parser, print_table, timed
 from supertopics.core.arrays import Array, Counts
 from supertopics.models.gibbs import SLDARegressor
+from supertopics.models.gibbs.count_tables import Blocks, Tokens, blocks_for, table
+from supertopics.models.gibbs.vectors import lane_totals, load, total
 
 ALPHA, BETA, NOISE_VARIANCE = 0.1, 0.01, 0.3
-# Rivals take turns this many times, so that a machine whose speed drifts slows both alike.
-ROUNDS = 3
+SWEEPS = {20: 30, 50: 30, 100: 25, 500: 8}
+PARTS = ("sweeps", "limits", "results", "workers", "compiling")
 FIRST_FIT = """
 import time
 from supertopics.models.gibbs import SLDARegressor
@@ -31,12 +32,6 @@ start = time.perf_counter()
 SLDARegressor(50, n_sweeps=1, n_chains=1).fit([[1, 2], [3, 0]], [0, 1]).predict([[1, 1]])
 print(time.perf_counter() - start)
 """
-
-
-def timed(work: Callable[[], Any]) -> tuple[float, Any]:
-    start = time.perf_counter()
-    result = work()
-    return time.perf_counter() - start, result
 
 
 def as_tokens(counts: Counts) -> list[list[str]]:
@@ -95,12 +90,12 @@ class Race:
         return 3 * sum(map(len, documents)) / (long - short)
 
 
-def compare_sweeps(race: Race, sweeps_by_topics: dict[int, int]) -> None:
+def compare_sweeps(race: Race, sweeps_by_topics: dict[int, int], n_rounds: int) -> None:
     rows = []
     for n_topics, n_sweeps in sweeps_by_topics.items():
         n_scored = race.test.shape[0] // (1 if n_topics <= 100 else 10)
         rounds = []
-        for _ in range(ROUNDS):
+        for _ in range(n_rounds):
             seconds, model = race.ours(n_topics, n_sweeps)
             peer = race.tomotopy_model(n_topics)
             rounds.append((seconds, timed(partial(peer.train, n_sweeps, workers=1))[0]))
@@ -120,6 +115,26 @@ def compare_sweeps(race: Race, sweeps_by_topics: dict[int, int]) -> None:
     print("Million tokens a second, and held-out accuracy at equal sweeps\n")
     header = ["K", "Sweeps", "Ours", "tomotopy", "topica", "Ours / tomotopy"]
     print_table([*header, "Our accuracy", "tomotopy's"], rows)
+
+
+def compare_limits(race: Race, all_topics: list[int]) -> None:
+    """A dense draw must at least fetch its word's row of N_kw and multiply it by one other."""
+    words, rows = Tokens.of(race.train).words, []
+    for n_topics in all_topics:
+        tables = table(race.train.shape[1], n_topics, 1.0), table(1, n_topics, 1.0)
+        read = partial(read_rows, blocks_for(n_topics), words, *tables)
+        seconds = min(timed(read)[0] for _ in range(1 + ROUNDS))
+        rows.append([n_topics, tables[1].nbytes, f"{len(words) / seconds / 1e6:.0f}"])
+    print("The limit that memory and vector width set\n")
+    print_table(["K", "Bytes a token", "Million tokens a second"], rows)
+
+
+@numba.njit
+def read_rows(blocks: Blocks, words: Array, word_topic: Array, leaning: Array) -> Any:
+    sums = lane_totals(load(leaning, 0, blocks))
+    for word in words:
+        sums = sums + lane_totals(load(word_topic, word, blocks) * load(leaning, 0, blocks))
+    return total(sums)
 
 
 def compare_results(race: Race, peer_sweeps: int) -> None:
@@ -170,6 +185,9 @@ def compare_first_fits() -> None:
 def main() -> None:
     options = parser(__doc__)
     options.add_argument("--quick", action="store_true", help="a small run, to see that it works")
+    options.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
+    options.add_argument("--topics", nargs="+", type=int, choices=SWEEPS, default=list(SWEEPS))
+    options.add_argument("--rounds", type=int, default=ROUNDS)
     arguments = options.parse_args()
     corpus = load_paper_corpus(arguments.data, "IMDB")
     step = 10 if arguments.quick else 1
@@ -177,10 +195,16 @@ def main() -> None:
     race = Race(
         corpus.train[::step], signs[::step], corpus.test[:: 5 * step], test_signs[:: 5 * step]
     )
-    compare_sweeps(race, {20: 30, 50: 30, 100: 25, 500: 8})
-    compare_results(race, peer_sweeps=200)
-    compare_workers(race, n_sweeps=100)
-    compare_first_fits()
+    sweeps = {n_topics: SWEEPS[n_topics] for n_topics in arguments.topics}
+    parts = {
+        "sweeps": partial(compare_sweeps, race, sweeps, arguments.rounds),
+        "limits": partial(compare_limits, race, arguments.topics),
+        "results": partial(compare_results, race, peer_sweeps=200),
+        "workers": partial(compare_workers, race, n_sweeps=100),
+        "compiling": compare_first_fits,
+    }
+    for name in arguments.parts:
+        parts[name]()
 
 
 if __name__ == "__main__":

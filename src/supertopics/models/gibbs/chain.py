@@ -179,9 +179,19 @@ class Chain:
             cross += shares.T @ self.responses[span]
         return gram, cross
 
-    def regress(self) -> None:
-        """Eq. 2: fit η to the topics as they now stand."""
-        self.eta = ridge(*self.moments(), self.noise_variance / self.coefficient_variance)
+    def regress(self) -> tuple[Array, Array]:
+        """Eq. 2: fit η to the topics as they now stand. Returns the `moments` that it used."""
+        moments = self.moments()
+        self.eta = ridge(*moments, self.noise_variance / self.coefficient_variance)
+        return moments
+
+    def summed_shares(self, weights: Array) -> Array:
+        """(columns, topics): Σ z̄ times each column of `weights`, over the first documents."""
+        summed = np.zeros((weights.shape[1], self.alphas.size))
+        for span in self._spans:
+            scaled = weights[span] * self._inverse_lengths[: len(weights)][span]
+            summed += sparse.csr_matrix(scaled).T @ self.document_topic[: len(weights)][span]
+        return summed[:, : self.n_topics]
 
     def _fastest_kernel(self) -> Callable[..., None]:
         mean_length = len(self.topics) / max(len(self.order), 1)
@@ -194,7 +204,7 @@ class Chain:
 
     def _seed(self, seed_words: Seeds) -> Array:
         """Add the pseudo-counts, and return each word's weights for its first topics."""
-        weights = table(len(self.word_topic), self.n_topics, 1.0)
+        weights = table(len(self.word_topic) if seed_words else 1, self.n_topics, 1.0)
         if seed_words:
             frequencies = np.asarray(self.counts.sum(axis=0)).ravel()
             for topic, words in enumerate(map(list, seed_words)):

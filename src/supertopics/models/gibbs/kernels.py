@@ -71,6 +71,7 @@ def scatter(
 ) -> None:
     """Draw first topics, in proportion to the document's preferences times the word's weights.
 
+    If those are the same for all words, one row will do.
     In a long document, each token adds `clumping` times the preference to its topic's weight.
     """
     for document in range(len(starts) - 1):
@@ -79,7 +80,8 @@ def scatter(
         clumps = clumping > 0 and starts[document + 1] - starts[document] >= _LONG_DOCUMENT
         for token in range(starts[document], starts[document + 1]):
             first, second = uniforms(seed, token)
-            weights = preference * load(word_weights, words[token], blocks)
+            row = min(np.int64(words[token]), len(word_weights) - 1)
+            weights = preference * load(word_weights, row, blocks)
             if clumps:
                 weights = weights * (counts * clumping + 1)
             topic = min(draw(weights, first, second), n_topics - 1)

@@ -72,7 +72,7 @@ def fit_shard(
     def check() -> None:
         monitor(0)
 
-    if not plan.use_unlabelled:
+    if not plan.use_unlabelled and not is_labelled(targets).all():
         counts, targets = counts[is_labelled(targets)], targets[is_labelled(targets)]
     chain = Chain(
         counts,
@@ -94,7 +94,7 @@ def fit_shard(
     chain.regress()
     for remaining in reversed(range(plan.n_sweeps)):
         chain.sweep(check)
-        chain.regress()
+        gram, cross = chain.regress()
         if remaining % 2 == 0 and remaining // 2 < n_states:
             history[remaining // 2] = chain.topics
             summed += chain.word_topic
@@ -106,13 +106,11 @@ def fit_shard(
     if plan.refit:
         left_out = _left_out_shares(chain, history, summed, monitor)
         coefficients = response.fit_readout(left_out, known, check)
-    shares = as_shares(chain.document_topic[:, : plan.n_topics].astype(np.float64))
-    gram, cross = chain.moments()
     return Member(word_topic, n_states, coefficients).export_state() | {
         "gram": gram,
         "cross": cross,
-        "mass": shares.sum(axis=0),
-        "label_mass": sparse.csr_matrix(response.label_parts(known)).T @ shares[: chain.n_labelled],
+        "mass": chain.summed_shares(np.ones((len(chain.order), 1)))[0],
+        "label_mass": chain.summed_shares(response.label_parts(known)),
     }
 
 
