@@ -128,7 +128,8 @@ def test_bounds_on_large_topics_leave_the_draws_exact(monkeypatch):
     assert misfit(visited, exact_posterior(chain, np.array(LINE))) > 3
 
 
-def test_bounds_follow_topics_that_shrink():
+def test_bounds_follow_topics_that_shrink(monkeypatch):
+    monkeypatch.setattr(sweeps, "MOST_BLOCKS_IN_REGISTERS", 2)
     corpus = plant(300, length=60)
     chain = make_chain(corpus.counts.toarray(), corpus.numbers[:, None], 40, 0.3)
     chain.start(lambda responses: np.tile(np.arange(40) < 10, (len(responses), 1)))

@@ -25,7 +25,7 @@ from supertopics.models.gibbs.sweep_inputs import Documents, Supervision, TopicC
 from supertopics.models.words.codebook import Seeds
 
 # From this ρN² on, a token moves the response so little that its factors seldom need computing.
-_WEAK_RESPONSE = 100
+_WEAK_RESPONSE = 500
 # With more responses than this, sparse products cost less than dense ones.
 _FEW_RESPONSES = 50
 # A seed word's pseudo-counts in its topic, for each of its tokens. Much less lets the target turn

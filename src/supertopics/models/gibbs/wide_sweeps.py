@@ -66,7 +66,7 @@ class _Room(NamedTuple):
 
     Attributes
     ----------
-    bounds : a row of lower bounds on N_k + Vβ, and one of the N_k at which they must be renewed
+    bounds : rows of lower bounds on N_k + Vβ, of the N_k at which they lapse, and of 1 / bound
     held : (words,) whether a seat holds a token of the word
     """
 
@@ -107,7 +107,7 @@ def sweeper(n_topics: int, n_words: int) -> Callable[..., None]:
     rows = table(len(seats) * len(_SEAT_ROWS), n_topics)
     seats["rows"] = np.arange(len(seats)) * rows[_SEAT_ROWS].size
     stock = np.empty(3 * _STOCK, np.float32)
-    room = _Room(seats, rows, table(2, n_topics), np.zeros(n_words, np.uint8), stock)
+    room = _Room(seats, rows, table(3, n_topics), np.zeros(n_words, np.uint8), stock)
     group = _ONE * (4 if len(blocks) > _MOST_UNGROUPED_BLOCKS else 1)
     return partial(sweep_in_memory, blocks, group, room)
 
@@ -209,8 +209,10 @@ def _bound(work: _Work, n_seats: int) -> None:
     for block in range(len(work.blocks)):
         sizes = load(work.sizes, block, _ONE)
         least = sizes * (1 - _SLACK_SHARE) - _SLACK
-        store(work.bounds, block, maximum(least - n_seats, sizes * 0) + work.smoothing)
+        bounds = maximum(least - n_seats, sizes * 0) + work.smoothing
+        store(work.bounds, block, bounds)
         store(work.bounds, len(work.blocks) + block, least)
+        store(work.bounds, 2 * len(work.blocks) + block, (sizes * 0 + 1) / bounds)
 
 
 @inlined
@@ -218,7 +220,7 @@ def _sit(work: _Work, seat: Any, document: int, starts: Array, pulls: Array) -> 
     n_blocks, rows = len(work.blocks), after(work.rows, seat.rows)
     length = starts[document + 1] - starts[document]
     seat.token, seat.end = starts[document], starts[document + 1]
-    seat.document = document * n_blocks * LANES
+    seat.document, seat.new = document * n_blocks * LANES, -1
     seat.step = 1 / (length * length) if document < len(pulls) else 0
     seat.drift = seat.peak = 0
     seat.restless = seat.step * (work.highest - work.lowest) ** 2 > _MOST_DRIFT
@@ -240,26 +242,34 @@ def _take(work: _Work, seat: Any) -> None:
         work.held[word] = seat.holding = True
         seat.word, seat.old = word, old
         _count(work, seat, word, old, np.float32(-1))
+        if rarely(work.lowest == work.highest):
+            _shift(work, seat)
 
 
 @inlined
 def _count(work: _Work, seat: Any, word: int, topic: int, change: Any) -> None:
-    width, step = len(work.blocks) * LANES, seat.step * change
+    width = len(work.blocks) * LANES
     rows, counts = after(work.rows, seat.rows), after(work.document_topic, seat.document)
     work.word_topic[word * width + topic] += change
     counts[topic] = own = counts[topic] + change
     rows[_LEANING * width + topic] = (own + work.alphas[topic]) * rows[_FACTORS * width + topic]
-    if usually(work.lowest < work.highest):
-        seat.drift -= work.slopes[topic] * step
-        return
-    drift, pairs = after(rows, _DRIFT * width), after(work.pairs, topic * width)
+    seat.drift -= work.slopes[topic] * (seat.step * change)
+
+
+@inlined
+def _shift(work: _Work, seat: Any) -> None:
+    """Add this token's leaving, and the last one's joining, to the row of drifts."""
+    n_groups, rows = len(work.blocks) // len(work.group), after(work.rows, seat.rows)
+    leaving, joined = seat.old * n_groups, max(seat.new, 0) * n_groups
+    step, last_step = seat.step, seat.step * np.float32(seat.new >= 0)
     peaks = load(work.alphas, 0, work.group) * 0 - np.inf
-    for group in range(len(work.blocks) // len(work.group)):
-        moved = load(drift, group, work.group) - load(pairs, group, work.group) * step
-        store(drift, group, moved)
+    for group in range(n_groups):
+        moved = load(rows, _DRIFT * n_groups + group, work.group)
+        moved = moved + load(work.pairs, leaving + group, work.group) * step
+        moved = moved - load(work.pairs, joined + group, work.group) * last_step
+        store(rows, _DRIFT * n_groups + group, moved)
         peaks = maximum(peaks, moved)
-    if change < 0:
-        seat.peak = largest(peaks)
+    seat.peak = largest(peaks)
 
 
 @inlined
@@ -280,8 +290,10 @@ def _refresh(work: _Work, seat: Any) -> None:
     seat.drift = seat.peak = 0
     for block in range(n_blocks):
         factors = exp(load(rows, _LOGS * n_blocks + block, _ONE) - peak)
-        store(rows, _FACTORS * n_blocks + block, factors / load(work.bounds, block, _ONE))
-    _lean(work, seat, False)
+        factors = factors * load(work.bounds, 2 * n_blocks + block, _ONE)
+        own = load(after(work.document_topic, seat.document), block, _ONE)
+        store(rows, _FACTORS * n_blocks + block, factors)
+        store(rows, _LEANING * n_blocks + block, factors * (own + load(work.alphas, block, _ONE)))
 
 
 @inlined
@@ -344,14 +356,27 @@ def _settle(work: _Work, seat: Any, chance: Any, seed: Any) -> Any:
     chance, bound = chance * (work.sizes[new] + work.smoothing), work.bounds[new]
     # The first test follows from the second, but needs no exponential.
     if rarely(chance > bound + bound * loss) and chance > bound * np.exp(loss):
-        _refresh(work, seat)
-        _lean(work, seat, True)
-        _weigh(work, seat, word)
-        first, second = uniforms(~seed, token)
-        new = _find(work, seat, first, second)
-        _lean(work, seat, False)
+        new = _draw_again(work, seat, ~seed)
     work.sizes[new] += np.float32(1)
     _count(work, seat, word, new, np.float32(1))
     work.topics[token], work.held[word] = new, 0
-    seat.token, seat.holding = token + 1, False
+    seat.token, seat.new, seat.holding = token + 1, new, False
     return left < work.bounds[width + old]
+
+
+@inlined
+def _draw_again(work: _Work, seat: Any, seed: Any) -> Any:
+    """With fresh factors: by the bounds, which seldom fails, and if it does by the true N_k."""
+    _refresh(work, seat)
+    chance, new = uniforms(seed, 3 * seat.token + 2)[0], 0
+    for turn in range(2):
+        if turn:
+            _lean(work, seat, True)
+        _weigh(work, seat, seat.word)
+        first, second = uniforms(seed, 3 * seat.token + turn)
+        new = _find(work, seat, first, second)
+        if turn:
+            _lean(work, seat, False)
+        elif chance * (work.sizes[new] + work.smoothing) <= work.bounds[new]:
+            break
+    return new
