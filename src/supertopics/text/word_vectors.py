@@ -15,7 +15,8 @@ from supertopics.core.errors import InputError
 from supertopics.core.options import spell
 
 # The commonest words serve as contexts, which bounds memory whatever the vocabulary's size.
-_MAX_CONTEXTS = 5_000
+# A corpus gets one for each document, within this range: few documents say little of rare words.
+_CONTEXTS = (2_500, 5_000)
 _MAX_DOCUMENTS = 40_000
 _BLOCK = 500
 _GAP = re.compile("[ \t]+")
@@ -37,7 +38,7 @@ def corpus_word_vectors(counts: Counts, dimensions: int = 200, seed: int = 0) ->
     occurs = (counts > 0).astype(np.float32)
     by_frequency = np.argsort(-occurs.getnnz(axis=0), kind="stable")
     words = occurs.T.tocsr()[by_frequency]
-    contexts = words[:_MAX_CONTEXTS].T.tocsr()
+    contexts = words[: np.clip(counts.shape[0], *_CONTEXTS)].T.tocsr()
     n_words, n_contexts = counts.shape[1], contexts.shape[1]
     context_weights = (contexts.T @ (occurs.getnnz(axis=1) - 1.0)) ** _SMOOTHING + 1e-9
     context_shares = (context_weights / context_weights.sum()).astype(np.float32)

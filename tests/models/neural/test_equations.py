@@ -59,7 +59,7 @@ def normalised(values):
 
 def plain_parts(network, decoder):
     encoder, labels = network.encoder, network.prior.indicators.label_vectors
-    hidden = softplus(encoder.hidden(softplus(X @ encoder.word_weights + encoder.word_bias)))
+    hidden = softplus(encoder.hidden(softplus(X @ encoder.weights + encoder.word_bias)))
     mean, log_variance = (normalised(encoder.heads(hidden)) + encoder.head_bias).chunk(2, dim=1)
     penalty = 0
     if decoder == "prodlda":
@@ -105,7 +105,7 @@ def plain_loss(network, decoder, recipe):
 @pytest.mark.parametrize("decoder", ["etm", "ecrtm", "prodlda"])
 def test_eq_13_and_its_gradient(decoder):
     settings, network = lantm(decoder)
-    batch = Batch.of(COUNTS, X)
+    batch = Batch(COUNTS, X)
     fast = network(batch, torch.tensor(CORPUS.label_weights), torch.ones(N), NOISE).total(
         settings.recipe
     )
@@ -129,7 +129,7 @@ def test_the_precision_of_training_stays_close_to_float64():
     results = []
     for dtype in (torch.float32, torch.float64):
         inputs = [torch.tensor(value, dtype=dtype, requires_grad=True) for value in values]
-        loss = reconstruction_loss(*inputs, Batch.of(COUNTS, inputs[0]))
+        loss = reconstruction_loss(*inputs, Batch(COUNTS, inputs[0]))
         results.append([loss.detach(), *torch.autograd.grad(loss, inputs)])
     for narrow, exact in zip(*results, strict=True):
         assert (narrow - exact).norm() < 0.02 * exact.norm()

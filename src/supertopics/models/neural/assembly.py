@@ -6,18 +6,24 @@ from typing import Any
 
 import numpy as np
 import torch
+from threadpoolctl import threadpool_limits
 from torch import Tensor
 from torch.nn.functional import normalize
 
 from supertopics.core.arrays import Array
 from supertopics.core.errors import InputError
-from supertopics.models.neural.decoders import DECODERS, Decoder
-from supertopics.models.neural.encoder import Encoder
+from supertopics.models.neural.decoders import DECODERS, AnchoredETMDecoder, Decoder
+from supertopics.models.neural.encoder import CompactEncoder, Encoder
 from supertopics.models.neural.hyperparameters import Hyperparameters
 from supertopics.models.neural.kinship import Kinship
 from supertopics.models.neural.network import Network
 from supertopics.models.neural.seeding import SeededTokens, seed_table
-from supertopics.models.neural.starts import allot_topics, clustered_topic_vectors, nearest_topics
+from supertopics.models.neural.starts import (
+    allot_topics,
+    clustered_topic_vectors,
+    encoder_basis,
+    nearest_topics,
+)
 from supertopics.models.neural.supervision import (
     FreeIndicators,
     GivenIndicators,
@@ -65,7 +71,7 @@ class _Assembly:
             n_labels = corpus.label_weights.shape[1]
             classifier = LabelClassifier(settings.n_topics, n_labels, corpus.multilabel)
         return Network(
-            Encoder(corpus.counts.shape[1], settings.n_topics),
+            self.encoder(word_vectors),
             decoder,
             # SCHOLAR has a background in its own paper.
             frequencies if settings.classifier else background.clone(),
@@ -74,6 +80,12 @@ class _Assembly:
             seeded=SeededTokens(self.seeds()) if settings.seed_words else None,
             penalise_overlap=settings.recipe.overlap_weight > 0,
         )
+
+    def encoder(self, word_vectors: Array) -> Encoder:
+        if not self.settings.recipe.compact_encoder:
+            return Encoder(len(word_vectors), self.settings.n_topics)
+        basis = encoder_basis(self.corpus, word_vectors, self.seeds())
+        return CompactEncoder(_tensor(basis), self.settings.n_topics)
 
     def seeds(self) -> Array:
         return seed_table(self.settings.seed_words, self.corpus.counts.shape[1])
@@ -96,9 +108,11 @@ class _Assembly:
         elif prior is not None:
             owners[n_seeded:] = allot_topics(prior.masses, len(owners) - n_seeded)
         rng = np.random.default_rng(self.settings.seed)
-        topic_vectors = clustered_topic_vectors(
-            self.corpus, word_vectors, owners, self.seeds(), rng
-        )
+        # On so few rows, k-means' threads would only wait for each other.
+        with threadpool_limits(1, "openmp"):
+            topic_vectors = clustered_topic_vectors(
+                self.corpus, word_vectors, owners, self.seeds(), rng
+            )
         return self.decoder(_tensor(topic_vectors), _tensor(word_vectors)), owners
 
     def decoder(self, topic_vectors: Tensor, word_vectors: Tensor) -> Decoder:
@@ -109,6 +123,9 @@ class _Assembly:
                 f"decoder must be one of {', '.join(map(repr, DECODERS))}, or a subclass of "
                 f"supertopics.Decoder (the class itself, not an instance); got {choice!r}."
             )
+        if choice == "etm" and self.settings.recipe.anchor_weight:
+            kind = AnchoredETMDecoder
+            topic_vectors = topic_vectors * self.settings.recipe.topic_length
         decoder = kind(topic_vectors, word_vectors)
         with torch.no_grad():
             output = decoder()

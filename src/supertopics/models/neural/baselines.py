@@ -8,11 +8,13 @@ from supertopics.models.neural.base import (
     rows_with_words,
     training_rows,
 )
+from supertopics.models.running.executor import one_blas_thread
 
 
 class _Unsupervised(NeuralTopicModel):
     _DECODER: ClassVar[str]
 
+    @one_blas_thread()
     def fit(self, X: Any, y: Any = None, groups: Any = None) -> Self:
         """Fit to counts (documents, words). `y` is ignored."""
         self._check_parameters()

@@ -30,38 +30,32 @@ class SparseRows:
         )
 
 
-@dataclass(frozen=True)
 class Batch:
-    """The documents of one step.
+    """The documents of one step, on the device of `like` and in its number type.
 
     Attributes
     ----------
-    by_document, by_word : the counts, and their transpose
-    rows : (non-zeros,) the document of each entry of `by_document`
+    by_document : the counts
+    rows : (non-zeros,) the document of each of their entries
     lengths : (documents,) tokens in each
     """
 
-    by_document: SparseRows
-    by_word: SparseRows
-    rows: Tensor
-    lengths: Tensor
-
-    @classmethod
-    def of(cls, counts: Counts, like: Tensor) -> "Batch":
-        """Put `counts` on the device of `like`, in its number type."""
-
-        def compressed(matrix: Counts) -> SparseRows:
-            return SparseRows(
-                torch.as_tensor(matrix.indptr, dtype=torch.int64, device=like.device),
-                torch.as_tensor(matrix.indices, dtype=torch.int64, device=like.device),
-                torch.as_tensor(matrix.data).to(like),
-            )
-
+    def __init__(self, counts: Counts, like: Tensor) -> None:
+        self._counts, self._like = counts, like
         rows = np.repeat(np.arange(counts.shape[0]), np.diff(counts.indptr))
         lengths = np.bincount(rows, weights=counts.data, minlength=counts.shape[0])
-        return cls(
-            compressed(counts),
-            compressed(counts.tocsc()),
-            torch.as_tensor(rows, device=like.device),
-            torch.as_tensor(lengths).to(like),
+        self.by_document = self._compressed(counts)
+        self.rows = torch.as_tensor(rows, device=like.device)
+        self.lengths = torch.as_tensor(lengths).to(like)
+
+    def by_word(self) -> SparseRows:
+        """The transposed counts."""
+        return self._compressed(self._counts.tocsc())
+
+    def _compressed(self, matrix: Counts) -> SparseRows:
+        device = self._like.device
+        return SparseRows(
+            torch.as_tensor(matrix.indptr, dtype=torch.int64, device=device),
+            torch.as_tensor(matrix.indices, dtype=torch.int64, device=device),
+            torch.as_tensor(matrix.data).to(self._like),
         )

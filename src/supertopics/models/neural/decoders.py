@@ -1,11 +1,13 @@
 """Decoders: how topics become word weights. LANTM works over any of them."""
 
+from functools import cached_property
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import normalize, softplus
 
+from supertopics.core.internal import internal
 from supertopics.models.neural.precision import inner_products, narrow
 from supertopics.models.neural.transport import Transport, sinkhorn
 
@@ -34,6 +36,15 @@ class Decoder(nn.Module):
         """β as (topics, words), and a penalty to add to the loss."""
         raise NotImplementedError(f"{type(self).__name__} must define forward().")
 
+    @internal
+    def add_anchor_gradient(self, start: Tensor, weight: float) -> None:
+        """That of `weight` times the word vectors' mean squared distance from their `start`."""
+        vectors = getattr(self, "word_vectors", None)
+        if vectors is not None and vectors.grad is not None:
+            # In place, to spare three large arrays.
+            pull = 2 * weight / len(vectors)
+            vectors.grad.add_(vectors.detach(), alpha=pull).sub_(start, alpha=pull)
+
     def log_words(self, weights: Tensor) -> Tensor:
         """Log word weights from rows of β, or mixtures of them (Eq. 11). By default β is logits."""
         return torch.log_softmax(weights, dim=1)
@@ -53,6 +64,43 @@ class ETMDecoder(Decoder):
     def forward(self) -> tuple[Tensor, float]:
         """β, and no penalty."""
         return inner_products(self.topic_vectors, self.word_vectors), 0.0
+
+
+class AnchoredETMDecoder(Decoder):
+    """ETM whose word vectors stay where they start, but for an offset along each topic.
+
+    β_kv = t_k · w_v + ‖t_k‖ d_kv. A word vector's gradient lies among the topics' directions
+    anyway, so little is lost, and a step moves K numbers for each word, not its whole vector.
+    """
+
+    # Adam moves each of a vector's coordinates by its rate, and so the whole by many times that.
+    _SPEED = 10.0
+
+    def __init__(self, topic_vectors: Tensor, word_vectors: Tensor) -> None:
+        nn.Module.__init__(self)
+        self.topic_vectors = nn.Parameter(topic_vectors.clone())
+        self.offsets = nn.Parameter(torch.zeros(len(topic_vectors), len(word_vectors)))
+        self.register_buffer("word_vectors", word_vectors, persistent=False)
+
+    @cached_property
+    def _narrow_words(self) -> Tensor:
+        return narrow(self.word_vectors.T).contiguous()
+
+    def forward(self) -> tuple[Tensor, float]:
+        """β, and no penalty."""
+        topics = self.topic_vectors
+        if self.training:
+            products = (narrow(topics) @ self._narrow_words).to(topics.dtype)
+        else:
+            products = topics @ self.word_vectors.T
+        lengths = torch.linalg.vector_norm(topics, dim=1, keepdim=True)
+        return products + self.offsets * (lengths * self._SPEED), 0.0
+
+    def add_anchor_gradient(self, start: Tensor, weight: float) -> None:
+        """The offsets are the distance."""
+        assert self.offsets.grad is not None
+        pull = 2 * weight / len(start) * self._SPEED**2
+        self.offsets.grad.add_(self.offsets.detach(), alpha=pull)
 
 
 class ECRTMDecoder(Decoder):

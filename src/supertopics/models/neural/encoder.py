@@ -1,5 +1,6 @@
 """The inference network: word counts to a Gaussian over topic logits."""
 
+import math
 from typing import Any
 
 import torch
@@ -11,6 +12,8 @@ from supertopics.models.neural.fitted import BATCH_NORM_EPSILON
 
 # As in the published runs.
 HIDDEN_UNITS = 200
+# The learnt scales of μ and ln Σ start here, and their logarithms move at this many times the rate.
+_FIRST_SCALES, _SCALE_SPEED = (0.5, 0.1), 5.0
 
 
 class _SparseLayer(torch.autograd.Function):
@@ -23,32 +26,47 @@ class _SparseLayer(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor, None]:
-        return ctx.batch.by_word.times(upstream.contiguous()), None
+        return ctx.batch.by_word().times(upstream.contiguous()), None
 
 
 class Encoder(nn.Module):
     """Two softplus layers, then μ and ln Σ, each batch-normalised with its scale fixed at 1."""
 
-    def __init__(self, n_words: int, n_topics: int) -> None:
+    def __init__(self, n_inputs: int, n_topics: int) -> None:
         super().__init__()
-        bound = n_words**-0.5
-        self.word_weights = nn.Parameter(torch.empty(n_words, HIDDEN_UNITS).uniform_(-bound, bound))
+        bound = n_inputs**-0.5
+        self.weights = nn.Parameter(torch.empty(n_inputs, HIDDEN_UNITS).uniform_(-bound, bound))
         self.word_bias = nn.Parameter(torch.zeros(HIDDEN_UNITS))
         self.hidden = nn.Linear(HIDDEN_UNITS, HIDDEN_UNITS)
         self.heads = nn.Linear(HIDDEN_UNITS, 2 * n_topics, bias=False)
         self.head_bias = nn.Parameter(torch.zeros(2 * n_topics))
 
+    def word_weights(self) -> Tensor:
+        """(words, units): the first layer, as it acts on counts."""
+        return self.weights
+
+    def head_scales(self) -> Tensor:
+        """The standard deviations that μ and ln Σ are given."""
+        return torch.ones_like(self.head_bias)
+
+    def first_layer(self, batch: Batch) -> Tensor:
+        """counts @ word_weights."""
+        summed: Tensor = _SparseLayer.apply(self.weights, batch)
+        return summed
+
     def unnormalised(self, batch: Batch) -> Tensor:
         """μ and ln Σ side by side, before their batch norm."""
-        first = softplus(_SparseLayer.apply(self.word_weights, batch) + self.word_bias)
+        first = softplus(self.first_layer(batch) + self.word_bias)
         heads: Tensor = self.heads(softplus(self.hidden(first)))
         return heads
 
     def normalise(self, heads: Tensor) -> tuple[Tensor, Tensor]:
         """μ and ln Σ, normalised over the rows of `heads`."""
-        centred = heads - heads.mean(dim=0)
-        scale = (centred.square().mean(dim=0) + BATCH_NORM_EPSILON).rsqrt()
-        mean, log_variance = (centred * scale + self.head_bias).chunk(2, dim=1)
+        scales, bias = self.head_scales(), self.head_bias
+        normalised = torch.batch_norm(
+            heads, scales, bias, None, None, True, 0.0, BATCH_NORM_EPSILON, False
+        )
+        mean, log_variance = normalised.chunk(2, dim=1)
         return mean, log_variance
 
     def forward(self, batch: Batch) -> tuple[Tensor, Tensor]:
@@ -56,9 +74,37 @@ class Encoder(nn.Module):
         return self.normalise(self.unnormalised(batch))
 
 
+class CompactEncoder(Encoder):
+    """Reads a document as the sum of its words' rows in a fixed `basis`, (words, dimensions).
+
+    A step then moves no weight for each word. The scales of μ and ln Σ are learnt: at 1, every
+    topic's logit would have to vary as much as the prior does, however little a text says of it.
+    """
+
+    basis: Tensor
+
+    def __init__(self, basis: Tensor, n_topics: int) -> None:
+        super().__init__(basis.shape[1], n_topics)
+        self.register_buffer("basis", basis, persistent=False)
+        scales = torch.tensor(_FIRST_SCALES).repeat_interleave(n_topics)
+        self.log_scales = nn.Parameter(scales.log() / _SCALE_SPEED)
+
+    def word_weights(self) -> Tensor:
+        """(words, units)."""
+        return self.basis @ self.weights
+
+    def head_scales(self) -> Tensor:
+        """As learnt."""
+        return (self.log_scales * _SCALE_SPEED).exp()
+
+    def first_layer(self, batch: Batch) -> Tensor:
+        """counts @ word_weights."""
+        return batch.by_document.times(self.basis) @ self.weights
+
+
 def divergence_from_prior(mean: Tensor, log_variance: Tensor) -> Tensor:
     """The KL term of Eq. 3, averaged over documents. ln λ shifts both sides, so it cancels."""
     # The Laplace approximation of Dirichlet(1) has mean 0 and this variance.
     prior_variance = 1 - 1 / max(mean.shape[1], 2)
-    ratio = log_variance - torch.tensor(prior_variance, dtype=torch.float64).log().item()
+    ratio = log_variance - math.log(prior_variance)
     return 0.5 * (ratio.exp() + mean.square() / prior_variance - 1 - ratio).sum(dim=1).mean()

@@ -1,9 +1,9 @@
 """A trained network as plain arrays, with the batch norms folded in. Scoring needs no PyTorch."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import softmax
+from scipy.special import logsumexp, softmax
 
 from supertopics.core.arrays import Array, Counts
 from supertopics.core.state import SavedState, State
@@ -12,9 +12,11 @@ from supertopics.core.state import SavedState, State
 BATCH_NORM_EPSILON = 1e-5
 # λ is floored here before its logarithm is taken.
 SMALLEST_INDICATOR = 1e-10
-_TRAINED_AS_THEY_ARE = ("word_weights", "hidden_weights")
+_TRAINED_AS_THEY_ARE = ("word_weights", "hidden_weights", "counted_logits")
 # Entries of the only dense documents × words array, which then stays in the cache.
 _BLOCK_ENTRIES = 2**19
+# Where topics have so few words in common, their mixture's sum would underflow in float32.
+_SMALLEST_TOTAL = 1e-20
 # A document's damped length is about this many times its distinct words.
 _REPEATS = 1.2
 # A very short document says little, and stretching it further would only make it loud.
@@ -62,6 +64,8 @@ class FittedNetwork:
     word_logits : (topics, words); a document's word logits are θ @ word_logits + word_bias
     mean_shares : (topics,) the training documents' mean θ, which an empty document gets
     typical_length : see `damp`
+    counted_logits : (topics, words) log frequencies of the words in each topic's documents
+    counted_weight : the share of a log-likelihood that comes from those, not from the decoder
     """
 
     word_weights: Array
@@ -74,6 +78,13 @@ class FittedNetwork:
     word_bias: Array
     mean_shares: Array
     typical_length: float | None
+    counted_logits: Array | None = None
+    counted_weight: float = 0.0
+
+    def weighing_counts(self, weight: float) -> "FittedNetwork":
+        """With this `counted_weight`. At zero the counted logits need not be kept."""
+        kept = self.counted_logits if weight else None
+        return replace(self, counted_logits=kept, counted_weight=weight)
 
     def encode(self, counts: Counts) -> Array:
         """μ, (documents, topics)."""
@@ -84,22 +95,19 @@ class FittedNetwork:
 
     def log_likelihoods(self, counts: Counts, shares: Array) -> Array:
         """(documents, candidates): log p(x | θ) for shares (documents, candidates, topics)."""
-        damped = damp(counts, self.typical_length)
-        matched = np.einsum("dck,dk->dc", shares, damped @ self.word_logits.T)
+        matches, lengths = self._matches(counts)
+        matched = np.einsum("dck,dk->dc", shares, matches)
         normalisers = self._log_normalisers(shares.reshape(-1, shares.shape[2]))
-        lengths = document_lengths(damped)[:, None]
-        background = (damped @ self.word_bias)[:, None]
-        return np.asarray(matched + background - lengths * normalisers.reshape(matched.shape))
+        return np.asarray(matched - lengths * normalisers.reshape(matched.shape))
 
     def rough_log_likelihoods(self, counts: Counts, means: Array, label_topic: Array) -> Array:
-        """(documents, labels), up to a constant for each document.
+        """(documents, labels).
 
         The log normaliser of a mixture is taken as the mean of its topics' own, which makes the
         log-likelihood linear in θ, and so the same few matrix products for any number of labels.
         """
-        damped = damp(counts, self.typical_length)
-        own_normalisers = self._log_normalisers(np.eye(len(self.word_logits)))
-        fits = damped @ self.word_logits.T - document_lengths(damped)[:, None] * own_normalisers
+        matches, lengths = self._matches(counts)
+        fits = matches - lengths * self._log_normalisers(np.eye(len(self.word_logits)))
         weights, indicators = softmax(means, axis=1), label_topic + SMALLEST_INDICATOR
         return np.asarray((weights * fits) @ indicators.T / (weights @ indicators.T))
 
@@ -108,38 +116,51 @@ class FittedNetwork:
 
         A topic's part is its share of the gain over the corpus's mean mixture of topics.
         """
-        damped = damp(counts, self.typical_length)
-        matches = (damped @ self.word_logits.T)[0]
+        (matches,), (length,) = self._matches(counts)
         normalisers = self._log_normalisers(np.vstack([self.mean_shares, shares]))
-        costs = damped.sum() * (normalisers[1:] - normalisers[0])
+        costs = length * (normalisers[1:] - normalisers[0])
         return np.asarray(shares * (matches - matches @ self.mean_shares - costs[:, None]))
 
+    def _matches(self, counts: Counts) -> tuple[Array, Array]:
+        """(documents, topics) and (documents, 1): log p = θ · matches - length × normaliser."""
+        damped, own = damp(counts, self.typical_length), 1 - self.counted_weight
+        matches = own * (damped @ self.word_logits.T + (damped @ self.word_bias)[:, None])
+        if self.counted_logits is not None:
+            matches += self.counted_weight * (damped @ self.counted_logits.T)
+        return matches, own * document_lengths(damped)[:, None]
+
     def _log_normalisers(self, shares: Array) -> Array:
-        # Rounding in float32 averages out over the words, provided that the sum is in float64.
-        logits_by_topic = (self.word_logits + self.word_bias).astype(np.float32)
+        """ln Σ_v exp(θ @ word_logits + word_bias) for each row θ."""
+        logits = self.word_logits + self.word_bias
+        own = logsumexp(logits, axis=1)
+        # With each topic normalised, no mixture's sum exceeds 1, so none needs its maximum found.
+        # Rounding in float32 averages out over the words.
+        bits = ((logits - own[:, None]) / np.log(2)).astype(np.float32)
         rounded = shares.astype(np.float32)
         rounded[rounded < 1e-20] = 0
-        normalisers = np.empty(len(shares))
+        totals = np.empty(len(shares))
         step = max(1, _BLOCK_ENTRIES // len(self.word_bias))
         for start in range(0, len(shares), step):
-            logits = rounded[start : start + step] @ logits_by_topic
-            largest = np.ceil(logits.max(axis=1))
-            logits -= largest[:, None]
-            totals = np.exp(logits, out=logits).sum(axis=1, dtype=np.float64)
-            normalisers[start : start + step] = largest + np.log(totals)
-        return normalisers
+            block = rounded[start : start + step] @ bits
+            totals[start : start + step] = np.exp2(block, out=block).sum(axis=1)
+        normalisers = shares @ own + np.log(np.maximum(totals, _SMALLEST_TOTAL))
+        for row in np.flatnonzero(totals < _SMALLEST_TOTAL):
+            normalisers[row] = logsumexp(shares[row] @ logits)
+        return np.asarray(normalisers)
 
     def export_state(self) -> State:
         """What a model file keeps."""
-        state = asdict(self)
+        state = dict(vars(self))
         # They were trained in float32, so nothing is lost.
-        return state | {name: state[name].astype(np.float32) for name in _TRAINED_AS_THEY_ARE}
+        narrow = (name for name in _TRAINED_AS_THEY_ARE if state.get(name) is not None)
+        return state | {name: state[name].astype(np.float32) for name in narrow}
 
     @classmethod
     def from_state(cls, state: SavedState, n_topics: int, n_words: int) -> "FittedNetwork":
         """What `export_state` wrote, once checked."""
         word_weights = state.array("word_weights", (n_words, None))
         units = word_weights.shape[1]
+        counted = state.has("counted_logits")
         return cls(
             word_weights,
             state.array("first_bias", (units,)),
@@ -151,6 +172,8 @@ class FittedNetwork:
             state.array("word_bias", (n_words,)),
             state.array("mean_shares", (n_topics,), low=0, high=1),
             state.number("typical_length", above=0) if state.has("typical_length") else None,
+            state.array("counted_logits", (n_topics, n_words), high=0) if counted else None,
+            state.number("counted_weight", above=0) if counted else 0.0,
         )
 
 

@@ -1,17 +1,20 @@
 """Eq. 14: how well each label's topics reconstruct a document."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from supertopics.core.arrays import Array, Counts
+from supertopics.models.calibration import calibrate
 from supertopics.models.neural.fitted import FittedNetwork, damp, document_lengths, shares_by_label
 
 # When the words have ranked the labels already, the topics are asked about this many.
 _SHORTLIST = 4
-# Rebuilding a document costs as much as the whole vocabulary. Up to the first many labels, it is
-# rebuilt for each; beyond, for the second many that are best by an approximation.
-_FEW_LABELS, _CANDIDATES = 24, 8
+# Rebuilding a document costs as much as the whole vocabulary, so it is done for this many labels,
+# the best by an approximation.
+_CANDIDATES = 8
+# So few are all rebuilt if several may apply, since each then needs a score of its own.
+_FEW_LABELS = 24
 # Bounds the (documents, labels, topics) shares at 32 MB.
 _ENTRIES_AT_ONCE = 2**22
 
@@ -68,9 +71,22 @@ class LabelLikelihood:
         ]
 
 
-def n_candidates(n_labels: int) -> int | None:
+def n_candidates(n_labels: int, multilabel: bool) -> int | None:
     """For how many labels the topics alone rebuild a document; None for all."""
-    return None if n_labels <= _FEW_LABELS else _CANDIDATES
+    return None if n_labels <= (_FEW_LABELS if multilabel else _CANDIDATES) else _CANDIDATES
+
+
+def choose_counted_weight(
+    likelihood: LabelLikelihood, counts: Counts, means: Array, truth: Array, multilabel: bool
+) -> float:
+    """How much to go by the topics' counted words beside the decoder's, by log loss."""
+    network = likelihood.network
+    if network.counted_logits is None:
+        return 0.0
+    readings = [replace(likelihood, network=network.weighing_counts(share)) for share in (0, 1)]
+    scores = np.array([reading.scores(counts, means) for reading in readings])
+    slopes = calibrate(scores, truth, multilabel=multilabel).slopes
+    return float(slopes[1] / max(slopes.sum(), 1e-9))
 
 
 def _best(scores: Array, n_best: int) -> Array:

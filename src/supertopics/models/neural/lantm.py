@@ -25,11 +25,16 @@ from supertopics.models.neural.base import (
 )
 from supertopics.models.neural.fitted import expected_shares, label_prior_logits
 from supertopics.models.neural.hyperparameters import Hyperparameters, PriorSettings
-from supertopics.models.neural.label_likelihood import LabelLikelihood, n_candidates
+from supertopics.models.neural.label_likelihood import (
+    LabelLikelihood,
+    choose_counted_weight,
+    n_candidates,
+)
 from supertopics.models.neural.recipe import DECODER_NAMES, published_recipe
 from supertopics.models.neural.trained import Trained
 from supertopics.models.neural.training_rows import TrainingRows
 from supertopics.models.neural.word_model import WordModel, fit_word_model
+from supertopics.models.running.executor import one_blas_thread
 from supertopics.models.words.classifier import WordClassifier
 from supertopics.models.words.families import Families, find_families
 from supertopics.models.words.out_of_fold import OutOfFold
@@ -141,6 +146,7 @@ class LANTM(WordClassifier, NeuralClassifier):
         }
         return cls(decoder=decoder, **(published | overrides))
 
+    @one_blas_thread()
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """Fit to counts (documents, words) and labels, where None or NaN is unlabelled.
 
@@ -237,19 +243,25 @@ class LANTM(WordClassifier, NeuralClassifier):
         seed: int,
     ) -> None:
         """Weigh the topics beside the words, and bring `out_of_fold` up to date with that."""
-        self._n_candidates = n_candidates(len(self.classes_))
+        self._n_candidates = n_candidates(len(self.classes_), labels.multilabel)
         rows, unseen = calibration_rows(corpus, seed)
         snapshot = (trained.before_validation if unseen else None) or trained.final
         assert snapshot.label_topic is not None
         likelihood = LabelLikelihood(snapshot.network, snapshot.label_topic, self._n_candidates)
         means, truth = snapshot.network.encode(counts[rows]), labels.indicator[rows]
         several = labels.multilabel
+        weighable, weight = unseen and len(rows) >= _ROWS_TO_WEIGH_TOPICS, 0.0
+        if weighable:
+            weight = choose_counted_weight(likelihood, counts[rows], means, truth, several)
+        likelihood = replace(likelihood, network=snapshot.network.weighing_counts(weight))
+        self._network = self._network.weighing_counts(weight)
         alone = likelihood.scores(counts[rows], means)[None]
-        calibration = calibrate(alone, truth, multilabel=several, fit_offsets=several)
+        # Counted words flatter small labels, which offsets make up for.
+        calibration = calibrate(alone, truth, multilabel=several, fit_offsets=several or weight > 0)
         # A slope of zero would hide Eq. 14's choice.
         self._alone = replace(calibration, slopes=np.maximum(calibration.slopes, 1e-3))
         self._combined = Calibration(np.array([1.0, 0.0]), np.zeros(len(self.classes_)), several)
-        if unseen and len(rows) >= _ROWS_TO_WEIGH_TOPICS:
+        if weighable:
             word_logits = out_of_fold.logits[: len(rows)]  # They are the first fold's.
             both = np.array([word_logits, likelihood.scores(counts[rows], means, word_logits)])
             self._combined = calibrate(both, truth, multilabel=several, fit_offsets=several)

@@ -4,7 +4,6 @@ from dataclasses import dataclass, fields
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import normalize
 
 from supertopics.models.neural.batches import Batch
 from supertopics.models.neural.decoders import Decoder
@@ -103,6 +102,9 @@ def overlap(beta: Tensor) -> Tensor:
     with torch.no_grad():
         centre = beta.mean(dim=1, keepdim=True)
         spread = torch.linalg.vector_norm(beta - centre, dim=1, keepdim=True) / beta.shape[1] ** 0.5
-    peaks = normalize((beta - (centre + _PEAK_DEVIATIONS * spread)).relu(), eps=1e-6)
-    excess = (inner_products(peaks, peaks) - _HARMLESS_COSINE).relu().triu(diagonal=1)
-    return 2 * excess.square().sum() / len(beta)
+    peaks = (beta - (centre + _PEAK_DEVIATIONS * spread)).relu_()
+    products = inner_products(peaks, peaks)
+    scales = products.diagonal().clamp(min=1e-12).rsqrt()
+    excess = (products * scales * scales[:, None] - _HARMLESS_COSINE).relu().triu(diagonal=1)
+    # Without twins there is no gradient to work out.
+    return 2 * excess.square().sum() / len(beta) if excess.any() else beta.new_zeros(())

@@ -15,6 +15,9 @@ _PAPER_EPOCHS, _PAPER_BATCH, _PAPER_RATE, _PAPER_ECR_WEIGHT = 400, 200, 0.002, 2
 _MOST_EPOCHS = 100
 # Twice the paper's, which anchored word vectors and a cosine decay make safe.
 _TUNED_RATE = 0.004
+# A smaller corpus than this takes fewer steps, so they are longer, and its topics start further
+# along: by up to the second factor.
+_SMALL_CORPUS, _MOST_HASTE = 4000, 1.75
 # A small corpus still gets a dozen steps an epoch, and a large one not thousands.
 _FEWEST_STEPS, _MOST_STEPS = 12, 200
 # Batch norm needs the first many rows, and beyond the second a step gains nothing for its time.
@@ -34,15 +37,18 @@ class Recipe:
     ----------
     penalty_weight : of the decoder's own penalty; λ_ECR for ECRTM
     transport_weight, pseudo_document_weight : γ₁ and γ₂
+    topic_length : of ETM's topic vectors at their start. λ sharpens as they grow
     anchor_weight : of the word vectors' mean squared distance from their start
     overlap_weight : of the penalty on topics whose top words are alike
     damped_counts : repeated words and long documents count for less
     clustered_start : topics start at clusters of documents, not at random
+    compact_encoder : the encoder reads word vectors, and learns its outputs' scales
     background : topics need not explain the words' overall frequencies
     balanced_labels : a small label still gets a topic, and a tiny one has less say
     thrifty_labels : with many labels, a step does only a part of their work
     early_stopping : validation rows decide when the rate cools and training ends
     attributed_words : a topic's words are those it takes in the corpus, not β's
+    counted_words : Eq. 14 may also ask how often each topic's documents use a word
     """
 
     penalty_weight: float
@@ -51,15 +57,18 @@ class Recipe:
     max_epochs: int = _PAPER_EPOCHS
     batch_size: int = _PAPER_BATCH
     learning_rate: float = _PAPER_RATE
+    topic_length: float = 1.0
     anchor_weight: float = 0.0
     overlap_weight: float = 0.0
     damped_counts: bool = False
     clustered_start: bool = False
+    compact_encoder: bool = False
     background: bool = False
     balanced_labels: bool = False
     thrifty_labels: bool = False
     early_stopping: bool = False
     attributed_words: bool = False
+    counted_words: bool = False
 
 
 def published_recipe(decoder: str) -> Recipe:
@@ -72,19 +81,23 @@ def tuned_recipe(decoder: str, n_documents: int) -> Recipe:
     """Our defaults for a corpus of this size."""
     for_small = np.clip(n_documents // _FEWEST_STEPS, _SMALLEST_BATCH, _PAPER_BATCH)
     for_large = min(n_documents // _MOST_STEPS, _LARGEST_BATCH)
+    haste = float(np.clip((_SMALL_CORPUS / n_documents) ** 0.5, 1, _MOST_HASTE))
     return replace(
         published_recipe(decoder),
         pseudo_document_weight=_TUNED_PSEUDO_DOCUMENT_WEIGHT,
         max_epochs=_MOST_EPOCHS,
         batch_size=int(max(for_small, for_large)),
-        learning_rate=_TUNED_RATE,
+        learning_rate=_TUNED_RATE * haste,
         anchor_weight=float(np.clip(_ANCHOR_PRECISION / n_documents, *_ANCHOR_RANGE)),
+        topic_length=haste**0.5,
         overlap_weight=_OVERLAP_WEIGHT,
         damped_counts=True,
         clustered_start=True,
+        compact_encoder=True,
         background=True,
         balanced_labels=True,
         thrifty_labels=True,
         early_stopping=True,
         attributed_words=True,
+        counted_words=True,
     )

@@ -17,6 +17,7 @@ from supertopics.models.neural.base import (
     inner_folds,
     training_rows,
 )
+from supertopics.models.running.executor import one_blas_thread
 
 Layers = tuple[Array, Array, Array, Array]
 _LAYER_NAMES = ("hidden_weights", "hidden_bias", "output_weights", "output_bias")
@@ -35,6 +36,7 @@ class SCHOLAR(NeuralClassifier):
     ['post']
     """
 
+    @one_blas_thread()
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """Fit to counts (documents, words) and labels, where None or NaN is unlabelled."""
         counts, labels, with_words, groups = self._check_training_data(X, y, groups)

@@ -11,6 +11,7 @@ from supertopics.models.neural.fitted import BATCH_NORM_EPSILON, FittedNetwork
 from supertopics.models.neural.hyperparameters import Hyperparameters
 from supertopics.models.neural.network import Network
 from supertopics.models.neural.supervision import TransportIndicators, prior_logits
+from supertopics.models.neural.topic_words import counted_logits
 from supertopics.models.neural.trained import Snapshot
 from supertopics.models.neural.training_rows import TrainingRows
 
@@ -26,9 +27,7 @@ def take_snapshot(
     encoder, decoder, like = network.encoder, network.decoder, network.word_bias
     rng = np.random.default_rng(settings.seed)
     chunks = np.array_split(rows, -(-len(rows) // _ROWS_AT_ONCE))
-    heads = torch.cat(
-        [encoder.unnormalised(Batch.of(corpus.counts[part], like)) for part in chunks]
-    )
+    heads = torch.cat([encoder.unnormalised(Batch(corpus.counts[part], like)) for part in chunks])
     logits, log_variance = encoder.normalise(heads)
     label_topic = label_vectors = None
     if network.prior is not None:
@@ -46,9 +45,11 @@ def take_snapshot(
     word_logits = _array(beta) / np.sqrt(np.maximum(variance, 0) + BATCH_NORM_EPSILON)
     word_logits -= drawn.mean(axis=0) @ word_logits
     means = _array(heads[:, : settings.n_topics])
-    scale = 1 / np.sqrt(means.var(axis=0) + BATCH_NORM_EPSILON)
+    scale = _array(encoder.head_scales()[: settings.n_topics])
+    scale /= np.sqrt(means.var(axis=0) + BATCH_NORM_EPSILON)
+    counted = settings.recipe.counted_words and network.prior is not None
     fitted = FittedNetwork(
-        _array(encoder.word_weights),
+        _array(encoder.word_weights()),
         _array(encoder.word_bias),
         _array(encoder.hidden.weight.T),
         _array(encoder.hidden.bias),
@@ -58,6 +59,7 @@ def take_snapshot(
         _array(network.word_bias),
         shares.mean(axis=0) / shares.mean(axis=0).sum(),
         settings.typical_length,
+        counted_logits(corpus.counts[rows], shares) if counted else None,
     )
     classifier = None
     if (layers := network.classifier) is not None:

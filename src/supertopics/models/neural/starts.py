@@ -1,4 +1,4 @@
-"""Where the tuned recipe starts its topics: at clusters of each label's documents."""
+"""Where the tuned recipe starts its topics, at clusters of documents, and its encoder."""
 
 import warnings
 
@@ -13,6 +13,8 @@ from supertopics.models.neural.training_rows import TrainingRows
 
 # A start need only be near, so these bound its cost on a large corpus.
 _MAX_EMBEDDED, _MAX_CLUSTERED = 40_000, 5000
+# Of the encoder's inputs, over the documents. Its softplus units are then neither linear nor dead.
+_INPUT_DEVIATION = 0.5
 
 
 def allot_topics(masses: Array, n_topics: int) -> Array:
@@ -56,6 +58,24 @@ def clustered_topic_vectors(
                     rng.permutation(members)[:_MAX_CLUSTERED]
                 ).cluster_centers_
     return np.asarray(normalize(vectors))
+
+
+def encoder_basis(corpus: TrainingRows, word_vectors: Array, seeds: Array) -> Array:
+    """(words, dimensions): word vectors by their IDF, then each seeded topic's `seeds`.
+
+    The documents' sums are centred, and their variances are evened out by half, so that the few
+    directions in which a corpus varies most do not drown the rest.
+    """
+    counts = corpus.counts[:: -(-corpus.counts.shape[0] // _MAX_CLUSTERED)]
+    idf = 1 + np.log((1 + counts.shape[0]) / (1 + counts.getnnz(axis=0)))
+    uses = np.asarray(counts.sum(axis=0)).ravel() * idf
+    vectors = np.hstack([word_vectors, seeds])
+    basis = (idf[:, None] * (vectors - uses @ vectors / uses.sum())).astype(np.float32)
+    documents = counts @ basis
+    variances, directions = np.linalg.eigh(documents.T @ documents / len(documents))
+    scales = (variances + 0.1 * variances.mean() + 1e-9) ** -0.25
+    scales *= _INPUT_DEVIATION / np.sqrt(np.mean(variances * scales**2) + 1e-9)
+    return np.asarray(basis @ (directions * scales).astype(np.float32))
 
 
 def nearest_topics(pseudo_documents: Array, owners: Array) -> Array:

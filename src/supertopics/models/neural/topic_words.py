@@ -9,8 +9,20 @@ from supertopics.models.exclusivity import lean_to_exclusive
 
 # Less lets common words lead many topics; more brings in rare ones.
 _EXCLUSIVITY = 1.5
+# A mean word's pseudo-count. Half follows the corpus's frequencies, or small topics would gain.
+_SMOOTHING = 0.3
 # Bounds the (entries, topics) arrays at 8 MB each.
 _VALUES_AT_ONCE = 2**20
+
+
+def counted_logits(counts: Counts, shares: Array) -> Array:
+    """(topics, words): the log frequencies of the words among each topic's shares of documents."""
+    token, totals = np.median(counts.data), (counts.T @ shares).T
+    overall = totals.sum(axis=0) + token
+    totals += _SMOOTHING * token * (1 + overall / overall.mean()) / 2
+    logits = np.log(totals / totals.sum(axis=1, keepdims=True))
+    # Rounded as a model file keeps them.
+    return np.ascontiguousarray(logits.astype(np.float32), dtype=np.float64)
 
 
 def word_affinities(log_topic_word: Array) -> Array:

@@ -13,6 +13,7 @@ from torch import Tensor
 from supertopics.core import progress
 from supertopics.core.arrays import Array
 from supertopics.core.errors import TrainingError, warn
+from supertopics.models.neural.adam import Adam
 from supertopics.models.neural.assembly import build_network
 from supertopics.models.neural.batches import Batch
 from supertopics.models.neural.hyperparameters import Hyperparameters
@@ -20,6 +21,7 @@ from supertopics.models.neural.network import Losses
 from supertopics.models.neural.schedule import StepDecay, new_schedule
 from supertopics.models.neural.snapshot import take_snapshot
 from supertopics.models.neural.supervision import TransportIndicators
+from supertopics.models.neural.threads import training_threads
 from supertopics.models.neural.trained import Trained
 from supertopics.models.neural.training_rows import TrainingRows
 from supertopics.models.neural.training_state import Checkpoint, checkpoint_path
@@ -50,7 +52,7 @@ def train(
         path = checkpoint_path(checkpoint_dir, settings, corpus, word_vectors)
     try:
         # The caller may have switched gradients off, as code that only scores models often does.
-        with torch.enable_grad():
+        with torch.enable_grad(), training_threads(settings, len(word_vectors)):
             return Trainer(settings, corpus, word_vectors).run(path)
     except RuntimeError as error:
         # PyTorch has a class for a GPU's memory only. Its CPU allocator signs its message.
@@ -71,7 +73,7 @@ class Trainer:
     ) -> None:
         self.settings, self.corpus, self.recipe = settings, corpus, settings.recipe
         self.network = build_network(settings, corpus, word_vectors)
-        self.optimizer = torch.optim.Adam(self.network.parameters(), fused=True)
+        self.optimizer = Adam(self.network.parameters())
         self.anchors = self.network.word_bias.new_tensor(word_vectors)
         self.schedule = new_schedule(self.recipe)
         self.history: list[dict[str, float]] = []
@@ -110,10 +112,9 @@ class Trainer:
         totals: Counter[str] = Counter()
         self.network.train()
         for step, rows in enumerate(batches):
-            self.optimizer.param_groups[0]["lr"] = schedule.rate(self.recipe, step / len(batches))
-            totals.update(self._step(rows, rng))
+            totals.update(self._step(rows, rng, schedule.rate(self.recipe, step / len(batches))))
         self.network.eval()
-        if not all(bool(weights.isfinite().all()) for weights in self.network.parameters()):
+        if not all(weights.detach().sum().isfinite() for weights in self.network.parameters()):
             raise _NonFiniteLoss("a weight")
         record = {name: total / len(batches) for name, total in totals.items()}
         indicators = self.network.prior and self.network.prior.indicators
@@ -135,27 +136,23 @@ class Trainer:
         like = self.network.word_bias
         noise = rng.standard_normal((len(rows), self.settings.n_topics), dtype=np.float32)
         losses: Losses = self.network(
-            Batch.of(self.corpus.counts[rows], like),
+            Batch(self.corpus.counts[rows], like),
             like.new_tensor(self.corpus.draw_labels(rows, rng)),
             like.new_tensor(self.corpus.labelled[rows]),
             like.new_tensor(noise),
         )
         return losses
 
-    def _step(self, rows: Array, rng: np.random.Generator) -> dict[str, float]:
+    def _step(self, rows: Array, rng: np.random.Generator, rate: float) -> dict[str, float]:
         losses = self._losses(rows, rng)
         values = losses.values()
         for name, value in values.items():
             if not math.isfinite(value):
                 raise _NonFiniteLoss(f"the loss's {name.replace('_', ' ')} term")
-        self.optimizer.zero_grad()
         losses.total(self.recipe).backward()
-        vectors = getattr(self.network.decoder, "word_vectors", None)
-        if self.recipe.anchor_weight and vectors is not None and vectors.grad is not None:
-            # The gradient of the anchoring penalty, added in place to spare three large arrays.
-            pull = 2 * self.recipe.anchor_weight / len(vectors)
-            vectors.grad.add_(vectors.detach(), alpha=pull).sub_(self.anchors, alpha=pull)
-        self.optimizer.step()
+        if self.recipe.anchor_weight:
+            self.network.decoder.add_anchor_gradient(self.anchors, self.recipe.anchor_weight)
+        self.optimizer.step(rate)
         return values
 
     @torch.no_grad()
@@ -181,8 +178,7 @@ class Trainer:
     def _checkpoint(self) -> Checkpoint:
         tensors = {f"network:{name}": value for name, value in self.network.state_dict().items()}
         tensors |= {f"early:{name}": value for name, value in self.before_validation.items()}
-        for index, moments in self.optimizer.state_dict()["state"].items():
-            tensors |= {f"adam:{index}:{name}": value for name, value in moments.items()}
+        tensors |= {f"adam:{name}": value for name, value in self.optimizer.state_dict().items()}
         return Checkpoint(_copied(tensors), replace(self.schedule), list(self.history))
 
     def _restore(self, checkpoint: Checkpoint) -> None:
@@ -190,12 +186,8 @@ class Trainer:
         for key, value in _copied(checkpoint.tensors).items():
             part, _, name = key.partition(":")
             parts[part][name] = value
-        moments: dict[int, dict[str, Tensor]] = {}
-        for key, value in parts["adam"].items():
-            index, _, name = key.partition(":")
-            moments.setdefault(int(index), {})[name] = value
         self.network.load_state_dict(parts["network"])
-        self.optimizer.load_state_dict(self.optimizer.state_dict() | {"state": moments})
+        self.optimizer.load_state_dict(parts["adam"])
         self.before_validation = parts["early"]
         self.schedule, self.history = replace(checkpoint.schedule), list(checkpoint.history)
 
