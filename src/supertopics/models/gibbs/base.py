@@ -7,7 +7,7 @@ from dataclasses import asdict
 from typing import Any, Self
 
 from supertopics.core import progress
-from supertopics.core.arrays import Array, Counts
+from supertopics.core.arrays import Array, Counts, StoredCounts
 from supertopics.core.errors import warn
 from supertopics.core.predictions import Predictions
 from supertopics.core.state import SavedState, State
@@ -20,7 +20,6 @@ from supertopics.models.gibbs.plan import check_parameters
 from supertopics.models.gibbs.response import Correction, Response
 from supertopics.models.mentions import TopicLifts
 from supertopics.models.running.executor import Executor, one_blas_thread
-from supertopics.models.running.remote_counts import RemoteCounts
 from supertopics.models.words.base import WordTopicModel
 from supertopics.models.words.out_of_fold import OutOfFold
 from supertopics.models.words.strangeness import validation_strangeness
@@ -89,7 +88,7 @@ class SLDA(WordTopicModel):
         return out_of_fold
 
     def _check_counts(self, X: Any, *, fitting: bool = False) -> Counts:
-        if fitting and isinstance(X, RemoteCounts):
+        if fitting and isinstance(X, StoredCounts):
             self.n_features_in_ = X.shape[1]
             return X
         return super()._check_counts(X, fitting=fitting)

@@ -32,7 +32,7 @@ from supertopics.models.gibbs.vectors import (
 _SAFE_EXPONENT = 45.0
 # Beyond this, spilling the registers costs more than `sweep_in_memory`'s loops.
 MOST_BLOCKS_IN_REGISTERS = 12
-# The same, where that seldom has to compute the response's factors.
+# The limit under a weak response, whose factors `sweep_in_memory` seldom has to compute.
 MOST_BLOCKS_IF_WEAK = 2
 # With wider rows, two documents no longer fit the registers.
 _MOST_PAIRED_BLOCKS = 5
