@@ -1,18 +1,23 @@
 """Every fast path against a plain, slow transcription of the paper's equations."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
+from scipy.special import log_softmax
 from torch.distributions import Normal, kl_divergence
 from torch.nn.functional import batch_norm, softplus
 
+from supertopics.models.neural.adam import Adam
 from supertopics.models.neural.assembly import build_network
 from supertopics.models.neural.batches import Batch
+from supertopics.models.neural.decoders import AnchoredETMDecoder
 from supertopics.models.neural.fitted import expected_shares
 from supertopics.models.neural.hyperparameters import Hyperparameters, PriorSettings
 from supertopics.models.neural.label_likelihood import LabelLikelihood
 from supertopics.models.neural.network import overlap
-from supertopics.models.neural.recipe import published_recipe
+from supertopics.models.neural.recipe import published_recipe, tuned_recipe
 from supertopics.models.neural.reconstruction import reconstruction_loss
 from supertopics.models.neural.snapshot import take_snapshot
 from supertopics.models.neural.training_rows import TrainingRows
@@ -163,3 +168,53 @@ def test_overlap_is_zero_for_distinct_topics_and_not_for_twins():
     distinct = torch.cat([distinct, torch.zeros(4, 80)], dim=1)
     assert overlap(distinct) == 0
     assert overlap(distinct[[0, 0, 1, 2]]).item() == pytest.approx(2 * 0.6**2 / 4)
+
+
+def test_anchored_offsets_are_words_moved_along_their_topics():
+    rng = np.random.default_rng(0)
+    topics = torch.tensor(np.linalg.qr(rng.normal(size=(8, K)))[0].T * rng.uniform(1, 3, (K, 1)))
+    words, upstream = torch.tensor(rng.normal(size=(V, 8))), torch.tensor(rng.normal(size=(K, V)))
+    decoder = AnchoredETMDecoder(topics, words).double()
+    torch.nn.init.normal_(decoder.offsets, std=0.01)
+    moved = words + 10 * decoder.offsets.T @ torch.nn.functional.normalize(topics)
+    plain = ((topics @ moved.T) * upstream).sum() + 7 * (moved - words).square().sum() / V
+    (decoder()[0] * upstream).sum().backward()
+    decoder.add_anchor_gradient(words, 7)
+    np.testing.assert_allclose(decoder.eval()()[0].detach(), (topics @ moved.T).detach(), atol=1e-9)
+    np.testing.assert_allclose(decoder.offsets.grad, torch.autograd.grad(plain, decoder.offsets)[0])
+
+
+def test_the_tuned_network_as_plain_arrays_and_with_counted_words():
+    prior = PriorSettings(CORPUS.label_masses(K, floored=False), "newton")
+    settings = Hyperparameters(K, "etm", tuned_recipe("etm", N), None, "cpu", 0, prior)
+    network = build_network(settings, CORPUS, np.random.default_rng(0).normal(size=(V, 8)))
+    snapshot = take_snapshot(network.double().eval(), settings, CORPUS, np.arange(N))
+    fitted = snapshot.network.weighing_counts(0.3)
+    means = network.encoder(Batch(COUNTS, X))[0].detach()
+    np.testing.assert_allclose(fitted.encode(COUNTS), means, atol=1e-9)
+
+    totals = snapshot.shares.T @ X.numpy()
+    overall = totals.sum(axis=0) + (token := np.median(COUNTS.data))
+    totals += 0.3 * token * (1 + overall / overall.mean()) / 2
+    shares = np.random.default_rng(0).dirichlet([1] * K, (N, C))
+    decoded = log_softmax(shares @ fitted.word_logits + fitted.word_bias, axis=2)
+    counted = shares @ np.log(totals / totals.sum(axis=1, keepdims=True))
+    plain = np.einsum("dcv,dv->dc", 0.7 * decoded + 0.3 * counted, X)
+    np.testing.assert_allclose(fitted.log_likelihoods(COUNTS, shares), plain, atol=1e-4)
+
+    # Topics with no word in common, whose mixture would underflow in float32.
+    apart = replace(fitted.weighing_counts(0), word_logits=300 * np.eye(K, V))
+    decoded = log_softmax(shares @ apart.word_logits + apart.word_bias, axis=2)
+    plain = np.einsum("dcv,dv->dc", decoded, X)
+    np.testing.assert_allclose(apart.log_likelihoods(COUNTS, shares), plain, atol=1e-3)
+
+
+def test_adam_is_pytorchs():
+    ours, theirs = (torch.nn.Parameter(NOISE.clone()) for _ in range(2))
+    adam, plain = Adam([ours, torch.nn.Parameter(X)]), torch.optim.Adam([theirs], lr=0.1)
+    for _ in range(3):
+        plain.zero_grad()
+        (ours.sin().sum() + theirs.sin().sum()).backward()
+        adam.step(0.1)
+        plain.step()
+    np.testing.assert_allclose(ours.detach(), theirs.detach(), atol=1e-9)

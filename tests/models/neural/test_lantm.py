@@ -9,6 +9,7 @@ from sklearn.metrics import f1_score
 
 import supertopics as st
 from supertopics.evaluation import cluster_scores
+from supertopics.models.neural.label_likelihood import LabelLikelihood
 from supertopics.models.neural.training_rows import TrainingRows
 from tests.planted import planted_counts, recovered, tagged_tickets
 
@@ -175,3 +176,18 @@ def test_a_seed_fixes_the_fit_and_global_state_is_untouched():
 def test_mistakes_are_named(options, labels, message):
     with pytest.raises(st.InputError, match=message):
         st.LANTM(**options).fit(COUNTS, labels)
+
+
+def test_a_shortlist_of_labels_holds_eq_14s_choice_and_counted_words_are_saved(tmp_path):
+    counts, labels, _ = planted_counts(900, 12, 12, length=12)
+    model = st.LANTM(12, label_inference="elbo", max_epochs=4, random_state=0).fit(counts, labels)
+    network = model._network
+    assert network.counted_weight > 0 and model._n_candidates == 8
+    short, whole = (
+        LabelLikelihood(network, model.label_topic_, n).scores(counts, network.encode(counts))
+        for n in (8, None)
+    )
+    np.testing.assert_array_equal(short.argmax(axis=1), whole.argmax(axis=1))
+    st.save(model, tmp_path / "model.zip")
+    chances = st.load(tmp_path / "model.zip").predict_proba(counts)
+    np.testing.assert_allclose(chances, model.predict_proba(counts), atol=1e-9)

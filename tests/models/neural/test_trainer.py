@@ -97,3 +97,19 @@ def test_a_pytorch_that_is_too_old_is_named(monkeypatch):
     monkeypatch.setattr(pytorch, "version", lambda name: "2.9.1+cpu")
     with pytest.raises(st.MissingExtraError, match=r"2\.9\.1\+cpu is installed.*2\.13 or later"):
         st.ETM(2).fit(COUNTS)
+
+
+def test_a_small_fit_takes_one_thread_and_gives_the_others_back():
+    seen, before = set(), torch.get_num_threads()
+
+    class Watching(ETMDecoder):
+        def forward(self):
+            seen.add(torch.get_num_threads())
+            return super().forward()
+
+    torch.set_num_threads(3)
+    try:
+        st.LANTM(3, decoder=Watching, max_epochs=1).fit(COUNTS, LABELS)
+        assert (seen, torch.get_num_threads()) == ({1}, 3)
+    finally:
+        torch.set_num_threads(before)

@@ -9,7 +9,13 @@ from torch.nn.functional import normalize, softplus
 
 from supertopics.core.internal import internal
 from supertopics.models.neural.precision import inner_products, narrow
-from supertopics.models.neural.transport import Transport, sinkhorn
+from supertopics.models.neural.transport import (
+    SHARPNESS,
+    Transport,
+    column_softmax,
+    plan_response,
+    sinkhorn,
+)
 
 
 class Decoder(nn.Module):
@@ -117,9 +123,8 @@ class ECRTMDecoder(Decoder):
     def forward(self) -> tuple[Tensor, Tensor]:
         """β, and the cost of transporting the topics to the words."""
         distances = squared_distances(self.topic_vectors, self.word_vectors)
-        beta = torch.softmax(distances * (-1 / self.TEMPERATURE), dim=0)
-        plan = self.transport(distances)
-        return beta, torch.dot(plan.view(-1), distances.view(-1)) / distances.shape[1]
+        both: tuple[Tensor, Tensor] = _Clusters.apply(distances, self.transport, self.TEMPERATURE)
+        return both
 
     def log_words(self, weights: Tensor) -> Tensor:
         """β holds probabilities."""
@@ -151,6 +156,33 @@ DECODERS: dict[str, type[Decoder]] = {
     "ecrtm": ECRTMDecoder,
     "prodlda": ProdLDADecoder,
 }
+
+
+class _Clusters(torch.autograd.Function):
+    """ECRTM's β and transport cost, whose two gradients are gathered in one array."""
+
+    @staticmethod
+    def forward(
+        ctx: Any, distances: Tensor, transport: Transport, temperature: float
+    ) -> tuple[Tensor, Tensor]:
+        beta, plan = column_softmax(distances * (-1 / temperature)), transport.solve(distances)
+        weighted = plan * distances
+        ctx.save_for_backward(beta, plan, weighted)
+        ctx.temperature = temperature
+        return beta, weighted.sum() / distances.shape[1]
+
+    @staticmethod
+    def backward(ctx: Any, by_beta: Tensor, by_cost: Tensor) -> tuple[Tensor, None, None]:
+        beta, plan, weighted = ctx.saved_tensors
+        rows, columns = plan_response(plan, weighted)
+        weight = float(by_cost) / beta.shape[1]
+        # The plan's own term, and how the plan gives way: P (1 - 20 (C - rows - columns)).
+        factor = SHARPNESS * weight
+        gradient = ((factor * rows + weight)[:, None] + factor * columns).mul_(plan)
+        gradient.sub_(weighted, alpha=factor)
+        through = by_beta * beta
+        gradient.sub_(through, alpha=1 / ctx.temperature)
+        return gradient.addcmul_(beta, through.sum(dim=0), value=1 / ctx.temperature), None, None
 
 
 class _SquaredDistances(torch.autograd.Function):

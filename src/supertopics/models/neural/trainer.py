@@ -84,6 +84,7 @@ class Trainer:
         if path is not None and (resumed := Checkpoint.read(path, self.schedule)) is not None:
             self._restore(resumed)
             progress.say(f"Training resumes from its checkpoint after epoch {self.schedule.epoch}.")
+        _keep_freed_memory()
         last_good, written = self._checkpoint(), time.monotonic()
         with progress.task("Training topics", 1.0) as advance:
             shown = 0.0
@@ -201,6 +202,14 @@ class Trainer:
                 self.network, self.settings, self.corpus, rows[~self.corpus.validation]
             )
         return Trained(final, early, self.history)
+
+
+def _keep_freed_memory() -> None:
+    """Free one large block, from which glibc learns not to hand smaller ones back to the system.
+
+    Otherwise each step's arrays are new pages, and faulting them in can take a third of its time.
+    """
+    np.empty(30_000_000, dtype=np.uint8)
 
 
 def _copied(tensors: dict[str, Tensor]) -> dict[str, Tensor]:

@@ -4,6 +4,7 @@ Both of our problems have few rows, with given masses, and many columns of equal
 is then softmax(potential - 20 · cost) down each column, and only the rows' potential is unknown.
 """
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -86,13 +87,17 @@ class Transport(nn.Module):
 
     def forward(self, cost: Tensor) -> Tensor:
         """The plan times the number of columns, so that each column sums to 1."""
-        with torch.no_grad():
-            plan, potential, _ = self.solver(
-                cost * -SHARPNESS, self.masses, self.potential, self.tolerance
-            )
-            self.potential = potential - potential.mean()
-        differentiable: Tensor = _ImplicitPlan.apply(cost, plan)
+        differentiable: Tensor = _ImplicitPlan.apply(cost, self.solve(cost))
         return differentiable
+
+    @torch.no_grad()
+    def solve(self, cost: Tensor) -> Tensor:
+        """That plan, without a gradient."""
+        plan, potential, _ = self.solver(
+            cost * -SHARPNESS, self.masses, self.potential, self.tolerance
+        )
+        self.potential = potential - potential.mean()
+        return plan
 
 
 class _ImplicitPlan(torch.autograd.Function):
@@ -107,16 +112,29 @@ class _ImplicitPlan(torch.autograd.Function):
     def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor, None]:
         (plan,) = ctx.saved_tensors
         weighted = upstream * plan
-        column_sums = weighted.sum(dim=0)
-        damping = 1e-4 if plan.dtype == torch.float32 else 1e-9
-        rows = _solve_curvature(plan, weighted.sum(dim=1) - plan @ column_sums, damping)
-        weighted.addcmul_(plan, rows[:, None], value=-1)
-        weighted.addcmul_(plan, column_sums - rows @ plan, value=-1)
-        return weighted.mul_(-SHARPNESS), None
+        rows, columns = plan_response(plan, weighted)
+        return weighted.addcmul_(plan, rows[:, None] + columns, value=-1).mul_(-SHARPNESS), None
+
+
+def plan_response(plan: Tensor, weighted: Tensor) -> tuple[Tensor, Tensor]:
+    """The parts of a gradient G, by row and by column, that the marginals absorb.
+
+    `weighted` is G × plan. The cost's gradient is then -20 × plan × (G - rows - columns).
+    """
+    column_sums = weighted.sum(dim=0)
+    damping = 1e-4 if plan.dtype == torch.float32 else 1e-9
+    rows = _solve_curvature(plan, weighted.sum(dim=1) - plan @ column_sums, damping)
+    return rows, column_sums - rows @ plan
+
+
+def column_softmax(logits: Tensor) -> Tensor:
+    """In place, with a floor that keeps denormal numbers out."""
+    logits.sub_(logits.amax(dim=0)).clamp_(min=math.log(_SMALLEST)).mul_(1 / math.log(2)).exp2_()
+    return logits.mul_(logits.sum(dim=0).reciprocal_())
 
 
 def _columns(log_kernel: Tensor, potential: Tensor) -> Tensor:
-    return torch.softmax(log_kernel + potential[:, None], dim=0).clamp_(min=_SMALLEST)
+    return column_softmax(log_kernel + potential[:, None])
 
 
 def _solve_curvature(plan: Tensor, right_side: Tensor, damping: float) -> Tensor:
