@@ -26,6 +26,17 @@ def test_scholar_predicts_from_its_topics():
     np.testing.assert_array_equal(model.label_topic_.argmax(axis=0), owners)
 
 
+def test_the_published_scholar_is_fixed_by_its_seed_despite_dropout_and_is_saved(tmp_path):
+    first, again = (
+        st.SCHOLAR(6, recipe="paper", max_epochs=40, random_state=0).fit(COUNTS, LABELS)
+        for _ in range(2)
+    )
+    assert first.score(COUNTS, LABELS) > 0.8
+    st.save(again, tmp_path / "model.zip")
+    shares = st.load(tmp_path / "model.zip").transform(COUNTS)
+    np.testing.assert_allclose(shares, first.transform(COUNTS), atol=1e-9)
+
+
 @pytest.mark.filterwarnings("ignore::supertopics.SupertopicsWarning")
 @parametrize_with_checks([kind(3, max_epochs=1) for kind in KINDS])
 def test_scikit_learn_checks(estimator, check):

@@ -82,8 +82,11 @@ class _Assembly:
         )
 
     def encoder(self, word_vectors: Array) -> Encoder:
-        if not self.settings.recipe.compact_encoder:
-            return Encoder(len(word_vectors), self.settings.n_topics)
+        recipe = self.settings.recipe
+        if not recipe.compact:
+            return Encoder(
+                len(word_vectors), self.settings.n_topics, shallow=recipe.shallow_encoder
+            )
         basis = encoder_basis(self.corpus, word_vectors, self.seeds())
         return CompactEncoder(_tensor(basis), self.settings.n_topics)
 
@@ -123,7 +126,7 @@ class _Assembly:
                 f"decoder must be one of {', '.join(map(repr, DECODERS))}, or a subclass of "
                 f"supertopics.Decoder (the class itself, not an instance); got {choice!r}."
             )
-        if choice == "etm" and self.settings.recipe.anchor_weight:
+        if choice == "etm" and self.settings.recipe.compact:
             kind = AnchoredETMDecoder
             topic_vectors = topic_vectors * self.settings.recipe.topic_length
         decoder = kind(topic_vectors, word_vectors)

@@ -30,14 +30,17 @@ class _SparseLayer(torch.autograd.Function):
 
 
 class Encoder(nn.Module):
-    """Two softplus layers, then μ and ln Σ, each batch-normalised with its scale fixed at 1."""
+    """Two softplus layers, then μ and ln Σ, each batch-normalised with its scale fixed at 1.
 
-    def __init__(self, n_inputs: int, n_topics: int) -> None:
+    A `shallow` one lacks the second layer.
+    """
+
+    def __init__(self, n_inputs: int, n_topics: int, *, shallow: bool = False) -> None:
         super().__init__()
         bound = n_inputs**-0.5
         self.weights = nn.Parameter(torch.empty(n_inputs, HIDDEN_UNITS).uniform_(-bound, bound))
         self.word_bias = nn.Parameter(torch.zeros(HIDDEN_UNITS))
-        self.hidden = nn.Linear(HIDDEN_UNITS, HIDDEN_UNITS)
+        self.hidden = None if shallow else nn.Linear(HIDDEN_UNITS, HIDDEN_UNITS)
         self.heads = nn.Linear(HIDDEN_UNITS, 2 * n_topics, bias=False)
         self.head_bias = nn.Parameter(torch.zeros(2 * n_topics))
 
@@ -54,10 +57,12 @@ class Encoder(nn.Module):
         summed: Tensor = _SparseLayer.apply(self.weights, batch)
         return summed
 
-    def unnormalised(self, batch: Batch) -> Tensor:
-        """μ and ln Σ side by side, before their batch norm."""
-        first = softplus(self.first_layer(batch) + self.word_bias)
-        heads: Tensor = self.heads(softplus(self.hidden(first)))
+    def unnormalised(self, batch: Batch, kept: Tensor | None = None) -> Tensor:
+        """μ and ln Σ side by side, before their batch norm. `kept` is a mask for dropout."""
+        units = softplus(self.first_layer(batch) + self.word_bias)
+        if self.hidden is not None:
+            units = softplus(self.hidden(units))
+        heads: Tensor = self.heads(units if kept is None else units * kept)
         return heads
 
     def normalise(self, heads: Tensor) -> tuple[Tensor, Tensor]:
@@ -69,9 +74,9 @@ class Encoder(nn.Module):
         mean, log_variance = normalised.chunk(2, dim=1)
         return mean, log_variance
 
-    def forward(self, batch: Batch) -> tuple[Tensor, Tensor]:
+    def forward(self, batch: Batch, kept: Tensor | None = None) -> tuple[Tensor, Tensor]:
         """μ and ln Σ, each (documents, topics)."""
-        return self.normalise(self.unnormalised(batch))
+        return self.normalise(self.unnormalised(batch, kept))
 
 
 class CompactEncoder(Encoder):

@@ -60,7 +60,7 @@ class FittedNetwork:
 
     Attributes
     ----------
-    word_weights ... mean_bias : the encoder's three layers, up to μ
+    word_weights ... mean_bias : the encoder's layers, up to μ; the hidden one may be None
     word_logits : (topics, words); a document's word logits are θ @ word_logits + word_bias
     mean_shares : (topics,) the training documents' mean θ, which an empty document gets
     typical_length : see `damp`
@@ -70,8 +70,8 @@ class FittedNetwork:
 
     word_weights: Array
     first_bias: Array
-    hidden_weights: Array
-    hidden_bias: Array
+    hidden_weights: Array | None
+    hidden_bias: Array | None
     mean_weights: Array
     mean_bias: Array
     word_logits: Array
@@ -89,9 +89,10 @@ class FittedNetwork:
     def encode(self, counts: Counts) -> Array:
         """μ, (documents, topics)."""
         damped = damp(counts, self.typical_length)
-        first = np.logaddexp(0, damped @ self.word_weights + self.first_bias)
-        second = np.logaddexp(0, first @ self.hidden_weights + self.hidden_bias)
-        return np.asarray(second @ self.mean_weights + self.mean_bias)
+        units = _softplus(damped @ self.word_weights + self.first_bias)
+        if self.hidden_weights is not None:
+            units = _softplus(units @ self.hidden_weights + self.hidden_bias)
+        return np.asarray(units @ self.mean_weights + self.mean_bias)
 
     def log_likelihoods(self, counts: Counts, shares: Array) -> Array:
         """(documents, candidates): log p(x | θ) for shares (documents, candidates, topics)."""
@@ -160,12 +161,12 @@ class FittedNetwork:
         """What `export_state` wrote, once checked."""
         word_weights = state.array("word_weights", (n_words, None))
         units = word_weights.shape[1]
-        counted = state.has("counted_logits")
+        deep, counted = state.has("hidden_weights"), state.has("counted_logits")
         return cls(
             word_weights,
             state.array("first_bias", (units,)),
-            state.array("hidden_weights", (units, units)),
-            state.array("hidden_bias", (units,)),
+            state.array("hidden_weights", (units, units)) if deep else None,
+            state.array("hidden_bias", (units,)) if deep else None,
             state.array("mean_weights", (units, n_topics)),
             state.array("mean_bias", (n_topics,)),
             state.array("word_logits", (n_topics, n_words)),
@@ -175,6 +176,11 @@ class FittedNetwork:
             state.array("counted_logits", (n_topics, n_words), high=0) if counted else None,
             state.number("counted_weight", above=0) if counted else 0.0,
         )
+
+
+def _softplus(values: Array) -> Array:
+    """As `np.logaddexp(0, values)`, which is not vectorised."""
+    return np.asarray(np.maximum(values, 0) + np.log1p(np.exp(-np.abs(values))))
 
 
 def shares_by_label(means: Array, label_topic: Array, candidates: Array) -> Array:

@@ -74,9 +74,16 @@ class Network(nn.Module):
         self.prior, self.classifier, self.seeded = prior, classifier, seeded
         self.penalise_overlap = penalise_overlap
 
-    def forward(self, batch: Batch, labels: Tensor, labelled: Tensor, noise: Tensor) -> Losses:
+    def forward(
+        self,
+        batch: Batch,
+        labels: Tensor,
+        labelled: Tensor,
+        noise: Tensor,
+        kept: Tensor | None = None,
+    ) -> Losses:
         """`labels` is (documents, labels) of 0 and 1; `noise` is standard normal, one per topic."""
-        mean, log_variance = self.encoder(batch)
+        mean, log_variance = self.encoder(batch, kept)
         beta, decoder_penalty = self.decoder()
         logits = mean + noise * (log_variance / 2).exp()
         transport: Tensor | float = 0.0

@@ -15,9 +15,12 @@ _PAPER_EPOCHS, _PAPER_BATCH, _PAPER_RATE, _PAPER_ECR_WEIGHT = 400, 200, 0.002, 2
 _MOST_EPOCHS = 100
 # Twice the paper's, which anchored word vectors and a cosine decay make safe.
 _TUNED_RATE = 0.004
-# A smaller corpus than this takes fewer steps, so they are longer, and its topics start further
-# along: by up to the second factor.
-_SMALL_CORPUS, _MOST_HASTE = 4000, 1.75
+# Steps without a gain before the rate cools, and steps for Adam's moments and λ to settle.
+_PATIENCE_STEPS, _COOLING_STEPS = 100, 400
+# A smaller corpus can't teach a vector of weights to each word, and gets the compact network.
+_SMALL_CORPUS = 4000
+# That takes longer steps, by up to the first factor, and fewer, down to the second share.
+_MOST_HASTE, _LEAST_STEPS = 1.75, 0.3
 # A small corpus still gets a dozen steps an epoch, and a large one not thousands.
 _FEWEST_STEPS, _MOST_STEPS = 12, 200
 # Batch norm needs the first many rows, and beyond the second a step gains nothing for its time.
@@ -37,12 +40,14 @@ class Recipe:
     ----------
     penalty_weight : of the decoder's own penalty; λ_ECR for ECRTM
     transport_weight, pseudo_document_weight : γ₁ and γ₂
+    patience_steps, cooling_steps : with early stopping, the fewest of each
     topic_length : of ETM's topic vectors at their start. λ sharpens as they grow
     anchor_weight : of the word vectors' mean squared distance from their start
     overlap_weight : of the penalty on topics whose top words are alike
+    dropout, shallow_encoder : on the encoder's last layer, and whether that is its only one
     damped_counts : repeated words and long documents count for less
     clustered_start : topics start at clusters of documents, not at random
-    compact_encoder : the encoder reads word vectors, and learns its outputs' scales
+    compact : `CompactEncoder`, and for ETM `AnchoredETMDecoder`
     background : topics need not explain the words' overall frequencies
     balanced_labels : a small label still gets a topic, and a tiny one has less say
     thrifty_labels : with many labels, a step does only a part of their work
@@ -57,12 +62,16 @@ class Recipe:
     max_epochs: int = _PAPER_EPOCHS
     batch_size: int = _PAPER_BATCH
     learning_rate: float = _PAPER_RATE
+    patience_steps: int = _PATIENCE_STEPS
+    cooling_steps: int = _COOLING_STEPS
     topic_length: float = 1.0
     anchor_weight: float = 0.0
     overlap_weight: float = 0.0
+    dropout: float = 0.0
+    shallow_encoder: bool = False
     damped_counts: bool = False
     clustered_start: bool = False
-    compact_encoder: bool = False
+    compact: bool = False
     background: bool = False
     balanced_labels: bool = False
     thrifty_labels: bool = False
@@ -82,6 +91,7 @@ def tuned_recipe(decoder: str, n_documents: int) -> Recipe:
     for_small = np.clip(n_documents // _FEWEST_STEPS, _SMALLEST_BATCH, _PAPER_BATCH)
     for_large = min(n_documents // _MOST_STEPS, _LARGEST_BATCH)
     haste = float(np.clip((_SMALL_CORPUS / n_documents) ** 0.5, 1, _MOST_HASTE))
+    share_of_steps = max(haste**-3, _LEAST_STEPS)
     return replace(
         published_recipe(decoder),
         pseudo_document_weight=_TUNED_PSEUDO_DOCUMENT_WEIGHT,
@@ -89,11 +99,13 @@ def tuned_recipe(decoder: str, n_documents: int) -> Recipe:
         batch_size=int(max(for_small, for_large)),
         learning_rate=_TUNED_RATE * haste,
         anchor_weight=float(np.clip(_ANCHOR_PRECISION / n_documents, *_ANCHOR_RANGE)),
+        patience_steps=round(_PATIENCE_STEPS * share_of_steps),
+        cooling_steps=round(_COOLING_STEPS * share_of_steps),
         topic_length=haste**0.5,
         overlap_weight=_OVERLAP_WEIGHT,
         damped_counts=True,
         clustered_start=True,
-        compact_encoder=True,
+        compact=n_documents < _SMALL_CORPUS,
         background=True,
         balanced_labels=True,
         thrifty_labels=True,

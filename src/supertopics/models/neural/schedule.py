@@ -8,12 +8,8 @@ from supertopics.models.neural.recipe import Recipe
 
 # As in the published runs.
 _EPOCHS_TO_HALVE = 100
-# The validation loss has levelled off once this many epochs, though as many steps as the range
-# allows, gain less than this share of it.
-_PATIENCE_EPOCHS, _PATIENCE_STEPS = 2, (24, 100)
+# The validation loss has levelled off once it gains less than this share of itself.
 _LEAST_GAIN = 1e-3
-# In the same way, how long Adam's moments and λ need to settle.
-_COOLING_EPOCHS, _COOLING_STEPS = 10, (120, 400)
 # A progress bar is a third full at this epoch, since the rate is held for a few to a dozen.
 _USUAL_HOLD = 4
 
@@ -91,10 +87,9 @@ class HoldThenCool(Schedule):
             return
         if validation_loss is not None and validation_loss < self.best_loss * (1 - _LEAST_GAIN):
             self.best_loss, self.best_epoch = validation_loss, self.epoch
-        patience = _epochs(_PATIENCE_EPOCHS, _PATIENCE_STEPS, n_steps)
-        levelled = self.epoch - self.best_epoch >= patience
+        levelled = (self.epoch - self.best_epoch) * n_steps >= recipe.patience_steps
         if levelled or self.epoch >= recipe.max_epochs * 2 // 3:
-            cooling = max(self.epoch // 2, _epochs(_COOLING_EPOCHS, _COOLING_STEPS, n_steps))
+            cooling = max(self.epoch // 2, math.ceil(recipe.cooling_steps / n_steps))
             self.cooling_from = self.epoch
             self.last_epoch = min(self.epoch + cooling, recipe.max_epochs)
 
@@ -103,12 +98,6 @@ class HoldThenCool(Schedule):
             return 1.0
         elapsed = self.epoch + share_of_epoch - self.cooling_from
         return (1 + math.cos(math.pi * elapsed / (self.last_epoch - self.cooling_from))) / 2
-
-
-def _epochs(wanted: int, steps: tuple[int, int], n_steps: int) -> int:
-    """As near to `wanted` as the fewest and the most `steps` allow."""
-    fewest, most = (math.ceil(bound / n_steps) for bound in steps)
-    return min(max(wanted, fewest), most)
 
 
 def new_schedule(recipe: Recipe) -> Schedule:

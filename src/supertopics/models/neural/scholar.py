@@ -20,6 +20,7 @@ from supertopics.models.neural.base import (
 from supertopics.models.running.executor import one_blas_thread
 
 Layers = tuple[Array, Array, Array, Array]
+_PUBLISHED_DROPOUT = 0.2
 _LAYER_NAMES = ("hidden_weights", "hidden_bias", "output_weights", "output_bias")
 
 
@@ -45,6 +46,10 @@ class SCHOLAR(NeuralClassifier):
             self._hyperparameters(counts, "prodlda", seeds.columns, len(labels.classes)),
             classifier=True,
         )
+        if self.recipe == "paper":
+            # Without its own encoder's dropout, SCHOLAR falls well short of its published purity.
+            own = replace(settings.recipe, shallow_encoder=True, dropout=_PUBLISHED_DROPOUT)
+            settings = replace(settings, recipe=own)
         folds = inner_folds(counts, labels, groups, settings.seed)
         corpus = training_rows(counts, settings, folds, labels)
         trained = self._train(

@@ -51,8 +51,8 @@ def take_snapshot(
     fitted = FittedNetwork(
         _array(encoder.word_weights()),
         _array(encoder.word_bias),
-        _array(encoder.hidden.weight.T),
-        _array(encoder.hidden.bias),
+        None if encoder.hidden is None else _array(encoder.hidden.weight.T),
+        None if encoder.hidden is None else _array(encoder.hidden.bias),
         _array(encoder.heads.weight[: settings.n_topics].T) * scale,
         _array(encoder.head_bias[: settings.n_topics]) - means.mean(axis=0) * scale,
         word_logits,

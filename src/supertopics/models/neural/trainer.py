@@ -16,6 +16,7 @@ from supertopics.core.errors import TrainingError, warn
 from supertopics.models.neural.adam import Adam
 from supertopics.models.neural.assembly import build_network
 from supertopics.models.neural.batches import Batch
+from supertopics.models.neural.encoder import HIDDEN_UNITS
 from supertopics.models.neural.hyperparameters import Hyperparameters
 from supertopics.models.neural.network import Losses
 from supertopics.models.neural.schedule import StepDecay, new_schedule
@@ -136,11 +137,15 @@ class Trainer:
     def _losses(self, rows: Array, rng: np.random.Generator) -> Losses:
         like = self.network.word_bias
         noise = rng.standard_normal((len(rows), self.settings.n_topics), dtype=np.float32)
+        kept, dropout = None, self.recipe.dropout
+        if dropout and self.network.training:
+            kept = like.new_tensor(rng.random((len(rows), HIDDEN_UNITS)) >= dropout) / (1 - dropout)
         losses: Losses = self.network(
             Batch(self.corpus.counts[rows], like),
             like.new_tensor(self.corpus.draw_labels(rows, rng)),
             like.new_tensor(self.corpus.labelled[rows]),
             like.new_tensor(noise),
+            kept,
         )
         return losses
 
