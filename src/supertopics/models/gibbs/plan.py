@@ -22,8 +22,8 @@ NOISE_PER_LENGTH = 3.0
 _BUDGET = 9e8
 # Eq. 2 and the rest of a document's upkeep cost about as much as this many draws.
 _DOCUMENT_COST = 20
-# From a start by target, a chain's predictions gain nothing after so many sweeps. The paper's
-# random start is given more, if the budget allows.
+# From a start by target, predictions have settled by the first. Topics grow more coherent and
+# stable up to the second.
 _FEWEST_SWEEPS, _MOST_SWEEPS = 40, 100
 # Averaging more gains little, and every chain adds to the model's size and its time to score.
 _MOST_CHAINS = 8
@@ -117,10 +117,7 @@ def make_plan(
     sided = tuple(words for words in themes for _ in range(response.n_sides))
     n_topics = with_room_for(sided, default_n_topics(size.n_documents, response.n_labels))
     n_topics = int(parameters["n_topics"] or n_topics)
-    most_sweeps = _FEWEST_SWEEPS if parameters["init"] == "target" else _MOST_SWEEPS
-    n_sweeps, n_members = _share_budget(
-        _BUDGET / work, most_sweeps, min(n_topics, response.n_labels)
-    )
+    n_sweeps, n_members = _share_budget(_BUDGET / work, min(n_topics, response.n_labels))
     noise_variance = NOISE_PER_LENGTH * size.n_labelled / size.n_labelled_tokens
     return Plan(
         n_topics=n_topics,
@@ -146,10 +143,10 @@ def _default_shards(work: float, size: CorpusSize) -> int:
     return max(n_full - n_full % 2, 1)
 
 
-def _share_budget(total_sweeps: float, most_sweeps: int, n_topics: int) -> tuple[int, int]:
+def _share_budget(total_sweeps: float, n_topics: int) -> tuple[int, int]:
     """Sweeps in tens, and an even number of members: more members come before longer chains."""
     n_sweeps = 10 * round(total_sweeps / _MOST_CHAINS / 10)
-    n_sweeps = min(max(n_sweeps, _FEWEST_SWEEPS), most_sweeps)
+    n_sweeps = min(max(n_sweeps, _FEWEST_SWEEPS), _MOST_SWEEPS)
     n_members = 2 * round(total_sweeps / n_sweeps / 2)
     n_members = min(max(n_members, 2), _MOST_CHAINS)
     if n_topics > _MOST_TOPICS_AT_FULL_EFFORT:
