@@ -13,7 +13,7 @@ from supertopics.models.passages.consensus import agreement, pool_runs
 from supertopics.models.passages.label_prior import LabelPrior
 from supertopics.models.passages.mixture import FREE, Mixture, Sample, Tally, expect, refine
 from supertopics.models.passages.ridge import solve_ridges
-from supertopics.models.passages.search import search
+from supertopics.models.passages.search import _merge, search
 from supertopics.models.passages.sides import Sides, calls_for_sides
 from supertopics.models.passages.vectors import membership, unit
 
@@ -118,3 +118,10 @@ def test_a_themes_sides_share_out_its_weight():
     divided = sides.divide(np.array([[0.5, 0.3, 0.2]]), np.array([3.0 + 0.5 * np.log(3)]))
     np.testing.assert_allclose(divided, [[0.125, 0.375, 0.3, 0.05, 0.15]])
     assert sides.topics(np.array([0, 0, 1, 2]), np.array([1, 5, 5, 5])).tolist() == [0, 1, 2, 4]
+
+
+def test_many_components_merge_as_planned_though_all_prefer_one_partner():
+    n = 600
+    sums = np.column_stack([np.ones(n), np.diag(np.linspace(0, 1, n))])
+    tally = Tally(sums, np.ones(n), np.zeros((n, 0)))
+    assert len(_merge(tally, 0, 90, by_label=False)) == n - 90

@@ -13,6 +13,9 @@ _MOST_SPARE = 30
 _WORST_SERVED = 0.1
 # The part of the components that is merged away between two rounds of EM.
 _MERGED_AT_ONCE = 0.15
+# Among more, so few pairs choose each other that EM would run for hundreds of rounds. Those that
+# are left then choose again.
+_MANY_COMPONENTS = 500
 _STEPS_BETWEEN_MERGES, _LAST_STEPS = 3, 8
 # At 1 the cost of a merge is Ward's, which swallows any small theme however distinct. At 0 size
 # doesn't count, and outliers take up the themes.
@@ -69,11 +72,17 @@ def _merge(tally: Tally, n_pinned: int, n_merges: int, by_label: bool) -> Tally:
     costs = merge_costs(likeness(tally, by_label=by_label), lengths(tally.sums), _SIZE_POWER)
     costs = costs[n_pinned:, n_pinned:]
     np.fill_diagonal(costs, np.inf)
-    partner, own = costs.argmin(axis=1), np.arange(len(costs))
-    firsts = np.flatnonzero((partner[partner] == own) & (own < partner))
-    firsts = firsts[np.argsort(costs[firsts, partner[firsts]], kind="stable")[:n_merges]]
-    groups = np.arange(len(tally))
-    groups[n_pinned + partner[firsts]] = n_pinned + firsts
+    groups, n_left = np.arange(len(tally)), n_merges
+    while True:
+        partner, own = costs.argmin(axis=1), np.arange(len(costs))
+        firsts = np.flatnonzero((partner[partner] == own) & (own < partner))
+        firsts = firsts[np.argsort(costs[firsts, partner[firsts]], kind="stable")[:n_left]]
+        groups[n_pinned + partner[firsts]] = n_pinned + firsts
+        n_left -= len(firsts)
+        if len(tally) <= _MANY_COMPONENTS or not n_left or not len(firsts):
+            break
+        taken = np.concatenate([firsts, partner[firsts]])
+        costs[taken] = costs[:, taken] = np.inf
     groups = np.unique(groups, return_inverse=True)[1]
     return tally.combined(membership(groups, groups.max() + 1))
 
