@@ -30,6 +30,9 @@ def test_drivers_are_ranked_by_impact_and_have_the_promised_columns():
     assert drivers.table["effect"].to_numpy() == pytest.approx(EFFECTS, abs=0.2)
     assert drivers.clear.tolist() == [True, True, True, False]
     wait = drivers.table.iloc[drivers.headline]
+    assert (drivers.table["high"] + drivers.table["low"]).to_numpy() == pytest.approx(
+        2 * drivers.table["effect"]
+    )
     assert wait["mentions"] == mentions[:, 0].sum()
     assert wait["impact"] == pytest.approx(wait["effect"] * mentions[:, 0].mean())
     assert wait["mean_with"] == pytest.approx(stars[::2][mentions[::2, 0]].mean())

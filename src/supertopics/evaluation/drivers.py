@@ -96,7 +96,7 @@ def estimate_drivers(
     table["label"] = pd.Series([names[column] for column in outcome], dtype=object)
     effect = table["effect"].to_numpy()
     effects = ThemeEffects(names, theme, outcome, effect, table["high"].to_numpy() - effect)
-    if labels is not None:
+    if names != [""]:
         # A probability moves by at most 1, though a linear fit's interval doesn't know it.
         table["low"] = table["low"].clip(lower=np.fmin(effect, -1))
         table["high"] = table["high"].clip(upper=np.fmax(effect, 1))
