@@ -45,6 +45,12 @@ def test_terse_english_needs_no_model_and_a_neighbour_among_it_is_still_found(mo
     assert languages.detect_languages(english) == {"en": 1.0}
 
 
+def test_a_few_bilingual_texts_do_not_hide_the_second_language():
+    both = f"{SENTENCES['en']} and this is what they said: {SENTENCES['es']}"
+    texts = [SENTENCES["en"]] * 60 + [SENTENCES["es"]] * 24 + [both] * 3
+    assert list(languages.detect_languages(texts)) == ["en", "es"]
+
+
 def test_codes_are_not_taken_for_a_language():
     vectorizer = Vectorizer().fit([f"w{i} w{i + 1} q{i % 7}" for i in range(50)])
     assert vectorizer.language_ == "en"

@@ -32,7 +32,13 @@ class Axis:
         low, high = low - slack, high + slack
         even = (high - low) / n_ticks
         power = 10.0 ** np.floor(np.log10(even))
-        step = next(power * size for size in (1, 2, 5, 10) if power * size >= even)
+        steps = [power * size for size in (10, 5, 2, 1)]
+        # The finest that gives at most `n_ticks` intervals, unless it leaves a lone tick.
+        step = next(
+            step
+            for step, finer in zip(steps, [*steps[1:], 0], strict=True)
+            if finer < even and np.floor(high / step) > np.ceil(low / step)
+        )
         inside = (step * np.arange(np.ceil(low / step), np.floor(high / step) + 1) + 0.0).tolist()
         # Long numbers would run into each other on a phone.
         unit, suffix = next(

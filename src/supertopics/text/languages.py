@@ -5,8 +5,9 @@ import functools
 import heapq
 import re
 import zlib
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any
 
 import regex
@@ -48,6 +49,7 @@ _PLAIN_ENGLISH_SHARE = 0.3
 _ONLY_ENGLISH = frozenset({"the", "and", "this", "that", "with", "you", "they"})
 # Of a Dutch or German text's words, far fewer are also those of English texts beside it.
 _FAMILIAR_SHARE = 0.5
+_MOST_OUTNUMBERED = 2
 _SURE = 0.95
 _WORD = regex.compile(r"\b\p{L}{2,}+\b")
 _LATIN = regex.compile(r"\p{Latin}")
@@ -129,8 +131,10 @@ def _is_all_english(sample: list[str]) -> bool:
     """Whether nearly all texts are plainly English, or use the words of those that are."""
     texts = [_WORD.findall(text.lower()) for text in sample]
     plain = [words for words in texts if _is_plainly_english(words)]
-    english = set().union(*plain)
     others = [words for words in texts if not _is_plainly_english(words)]
+    in_plain, in_others = (Counter(chain(*map(set, part))) for part in (plain, others))
+    # A few bilingual texts are plainly English too, but the other language uses its words far more.
+    english = {word for word, n in in_plain.items() if _MOST_OUTNUMBERED * n >= in_others[word]}
     n_alike = sum(
         sum(word in english for word in words) > _FAMILIAR_SHARE * len(words) for words in others
     )
