@@ -37,13 +37,13 @@ def test_vectors_are_the_svd_of_smoothed_positive_pmi():
 
 
 def test_words_beyond_the_contexts_are_placed_too(monkeypatch):
-    monkeypatch.setattr(word_vectors, "_MAX_CONTEXTS", 70)
+    monkeypatch.setattr(word_vectors, "_CONTEXTS", (70, 70))
     monkeypatch.setattr(word_vectors, "_BLOCK", 16)
     assert nearest_is_of_the_same_topic(corpus_word_vectors(COUNTS, dimensions=10)) > 0.95
 
 
 def test_fifty_thousand_words_need_no_square_array(monkeypatch):
-    monkeypatch.setattr(word_vectors, "_MAX_CONTEXTS", 500)
+    monkeypatch.setattr(word_vectors, "_CONTEXTS", (500, 500))
     counts = sparse.random(
         500, 50_000, density=0.002, format="csr", random_state=np.random.default_rng(0)
     )

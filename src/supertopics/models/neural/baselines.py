@@ -34,9 +34,9 @@ class ETM(_Unsupervised):
 
     Examples
     --------
-    >>> counts = [[4, 3, 0, 0], [0, 0, 3, 4]] * 20  # Columns: refund, fee, parcel, courier.
+    >>> counts = [row for n in range(1, 21) for row in ([n, 9, 0, 0], [0, 0, 9, n])]
     >>> model = ETM(n_topics=2, max_epochs=20, random_state=0).fit(counts)
-    >>> sorted(model.transform(counts[:2]).argmax(axis=1).tolist())
+    >>> sorted(model.transform(counts[-2:]).argmax(axis=1).tolist())
     [0, 1]
     """
 
@@ -48,9 +48,9 @@ class ECRTM(_Unsupervised):
 
     Examples
     --------
-    >>> counts = [[4, 3, 0, 0], [0, 0, 3, 4]] * 20  # Columns: refund, fee, parcel, courier.
+    >>> counts = [row for n in range(1, 21) for row in ([n, 9, 0, 0], [0, 0, 9, n])]
     >>> model = ECRTM(n_topics=2, max_epochs=20, random_state=0).fit(counts)
-    >>> sorted(model.transform(counts[:2]).argmax(axis=1).tolist())
+    >>> sorted(model.transform(counts[-2:]).argmax(axis=1).tolist())
     [0, 1]
     """
 
@@ -62,9 +62,9 @@ class ProdLDA(_Unsupervised):
 
     Examples
     --------
-    >>> counts = [[4, 3, 0, 0], [0, 0, 3, 4]] * 20  # Columns: refund, fee, parcel, courier.
+    >>> counts = [row for n in range(1, 21) for row in ([n, 9, 0, 0], [0, 0, 9, n])]
     >>> model = ProdLDA(n_topics=2, max_epochs=20, random_state=0).fit(counts)
-    >>> sorted(model.transform(counts[:2]).argmax(axis=1).tolist())
+    >>> sorted(model.transform(counts[-2:]).argmax(axis=1).tolist())
     [0, 1]
     """
 
