@@ -95,6 +95,7 @@ def explain(
 @o.with_flags
 def report(folder: o.FitFolder, **options: Any) -> None:
     """Apply the names, themes and deleted rows of topics.csv to the report, tables and model."""
+    import_estimator_bases()
     from supertopics.jobs.saved_run import apply_edits
 
     with console.reporting():

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
+import scipy
 from scipy.special import entr
 
 from supertopics.core.arrays import Array
@@ -40,7 +40,7 @@ def topic_stability(reference_topic_word: Array, other_topic_words: Iterable[Arr
     matches = []
     for other in other_topic_words:
         likeness = reference @ _unit_rows(other).T
-        rows, columns = linear_sum_assignment(likeness, maximize=True)
+        rows, columns = scipy.optimize.linear_sum_assignment(likeness, maximize=True)
         matches.append(np.bincount(rows, likeness[rows, columns], minlength=len(reference)))
     if not matches:
         raise InputError("Stability needs at least one other fit to compare with.")

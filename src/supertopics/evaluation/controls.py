@@ -4,10 +4,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import sklearn
 from scipy import sparse
-from sklearn.impute import SimpleImputer
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from supertopics.core.arrays import Array, Counts
 from supertopics.core.splits import training_folds
@@ -29,11 +27,15 @@ def design_matrix(controls: pd.DataFrame, reference: Array) -> Counts:
     for _, column in controls.items():
         if pd.api.types.is_numeric_dtype(column):
             values = capped(column.to_numpy(dtype=float, na_value=np.nan))
-            imputer = SimpleImputer(add_indicator=True, keep_empty_features=True)
-            encoder = make_pipeline(imputer, StandardScaler())
+            imputer = sklearn.impute.SimpleImputer(add_indicator=True, keep_empty_features=True)
+            encoder = sklearn.pipeline.make_pipeline(
+                imputer, sklearn.preprocessing.StandardScaler()
+            )
         else:
             values = pd.factorize(column, use_na_sentinel=False)[0]
-            encoder = OneHotEncoder(max_categories=MAX_LEVELS + 1, handle_unknown="ignore")
+            encoder = sklearn.preprocessing.OneHotEncoder(
+                max_categories=MAX_LEVELS + 1, handle_unknown="ignore"
+            )
         encoder.fit(values[reference, None])
         blocks.append(sparse.csr_matrix(encoder.transform(values[:, None])))
     return sparse.hstack(blocks, format="csr")

@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from scipy import stats
+import scipy
 
 from supertopics.core.arrays import Array
 from supertopics.core.labels import Labels
@@ -55,7 +55,7 @@ def looks_random(probabilities: Array, *, held_out: Array, unlabelled: Array) ->
     errors = spread * np.sqrt(1 / len(first) + 1 / len(second))
     gaps = np.abs(first.mean(axis=0) - second.mean(axis=0))
     # Half a row's worth of slack, since a rare label comes in whole rows.
-    return bool(np.all(gaps <= stats.norm.isf(0.005 / len(gaps)) * errors + 0.5 / len(first)))
+    return bool(np.all(gaps <= scipy.stats.norm.isf(0.005 / len(gaps)) * errors + 0.5 / len(first)))
 
 
 def to_label_next(target: Target, predictions: Predictions, candidates: Array, limit: int) -> Array:
@@ -80,7 +80,7 @@ def _share_of_unlabelled(
     sampling = known * (1 - known) * (1 / n_labelled + 1 / len(unlabelled))
     n_cases = min(len(positives), len(negatives))
     if n_cases < _MIN_CASES:
-        return known, float(stats.norm.ppf(0.975) * np.sqrt(sampling))
+        return known, float(scipy.stats.norm.ppf(0.975) * np.sqrt(sampling))
     mix = np.array([known, 1 - known])
     means = np.array([positives.mean(), negatives.mean()])
     sizes = np.array([len(positives), len(negatives)])
@@ -94,4 +94,4 @@ def _share_of_unlabelled(
     doubt = ((weight**2 * mix**2 * variances / sizes) ** 2 / (sizes - 1)).sum()
     freedom = min(variance**2 / doubt, n_labelled) if doubt > 0 else n_labelled
     share = known + weight * (unlabelled.mean() - mix @ means)
-    return float(np.clip(share, 0, 1)), float(stats.t.ppf(0.975, freedom) * np.sqrt(variance))
+    return float(np.clip(share, 0, 1)), float(scipy.stats.t.ppf(0.975, freedom) * np.sqrt(variance))

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import sklearn
 from scipy import sparse
-from sklearn.preprocessing import normalize
 
 from supertopics.core import progress
 from supertopics.core.arrays import Array
@@ -116,7 +116,7 @@ def _out_of_fold(corpus: Corpus, target: Target, seed: int) -> Array:
     """(sources, rows, outcomes): scores by the words and any embeddings; NaN if there is none."""
     words = tfidf_features(corpus, corpus.has_text)
     embed = getattr(corpus.passages, "text_embeddings", None)
-    embeddings = None if embed is None else normalize(embed())
+    embeddings = None if embed is None else sklearn.preprocessing.normalize(embed())
     sources = np.full((1 + (embeddings is not None), *target.outcomes.shape), np.nan, np.float32)
     most = int(_MAX_WORK / sources.shape[2] / max(words.nnz / len(corpus), 1))
     rng = np.random.default_rng(seed)

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from itertools import islice
 
 import numpy as np
-from scipy.stats import rankdata
+import scipy
 
 from supertopics.core.arrays import Array
 from supertopics.core.passages import AssignedPassages
@@ -48,7 +48,7 @@ class TypicalTexts:
         length, longest = np.diff(spans).ravel(), self._quoter.length / 2
         fit = length / (length + _SHORT_PASSAGE) * np.minimum(longest / np.maximum(length, 1), 1)
         # Models measure typicality on scales of their own, so only its order counts.
-        merit = rankdata(typicality[own], method="max") * fit
+        merit = scipy.stats.rankdata(typicality[own], method="max") * fit
         seen: set[tuple[str, object]] = set()
         for place in np.argsort(-merit, kind="stable")[: _SPARE * _SPARE]:
             row, (start, end) = int(rows[place]), spans[place].tolist()

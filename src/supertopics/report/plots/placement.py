@@ -1,8 +1,8 @@
 """Where labels and topics go in a figure. The page and the Matplotlib figures both follow it."""
 
 import numpy as np
-from scipy.spatial.distance import pdist, squareform
-from sklearn.manifold import TSNE
+import scipy
+import sklearn
 
 from supertopics.core.arrays import Array
 from supertopics.core.summary import TopicSummary
@@ -24,7 +24,7 @@ def map_positions(summary: TopicSummary, random_state: int = 0) -> tuple[Array, 
     # Three points lie in a plane as they are, and equal points have no neighbours to prefer.
     if len(points) > 3 and plane.any():
         jitter = np.random.default_rng(random_state).normal(size=plane.shape) * 1e-6
-        plane = TSNE(
+        plane = sklearn.manifold.TSNE(
             perplexity=float(np.clip(len(points) / 5, 2, 20)),
             early_exaggeration=4,
             learning_rate=10.0,
@@ -33,7 +33,7 @@ def map_positions(summary: TopicSummary, random_state: int = 0) -> tuple[Array, 
             method="exact" if len(points) < 300 else "barnes_hut",
             init=plane / plane[:, 0].std() * 1e-4 + jitter,
             random_state=random_state,
-        ).fit_transform(squareform(pdist(points)))
+        ).fit_transform(scipy.spatial.distance.squareform(scipy.spatial.distance.pdist(points)))
     extent = np.ptp(plane, axis=0)
     plane = np.where(extent > 0, (plane - plane.min(axis=0)) / np.maximum(extent, 1e-12), 0.5)
     n_topics = len(summary.topic_word)
