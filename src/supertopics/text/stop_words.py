@@ -34,8 +34,10 @@ def own_stop_words(entries: Iterable[str], tokenizer: Tokenizer) -> set[str]:
 def common_words(language: str) -> frozenset[str]:
     """A language's function words, before trimming; empty where no list is known."""
     # The English list of stopwords-iso has 1,300 entries, "computer" and "research" among them.
-    english = sklearn.feature_extraction.text.ENGLISH_STOP_WORDS
-    packaged = english if language == "en" else stopwordsiso.stopwords(language)
+    if language == "en":
+        packaged = sklearn.feature_extraction.text.ENGLISH_STOP_WORDS
+    else:
+        packaged = stopwordsiso.stopwords(language)
     words = set(packaged) | _words(FILLERS, [language])
     if language == "ar":
         # The hamza is often left out, and "and" is written onto the next word.

@@ -8,6 +8,7 @@ import numpy as np
 
 from supertopics.core.arrays import Array, Counts
 from supertopics.core.state import SavedState, State
+from supertopics.evaluation.alignment import topic_stability
 from supertopics.models.base import Contributions
 from supertopics.models.exclusivity import lean_to_exclusive
 from supertopics.models.gibbs.count_tables import WORK_PER_CALL, spans
@@ -63,8 +64,6 @@ class Ensemble:
 
         Unlike `agreement`, which is between single members, it compares two consensus fits.
         """
-        from supertopics.evaluation.alignment import topic_stability
-
         if len(self.members) < 2:
             return None
         halves = [self._of(slice(first, None, 2)) for first in (0, 1)]

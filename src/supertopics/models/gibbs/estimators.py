@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from sklearn.base import RegressorMixin
+from sklearn.utils.validation import column_or_1d
 
 from supertopics.core.arrays import Array
 from supertopics.core.errors import InputError
@@ -243,8 +244,6 @@ class SLDAClassifier(WordClassifier, SLDA):
 
 
 def _as_numbers(y: Any) -> Array:
-    from sklearn.utils.validation import column_or_1d
-
     values = column_or_1d(np.asarray(y), warn=True)
     try:
         numbers: Array = np.where(pd.isna(values), np.nan, values.astype(object)).astype(np.float64)

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from supertopics.core.arrays import Array
-from supertopics.models.gibbs.count_tables import Rows
+from supertopics.models.gibbs.count_tables import Rows, blocks_for
 from supertopics.models.gibbs.sweep_inputs import LANES
 
 # More rounds no longer change a prediction's error.
@@ -33,7 +33,7 @@ def compiled(
     from supertopics.models.gibbs import kernels
 
     expected, mixtures = np.empty((2, len(rows.starts) - 1, usage.shape[1]), np.float32)
-    blocks, documents = (0,) * (usage.shape[1] // LANES), (rows.starts, rows.words, rows.counts)
+    blocks, documents = blocks_for(usage.shape[1]), (rows.starts, rows.words, rows.counts)
     model = (usage, inverse_sizes, alphas, beta)
     kernels.expect(blocks, *documents, *model, N_ROUNDS, expected, mixtures)
     return expected, mixtures
