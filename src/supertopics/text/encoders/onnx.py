@@ -40,6 +40,8 @@ class OnnxRunner:
             )
         self._recipe = recipe
         self._tokenizer = _load_tokenizer(tokenizer)
+        # For a program that imported ONNX Runtime before this package could switch telemetry off.
+        onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         options.log_severity_level = 4  # Failures are raised; they need not be printed too.
