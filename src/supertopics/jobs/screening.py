@@ -19,6 +19,7 @@ from supertopics.text.copies import (
     rules_for_copies,
     sign_texts,
 )
+from supertopics.text.personal import mask_personal
 from supertopics.text.rules import TextRules
 
 # Enough to see a footer that so many texts share that it would make them look like copies.
@@ -28,9 +29,11 @@ _MANY_COPIES = 0.2
 
 
 def screen_texts(corpus: Corpus, *, keep_boilerplate: bool) -> Corpus:
-    """The corpus with its `copies`, and with `has_text` false for mere placeholders."""
+    """The corpus with personal details masked, its `copies`, and no text for placeholders."""
     if corpus.texts is None:
         return _usable(replace(corpus, copies=row_identities(corpus.counts)))
+    if not corpus.stored:
+        corpus = replace(corpus, texts=[mask_personal(text) for text in corpus.texts])
     spread = np.arange(0, len(corpus), -(-len(corpus) // _ROWS_FOR_FOOTERS))
     rules = rules_for_copies(in_memory(corpus.take(spread).texts))
     blocks = (

@@ -12,6 +12,7 @@ from supertopics.evaluation.drift import MUCH_OF_A_WAVE, wording_caution
 from supertopics.models.text_model import TextModel
 from supertopics.text import find_copies
 from supertopics.text.new_subjects import Subject, find_subjects
+from supertopics.text.personal import mask_personal
 from supertopics.text.rising_words import WaveWords, rises_against, rises_beyond, unseen_share
 from supertopics.text.tokenizer import JOINER
 
@@ -37,7 +38,7 @@ def new_subjects(model: TextModel, texts: Sequence[str], *, quotes: bool) -> New
     rules = vectorizer.rules()
     clusters = find_copies(texts).clusters
     _, originals, n_copies = np.unique(clusters, return_index=True, return_counts=True)
-    distinct = [texts[row] for row in originals]
+    distinct = [mask_personal(texts[row]) for row in originals]
     wave, cautions = WaveWords.of(distinct, rules, vectorizer.stop_list()), []
     if reference is not None:
         rises = rises_against(wave, reference.spread)

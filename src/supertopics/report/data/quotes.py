@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from supertopics.core.arrays import Array
+from supertopics.text.personal import mask_personal
 
 Span = tuple[int, int, int]
 Annotate = Callable[[str], tuple[str, list[Span]]]
@@ -65,7 +66,9 @@ class Quoter:
     def _reference(self, row: int) -> dict[str, Any]:
         identifier = None if self.ids is None else self.ids[row]
         shown = str(identifier)[:_ID_LENGTH] if identifier else None
-        return {"row": int(self.row_numbers[row]), "id": shown}
+        # The page is passed on. Where an id may be a person's address or number, the row will do.
+        private = shown is not None and mask_personal(shown) != shown
+        return {"row": int(self.row_numbers[row]), "id": None if private else shown}
 
     def _readable(self, piece: str) -> str:
         """Without markup, and still apart from its neighbours."""
