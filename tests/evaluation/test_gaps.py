@@ -230,3 +230,18 @@ def test_kept_data_gives_the_same_tables_and_replaces_its_notes(task, tmp_path):
     assert len(metrics["notes"]) == 1 + (task is not None)
     merged = assess_themes(kept, Themes.of_names([*NAMES[:3], NAMES[0]]))
     assert json.loads(json.dumps(merged.updated(metrics), allow_nan=False))["notes"] == ["Read."]
+
+
+@pytest.mark.parametrize("n_groups", [2, 10])
+@pytest.mark.parametrize("as_classes", [False, True])
+def test_a_gap_in_outcome_is_adjusted_only_for_its_own_columns_groups(n_groups, as_classes):
+    mentions, stars = reviews(2000)
+    store = np.arange(2000) % n_groups
+    stars = stars + 0.6 * (store == 1)
+    outcome = stars > 3 if as_classes else stars
+    target = np.where(outcome, "good", "bad").astype(object) if as_classes else stars
+    found = assessed(mentions, target, segment=store, times=np.arange(2000.0) // 200).gaps
+    row = found.comparisons.query("by == 'region' and segment == '1'").iloc[-1]
+    sides = (Totals.of(outcome[rows, None]) for rows in (store == 1, store != 1))
+    alone = mean_difference(*sides, binary=as_classes).p_value[0]
+    assert row["p_adjusted"] / alone == pytest.approx(1 if n_groups == 2 else 10)

@@ -101,15 +101,16 @@ def holm(p_values: Array) -> Array:
 
     statsmodels' runs the garbage collector on every call, which takes a tenth of a second.
     """
-    order = np.argsort(p_values)[: np.count_nonzero(~np.isnan(p_values))]
-    adjusted = np.full(len(p_values), np.nan)
-    adjusted[order] = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1))
-    return np.asarray(np.minimum(adjusted, 1))
+    flat = p_values.ravel()
+    order = np.argsort(flat)[: np.count_nonzero(~np.isnan(flat))]
+    adjusted = np.full(len(flat), np.nan)
+    adjusted[order] = np.maximum.accumulate(flat[order] * np.arange(len(order), 0, -1))
+    return np.asarray(np.minimum(adjusted, 1).reshape(p_values.shape))
 
 
 def holm_at_half(p_values: Array) -> Array:
-    """Twice Holm's. Drivers and gaps each get half of the 5% that a report may be wrong in."""
-    return np.asarray(np.minimum(2 * holm(p_values.ravel()), 1).reshape(p_values.shape))
+    """Twice Holm's. Themes' effects and their shares each get half of the 5% of false findings."""
+    return np.asarray(np.minimum(2 * holm(p_values), 1))
 
 
 def orthonormal_basis(n_rows: int, controls: Array | None) -> Array:

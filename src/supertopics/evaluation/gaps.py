@@ -4,7 +4,7 @@ A theme contributes its effect times the difference in its share (Kitagawa 1955;
 Blinder 1973). Each set is known by its totals alone, so it may be streamed, or no longer at hand.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -13,7 +13,7 @@ import pandas as pd
 
 from supertopics.core.arrays import Array
 from supertopics.core.themes import Group
-from supertopics.evaluation.effects import FINDING_LEVEL, holm_at_half
+from supertopics.evaluation.effects import FINDING_LEVEL, holm, holm_at_half
 from supertopics.evaluation.intervals import MIN_GROUPS, MIN_ROWS
 from supertopics.evaluation.mentions import group_columns
 from supertopics.evaluation.theme_effects import ThemeEffects
@@ -81,7 +81,11 @@ def estimate_gaps(
     effects: ThemeEffects,
     notes: Sequence[str] = (),
 ) -> Gaps:
-    """Break down each comparison. All the tests together make one family for Holm's adjustment."""
+    """Break down each comparison.
+
+    Each column asks two questions, and each is a family of its own for Holm's adjustment: whether
+    the outcome differs, and whether any theme's share does.
+    """
     if not comparisons:
         empty = (pd.DataFrame(columns=names) for names in (COLUMNS, _COMPARISON_COLUMNS))
         return Gaps(next(empty), next(empty), list(notes))
@@ -91,19 +95,38 @@ def estimate_gaps(
         first, second = comparison.totals, comparison.totals_against
         shares.append(_share_difference(first.mentions, second.mentions, comparison.period))
         gaps.append(mean_difference(first.outcomes, second.outcomes, binary=binary))
-    tests = np.array([np.append(s.p_value, g.p_value) for s, g in zip(shares, gaps, strict=True)])
-    adjusted = holm_at_half(tests)
+    columns = [(comparison.by, comparison.period) for comparison in comparisons]
+    shares = _adjusted(shares, columns, holm_at_half)
+    gaps = _adjusted(gaps, columns, _holm_of_mirrored if _mirrored(comparisons) else holm)
     cells = group_columns(groups)
     tables, overviews = [], []
-    for comparison, share, gap, p_values in zip(comparisons, shares, gaps, adjusted, strict=True):
+    for comparison, share, gap in zip(comparisons, shares, gaps, strict=True):
         names = {name: getattr(comparison, name) for name in ("by", "segment", "against")}
-        share = Difference(share.estimate, share.margin, p_values[: len(groups)])
-        gap = Difference(gap.estimate, gap.margin, p_values[len(groups) :])
         tables.append(_breakdown(comparison, cells, effects, share, gap).assign(**names))
         overviews.append(_overview(comparison, effects, gap).assign(**names))
     overview = pd.concat(overviews, ignore_index=True)[_COMPARISON_COLUMNS]
     table = pd.concat(tables, ignore_index=True)[COLUMNS]
     return Gaps(table, overview, [*notes, *_thin_notes(overview)])
+
+
+def _adjusted(
+    tests: list[Difference], families: list[Any], adjust: Callable[[Array], Array]
+) -> list[Difference]:
+    p_values = np.array([test.p_value for test in tests])
+    for family in set(families):
+        members = np.array([each == family for each in families])
+        p_values[members] = adjust(p_values[members])
+    return [replace(test, p_value=p) for test, p in zip(tests, p_values, strict=True)]
+
+
+def _mirrored(comparisons: Sequence[Comparison]) -> bool:
+    """Whether the outcomes are two classes, whose gaps make one test and not two."""
+    totals = [comparison.totals.outcomes for comparison in comparisons]
+    return all(len(each.mean) == 2 and each.sums[0].sum() == each.n for each in totals)
+
+
+def _holm_of_mirrored(p_values: Array) -> Array:
+    return holm(p_values[:, :1])[:, [0, 0]]
 
 
 def _share_difference(later: Totals, earlier: Totals, period: bool) -> Difference:

@@ -15,6 +15,9 @@ def largest_gap(breakdown: Breakdown, target: str) -> Sentence:
         return say("By {}: {}", by, gap(comparison, target).html)
     if all(each.figures["thin"] for each in breakdown.comparisons):
         return say("By {}: the groups are too small to compare.", by)
+    if doubtful := [each for each in breakdown.comparisons if each.could_be_chance]:
+        largest = max(doubtful, key=lambda each: abs(each.figures["gap"]))
+        return say("By {}: {}", by, gap(largest, target).html)
     what = "changes from one period to the next" if breakdown.period else "differs"
     return say("By {}: nothing clearly {}.", by, what)
 
@@ -40,11 +43,13 @@ def _against(figures: Data) -> Markup:
 def _outcome(comparison: Comparison, target: str, groups: dict[str, Markup]) -> Markup:
     figures, units, label = comparison.figures, comparison.units, comparison.label
     subject = Markup("{}’s share").format(bold(label["title"])) if label else bold(target)
-    template = (
-        "{subject} is {size} {way} in {segment} than in {against} ({mean} against {other})."
-        if figures["clear"]
-        else "{subject} does not clearly differ between {segment} and {against}."
-    )
+    template = "{subject} is {size} {way} in {segment} than in {against} ({mean} against {other})"
+    if figures["clear"]:
+        template += "."
+    elif comparison.could_be_chance:
+        template += ", but with so many comparisons, one such gap could be chance."
+    else:
+        template = "{subject} does not clearly differ between {segment} and {against}."
     return Markup(template).format(
         subject=subject,
         size=units.size(figures["gap"]),

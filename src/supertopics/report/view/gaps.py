@@ -28,6 +28,12 @@ class Comparison:
         return self.figures["gap"] is not None and self.figures["unexplained"] is not None
 
     @property
+    def could_be_chance(self) -> bool:
+        """Whether the gap's interval excludes zero, and yet it isn't clear among all the tests."""
+        low, high = self.figures["low"], self.figures["high"]
+        return not self.figures["clear"] and low is not None and (low > 0 or high < 0)
+
+    @property
     def first(self) -> Data | None:
         """The first theme, if its share clearly differs."""
         return self.steps[0] if self.steps and self.steps[0]["differs"] else None
