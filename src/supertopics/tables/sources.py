@@ -19,7 +19,7 @@ from supertopics.tables.formats.arrow import as_pandas
 from supertopics.tables.formats.byte_streams import Stream, decompressed
 from supertopics.tables.formats.charsets import TextFile
 from supertopics.tables.formats.delimited import read_delimited
-from supertopics.tables.formats.document_folders import (
+from supertopics.tables.formats.documents import (
     FOLDER_COLUMNS,
     finder_in_folder,
     is_about_the_data,
@@ -27,17 +27,15 @@ from supertopics.tables.formats.document_folders import (
     read_document_folder,
 )
 from supertopics.tables.formats.folders import folder_members, zip_members
-from supertopics.tables.formats.lakehouse import (
-    logged_table,
-    logged_table_around,
-    read_delta,
-    refusal,
-)
 from supertopics.tables.formats.parquet import (
     PARQUET_ENDINGS,
     PARQUET_START,
+    logged_table,
+    logged_table_around,
     parquet_members,
+    read_delta,
     read_parquet,
+    refusal,
 )
 from supertopics.tables.formats.records import (
     JSON_ENDINGS,

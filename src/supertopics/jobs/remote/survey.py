@@ -18,7 +18,7 @@ from supertopics.models.running.cluster import ClusterExecutor
 from supertopics.models.running.executor import Job, Monitor
 from supertopics.tables import Table, parquet_parts
 from supertopics.tables.columns.texts import only_text_column
-from supertopics.tables.formats.document_folders import names_files
+from supertopics.tables.formats.documents import names_files
 from supertopics.tables.pieces import Piece, cut_into_pieces, digest_of
 from supertopics.tables.sources import read_tables
 from supertopics.tables.table import Request, joined_frames

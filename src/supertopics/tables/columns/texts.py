@@ -7,8 +7,8 @@ from supertopics.core.errors import InputError
 from supertopics.core.options import ReadOptions, spell
 from supertopics.core.terminal import shown
 from supertopics.tables.cells import cell_text, folded
-from supertopics.tables.formats.document_folders import names_files, read_named_files
-from supertopics.tables.formats.headers import TEXT_NAMES
+from supertopics.tables.formats.documents import names_files, read_named_files
+from supertopics.tables.formats.grids import TEXT_NAMES
 from supertopics.tables.limits import MAX_CELL_CHARACTERS
 from supertopics.tables.table import Column, ColumnKey, Table
 

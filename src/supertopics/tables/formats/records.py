@@ -12,8 +12,7 @@ from supertopics.core.errors import InputError
 from supertopics.core.terminal import listed, shown
 from supertopics.tables.cells import folded
 from supertopics.tables.formats.charsets import TextFile
-from supertopics.tables.formats.grids import Grid
-from supertopics.tables.formats.headers import Row
+from supertopics.tables.formats.grids import Grid, Row
 from supertopics.tables.limits import MAX_JSON_DEPTH
 from supertopics.tables.table import Request, Table
 

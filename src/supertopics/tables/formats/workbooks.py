@@ -1,8 +1,9 @@
 """Excel and OpenDocument workbooks."""
 
 import io
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
+from xml.etree.ElementTree import ParseError, iterparse
 
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
@@ -11,10 +12,12 @@ from supertopics.core.options import spell
 from supertopics.core.terminal import listed, shown
 from supertopics.tables.cells import cell_text, folded
 from supertopics.tables.formats.byte_streams import Stream
-from supertopics.tables.formats.grids import Grid
-from supertopics.tables.formats.headers import Row
-from supertopics.tables.formats.merged_cells import opendocument_merges, with_merged_cells
+from supertopics.tables.formats.grids import Grid, Row
 from supertopics.tables.table import Request, Table
+
+# The top left and bottom right corners, each as a 0-based row and column.
+Merge = tuple[tuple[int, int], tuple[int, int]]
+_TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 
 
 def read_workbook(
@@ -34,9 +37,9 @@ def read_workbook(
     )
     merges = sheet.merged_cell_ranges or ()
     if "content.xml" in members:
-        merges = opendocument_merges(members["content.xml"], sheet.name, stream.name)
+        merges = _opendocument_merges(members["content.xml"], sheet.name, stream.name)
     left_edge = sheet.start[1] if sheet.start else 0
-    return grid.tables(with_merged_cells(_rows(sheet, stream.name), merges, left_edge))
+    return grid.tables(_with_merged_cells(_rows(sheet, stream.name), merges, left_edge))
 
 
 def _choose_sheet(workbook: CalamineWorkbook, request: Request, name: str) -> tuple[Any, list[str]]:
@@ -87,3 +90,53 @@ def _rows(sheet: Any, name: str, count: int | None = None) -> Iterator[Row]:
                 "formatted as a date or time but is out of its range. Format it as a number."
             ) from None
         yield Row(number, [None if cell == "" else cell for cell in cells], number)
+
+
+def _with_merged_cells(
+    rows: Iterator[Row], merges: Iterable[Merge], left_edge: int
+) -> Iterator[Row]:
+    """A cell merged down a column shows its value beside each row, but only the first stores it.
+
+    The rows' first cell lies in the column `left_edge`.
+    """
+    ends: dict[int, dict[int, int]] = {}
+    for (top, left), (bottom, right) in merges:
+        if left == right:
+            ends.setdefault(top + 1, {})[left - left_edge] = bottom + 1
+    running: dict[int, tuple[int, object]] = {}
+    for row in rows:
+        running = {column: run for column, run in running.items() if run[0] >= row.line}
+        # Beside an otherwise empty row, the merge is just a tall cell.
+        if any(cell is not None for cell in row.cells):
+            for column, (_, value) in running.items():
+                row.cells[column] = value
+        for column, end in ends.get(row.line, {}).items():
+            if 0 <= column < len(row.cells):
+                running[column] = end, row.cells[column]
+        yield row
+
+
+def _opendocument_merges(content: Stream, sheet: str, source: str) -> Iterator[Merge]:
+    """From an ODS file's content.xml, since calamine gives them only for Excel's formats."""
+    if b"rows-spanned" not in content.read():
+        return
+    row, inside = 0, False
+    try:
+        with content.open() as file:
+            for event, element in iterparse(file, ("start", "end")):
+                if event == "start" and element.tag == f"{_TABLE}table":
+                    inside = element.get(f"{_TABLE}name") == sheet
+                elif event == "end" and element.tag == f"{_TABLE}table-row":
+                    column = 0
+                    for cell in element if inside else ():
+                        down, across, times = (
+                            int(cell.get(f"{_TABLE}number-{count}", 1))
+                            for count in ("rows-spanned", "columns-spanned", "columns-repeated")
+                        )
+                        if down > 1:
+                            yield (row, column), (row + down - 1, column + across - 1)
+                        column += times
+                    row += int(element.get(f"{_TABLE}number-rows-repeated", 1)) if inside else 0
+                    element.clear()
+    except (ParseError, ValueError) as error:
+        raise InputError(f"{source} is damaged ({error}). Save it again.") from error
