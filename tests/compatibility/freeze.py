@@ -8,13 +8,13 @@ import dataclasses
 import inspect
 import json
 from pathlib import Path
-from unittest import mock
 
 import typer.main
 
 import supertopics as st
 from supertopics.cli.commands import app
 from supertopics.core.internal import is_internal
+from tests.compatibility.text_rules import narrow_networks
 from tests.planted import tagged_tickets, tickets
 
 MODELS, SURFACE = Path(__file__).with_name("models"), Path(__file__).with_name("surface.txt")
@@ -98,8 +98,7 @@ def main():
             if estimator.get_params().get("word_vectors", 0) is None:
                 counts = st.Vectorizer().fit_transform(table["text"]).toarray()
                 estimator.set_params(word_vectors=(counts.T @ counts)[:, ::5])
-            # A narrow encoder keeps the files small.
-            with mock.patch("supertopics.models.neural.encoder.HIDDEN_UNITS", 12):
+            with narrow_networks():
                 model = st.analyze(
                     table, text="text", target=target, model=estimator, topics=3
                 ).model

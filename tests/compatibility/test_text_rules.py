@@ -54,19 +54,6 @@ def test_a_pickled_pipeline_counts_and_predicts_what_it_did(release, task):
     assert found["predictions"] == (pytest.approx(wanted, abs=1e-5) if task == "number" else wanted)
 
 
-@pytest.mark.parametrize(
-    "file", sorted(text_rules.SETS.glob("*/passages-*.zip")), ids=lambda file: file.stem
-)
-def test_a_passage_model_reads_and_predicts_what_it_did(file):
-    expected = expected_of(file.parent, file.name)
-    for name, table in text_rules.passage_answers(st.load(file)).items():
-        # The encoder's 8-bit arithmetic rounds differently from one processor to another, which
-        # moves ranks and near ties.
-        fickle = ["top_topic", "novelty", "probability"]
-        wanted = pd.DataFrame(expected[name]).drop(columns=fickle, errors="ignore")
-        pd.testing.assert_frame_equal(pd.DataFrame(table)[wanted.columns], wanted, atol=0.25)
-
-
 def test_a_pickled_text_model_predicts_what_it_did(release):
     assert_answers(joblib.load(release / "text_model.joblib"), expected_of(release, "number.zip"))
 

@@ -2,7 +2,7 @@
 
 `python -m tests.compatibility.text_rules NAME` writes a new set into `releases/NAME`, with the
 supertopics that is installed. The set `8e20d14` was written by that commit, which had no passage
-model; `format-2` by the first release that wrote that format.
+model; `format-2` by the first release that wrote that format. `stored` adds the other kinds.
 """
 
 import json
@@ -16,7 +16,6 @@ import pandas as pd
 from sklearn.pipeline import make_pipeline
 
 import supertopics as st
-from tests.reviews import reviews as english_reviews
 
 SETS = Path(__file__).with_name("releases")
 PIECES = {
@@ -59,7 +58,6 @@ TEXTS = [
     "",
 ]
 ENGLISH = ["The soup was delicious, but we waited an hour for a table.", "The host was rude.", ""]
-PASSAGE_TARGETS = {"passages-number": "stars", "passages-class": "verdict", "passages-alone": None}
 
 
 def reviews(n=480):
@@ -110,14 +108,9 @@ def passage_answers(model):
     return {name: json.loads(make(ENGLISH).to_json()) for name, make in tables.items()}
 
 
-def write_passage_models(folder):
-    table, expected = english_reviews(400), {}
-    table["verdict"] = np.where(table["stars"] > 3, "pleased", "displeased")
-    for name, target in PASSAGE_TARGETS.items():
-        result = st.analyze(table, text="review", target=target, model="passages", topics=6)
-        st.save(result.model, folder / f"{name}.zip")
-        expected[f"{name}.zip"] = passage_answers(result.model)
-    return expected
+def narrow_networks():
+    """A narrow encoder keeps the files small."""
+    return mock.patch("supertopics.models.neural.encoder.HIDDEN_UNITS", 12)
 
 
 def write_set(folder):
@@ -140,13 +133,11 @@ def write_set(folder):
             result.save(folder / "folder")
             (folder / "folder" / "report.html").unlink()
             joblib.dump(result.model, folder / "text_model.joblib", 3)
-    expected |= write_passage_models(folder)
     (folder / "expected.json").write_text(
         json.dumps(expected, ensure_ascii=False) + "\n", encoding="utf-8"
     )
 
 
 if __name__ == "__main__":
-    # A narrow encoder keeps the files small.
-    with mock.patch("supertopics.models.neural.encoder.HIDDEN_UNITS", 12):
+    with narrow_networks():
         write_set(SETS / sys.argv[1])
