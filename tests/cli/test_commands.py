@@ -1,6 +1,8 @@
+import importlib
 import json
 import subprocess
 import sys
+from unittest.mock import Mock
 
 import pandas as pd
 import pytest
@@ -8,6 +10,7 @@ import pytest
 import supertopics as st
 from supertopics.cli import demo
 from supertopics.jobs.checkpoints import checkpoints_in
+from supertopics.tables import read_table, write_table
 from tests.planted import tagged_tickets, tickets
 
 FIT = ["--text", "text", "--target", "kind", "--model", "slda", "--topics", "3"]
@@ -177,7 +180,7 @@ def test_import_and_help_load_nothing_heavy():
 def test_scoring_loads_nothing_that_only_fitting_needs(run, data, tmp_path, model):
     fit = ["--text", "text", "--target", "kind", "--model", model, "--topics", "3", "--no-refit"]
     assert run("fit", data, *fit, "--out", tmp_path / "out").code == 0
-    heavy = {"torch", "matplotlib", "scipy.stats", "scipy.optimize", "sklearn.metrics"}
+    heavy = {"torch", "matplotlib", "sklearn.metrics"}
     script = (
         "import sys, supertopics.cli\n"
         "try: supertopics.cli.main()\n"
@@ -186,16 +189,6 @@ def test_scoring_loads_nothing_that_only_fitting_needs(run, data, tmp_path, mode
     for line in (["explain", "out", "parcel courier"], ["predict", "out", data, "--out", "a.csv"]):
         printed = subprocess.check_output([sys.executable, "-c", script, *line], cwd=tmp_path)
         assert printed.splitlines()[-1] == b"[]"
-
-
-def test_scikit_learn_still_finds_the_statistics_that_were_put_off():
-    script = (
-        "from supertopics.cli.startup import import_estimator_bases\n"
-        "import_estimator_bases()\n"
-        "from sklearn.impute import SimpleImputer\n"
-        "print(SimpleImputer(strategy='most_frequent').fit([[1], [2], [2]]).statistics_)"
-    )
-    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[2.]\n"
 
 
 def test_the_demo_on_a_few_of_its_paragraphs(run, tmp_path, monkeypatch):
@@ -230,6 +223,86 @@ def test_a_fit_leaves_the_checkpoints_of_another(run, data, tmp_path):
         raise KeyboardInterrupt
     assert run("fit", data, *FIT, "--out", tmp_path).code == 0
     assert [path.read_bytes() for path in tmp_path.rglob("*.npz")] == [b"half of a fit"]
+
+
+def test_no_quotes_leaves_no_text_or_vector_and_keeps_the_edits(run, data, tmp_path, monkeypatch):
+    out = tmp_path / "out"
+    for name in ("Mine", "Mine too"):
+        assert run("fit", data, *FIT, "--out", out).code == 0
+        topics = pd.read_csv(out / "topics.csv").assign(example="Zebulon wrote this")
+        topics.assign(name=[name, *topics["name"][1:]]).to_csv(out / "topics.csv", index=False)
+    for kept in (".supertopics-embeddings/a.sqlite", ".supertopics-checkpoints/a/b.npz"):
+        (out / kept).parent.mkdir(parents=True)
+        (out / kept).write_text("vectors")
+    given = {}
+    job = importlib.import_module("supertopics.jobs.analyze")
+    real = job.analyze
+    monkeypatch.setattr(
+        job, "analyze", lambda d, **given_: given.update(given_) or real(d, **given_)
+    )
+
+    assert run("fit", data, *FIT, "--no-quotes", "--out", out).code == 0
+    assert not {"cache_dir", "checkpoint_dir"} & set(given) and not list(out.glob(".*"))
+    assert not any(b"Zebulon" in content for content in contents(out).values())
+    names = [pd.read_csv(out / f"topics.earlier{n}.csv")["name"][0] for n in ("", "-2")]
+    assert names == ["Mine", "Mine too"]
+
+
+def test_predict_replaces_only_its_own_output(run, data, tmp_path):
+    out = tmp_path / "out"
+    run("fit", data, *FIT, "--id", "id", "--out", out)
+    new = tmp_path / "new.csv"
+    new.write_text("id,text\n1,Invoice and refund.\n2,Parcel delayed.\n")
+
+    def is_refused(path):
+        before, result = path.read_bytes(), run("predict", out, new, "--out", path)
+        return result.code == 2 and "would be lost" in result.err and path.read_bytes() == before
+
+    for ending in (".csv", ".tsv.gz", ".json", ".jsonl", ".jsonl.gz", ".parquet", ".xlsx"):
+        path = tmp_path / f"scores{ending}"
+        path.touch()
+        for flags in ([], ["--passages"], []):
+            assert run("predict", out, new, *flags, "--out", path).code == 0, ending
+        write_table(read_table(path).frame.assign(theme_checked="yes"), path)
+        assert is_refused(path), ending
+    assert is_refused(data) and is_refused(out / "documents.csv")
+
+    run("predict", out, new, "--out", tmp_path / "book.xlsx")
+    with pd.ExcelWriter(tmp_path / "book.xlsx", mode="a") as book:
+        pd.DataFrame({"mine": [1]}).to_excel(book, sheet_name="Pivot")
+    assert is_refused(tmp_path / "book.xlsx")
+
+
+@pytest.mark.parametrize("command", ["track", "compare"])
+def test_a_table_that_the_user_added_to_is_not_replaced(run, data, tmp_path, command):
+    if command == "track":
+        run("fit", data, *FIT, "--out", tmp_path / "fit")
+    line = [tmp_path / "fit", data] if command == "track" else [data, *FIT, "--folds", "2"]
+    line = [command, *line, "--out", tmp_path / "out"]
+    assert [run(*line).code for _ in range(2)] == [0, 0]
+    for path in (tmp_path / "out").glob("*.csv"):
+        written = path.read_bytes()
+        pd.read_csv(path).assign(notes="mine").to_csv(path, index=False)
+        assert "would be lost" in run(*line).err and "notes" in pd.read_csv(path)
+        path.write_bytes(written)
+
+
+@pytest.mark.parametrize(
+    ("stopped_in", "said"),
+    [
+        ("supertopics.jobs.outputs.render_report", "before any results were saved"),
+        ("supertopics.cli.results.show_outputs", "has the new results"),
+    ],
+)
+def test_ctrl_c_says_what_happened(run, data, tmp_path, monkeypatch, stopped_in, said):
+    out = tmp_path / "out"
+    run("fit", data, *FIT, "--out", out)
+    (out / "topics.csv").write_text("topic,name\n0,Mine\n")
+    monkeypatch.setattr(stopped_in, Mock(side_effect=KeyboardInterrupt))
+    monkeypatch.setattr("os._exit", sys.exit)
+    stopped = run("fit", data, *FIT, "--out", out)
+    assert stopped.code == 130 and said in stopped.err
+    assert ("kept as" in stopped.err) == (out / "topics.earlier.csv").exists()
 
 
 def test_an_address_is_not_taken_for_a_folder(run, data, tmp_path, monkeypatch):

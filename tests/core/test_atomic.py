@@ -3,6 +3,7 @@ import itertools
 import os
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import pandas as pd
@@ -122,6 +123,20 @@ def test_ctrl_c_during_the_commit_completes_it(tmp_path, monkeypatch):
     fail_once(monkeypatch, Path, "replace", 2, KeyboardInterrupt())
     with pytest.raises(KeyboardInterrupt):
         write_new(tmp_path)
+    assert contents(tmp_path) == NEW
+
+
+def test_writers_take_turns_to_commit(tmp_path):
+    other = threading.Thread(target=write_new, args=[fill(tmp_path, OLD)])
+
+    def last_step(staging):
+        other.start()
+        other.join(0.5)
+        assert other.is_alive()
+
+    with replacing_files(tmp_path, last_step) as staging:
+        fill(staging, dict.fromkeys("abc", "first"))
+    other.join()
     assert contents(tmp_path) == NEW
 
 

@@ -1,16 +1,20 @@
 """Merging, dropping and renaming topics, in Python and in a saved folder."""
 
+import errno
 import json
 import shutil
+import warnings
+from unittest.mock import Mock
 
 import numpy as np
 import pandas as pd
 import pytest
 
 import supertopics as st
+from supertopics.core import progress
 from supertopics.core.options import ReadOptions
 from supertopics.jobs.codebook import read_codebook
-from supertopics.jobs.saved_run import apply_edits
+from supertopics.jobs.saved_run import SavedRun, apply_edits
 from tests.compatibility import freeze
 from tests.planted import tickets
 
@@ -191,13 +195,141 @@ def test_a_codebook_is_read_however_it_was_saved(tmp_path):
         ("theme,description\nFood,a\nfood ,b\n", "'food' twice"),
         ("theme,description\nFood,a\n,b\n", "a description but no theme"),
         ("theme,description\n", "no themes"),
-        ("code,meaning\nFood,a\n", "no column 'theme'"),
+        ("subject,meaning\nFood,a\n", "no column 'theme'"),
+        ("theme,Beschreibung\nFood,a\n", "'Beschreibung' would go unread"),
     ],
 )
 def test_a_mistake_in_a_codebook_is_named(tmp_path, lines, message):
     (tmp_path / "codes.csv").write_text(lines)
     with pytest.raises(st.InputError, match=message):
         read_codebook(tmp_path / "codes.csv", None)
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        "Theme,Definition\nCafé,how it tastes\n",
+        "Code;Code name;CODE DEFINITION;Owner\r\n1;Café;how it tastes;Ann\r\n;;;\r\n",
+        "sep=;\r\nmeaning ;themes\r\nhow it tastes;Café\r\n",
+        "Our codebook,\n,\nCategory,Theme description\nCafé,how it tastes\n",
+    ],
+)
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_codebook_may_have_the_usual_headings(tmp_path, lines, encoding):
+    (tmp_path / "codes.csv").write_bytes(lines.encode(encoding))
+    codebook, note = read_codebook(tmp_path / "codes.csv", None)
+    assert codebook == {"Café": "how it tastes"} and ("'Owner'" in note) == ("Owner" in lines)
+
+
+@pytest.mark.parametrize(
+    ("page", "name"),
+    [
+        ("cp1252", "voilà"),
+        ("cp1250", "čekání"),
+        ("cp1251", "я"),
+        ("gbk", "等待"),
+        ("cp1253", "ώρα"),
+    ],
+)
+def test_names_that_excel_has_garbled_are_no_edit(result, tmp_path, page, name):
+    own = result.with_themes({})
+    own.topics.loc[0, "name"] = name
+    path = own.save(tmp_path) / "topics.csv"
+    opened = path.read_text(encoding="utf-8-sig").encode().decode(page, "replace")
+    path.write_text(opened.replace(f"1,{own.topics['name'][1]},", "1,CafÃ© crÃ¨me,"), "utf-8-sig")
+    apply_edits(tmp_path)
+    assert st.load(tmp_path).topic_names[:2] == [name, "Café crème"]
+
+
+@pytest.mark.parametrize(
+    "how",
+    [
+        {"sep": ";", "decimal": ",", "lineterminator": "\r\n", "encoding": "utf-8-sig"},
+        {"sep": "\t", "encoding": "utf-16", "float_format": "%.2f"},
+        {"float_format": "{:.1%}".format, "quoting": 2},
+    ],
+)
+@pytest.mark.filterwarnings("error::supertopics.SupertopicsWarning")
+def test_a_spreadsheets_own_changes_are_no_edit(folder, how):
+    edit_topics(folder, lambda t: t.assign(name=["Café", *t["name"][1:]])[::-1], **how)
+    apply_edits(folder)
+    assert st.load(folder).topic_names[0] == "Café"
+
+
+@pytest.fixture(scope="module")
+def other():
+    model = st.SLDARegressor(5, n_sweeps=15, n_chains=2)
+    return st.analyze(TICKETS, text="text", target="hours", model=model, seed=1)
+
+
+@pytest.mark.parametrize(
+    "names", [["topics.csv"], ["fit_data.zip"], ["model.zip"], ["model.zip", "fit_data.zip"]]
+)
+def test_another_fits_file_is_refused(other, folder, tmp_path, names):
+    other.save(tmp_path / "other")
+    for name in names:
+        shutil.copy(tmp_path / "other" / name, folder)
+    before = contents(folder)
+    with pytest.raises(st.InputError, match=f"{names[-1]} is from another fit"):
+        apply_edits(folder)
+    assert contents(folder) == before
+
+
+@pytest.mark.parametrize("name", ["topics.csv", "model.zip"])
+def test_another_fits_file_is_refused_in_a_folder_of_format_1(tmp_path, name):
+    folder = shutil.copytree(freeze.FOLDER, tmp_path / "old")
+    six = st.analyze(TICKETS, text="text", target="hours", model=st.SLDARegressor(6, n_sweeps=15))
+    shutil.copy(six.save(tmp_path / "other") / name, folder)
+    with pytest.raises(st.InputError, match=f"{name} is from another fit"):
+        apply_edits(folder)
+
+
+def test_a_report_that_a_refit_overtakes_writes_nothing(other, folder):
+    run = SavedRun.open(folder)
+    refitted = contents(other.save(folder))
+    with pytest.raises(st.InputError, match="while this command worked"):
+        run.write(run.themes, topics_too=True)
+    assert contents(folder) == refitted
+
+
+def test_edits_that_are_not_read_are_named_and_kept(result, folder):
+    edit_topics(folder, lambda topics: topics.assign(side=["", "lower", "", "", ""]))
+    drivers = pd.read_csv(folder / "drivers.csv").assign(theme="Mine").to_csv(index=False)
+    (folder / "drivers.csv").write_text(drivers)
+    with pytest.warns(st.SupertopicsWarning) as said:
+        apply_edits(folder)
+    assert "side of topic 1" in str(said[0].message)
+    assert (folder / "drivers.earlier.csv").read_text() == drivers
+    (folder / "gaps.csv").write_text("my own")
+    result.save(folder)
+    assert {path.name for path in folder.glob("*earlier*")} == {
+        f"{name}.earlier.csv" for name in ("drivers", "gaps", "topics")
+    }
+
+
+@pytest.mark.parametrize("command", ["fit", "report"])
+def test_a_full_disk_brings_no_claim_that_anything_was_done(result, folder, monkeypatch, command):
+    edit_topics(folder, as_edited)
+    (folder / "documents.csv").write_text("my;own\n1;2\n")
+    monkeypatch.setattr("os.fsync", Mock(side_effect=OSError(errno.ENOSPC, "No space left")))
+    notes = []
+    with (
+        warnings.catch_warnings(record=True) as said,
+        progress.notes_to(notes.append),
+        pytest.raises(st.SupertopicsError, match="Free some space"),
+    ):
+        warnings.simplefilter("always", st.SupertopicsWarning)
+        result.save(folder) if command == "fit" else apply_edits(folder)
+    assert not said and not notes
+
+
+def test_saving_without_quotes_clears_what_an_earlier_fit_left(folder):
+    edit_topics(folder, lambda topics: topics.assign(name="Mine", example="Zebulon wrote"))
+    (folder / ".supertopics-embeddings").mkdir()
+    model = st.SLDARegressor(2, n_sweeps=15)
+    st.analyze(TICKETS, text="text", target="hours", model=model, quotes=False).save(folder)
+    assert b"Zebulon" not in b"".join(contents(folder).values())
+    assert set(pd.read_csv(folder / "topics.earlier.csv")["name"]) == {"Mine"}
 
 
 def test_a_folder_without_its_model_keeps_its_themes(folder):

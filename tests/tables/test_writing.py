@@ -80,6 +80,12 @@ def test_only_the_cells_that_need_quotes_get_them(capsysbinary):
     assert capsysbinary.readouterr().out == b'label,n\nship,0.5\n"a, b",2\n,\n'
 
 
+@pytest.mark.parametrize("ending", [".csv", ".tsv"])
+def test_excel_can_tell_that_a_file_is_utf_8(tmp_path, ending):
+    write_table(pd.DataFrame({"name": ["Café"]}), tmp_path / f"a{ending}")
+    assert (tmp_path / f"a{ending}").read_bytes() == "name\nCafé\n".encode("utf-8-sig")
+
+
 def test_a_lone_empty_cell_keeps_its_row(tmp_path):
     write_table(pd.DataFrame({"text": ["a", None, "b"]}), tmp_path / "a.csv")
     assert read_corpus(tmp_path / "a.csv").texts == ["a", "", "b"]

@@ -15,10 +15,11 @@ def main() -> None:
     prepare_process()
     from supertopics.cli import console
     from supertopics.cli.commands import app
+    from supertopics.core.atomic import noting_commits
 
     console.survive_any_encoding()
     try:
-        with spelling_flags():
+        with spelling_flags(), noting_commits() as written:
             # On Windows, Click would expand wildcards and ~ even in the text given to explain.
             app(prog_name="supertopics", windows_expand_args=False)
     except SupertopicsError as error:
@@ -31,8 +32,11 @@ def main() -> None:
         sys.exit(1)
     except SystemExit as leaving:
         if leaving.code == _INTERRUPTED:
+            places = " and ".join(map(str, written))
             console.tell(
-                "Interrupted. Earlier results are intact, and a rerun reuses finished work."
+                f"Interrupted after writing {places}, which has the new results."
+                if written
+                else "Interrupted before any results were saved."
             )
             # Files are already tidied up; a normal exit would wait for threads that still compile.
             sys.stdout.flush()

@@ -1,5 +1,6 @@
 """The commands."""
 
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -8,7 +9,6 @@ from typer import Argument, Option
 
 from supertopics.cli import console, results
 from supertopics.cli import options as o
-from supertopics.cli.startup import import_estimator_bases
 from supertopics.core.version import __version__
 from supertopics.jobs.settings import Settings
 from supertopics.jobs.typed_values import split_commas, topic_count
@@ -38,12 +38,16 @@ def fit(data: o.Data, out: o.OutFolder, **options: Any) -> None:
     from supertopics.jobs.analyze import analyze
     from supertopics.jobs.checkpoints import checkpoints_in
     from supertopics.jobs.folder import EMBEDDINGS, FIT_FILES, check_folder
+    from supertopics.jobs.saved_run import without_examples
 
     folder = check_folder(out, FIT_FILES, data)
-    with console.reporting(), checkpoints_in(folder, data, options) as checkpoint_dir:
-        analysis = analyze(
-            data, checkpoint_dir=checkpoint_dir, cache_dir=folder / EMBEDDINGS, **options
-        )
+    with console.reporting(), ExitStack() as stack:
+        if options.get("quotes", True):  # Unfinished work is as private as the texts.
+            options["checkpoint_dir"] = stack.enter_context(checkpoints_in(folder, data, options))
+            options["cache_dir"] = folder / EMBEDDINGS
+        else:
+            without_examples(folder)  # What would stop the saving stops the fit first.
+        analysis = analyze(data, **options)
         analysis.save(folder)
     results.show_outputs(analysis.outputs(), folder)
 
@@ -63,7 +67,6 @@ def predict(
     **options: Any,
 ) -> None:
     """Score new texts. The text and id columns are those of the fit, unless you name others."""
-    import_estimator_bases()
     from supertopics.jobs.predict import load_text_model, predict_file
 
     with console.reporting():
@@ -83,7 +86,6 @@ def explain(
     ] = None,
 ) -> None:
     """Show the topics and words behind one prediction."""
-    import_estimator_bases()
     from supertopics.jobs.predict import load_text_model
 
     with console.reporting():
@@ -95,7 +97,6 @@ def explain(
 @o.with_flags
 def report(folder: o.FitFolder, **options: Any) -> None:
     """Apply the names, themes and deleted rows of topics.csv to the report, tables and model."""
-    import_estimator_bases()
     from supertopics.jobs.saved_run import apply_edits
 
     with console.reporting():

@@ -4,6 +4,7 @@ Files are written in a hidden draft folder beside their destination. Renaming it
 subfolder to `ready` is the commit: before that the earlier results stand, and after it the new
 ones do, because whoever comes next finishes moving them into place. The writer holds a lock on
 the draft, which the system releases when it dies, so a stale draft can be told from a live one.
+Writers to one folder take turns to commit, so that their sets of files never mix.
 """
 
 import errno
@@ -13,21 +14,25 @@ import secrets
 import shutil
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 
 from filelock import FileLock
 
 from supertopics.core.errors import InputError, SupertopicsError
 
-_DRAFT_PREFIX = ".supertopics-draft-"
+_HIDDEN_PREFIX = ".supertopics-"
+_DRAFT_PREFIX = f"{_HIDDEN_PREFIX}draft-"
 _DRAFT_NAME = re.compile(re.escape(_DRAFT_PREFIX) + "[0-9a-f]{16}")
 _DRAFT_IN_A_PATH = re.compile(_DRAFT_NAME.pattern + r"[/\\](?:staging|ready)[/\\]?")
 # Path turns s3://bucket into s3:/bucket. One letter before the colon is a drive.
 _ADDRESS = re.compile(r"[A-Za-z][\w+.-]+:[/\\]")
 # A draft that was never locked is either being made right now, or its writer died at that moment.
 _UNCLAIMED_SECONDS = 3600
+
+_committed: ContextVar[list[Path] | None] = ContextVar("committed", default=None)
 
 
 @contextmanager
@@ -40,22 +45,44 @@ def replacing_file(path: str | os.PathLike[str]) -> Iterator[Path]:
             staged = draft / "staging" / destination.name
             yield staged
             _prepare(staged, destination)
-            staged.replace(destination)
+            with _noting(path, unless_left=staged):
+                staged.replace(destination)
             _flush_folder(destination.parent)
 
 
 @contextmanager
-def replacing_files(folder: str | os.PathLike[str]) -> Iterator[Path]:
-    """Yield a staging folder, whose files replace their namesakes if the block succeeds."""
+def replacing_files(
+    folder: str | os.PathLike[str], last_step: Callable[[Path], object] | None = None
+) -> Iterator[Path]:
+    """Yield a staging folder, whose files replace their namesakes if the block succeeds.
+
+    `last_step` is given the staging folder just before the commit. No other writer commits in
+    between, so what it finds in `folder` is what will be replaced.
+    """
     folder = local_path(folder)
     with explaining_write_errors(folder), _draft_in(folder) as draft:
         staging = draft / "staging"
         yield staging
+        _await_turn(draft)
+        if last_step is not None:
+            last_step(staging)
         for staged in _files(staging):
             _prepare(staged, folder / staged.relative_to(staging))
             _keep_earlier(folder / staged.relative_to(staging), draft)
         _flush_folder(staging)
-        _commit(draft)
+        with _noting(folder, unless_left=staging):
+            _commit(draft)
+
+
+@contextmanager
+def noting_commits() -> Iterator[list[Path]]:
+    """Collect the outputs that this block replaces, so that an interrupted command can tell."""
+    paths: list[Path] = []
+    token = _committed.set(paths)
+    try:
+        yield paths
+    finally:
+        _committed.reset(token)
 
 
 def local_path(path: str | os.PathLike[str]) -> Path:
@@ -134,6 +161,31 @@ def _draft_in(folder: Path) -> Iterator[Path]:
         for path in created:
             with suppress(OSError):  # Succeeds only where a failure left it empty.
                 path.rmdir()
+
+
+def _await_turn(draft: Path) -> None:
+    """Raise a flag, and go on only if no other live writer has one up. It goes with the draft."""
+    flag = draft / "turn"
+    while (draft / "claimed").exists():
+        flag.touch()
+        others = (other for other in _drafts(draft.parent) if other != draft)
+        if not any((other / "turn").exists() and not _is_abandoned(other) for other in others):
+            break
+        flag.unlink()
+        time.sleep(secrets.randbelow(100) / 1000)
+    finish_interrupted_commit(draft.parent)
+
+
+@contextmanager
+def _noting(output: Path, *, unless_left: Path) -> Iterator[None]:
+    """The disk says whether the commit took place, since Ctrl-C may come on either side of it."""
+    try:
+        yield
+    finally:
+        paths = _committed.get()
+        is_interim = any(part.startswith(_HIDDEN_PREFIX) for part in output.parts)
+        if paths is not None and not is_interim and not unless_left.exists():
+            paths.append(output)
 
 
 def _drafts(folder: Path) -> list[Path]:

@@ -2,12 +2,16 @@
 
 import os
 import re
+import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import joblib
+
+from supertopics.core import progress
+from supertopics.jobs.folder import EMBEDDINGS
 
 CHECKPOINTS = ".supertopics-checkpoints"
 _CHECKPOINT_NAME = re.compile(r"[0-9a-f]{32}(\.npz|\.[0-9a-f]{32}\.part)")
@@ -30,7 +34,20 @@ def checkpoints_in(folder: Path, data: str, options: Mapping[str, Any]) -> Itera
             if _CHECKPOINT_NAME.fullmatch(file.name):
                 with suppress(OSError):
                     file.unlink()
+    except KeyboardInterrupt:
+        if any(place.glob("*.npz")):
+            progress.say("The same command will resume from the checkpoints of this fit.")
+        raise
     finally:
         for empty in dict.fromkeys([place, place.parent, *made]):
             with suppress(OSError):
                 empty.rmdir()
+
+
+def remove_unfinished_work(folder: Path) -> None:
+    """The embeddings and the checkpoints of every fit, from which texts could be guessed."""
+    for place in (folder / EMBEDDINGS, folder / CHECKPOINTS):
+        if place.is_symlink():
+            place.unlink()
+        elif place.exists():
+            shutil.rmtree(place)

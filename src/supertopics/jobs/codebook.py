@@ -1,6 +1,7 @@
 """The user's own themes, from a table of `theme` and `description`."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pandas as pd
@@ -9,7 +10,13 @@ from supertopics.core.errors import InputError
 from supertopics.core.options import ReadOptions
 from supertopics.core.terminal import counted, listed, shown
 from supertopics.core.themes import tidy_name
-from supertopics.tables import read_table
+from supertopics.tables import Table, read_table
+from supertopics.tables.cells import folded
+from supertopics.tables.table import Column
+
+# The headings that codebooks use, the surest first.
+_THEME = ("theme", "name", "label", "category", "topic", "code")
+_DESCRIPTION = ("description", "definition", "meaning", "explanation", "desc", "keyword")
 
 
 def read_codebook(given: Any, encoding: str | None) -> tuple[dict[str, str], str]:
@@ -17,10 +24,18 @@ def read_codebook(given: Any, encoding: str | None) -> tuple[dict[str, str], str
     if isinstance(given, Mapping):
         given = pd.DataFrame(list(given.items()), columns=["theme", "description"])
     table = read_table(given, ReadOptions(encoding=encoding))
-    column = table.column("theme")
+    columns = {place + 1: _column(table, place) for place in range(len(table.names))}
+    described = columns.pop(_headed(columns, _DESCRIPTION), None)
+    column = columns.pop(_headed(columns, _THEME), None) or table.column("theme")
+    unread = [other for other in columns.values() if any(other.spellings())]
+    if described is None and (worded := [other.name for other in unread if _has_words(other)]):
+        raise InputError(
+            f"The codebook {table.source} has no column 'description', and {listed(worded)} would "
+            "go unread. Give that heading to the column that describes the themes or, if none "
+            "does, to an empty one."
+        )
     names = [tidy_name(name) for name in column.spellings()]
-    described = bool(table.find("description"))
-    descriptions = table.column("description").spellings() if described else [""] * len(names)
+    descriptions = described.spellings() if described else [""] * len(names)
     codebook: dict[str, str] = {}
     for row, (name, description) in enumerate(zip(names, descriptions, strict=True)):
         if not name and description:
@@ -38,4 +53,30 @@ def read_codebook(given: Any, encoding: str | None) -> tuple[dict[str, str], str
     if not codebook:
         raise InputError(f"The codebook {table.source} has no themes.")
     themes = f"{counted(len(codebook), 'theme')} from {table.source} ({table.description})"
-    return codebook, f"Read {themes}: {listed(codebook, 50)}."
+    note = f"Read {themes}: {listed(codebook, 50)}."
+    if unread:
+        note += f" Columns not read: {listed(other.name for other in unread)}."
+    return codebook, note
+
+
+def _column(table: Table, place: int) -> Column:
+    return Column.of_values(table.frame.iloc[:, place], table.names[place])
+
+
+def _headed(columns: Mapping[int, Column], headings: Sequence[str]) -> int:
+    """The column whose heading is or holds one of these, as "Code name" does; 0 if none.
+
+    One of words goes before one of numbers or blanks, and a whole heading before a part.
+    """
+    found = [
+        (not _has_words(column), len(words) > 1, rank, place)
+        for place, column in columns.items()
+        for words in [re.findall(r"[^\W\d_]+", folded(column.name))]
+        for rank, heading in enumerate(headings)
+        if {heading, f"{heading}s"} & set(words)
+    ]
+    return min(found)[-1] if found else 0
+
+
+def _has_words(column: Column) -> bool:
+    return any(map(str.isalpha, "".join(column.spellings())))

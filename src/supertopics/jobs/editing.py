@@ -1,8 +1,10 @@
 """The user's edits of names and themes, from topics.csv or from a mapping."""
 
 import re
-from collections.abc import Mapping
+import unicodedata
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from decimal import Decimal, InvalidOperation
 from numbers import Integral
 from typing import Any
 
@@ -11,8 +13,14 @@ from supertopics.core.terminal import listed, shown
 from supertopics.core.themes import Themes, Topic, tidy_name
 from supertopics.tables import Table
 
+# Ends a list of words that has only the first few.
+CUT_SHORT = " …"
 # More than a reader checks in a terminal.
 _MOST_LISTED = 40
+# Excel opens a CSV that has no byte-order mark in the system's code page.
+_CODE_PAGES = (*(f"cp{n}" for n in (874, 932, 936, 949, 950, *range(1250, 1259))), "mac_roman")
+# What a byte that the code page lacks turns into, and the spaces that trimming takes.
+_LOST_BYTES = re.compile(r"[\s?\x80-\x9f\ufffd・]")
 
 
 def edited_by_mapping(themes: Themes, mapping: Mapping[int, str | None]) -> Themes:
@@ -39,6 +47,11 @@ def edited_by_table(themes: Themes, table: Table) -> Themes:
     numbers, names = table.column("topic"), table.column("name").spellings()
     subjects = table.column("theme").spellings() if table.find("theme") else None
     edited: dict[int, Topic] = {}
+    known = [text for topic in themes for text in (topic.fitted_name, topic.fitted_theme)]
+    known += [text for topic in themes for text in (topic.name, topic.theme)]
+    meant = {wrong: text for text in reversed(known) for wrong in _misreadings(text)}
+    names = [_ungarbled(name, meant) for name in names]
+    subjects = subjects and [_ungarbled(theme, meant) for theme in subjects]
     for row, (cell, name) in enumerate(zip(numbers.spellings(), names, strict=True)):
         if not (cell or name or (subjects and subjects[row])):
             continue
@@ -59,6 +72,41 @@ def edited_by_table(themes: Themes, table: Table) -> Themes:
         f"Every row of {table.source} has been deleted, which leaves no theme. Put a row back for "
         "each topic to keep: its number under 'topic' is enough.",
     )
+
+
+def unread_edits(table: Table, written: Sequence[Mapping[str, Any]]) -> dict[str, list[int]]:
+    """By column, the topics whose cells differ from those `written`, besides names and themes.
+
+    A table of another fit is refused: a topic's words and share tell which fit it is of.
+    """
+    columns = [c for c in written[0] if c not in ("topic", "name", "theme") and table.find(c)]
+    cells = {column: table.column(column).spellings() for column in columns}
+    changed: dict[str, list[int]] = {column: [] for column in columns}
+    n_told, n_doubted = 0, 0
+    for place, cell in enumerate(table.column("topic").spellings()):
+        row = {column: cells[column][place] for column in columns}
+        if not (cell and any(row.values())):  # A row that brings a topic back has only its number.
+            continue
+        number = int(cell.removesuffix(".0"))
+        differing = [c for c in columns if not _is_as_written(row[c], written[number][c], c)]
+        for column in differing:
+            changed[column].append(number)
+        marks = [column for column in ("words", "share") if row.get(column)]
+        n_told += bool(marks)
+        if marks and set(marks) <= set(differing):
+            # One changed cell may be an edit. Both, or the same one in most rows, are not.
+            n_doubted += len(table.frame) if len(marks) == 2 else 1
+    if 2 * n_doubted > n_told:
+        topics = listed(
+            sorted({*changed.get("words", []), *changed.get("share", [])}), quoted=False
+        )
+        raise InputError(
+            f"{table.source} is from another fit: the words or shares of topic {topics} are not "
+            "this fit's, so its names would go on the wrong topics. Copy your names into this "
+            "fit's topics.csv, which its report.html can also download. If it is this fit's, "
+            "delete the columns 'words' and 'share'."
+        )
+    return {column: numbers for column, numbers in changed.items() if numbers}
 
 
 def describe_edits(before: Themes, after: Themes) -> list[str]:
@@ -86,9 +134,61 @@ def _edited(topic: Topic, name: str, theme: Any) -> Topic:
 
 
 def _as_meant(cell: str, earlier: str) -> str:
-    """Saved in an encoding that lacks some of its letters, an untouched name has ? for them."""
-    lossy = "".join(re.escape(c) if c.isascii() else f"(?:{c}|\\?\\??)" for c in earlier)
-    return earlier if re.fullmatch(lossy, cell) else tidy_name(cell)
+    return earlier if re.fullmatch(_lossy(earlier), cell) else tidy_name(cell)
+
+
+def _lossy(text: str) -> str:
+    """A pattern: saved in an encoding that lacks some of its letters, a text has ? for them."""
+    # Windows counts a character beyond the 16-bit range as two.
+    return "".join(
+        re.escape(c) if c.isascii() else f"[{c}?]" + "\\??" * (c > "\uffff") for c in text
+    )
+
+
+def _misreadings(text: str) -> Iterator[str]:
+    """What Excel makes of this text in a topics.csv of an earlier release."""
+    for page in () if text.isascii() else _CODE_PAGES:
+        if wrong := _bare(text.encode(errors="replace").decode(page, "replace")):
+            yield wrong
+
+
+def _bare(text: str) -> str:
+    return _LOST_BYTES.sub("", unicodedata.normalize("NFC", text))
+
+
+def _ungarbled(cell: str, meant: Mapping[str, str]) -> str:
+    """Known names are looked up, since a short one gives ftfy too little to go by."""
+    if cell.isascii():
+        return cell
+    import ftfy  # It takes a tenth of a second to import.
+
+    return meant.get(_bare(cell)) or ftfy.fix_encoding(cell)
+
+
+def _is_as_written(cell: str, value: Any, column: str) -> bool:
+    """But for what a spreadsheet does to a cell that nobody touches."""
+    if isinstance(value, int | float):
+        return _is_number(cell, value)
+    text = "" if value is None else str(value)
+    matches = re.fullmatch
+    if column == "words":
+        matches = re.match if text.endswith(CUT_SHORT) else re.fullmatch
+        cell, text = cell.replace("_", " "), text.removesuffix(CUT_SHORT).replace("_", " ")
+    pattern = _lossy(" ".join(unicodedata.normalize("NFC", text).split()))
+    if matches(pattern, " ".join(cell.split()), re.IGNORECASE):
+        return True
+    return any(matches(re.escape(wrong), _bare(cell)) for wrong in _misreadings(text))
+
+
+def _is_number(cell: str, value: float) -> bool:
+    """Whether it is `value`, to the digits shown, with either decimal mark or as a percentage."""
+    try:
+        shown = Decimal(re.sub(r"[\s%]", "", cell).replace(",", ".").replace("−", "-"))
+        step = 10.0 ** int(shown.as_tuple().exponent)
+    except (InvalidOperation, ValueError, OverflowError):
+        return False
+    value *= 100 if "%" in cell else 1
+    return abs(float(shown) - value) <= step / 2 + 1e-7 * abs(value)
 
 
 def _with_a_theme_left(topics: list[Topic], otherwise: str) -> Themes:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -9,8 +10,12 @@ from typing import Any
 
 from supertopics.core.atomic import check_replaceable, explaining_write_errors, local_path
 from supertopics.core.errors import InputError
+from supertopics.core.options import ReadOptions
+from supertopics.evaluation import gaps
 from supertopics.models.storage import MODEL_FILE
 from supertopics.tables import finish_interrupted_commit
+from supertopics.tables.sources import read_tables
+from supertopics.tables.table import Request
 
 METRICS, REPORT, REPORT_DATA = "metrics.json", "report.html", "report_data.json"
 DOCUMENTS, TOPICS, EFFECTS = "documents.csv", "topics.csv", "effects.csv"
@@ -46,7 +51,34 @@ def check_folder(path: str | os.PathLike[str], files: tuple[str, ...], source: A
             f"{folder} holds a {foreign[0]} that no earlier run there wrote, and it would be "
             "replaced. Move it, or choose another folder."
         )
+    # A fit keeps a copy of what the user changed. The other commands leave it in its place.
+    for name in () if MODEL_FILE in files else present:
+        if name.endswith(".csv") and not has_header(folder / name, _own_header(name)):
+            raise InputError(
+                f"{folder / name} doesn't have the columns that it was written with, so your "
+                "changes would be lost. Move it, or choose another folder."
+            )
     return folder
+
+
+def has_header(path: Path, pattern: str) -> bool:
+    """Whether it is a table whose column names, with a bar after each, match `pattern`."""
+    try:
+        return all(
+            re.fullmatch(pattern, "".join(f"{name.replace('|', '/')}|" for name in table.names))
+            for table in read_tables(path, Request(ReadOptions(), batch_rows=20_000))
+        )
+    except InputError:
+        return False
+
+
+def predictions_header(between: str = "") -> str:
+    """A pattern for the columns that any model of any release gives a text."""
+    return (
+        rf"row\|(id\|)?{between}prediction\|(confidence\|(probability_[^|]*\|)+)?n_words\|"
+        r"top_topic\|(topic_\d+\|)+(themes\|(theme_[^|]*\|)*novelty\|)?"
+        r"(parent_prediction\|parent_confidence\|)?"
+    )
 
 
 def write_json(path: Path, content: dict[str, Any], *, indent: int | None = 2) -> None:
@@ -55,6 +87,17 @@ def write_json(path: Path, content: dict[str, Any], *, indent: int | None = 2) -
 
 def write_text(path: Path, text: str) -> None:
     path.write_text(text, encoding="utf-8", errors="replace", newline="\n")
+
+
+def _own_header(name: str) -> str:
+    """A pattern for a table of `track` or of `compare`."""
+    if name == DOCUMENTS:
+        return predictions_header(r"(target\|)?")
+    scores = ["score", "score_error", "topics_alone", "coherence", "diversity", "stability"]
+    columns = {GAPS: gaps.COLUMNS, NEW_TOPICS: ["name", "words", "share", "example"]}.get(
+        name, ["model", "n_topics", *scores, "seconds", "recommended"]
+    )
+    return rf"(({'|'.join(columns)})\|)+"
 
 
 def _written_earlier(folder: Path, present: list[str]) -> Sequence[str]:

@@ -1,6 +1,8 @@
 """Score a file of any size with a saved model, a batch at a time."""
 
 import os
+import re
+import zipfile
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -12,6 +14,7 @@ from supertopics.core import progress
 from supertopics.core.corpus import Corpus
 from supertopics.core.errors import InputError
 from supertopics.core.options import ReadOptions, spell
+from supertopics.jobs.folder import DOCUMENTS, NEW_TOPICS, has_header, predictions_header
 from supertopics.jobs.settings import Settings
 from supertopics.models.coverage import Coverage
 from supertopics.models.storage import load
@@ -22,6 +25,9 @@ from supertopics.tables import (
     read_corpus_batches,
     write_table_batches,
 )
+from supertopics.tables.formats.byte_streams import Stream, decompressed
+
+_PASSAGES_HEADER = r"row\|(id\|)?start\|end\|text\|topic\|theme\|side\|probability\|contribution\|"
 
 
 def load_text_model(path: str | os.PathLike[str]) -> TextModel:
@@ -42,6 +48,11 @@ def predict_file(
     paths = [Path(name).expanduser() for name in (data, out) if name != "-"]
     if len(paths) == 2 and all(path.exists() for path in paths) and paths[0].samefile(paths[1]):
         raise InputError(f"--out {out} is the input, which would be lost. Choose another file.")
+    if out != "-" and paths[-1].exists() and not _holds_only_predictions(paths[-1]):
+        raise InputError(
+            f"--out {out} holds something other than earlier predictions, which would be lost. "
+            "Choose another file, or delete that one."
+        )
     coverage, n_rows, n_listed, notes = Coverage(), 0, 0, list[str]()
 
     def tables(advance: progress.Advance) -> Iterator[pd.DataFrame]:
@@ -65,6 +76,22 @@ def predict_file(
         progress.say("\n".join(notes))
     coverage.warn_if_poor()
     return n_rows
+
+
+def _holds_only_predictions(path: Path) -> bool:
+    """Whether it is empty, or has only the columns that `predict` writes, on one sheet."""
+    if path.name == DOCUMENTS and path.with_name(NEW_TOPICS).exists():
+        return False  # A tracked wave's, which may have the same columns.
+    try:
+        if not path.stat().st_size or decompressed(Stream.of_file(path)).read(4) in (b"", b"[]\n"):
+            return True
+        if zipfile.is_zipfile(path):
+            with zipfile.ZipFile(path) as book:
+                if sum(bool(re.fullmatch(r"xl/\w+sheets/[^/]+", n)) for n in book.namelist()) != 1:
+                    return False
+        return has_header(path, f"{predictions_header()}|{_PASSAGES_HEADER}")
+    except (InputError, OSError, zipfile.BadZipFile):
+        return False
 
 
 def read_new_rows(

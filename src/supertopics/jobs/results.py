@@ -9,7 +9,6 @@ from typing import Any
 
 import pandas as pd
 
-from supertopics.core import progress
 from supertopics.core.arrays import Array
 from supertopics.core.errors import warn
 from supertopics.core.internal import internal
@@ -29,11 +28,11 @@ from supertopics.jobs.documents import (
 from supertopics.jobs.editing import edited_by_mapping, edited_by_table
 from supertopics.jobs.fit_data import FitData
 from supertopics.jobs.outputs import ThemedOutputs
-from supertopics.jobs.saved_run import keep_edited_topics
+from supertopics.jobs.saved_run import replacing_fit
 from supertopics.jobs.topics import with_names, with_topic_names
 from supertopics.models.text_model import TextModel
 from supertopics.report import finding, ranking_table, render_summary
-from supertopics.tables import read_table, replacing_files, write_table
+from supertopics.tables import read_table, write_table
 
 
 @dataclass(frozen=True)
@@ -97,15 +96,14 @@ class Analysis:
         place = files.check_folder(folder, files.FIT_FILES, self._kept.source)
         if (themes := self._edited_themes()) != self._kept.themes:
             self._adopt(themes)
-        with progress.task("Writing"), replacing_files(place) as staging:
-            keep_edited_topics(place, staging, themes, self.topics)
+        with replacing_fit(place, themes, quotes=self.model.record().quotes) as staging:
             write_documents(held_documents(self), self.model, staging / files.DOCUMENTS)
             write_table(self.topics, staging / files.TOPICS)
             write_table(self.effects, staging / files.EFFECTS)
             write_table(self.suspects, staging / files.SUSPECTS)
-            fit_data = FitData(self._kept.theme_data, self._kept.mentions(), themes)
-            fit_data.write(staging / files.FIT_DATA)
             self.outputs().write(staging)
+            fit_data = FitData(self._kept.theme_data, self._kept.mentions(), themes)
+            fit_data.write(staging, self._kept.report_data)
         return place
 
     @internal

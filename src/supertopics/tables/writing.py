@@ -1,5 +1,6 @@
 """Tables to files, in the format that the ending names."""
 
+import codecs
 import datetime as dt
 import gzip
 import io
@@ -123,6 +124,12 @@ def _write_csv(frames: Frames, file: Any, delimiter: str = ",") -> None:
     file.writelines(_csv_blocks(frames, delimiter))
 
 
+def _write_marked(write: Writer, frames: Frames, file: Any) -> None:
+    """Without the byte-order mark, Excel reads UTF-8 in a legacy encoding."""
+    file.write(codecs.BOM_UTF8)
+    write(frames, file)
+
+
 def _write_standard_output(frames: Frames) -> None:
     with explaining_write_errors(Path("standard output")):
         sys.stdout.flush()
@@ -230,3 +237,4 @@ _WRITERS: dict[str, Writer] = {
     ".xlsx": _write_workbook,
 }
 _WRITERS |= {f"{e}.gz": partial(_write_gzipped, _WRITERS[e]) for e in (".csv", ".tsv", ".jsonl")}
+_WRITERS |= {e: partial(_write_marked, _WRITERS[e]) for e in (".csv", ".tsv")}
