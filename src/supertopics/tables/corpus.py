@@ -185,7 +185,7 @@ def _with_details(
     corpus: Corpus, columns: dict[str, list[Column]], task: str, options: ReadOptions
 ) -> Corpus:
     notes, labels = corpus.notes, columns["target"]
-    target = parse_target(labels, task, options, notes) if labels else None
+    target = parse_target(labels, task, options, notes, corpus.texts) if labels else None
     controls = {c.name: parse_control(c, options, notes) for c in columns["control"]}
     segments = {c.name: parse_groups(c, notes) for c in columns["segment"]}
     return replace(

@@ -1,7 +1,8 @@
 """What a user can say about a file when detection is not enough."""
 
 import io
-from collections.abc import Iterable
+import math
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -50,6 +51,12 @@ class ReadOptions:
     zip_encoding: str | None = option(
         "The encoding of the file names in a zip, such as cp932.", "NAME", commands=_ANY_READER
     )
+    scale: Any = option(
+        "The target's answers from lowest to highest, such as low,medium,high; or each with its "
+        "number, such as never=0,weekly=52.",
+        "ANSWERS",
+        commands=_ANY_TARGET,
+    )
 
     def __post_init__(self) -> None:
         for field, names in (("delimiter", _DELIMITER_NAMES), ("quote", _QUOTE_NAMES)):
@@ -60,6 +67,10 @@ class ReadOptions:
             given = self.missing.split(",") if isinstance(self.missing, str) else self.missing
             codes = given if isinstance(given, Iterable) else [given]
             object.__setattr__(self, "missing", tuple(str(code).strip() for code in codes))
+        if self.scale is not None:
+            points = _points(self.scale)
+            self._require("scale", bool(points), "two or more answers in order, or answer=number")
+            object.__setattr__(self, "scale", points)
         for field in ("encoding", "zip_encoding"):
             valid = _is_encoding(getattr(self, field))
             self._require(field, valid, "a name such as utf-8 or cp1252")
@@ -82,6 +93,22 @@ class ReadOptions:
         value = getattr(self, field)
         if value is not None and not valid:
             raise InputError(f"{spell(field).rstrip('=')} must be {allowed}, not {value!r}.")
+
+
+def _points(scale: Any) -> dict[str, float | None]:
+    """Each answer's number, which is None for no answer. Empty if it makes no scale."""
+    if isinstance(scale, str):
+        scale = [part for part in scale.split("|" if "|" in scale else ",") if part.strip()]
+        if all("=" in part for part in scale):
+            scale = dict(part.rsplit("=", 1) for part in scale)
+    try:
+        if not isinstance(scale, Mapping):
+            scale = {answer: place for place, answer in enumerate(scale, 1)}
+        points = {str(a).strip(): None if n is None else float(n) for a, n in scale.items()}
+    except (TypeError, ValueError):
+        return {}
+    finite = all(n is None or math.isfinite(n) for n in points.values())
+    return points if finite and len(points) > 1 else {}
 
 
 def _is_mark(value: object) -> bool:

@@ -1,7 +1,8 @@
 """What every kind of target must answer for."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -24,6 +25,7 @@ class Target(ABC):
     ----------
     reason : why this kind, as a clause that can follow "because"
     values : as an estimator's `fit` takes them, with NaN or None where a row is unlabelled
+    scale : the number that each answer on a short scale was read as, None for no answer
     task : the kind's name in `--task`
     family : how its cells are read, and which of a model's estimators fits it
     description, trivial_guess : the kind and its trivial baseline, in words
@@ -34,6 +36,7 @@ class Target(ABC):
     name: str
     reason: str
     values: Array
+    scale: Mapping[str, float | None] | None = field(default=None, kw_only=True)
 
     task: ClassVar[str]
     family: ClassVar[Task]

@@ -86,13 +86,15 @@ class WaveReader:
     def _with_target(self, batch: Corpus) -> Corpus:
         notes: list[str] = []
         options = remembered_reading(self._model, self._settings)
-        if (target := self._cells.parse_latest(self._task, options, notes)) is None:
+        known: set[str] = set()
+        if is_classifier := isinstance(self._model.estimator, TopicClassifier):
+            known = set(map(str, output_labels(self._model.estimator)))
+        if (target := self._cells.parse_latest(self._task, options, notes, known)) is None:
             return batch
         # Later batches would repeat these notes with other counts.
         if self._target_name is None:
             self._target_name, self._target_notes = target.name, dict.fromkeys(notes)
-        if isinstance(self._model.estimator, TopicClassifier):
-            known = set(map(str, output_labels(self._model.estimator)))
+        if is_classifier:
             self._other_labels |= set(map(str, target.classes.tolist())) - known
         return replace(batch, target=target)
 

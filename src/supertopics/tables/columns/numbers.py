@@ -4,9 +4,8 @@ import math
 import re
 import unicodedata
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from decimal import Decimal
-from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +14,9 @@ from supertopics.core.arrays import Array
 from supertopics.core.errors import InputError
 from supertopics.core.options import spell
 from supertopics.core.terminal import counted, listed, shown
-from supertopics.tables.cells import GAP_WORDS, Captioned, folded, is_missing
+from supertopics.tables.cells import GAP_WORDS, folded
+from supertopics.tables.columns.scale_words import is_no_answer
+from supertopics.tables.columns.scales import numbered_scale
 from supertopics.tables.table import Column
 
 _CURRENCY = r"(?:[A-Z]{0,2}[$€£¥₹₽₩₺₪฿]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|kr\.?|zł|Kč|元|円)"
@@ -25,14 +26,10 @@ _NUMBER = re.compile(
     r"(?P<exponent>[eE][-+]?\d{1,3})?"
     rf"(?P<last_sign>-?)(?: ?(?P<after>%|{_CURRENCY})| (?P<unit>[^\W\d]{{1,12}}))?"
 )
-# A point on a scale with its caption: "5 - Excellent", "Excellent (5)", "4 out of 5 stars", "4/5".
-_SCALE_POINT = re.compile(
-    r"(-?\d\d?)(?: ?[-–—:=] ?|\. | ?\()[^\W\d]{2}\D*"
-    r"|[^\W\d]\D* \((-?\d\d?)\)"
-    r"|(\d\d?(?:[.,]\d)?)(?: ?stars?|(?: out of | ?/ ?)(?P<top>5|10)(?: stars)?)",
-    re.IGNORECASE,
+# "4 stars", "4 out of 5 stars", "4/5".
+_RATING = re.compile(
+    r"(\d\d?(?:[.,]\d)?)(?: ?stars?|(?: out of | ?/ ?)(?P<top>5|10)(?: stars)?)", re.IGNORECASE
 )
-_SCALE = frozenset(map(str, range(-5, 11)))
 _DURATION = re.compile(r"(?:(\d{1,5}) days?,? )?(\d{1,6}):([0-5]\d):([0-5]\d(?:\.\d+)?)")
 # The digits under each decimal mark. Groups of two are the Indian lakh and crore.
 _GRAMMARS = {
@@ -99,10 +96,10 @@ class Numbers:
 
 def parse_numbers(column: Column, decimal: str | None, *, units: bool = False) -> Numbers:
     """`units` lets a word such as "kg" follow the numbers; many distinct values allow it too."""
-    is_number = (isinstance(cell, float | int) and not is_missing(cell) for cell in column.cells)
-    if any(isinstance(cell, Captioned) for cell in column.cells) and (units or any(is_number)):
-        # Value labels on only some values, such as a scale's ends, leave it a column of numbers.
-        column = replace(column, cells=[getattr(cell, "code", cell) for cell in column.cells])
+    notes: list[str] = []
+    # Captions on only some values, such as a scale's ends, leave it a column of numbers.
+    if (scale := numbered_scale(column)) and scale.among_numbers:
+        column, notes = scale.column, scale.notes()
     spellings = column.spellings()
     # A value that the format stores as a number needs no decimal mark to be chosen for it.
     native = [
@@ -112,11 +109,10 @@ def parse_numbers(column: Column, decimal: str | None, *, units: bool = False) -
     counts = Counter(s for s, stored in zip(spellings, native, strict=True) if s and not stored)
     written = {text: parts for text in counts if (parts := _split(text))}
     written = _with_one_unit(written, allowed=units or len(written) > 20)
-    notes: list[str] = []
     others = [text for text in counts if text not in written and folded(text) not in GAP_WORDS]
-    bare = {*written, *compress(spellings, native)} - {""}
-    hours = {} if bare else _hours(others)
-    spelled_out = hours or _scale_points(others, bare, asked=units)
+    any_bare = written or any(s and stored for s, stored in zip(spellings, native, strict=True))
+    hours = {} if any_bare else _hours(others)
+    spelled_out = hours or _ratings(others)
     if spelled_out:
         text, value = next(iter(spelled_out.items()))
         unit = ", in hours" if hours else ""
@@ -136,7 +132,7 @@ def parse_numbers(column: Column, decimal: str | None, *, units: bool = False) -
     words = Counter(spellings[row] for row in np.flatnonzero(~np.isfinite(values)))
     del words[""]
     values[~np.isfinite(values)] = np.nan
-    gaps = Counter({word: count for word, count in words.items() if folded(word) in GAP_WORDS})
+    gaps = Counter({word: count for word, count in words.items() if _is_gap(word)})
     currencies = {parts.symbol for parts in written.values()} - {"", "%"}
     if len(currencies) > 1:
         notes.append(f"{shown(column.name)} mixes {listed(sorted(currencies))}; none is converted.")
@@ -144,16 +140,15 @@ def parse_numbers(column: Column, decimal: str | None, *, units: bool = False) -
     return Numbers(values, gaps, words - gaps, measured or bool(hours), notes)
 
 
-def _scale_points(texts: list[str], bare: set[str], *, asked: bool) -> dict[str, float]:
-    """Surveys caption the ends of a scale. With a caption on every value, they may be codes."""
-    matches = [found for text in texts if (found := _SCALE_POINT.fullmatch(text))]
-    captioned = {found[0]: int(found[1] or found[2]) for found in matches if not found[3]}
-    rated = {found[0]: float(found[3].replace(",", ".")) for found in matches if found[3]}
+def _is_gap(word: str) -> bool:
+    return folded(word) in GAP_WORDS or is_no_answer(word)
+
+
+def _ratings(texts: list[str]) -> dict[str, float]:
+    matches = list(filter(None, map(_RATING.fullmatch, texts)))
     if len({found["top"] for found in matches} - {None}) > 1:
-        rated = {}
-    points = [*bare, *map(str, captioned.values())]
-    is_scale = len(set(points)) == len(points) and _SCALE.issuperset(points)
-    return {**rated, **captioned} if is_scale and (bare or asked) else rated
+        return {}
+    return {found[0]: float(found[1].replace(",", ".")) for found in matches}
 
 
 def _hours(texts: list[str]) -> dict[str, float]:

@@ -1,7 +1,7 @@
 """What is to be predicted, and whether that is a class, a number or several labels."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -16,7 +16,7 @@ from supertopics.core.options import spell
 from supertopics.core.options.reading import DETECT, ReadOptions
 from supertopics.core.targets import KINDS, Target
 from supertopics.core.terminal import listed, shown
-from supertopics.tables.cells import GAP_WORDS, Captioned, cell_text, folded, is_missing, tidy
+from supertopics.tables.cells import GAP_WORDS, cell_text, folded, is_missing, tidy
 from supertopics.tables.columns.label_sets import (
     LabelLists,
     holds_lists,
@@ -31,14 +31,29 @@ from supertopics.tables.columns.no_answer import (
     suspect_codes,
     warn_of_blank_zeros,
     without_codes,
+    without_nulls,
 )
 from supertopics.tables.columns.numbers import Numbers, parse_numbers
+from supertopics.tables.columns.scales import Points, Scale, ValueLabel, read_scale
 from supertopics.tables.columns.tasks import MAX_CODES, Shape, Verdict, judge
 from supertopics.tables.formats.arrow import as_pandas
 from supertopics.tables.table import Column, ColumnKey, Table, columns_of_values
 
 _ASKED = "it was asked for"
 _MARKS = ("0", "1", "True", "False", "")
+
+
+@dataclass(frozen=True)
+class _Reading:
+    """A fit has `texts`, which may be empty; a later wave has the model's `known` labels."""
+
+    options: ReadOptions
+    notes: list[str]
+    texts: Sequence[str] | None = None
+    known: Collection[str] | None = None
+
+    def labels(self, column: Column) -> Column:
+        return without_nulls(column, self.options, self.notes, self.known)
 
 
 def target_from_values(
@@ -60,10 +75,17 @@ def target_columns_of(values: Any, name: str) -> list[Column]:
 
 
 def parse_target(
-    columns: Sequence[Column], task: str, options: ReadOptions, notes: list[str]
+    columns: Sequence[Column],
+    task: str,
+    options: ReadOptions,
+    notes: list[str],
+    texts: Sequence[str] | None = None,
 ) -> Target:
-    """Read the columns as the task that is asked for, or under "auto" as the likeliest."""
-    target = _parse(columns, task, options, notes, for_training=True)
+    """Read the columns as the task that is asked for, or under "auto" as the likeliest.
+
+    The rows' `texts` help to tell a code for no answer from the last point of a scale.
+    """
+    target = _parse(columns, task, _Reading(options, notes, texts=texts or ()))
     _require_variety(target)
     return target
 
@@ -88,10 +110,13 @@ class TargetCells:
             self.found, columns = True, [table.target_column(key) for key in self.keys]
         self._batches[1:] = [columns]
 
-    def parse_latest(self, task: str, options: ReadOptions, notes: list[str]) -> Target | None:
+    def parse_latest(
+        self, task: str, options: ReadOptions, notes: list[str], known: Collection[str] = ()
+    ) -> Target | None:
         """None if its cells are absent or blank. One label in all rows is no fault here.
 
         The first batch is read with it, so that a short last one keeps the same decimal mark.
+        The model's `known` labels are never taken for gaps.
         """
         latest = self._batches[-1]
         if all(is_missing(cell) for column in latest for cell in column.cells):
@@ -104,49 +129,52 @@ class TargetCells:
             )
             for parts in zip(*self._batches, strict=True)
         ]
-        target = _parse(columns, task, options, notes, for_training=False)
+        target = _parse(columns, task, _Reading(options, notes, known=known))
         return target.take(np.arange(len(columns[0].cells))[-len(latest[0].cells) :])
 
 
-def _parse(
-    columns: Sequence[Column], task: str, options: ReadOptions, notes: list[str], for_training: bool
-) -> Target:
+def _parse(columns: Sequence[Column], task: str, reading: _Reading) -> Target:
+    options, notes = reading.options, reading.notes
     if task != "auto" and task not in KINDS:
         option, tasks = spell("task").rstrip("="), listed(["auto", *KINDS])
         raise InputError(f"{option} must be one of {tasks}, not {shown(task)}.")
     if task in KINDS and (kind := KINDS[task]).family != task:
-        read = _parse(columns, kind.family, options, notes, for_training)
-        return kind.of(read.values, read.name, read.reason)
+        read = _parse(columns, kind.family, reading)
+        return replace(kind.of(read.values, read.name, read.reason), scale=read.scale)
     columns = [as_instructed(column, options, notes) for column in columns]
     if len(columns) == 1:
-        return _from_column(columns[0], task, options, notes, for_training)
+        return _from_column(columns[0], task, reading)
     if task not in ("auto", "multilabel"):
         raise InputError(f"{spell('task', task)} takes one target column, not {len(columns)}.")
     name = listed((column.name for column in columns), quoted=False)
-    lists = labels_of_columns(columns, options.label_separator)
+    lists = labels_of_columns(
+        [reading.labels(column) for column in columns], options.label_separator
+    )
     return _several_labels(name, lists, f"it has {len(columns)} columns", notes)
 
 
-def _from_column(
-    column: Column, task: str, options: ReadOptions, notes: list[str], for_training: bool
-) -> Target:
+def _from_column(column: Column, task: str, reading: _Reading) -> Target:
+    options, notes = reading.options, reading.notes
     if task == "number":
-        numbers = parse_numbers(column, options.decimal, units=True)
-        if numbers.strays.total() > numbers.count:
-            raise InputError(
-                f"{spell('task', 'number')} needs numbers, but {shown(column.name)} mostly holds "
-                f"words such as {column.cite(next(iter(numbers.strays)))}. Give "
-                f"{spell('task', 'class')}, or another column."
-            )
-        return _number(column, numbers, _ASKED, options, notes)
+        return _asked_number(column, reading)
+    as_read, about_nulls = column, list[str]()
+    column = replace(reading, notes=about_nulls).labels(column)
     separator = label_separator(column, options.label_separator, asked=task == "multilabel")
     lists = split_labels(column, separator)
     several = any(labels is not None and len(labels) != 1 for labels in lists)
+    if task == "auto" and not several and not holds_lists(column):
+        written = [labels[0] if labels else "" for labels in lists]
+        found = _by_content(as_read, written, reading)
+        if isinstance(found, Target):
+            return found
+        notes += about_nulls
+        return _classes(column, written, found, reading)
+    notes += about_nulls
     if task == "multilabel":
         return _several_labels(column.name, lists, _ASKED, notes)
     if task == "auto" and holds_lists(column):
         return _several_labels(column.name, lists, "its cells hold lists of labels", notes)
-    if task == "auto" and several:
+    if task == "auto":
         keep = f"{spell('task', 'class')} keeps cells whole"
         notes.append(f"Split {shown(column.name)} at {shown(separator)}. {keep}.")
         return _several_labels(column.name, lists, "some cells hold several labels", notes)
@@ -161,31 +189,49 @@ def _from_column(
             None if x is None else [cell_text(c)] for c, x in zip(column.cells, lists, strict=True)
         ]
     written = [labels[0] if labels else "" for labels in lists]
-    if task == "class":
-        return _classes(column, written, _ASKED, notes, asked=True, for_training=for_training)
-    return _by_content(column, written, options, notes)
+    return _classes(column, written, _ASKED, reading)
 
 
-def _by_content(
-    column: Column, written: list[str], options: ReadOptions, notes: list[str]
-) -> Target:
+def _asked_number(column: Column, reading: _Reading) -> Target:
+    scale = read_scale(column, reading.options, asked=True)
+    numbers = parse_numbers(scale.column if scale else column, reading.options.decimal, units=True)
+    if numbers.strays.total() > numbers.count:
+        raise InputError(
+            f"{spell('task', 'number')} needs numbers, but {shown(column.name)} mostly holds "
+            f"words such as {column.cite(next(iter(numbers.strays)))}. If they are a scale, give "
+            f"them in order to {spell('scale')}; if not, give {spell('task', 'class')}."
+        )
+    return _number(column, numbers, scale, _ASKED, reading)
+
+
+def _by_content(column: Column, written: list[str], reading: _Reading) -> Target | str:
+    """The target if it is a number, and otherwise why it is classes."""
+    options, notes = reading.options, reading.notes
     distinct = {folded(text) for text in set(written)} - {""}
-    if len(distinct - GAP_WORDS) == 2 and len(distinct) == 2:
-        return _classes(column, written, "it has two values", notes)
-    if sum(bool(re.fullmatch(r"0\d+", text)) for text in distinct) > 0.05 * len(distinct):
-        return _classes(column, written, "its values are codes with leading zeros", notes)
-    captioned = any(isinstance(cell, Captioned) for cell in column.cells)
-    named_amount = Shape.of(np.empty(0), column.name).named_amount
-    numbers = parse_numbers(column, options.decimal, units=captioned and named_amount)
+    if len(distinct - GAP_WORDS) == 2 and len(distinct) == 2 and not options.scale:
+        return "it has two values"
+    padded = {text for text in distinct if re.fullmatch(r"0\d+", text)}
+    # One "05" among hundreds of ratings is a typo.
+    typos = sum(text in padded for text in written) <= min(3, 0.02 * len(written))
+    if len(padded) > 0.05 * len(distinct) and not typos:
+        return "its values are codes with leading zeros"
+    labelled = any(isinstance(cell, ValueLabel) for cell in column.cells)
+    named_amount = labelled and Shape.of(np.empty(0), column.name).named_amount
+    scale = read_scale(column, options, asked=False)
+    if scale and not (scale.ordered or scale.among_numbers or named_amount):
+        scale = None
+    numbers = parse_numbers(scale.column if scale else column, options.decimal)
     n_values = len(np.unique(numbers.values[np.isfinite(numbers.values)]))
+    if scale and scale.ordered and numbers.count > numbers.strays.total():
+        return _number(column, numbers, scale, "its answers are the points of a scale", reading)
     if numbers.count and numbers.has_few_strays:
         verdict = _verdict(numbers, column.name, options)
-        if verdict.doubtful and not (captioned and verdict.is_amount):
+        if verdict.doubtful and not (scale and verdict.is_amount):
             _warn_of_doubt(column.name, verdict)
         if verdict.is_amount:
-            return _number(column, numbers, verdict.reason, options, notes)
+            return _number(column, numbers, scale, verdict.reason, reading)
         if not numbers.strays:
-            return _classes(column, written, verdict.reason, notes)
+            return verdict.reason
         notes.append(f"Kept {listed(numbers.strays)} as classes beside the numbers.")
     elif n_values > MAX_CODES and numbers.count > numbers.strays.total():
         raise InputError(
@@ -194,10 +240,10 @@ def _by_content(
             f"{spell('task', 'number')} to leave those rows unlabelled, or "
             f"{spell('task', 'class')} to make every value a class."
         )
-    elif captioned:
-        scale = f"If they are points on a scale, give {spell('task', 'number')}"
-        notes.append(f"Took the value labels of {shown(column.name)} as classes. {scale}.")
-    return _classes(column, written, "its values are names", notes)
+    elif labelled:
+        hint = f"If they are points on a scale, give {spell('task', 'number')}"
+        notes.append(f"Took the value labels of {shown(column.name)} as classes. {hint}.")
+    return "its values are names"
 
 
 def _verdict(numbers: Numbers, name: str, options: ReadOptions) -> Verdict:
@@ -208,8 +254,8 @@ def _verdict(numbers: Numbers, name: str, options: ReadOptions) -> Verdict:
     if numbers.measured:
         return Verdict(True, "its values are amounts")
     codes, plain = suspect_codes(numbers.values, name)
-    answers = Shape.of(numbers.values[~np.isin(numbers.values, codes)], name)
-    verdict = judge(answers if plain else shape)
+    answers = shape.without(codes)
+    verdict = judge(answers if plain and len(answers.values) > 2 else shape)
     if len(codes) and not verdict.is_amount and not options.missing and len(answers.values) <= 10:
         named = ",".join(map(cell_text, codes))
         warn(
@@ -230,34 +276,36 @@ def _warn_of_doubt(name: str, verdict: Verdict) -> None:
 
 
 def _number(
-    column: Column, numbers: Numbers, reason: str, options: ReadOptions, notes: list[str]
+    column: Column, numbers: Numbers, scale: Scale | None, reason: str, reading: _Reading
 ) -> Target:
+    options, notes, values = reading.options, reading.notes, numbers.values
+    notes += scale.notes() if scale else []
     notes += numbers.notes + numbers.stray_notes(column, "unlabelled")
-    values = without_codes(numbers.values, column.name, options, notes)
+    if not numbers.measured:
+        sure = scale.worded_points if scale else []
+        values = without_codes(values, column.name, options, notes, reading.texts, sure)
     warn_of_blank_zeros(column, values)
-    return targets.Numbers.of(values, column.name, reason)
+    points: Points = {}
+    if len(seen := np.unique(numbers.values[np.isfinite(numbers.values)])) <= MAX_CODES:
+        points = {cell_text(n): float(n) if n in values else None for n in seen}
+    points |= (scale.points if scale else {}) | (options.scale or {})
+    return targets.Numbers(column.name, reason, values, scale=points if len(points) > 1 else None)
 
 
-def _classes(
-    column: Column,
-    written: list[str],
-    reason: str,
-    notes: list[str],
-    *,
-    asked: bool = False,
-    for_training: bool = True,
-) -> Target:
+def _classes(column: Column, written: list[str], reason: str, reading: _Reading) -> Target:
+    notes, asked, for_training = reading.notes, reason == _ASKED, reading.known is None
     distinct = {text: folded(text) for text in dict.fromkeys(written) if text}
     gaps = [text for text, key in distinct.items() if key in GAP_WORDS]
     others = set(distinct.values()) - GAP_WORDS
     coded = all(re.fullmatch(r"[-+]?[\d.,]+|true|false", key) for key in others)
-    if gaps and coded and len(others) > 1:
+    keep = "none" in map(folded, reading.options.missing or ())
+    if gaps and coded and len(others) > 1 and not keep:
         # Among codes "NA" is a gap, but one who asks for classes may well mean "None".
         gaps = [text for text in gaps if not asked or distinct[text] != "none"]
         written = ["" if text in gaps else text for text in written]
         notes += [f"Took {listed(gaps)} in {shown(column.name)} as unlabelled."] if gaps else []
     elif gaps:
-        notes.append(f"Kept {listed(gaps)} as a class. Only a blank cell is unlabelled.")
+        notes.append(f"Kept {listed(gaps)} as a class. {spell('missing')} can leave it out.")
     filled = [text for text in written if text]
     count = len(set(distinct.values()))
     if for_training and len(filled) >= 10 and count > 0.85 * len(filled):

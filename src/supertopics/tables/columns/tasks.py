@@ -1,7 +1,7 @@
 """Whether a column of numbers holds amounts or codes, judged by their shape and its name."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -18,8 +18,13 @@ _COUNT_NAME = re.compile(
 )
 _AMOUNT_NAME = re.compile(
     r"\b(stars?|ratings?|scores?|scale|satisfaction|nps|csat|number|price|amount|age|years?|days"
-    r"|hours|minutes|points)\b"
+    r"|hours|minutes|points|severity|likely|likelihood|satisfied)\b"
 )
+_QUANTITY_NAME = re.compile(
+    r"\b(prices?|costs?|fees?|amount|spend|paid|quantity|qty|age|years?|months|weeks|days|nights"
+    r"|hours|minutes|how many)\b"
+)
+_STATED_RANGE = re.compile(r"(?<![\w.-])([01]) ?(?:-|–|to|bis|à|a|tot) ?(3|4|5|6|7|9|10)(?![\w-])")
 
 
 class Verdict(NamedTuple):
@@ -32,17 +37,34 @@ class Verdict(NamedTuple):
 
 @dataclass(frozen=True)
 class Shape:
-    """A column's name as plain words, its different numbers in order, and how often each occurs."""
+    """A column's name as plain words, its different numbers in order, and how often each occurs.
+
+    `stated_range` is the scale that the name gives, as "Rating (1-5)" does.
+    """
 
     words: str
     values: Array
     counts: Array
+    stated_range: tuple[int, int] | None = None
 
     @classmethod
     def of(cls, numbers: Array, name: str) -> "Shape":
         """From each row's number, NaN where it has none."""
         words = re.sub(r"(?<=[a-z])(?=[A-Z])|[\W\d_]+", " ", name).lower()
-        return cls(words, *np.unique(numbers[np.isfinite(numbers)], return_counts=True))
+        values, counts = np.unique(numbers[np.isfinite(numbers)], return_counts=True)
+        shape, stated = cls(words, values, counts), _STATED_RANGE.search(name)
+        # In "Children aged 1-5" the range is not that of the values.
+        if stated and not (shape.named_count or shape.named_quantity) and int(stated[2]) in values:
+            is_scale = shape.named_amount or re.search(rf"[(\[]{stated[0]}[)\]]", name)
+            return (
+                replace(shape, stated_range=(int(stated[1]), int(stated[2]))) if is_scale else shape
+            )
+        return shape
+
+    def without(self, values: Array) -> "Shape":
+        """The shape of the other values."""
+        kept = ~np.isin(self.values, values)
+        return replace(self, values=self.values[kept], counts=self.counts[kept])
 
     @property
     def whole(self) -> bool:
@@ -63,12 +85,22 @@ class Shape:
     @property
     def named_amount(self) -> bool:
         """Whether the name is that of a rating, an amount or a count."""
-        return bool(_AMOUNT_NAME.search(self.words) or _COUNT_NAME.search(self.words))
+        return bool(_AMOUNT_NAME.search(self.words)) or self.named_count
+
+    @property
+    def named_count(self) -> bool:
+        """Whether the name is that of a count."""
+        return bool(_COUNT_NAME.search(self.words))
+
+    @property
+    def named_quantity(self) -> bool:
+        """Whether the name is that of a price, a duration or the like, which no scale bounds."""
+        return bool(_QUANTITY_NAME.search(self.words))
 
     @property
     def is_count(self) -> bool:
         """By its name, or as small values are common and ever larger ones ever rarer."""
-        if _COUNT_NAME.search(self.words):
+        if self.named_count:
             return True
         if len(self.values) < 6 or self.values[0] not in (0, 1) or self.values[3] > 4:
             return False
@@ -110,6 +142,8 @@ def _by_shape(shape: Shape, span: str, *, named_label: bool) -> Verdict:
     usual_scale = shape.is_scale and (low, high) in _USUAL_SCALES
     if (low >= 1 and high == 5) or (usual_scale and not named_label):
         return Verdict(True, f"it holds {span}, like a rating", doubtful=not shape.smooth)
+    if shape.stated_range or (low <= -2 and high >= 2 and shape.dense):
+        return Verdict(True, f"it holds {span}, like a scale")
     if low >= 1800 and high <= 2100:
         return Verdict(True, f"it holds {span}, like years")
     if not named_label and (shape.is_count or shape.smooth):

@@ -1,21 +1,26 @@
 """SPSS and Stata files, with their value labels and declared missing values."""
 
 import io
+import re
 from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from joblib.externals.loky import ProcessPoolExecutor
 
 from supertopics.core.errors import InputError, import_extra
 from supertopics.tables import limits
-from supertopics.tables.cells import Captioned
+from supertopics.tables.columns.scales import ValueLabel
 from supertopics.tables.formats.byte_streams import Stream
 from supertopics.tables.table import Request, Table, row_numbers
 
 STATISTICS_ENDINGS = (".sav", ".zsav", ".dta")
 STATISTICS_STARTS = (b"$FL2", b"$FL3", b"<stata_dta>")
+# The formats of dates that pyreadstat leaves as numbers. Stata's may go on, as in %tmCCYY-NN.
+_DATE_FORMAT = re.compile(r"(QYR|MOYR|WKYR)\d*|%-?t?([dcCwmqhy]).*")
+_MONTHS = {"m": 1, "q": 3, "h": 6}
 
 
 def read_statistics_file(stream: Stream, request: Request) -> Iterator[Table]:
@@ -54,13 +59,40 @@ def _table(stream: Stream, request: Request, pyreadstat: Any, process: Any) -> T
     names, labels = about.column_names, [label or "" for label in about.column_labels]
     empty = Table(pd.DataFrame(columns=names), name, "statistics", program, aliases=labels)
     frame, _ = read(usecols=sorted(empty.needed(request)) or names[:1])
-    for variable in frame.columns.intersection(list(about.variable_value_labels)):
-        captions = {
-            code: Captioned.of(caption, code) if not isinstance(code, str) else caption
-            for code, caption in about.variable_value_labels[variable].items()
-            if caption.strip()
-        }
-        cells = [captions.get(cell, cell) for cell in frame[variable].tolist()]
-        frame[variable] = pd.Series(cells, dtype=object)
+    for variable in frame.columns:
+        form = _DATE_FORMAT.fullmatch(about.original_variable_types.get(variable) or "")
+        if form and pd.api.types.is_numeric_dtype(frame[variable]):
+            frame[variable] = _dates(frame[variable], form[1] or form[2])
+        elif captions := about.variable_value_labels.get(variable):
+            frame[variable] = _labelled(frame[variable], captions)
     frame = frame.reindex(columns=names).set_axis(row_numbers(len(frame)))
     return Table(frame, name, "statistics", program, aliases=labels)
+
+
+def _labelled(values: pd.Series, captions: dict[Any, str]) -> pd.Series:
+    cells = {code: caption for code, caption in captions.items() if caption.strip()}
+    labels = {code: caption for code, caption in cells.items() if not isinstance(code, str)}
+    cells |= {code: ValueLabel.of(code, labels) for code in labels}
+    return pd.Series([cells.get(cell, cell) for cell in values.tolist()], dtype=object)
+
+
+def _dates(values: pd.Series, unit: str) -> pd.Series:
+    """The start of each period. SPSS counts seconds from 1582, and Stata its unit from 1960."""
+    counts = np.floor(values.fillna(0).to_numpy(float)).clip(-1e15, 1e15).astype(np.int64)
+    dates: Any
+    if unit in _MONTHS:
+        dates = np.datetime64("1960-01") + counts * _MONTHS[unit]
+    elif unit == "y":
+        dates = np.datetime64("0000") + counts
+    elif unit == "w":  # Every year has 52 weeks, the first from 1 January.
+        dates = (np.datetime64("1960") + counts // 52).astype("datetime64[D]") + counts % 52 * 7
+    elif unit in "dcC":
+        dates = np.datetime64("1960-01-01", "D" if unit == "d" else "ms") + counts
+    else:
+        dates = np.datetime64("1582-10-14", "s") + counts
+    real = (dates >= np.datetime64("0001")) & (dates < np.datetime64("10000"))
+    if not real[values.notna()].all():
+        return values
+    return pd.Series(np.where(real, dates.astype("datetime64[s]"), np.datetime64("NaT"))).where(
+        values.notna()
+    )
