@@ -206,6 +206,25 @@ def test_a_late_legacy_byte(saved):
         rows(late, encoding="utf-8")
 
 
+@pytest.mark.parametrize("text", [*SAMPLES.values(), "Don’t"])
+@pytest.mark.parametrize("stray", [b"\xe9", b"\x92", b"\xff", "房".encode()[:2]])
+def test_a_stray_byte_in_utf8_is_named_by_line(saved, text, stray):
+    row = f"{text}\t1\r\n".encode()
+    path = saved(b"text\tn\r\n" + row * 20 + b"caf" + stray + b"\t2\r\n" + row)
+    with pytest.raises(InputError, match=r"Line 22 .* not valid UTF-8.*--encoding"):
+        rows(path)
+
+
+def test_a_byte_order_mark_outweighs_stray_bytes(saved):
+    with pytest.raises(InputError, match=r"Line 2 .* not valid UTF-8"):
+        rows(saved(b"\xef\xbb\xbftext\rcaf\xe9 d\xe9cor \xe0 \xa35\r"))
+
+
+@pytest.mark.parametrize("row", [["Café", "Coffee and décor"], ["Größe", "Beds"], ["Cost", "£5–6"]])
+def test_a_short_table_from_excel_with_two_accents(saved, row):
+    assert rows(saved(PLAIN + ",".join(row), encoding="cp1252"))[-1] == row
+
+
 def test_a_guess_is_printed_with_the_option_that_overrides_it(saved):
     path = saved("text,n\n" + f"{SAMPLES['cp1252']}\t,1\n".replace(", ", " "), encoding="cp1252")
     assert read_table(path).notes[0].endswith("as CP1252. If letters look wrong, give --encoding.")

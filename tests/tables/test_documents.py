@@ -1,7 +1,8 @@
-"""Folders and zips of PDF and Word files."""
+"""Folders and zips of PDF files, Word files and e-mails."""
 
 import io
 import sys
+from email.message import EmailMessage
 
 import docx
 import pytest
@@ -72,6 +73,47 @@ def test_a_bad_file_alone_is_an_error_and_in_a_folder_is_counted(saved, name):
     for corpus in (read_corpus(source), list(read_corpus_batches(source, batch_rows=1))[-1]):
         assert corpus.texts[-1] == ""
         assert f"Could not read 1 file, left without text: 'z/{name}'" in corpus.notes[-1]
+
+
+SUBJECT, BODY = "Café trop cher", "La crème était froide.\n> Désolé & merci"
+HTML = (
+    "<html><head><title>Mail</title><style>p {margin: 0}</style></head><body><p>La cr&egrave;me"
+    "\n <b>é</b>tait froide.</p><![endif]><blockquote><div>Désolé &amp; merci</div></blockquote>"
+)
+
+
+def mail(plain=BODY, html=None, **how):
+    message = EmailMessage()
+    message["From"], message["Subject"] = "ann@example.org", SUBJECT
+    if plain is None:
+        message.set_content(html, "html", **how)
+    else:
+        message.set_content(plain, **how)
+        if html:
+            message.add_alternative(html, "html")
+            message.add_attachment("Terms and conditions", filename="terms.txt")
+    return message.as_bytes()
+
+
+MAILS = {
+    "a/base64.eml": mail(cte="base64"),
+    "a/printable.EML": mail(cte="quoted-printable", charset="latin-1").replace(b"\n", b"\r\n"),
+    "a/both.eml": mail(html="<p>Other words</p>"),
+    "b/html.eml": mail(None, HTML, cte="base64"),
+    "b/empty_plain.eml": mail("", HTML),
+    "b/wrong_charset.eml": mail(cte="8bit").replace(b'"utf-8"', b"unknown-8bit"),
+    "b/1001": mail(cte="base64"),
+}
+
+
+def test_an_email_is_its_subject_and_body(saved, tmp_path):
+    paths = [saved(content, f"mail/{name}") for name, content in MAILS.items()]
+    box = b"".join(b"From ann Fri Mar  1 10:00:00 2024\n%s\n" % m for m in MAILS.values())
+    text = f"{SUBJECT}\n\n{BODY}"
+    for source in (tmp_path / "mail", saved(zipped(MAILS), "a.zip"), saved(box, "a.mbox")):
+        assert read_corpus(source).texts == [text] * len(MAILS)
+    assert read_corpus(paths[0]).texts == [text]
+    assert read_corpus(saved("file\nmail/b/html.eml\n")).texts == [text]
 
 
 def test_a_scan_is_counted_and_named(saved):

@@ -5,7 +5,10 @@ import zipfile
 import openpyxl
 import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
+from supertopics.core import terminal
 from supertopics.core.errors import InputError
 from supertopics.tables import (
     corpus_from_values,
@@ -125,6 +128,46 @@ def test_an_answer_spread_over_columns(saved):
     assert target(SPREAD.format(""), "Rate us - Price") == ["Bad", "Bad", "Good", "Good"]
     with pytest.raises(InputError, match="positions 6, 7"):
         target(SPREAD.format(""), "Rate us")
+
+
+@pytest.mark.parametrize("kinds", [("Open-Ended Response", "Response"), ("", "Antwort")])
+@pytest.mark.parametrize("text", ["Why?", 4, "How likely are you to return? - Why?"])
+def test_a_caption_finds_its_column_and_the_question_keeps_its_name(saved, kinds, text):
+    head = ",Which shop?,How likely are you to return?,\n,{},{},Why?\n".format(*kinds)
+    body = "".join(f",North,{n + 0.5},{TEXTS[n]}\n" for n in range(6))
+    corpus = read_corpus(saved(head + body), text=text, target=3, segments="Which shop?")
+    assert corpus.texts == TEXTS
+    assert corpus.target.name.startswith("How likely are you to return?")
+
+
+ASKED = "Thinking about your last three visits to the centre, what did you "
+LONG = f'"{ASKED}like most","{ASKED}dislike most? Say:\n- when\n- where",Review ID\n' + "".join(
+    f"Nothing at all,{TEXTS[n]},{LABELS[n]}\n" for n in range(6)
+)
+
+
+@pytest.mark.parametrize("end", ["dislike most?", "DIS", "disl…", "dislike most? Say: - when"])
+def test_a_unique_start_of_a_header_is_enough(saved, end):
+    assert read_corpus(saved(LONG), text=ASKED + end).texts == TEXTS
+
+
+@pytest.mark.parametrize(
+    ("key", "message"),
+    [
+        ("Thinking", r"positions 1, 2 \(1: '.*…like most', 2: '.*…dislike most"),
+        (ASKED + "dislike lest?", r"lest\?' for --text. Did you mean '.*most.*', at position 2"),
+        ("review", r"Did you mean 'Review ID', at position 3\? .*1: '.*…like most', 2: '.*…dis"),
+    ],
+)
+def test_errors_give_positions_and_tell_long_names_apart(saved, key, message):
+    with pytest.raises(InputError, match=message):
+        read_corpus(saved(LONG), text=key)
+
+
+@settings(derandomize=True, database=None)
+@given(st.lists(st.lists(st.sampled_from(["a" * 30, " ", "b"])).map("".join), unique=True))
+def test_no_two_names_are_cut_alike(names):
+    assert len(set(terminal.shown_apart(names))) == len(names)
 
 
 def test_jiras_repeated_columns(saved):

@@ -54,6 +54,23 @@ def test_a_faulty_tree_is_named_by_row(change, message):
         read(FRAME.assign(**change), parents=["team", "unit"])
 
 
+@pytest.mark.parametrize(
+    ("cells", "last"),
+    [
+        *((["North", "South", null], None) for null in ("NA", "NULL", "\\N", "<NA>", "#N/A")),
+        (["M", "F", "NA"], None),
+        (["NY", "TX", "NA"], None),
+        (["EU", "APAC", "NULL"], None),
+        (["EU", "APAC", "NA"], "NA"),
+        (["Some", "Many", "None"], "None"),
+    ],
+)
+def test_what_r_and_sql_write_for_a_gap_is_blank(cells, last):
+    corpus = corpus_from_values(list("abc"), group=cells, segments=cells, controls=cells)
+    assert corpus.controls.iloc[:, 0].tolist() == [*cells[:2], last]
+    assert corpus.groups[-1] == corpus.segments.iloc[-1, 0] == (last or "(blank)")
+
+
 def test_the_target_is_no_segment():
     with pytest.raises(InputError, match="both --target and --segment"):
         read(FRAME, segments="label")

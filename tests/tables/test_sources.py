@@ -133,6 +133,35 @@ def test_big_integer_ids_keep_every_digit(saved):
         assert read_corpus(saved(content, "data"), text=["text"], id="id").ids == [str(ids[0]), ""]
 
 
+PAGES = [
+    {"page": 1, "message": "ok", "result": {"data": []}},
+    {"page": 2, "id": "p2", "tags": [{"name": "x"}] * 5, "result": {"data": RECORDS[:3]}},
+    {"page": 3, "id": "p3", "result": {"data": RECORDS[3:]}},
+    {"error": "slow down"},
+]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        json.dumps(PAGES, indent=1),
+        json.dumps({"pages": PAGES}),
+        "\n".join(map(json.dumps, PAGES)),
+        "".join(json.dumps(page, indent=1) for page in PAGES),
+    ],
+)
+def test_the_pages_of_an_api(saved, content):
+    path = saved(content, "a.json")
+    assert "Found no 'result.data' in" in assert_is_the_sample(path).notes[1]
+    assert read_corpus(path, text="text", group="page").groups.tolist() == ["2", "2", "2", "3"]
+
+
+def test_records_with_replies_are_not_pages():
+    tickets = [{"text": text, "replies": [{"id": 1, "text": "Sorry"}] * 2} for text in "ab"]
+    assert read_corpus(tickets, text="text").texts == ["a", "b"]
+    assert read_corpus(tickets, text=1).texts == ["a", "b"]
+
+
 def test_half_an_emoji_is_replaced(saved):
     path = saved(json.dumps(["cut \ud83d", "whole 🙂 \\ud83d"]), "a.json")
     assert read_corpus(path).texts == ["cut \ufffd", "whole 🙂 \\ud83d"]
@@ -243,7 +272,7 @@ def test_bad_calls_are_explained(saved):
     path = saved(CSV)
     with pytest.raises(InputError, match=r"Did you mean 'data\.csv'"):
         read_corpus(path.with_name("date.csv"))
-    with pytest.raises(InputError, match=r"probably --text 'text'.*'id', 'text', 'code'"):
+    with pytest.raises(InputError, match=r"probably --text 'text'.*1: 'id', 2: 'text'"):
         read_corpus(path)
     with pytest.raises(InputError, match="both --target and --text"):
         read_corpus(path, text=["text"], target=[2])

@@ -1,7 +1,9 @@
 """Users' text made safe for a terminal, and quoted briefly in messages."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from itertools import takewhile
+from operator import eq
 
 # Controls other than tab and line feed, bidirectional overrides, and lone surrogates. The
 # joiners U+200C and U+200D stay, because Persian, Hindi and emoji need them.
@@ -19,9 +21,26 @@ def shown(value: object, width: int = 50) -> str:
     return repr(text if len(text) <= width else text[: width - 1] + "…")
 
 
+def shown_apart(values: Sequence[object], width: int = 50) -> list[str]:
+    """Each as `shown` quotes it, but those that would be cut alike show where they differ."""
+    texts = [str(value) for value in values]
+
+    def alike(spell: dict[str, str], text: str) -> list[str]:
+        return [other for other in spell if other != text and spell[other] == spell[text]]
+
+    cut = {text: shown(text, width) for text in texts}
+    apart = dict(cut)
+    for text in cut:
+        if others := alike(cut, text):
+            shared = max(sum(takewhile(bool, map(eq, text, other))) for other in others)
+            start = max(text.rfind(" ", 0, shared) + 1, shared - width // 4)
+            apart[text] = shown(f"{text[: width // 2]}…{text[start:]}", width + 10)
+    return [repr(text) if alike(apart, text) else apart[text] for text in texts]
+
+
 def listed(values: Iterable[object], most: int = 5, *, quoted: bool = True) -> str:
     items = list(values)
-    head = ", ".join(shown(item) if quoted else str(item) for item in items[:most])
+    head = ", ".join(shown_apart(items[:most]) if quoted else map(str, items[:most]))
     return head if len(items) <= most else f"{head} and {len(items) - most:,} more"
 
 

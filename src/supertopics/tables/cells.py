@@ -18,6 +18,14 @@ SPREADSHEET_ERRORS = frozenset(
 GAP_WORDS = SPREADSHEET_ERRORS | {
     "na", "n/a", "n.a.", "<na>", "nan", "nat", "null", "none", "\\n", "-", "--", "–", "—", ".", "?",
 }  # fmt: skip
+# How programs write a missing value. "None" and "N/A" are what people answer.
+_NULLS = SPREADSHEET_ERRORS | {"null", "(null)", "[null]", "<null>", "\\n", "<na>"}
+_NULLS_IN_THIS_CASE = frozenset({"NA", "NaN", "nan", "NaT"})  # Nan and Nat are names.
+# Beside these, NA is North America or Namibia.
+_NEIGHBOURS_OF_NA = frozenset({
+    "eu", "europe", "emea", "mea", "mena", "dach", "apac", "apj", "asia", "anz", "latam", "latm",
+    "euw", "af", "oc", "oce", "za", "bw",
+})  # fmt: skip
 
 _FORMULA = re.compile(r"'*(?:[\t\r]|\s*[=+\-@＝＋－＠])")
 # Exports write ="007" so that a spreadsheet keeps the zeros.
@@ -43,6 +51,12 @@ def is_missing(cell: Any) -> bool:
     if isinstance(cell, str):
         return not cell or cell.isspace()
     return cell is None or (pd.api.types.is_scalar(cell) and bool(pd.isna(cell)))
+
+
+def nulls_among(values: set[str]) -> set[str]:
+    """Those of a column's values that stand for no value, as R's NA and SQL's NULL do."""
+    nulls = {text for text in values if text in _NULLS_IN_THIS_CASE or folded(text) in _NULLS}
+    return nulls if _NEIGHBOURS_OF_NA.isdisjoint(map(folded, values)) else nulls - {"NA"}
 
 
 def cell_text(cell: Any) -> str:

@@ -24,6 +24,7 @@ from supertopics.tables.formats.documents import (
     finder_in_folder,
     is_about_the_data,
     is_document,
+    mailbox_members,
     read_document_folder,
 )
 from supertopics.tables.formats.folders import folder_members, zip_members
@@ -57,7 +58,7 @@ from supertopics.tables.formats.workbooks import read_workbook
 from supertopics.tables.table import Request, Table, table_of_frame
 
 _TABLE_ENDINGS = (
-    ".csv", ".tsv", ".tab", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods",
+    ".csv", ".tsv", ".tab", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".mbox",
     *JSON_ENDINGS, *PARQUET_ENDINGS, *STATISTICS_ENDINGS, *REFERENCE_ENDINGS,
 )  # fmt: skip
 # Text that is no table. chardet names the binary formats.
@@ -123,7 +124,7 @@ def _read_object(source: Any, request: Request) -> Iterable[Table]:
     if isinstance(source, pd.Series):
         frame = source.to_frame(source.name if isinstance(source.name, str) else "text")
         return [table_of_frame(frame.reset_index(drop=True), "a Series", "in memory")]
-    if hasattr(source, "to_pandas"):  # Such as a Hugging Face dataset, which Narwhals doesn't know.
+    if hasattr(source, "to_pandas"):  # Such as a Hugging Face dataset.
         return _read_object(source.to_pandas(), request)
     if isinstance(source, Mapping):
         try:
@@ -158,8 +159,10 @@ def _read_stream(packed: Stream, request: Request) -> Iterable[Table]:
     start = stream.read(16)
     if start.startswith((b"PK\x03\x04", b"PK\x05\x06")) and stream.ending != ".docx":
         return _read_zip(stream, request)
-    if start.startswith(b"%PDF-") or stream.ending in (".pdf", ".docx"):
+    if start.startswith(b"%PDF-") or stream.ending in (".pdf", ".docx", ".eml"):
         return read_document_folder({stream.name: stream}, stream.name, request)
+    if stream.ending == ".mbox":
+        return read_document_folder(mailbox_members(stream), stream.name, request)
     if start.startswith(b"\xd0\xcf\x11\xe0"):
         return read_workbook(stream, {}, request)
     if start.startswith(PARQUET_START) or stream.ending in PARQUET_ENDINGS:

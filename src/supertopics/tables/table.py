@@ -4,7 +4,7 @@ import difflib
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import chain, islice, product
+from itertools import chain, islice, product, zip_longest
 from typing import Any, Literal, TypeVar
 
 import numpy as np
@@ -12,9 +12,11 @@ import pandas as pd
 
 from supertopics.core.errors import InputError
 from supertopics.core.options import ReadOptions, spell
-from supertopics.core.terminal import listed, shown
+from supertopics.core.terminal import listed, shown, shown_apart
 from supertopics.tables.cells import cell_text, folded, is_missing, tidy
 from supertopics.tables.formats.byte_streams import Stream
+
+_LONG_NAME = 20
 
 T = TypeVar("T")
 ColumnKey = str | int
@@ -114,6 +116,7 @@ class Table:
     description : the format and dialect in words, only to be shown
     notes : what was decided or set aside, and why
     aliases : another name for each column, or "", where the format has such
+    captions : the same, from a second row of the header
     find_file : the file that a cell names, if there is one
     """
 
@@ -125,6 +128,7 @@ class Table:
     has_header: bool = True
     delimiter: str = ""
     aliases: Sequence[str] = ()
+    captions: Sequence[str] = ()
     find_file: Callable[[str], Stream | None] | None = None
 
     @property
@@ -178,25 +182,34 @@ class Table:
         return Column(name, cells, self.frame.index)
 
     def find(self, key: ColumnKey) -> list[int]:
-        """The 0-based places of the columns with this name or, failing that, 1-based position."""
+        """The 0-based places of the columns with this name or, failing that, this 1-based
+        position or a name that starts so.
+        """
         wanted = tidy(str(key))
         forms = (tidy, folded, _words, *([] if "." in wanted else [_last_part]))
-        for names, form in product((self.names, self.aliases), forms):
+        spellings = (self.names, self.aliases, self.captions)
+        for names, form in product(spellings, forms):
             if found := [i for i, name in enumerate(names) if form(name) == form(wanted) != ""]:
                 return found
-        if wanted.isdecimal() and 1 <= int(wanted) <= len(self.names):
-            return [int(wanted) - 1]
-        return []
+        if wanted.isdecimal():
+            return [int(wanted) - 1] if 1 <= int(wanted) <= len(self.names) else []
+        starts = ([i for i, n in enumerate(names) if abbreviates(wanted, n)] for names in spellings)
+        return next(filter(None, starts), [])
 
     def overview(self) -> str:
         """A sentence on what columns there are, for an error."""
         if self.has_header or self.frame.empty:
-            return f"Its columns are {listed(self.names, 30)}."
+            return f"Its columns are {self._by_position(range(len(self.names)), 30)}."
         first = (f"{name}: {shown(cell_text(c), 25)}" for name, c in self.frame.iloc[0].items())
         return (
             "It seems to have no header, so its columns go by position "
             f"({listed(first, 10, quoted=False)}). If it has one, give its line: {spell('header')}."
         )
+
+    def _by_position(self, places: Sequence[int], most: int) -> str:
+        names = shown_apart([self.names[i] for i in places[:most]])
+        labels = (f"{i + 1}: {name}" for i, name in zip_longest(places, names))
+        return listed(labels, most, quoted=False)
 
     def _cells(self, position: int) -> list[Any]:
         return _cells(self.frame.iloc[:, position])
@@ -210,23 +223,43 @@ class Table:
         raise InputError(self._not_found(key, option))
 
     def _ambiguous(self, key: ColumnKey) -> InputError:
-        positions = [i + 1 for i in self.find(key)]
+        found = self.find(key)
+        alike = len({self.names[i] for i in found}) == 1
         return InputError(
-            f"{self.source} has {len(positions)} columns that {shown(key)} could mean, at "
-            f"positions {listed(positions, quoted=False)}. Give the position of the one you want."
+            f"{self.source} has {len(found)} columns that {shown(key)} could mean, at positions "
+            f"{listed((i + 1 for i in found), 10, quoted=False)}"
+            f"{'' if alike else f' ({self._by_position(found, 10)})'}. Give the position of the "
+            "one you want."
         )
 
     def _not_found(self, key: ColumnKey, option: str) -> str:
-        by_fold = {folded(name): name for name in self.names}
-        close = difflib.get_close_matches(folded(str(key)), by_fold, n=1)
-        close = close or [name for name in by_fold if folded(str(key)) in name][:1]
-        hint = f" Did you mean {shown(by_fold[close[0]])}?" if close else ""
+        wanted, names = folded(str(key)), list(map(folded, self.names))
+        # A long question is compared by as much of its start as was typed.
+        starts = [name[: max(len(wanted), _LONG_NAME)] for name in names]
+        close = [starts.index(start) for start in difflib.get_close_matches(wanted, starts, n=1)]
+        close = close or [i for i, name in enumerate(names) if wanted in name][:1]
+        typed, *meant = shown_apart([key, *(self.names[i] for i in close)])
+        hint = f" Did you mean {meant[0]}, at position {close[0] + 1}?" if close else ""
         if str(key).strip().isdecimal():
             hint = f" Positions run from 1 to {len(self.names)}."
         if not close and self.format == "csv" and not self.delimiter:
             hint += f" If it should have several columns, give {spell('delimiter')}."
         purpose = f" for {spell(option)}" if option else ""
-        return f"{self.source} has no column {shown(key)}{purpose}.{hint} {self.overview()}"
+        return f"{self.source} has no column {typed}{purpose}.{hint} {self.overview()}"
+
+
+def abbreviates(start: str, name: str) -> bool:
+    """Whether `start` will do for a name too long to type, even as a message cut it short.
+
+    One word doesn't stand for a short name: "review" is not "Review ID".
+    """
+    start, name = _words(start).removesuffix("...").rstrip(), _words(name)
+    if not start or not name.startswith(start):
+        return False
+    ends_a_word = not name[len(start) : len(start) + 1].isalnum()
+    # In bytes, since a Chinese character says as much as three letters.
+    is_long = len(name.encode(errors="replace")) >= _LONG_NAME
+    return " " in start or (is_long and (ends_a_word or len(start.encode(errors="replace")) >= 6))
 
 
 def row_numbers(count: int, first: int = 1) -> pd.Index:
@@ -278,7 +311,7 @@ def _cells(values: Any) -> list[Any]:
 
 
 def _words(name: str) -> str:
-    return re.sub(r"(?<=\w)[\s_-]+(?=\w)", " ", folded(name))
+    return re.sub(r"(?<=\w)[\s_-]+(?=\w)|\s+", " ", folded(name))
 
 
 def _last_part(name: str) -> str:

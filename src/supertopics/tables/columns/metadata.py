@@ -9,7 +9,7 @@ from supertopics.core.arrays import Array
 from supertopics.core.labels import object_array
 from supertopics.core.options.reading import ReadOptions
 from supertopics.core.terminal import counted, listed, shown
-from supertopics.tables.cells import folded
+from supertopics.tables.cells import folded, nulls_among
 from supertopics.tables.columns.numbers import parse_numbers
 from supertopics.tables.table import Column
 
@@ -36,22 +36,25 @@ def parse_ids(column: Column, notes: list[str]) -> list[str]:
     return ids
 
 
-def _categories(column: Column) -> list[str | None]:
+def _categories(column: Column, notes: list[str]) -> list[str | None]:
     """Each cell under the first spelling of its value, so "Acme" and "ACME " are one."""
     spellings = column.spellings()
+    if nulls := nulls_among(set(spellings)):
+        notes.append(f"Took {listed(sorted(nulls))} in {shown(column.name)} as blank.")
     first: dict[str, str] = {}
-    usual = {text: first.setdefault(folded(text), text) for text in dict.fromkeys(spellings)}
-    return [usual[text] or None for text in spellings]
-
-
-def parse_groups(column: Column, notes: list[str]) -> Array:
-    """Each row's group, as text. Blank cells form one."""
-    groups = _categories(column)
-    if merged := len(set(column.spellings()) - {""}) - len(set(groups) - {None}):
+    values = (text for text in dict.fromkeys(spellings) if text and text not in nulls)
+    usual = {text: first.setdefault(folded(text), text) for text in values}
+    if merged := len(usual) - len(first):
         notes.append(
             f"Groups in {shown(column.name)} that differ only in case count as one, which merges "
             f"{counted(merged, 'spelling')}."
         )
+    return list(map(usual.get, spellings))
+
+
+def parse_groups(column: Column, notes: list[str]) -> Array:
+    """Each row's group, as text. Blank cells form one."""
+    groups = _categories(column, notes)
     if blank := groups.count(None):
         notes.append(
             f"{shown(column.name)} is blank in {counted(blank, 'row')}, kept together as one group."
@@ -61,11 +64,10 @@ def parse_groups(column: Column, notes: list[str]) -> Array:
 
 def parse_control(column: Column, options: ReadOptions, notes: list[str]) -> pd.Series:
     """Numbers with NaN for gaps, or else categories with None."""
-    categories = _categories(column)
-    is_code = any(text and text[0] == "0" and text[1:].isdecimal() for text in set(categories))
+    is_code = any(text[:1] == "0" and text[1:].isdecimal() for text in set(column.spellings()))
     if not is_code:
         numbers = parse_numbers(column, options.decimal)
         if numbers.count and numbers.has_few_strays:
             notes += numbers.notes + numbers.stray_notes(column, "gaps")
             return pd.Series(numbers.values, dtype=np.float64)
-    return pd.Series(categories, dtype=object)
+    return pd.Series(_categories(column, notes), dtype=object)

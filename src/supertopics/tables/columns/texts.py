@@ -61,8 +61,10 @@ def only_text_column(table: Table) -> str:
         length = sum(map(len, {cell for cell in cells if isinstance(cell, str)}))
         return length * (3 if folded(table.names[position]) in TEXT_NAMES else 1)
 
-    likeliest = table.names[max(range(len(table.names)), key=likelihood)]
-    option = f"{spell('text')} ".replace("= ", "=") + shown(likeliest)
+    position = max(range(len(table.names)), key=likelihood)
+    name = table.names[position]
+    likeliest = shown(name) if shown(name) == repr(name) else str(position + 1)
+    option = f"{spell('text')} ".replace("= ", "=") + likeliest
     raise InputError(
         f"Say which column of {table.source} holds the texts, probably {option}. {table.overview()}"
     )

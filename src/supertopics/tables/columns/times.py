@@ -9,7 +9,8 @@ import pandas as pd
 from supertopics.core.arrays import Array
 from supertopics.core.errors import InputError
 from supertopics.core.options import ReadOptions, spell
-from supertopics.core.terminal import shown
+from supertopics.core.terminal import counted, listed, shown
+from supertopics.tables.cells import GAP_WORDS, folded
 from supertopics.tables.columns.numbers import parse_numbers
 from supertopics.tables.table import Column
 
@@ -31,7 +32,7 @@ _RESPELLINGS = {
     r"^(\d{4})[-/.M](\d\d?)$": r"\1-\2-01",
     r"^Q([1-4])[ /-]?(\d{4})$": r"\2Q\1",
     **{rf"^(\d{{4}})[ -]?Q{q}$": rf"\1-{3 * q - 2:02}-01" for q in (1, 2, 3, 4)},
-    r"(?:GMT|UTC) ?(?=[-+]\d)|\[[\w/+-]+\]$| \(.*\)$|^FY ?": "",
+    r"\[[\w/+-]+\]$| \(.*\)$|^FY ?": "",
 }
 # Without a year a parser would supply one, and "today" would differ from run to run.
 _HAS_YEAR = r"\d{4}|\d\d?\.?[- /][^\W\d]{3,}\.?[- /]\d\d|[^\W\d]{3} \d\d?, \d\d"
@@ -41,44 +42,133 @@ _ABSOLUTE = {
     "REQUIRE_PARTS": ["month"],
     "PREFER_DAY_OF_MONTH": "first",
 }
-_EPOCH_UNITS = {"seconds": 1, "milliseconds": 1e3, "microseconds": 1e6, "nanoseconds": 1e9}
-_SECONDS_TO_1980, _SECONDS_TO_2100 = 315_532_800, 4_102_444_800
+# An offset from UTC after a time of day. Without it, the time is the local one as written.
+_OFFSET = (
+    r"((?:(?<![-+\d:])\d\d?(?::\d\d){1,2}|(?<=\dT)\d{2,6})(?:[.,]\d+)?(?: ?[AP]M)?)"
+    r" ?(?:GMT|UTC)? ?[-+]\d\d?(?::?\d\d){0,2}(?!\d)"
+)
+# What programs write for "never" and "not set", and no calendar has or pandas can hold.
+_NO_DATE = re.compile(
+    r"[-0/.: TZ]+|-?INFINITY|(?:9999|0001)[-/.]?\d\d[-/.]?\d\d(?:\D.*)?"
+    r"|\d\d?[-/.]\d\d?[-/.](?:9999|0001)\b.*|(?:(?:0?0[-/.]0?1|0?1[-/.]0?0)[-/.](?:19)?00|1900-01-00)\b.*"
+)
+_DAY = 86_400
+# Counts from a zero: the seconds in one step, the zero's own second, and the earliest year that
+# is believed. Other numbers of this size, such as 20241 for a quarter, mostly come out earlier.
+_COUNTS = {
+    "a spreadsheet's serial dates": (_DAY, -25_569 * _DAY, 1956),
+    "seconds since 1970, in UTC": (1, 0, 1980),
+    "milliseconds since 1970, in UTC": (1e-3, 0, 1980),
+    "microseconds since 1970, in UTC": (1e-6, 0, 1980),
+    "nanoseconds since 1970, in UTC": (1e-9, 0, 1980),
+}
+_SERIAL = r"[2-5]\d{4}(?:[.,]\d+)?"
+# A stretch without any date, beyond which a few dates are placeholders or slips.
+_STRAY_DAYS, _STRAY_SHARE = 15 * 365, 0.02
 _CLOCK = re.compile(r"([01]?\d|2[0-3]):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?")
 
 
 def parse_times(column: Column, options: ReadOptions, notes: list[str]) -> Array:
-    """datetime64 in UTC, or float64 where the column holds plain numbers such as years."""
-    spellings = column.spellings()
-    if "" in spellings:
+    """datetime64 in local time as written, or float64 for plain numbers such as years.
+
+    Rows without a time, or with a placeholder for one, get NaT or NaN.
+    """
+    spellings = np.array(column.spellings(), dtype=object)
+    written = [text for text in dict.fromkeys(spellings) if text and folded(text) not in GAP_WORDS]
+    texts = pd.Series(written, written, object).str.normalize("NFKC").str.upper()
+    times = _times(texts, spellings, column, options, notes) if written else np.array([np.nan])
+    if pd.isna(times).all():
         raise InputError(
-            f"The time column {shown(column.name)} is blank in {column.place(spellings.index(''))}"
-            ". Every row needs a time: fill it in, or remove the row."
+            f"The time column {shown(column.name)} holds no time. Choose another "
+            f"{spell('time')} column, or leave it out."
         )
-    distinct = list(dict.fromkeys(spellings))
-    texts = pd.Series(distinct, distinct, object).str.normalize("NFKC").str.upper()
+    times = np.where(_placeholders(times), np.array(None, times.dtype), times)
+    if (unknown := pd.isna(times)).any():
+        cited = listed(text or "(blank)" for text in dict.fromkeys(spellings[unknown]))
+        notes.append(
+            f"{shown(column.name)} has no real time in {counted(int(unknown.sum()), 'row')}, from "
+            f"{column.place(int(unknown.argmax()))}: {cited}. Such rows are in no period, and are "
+            "never held out."
+        )
+    return times
+
+
+def _times(
+    texts: pd.Series, spellings: Array, column: Column, options: ReadOptions, notes: list[str]
+) -> Array:
+    """`texts` are the distinct spellings in capitals, under the spellings themselves."""
+    n_written = np.count_nonzero(texts.index.get_indexer(spellings) >= 0)
+    texts = texts[[not _NO_DATE.fullmatch(text) for text in texts]]
     for pattern, spelling in _LIKE_NUMBERS.items():
         if all(re.fullmatch(pattern, text) for text in texts):
             texts = texts.str.replace(pattern, spelling, regex=True)
     months = all(re.fullmatch(_DOTTED_MONTH, t) for t in texts) and (texts.str[-2] != ".").any()
     if not (months or any(":" in text or re.match(_IN_DIGITS, text) for text in texts)):
         numbers = parse_numbers(column, options.decimal)
-        if numbers.count == len(spellings):
+        strays = [text for text in numbers.strays if text in texts.index]
+        if not strays:
             notes += numbers.notes
-            return _epoch_times(numbers.values, column, notes)
-        if numbers.count > len(spellings) / 2:
-            raise _unreadable(column, next(iter(numbers.strays + numbers.gaps)))
-    texts = _year_first(texts, column, options.date_order, notes)
-    return np.asarray(_moments(texts, column)[texts.index.get_indexer(spellings)])
+            return _counted_times(numbers.values, column, notes)
+        if numbers.count > n_written / 2:
+            raise _unreadable(column, strays[0])
+    # A cell that has lost its format shows its serial number among the dates.
+    serials = texts[texts.str.fullmatch(_SERIAL)].str.replace(",", ".").astype(float)
+    dates = texts.drop(serials.index).str.replace(_OFFSET, r"\1", regex=True)
+    dates = _year_first(dates, column, options.date_order, notes)
+    step, zero, _ = next(iter(_COUNTS.values()))
+    moments = [_moments(dates, column), _of_seconds((serials.to_numpy() * step + zero).round())]
+    found = np.concatenate([*moments, np.array(["NaT"], "datetime64[us]")])
+    return np.asarray(found[dates.index.append(serials.index).get_indexer(spellings)])
 
 
-def _epoch_times(numbers: Array, column: Column, notes: list[str]) -> Array:
-    """As dates if they count from 1970 to a time between 1980 and 2100; else as they are."""
-    for unit, per_second in _EPOCH_UNITS.items():
-        seconds = numbers / per_second
-        if seconds.min() > _SECONDS_TO_1980 and seconds.max() < _SECONDS_TO_2100:
-            notes.append(f"Read {shown(column.name)} as {unit} since 1970, in UTC.")
-            return np.asarray(np.round(seconds * 1e6).astype(np.int64).astype("datetime64[us]"))
+def _counted_times(numbers: Array, column: Column, notes: list[str]) -> Array:
+    """As dates if, placeholders apart, some count makes recent dates of them; else as they are."""
+    distinct = np.unique(numbers[np.isfinite(numbers)])
+    for name, (step, zero, earliest) in _COUNTS.items():
+        years = 1970 + (distinct * step + zero) / (365.25 * _DAY)
+        real = (distinct > 2) & (years < 2099)
+        if (~real).sum() > min(3, real.sum()) or not real.any():
+            continue
+        if years[real].min() > earliest and 1980 < np.median(years[real]) < 2060:
+            notes.append(f"Read {shown(column.name)} as {name}.")
+            seconds = np.where(np.isin(numbers, distinct[real]), numbers * step + zero, np.nan)
+            # A serial's last digits are rounding, which could put midnight in the day before.
+            return _of_seconds(seconds.round() if step == _DAY else seconds)
     return numbers
+
+
+def _of_seconds(seconds: Array) -> Array:
+    micros = np.round(np.nan_to_num(seconds) * 1e6).astype(np.int64).astype("datetime64[us]")
+    return np.where(np.isnan(seconds), np.datetime64("NaT", "us"), micros)
+
+
+def _placeholders(times: Array) -> Array:
+    """Dates or years that lie far from all the others, and are either rare or a program's limit.
+
+    Those limits fall on the turn of a year, give or take a zone: 1900, 1970, 2099 and so on.
+    """
+    known = ~pd.isna(times)
+    if times.dtype.kind == "M":
+        moments = times[known]
+    elif np.mean((times[known] >= 1000) & (times[known] < 2200)) > 0.5:
+        moments = (times[known].clip(0, 9999).astype(int) - 1970).astype("datetime64[Y]")
+    else:
+        return np.zeros_like(known)
+    days, day_of_row = np.unique(moments.astype("datetime64[D]"), return_inverse=True)
+    soon = days + np.timedelta64(2, "D")
+    years = soon.astype("datetime64[Y]").astype(int) + 1970
+    turns = soon - soon.astype("datetime64[Y]") <= np.timedelta64(3, "D")
+    is_limit = turns & ((years <= 1970) | (years >= 2050))
+    gaps = np.diff(days).astype(int)
+    usual = np.quantile(gaps, 0.25, method="lower") if len(gaps) else 0
+    run = np.append(0, np.cumsum(gaps > max(_STRAY_DAYS, 10 * usual)))
+    rare = np.bincount(run[day_of_row]) <= _STRAY_SHARE * len(moments)
+    only_limits = (np.bincount(run, ~is_limit) == 0) & (np.bincount(run) <= 4)
+    stray = rare | only_limits
+    stray &= not stray.all()
+    found = np.zeros_like(known)
+    found[known] = (stray[run] | (years > 2200))[day_of_row]
+    return found
 
 
 def _year_first(texts: pd.Series, column: Column, order: str | None, notes: list[str]) -> pd.Series:
@@ -154,7 +244,7 @@ def _by_dateparser(text: str, days: dict[str, Any]) -> Any:
         text = text.replace(clock[0], f"{start}:00", 1)
     if text not in days:
         order = {"DATE_ORDER": "YMD"} if text[:4].isdecimal() else {}
-        day = dateparser.parse(text, settings={**_ABSOLUTE, **order, "TIMEZONE": "UTC"})
+        day = dateparser.parse(text, settings={**_ABSOLUTE, **order})
         days[text] = np.datetime64(day and day.replace(tzinfo=None), "us")
     return days[text] + np.timedelta64(round(later * 1e6), "us")
 

@@ -4,7 +4,6 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-import narwhals as nw
 import pandas as pd
 import pyarrow as pa
 import pyarrow.dataset as ds
@@ -93,16 +92,15 @@ def as_pandas(values: Any) -> Any:
     """A data frame or series of Polars, Arrow and the like as pandas'; anything else as it is."""
     if isinstance(values, pd.DataFrame | pd.Series):
         return values
-    if isinstance(values, pa.RecordBatch | pa.Array):
-        values = (
-            pa.table(values) if isinstance(values, pa.RecordBatch) else pa.chunked_array([values])
-        )
-    found = nw.from_native(values, pass_through=True, allow_series=True)
-    if isinstance(found, nw.Series):
-        return _as_frame(pa.table({"": found.to_arrow()}))[""].rename(found.name or None)
-    if not isinstance(found, nw.DataFrame | nw.LazyFrame):
+    name = getattr(values, "name", None)
+    if hasattr(values, "collect") and hasattr(values, "collect_schema"):  # A lazy frame.
+        values = values.collect()
+    rows = values.to_arrow() if hasattr(values, "to_arrow") else values
+    if isinstance(rows, pa.Array | pa.ChunkedArray):
+        return _as_frame(pa.table({"": rows}))[""].rename(name or None)
+    if not hasattr(rows, "__arrow_c_stream__"):
         return values
-    rows = (found.collect() if isinstance(found, nw.LazyFrame) else found).to_arrow()
+    rows = pa.table(rows)
     while any(pa.types.is_struct(column.type) for column in rows.schema):
         rows = rows.flatten()
     return _as_frame(rows)

@@ -3,8 +3,10 @@
 import codecs
 import io
 import os
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -56,17 +58,31 @@ class TextFile:
                     number += 1
                     yield line.removeprefix("\ufeff")
             except UnicodeError as error:
-                before = getattr(error, "object", b"")[: getattr(error, "start", 0)].count(b"\n")
+                before = getattr(error, "object", b"")[: getattr(error, "start", 0)]
+                number += max(before.count(b"\n"), before.count(b"\r")) + 1
                 raise InputError(
-                    f"Line {number + before + 1:,} of {self.stream.name} is not valid "
-                    f"{self.encoding}. Give its real {spell('encoding')}, or save it as UTF-8."
+                    f"Line {number:,} of {self.stream.name} is not valid {self.encoding}: it has a "
+                    "stray byte, or text in another encoding. Retype that character and save the "
+                    f"file as UTF-8, or give the whole file's real {spell(self.option)}."
                 ) from error
 
 
 def _detect(stream: Stream) -> Any:
     eras = Era.MODERN_WEB | Era.LEGACY_ISO | Era.LEGACY_MAC | Era.DOS
     sample = stream.read(min(stream.size, _SAMPLE_BYTES))
-    return chardet.detect(sample, max_bytes=_SAMPLE_BYTES, encoding_era=eras)
+    found = chardet.detect(sample, max_bytes=_SAMPLE_BYTES, encoding_era=eras)
+    legacy = found["encoding"] and not found["encoding"].lower().startswith(("utf", "ascii"))
+    return {"encoding": "utf-8"} if legacy and _is_damaged_utf8(sample) else found
+
+
+def _is_damaged_utf8(sample: bytes) -> bool:
+    """chardet rules UTF-8 out at one stray byte, and then names whatever decodes the rest.
+
+    In other encodings, few runs of accented or foreign letters are valid UTF-8 by chance.
+    """
+    runs = islice(re.finditer(r"[^\0-\x7f]{1,8}", sample.decode(errors="replace")), 10_000)
+    broken = ["\ufffd" in run[0] for run in runs]
+    return sample.startswith(codecs.BOM_UTF8) or 0 < 2 * sum(broken) <= len(broken)
 
 
 def guess_note(subject: str, encoding: str, option: str = "encoding") -> str:

@@ -2,14 +2,17 @@
 e-mail, PDF and Word.
 """
 
+import email.policy
 import io
 import re
 import unicodedata
 import zipfile
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
+from html.parser import HTMLParser
 from pathlib import Path, PurePosixPath
+from typing import Any
 
 import pandas as pd
 
@@ -21,14 +24,17 @@ from supertopics.tables.formats.byte_streams import Stream, check_unpacked_size,
 from supertopics.tables.formats.charsets import TextFile, guess_note
 from supertopics.tables.table import Column, Request, Table, row_numbers
 
-PLAIN_ENDINGS = (".txt", ".text", ".md", ".rst", ".html", ".htm", ".eml")
-DOCUMENT_ENDINGS = (*PLAIN_ENDINGS, ".pdf", ".docx")
+DOCUMENT_ENDINGS = (".txt", ".text", ".md", ".rst", ".html", ".htm", ".eml", ".pdf", ".docx")
 # Paragraphs wherever they stand, as in tables. A text box is stored twice, once as a fallback.
 _WORD_PARTS = (
     "(.//w:p | .//w:r/w:t | .//w:r/w:tab | .//w:r/w:br | .//w:r/w:noBreakHyphen)"
     "[not(ancestor::*[local-name() = 'Fallback' or local-name() = 'moveFrom'])]"
 )
 _WORD_MARKS = {"p": "\n", "br": "\n", "tab": "\t", "noBreakHyphen": "-"}
+# Mail programs store messages without an ending too.
+_MIME_HEADERS = re.compile(rb"(?i)(?:(?:[\w-]+:|[ \t]|From ).*\n)*?MIME-Version:")
+_UNSEEN_TAGS = frozenset({"script", "style", "title"})
+_BLOCK_TAGS = re.compile(r"p|br|div|li|t[rdh]|h[1-6r]|pre|blockquote")
 FOLDER_COLUMNS = ("text", "label", "file")
 _ABOUT = re.compile(r"(?i)read[ _-]?me([\W_].*)?|(licen[cs]e|copying|citation)(\.\w+)?|_success")
 _SPLITS = frozenset({"train", "training", "test", "testing", "dev", "val", "valid", "validation"})
@@ -53,6 +59,35 @@ class DocumentReader:
             return text
         if start.startswith(b"PK\x03\x04") or stream.ending == ".docx":
             return _word_text(stream)
+        unnamed = stream.ending not in DOCUMENT_ENDINGS
+        if stream.ending == ".eml" or (unnamed and _MIME_HEADERS.match(stream.read(2**16))):
+            return self._mail_text(stream)
+        return self._plain_text(stream)
+
+    def _mail_text(self, stream: Stream) -> str:
+        """The subject and the body, without the other headers or the attachments."""
+        data = stream.read().removeprefix(b"\xef\xbb\xbf").lstrip()
+        try:
+            message = email.message_from_bytes(data, policy=email.policy.default)
+            subject = str(message["subject"] or "")
+            bodies = [message.get_body((kind,)) for kind in ("plain", "html")]
+        except MemoryError:
+            raise
+        except Exception as error:  # The parser lets all sorts out on broken headers.
+            raise InputError(f"{stream.name} is a damaged e-mail. Save it again.") from error
+        # Some senders leave the plain version empty.
+        texts = (self._body_text(body, stream.name) for body in bodies if body is not None)
+        return "\n\n".join(filter(None, [subject.strip(), next(filter(None, texts), "")]))
+
+    def _body_text(self, part: Any, name: str) -> str:
+        data, text = part.get_payload(decode=True), None
+        with suppress(LookupError, ValueError):  # The declared charset may be unknown or wrong.
+            text = data.decode(part.get_content_charset("ascii"))
+        if text is None:
+            text = self._plain_text(Stream.of_bytes(name, data))
+        return (_HtmlText.of(text) if part.get_content_subtype() == "html" else text).strip()
+
+    def _plain_text(self, stream: Stream) -> str:
         _check_size(stream, limits.MAX_CELL_CHARACTERS)
         file = TextFile.of(stream, self.encoding)
         if file.guessed:
@@ -71,6 +106,48 @@ class DocumentReader:
                 "needs text recognition (OCR) first."
             )
         return notes
+
+
+class _HtmlText(HTMLParser):
+    """What a reader sees of a message in HTML. Quoted lines start with ">", as in plain mail."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.lines: list[tuple[int, list[str]]] = [(0, [])]
+        self.unseen = False
+
+    @classmethod
+    def of(cls, html: str) -> str:
+        parser = cls()
+        parser.feed(re.sub(r"<!\[[^>]*>", "", html))  # Outlook's <![endif]> can trip the parser.
+        parser.close()
+        lines = ((depth, " ".join("".join(parts).split())) for depth, parts in parser.lines)
+        return "\n".join("> " * depth + line for depth, line in lines if line)
+
+    def handle_starttag(self, tag: str, attrs: Any) -> None:
+        self._cross(tag, 1)
+
+    def handle_endtag(self, tag: str) -> None:
+        self._cross(tag, -1)
+
+    def handle_data(self, data: str) -> None:
+        if not self.unseen:
+            self.lines[-1][1].append(data)
+
+    def _cross(self, tag: str, step: int) -> None:
+        self.unseen = tag in _UNSEEN_TAGS and step > 0
+        if _BLOCK_TAGS.fullmatch(tag):
+            self.lines.append((max(0, self.lines[-1][0] + step * (tag == "blockquote")), []))
+
+
+def mailbox_members(stream: Stream) -> dict[str, Stream]:
+    """The messages of an mbox file, as if it were a folder. `mailbox` opens only paths."""
+    limits.check_file_size(stream.name, stream.size)
+    _, *messages = re.split(rb"(?m)^From \S+ .*\d:\d\d.*\n", stream.read())
+    if not messages:
+        raise InputError(f"{stream.name} holds no messages. Export the mailbox again.")
+    unescaped = (re.sub(rb"(?m)^>(?=>*From )", b"", message) for message in messages)
+    return {f"{n}.eml": Stream.of_bytes(f"{n}.eml", m) for n, m in enumerate(unescaped, 1)}
 
 
 def _in_memory(stream: Stream) -> Stream:
@@ -146,7 +223,7 @@ def read_document_folder(
         names = listed(PurePosixPath(name).name for name in aside)
         notes.append(f"Set aside {counted(len(aside), 'file')} other than documents: {names}.")
     labels = _labels(paths, notes)
-    plain = all(members[name].ending not in (".pdf", ".docx") for name in documents)
+    plain = all(members[name].ending not in (".pdf", ".docx", ".eml") for name in documents)
     description = counted(len(documents), "text file" if plain else "document")
     reader, failures = DocumentReader(request.options.encoding), dict[str, Exception]()
     for batch in request.batches(range(len(documents))):

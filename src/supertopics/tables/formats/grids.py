@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import chain, islice, takewhile
+from itertools import chain, compress, islice, takewhile
 from statistics import median
 from typing import Any, NamedTuple
 
@@ -16,11 +16,12 @@ from supertopics.core.errors import InputError
 from supertopics.core.options import spell
 from supertopics.core.terminal import counted, listed, shown
 from supertopics.tables.cells import GAP_WORDS, cell_text, folded, is_missing, tidy
-from supertopics.tables.table import Format, Request, Table
+from supertopics.tables.table import Format, Request, Table, abbreviates
 
 _MAX_TITLE_ROWS = 50
 _FIGURE = re.compile(r"[-+−(]?[$€£¥]?\s?[.,]?\d[\d\s.,:/'+t-]*(e[-+]?\d+)?\s?[%$€£)z]?")
 _UNIT = re.compile(r"|[-%$€£]|usd|eur|gbp|kg|km|min|\([^\d()]{1,10}\)|\[[^\d\[\]\"']{1,10}\]")
+_ANSWER_KIND = "open-ended response"  # In SurveyMonkey's second header.
 _RULE = re.compile(r"[-=]+")
 _SEPARATORS = re.compile(r"[\W_]")
 TEXT_NAMES = frozenset({
@@ -106,13 +107,22 @@ def find_layout(rows: Sequence[Row], request: Request, *, lines_of_text: bool = 
     if lines_of_text:
         named = _brief(rows[0].cells[0]) in request.names | _COLUMN_NAMES
         return Layout(0, 1) if named else Layout(None, 0)
+    layout = _layout_by_names(rows, request)
+    if layout.header and _captions_the_row_above(rows, layout.header):
+        return Layout(layout.header - 1, layout.start)
+    return layout
+
+
+def _layout_by_names(rows: Sequence[Row], request: Request) -> Layout:
     guess = _guess_layout(rows)
     wanted, reach = request.names, _MAX_TITLE_ROWS
     if not wanted and all(len(row.cells) == 1 for row in rows):
         wanted, reach = set(_COLUMN_NAMES), 4  # Nothing else tells a lone column from its title.
     matches = [len(wanted & set(map(_brief, row.cells))) for row in rows[:reach]]
     if not max(matches):
-        return guess
+        first = map(_brief, rows[guess.start].cells if guess.header is None else ())
+        named = any(abbreviates(name, cell) for cell in first for name in request.names)
+        return _with_header(rows, guess.start) if named else guess
     best = (at for at, count in enumerate(matches) if count == max(matches))
     at = max(best, key=lambda at: _filled(rows[at]))
     # A name that the real header lacks may turn up as a value below it.
@@ -121,18 +131,30 @@ def find_layout(rows: Sequence[Row], request: Request, *, lines_of_text: bool = 
     return _with_header(rows, at)
 
 
+def _captions_the_row_above(rows: Sequence[Row], at: int) -> bool:
+    """Whether the row leaves it to the one above to tell its columns apart, as "Response" does."""
+    above, cells = ([_brief(cell) for cell in row.cells] for row in rows[at - 1 : at + 1])
+    if rows[at - 1].last_line + 1 < rows[at].line or len(above) != len(cells):
+        return False
+    if _ANSWER_KIND in cells:
+        return True
+    if _filled(rows[at - 1]) < 2 or any(map(is_figure, above)):  # A title, or its date.
+        return False
+    unnamed = (not cell or cell == "response" or cells.count(cell) > 1 for cell in cells[1:])
+    return any(compress(above[1:], unnamed))
+
+
 def spread_names(
-    names: list[str], header: list[Any], second: Row, body: Sequence[Row]
+    names: list[str], header: list[Any], captions: list[str], body: Sequence[Row]
 ) -> tuple[list[str], list[str]]:
     """Names and aliases, where a question heads several columns and a second row captions them.
 
     The choices of a question all take its name. Other parts, such as the lines of a matrix or
     "Other (please specify)", are called "question - caption".
     """
-    captions = [
-        tidy(cell_text(cell)) for cell in (second.cells + [None] * len(names))[: len(names)]
-    ]
     named, aliases = list(names), [""] * len(names)
+    for i, (cell, caption) in enumerate(zip(header, captions, strict=True)):
+        named[i] = caption if caption and not _brief(cell) else names[i]
     for first in (i for i, cell in enumerate(header) if _brief(cell) and captions[i]):
         later = range(first + 1, len(names))
         parts = [first, *takewhile(lambda i: not _brief(header[i]) and captions[i], later)]
@@ -231,7 +253,7 @@ def _with_header(rows: Sequence[Row], at: int, doubtful: bool = False) -> Layout
             return Layout(at, extra + 1)
     below = [_brief(cell) for row in rows[at + 1 : at + 2] for cell in row.cells]
     only_units = len(below) > 1 and not all(below) and all(map(_UNIT.fullmatch, below))
-    answer_kinds = "open-ended response" in below  # SurveyMonkey's second header.
+    answer_kinds = _ANSWER_KIND in below
     underlined = any(len(cell) > 1 for cell in below) and all(map(_RULE.fullmatch, below))
     second = only_units or answer_kinds or underlined or _has_second_header(rows, at)
     return Layout(at, at + 2 if second else at + 1, doubtful)
@@ -252,7 +274,8 @@ def _has_second_header(rows: Sequence[Row], at: int) -> bool:
             return False
         restated = bool(cell) and _SEPARATORS.sub("", cell) == _SEPARATORS.sub("", name)
         question = fits is False and cell.endswith(("?", "？")) and _word_count(cell) > 1
-        signs += restated + (fits is False and profile.numeric) + question
+        spread = column > 0 and bool(cell) and not name
+        signs += restated + (fits is False and profile.numeric) + question + spread
     return signs >= 2
 
 
@@ -300,8 +323,11 @@ class Grid:
         body = sample[layout.start :]
         names = self._names(header, body)
         aliases: list[str] = []
-        if header is not None and layout.start == (layout.header or 0) + 2:
-            names, aliases = spread_names(names, header, sample[layout.start - 1], body)
+        captions: list[str] = []
+        if header is not None and layout.start > (second := (layout.header or 0) + 1):
+            cells = (sample[second].cells + [None] * len(names))[: len(names)]
+            captions = [tidy(cell_text(cell)) for cell in cells]
+            names, aliases = spread_names(names, header, captions, body)
         whole = [row for row in body if len(row.cells) >= self._named_width] or body
         self._profiles = [Profile.of(whole, column) for column in range(len(names))]
         self._note_layout(sample, layout)
@@ -320,6 +346,7 @@ class Grid:
                 has_header,
                 self.delimiter,
                 aliases,
+                captions,
             )
 
     def _without_blanks(self, rows: Iterable[Row]) -> Iterator[Row]:

@@ -12,11 +12,12 @@ from supertopics.core.errors import InputError
 from supertopics.core.terminal import listed, shown
 from supertopics.tables.cells import folded
 from supertopics.tables.formats.charsets import TextFile
-from supertopics.tables.formats.grids import Grid, Row
+from supertopics.tables.formats.grids import TEXT_NAMES, Grid, Row
 from supertopics.tables.limits import MAX_JSON_DEPTH
 from supertopics.tables.table import Request, Table
 
 JSON_ENDINGS = (".json", ".jsonl", ".ndjson")
+_PAGES_LOOKED_AT = 20
 _DECODER = json.JSONDecoder(strict=False)
 _NOT_SPACE = re.compile(r"\S")
 _SURROGATE_ESCAPE = re.compile(r"(?i)(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f]..")
@@ -55,7 +56,7 @@ def tables_of_records(
     unit: str = "row",
 ) -> Iterator[Table]:
     """Records are mappings, pages of them, rows of cells, or bare texts."""
-    head = list(islice(numbered, 1))
+    head = list(islice(numbered, _PAGES_LOOKED_AT))
     first, numbered = head[0][1] if head else None, chain(head, numbered)
     if isinstance(first, list | tuple):
         lists = ((n, list(x) if isinstance(x, list | tuple) else [x]) for n, x in numbered)
@@ -64,12 +65,70 @@ def tables_of_records(
             yield from grid.tables(Row(n, cells, n) for n, cells in lists)
             return
         numbered = ((n, record) for n, page in lists for record in page)
+    elif path := _path_in_pages([page for _, page in head], source, request):
+        notes = [*notes, f"Read the records under {shown(path)} in each page."]
+        numbered = _records_of_pages(numbered, path, source, request, unit, notes)
     names: dict[str, None] = {}
     for batch in request.batches(numbered):
         records = [dict(_fields(record, f"{source}: {unit} {n}")) for n, record in batch]
         names |= dict.fromkeys(chain.from_iterable(records))
         frame = pd.DataFrame(records, pd.Index([n for n, _ in batch], name=unit), names, object)
         yield Table(_one_spelling(frame), source, "records", description, notes)
+
+
+def _path_in_pages(values: list[Any], source: str, request: Request) -> str | None:
+    """Where an API's pages keep their records, or None if the values are records themselves.
+
+    A record may have a list too, such as its replies. The texts' column tells the two apart.
+    """
+    own: set[str] = set()
+    nested: dict[str, list[Any]] = {}
+    for path, value in (field for page in values for field in _fields(page, source)):
+        if _all(value, dict):
+            nested.setdefault(path, []).extend(value)
+        own |= _keys(path)
+    first = folded(str(request.columns[0])) if request.only_columns else ""
+    text = {first} & request.names or TEXT_NAMES
+    inner = {
+        path: {key for row in rows[:100] for name, _ in _fields(row, source) for key in _keys(name)}
+        for path, rows in nested.items()
+    }
+    # Where both levels have the text, the other columns decide.
+    least = len(request.names & own) + 1 if text & own else 0
+    better = [p for p in inner if text & inner[p] and len(request.names & inner[p]) >= least]
+    return max(better, key=lambda p: (len(request.names & inner[p]), len(nested[p])), default=None)
+
+
+def _records_of_pages(
+    pages: Iterator[tuple[int, Any]],
+    path: str,
+    source: str,
+    request: Request,
+    unit: str,
+    notes: list[str],
+) -> Iterator[tuple[int, Any]]:
+    """A record also gets those of its page's fields that were asked for, and that it lacks."""
+    count, without = 0, []
+    for number, page in pages:
+        fields = dict(_fields(page, f"{source}: {unit} {number}"))
+        records = fields.pop(path, None)
+        if not isinstance(records, list):
+            without.append(number)
+            continue
+        asked = {name: cell for name, cell in fields.items() if request.names & _keys(name)}
+        for record in records:
+            count += 1
+            own = dict(_fields(record, f"{source}: {unit} {number}"))
+            taken = request.names.intersection(chain.from_iterable(map(_keys, own)))
+            shared = {name: cell for name, cell in asked.items() if not taken & _keys(name)}
+            yield number if unit == "line" else count, own | shared
+    if without:
+        notes.append(f"Found no {shown(path)} in {unit} {listed(without, quoted=False)}.")
+
+
+def _keys(path: str) -> set[str]:
+    """What a nested field answers to."""
+    return {folded(path), folded(path.rpartition(".")[2])}
 
 
 def _fields(record: Any, place: str, prefix: str = "", depth: int = 1) -> Iterator[tuple[str, Any]]:
