@@ -12,8 +12,7 @@ import pandas as pd
 
 import supertopics as st
 from benchmarks.common import parser, print_table
-from supertopics.text.encoders import DEFAULT_ENCODER
-from supertopics.text.encoders.published import MULTILINGUAL_ENCODER
+from supertopics.text.encoders import DEFAULT_ENCODER, MULTILINGUAL_ENCODER
 
 
 def chinese_reviews(data: Path) -> pd.DataFrame:

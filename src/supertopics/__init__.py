@@ -7,9 +7,10 @@ import os as _os
 
 import lazy_loader as _lazy_loader
 
-# ONNX Runtime reports to Microsoft, and keeps a device id, unless this is set when it is imported.
-# Here, it is set before any module of ours can import it, on a cluster's workers too.
+# ONNX Runtime and Hugging Face's client report to their makers unless these are set when they are
+# imported. Here, that is before any module of ours can import them, on a cluster's workers too.
 _os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+_os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 
 __getattr__, __dir__, _names = _lazy_loader.attach_stub(__name__, __file__)
 # `Decoder` is public too, but `import *` must work without PyTorch.

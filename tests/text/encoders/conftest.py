@@ -3,7 +3,7 @@ import json
 import pytest
 
 from supertopics.text.encoders import DEFAULT_ENCODER, open_encoder
-from supertopics.text.encoders.hub import hub_files
+from supertopics.text.encoders.files import find_model
 
 
 @pytest.fixture(scope="session")
@@ -14,7 +14,7 @@ def encoder():
 @pytest.fixture(scope="session")
 def real_files(encoder):
     """The default encoder's files, by name."""
-    files = hub_files(DEFAULT_ENCODER)
+    files = find_model(DEFAULT_ENCODER)
     return {name: files.folder / name for name in files.names}
 
 

@@ -10,7 +10,7 @@ from huggingface_hub import hf_hub_download
 from supertopics import InputError, MissingExtraError, SupertopicsWarning
 from supertopics.core.state import SavedState
 from supertopics.text.encoders import embed, open_encoder, restore_encoder
-from supertopics.text.encoders.hub import hub_files
+from supertopics.text.encoders.files import find_model
 
 GRAPH = "onnx/model_quantized.onnx"
 ORIGINAL = "sentence-transformers/all-MiniLM-L6-v2"
@@ -32,7 +32,7 @@ def test_an_export_has_the_settings_of_its_original(encoder):
 )
 def test_both_runtimes_agree_with_sentence_transformers(model_folder, pooling, with_prompt):
     library = pytest.importorskip("sentence_transformers")
-    original = hub_files(ORIGINAL)
+    original = find_model(ORIGINAL)
     flag = f"pooling_mode_{pooling}_token" + "s" * (pooling != "cls")
     settings = {
         "1_Pooling/config.json": {

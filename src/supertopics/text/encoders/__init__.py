@@ -3,9 +3,17 @@
 from supertopics.text.encoders.embedding import embed
 from supertopics.text.encoders.encoder import (
     DEFAULT_ENCODER,
+    MULTILINGUAL_ENCODER,
     Encoder,
     open_encoder,
     restore_encoder,
 )
 
-__all__ = ["DEFAULT_ENCODER", "Encoder", "embed", "open_encoder", "restore_encoder"]
+__all__ = [
+    "DEFAULT_ENCODER",
+    "MULTILINGUAL_ENCODER",
+    "Encoder",
+    "embed",
+    "open_encoder",
+    "restore_encoder",
+]

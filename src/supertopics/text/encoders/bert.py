@@ -1,0 +1,123 @@
+"""BERT and its kin on ONNX Runtime, built from safetensors, so that they need no PyTorch.
+
+The weights are rounded to int8 with a scale for each column. Activations are scaled by their range
+in the call, so a text must be run alone for its vector not to depend on others.
+"""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from supertopics.core.arrays import Array
+
+_ROBERTAS = ("roberta", "xlm-roberta", "camembert")
+# Other spellings of BERT's parts: under a task's head, in early files, and in DistilBERT.
+_SPELLINGS = {
+    r"^(bert|roberta|distilbert)\.": "",
+    r"\.gamma$": ".weight",
+    r"\.beta$": ".bias",
+    r"^transformer\.": "encoder.",
+    "q_lin": "self.query",
+    "k_lin": "self.key",
+    "v_lin": "self.value",
+    "out_lin": "output.dense",
+    "sa_layer_norm": "attention.output.LayerNorm",
+    r"ffn\.lin1": "intermediate.dense",
+    r"ffn\.lin2": "output.dense",
+    "output_layer_norm": "output.LayerNorm",
+}
+
+
+def is_bert(config: Mapping[str, Any]) -> bool:
+    """Whether the model with this config.json is one that `Bert` computes."""
+    return (
+        config.get("model_type") in ("bert", "distilbert", *_ROBERTAS)
+        and config.get("hidden_act", config.get("activation", "gelu")) == "gelu"
+        and config.get("position_embedding_type", "absolute") == "absolute"
+        and not (config.get("is_decoder") or config.get("auto_map"))
+    )
+
+
+def read_weights(path: Path) -> dict[str, Array]:
+    """The arrays in a safetensors file, under BERT's names."""
+    import onnx  # noqa: F401  # It teaches NumPy bfloat16.
+    from safetensors import safe_open
+
+    weights = {}
+    with safe_open(path, "numpy") as file:
+        for key in file.keys():  # noqa: SIM118
+            name = key
+            for spelling, usual in _SPELLINGS.items():
+                name = re.sub(spelling, usual, name)
+            weights[name] = file.get_tensor(key).astype(np.float32, copy=False)
+    return weights
+
+
+class Bert:
+    """A model's table of embeddings, and the ONNX graph of the layers that follow it.
+
+    The table can be most of the weights, so it stays outside the graph, which would copy it.
+    """
+
+    def __init__(self, weights: Mapping[str, Array], config: Mapping[str, Any]) -> None:
+        self._words = weights["embeddings.word_embeddings.weight"]
+        first = config.get("pad_token_id", 1) + 1 if config["model_type"] in _ROBERTAS else 0
+        self._positions = weights["embeddings.position_embeddings.weight"][first:]
+        if (types := weights.get("embeddings.token_type_embeddings.weight")) is not None:
+            self._positions = self._positions + types[0]
+
+    def inputs(self, ids: Array) -> dict[str, Array]:
+        """What the graph takes for (texts, tokens) ids."""
+        return {"embeddings": self._words[ids] + self._positions[: ids.shape[1]]}
+
+    @staticmethod
+    def graph(weights: Mapping[str, Array], config: Mapping[str, Any]) -> bytes:
+        """From (texts, tokens, width) embeddings to the last layer's vectors."""
+        from onnx import TensorProto, helper, numpy_helper
+
+        nodes, constants = [], []
+        n_heads = config.get("num_attention_heads") or config["n_heads"]
+        epsilon = float(config.get("layer_norm_eps", 1e-12))
+
+        def node(kind: str, *inputs: str | Array, **attributes: Any) -> str:
+            names = []
+            for given in inputs:
+                if not isinstance(given, str):
+                    constants.append(numpy_helper.from_array(given, f"constant{len(constants)}"))
+                names.append(given if isinstance(given, str) else constants[-1].name)
+            domain = "" if kind in ("Add", "LayerNormalization") else "com.microsoft"
+            output = f"{kind}{len(nodes)}"
+            nodes.append(helper.make_node(kind, names, [output], domain=domain, **attributes))
+            return output
+
+        def linear(x: str, part: str) -> str:
+            matrix = weights[f"{part}.weight"].T
+            scales = np.maximum(np.abs(matrix).max(axis=0), np.float32(1e-12)) / np.float32(127)
+            rounded = np.rint(matrix / scales).astype(np.int8)
+            zeros = np.zeros(len(scales), np.int8)
+            return node("DynamicQuantizeMatMul", x, rounded, scales, zeros, weights[f"{part}.bias"])
+
+        def normalised(x: str, part: str) -> str:
+            scale, bias = (weights[f"{part}.LayerNorm.{kind}"] for kind in ("weight", "bias"))
+            return node("LayerNormalization", x, scale, bias, epsilon=epsilon)
+
+        x = normalised("embeddings", "embeddings")
+        for index in range(config.get("num_hidden_layers") or config["n_layers"]):
+            layer = f"encoder.layer.{index}"
+            parts = [linear(x, f"{layer}.attention.self.{p}") for p in ("query", "key", "value")]
+            attended = node("MultiHeadAttention", *parts, num_heads=n_heads)
+            attended = linear(attended, f"{layer}.attention.output.dense")
+            x = normalised(node("Add", x, attended), f"{layer}.attention.output")
+            wide = node("Gelu", linear(x, f"{layer}.intermediate.dense"))
+            x = normalised(node("Add", x, linear(wide, f"{layer}.output.dense")), f"{layer}.output")
+        shape = ["texts", "tokens", len(weights["embeddings.LayerNorm.bias"])]
+        ends = [
+            [helper.make_tensor_value_info(n, TensorProto.FLOAT, shape)] for n in ("embeddings", x)
+        ]
+        graph = helper.make_graph(nodes, "bert", ends[0], ends[1], constants)
+        sets = [helper.make_opsetid("", 17), helper.make_opsetid("com.microsoft", 1)]
+        # The newest version that onnx writes can be ahead of the one that ONNX Runtime reads.
+        return bytes(helper.make_model(graph, opset_imports=sets, ir_version=8).SerializeToString())
