@@ -89,6 +89,10 @@ def survey(request, tmp_path, monkeypatch):
         "Very poor|Poor|Neither good nor poor|Good|Very good",
         "Never|Rarely|Sometimes|Often|Always",
         "Never|Sometimes|Usually|Always",
+        "Never|Once a month|Once a week|Daily",
+        "Very low|Low|Medium|High|Very high",
+        "Definitely not|Probably not|Might or might not|Probably yes|Definitely yes",
+        "Disagree strongly|Disagree a little|Neutral; no opinion|Agree a little|Agree strongly",
         "Stimme überhaupt nicht zu|Stimme eher nicht zu|Teils/teils|Stimme eher zu|Stimme voll zu",
         "Sehr unzufrieden|Unzufrieden|Weder noch|Zufrieden|Sehr zufrieden",
         "Pas du tout d’accord|Plutôt pas d'accord|Plutôt d'accord|Tout à fait d'accord",
@@ -150,6 +154,9 @@ def test_any_words_can_be_given_as_a_scale():
     assert read(HUNGARIAN, scale=",".join(HUNGARIAN))[0].values.tolist() == [1, 2, 3, 4, 5]
     assert read(AGREE, scale=AGREE[::-1])[0].values.tolist() == [5, 4, 3, 2, 1]
     assert read(["no", "weekly"], scale="no=0,weekly=52")[0].values.tolist() == [0, 52]
+    with pytest.raises(InputError, match="none of the answers"):
+        read(HUNGARIAN, scale="a,b,c")
+    assert np.isnan(read(["1 - Poor", "2", "3", "4 - Other"], "rating", missing=4)[0].values[3])
     with pytest.raises(InputError, match="--scale must be"):
         ReadOptions(scale="a=1,b=x")
 

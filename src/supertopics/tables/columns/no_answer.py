@@ -12,7 +12,7 @@ from supertopics.core.errors import InputError, warn
 from supertopics.core.options import ReadOptions, spell
 from supertopics.core.terminal import counted, listed, shown
 from supertopics.tables.cells import cell_text, is_missing
-from supertopics.tables.columns.scales import key
+from supertopics.tables.columns.scales import key, keys
 from supertopics.tables.columns.tasks import Shape
 from supertopics.tables.table import Column
 
@@ -38,7 +38,7 @@ def as_instructed(column: Column, options: ReadOptions, notes: list[str]) -> Col
         blanks = counted(sum(map(is_missing, cells)), "blank cell")
         notes.append(f"Took {blanks} in {shown(column.name)} as {options.fill_blanks}.")
     codes = {key(code) for code in options.missing or ()} - {"none"}
-    coded = [bool(codes & {key(c), key(getattr(c, "code", c))}) for c in cells] if codes else []
+    coded = [bool(codes & keys(c)) for c in cells] if codes else []
     if codes:
         found = f"{counted(sum(coded), 'row')} where {shown(column.name)} is"
         notes.append(f"Left unlabelled {found} {listed(options.missing or ())}.")
@@ -177,7 +177,7 @@ def _beyond_known(shape: Shape, known: list[float]) -> Array:
         return np.empty(0)
     outside = (shape.values < (0 if high == 10 else 1)) | (shape.values > high)
     few = 3 * shape.counts[outside].sum() < shape.counts.sum()
-    return shape.values[outside & few]
+    return np.asarray(shape.values[outside & few])
 
 
 def _near_codes(numbers: Array, name: str, texts: Sequence[str]) -> Array:

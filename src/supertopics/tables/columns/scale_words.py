@@ -26,10 +26,12 @@ _WORDS = {
             unhelpful, difficult, hard, ineffective, uncomfortable, untrue, false, disapprove,
             oppose, rarely, seldom, infrequently, low, negative, worse, unclear, unsatisfactory
         0: neutral, undecided, fair, average, ok, okay, so so, sometimes, some of the time, medium,
-           moderate, satisfactory, acceptable, adequate, indifferent, mixed, same, half the time
-        5: excellent, outstanding, always, all of the time, all the time, definitely would
+           moderate, satisfactory, acceptable, adequate, indifferent, mixed, same, half the time,
+           neutral no opinion, might or might not, maybe, possibly, once a month, monthly
+        5: excellent, outstanding, always, all of the time, all the time
         4.5: great, almost always, nearly always, a great deal
         3.5: usually, most of the time | 1: above average | -1: below average
+        2.5: once a week, weekly | 4.2: daily, every day
         -0.5: occasionally, once in a while | -4.5: almost never, hardly ever
         -5: never, terrible, awful, horrible, none of the time
         x0.5: slightly, a little, a bit, a little bit, mildly
@@ -37,11 +39,11 @@ _WORDS = {
         x1.5: fairly, quite, mostly, quite a bit | x3: very, highly, much, a lot, very much
         x4: extremely, strongly, completely, totally, entirely, absolutely, fully, definitely
         not: not, do not, don t | hardly: not so, not too, not that, not really
-        none: not at all, at all | neither: neither, nor | filler: i, am, or, about, the
+        none: not at all, at all | neither: neither, nor | filler: i, am, or, about, the, yes, would
         off: don t know, do not know, dont know, dk, not sure, unsure, no opinion, not applicable,
-             does not apply, doesn t apply, n a, refus*, prefer not, rather not, no answer, unknown,
+             does not apply, doesn t apply, n a, refus*, prefer not, rather not say, no answer,
              not answered, no response, not asked, can t say, cannot say, can t choose, skipped,
-             did not use, didn t use, not used, declined, missing, inapplicable, not stated
+             did not use, didn t use, not used, declined, missing, inapplicable, not stated, unknown
     """,
     "de": """
         2: zufrieden, zu, zustimmung, zutreffend, einverstanden, wahrscheinlich, gut, wichtig,
@@ -189,7 +191,7 @@ _LONGEST = 80
 
 def strengths(answers: Iterable[str]) -> dict[str, float]:
     """Of those answers that can be read, in the language that reads most of them."""
-    plain = {a: _plain(a) for a in answers if len(a) <= _LONGEST and not is_no_answer(a)}
+    plain = {a: _plain(a) for a in answers if len(a) <= _LONGEST}
     readings = (
         {a: found for a, text in plain.items() if (found := _strength(text, language)) is not None}
         for language in _WORDS
@@ -199,7 +201,8 @@ def strengths(answers: Iterable[str]) -> dict[str, float]:
 
 def is_no_answer(answer: str) -> bool:
     """Whether it says "Don't know", "Not applicable", "Refused" or the like."""
-    return len(answer) <= _LONGEST and _no_answer().search(_plain(answer)) is not None
+    found = len(answer) <= _LONGEST and _no_answer().search(_plain(answer))
+    return bool(found) and not strengths([answer])
 
 
 def _strength(text: str, language: str) -> float | None:

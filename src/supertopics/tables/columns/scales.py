@@ -20,8 +20,8 @@ from supertopics.tables.table import Column
 Points = dict[str, float | None]
 
 _CODE, _BETWEEN = r"[-+−]?\d{1,3}", r"\s*[-–—:=.)\]]\s*|\s+"
-# One letter is no caption, as in "10-K", unless it is a Chinese character.
-_CAPTION = r"(?:[^\W\d]{2}|[\u4e00-\u9fff])\D*?"
+# One letter is no caption, as in "10-K", unless it is a Chinese character or emoji.
+_CAPTION = r"(?:[^\W\d]{2}|[\u2600-\u27bf\u4e00-\u9fff\U0001f300-\U0001faff])\D*?"
 _CAPTIONED = (
     re.compile(rf"(?P<code>{_CODE})\s*[(\[](?P<caption>{_CAPTION})[)\]]"),
     re.compile(rf"[(\[]?(?P<code>{_CODE})(?:{_BETWEEN})(?P<caption>{_CAPTION})"),
@@ -31,7 +31,7 @@ _CAPTIONED = (
 # A scale from 0 to 10, with a few codes, typos and second spellings.
 _MOST_ANSWERS = 40
 _FULL_SCALES = ((1, 5), (1, 7), (1, 10), (0, 10))
-# These are ordered, but are what classifiers are usually asked to tell apart.
+# With few steps, these are ordered, but are what classifiers are usually asked to tell apart.
 _USUAL_CLASSES = re.compile(
     r"\b(positi|n[eé]gati|high|low|hoch|niedrig|alt[oa]|faible|hoog)|[高低]", re.IGNORECASE
 )
@@ -97,6 +97,12 @@ def key(value: object) -> str:
         return text
 
 
+def keys(cell: Any) -> set[str]:
+    """The cell's own key, and that of the code which it labels or captions."""
+    found = isinstance(cell, str) and _caption_match(cell.strip())
+    return {key(cell), key(getattr(cell, "code", found["code"] if found else cell))}
+
+
 def read_scale(column: Column, options: ReadOptions, *, asked: bool) -> Scale | None:
     """A target's scale. What `options.scale` says of an answer stands. `asked`: for a number."""
     keep = "none" in map(key, options.missing or ())
@@ -134,7 +140,7 @@ def numbered_scale(column: Column, *, keep: bool = False) -> Scale | None:
         if uses[text] < 2 or code in off
     }
     captions = [labels[code] for code in sorted(labels) if code not in off]
-    ordered = _in_order(captions) and not any(map(_USUAL_CLASSES.search, captions))
+    ordered = _in_order(captions) and not _usual_classes(captions)
     return _scale(column, spellings, points, ordered=ordered, among_numbers=bool(bare))
 
 
@@ -151,6 +157,15 @@ def _scale(
     return Scale(replace(column, cells=cells), points, off, ordered, among_numbers)
 
 
+def _usual_classes(answers: Collection[str]) -> bool:
+    return len(answers) < 5 and any(map(_USUAL_CLASSES.search, answers))
+
+
+def _caption_match(text: str) -> re.Match[str] | None:
+    forms = _CAPTIONED if len(text) <= 200 else ()
+    return next(filter(None, (form.fullmatch(text) for form in forms)), None)
+
+
 def _whole_numbers(texts: Collection[str]) -> set[float]:
     return {float(k) for k in map(key, texts) if re.fullmatch(r"-?\d+", k)}
 
@@ -162,7 +177,7 @@ def _captions(
     codes: dict[str, float] = {}
     labels: dict[float, str] = {}
     for text in texts:
-        if found := next(filter(None, (form.fullmatch(text) for form in _CAPTIONED)), None):
+        if found := _caption_match(text):
             code, caption = float(key(found["code"])), found["caption"].strip()
             if code in bare and text == f"{found['code']} {caption}" and not strengths([caption]):
                 continue  # "3 days" among hours.
@@ -301,7 +316,7 @@ def _worded_scale(column: Column, given: Mapping[str, Any], asked: bool) -> Scal
         whole = len(levels) >= 5 and 0 in levels and levels == [-x for x in reversed(levels)]
         if len(common) > 2 * whole or 3 * sum(counts[word] for word in others) > counts.total():
             return None
-        if len(others) > len(points) or (not asked and any(map(_USUAL_CLASSES.search, points))):
+        if len(others) > len(points) or (not asked and _usual_classes(points)):
             return None
         off += common
     points |= dict.fromkeys(off)

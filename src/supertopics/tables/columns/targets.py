@@ -34,7 +34,7 @@ from supertopics.tables.columns.no_answer import (
     without_nulls,
 )
 from supertopics.tables.columns.numbers import Numbers, parse_numbers
-from supertopics.tables.columns.scales import Points, Scale, ValueLabel, read_scale
+from supertopics.tables.columns.scales import Points, Scale, ValueLabel, key, read_scale
 from supertopics.tables.columns.tasks import MAX_CODES, Shape, Verdict, judge
 from supertopics.tables.formats.arrow import as_pandas
 from supertopics.tables.table import Column, ColumnKey, Table, columns_of_values
@@ -155,6 +155,8 @@ def _parse(columns: Sequence[Column], task: str, reading: _Reading) -> Target:
 
 def _from_column(column: Column, task: str, reading: _Reading) -> Target:
     options, notes = reading.options, reading.notes
+    if options.scale and reading.known is None:
+        _require_on_scale(column, options.scale)
     if task == "number":
         return _asked_number(column, reading)
     as_read, about_nulls = column, list[str]()
@@ -190,6 +192,15 @@ def _from_column(column: Column, task: str, reading: _Reading) -> Target:
         ]
     written = [labels[0] if labels else "" for labels in lists]
     return _classes(column, written, _ASKED, reading)
+
+
+def _require_on_scale(column: Column, scale: Points) -> None:
+    answers = [text for text in dict.fromkeys(column.spellings()) if text]
+    if answers and set(map(key, answers)).isdisjoint(map(key, scale)):
+        raise InputError(
+            f"{shown(column.name)} has none of the answers in {spell('scale')}. Spell them as "
+            f"it does: {listed(answers, 11)}."
+        )
 
 
 def _asked_number(column: Column, reading: _Reading) -> Target:
@@ -286,8 +297,9 @@ def _number(
         values = without_codes(values, column.name, options, notes, reading.texts, sure)
     warn_of_blank_zeros(column, values)
     points: Points = {}
-    if len(seen := np.unique(numbers.values[np.isfinite(numbers.values)])) <= MAX_CODES:
-        points = {cell_text(n): float(n) if n in values else None for n in seen}
+    seen = Shape.of(numbers.values, column.name)
+    if seen.whole and len(seen.values) <= MAX_CODES:
+        points = {cell_text(n): float(n) if n in values else None for n in seen.values}
     points |= (scale.points if scale else {}) | (options.scale or {})
     return targets.Numbers(column.name, reason, values, scale=points if len(points) > 1 else None)
 
