@@ -268,7 +268,7 @@ def test_predict_replaces_only_its_own_output(run, data, tmp_path):
     assert is_refused(data) and is_refused(out / "documents.csv")
 
     run("predict", out, new, "--out", tmp_path / "book.xlsx")
-    with pd.ExcelWriter(tmp_path / "book.xlsx", mode="a") as book:
+    with pd.ExcelWriter(tmp_path / "book.xlsx", engine="openpyxl", mode="a") as book:
         pd.DataFrame({"mine": [1]}).to_excel(book, sheet_name="Pivot")
     assert is_refused(tmp_path / "book.xlsx")
 

@@ -209,7 +209,7 @@ def test_a_mistake_in_a_codebook_is_named(tmp_path, lines, message):
     "lines",
     [
         "Theme,Definition\nCafé,how it tastes\n",
-        "Code;Code name;CODE DEFINITION;Owner\r\n1;Café;how it tastes;Ann\r\n;;;\r\n",
+        "Code;Code name;CODE DEFINITION;Owner\r\nA1;Café;how it tastes;Ann\r\n;;;\r\n",
         "sep=;\r\nmeaning ;themes\r\nhow it tastes;Café\r\n",
         "Our codebook,\n,\nCategory,Theme description\nCafé,how it tastes\n",
     ],

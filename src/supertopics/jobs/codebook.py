@@ -24,6 +24,8 @@ def read_codebook(given: Any, encoding: str | None) -> tuple[dict[str, str], str
     if isinstance(given, Mapping):
         given = pd.DataFrame(list(given.items()), columns=["theme", "description"])
     table = read_table(given, ReadOptions(encoding=encoding))
+    if not table.has_header:  # Among cells that are all words, headings don't stand out.
+        table = read_table(given, ReadOptions(encoding=encoding, header=1))
     columns = {place + 1: _column(table, place) for place in range(len(table.names))}
     described = columns.pop(_headed(columns, _DESCRIPTION), None)
     column = columns.pop(_headed(columns, _THEME), None) or table.column("theme")
@@ -66,14 +68,15 @@ def _column(table: Table, place: int) -> Column:
 def _headed(columns: Mapping[int, Column], headings: Sequence[str]) -> int:
     """The column whose heading is or holds one of these, as "Code name" does; 0 if none.
 
-    One of words goes before one of numbers or blanks, and a whole heading before a part.
+    One of words goes before one of numbers or blanks, and a whole heading before a part. A code
+    may be no more than "A1", so it comes last.
     """
     found = [
-        (not _has_words(column), len(words) > 1, rank, place)
+        (not _has_words(column), heading == "code", len(words) > 1, rank, place)
         for place, column in columns.items()
         for words in [re.findall(r"[^\W\d_]+", folded(column.name))]
         for rank, heading in enumerate(headings)
-        if {heading, f"{heading}s"} & set(words)
+        if {heading, f"{heading}s"} & set(words) and "parent" not in words
     ]
     return min(found)[-1] if found else 0
 

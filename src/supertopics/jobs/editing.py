@@ -19,8 +19,8 @@ CUT_SHORT = " …"
 _MOST_LISTED = 40
 # Excel opens a CSV that has no byte-order mark in the system's code page.
 _CODE_PAGES = (*(f"cp{n}" for n in (874, 932, 936, 949, 950, *range(1250, 1259))), "mac_roman")
-# What a byte that the code page lacks turns into, and the spaces that trimming takes.
-_LOST_BYTES = re.compile(r"[\s?\x80-\x9f\ufffd・]")
+# What a byte that the code page lacks turns into, the spaces that trimming takes, and joiners.
+_LOST_BYTES = re.compile(r"[\s_?\x80-\x9f\ufffd・]")
 
 
 def edited_by_mapping(themes: Themes, mapping: Mapping[int, str | None]) -> Themes:
@@ -170,14 +170,16 @@ def _is_as_written(cell: str, value: Any, column: str) -> bool:
     if isinstance(value, int | float):
         return _is_number(cell, value)
     text = "" if value is None else str(value)
-    matches = re.fullmatch
-    if column == "words":
-        matches = re.match if text.endswith(CUT_SHORT) else re.fullmatch
-        cell, text = cell.replace("_", " "), text.removesuffix(CUT_SHORT).replace("_", " ")
-    pattern = _lossy(" ".join(unicodedata.normalize("NFC", text).split()))
-    if matches(pattern, " ".join(cell.split()), re.IGNORECASE):
+    matches = re.match if column == "words" and text.endswith(CUT_SHORT) else re.fullmatch
+    text = text.removesuffix(CUT_SHORT) if column == "words" else text
+    if matches(_lossy(_spaced(text)), _spaced(cell), re.IGNORECASE):
         return True
     return any(matches(re.escape(wrong), _bare(cell)) for wrong in _misreadings(text))
+
+
+def _spaced(text: str) -> str:
+    """Format 1 kept a phrase without the joiners that it has in topics.csv."""
+    return " ".join(unicodedata.normalize("NFC", text).replace("_", " ").split())
 
 
 def _is_number(cell: str, value: float) -> bool:
