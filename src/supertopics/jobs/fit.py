@@ -134,6 +134,7 @@ def _name_topics(
 def _remembered_reading(corpus: Corpus, settings: Settings) -> dict[str, Any]:
     reading = {name: getattr(settings.reading, name) for name in _REMEMBERED}
     reading["header"] = None if corpus.has_header else 0
+    reading["scale"] = None if corpus.target is None else corpus.target.scale
     return {name: value for name, value in reading.items() if value is not None}
 
 
