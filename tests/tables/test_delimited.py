@@ -45,6 +45,7 @@ def rows(path, **options):
         "text,label\n,(verdict)\n" + BODY,
         "text,label\nOpen-Ended Response,Response\n" + BODY,
         PLAIN + "Total,6\n",
+        f"```csv\n{PLAIN}```\n",
         PLAIN + "text,label\n",
         'text,label\nWhat did you think?,Verdict\n"{""ImportId"":""1""}",x\n' + BODY,
     ],
@@ -70,6 +71,10 @@ def test_first_row_of_a_headerless_file_is_data(saved, first):
 )
 def test_unfamiliar_header_is_not_data(saved, header):
     assert rows(saved(f"{header}\n{BODY}"))[0] == [TEXTS[0], "bad"]
+
+
+def test_a_title_with_a_comma_above_unfamiliar_names(saved):
+    assert rows(saved(f"Guest survey, spring\n\nMeinung,Urteil\n{BODY}"))[0] == [TEXTS[0], "bad"]
 
 
 def test_doubt_about_the_header_is_noted_and_an_option_settles_it(saved):

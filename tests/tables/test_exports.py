@@ -138,6 +138,9 @@ def test_a_caption_finds_its_column_and_the_question_keeps_its_name(saved, kinds
     corpus = read_corpus(saved(head + body), text=text, target=3, segments="Which shop?")
     assert corpus.texts == TEXTS
     assert corpus.target.name.startswith("How likely are you to return?")
+    if kinds[1] == "Response":
+        by_start = read_corpus(saved(head + body), text=text, target="How likely")
+        assert by_start.target.name == "How likely are you to return?"
 
 
 ASKED = "Thinking about your last three visits to the centre, what did you "

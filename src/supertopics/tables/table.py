@@ -193,8 +193,12 @@ class Table:
                 return found
         if wanted.isdecimal():
             return [int(wanted) - 1] if 1 <= int(wanted) <= len(self.names) else []
-        starts = ([i for i, n in enumerate(names) if abbreviates(wanted, n)] for names in spellings)
-        return next(filter(None, starts), [])
+        for names in spellings:
+            if found := [i for i, name in enumerate(names) if abbreviates(wanted, name)]:
+                # The start of a question means the question, and not also "question - Why?".
+                parts = tuple(f"{names[i]} - " for i in found)
+                return [i for i in found if not names[i].startswith(parts)]
+        return []
 
     def overview(self) -> str:
         """A sentence on what columns there are, for an error."""

@@ -139,7 +139,7 @@ def _counted_times(numbers: Array, column: Column, notes: list[str]) -> Array:
 
 def _of_seconds(seconds: Array) -> Array:
     micros = np.round(np.nan_to_num(seconds) * 1e6).astype(np.int64).astype("datetime64[us]")
-    return np.where(np.isnan(seconds), np.datetime64("NaT", "us"), micros)
+    return np.asarray(np.where(np.isnan(seconds), np.datetime64("NaT", "us"), micros))
 
 
 def _placeholders(times: Array) -> Array:
@@ -153,7 +153,7 @@ def _placeholders(times: Array) -> Array:
     elif np.mean((times[known] >= 1000) & (times[known] < 2200)) > 0.5:
         moments = (times[known].clip(0, 9999).astype(int) - 1970).astype("datetime64[Y]")
     else:
-        return np.zeros_like(known)
+        return np.zeros(len(times), bool)
     days, day_of_row = np.unique(moments.astype("datetime64[D]"), return_inverse=True)
     soon = days + np.timedelta64(2, "D")
     years = soon.astype("datetime64[Y]").astype(int) + 1970
@@ -166,7 +166,7 @@ def _placeholders(times: Array) -> Array:
     only_limits = (np.bincount(run, ~is_limit) == 0) & (np.bincount(run) <= 4)
     stray = rare | only_limits
     stray &= not stray.all()
-    found = np.zeros_like(known)
+    found = np.zeros(len(times), bool)
     found[known] = (stray[run] | (years > 2200))[day_of_row]
     return found
 

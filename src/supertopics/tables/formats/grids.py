@@ -185,7 +185,7 @@ def _guess_layout(rows: Sequence[Row]) -> Layout:
     for at in range(first + 1, min(len(rows) - 1, 12)):
         if rows[at].line > rows[at - 1].last_line + 1:
             later = _header_votes(rows, at)
-            if later >= max(votes, 2) and _filled(rows[at]) >= _filled(rows[first]):
+            if later >= max(votes, 1) and _filled(rows[at]) >= _filled(rows[first]):
                 first, votes = at, later
             break
     # A header narrower than its rows is a fault to report, not a title to skip.
@@ -425,6 +425,8 @@ class Grid:
             return not any(any(map(str.isalpha, cell_text(cell))) for cell in filled[1:])
         if len(filled) > 1:
             return False
+        if filled == ["```"]:  # The end of a table that was pasted from a chat.
+            return True
         if set_off and len(row.cells) == 1 and self._named_width > 2 and not self._short:
             return self._profiles[0].fits(filled[0]) is not True
         # "(120 rows)" or "Exported on ..." in the place of a number; not the tail of a last text.
