@@ -1,5 +1,6 @@
 """Repeated lines that aren't the writer's are set aside, and those that are stay."""
 
+import copy
 import pickle
 import zipfile
 
@@ -119,10 +120,68 @@ def test_a_saved_vectorizer_sets_aside_the_same_and_spells_none_of_it(tmp_path):
     texts = decorated(lambda text, i: f"{text} © 2021 Northgate {name(i)}.", 2)
     vectorizer = st.Vectorizer(language="en").fit(texts)
     st.save(vectorizer, tmp_path / "v.zip")
-    for copy in (st.load(tmp_path / "v.zip"), pickle.loads(pickle.dumps(vectorizer))):
-        assert (copy.transform(texts) != vectorizer.transform(TEXTS)).nnz == 0
+    for kept in (st.load(tmp_path / "v.zip"), pickle.loads(pickle.dumps(vectorizer))):
+        assert (kept.transform(texts) != vectorizer.transform(TEXTS)).nnz == 0
     with zipfile.ZipFile(tmp_path / "v.zip") as archive:
         assert not any(b"northgate" in archive.read(n).lower() for n in archive.namelist())
+
+
+def test_a_pickle_or_a_copy_holds_no_signature():
+    texts = decorated(lambda text, _: f"{text}\n\nBest regards, Wilhelmina Okonkwo", 2)
+    vectorizer = st.Vectorizer(language="en").fit(texts)
+    assert "Okonkwo" in vectorizer.notes(quotes=True)[-1]
+    assert b"okonkwo" not in pickle.dumps(vectorizer).lower()
+    assert "Okonkwo" not in copy.deepcopy(vectorizer).notes(quotes=True)[-1]
+
+
+def test_alerts_are_the_matter_of_their_texts():
+    alerts = [f"job Run_{n} stopped in planner at: 11/{n}/2024 07:17" for n in range(1, 31)]
+    sent = [f"sent by: watcher@example.org\n\n{text}" for text in alerts + TEXTS[:100]]
+    rules = TextRules.learn(sent, "en")
+    assert [rules.clean(text) for text in sent] == alerts + TEXTS[:100]
+
+
+def test_boilerplate_is_never_a_whole_text():
+    rules = TextRules.learn(decorated(lambda text, _: f"{text} {NOTICE}", 2), "en")
+    assert rules.clean(f"{TEXTS[1]} {NOTICE}") == TEXTS[1]
+    assert rules.clean(NOTICE) == NOTICE
+    assert rules.clean(f"ok. {NOTICE}") == "ok."
+
+
+@pytest.mark.parametrize(
+    ("caption", "every"),
+    [
+        *[(text, 1) for text in ("READ MORE", "More", "read more", " Weiterlesen", "展开全文")],
+        *[(text, 9) for text in ("Weiterlesen", "…See more", "... more", "… Lire la suite »")],
+        *[(text, 9) for text in ("(Show more)", "Ещё", "Mehr")],
+    ],
+)
+def test_a_buttons_caption_is_set_aside(caption, every, tmp_path):
+    own = [text if i % 2 else text[:-1] for i, text in enumerate(TEXTS)]
+    texts = [text + caption * (i % every == 0) for i, text in enumerate(own)]
+    st.save(st.Vectorizer(language="en").fit(texts), tmp_path / "v.zip")
+    rules = st.load(tmp_path / "v.zip").rules()
+    assert [rules.clean(text).rstrip(".…") for text in texts] == [text[:-1] for text in TEXTS]
+    columns = rules.clean(f"Good{caption}\n\nTitle").split()
+    assert [column.rstrip(".…") for column in columns] == ["Good", "Title"]
+    for said in ("I wanted more", "not anymore", "Give me More"):
+        assert rules.clean(said) == said
+
+
+@pytest.mark.parametrize(
+    "end",
+    [
+        lambda i: " on YouTube",
+        lambda i: " at shop.com" if i % 3 else "",
+        lambda i: ("...thanks" if i % 8 == 0 else " thanks") * (i % 2 == 0),
+        lambda i: ".Not good" * (i % 5 == 0),
+    ],
+    ids=["a name", "a site", "also with a space", "a verdict"],
+)
+def test_a_writers_last_words_are_no_caption(end):
+    texts = [text[:-1] + end(i) * (i % 5 != 1) for i, text in enumerate(TEXTS)]
+    rules = TextRules.learn(texts, "en")
+    assert [rules.clean(text) for text in texts] == texts
 
 
 def test_the_quick_search_misses_no_opening_at_the_start_of_a_line():

@@ -38,11 +38,20 @@ def test_a_stray_text_does_not_bring_its_language():
     assert "war" in vectorizer.vocabulary_
 
 
-def test_terse_english_needs_no_model_and_a_neighbour_among_it_is_still_found(monkeypatch):
+def test_a_neighbour_among_terse_english_is_found():
     english = [SENTENCES["en"], "The service is good in this hotel"] * 7 + ["Cold food"] * 6
     assert list(languages.detect_languages(english + [SENTENCES["nl"]] * 5)) == ["en", "nl"]
-    monkeypatch.delattr(languages, "_identifier")
     assert languages.detect_languages(english) == {"en": 1.0}
+
+
+def test_texts_too_short_to_tell_have_no_vote():
+    short = ["na", "none", "NA NA", "idk", "No", "N/A N/A", "nil", "ne", "da"]
+    english = ["Parking is a hassle again.", "Reception staff was kind.", SENTENCES["en"]]
+    assert languages.detect_languages(english * 5 + short * 4) == {"en": 1.0}
+
+
+def test_damage_hides_no_language():
+    assert languages.detect_languages([SENTENCES["ru"].encode().decode("cp437")]) == {"ru": 1.0}
 
 
 def test_a_few_bilingual_texts_do_not_hide_the_second_language():

@@ -7,6 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from supertopics.text import placeholder_rows
+from supertopics.text.mending import mend_in_place
+from supertopics.text.personal import COVER
 from supertopics.text.rules import TextRules
 from tests.text.corpora import prose
 
@@ -21,7 +23,7 @@ def read(text):
     ("text", "expected"),
     [
         ("RT @quill_88: late @acme.bsky.social again @115712", "late again"),
-        ("write to ann@example.com, 3 @ 5 each", "write to ann@example.com, 3 @ 5 each"),
+        ("write to ann@example.com, 3 @ 5 each", "write to •••@•••••••••••, 3 @ 5 each"),
         ("01/Feb/21 9:15 AM;5a1b2c;[~accountid:7c7c] It broke", "It broke"),
         ("h2. Steps\n{code:java}run{code} {color:#ff5630}red{color}", "Steps run red"),
         ("see !shot 1.png|width=640! and ![](a.png) [^log.txt]", "see and"),
@@ -33,7 +35,7 @@ def read(text):
             "Fwd: RE: help\n-----Original Message-----\nFrom: Ann\nSent: Monday\nSubject: tea\nhot",
             "help tea hot",
         ),
-        ("yes\nOn Mon, 3 May 2021, Ann <a@b.org> wrote:\n> why", "yes > why"),
+        ("yes\nOn Mon, 3 May 2021, Ann <a@b.org> wrote:\n> why", "yes"),
         ("Date: the worst I have had\nTo be fair", "Date: the worst I have had To be fair"),
     ],
 )
@@ -88,14 +90,30 @@ PIECES = ["<b>", "<p>", "@ab", "\\n", "\\ud83d", "_x000D_", "\n", " ", "Regards,
 
 @settings(max_examples=200, derandomize=True, deadline=None, database=None)
 @given(st.lists(st.sampled_from(PIECES) | st.text(max_size=3), max_size=12).map("".join))
-def test_masking_only_overwrites_with_white_space(text):
+def test_masking_only_overwrites_the_mended_text(text):
     masked = RULES.mask(text)
-    assert all(new == old or new.isspace() for old, new in zip(text, masked, strict=True))
+    pairs = zip(text, mend_in_place(text), masked, strict=True)
+    assert all(new in (mended, COVER) or new.isspace() for _, mended, new in pairs)
     RULES.mend(masked)
 
 
 @pytest.mark.parametrize(
-    "unit", ["!a", "{code:", "[~", "](/", "@", "-", "From: a\n", "Regards, ", "\\u00", "Ã", "On 1"]
+    "unit",
+    [
+        "!a",
+        "{code:",
+        "[~",
+        "](/",
+        "@",
+        "-",
+        "From: a\n",
+        "Regards, ",
+        "\\u00",
+        "Ã",
+        "On 1",
+        *("Ã© ", "•", "www.", "\n", "> a\n\nb\n", "(Original) a ", "a\n\n", "On 1 a wrote: "),
+        *("From: a Sent: ", "Ab ", "a"),
+    ],
 )
 def test_no_cell_takes_quadratic_time(unit):
     cell = f"{unit * (60_000 // len(unit))} wrote: x.png"

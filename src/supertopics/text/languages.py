@@ -5,9 +5,8 @@ import functools
 import heapq
 import re
 import zlib
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
-from itertools import chain
 from typing import Any
 
 import regex
@@ -15,6 +14,9 @@ import regex
 from supertopics.core.errors import InputError
 from supertopics.core.options import spell
 from supertopics.text.cleaning import clean
+from supertopics.text.markup import mask_formatting, mask_spans
+from supertopics.text.mending import PADDING, mend_in_place
+from supertopics.text.quoting import find_markers, quoted_mail, translators_additions
 from supertopics.text.stop_words import common_words
 from supertopics.text.tokenizer import KANA
 
@@ -41,15 +43,13 @@ _CODES = {name.lower(): code for code, name in LANGUAGE_NAMES.items()} | {
 _SAMPLE_TEXTS = 300
 _SAMPLE_CHARACTERS = 300
 _POOLED_CHARACTERS = 3_000
+_READ_CHARACTERS = 20_000  # of which nearly all may be markup
 _LEAST_SHARE = 0.1
 # Running text is a third or more function words; lists of names and codes have next to none.
 _LEAST_FUNCTION_WORD_SHARE = 0.1
-_PLAIN_ENGLISH_SHARE = 0.3
-# Other function words, such as "is", "was" and "in", are Dutch or German too.
-_ONLY_ENGLISH = frozenset({"the", "and", "this", "that", "with", "you", "they"})
-# Of a Dutch or German text's words, far fewer are also those of English texts beside it.
-_FAMILIAR_SHARE = 0.5
-_MOST_OUTNUMBERED = 2
+# "None", "n/a" and "idk" pass for many languages. In UTF-8, which evens out the scripts.
+_FEWEST_BYTES, _FEWEST_WORDS = 12, 3
+_UNLIKELY = 0.01
 _SURE = 0.95
 _WORD = regex.compile(r"\b\p{L}{2,}+\b")
 _LATIN = regex.compile(r"\p{Latin}")
@@ -77,8 +77,6 @@ def detect_languages(texts: Sequence[str]) -> dict[str, float]:
     sample = _sample(texts)
     if not sample:
         return {}
-    if _is_all_english(sample):
-        return {"en": 1.0}  # which saves the second that the model takes to load
     votes = defaultdict(list)
     for text in sample:
         votes[_classify(text)[0]].append(text)
@@ -102,6 +100,13 @@ def detect_languages(texts: Sequence[str]) -> dict[str, float]:
     }
 
 
+def in_other_language(text: str, other: str) -> bool:
+    """Whether `text` is plainly not in the language of `other`."""
+    code, probability = _classify(other[:_POOLED_CHARACTERS])
+    probabilities = dict(_identifier().rank(text[:_POOLED_CHARACTERS].lower()))
+    return bool(probabilities[code] < _UNLIKELY * probability)
+
+
 def _sample(texts: Sequence[str]) -> list[str]:
     # Chosen by hash, so that the order of the rows doesn't matter.
     chosen = heapq.nsmallest(
@@ -109,12 +114,28 @@ def _sample(texts: Sequence[str]) -> list[str]:
         (text for text in texts if text and not text.isspace()),
         key=lambda text: (zlib.crc32(text[-_SAMPLE_CHARACTERS:].encode(errors="ignore")), text),
     )
-    openings = (clean(text[:100_000]).split(maxsplit=100)[:100] for text in chosen)
+    read = [
+        mask_formatting(mend_in_place(text[:_READ_CHARACTERS]).replace(PADDING, ""))
+        for text in chosen
+    ]
+    read = [mask_spans(text, quoted_mail(text)).strip() or text for text in read]
+    markers = find_markers(read)
+    read = [mask_spans(t, translators_additions(t, markers, in_other_language)) for t in read]
+    openings = (clean(text).split(maxsplit=100)[:100] for text in read)
     prose = (
         " ".join(chunk for chunk in chunks if not re.search(r"^(?:http|www\.)|XX|@", chunk))
         for chunks in openings
     )
-    return [text[:_SAMPLE_CHARACTERS] for text in prose if any(map(str.isalpha, text))]
+    sample = [text[:_SAMPLE_CHARACTERS] for text in prose if any(map(str.isalpha, text))]
+    # Where nearly all are short, as keywords are, they are all that there is to go on.
+    telling = list(filter(_is_long_enough, sample))
+    return telling if len(telling) >= _LEAST_SHARE * len(sample) else sample
+
+
+def _is_long_enough(text: str) -> bool:
+    words = set(_WORD.findall(text.lower()))
+    has_words = len(words) >= _FEWEST_WORDS or _OTHER_LETTER.search(text) is not None
+    return has_words and len("".join(words).encode()) >= _FEWEST_BYTES
 
 
 def _pooled(texts: list[str]) -> str:
@@ -125,25 +146,6 @@ def _classify(text: str) -> tuple[str, float]:
     code, probability = _identifier().classify(text.lower())
     # Japanese without kana is rare, and would ask readers of Chinese for an extra.
     return "zh" if code == "ja" and not KANA.search(text) else code, probability
-
-
-def _is_all_english(sample: list[str]) -> bool:
-    """Whether nearly all texts are plainly English, or use the words of those that are."""
-    texts = [_WORD.findall(text.lower()) for text in sample]
-    plain = [words for words in texts if _is_plainly_english(words)]
-    others = [words for words in texts if not _is_plainly_english(words)]
-    in_plain, in_others = (Counter(chain(*map(set, part))) for part in (plain, others))
-    # A few bilingual texts are plainly English too, but the other language uses its words far more.
-    english = {word for word, n in in_plain.items() if _MOST_OUTNUMBERED * n >= in_others[word]}
-    n_alike = sum(
-        sum(word in english for word in words) > _FAMILIAR_SHARE * len(words) for words in others
-    )
-    return len(plain) > len(others) / 2 and len(others) - n_alike < _LEAST_SHARE * len(sample)
-
-
-def _is_plainly_english(words: list[str]) -> bool:
-    found = [word for word in words if word in common_words("en")]
-    return len(found) >= _PLAIN_ENGLISH_SHARE * len(words) and not _ONLY_ENGLISH.isdisjoint(found)
 
 
 def _is_credible(code: str, texts: list[str], agreement: float) -> bool:

@@ -52,6 +52,12 @@ _MAIL_HEADER = re.compile(
     re.MULTILINE,
 )
 _REPLY_LINE = re.compile(r"^[> ]{0,8}On (?=[^\n]{0,40}\d)[^\n]{5,200} wrote:", re.MULTILINE)
+# Without a time or an address, and with more on its line, that may be the writer's own story.
+_SURE_REPLY_LINE = re.compile(
+    r"^[> ]{0,8}On (?=[^\n]{0,40}\d)(?:(?=[^\n]{0,200}?(?:\d:\d\d|@))|(?=[^\n]{0,200}:\s*?$))"
+    r"[^\n]{5,200} wrote:",
+    re.MULTILINE,
+)
 _REPLY_PREFIX = re.compile(r"(?:(?:re|fwd?|aw|wg) ?: *){1,10}", re.IGNORECASE)
 _HANDLE = re.compile(
     r"@(?<![A-Za-z0-9_.+@/-]@)(?:[A-Za-z_]\w{1,29}+(?:[.-]\w{1,30}+){0,3}|\d{5,30}+):?", re.ASCII
@@ -64,14 +70,18 @@ _BREAKS = (
     ("--", _FORWARD_RULE),
     ("##-", _FORWARD_RULE),
     (": ", _MAIL_HEADER),
-    (" wrote:", _REPLY_LINE),
 )
 _SPACES = (("{", _BRACED), ("!", _IMAGE), ("](", _LINK_TARGET), ("[", _BRACKETED))
 _HEADING_MARKS = ("h1. ", "h2. ", "h3. ", "h4. ", "h5. ", "h6. ", "bq. ")
 
 
 def mask_markup(text: str) -> str:
-    """HTML, the markup of helpdesks, forums and mail programs, and escaped line breaks."""
+    """All markup, as versions 1 and 2 of the text rules find it."""
+    return mask_headers(mask_formatting(text), _REPLY_LINE)
+
+
+def mask_formatting(text: str) -> str:
+    """HTML, the markup of helpdesks and forums, and escaped line breaks."""
     if "\\" in text:
         text = _ESCAPED_BREAK.sub(lambda escape: "\n".ljust(len(escape[0])), text)
     if "_" in text and "_x00" in text:
@@ -83,8 +93,13 @@ def mask_markup(text: str) -> str:
     for sign, pattern in _SPACES:
         if sign in text:
             text = pattern.sub(_spaces, text)
+    return text
+
+
+def mask_headers(text: str, reply_line: re.Pattern[str] = _SURE_REPLY_LINE) -> str:
+    """The headers of mail and comments, and the marks of headings."""
     if ":" in text or "#" in text or "--" in text:
-        text = _mask_mail(text)
+        text = _mask_mail(text, reply_line)
     if text.startswith(_HEADING_MARKS) or ("\n" in text and ("\nh" in text or "\nbq" in text)):
         text = _HEADING.sub(_spaces, text)
     return text
@@ -104,8 +119,8 @@ def mask_spans(text: str, spans: Iterable[tuple[int, int]]) -> str:
     return "".join([*parts, text[done:]]) if parts else text
 
 
-def _mask_mail(text: str) -> str:
-    for sign, pattern in _BREAKS:
+def _mask_mail(text: str, reply_line: re.Pattern[str]) -> str:
+    for sign, pattern in (*_BREAKS, (" wrote:", reply_line)):
         if sign in text:
             text = pattern.sub(lambda found: _break(len(found[0])), text)
     prefix = _REPLY_PREFIX.match(text)

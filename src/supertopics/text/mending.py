@@ -1,54 +1,138 @@
-"""Characters that another program escaped or misread, put back as the writer typed them."""
+"""Characters that another program escaped or misread, put back as the writer typed them.
+
+Damage makes a text longer. Mending fills the room that it frees with `PADDING`, so that offsets
+into the user's own text hold.
+"""
 
 import html
 import quopri
 import re
+from collections.abc import Callable, Iterator
+from functools import lru_cache, partial
 
-# Python's, JSON's and R's escapes, and those of quoted-printable mail.
-_CODE_POINTS = re.compile(
-    r"(?:\\u[0-9a-fA-F]{4}|\\U000[0-9a-fA-F]{5}|\\x[0-9a-fA-F]{2})++",
-)
-_R_CODE_POINT = re.compile(r"<U\+([0-9A-F]{4,8})>")
-_QUOTED_BYTES = re.compile(r"=[C-F][0-9A-F](?:=[89AB][0-9A-F]){1,3}|=20(?=\r?\n)")
-_SOFT_LINE_BREAK = re.compile(r"=(?<=\w=)\r?\n(?=[a-z ])")
-_DAMAGED_ENTITIES = re.compile(r"&(?:Acirc|Atilde|acirc|#19[45]|#226);(?:&#?\w{2,8};){1,2}")
-# ftfy takes longer than reading the words does, so it sees only texts with a pair of characters
-# that UTF-8 gives when it is misread as a Western, Mac or Cyrillic code page.
-_MISREAD = re.compile(
-    r"[\x80-\x9f\xc2-\xf4ĂĹ√¬‚вРС]"
-    r"(?:(?<=[\x80-\x9f])|(?<=Ã) |(?<=[\xc2-\xf4ĂĹ])[^\x00-\x7f\xc0-\xff]|(?<=[√¬‚])[^\x00-\x7f]"
-    r"|(?<=[вРС])[^\x00-\x7fА-яЁё»])"
-)
-# No library can tell what a lost character was, but in these places it was an apostrophe.
-_LOST_APOSTROPHE = re.compile(
-    r"(?<=[A-Za-z])\ufffd{1,3}(?=(?:t|s|re|ve|ll)\b)|(?<=n)\?{1,3}(?=t\b)"
-)
+import ftfy
+from ftfy.chardata import CHARMAP_ENCODINGS
+
+PADDING = "\u2060"  # It doesn't show, and `cleaning.clean` drops it.
+_UNPADDED = re.compile(f"[^{PADDING}]+")
 
 
-def mend_characters(text: str) -> str:
-    """Decode escapes such as `\\u00e9`, and undo mojibake such as "donâ€™t"."""
-    if "\\" in text:
-        text = _CODE_POINTS.sub(_unescaped, text)
-    if "<" in text:
-        text = _R_CODE_POINT.sub(lambda code: html.unescape(f"&#x{code[1]};"), text)
-    if "=" in text:
-        text = _QUOTED_BYTES.sub(_unquoted, _SOFT_LINE_BREAK.sub("", text))
-    if "&" in text:
-        text = _DAMAGED_ENTITIES.sub(lambda entities: html.unescape(entities[0]), text)
-    if not text.isascii() and _MISREAD.search(text):
-        import ftfy  # It takes a tenth of a second to import, and most corpora never need it.
-
-        text = ftfy.fix_encoding(text)
-    if "\ufffd" in text or ("?" in text and "?t" in text):
-        text = _LOST_APOSTROPHE.sub("'", text)
-    return text
-
-
-def _unescaped(escapes: re.Match[str]) -> str:
+def _unescaped(escape: re.Match[str]) -> str:
     # JSON spells an emoji as two surrogates. Escaped bytes come out as mojibake, mended next.
-    characters = escapes[0].encode().decode("unicode_escape")
+    characters = escape[0].encode().decode("unicode_escape")
     return characters.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 def _unquoted(escapes: re.Match[str]) -> str:
     return quopri.decodestring(escapes[0].encode()).decode(errors="replace")
+
+
+# Python's, JSON's and R's escapes, and those of quoted-printable mail. Each pattern is tried only
+# on a text that holds the character before it.
+_ESCAPES: tuple[tuple[str, re.Pattern[str], Callable[[re.Match[str]], str]], ...] = (
+    (
+        "\\",
+        re.compile(
+            r"(?a)\\(?:u|U0000)(?i:d[89ab][0-9a-f]{2})\\(?:u|U0000)(?i:d[c-f][0-9a-f]{2})"
+            r"|\\u[0-9a-fA-F]{4}|\\U000[0-9a-fA-F]{5}|\\x[0-9a-fA-F]{2}"
+        ),
+        _unescaped,
+    ),
+    ("<", re.compile(r"<U\+([0-9A-F]{4,8})>"), lambda code: html.unescape(f"&#x{code[1]};")),
+    ("=", re.compile(r"=(?<=\w=)\r?\n(?=[a-z ])"), lambda _: ""),
+    ("=", re.compile(r"=[C-F][0-9A-F](?:=[89AB][0-9A-F]){1,3}|=20(?=\r?\n)"), _unquoted),
+    (
+        "&",
+        re.compile(r"&(?:Acirc|Atilde|acirc|#19[45]|#226);(?:&#?\w{2,8};){1,2}"),
+        lambda entities: html.unescape(entities[0]),
+    ),
+)
+# No library can tell what a lost character was, but in these places it was an apostrophe.
+_LOST_APOSTROPHE = re.compile(
+    r"(?<=[A-Za-z])\ufffd{1,3}(?=(?:t|s|re|ve|ll)\b)|(?<=n)\?{1,3}(?=t\b)"
+)
+# What no misreading changes. A space or a question mark may stand for a lost byte.
+_SOUND = re.compile(r"([!->@-~\n]+)")
+_MOST_MISREADINGS = 3
+# Version 2 of the text rules gave ftfy only the texts that hold one of these pairs.
+_MISREAD_IN_VERSION_2 = re.compile(
+    r"[\x80-\x9f\xc2-\xf4ĂĹ√¬‚вРС]"
+    r"(?:(?<=[\x80-\x9f])|(?<=Ã) |(?<=[\xc2-\xf4ĂĹ])[^\x00-\x7f\xc0-\xff]|(?<=[√¬‚])[^\x00-\x7f]"
+    r"|(?<=[вРС])[^\x00-\x7fА-яЁё»])"
+)
+
+
+def mend_in_place(text: str) -> str:
+    """`text` at the same length, without escapes (`\\u00e9`) or mojibake such as "donâ€™t"."""
+    for sign, pattern, mended in _ESCAPES:
+        if sign in text:
+            text = between_padding(partial(_substituted, pattern, mended), text)
+    if not text.isascii():
+        text = between_padding(_read_again, text)
+    if "\ufffd" in text or "?t" in text:
+        text = between_padding(partial(_substituted, _LOST_APOSTROPHE, lambda _: "'"), text)
+    return text
+
+
+def mend_as_version_2(text: str) -> str:
+    """As saved models of that version mend a text, after they have masked it."""
+    for sign, pattern, mended in _ESCAPES:
+        if sign in text:
+            text = pattern.sub(mended, text)
+    if not text.isascii() and _MISREAD_IN_VERSION_2.search(text):
+        text = ftfy.fix_encoding(text)
+    return _LOST_APOSTROPHE.sub("'", text) if "\ufffd" in text or "?t" in text else text
+
+
+def between_padding(rewrite: Callable[[str], str], text: str) -> str:
+    """Apply `rewrite`, which keeps a text's length, as if the padding weren't there."""
+    if PADDING not in text:
+        return rewrite(text)
+    rewritten, done = rewrite(text.replace(PADDING, "")), 0
+
+    def next_run(run: re.Match[str]) -> str:
+        nonlocal done
+        done += len(run[0])
+        return rewritten[done - len(run[0]) : done]
+
+    return _UNPADDED.sub(next_run, text)
+
+
+def _substituted(
+    pattern: re.Pattern[str], mended: Callable[[re.Match[str]], str], text: str
+) -> str:
+    return pattern.sub(lambda found: mended(found).ljust(len(found[0]), PADDING), text)
+
+
+def _read_again(text: str) -> str:
+    mended = ftfy.fix_encoding(text)
+    if mended == text:
+        return text
+    runs = zip(_SOUND.split(text), _SOUND.split(mended), strict=True)
+    return "".join(old if old == new else "".join(_aligned(old, new)) for old, new in runs)
+
+
+def _aligned(damaged: str, mended: str) -> Iterator[str]:
+    """Each mended character, padded to the width of what it was misread as."""
+    damaged, done = damaged.replace("\xa0", " "), 0
+    for n_left, character in zip(range(len(mended) - 1, -1, -1), mended, strict=True):
+        widths = (
+            len(wrong) for wrong in _misreadings(character) if damaged.startswith(wrong, done)
+        )
+        width = next(widths, len(character.encode(errors="replace")))
+        width = min(width, len(damaged) - done - n_left)
+        done += width
+        yield character.ljust(width, PADDING)
+    yield PADDING * (len(damaged) - done)
+
+
+@lru_cache(maxsize=8192)
+def _misreadings(character: str) -> list[str]:
+    """Longest first, and ending with the character itself."""
+    found = {character}
+    for encoding in CHARMAP_ENCODINGS:
+        misread = character
+        for _ in range(_MOST_MISREADINGS):
+            misread = misread.encode(errors="replace").decode(encoding, "replace")
+            found.add(misread)
+    return sorted({wrong.replace("\xa0", " ") for wrong in found}, key=len, reverse=True)

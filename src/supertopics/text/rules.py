@@ -3,22 +3,41 @@
 import heapq
 import re
 import zlib
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from typing import Self
 
 from supertopics.core.state import SavedState, State
 from supertopics.text.boilerplate import Boilerplate, find_boilerplate
+from supertopics.text.boilerplate.captions import caption_spans, find_captions
+from supertopics.text.boilerplate.lines import says_anything
 from supertopics.text.cleaning import clean
-from supertopics.text.languages import LANGUAGE_NAMES, detect_languages, language_code
-from supertopics.text.markup import mask_handles, mask_markup, mask_spans
-from supertopics.text.mending import mend_characters
+from supertopics.text.languages import (
+    LANGUAGE_NAMES,
+    detect_languages,
+    in_other_language,
+    language_code,
+)
+from supertopics.text.markup import (
+    mask_formatting,
+    mask_handles,
+    mask_headers,
+    mask_markup,
+    mask_spans,
+)
+from supertopics.text.mending import PADDING, between_padding, mend_as_version_2, mend_in_place
+from supertopics.text.personal import COVER, mask_personal
 from supertopics.text.placeholders import is_placeholder
+from supertopics.text.quoting import find_markers, quoted_mail, translators_additions
 from supertopics.text.tokenizer import Tokenizer
 
 # Saved with a model. Raise it, and keep the old way, when a change would make a saved model count
-# differently. 1 is `cleaning.clean` alone; 2 adds markup, mending, handles and boilerplate.
-RULES_VERSION = 2
+# differently. 1 is `cleaning.clean` alone; 2 adds markup, mending, handles and boilerplate; 3 mends
+# first, covers personal details, and sets aside quoted mail, captions and translations' originals.
+RULES_VERSION = 3
+# One alone is a bullet.
+COVERED = re.compile(f"{COVER}++@{COVER}++|{COVER}{{2,}}")
+_COVERED_LINK = re.compile(rf"(?:https?://|www\.)[!-~]{{0,2000}}+{COVER}[!-~{COVER}]*+")
 # Boilerplate is looked for in at most so many texts and characters, whatever the corpus's size.
 _SAMPLE_TEXTS, _SAMPLE_CHARACTERS = 3_000, 1_000_000
 _FEWEST_SAMPLED = 400
@@ -48,11 +67,22 @@ class TextRules:
     @classmethod
     def with_boilerplate_of(cls, texts: Sequence[str], tokenizer: Tokenizer) -> Self:
         """Rules that set aside what `texts` repeat."""
-        sample = [mask_handles(mask_markup(text)) for text in sample_texts(texts)]
-        return cls(tokenizer, find_boilerplate(sample, tokenizer))
+        mended = (_covered_and_mended(text).replace(PADDING, "") for text in sample_texts(texts))
+        sample = [_mask_mail(_with_stand_ins(text)) for text in mended]
+        captions = find_captions(sample, tokenizer)
+        uncaptioned = [mask_spans(text, caption_spans(text, captions)) for text in sample]
+        markers = find_markers(uncaptioned)
+        own = [_mask_translation(text, markers) for text in uncaptioned]
+        lines = find_boilerplate(own, tokenizer)
+        return cls(tokenizer, replace(lines, captions=captions, markers=markers))
 
     def mask(self, text: str) -> str:
-        """`text` at the same length, with white space over whatever is set aside."""
+        """`text` at the same length, with white space over whatever is set aside.
+
+        Personal details are covered, and damaged characters are mended and padded.
+        """
+        if self.version >= 3:
+            return between_padding(self._screen, _covered_and_mended(text))
         if self.version == 1:
             return text
         if self.boilerplate is None:
@@ -63,8 +93,8 @@ class TextRules:
         return mask_spans(text, self.boilerplate.spans(text)) if self.boilerplate.hashes else text
 
     def mend(self, text: str) -> str:
-        """A masked text, or a part of one, without escapes and damage. Offsets move."""
-        text = clean(text if self.version == 1 else mend_characters(text))
+        """A masked text, or a part of one, without padding, escapes and damage. Offsets move."""
+        text = clean(mend_as_version_2(text) if self.version == 2 else text)
         return _SPACES.sub(" ", text) if "  " in text else text
 
     def clean(self, text: str) -> str:
@@ -91,6 +121,55 @@ class TextRules:
             return cls(Tokenizer(languages), None, version)
         boilerplate = Boilerplate.from_state(state.section("boilerplate"))
         return cls(Tokenizer(languages), boilerplate, version)
+
+    def _screen(self, text: str) -> str:
+        masked = _with_stand_ins(text)
+        if self.boilerplate is None:
+            masked = mask_headers(mask_formatting(masked))
+        elif is_placeholder(text):
+            return " " * len(text)
+        else:
+            masked = _mask_mail(masked)
+            masked = _unless_all(masked, caption_spans(masked, self.boilerplate.captions))
+            masked = _mask_translation(masked, self.boilerplate.markers)
+            if self.boilerplate.hashes:
+                masked = _unless_all(masked, self.boilerplate.spans(masked))
+        if COVER not in text:
+            return masked
+        pairs = zip(text, masked, strict=True)
+        return "".join(new if new.isspace() else old for old, new in pairs)
+
+
+def _covered_and_mended(text: str) -> str:
+    covered = mask_personal(text)
+    mended = mend_in_place(covered)
+    # The damage may have hidden an address.
+    return mended if mended == covered else between_padding(mask_personal, mended)
+
+
+def _with_stand_ins(text: str) -> str:
+    """With an address for each covered detail, since mail and signatures are told by theirs."""
+    if COVER not in text:
+        return text
+    text = _COVERED_LINK.sub(lambda link: " " * len(link[0]), text)
+    return COVERED.sub(lambda run: "0@".ljust(len(run[0]), "0"), text)
+
+
+def _mask_mail(text: str) -> str:
+    text = mask_formatting(text)
+    own = mask_spans(text, quoted_mail(text))
+    masked = mask_handles(mask_headers(own))
+    return masked if own is text or says_anything(masked) else mask_handles(mask_headers(text))
+
+
+def _mask_translation(text: str, markers: frozenset[str]) -> str:
+    return _unless_all(text, translators_additions(text, markers, in_other_language))
+
+
+def _unless_all(text: str, spans: Iterable[tuple[int, int]]) -> str:
+    """Boilerplate is what comes with a text, so it is never the whole of one."""
+    masked = mask_spans(text, spans)
+    return masked if masked is text or says_anything(masked) else text
 
 
 def sample_texts(texts: Sequence[str]) -> list[str]:

@@ -11,10 +11,11 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import NamedTuple
 
-from supertopics.text.boilerplate.lines import LINE, NAME, is_name_line, templates
+from supertopics.text.boilerplate.lines import LINE, NAME, is_name_line, says_anything, templates
 from supertopics.text.boilerplate.matching import Boilerplate, opening_of
 from supertopics.text.boilerplate.signs import Sign, sign_of
 from supertopics.text.hashing import hash_name
+from supertopics.text.markup import mask_spans
 from supertopics.text.tokenizer import Tokenizer
 
 # (texts, share of the texts) that must hold a line with each sign.
@@ -93,12 +94,24 @@ def find_boilerplate(texts: Sequence[str], tokenizer: Tokenizer) -> Boilerplate:
     found |= {twin for twin in twins if _n_with_own_lines(uses[twin], own_lines)}
     if not found:
         return Boilerplate()
+    # Where such lines are all that their texts say, as in a machine's alerts, they are the matter.
+    at_first = _boilerplate(found, uses, len(texts))
+    emptied = {
+        number
+        for number in set().union(*(uses[template].texts for template in found))
+        if not says_anything(mask_spans(texts[number], at_first.spans(texts[number])))
+    }
+    found = {t for t in found if len(uses[t].texts & emptied) < _NEARLY_ALWAYS * len(uses[t].texts)}
+    return _boilerplate(found, uses, len(texts))
+
+
+def _boilerplate(found: set[str], uses: dict[str, _Uses], n_texts: int) -> Boilerplate:
     closing = {t for t in found if len(uses[t].trailing - uses[t].first) > len(uses[t].texts) / 2}
     return Boilerplate(
         frozenset(map(hash_name, found)),
         frozenset(map(hash_name, closing)),
         frozenset(opening_of(line) for template in found for line in uses[template].lines),
-        share=len(set().union(*(uses[template].texts for template in found))) / len(texts),
+        share=len(set().union(*(uses[template].texts for template in found))) / n_texts,
         examples=_examples(found, uses),
     )
 

@@ -31,6 +31,10 @@ _ADDRESS = re.compile(r"(?<!\S)(?:https?://|www\.|[^\s@]{1,64}@)\S+")
 _COPYRIGHT = re.compile(r"(?i)(?:copyright\b\W*)?(?:©|\(c\) ?\d{4})|copyright\W+\d{4}")
 _PROSE_WORD = regex.compile(r"(?<![\w'’@./])(?:\p{Ll}{4,}+|\p{Lo}{2,}+)(?![@/]|\.\w)")
 _ABBREVIATED = regex.compile(r"\b(?:\p{Lu}|Ltd|Inc|Co|Corp|GmbH|LLC|AG|Dr|Jr)\.\s*$")
+# Not a number, a unit after one, a path, or a name such as "web-12".
+_OWN_WORD = regex.compile(
+    r"(?<![\w/\\@-]|\d ?)\p{L}[\p{L}\p{M}]*+(?![\w.-]{0,30}\d|[/\\_@])|\p{So}|\p{Lo}"
+)
 # Names and job titles run to about this many words.
 _LONGEST_NAME_LINE = 8
 NAME = "N"  # Templates are otherwise in lower case.
@@ -47,6 +51,11 @@ def templates(line: str) -> tuple[str, str]:
     named = line if line[1:].islower() else _NAME.sub("\0", line)
     nameless = named.lower().replace("\0", NAME)
     return line.lower(), nameless
+
+
+def says_anything(text: str) -> bool:
+    """Whether it holds a word or an emoji, and more than numbers, ids and addresses."""
+    return bool(_OWN_WORD.search(_ADDRESS.sub("", text) if "/" in text else text))
 
 
 @lru_cache(maxsize=4096)

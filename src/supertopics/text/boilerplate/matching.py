@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import Self
+from typing import Any, Self
 
 from supertopics.core.state import SavedState, State
 from supertopics.text.boilerplate.lines import LINE, LINE_END, LINE_START, is_name_line, templates
@@ -29,7 +29,9 @@ class Boilerplate:
     closing : of those that end a text, and take the signature below them along
     openings : the first few characters of such lines, by which they are looked for
     share : of the training texts that held any
-    examples : the commonest lines, for the user to check. They are never saved.
+    examples : the commonest lines, for the user to check. They are never saved or copied.
+    captions : the length and hash of each button's caption
+    markers : hashes of a translator's notes
     """
 
     hashes: frozenset[str] = frozenset()
@@ -37,6 +39,12 @@ class Boilerplate:
     openings: frozenset[str] = frozenset()
     share: float = 0.0
     examples: tuple[str, ...] = field(default=(), compare=False)
+    captions: frozenset[tuple[int, str]] = frozenset()
+    markers: frozenset[str] = frozenset()
+
+    def __getstate__(self) -> dict[str, Any]:
+        # The examples spell people's signatures.
+        return vars(self) | {"examples": ()}
 
     def spans(self, text: str) -> Iterator[tuple[int, int]]:
         """Where `text` holds boilerplate, from left to right."""
@@ -54,7 +62,9 @@ class Boilerplate:
     def export_state(self) -> State:
         """What a model file keeps, which spells no line."""
         sets = {"hashes": self.hashes, "closing": self.closing, "openings": self.openings}
-        return {name: sorted(values) for name, values in sets.items()} | {"share": self.share}
+        captions = [f"{length}:{key}" for length, key in self.captions]
+        every = {**sets, "captions": captions, "markers": self.markers}
+        return {name: sorted(values) for name, values in every.items()} | {"share": self.share}
 
     @classmethod
     def from_state(cls, state: SavedState) -> Self:
@@ -62,9 +72,17 @@ class Boilerplate:
         hashes, closing, openings = (
             frozenset(state.strings(name)) for name in ("hashes", "closing", "openings")
         )
+        captions, markers = (
+            frozenset(state.strings(name) if state.has(name) else ())
+            for name in ("captions", "markers")
+        )
         if "" in openings:
             raise state.damaged("openings", "holds an empty entry")
-        return cls(hashes, closing, openings, state.number("share"))
+        parts = [caption.partition(":") for caption in captions]
+        if not all(length.isdecimal() for length, _, _ in parts):
+            raise state.damaged("captions", "holds an entry without a length")
+        sized = frozenset((int(length), key) for length, _, key in parts)
+        return cls(hashes, closing, openings, state.number("share"), (), sized, markers)
 
     def _starts(self, text: str) -> list[int]:
         """Where an opening stands at what may be a line's start: `LINE_START` is slow."""

@@ -60,9 +60,13 @@ def measure_salience(
     words = tokenizer.words_of_each(sample.texts)
     used = [(row, word) for row, found in enumerate(words) for *_, word in found if word in known]
     distinct, uses = np.unique([word for _, word in used], return_counts=True)
-    lemmas: dict[str, int] = {}
+    negating = frozenset(map(tokenizer.fold, negations(tokenizer.languages)))
+    # A negation shares its column only with others, though "nos" has the lemma "no".
+    lemmas: dict[tuple[str, bool], int] = {}
     columns = {
-        word: lemmas.setdefault(lemma(word) if n >= _FEWEST_USES else word, len(lemmas))
+        word: lemmas.setdefault(
+            (lemma(word) if n >= _FEWEST_USES else word, word in negating), len(lemmas)
+        )
         for word, n in zip(distinct.tolist(), uses, strict=True)
     }
     places = ([row for row, _ in used], [columns[word] for _, word in used])
@@ -71,7 +75,6 @@ def measure_salience(
         len(words) - sample.sizes[:, None], 1
     )
     scores = rates * np.maximum(np.log((rates + _RARE_RATE) / (others + _RARE_RATE)), 0)
-    negating = frozenset(map(tokenizer.fold, negations(tokenizer.languages)))
     scores[:, [columns[word] for word in negating if word in columns]] = 0
     small = {tokenizer.fold(word) for code in tokenizer.languages for word in common_words(code)}
     common = common_to_all(rates, sample.judged)

@@ -2,17 +2,18 @@
 
 import re
 from array import array
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 import regex
 
 from supertopics.core.errors import ModelFileError
 from supertopics.text.markup import mask_markup
+from supertopics.text.mending import PADDING
 from supertopics.text.passages.clauses import LONGEST_BYTES, clauses
 from supertopics.text.passages.container import Passages
 from supertopics.text.passages.sentences import sentences
-from supertopics.text.rules import TextRules
+from supertopics.text.rules import COVERED, TextRules
 from supertopics.text.tokenizer import Tokenizer
 
 # Saved with a model. Raise it, and keep the old rules, when a change would move a boundary.
@@ -43,16 +44,30 @@ def split_passages(
     cleaner = cleaner or TextRules(Tokenizer(["en"]))
     indptr, starts, ends, cleaned = array("q", [0]), array("q"), array("q"), []
     for text in texts:
-        # The first release's rules leave tags in place, to remove them later.
-        prose = _prose(mask_markup(text) if cleaner.version == 1 else cleaner.mask(text))
-        for start, end in _spans(prose):
+        prose, layout, places = _read(text, cleaner)
+        for start, end in _spans(layout):
             passage = " ".join(cleaner.mend(prose[start:end]).split())
             if _LETTER_OR_DIGIT.search(passage) or _EMOJI.search(passage):
-                starts.append(start)
-                ends.append(end)
+                starts.append(places[start])
+                ends.append(places[end])
                 cleaned.append(passage)
         indptr.append(len(cleaned))
     return Passages(np.array(indptr), np.array(starts), np.array(ends), np.array(cleaned, object))
+
+
+def _read(text: str, cleaner: TextRules) -> tuple[str, str, Sequence[int]]:
+    """The prose, the same as it is split, and where each character and its end are in `text`."""
+    # The first release's rules leave tags in place, to remove them later.
+    masked = mask_markup(text) if cleaner.version == 1 else cleaner.mask(text)
+    places: Sequence[int] = range(len(text) + 1)
+    if cleaner.version < 3:
+        prose = _prose(masked)
+        return prose, prose, places
+    if PADDING in masked:
+        places = [place for place, character in enumerate(masked + " ") if character != PADDING]
+    prose = _prose(masked.replace(PADDING, ""))
+    # A covered detail is no row of bullets.
+    return prose, COVERED.sub(lambda run: "#" * len(run[0]), prose), places
 
 
 def _prose(text: str) -> str:
