@@ -93,8 +93,8 @@ class FitData:
         return wave.labels == self.themes.labels and counts == wave.totals.mentions.sums[0].tolist()
 
     def _n_mentions(self, topics: Sequence[int]) -> int:
-        mentioned = self.themes.mentions[:, list(topics)].any(axis=1)
-        return int(mentioned[self.themes.has_text].sum())
+        mentions = self.themes.mentions[np.ix_(self.themes.has_text, topics)]
+        return int(mentions.any(axis=1).sum())
 
 
 def _fit_digest(report_data: Mapping[str, Any]) -> str:
