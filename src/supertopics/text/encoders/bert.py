@@ -1,7 +1,9 @@
 """BERT and its kin on ONNX Runtime, built from safetensors, so that they need no PyTorch.
 
-The weights are rounded to int8 with a scale for each column. Activations are scaled by their range
-in the call, so a text must be run alone for its vector not to depend on others.
+Weights and activations are rounded to eight bits. In attention, the weights have a scale for each
+column and the activations one for the call, so a text must be run alone for its vector not to
+depend on others. The feed-forward layers have a few huge activations, which under one scale cost
+some models a cosine of .03, so there each token's are scaled in blocks.
 """
 
 import re
@@ -14,6 +16,7 @@ import numpy as np
 from supertopics.core.arrays import Array
 
 _ROBERTAS = ("roberta", "xlm-roberta", "camembert")
+_BLOCK = 128
 # Other spellings of BERT's parts: under a task's head, in early files, and in DistilBERT.
 _SPELLINGS = {
     r"^(bert|roberta|distilbert)\.": "",
@@ -94,11 +97,20 @@ class Bert:
             return output
 
         def linear(x: str, part: str) -> str:
-            matrix = weights[f"{part}.weight"].T
-            scales = np.maximum(np.abs(matrix).max(axis=0), np.float32(1e-12)) / np.float32(127)
-            rounded = np.rint(matrix / scales).astype(np.int8)
-            zeros = np.zeros(len(scales), np.int8)
-            return node("DynamicQuantizeMatMul", x, rounded, scales, zeros, weights[f"{part}.bias"])
+            rounded, scales = _rounded(weights[f"{part}.weight"])
+            matrix, zeros = rounded.T.astype(np.int8), np.zeros(len(scales), np.int8)
+            return node("DynamicQuantizeMatMul", x, matrix, scales, zeros, weights[f"{part}.bias"])
+
+        def blockwise(x: str, part: str) -> str:
+            matrix = weights[f"{part}.weight"]
+            n_out, n_in = matrix.shape
+            blocks = np.pad(matrix, [(0, 0), (0, -n_in % _BLOCK)]).reshape(n_out, -1, _BLOCK)
+            rounded, scales = _rounded(blocks)
+            sizes = {"K": n_in, "N": n_out, "bits": 8, "block_size": _BLOCK}
+            # Level 4 multiplies in int8. The weights are unsigned, about 128.
+            unsigned = (rounded + 128).astype(np.uint8)
+            product = node("MatMulNBits", x, unsigned, scales, accuracy_level=4, **sizes)
+            return node("Add", product, weights[f"{part}.bias"])
 
         def normalised(x: str, part: str) -> str:
             scale, bias = (weights[f"{part}.LayerNorm.{kind}"] for kind in ("weight", "bias"))
@@ -111,8 +123,9 @@ class Bert:
             attended = node("MultiHeadAttention", *parts, num_heads=n_heads)
             attended = linear(attended, f"{layer}.attention.output.dense")
             x = normalised(node("Add", x, attended), f"{layer}.attention.output")
-            wide = node("Gelu", linear(x, f"{layer}.intermediate.dense"))
-            x = normalised(node("Add", x, linear(wide, f"{layer}.output.dense")), f"{layer}.output")
+            wide = node("Gelu", blockwise(x, f"{layer}.intermediate.dense"))
+            narrow = blockwise(wide, f"{layer}.output.dense")
+            x = normalised(node("Add", x, narrow), f"{layer}.output")
         shape = ["texts", "tokens", len(weights["embeddings.LayerNorm.bias"])]
         ends = [
             [helper.make_tensor_value_info(n, TensorProto.FLOAT, shape)] for n in ("embeddings", x)
@@ -121,3 +134,9 @@ class Bert:
         sets = [helper.make_opsetid("", 17), helper.make_opsetid("com.microsoft", 1)]
         # The newest version that onnx writes can be ahead of the one that ONNX Runtime reads.
         return bytes(helper.make_model(graph, opset_imports=sets, ir_version=8).SerializeToString())
+
+
+def _rounded(weights: Array) -> tuple[Array, Array]:
+    """Whole numbers from -127 to 127, and the scale of each run of them along the last axis."""
+    scales = np.maximum(np.abs(weights).max(axis=-1, keepdims=True), 1e-12) / np.float32(127)
+    return np.rint(weights / scales), scales.ravel()
