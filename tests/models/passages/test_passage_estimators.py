@@ -9,9 +9,11 @@ import pandas as pd
 import pytest
 from scipy import sparse
 from sklearn.base import clone
+from sklearn.compose import ColumnTransformer
 from sklearn.exceptions import NotFittedError
 from sklearn.feature_extraction.text import HashingVectorizer
 from sklearn.model_selection import cross_val_score
+from sklearn.pipeline import FeatureUnion, make_pipeline
 
 import supertopics as st
 from supertopics.core.corpus import Corpus
@@ -301,3 +303,24 @@ def test_a_mistake_is_named(parameters, X, y, message):
 def test_parents_must_be_lists_of_ancestors(parents):
     with pytest.raises(InputError, match="list of its ancestors"):
         PassageClassifier(parents=parents).fit(*tickets())
+
+
+@pytest.mark.parametrize("kind", [PassageRegressor, PassageClassifier, PassageTopics])
+@pytest.mark.parametrize("column", ["text", ["text"]])
+def test_scikit_learns_containers_name_the_topics(kind, column):
+    texts, labels = tickets()
+    table = pd.DataFrame({"text": texts, "size": 1.0}, index=np.arange(len(texts)) + 100)
+    y, model = pd.factorize(pd.Series(labels))[0], kind(4, encoder=Letters(), random_state=0)
+    containers = [
+        (ColumnTransformer([("m", model, column)]), table, "m__"),
+        (ColumnTransformer([("m", make_pipeline(model), column)]), table, "m__"),
+        (FeatureUnion([("m", model)]), table[column], "m__"),
+        (make_pipeline(model), table[column], ""),
+    ]
+    for container, rows, prefix in containers:
+        shares = clone(container).set_output(transform="pandas").fit_transform(rows, y)
+        assert shares.columns.tolist() == [f"{prefix}topic_{k}" for k in range(shares.shape[1])]
+        assert shares.index.equals(table.index)
+        fitted = clone(container).fit(rows, y)
+        assert fitted.get_feature_names_out().tolist() == shares.columns.tolist()
+        assert fitted.get_feature_names_out(pd.DataFrame(rows).columns).size == shares.shape[1]

@@ -184,6 +184,10 @@ class PassageModel(TopicModel):
         self.topic_codes_ = names[sides.theme_of_topic]
         self.unsupported_codes_ = [c for c, held in zip(codes, supported, strict=True) if not held]
 
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        """`topic_0`, `topic_1` and so on, whatever the texts' columns are called."""
+        return super().get_feature_names_out()
+
     def _resources(self) -> Resources:
         return Resources(self.n_jobs, self.scheduler, self.cache_dir)
 
