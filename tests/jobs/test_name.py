@@ -4,6 +4,9 @@ import json
 import os
 import shutil
 import threading
+import time
+import warnings
+from email.utils import formatdate
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pandas as pd
@@ -12,6 +15,7 @@ import pytest
 import supertopics as st
 from supertopics.core import progress
 from supertopics.jobs.name import name_folder
+from supertopics.text.names import language_model
 from tests.planted import tickets
 
 pytest.importorskip("openai")
@@ -82,6 +86,8 @@ class Misbehaving(BaseHTTPRequestHandler):
         server = self.server
         server.requests.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
         server.keys.add(self.headers["Authorization"])
+        server.paths.add(self.path)
+        server.times.append(time.time())
         answer = server.answers[min(len(server.requests), len(server.answers)) - 1]
         if answer is None:
             server.stopped.wait()
@@ -90,7 +96,7 @@ class Misbehaving(BaseHTTPRequestHandler):
         body = (answer[1] if is_page else json.dumps(answer[1])).encode()
         self.send_response(answer[0])
         self.send_header("Content-Type", "text/html" if is_page else "application/json")
-        self.send_header("Retry-After", "0.01")
+        self.send_header(*server.retry_after)
         self.send_header("Content-Length", len(body))
         self.end_headers()
         self.wfile.write(body)
@@ -104,6 +110,7 @@ def server():
     """Gives its `answers` in turn, then repeats the last. None is silence."""
     server = ThreadingHTTPServer(("127.0.0.1", 0), Misbehaving)
     server.requests, server.keys, server.stopped = [], set(), threading.Event()
+    server.paths, server.times, server.retry_after = set(), [], ("Retry-After", "0.01")
     server.url = f"http://127.0.0.1:{server.server_port}/v1"
     server.stop = lambda: (server.stopped.set(), server.shutdown(), server.server_close())
     threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
@@ -150,8 +157,20 @@ def test_a_setback_is_overcome_and_equal_names_are_told_apart(folder, server, se
     assert server.keys == {f"Bearer {KEY}"}
 
 
-def test_one_topic_without_an_answer_keeps_its_name(folder, server):
-    server.answers, before = [GOOD, GOOD, reply("Hm")], topics(folder)["name"]
+@pytest.mark.parametrize(
+    "nothing",
+    [
+        reply("Hm"),
+        reply("Name: Cut\nDescription: sho", "content_filter"),
+        (200, {"choices": []}),
+        (200, {"choices": [{"finish_reason": "content_filter"}]}),
+        (200, ""),
+        (400, {"error": {"code": "content_filter"}}),
+        (403, {"error": {"message": "Flagged by moderation"}}),
+    ],
+)
+def test_one_topic_without_an_answer_keeps_its_name(folder, server, nothing):
+    server.answers, before = [GOOD, GOOD, nothing], topics(folder)["name"]
     with pytest.warns(st.SupertopicsWarning, match="no usable name for 1 topic"):
         name_folder(folder, server.url, "tiny")
     assert (topics(folder)["name"] == before).tolist() == [False, False, True]
@@ -185,3 +204,72 @@ def test_no_text_is_sent_from_a_fit_without_quotes(tmp_path, server):
 def test_a_bad_address_is_refused(folder, url):
     with pytest.raises(st.InputError, match="takes an address"):
         name_folder(folder, url, "tiny")
+
+
+def test_a_filtered_first_topic_changes_nothing_for_the_others(folder, server):
+    server.answers = [(400, {"error": {"code": "content_filter"}})] * 6 + [GOOD]
+    with pytest.warns(st.SupertopicsWarning, match="no usable name for 1 topic"):
+        names = name_folder(folder, server.url, "tiny").names
+    assert [name.startswith("Same name") for name in names] == [False, True, True]
+    assert "max_tokens" in server.requests[-1]
+
+
+def ask(url):
+    return language_model.LanguageModel(url, "tiny").ask([{"role": "user", "content": "Hello"}], 0)
+
+
+@pytest.mark.parametrize("host", ["127.0.0.1", "localhost", "LOCALHOST"])
+def test_this_machine_is_never_asked_through_a_proxy(server, monkeypatch, host):
+    """The stand-in is the proxy too, and a proxy is asked for the whole address."""
+    for name in ("http_proxy", "all_proxy", "no_proxy"):
+        for spelling in (name, name.upper()):
+            monkeypatch.setenv(spelling, "" if name == "no_proxy" else server.url[:-3])
+    server.answers = [GOOD]
+    ask(f"http://{host}:{server.server_port}/v1")
+    assert server.paths == {"/v1/chat/completions"}
+
+
+def test_another_machine_is_asked_through_the_proxy(server, monkeypatch):
+    monkeypatch.setattr(language_model, "_is_this_machine", lambda host: False)
+    monkeypatch.setenv("http_proxy", server.url[:-3])
+    monkeypatch.setenv("no_proxy", "")
+    server.answers = [GOOD]
+    ask(server.url)
+    assert server.paths == {f"{server.url}/chat/completions"}
+
+
+@pytest.mark.parametrize("form", ["seconds", "milliseconds", "date"])
+def test_the_first_retry_waits_as_long_as_the_server_asks(server, form):
+    server.answers, until = [(429, {}), GOOD], int(time.time()) + 2
+    server.retry_after = {
+        "seconds": ("Retry-After", "1"),
+        "milliseconds": ("retry-after-ms", "1000"),
+        "date": ("Retry-After", formatdate(until, usegmt=True)),
+    }[form]
+    ask(server.url)
+    assert server.times[1] >= (until if form == "date" else server.times[0] + 1)
+
+
+def test_a_wait_of_hours_is_not_sat_out(server):
+    server.answers, server.retry_after = [(429, {})], ("Retry-After", "7200")
+    with pytest.raises(st.InputError, match="Try again later"):
+        ask(server.url)
+    assert len(server.requests) == 1
+
+
+@pytest.mark.parametrize("ending", ["", "/", "/chat/completions"])
+def test_an_address_keeps_its_query(server, ending):
+    server.answers = [GOOD]
+    ask(f"{server.url}{ending}?api-version=2024-10-21&team=a")
+    assert server.paths == {"/v1/chat/completions?api-version=2024-10-21&team=a"}
+
+
+def test_personal_details_in_an_example_are_not_sent(folder, server):
+    edit(folder, 0, "example", "Write to jo.bloggs@example.com about card 4111 1111 1111 1111")
+    server.answers = [GOOD]
+    with warnings.catch_warnings(action="ignore"):
+        name_folder(folder, server.url, "tiny")
+    sent = json.dumps(server.requests)
+    assert "about card" in sent
+    assert "bloggs" not in sent
+    assert "4111" not in sent

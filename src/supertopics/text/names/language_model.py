@@ -1,8 +1,15 @@
 """Asking a server with OpenAI's chat interface, and explaining its faults."""
 
 import os
+import socket
+import ssl
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from email.utils import parsedate_to_datetime
+from ipaddress import ip_address
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import parse_qsl, urlsplit
 
 from supertopics.core.errors import InputError, import_extra
 from supertopics.core.options import spell
@@ -12,11 +19,16 @@ KEY_VARIABLE, TIMEOUT_VARIABLE = "OPENAI_API_KEY", "SUPERTOPICS_LLM_TIMEOUT"
 _TIMEOUT_SECONDS = 60
 # The library waits between these as long as the server asks, or else up to 8 seconds.
 _RETRIES = 4
+_FIRST_WAIT_SECONDS, _LONGEST_WAIT_SECONDS = 0.5, 120
 _ANSWER_TOKENS, _REASONING_TOKENS = 80, 4000
 # A shorter key is a local server's placeholder, and could be part of an ordinary word.
 _SHORTEST_SECRET = 8
 
 Messages = list[dict[str, str]]
+
+
+class NoReplyError(InputError):
+    """The server gave no reply to one question, as its content filter may. It may answer others."""
 
 
 class LanguageModel:
@@ -31,27 +43,41 @@ class LanguageModel:
         if not (self._key.isascii() and self._key.isprintable()):
             raise InputError(f"{KEY_VARIABLE} holds a character that no key has. Set it again.")
         self._timeout = _timeout()
-        # The library insists on a key, which local servers ignore.
+        parts = urlsplit(url)
+        path = parts.path.rstrip("/").removesuffix("/chat/completions")
+        # A proxy would be handed the key and the quotes, and would call its own machine.
+        direct = {"trust_env": False, "verify": ssl.create_default_context()}
         self._client = self._openai.OpenAI(
-            base_url=url, api_key=self._key or "none", timeout=self._timeout, max_retries=0
+            base_url=f"{parts.scheme}://{parts.netloc}{path}",
+            default_query=dict(parse_qsl(parts.query, keep_blank_values=True)),
+            api_key=self._key or "none",  # The library insists on one, which local servers ignore.
+            timeout=self._timeout,
+            max_retries=0,
+            http_client=self._openai.DefaultHttpxClient(
+                **direct if _is_this_machine(parts.hostname or "") else {}
+            ),
         )
         self._most_tokens: int | None = _ANSWER_TOKENS
 
     def ask(self, messages: Messages, temperature: float) -> str:
-        """The reply's text, which is blank if there is none."""
+        """The reply's text, which may be blank."""
         try:
             choice = self._complete(messages, temperature).choices[0]
             reply = choice.message.content or ""
         except self._openai.APIError as error:
+            # Content filters refuse with each of these.
+            refused = getattr(error, "status_code", None) in (400, 403, 422, 451)
             # Not chained: a server may repeat the key in its complaint.
-            raise InputError(self._explained(error)) from None
+            raise (NoReplyError if refused else InputError)(self._explained(error)) from None
         except (AttributeError, IndexError, KeyError, TypeError, ValueError):
             reply = None
         if not isinstance(reply, str):
-            raise InputError(
+            raise NoReplyError(
                 f"{self.address} answered, but not with a chat completion. Give the base address "
                 "of an OpenAI-compatible server, which usually ends in /v1."
             )
+        if getattr(choice, "finish_reason", None) == "content_filter":
+            raise NoReplyError(f"The content filter of {self.address} withheld the replies.")
         still_thinking = not reply.strip() or ("<think>" in reply and "</think>" not in reply)
         cut_off = getattr(choice, "finish_reason", None) == "length"
         if still_thinking and cut_off and self._most_tokens == _ANSWER_TOKENS:
@@ -66,18 +92,23 @@ class LanguageModel:
     def _complete(self, messages: Messages, temperature: float) -> Any:
         request: dict[str, Any] = {"model": self.model, "messages": messages}
         if self._most_tokens:
-            request |= {"max_tokens": self._most_tokens, "temperature": temperature}
+            with suppress(self._openai.BadRequestError):
+                return self._send(
+                    request | {"max_tokens": self._most_tokens, "temperature": temperature}
+                )
+        completion = self._send(request)
+        self._most_tokens = None  # OpenAI's reasoning models refuse both settings.
+        return completion
+
+    def _send(self, request: dict[str, Any]) -> Any:
+        """A busy server is tried again. One that is down or silent isn't worth the wait."""
         try:
             return self._client.chat.completions.create(**request)
-        except self._openai.BadRequestError:
-            if not self._most_tokens:
+        except (self._openai.RateLimitError, self._openai.InternalServerError) as error:
+            if (seconds := _asked_wait(error.response.headers)) > _LONGEST_WAIT_SECONDS:
                 raise
-            self._most_tokens = None  # OpenAI's reasoning models refuse both settings.
-            return self._complete(messages, temperature)
-        # A busy server is tried again. One that is down or silent isn't worth the wait.
-        except (self._openai.RateLimitError, self._openai.InternalServerError):
-            patient = self._client.with_options(max_retries=_RETRIES)
-            return patient.chat.completions.create(**request)
+        time.sleep(seconds)
+        return self._client.with_options(max_retries=_RETRIES).chat.completions.create(**request)
 
     def _explained(self, error: Any) -> str:
         if isinstance(error, self._openai.APITimeoutError):
@@ -117,6 +148,27 @@ def _shown_address(url: str) -> str:
     if not valid or not url.isprintable():
         raise InputError(f"{spell('llm')} takes an address such as http://localhost:8080/v1.")
     return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
+
+
+def _is_this_machine(host: str) -> bool:
+    if f".{host}".rstrip(".").endswith(".localhost"):
+        return True
+    try:
+        found = socket.getaddrinfo(host, None)
+    except (OSError, UnicodeError):  # Only the proxy may know the name.
+        return False
+    addresses = [ip_address(str(entry[4][0]).removeprefix("::ffff:")) for entry in found]
+    return any(address.is_loopback or address.is_unspecified for address in addresses)
+
+
+def _asked_wait(headers: Mapping[str, str]) -> float:
+    """Seconds, from Retry-After as a number or a date, or from Azure's header."""
+    for name, per_second in (("retry-after-ms", 1000), ("retry-after", 1)):
+        with suppress(KeyError, ValueError):
+            return max(0, float(headers[name]) / per_second)
+    with suppress(KeyError, ValueError):
+        return max(0, parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time())
+    return _FIRST_WAIT_SECONDS
 
 
 def _timeout() -> float:

@@ -9,8 +9,9 @@ from supertopics.core import progress
 from supertopics.core.errors import InputError
 from supertopics.core.terminal import printable, shown
 from supertopics.core.themes import Themes, tidy_name
-from supertopics.text.names.language_model import LanguageModel, Messages
+from supertopics.text.names.language_model import LanguageModel, Messages, NoReplyError
 from supertopics.text.names.word_names import name_key
+from supertopics.text.personal import mask_personal
 
 # The first answer is the model's likeliest; another try needs some chance to differ.
 _TEMPERATURES = (0.0, 0.5, 0.8)
@@ -63,22 +64,18 @@ def suggest_names(
 ) -> dict[int, Suggestion]:
     """A suggestion for each topic that got a usable reply; no name is another topic's."""
     names, suggestions = themes.names, dict[int, Suggestion]()
-    n_failed, last_reply = 0, ""
+    n_failed = 0
     with progress.task("Naming topics", len(briefs)) as advance:
         for topic, brief in briefs.items():
-            found, reply = _suggest(model, brief)
-            if found:
+            found = _suggest(model, brief)
+            if isinstance(found, Suggestion):
                 taken = [*names[:topic], *names[topic + 1 :], *(other.theme for other in themes)]
                 names[topic] = _distinct(found.name, brief, topic, set(map(name_key, taken)))
                 suggestions[topic] = found._replace(name=names[topic])
             else:
-                n_failed, last_reply = n_failed + 1, reply
-            if n_failed > len(briefs) / 2 or (n_failed == _HOPELESS and not suggestions):
-                raise InputError(
-                    f"{model.model} at {model.address} doesn't answer with a name and a "
-                    f"description. Its last reply was {shown(last_reply, 120)}. Choose a model "
-                    "that follows instructions."
-                )
+                n_failed += 1
+                if n_failed > len(briefs) / 2 or (n_failed == _HOPELESS and not suggestions):
+                    raise found
             advance(1)
     return suggestions
 
@@ -97,12 +94,21 @@ def read_reply(reply: str) -> Suggestion | None:
     return Suggestion(name, description)
 
 
-def _suggest(model: LanguageModel, brief: Brief) -> tuple[Suggestion | None, str]:
+def _suggest(model: LanguageModel, brief: Brief) -> Suggestion | InputError:
+    """The first usable reply, or else what was wrong with the last."""
     for temperature in _TEMPERATURES:
-        reply = model.ask(_conversation(brief), temperature)
+        try:
+            reply = model.ask(_conversation(brief), temperature)
+        except NoReplyError as error:
+            fault: InputError = error
+            continue
         if (found := read_reply(reply)) and found not in _SHOWN.values():
-            return found, reply
-    return None, reply
+            return found
+        fault = InputError(
+            f"{model.model} at {model.address} doesn't answer with a name and a description. Its "
+            f"last reply was {shown(reply, 120)}. Choose a model that follows instructions."
+        )
+    return fault
 
 
 def _conversation(brief: Brief) -> Messages:
@@ -120,7 +126,8 @@ def _conversation(brief: Brief) -> Messages:
 
 def _quoted(text: str) -> str:
     """As one JSON string, in which no chat template finds one of its own markers."""
-    return json.dumps(printable(text), ensure_ascii=False).replace("<", "\\u003c")
+    # Masked here, since a folder from an early release holds personal details.
+    return json.dumps(printable(mask_personal(text)), ensure_ascii=False).replace("<", "\\u003c")
 
 
 def _fields(reply: str) -> dict[str, object]:
