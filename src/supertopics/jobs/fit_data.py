@@ -93,7 +93,7 @@ class FitData:
         return wave.labels == self.themes.labels and counts == wave.totals.mentions.sums[0].tolist()
 
     def _n_mentions(self, topics: Sequence[int]) -> int:
-        mentions = self.themes.mentions[np.ix_(self.themes.has_text, topics)]
+        mentions = self.themes.mentions[np.ix_(self.themes.has_text, np.asarray(topics))]
         return int(mentions.any(axis=1).sum())
 
 
