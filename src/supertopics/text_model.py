@@ -1,3 +1,5 @@
 """Where pickles made with 8e20d14 look for `TextModel`."""
 
-from supertopics.models.text_model import TextModel as TextModel
+from supertopics.core.old_names import old_names_of
+
+__getattr__ = old_names_of(__name__)

@@ -110,7 +110,7 @@ def passage_answers(model):
 
 def narrow_networks():
     """A narrow encoder keeps the files small."""
-    return mock.patch("supertopics.models.neural.encoder.HIDDEN_UNITS", 12)
+    return mock.patch("supertopics.models.neural.network.HIDDEN_UNITS", 12)
 
 
 def write_set(folder):

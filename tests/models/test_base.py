@@ -1,7 +1,9 @@
 import pandas as pd
 import pytest
 
+from supertopics import SLDARegressor
 from supertopics.models.base import check_groups, default_n_topics
+from tests.planted import planted_counts
 
 DAYS = pd.Series(pd.date_range("2024-01-01", periods=3))
 
@@ -18,3 +20,11 @@ def test_dates_of_any_kind_mean_time(dates):
 )
 def test_the_default_number_of_topics(n_documents, n_labels, n_topics):
     assert default_n_topics(n_documents, n_labels) == n_topics
+
+
+def test_a_model_offers_what_it_has_and_blanks_for_the_rest():
+    counts, labels, _ = planted_counts(60)
+    model = SLDARegressor(3, n_sweeps=5, n_chains=1, random_state=0).fit(counts, labels)
+    offers = model.offers()
+    assert offers.coef is model.coef_ and offers.topic_codes == ["", "", ""]
+    assert offers.classes is offers.topic_agreement is None

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.special import expit, softmax
 
-from supertopics.models.calibration import calibrate, choose_thresholds
+from supertopics.models.linear.calibration import calibrate, choose_thresholds
 
 
 @pytest.mark.parametrize("multilabel", [False, True])

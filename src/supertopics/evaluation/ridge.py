@@ -3,10 +3,11 @@
 scikit-learn's solvers take one outcome at a time, and with 150 labels eight times as long.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
 from supertopics.core.arrays import Array, Counts
-from supertopics.core.targets.tally import ratio
 
 # Fifteen steps ranked wrong labels no better.
 _N_STEPS = 8
@@ -16,7 +17,7 @@ _BATCH = 128
 
 def ridge_scores(features: Counts, outcomes: Array, new: Counts, penalty: float) -> Array:
     """Predictions for the `new` rows, by conjugate gradients on the dual problem."""
-    # A term that one text alone has adds only to that text's likeness to itself.
+    # A term that one text alone has adds only to that text's similarity to itself.
     shared = features.getnnz(axis=0) + new.getnnz(axis=0) > 1
     diagonal = penalty + np.asarray(features[:, ~shared].power(2).sum(axis=1), dtype=np.float32)
     features, new = (rows[:, shared].astype(np.float32) for rows in (features, new))
@@ -24,18 +25,34 @@ def ridge_scores(features: Counts, outcomes: Array, new: Counts, penalty: float)
     scores = np.empty((new.shape[0], outcomes.shape[1]))
     for start in range(0, outcomes.shape[1], _BATCH):
         batch = slice(start, start + _BATCH)
-        residual = (outcomes[:, batch] - means[batch]).astype(np.float32)
-        dual, direction = np.zeros_like(residual), residual.copy()
-        size = _dots(residual, residual)
-        for _ in range(_N_STEPS):
-            image = features @ (by_term @ direction) + diagonal * direction
-            step = ratio(size, _dots(direction, image)).astype(np.float32)
-            dual += step * direction
-            residual -= step * image
-            size, earlier = _dots(residual, residual), size
-            direction = residual + ratio(size, earlier).astype(np.float32) * direction
+        centred = (outcomes[:, batch] - means[batch]).astype(np.float32)
+        dual = conjugate_gradients(
+            lambda trial: features @ (by_term @ trial) + diagonal * trial, centred, _N_STEPS
+        )
         scores[:, batch] = new @ (by_term @ dual) + means[batch]
     return scores
+
+
+def conjugate_gradients(
+    times: Callable[[Array], Array], right_sides: Array, max_steps: int, tolerance: float = 0.0
+) -> Array:
+    """Solve `times(x) = right_sides` for every column at once, in the precision of `right_sides`.
+
+    A column is left alone once its residual has fallen to `tolerance` times the first.
+    """
+    solution, residual, direction = np.zeros_like(right_sides), right_sides.copy(), right_sides
+    size = _dots(residual, residual)
+    enough, tiny = tolerance**2 * size, np.finfo(size.dtype).tiny
+    for _ in range(max_steps):
+        if not (unsolved := size > enough).any():
+            break
+        image = times(direction)
+        step = unsolved * size / np.maximum(_dots(direction, image), tiny)
+        solution += step * direction
+        residual -= step * image
+        before, size = size, _dots(residual, residual)
+        direction = residual + unsolved * size / np.maximum(before, tiny) * direction
+    return solution
 
 
 def _dots(first: Array, second: Array) -> Array:

@@ -1,8 +1,8 @@
 """What every topic model has in common, whichever engine fits it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -19,7 +19,7 @@ from supertopics.core.internal import internal
 from supertopics.core.labels import LabelForm, Labels, as_label_array, decode_labels, encode_labels
 from supertopics.core.passages import AssignedPassages
 from supertopics.core.predictions import Predictions
-from supertopics.core.state import SavedState, State
+from supertopics.core.state import PickledAsState, SavedState, State
 from supertopics.models.checks import MAX_TOPICS, check_length
 from supertopics.text import Vectorizer
 
@@ -53,7 +53,41 @@ class Contributions:
     other_terms: Mapping[str, int] = field(default_factory=dict)
 
 
-class TopicModel(TransformerMixin, BaseEstimator, ABC):  # type: ignore[misc]
+@dataclass(frozen=True)
+class Offers:
+    """What a fitted model has besides `topic_word_`. It offers a field by setting the attribute of
+    that name with a trailing underscore, and what it lacks is None or empty.
+
+    Attributes
+    ----------
+    classes, label_topic, label_shares : (labels,), (labels, topics) and (labels,)
+    coef : (topics,) the number that is predicted for a text wholly in one topic
+    topic_vectors, label_vectors : embeddings in one space
+    topic_codes, topic_sides : (topics,) the codebook's name, and "higher" or "lower"; else ""
+    topic_subjects : (topics,) equal for the sides of one theme
+    unsupported_codes : the codebook's themes that the texts don't speak of
+    topic_agreement, validation_stability : (topics,) between single runs, and between two halves
+    validation_strangeness : novelty scores of training texts, by models that had not seen them
+    out_of_fold_mentions : (training texts, topics) likewise
+    """
+
+    topic_codes: Sequence[str]
+    topic_sides: Sequence[str]
+    classes: Array | None = None
+    label_topic: Array | None = None
+    label_shares: Array | None = None
+    coef: Array | None = None
+    topic_vectors: Array | None = None
+    label_vectors: Array | None = None
+    topic_subjects: Array | None = None
+    unsupported_codes: Sequence[str] = ()
+    topic_agreement: Array | None = None
+    validation_stability: Array | None = None
+    validation_strangeness: Array | None = None
+    out_of_fold_mentions: Array | None = None
+
+
+class TopicModel(PickledAsState, TransformerMixin, BaseEstimator, ABC):  # type: ignore[misc]
     """A scikit-learn transformer from documents to topic shares.
 
     The jobs call only its internal methods, which take a `Corpus`. As they stand here they serve
@@ -129,9 +163,19 @@ class TopicModel(TransformerMixin, BaseEstimator, ABC):  # type: ignore[misc]
         return None
 
     @internal
+    def offers(self) -> Offers:
+        """The fitted attributes that a job can make use of."""
+        offered: State = dict.fromkeys(("topic_codes", "topic_sides"), [""] * len(self.topic_word_))
+        own = {entry.name: getattr(self, f"{entry.name}_", None) for entry in fields(Offers)}
+        return Offers(**offered | {name: value for name, value in own.items() if value is not None})
+
+    @internal
     def fitted_settings(self) -> dict[str, Any]:
         """What the fit really used, for metrics.json."""
         return self._settings
+
+    def _is_fitted(self) -> bool:
+        return "topic_word_" in vars(self)
 
     def _predict(self, X: Any) -> Predictions:
         """For the public methods, from what the user gave."""
@@ -269,7 +313,9 @@ class TopicClassifier(ClassifierMixin, TopicModel):  # type: ignore[misc]
 
     def _import_labels(self, state: SavedState, n_topics: int) -> None:
         classes = state.value("classes", list)
-        if not classes or not all(isinstance(label, str | int | float) for label in classes):
+        if not classes or not all(
+            isinstance(label, Hashable) and label is not None for label in classes
+        ):
             raise state.damaged("classes", "is not a list of labels")
         form: Any = state.value("form", str)
         if form not in ("single", "lists", "indicator"):

@@ -1,10 +1,12 @@
 """Checks of parameters, whose errors give the name, the value received and what is allowed."""
 
 import math
+from collections.abc import Mapping
 from numbers import Integral, Real
 from typing import Any
 
 from supertopics.core.errors import InputError
+from supertopics.core.options import spell
 
 MAX_TOPICS = 1024
 
@@ -44,3 +46,20 @@ def check_positive(name: str, value: Any, *, or_zero: bool = False, or_none: boo
 def check_choice(name: str, value: Any, allowed: tuple[str, ...]) -> None:
     if not isinstance(value, str) or value not in allowed:
         raise InputError(f"{name} must be one of {', '.join(map(repr, allowed))}; got {value!r}.")
+
+
+def check_codebook(codebook: Any) -> dict[str, str]:
+    """Each theme's description, which may be blank, by its name."""
+    if codebook is None:
+        return {}
+    if not isinstance(codebook, Mapping) or not all(
+        isinstance(name, str) and isinstance(description, str | None)
+        for name, description in codebook.items()
+    ):
+        raise InputError(
+            f"{spell('codebook')} must be a dict from each theme's name to its description, as in "
+            f"{{'Service': 'the staff, and how they treat guests'}}; got {codebook!r}."
+        )
+    if not all(name.strip() for name in codebook):
+        raise InputError(f"A theme of {spell('codebook')} has a blank name. Name it, or remove it.")
+    return {name: description or "" for name, description in codebook.items()}

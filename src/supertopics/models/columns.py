@@ -95,10 +95,12 @@ def identifying_columns(corpus: Corpus, rows: Array) -> dict[str, Any]:
 
 
 def _label_columns(estimator: TopicClassifier, said: Predictions) -> dict[str, Array]:
-    chances, chosen = said.output, said.chosen
-    assert chances is not None and chosen is not None
+    probabilities, chosen = said.output, said.chosen
+    assert probabilities is not None and chosen is not None
     # With several labels, a row is as sure as its least sure yes or no.
-    sureness = np.where(chosen, chances, 1 - chances if estimator.is_multilabel() else 1.0)
-    by_label = zip(estimator.classes_.tolist(), chances.T, strict=True)
-    probabilities = {f"probability_{label}": column for label, column in by_label}
-    return {"confidence": sureness.min(axis=1, initial=1.0), **probabilities}
+    confidences = np.where(
+        chosen, probabilities, 1 - probabilities if estimator.is_multilabel() else 1.0
+    )
+    by_label = zip(estimator.classes_.tolist(), probabilities.T, strict=True)
+    columns = {f"probability_{label}": column for label, column in by_label}
+    return {"confidence": confidences.min(axis=1, initial=1.0), **columns}

@@ -1,7 +1,7 @@
 """What a job learns about a model besides its vectorizer and estimator."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import Any
 
 from supertopics.core.options import ReadOptions
@@ -10,6 +10,7 @@ from supertopics.core.themes import Themes
 from supertopics.evaluation.novelty import Novelty
 from supertopics.evaluation.waves import Wave
 from supertopics.models.bounds import Bounds
+from supertopics.models.label_hierarchy import lineages, saved_parents
 from supertopics.models.reference import Reference
 
 
@@ -44,7 +45,7 @@ class FitRecord:
         return {
             "reading": dict(self.reading),
             "topics": self.themes and self.themes.export_state(),
-            "lineages": self.parents and [[label, *line] for label, line in self.parents.items()],
+            "lineages": self.parents and lineages(self.parents),
             **{name: None if part is None else part.export_state() for name, part in parts.items()},
             "source": self.source,
             "target_columns": list(self.target_columns),
@@ -54,20 +55,15 @@ class FitRecord:
 
     @classmethod
     def from_state(cls, state: SavedState, n_topics: int) -> "FitRecord":
-        reading = state.value("reading", dict)
-        ReadOptions(**reading)
-        if not state.has("topics"):
-            return cls(reading)
-
         def part(name: str, read: Callable[..., Any], *details: Any) -> Any:
             return read(state.section(name), *details) if state.has(name) else None
 
         return cls(
-            reading,
+            saved_reading(state),
             Themes.from_state(state, n_topics),
             part("novelty", Novelty.from_state),
             part("bounds", Bounds.from_state),
-            _parents(state) if state.has("lineages") else None,
+            saved_parents(state, "lineages") if state.has("lineages") else None,
             part("wave", Wave.from_state, n_topics),
             part("reference", Reference.from_state),
             state.value("source", str),
@@ -77,5 +73,9 @@ class FitRecord:
         )
 
 
-def _parents(state: SavedState) -> dict[Any, list[Any]]:
-    return {label: ancestors for label, *ancestors in state.value("lineages", list)}
+def saved_reading(state: SavedState) -> dict[str, Any]:
+    reading = state.value("reading", dict)
+    if unknown := reading.keys() - {option.name for option in fields(ReadOptions)}:
+        raise state.damaged("reading", f"has the unknown option {min(unknown)!r}")
+    ReadOptions(**reading)
+    return reading

@@ -1,7 +1,7 @@
 """What a model keeps of its corpus and its test, for `track` to set a later wave beside."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from supertopics.core.arrays import Array
 from supertopics.core.corpus import Corpus
 from supertopics.core.predictions import Predictions
 from supertopics.core.splits import Split
-from supertopics.core.state import SavedState, State
+from supertopics.core.state import Checked, Saved
 from supertopics.evaluation.drift import Errors, Tested, oddness_bar
 from supertopics.evaluation.units import independent_units
 from supertopics.models.base import TopicModel
@@ -21,11 +21,12 @@ _MOST_TEXTS = 50_000
 
 def output_labels(estimator: TopicModel) -> list[Any]:
     """The name of each column of a supervised model's output; [""] for a number."""
-    return list(getattr(estimator, "classes_", np.array([""])).tolist())
+    classes = estimator.offers().classes
+    return [""] if classes is None else list(classes.tolist())
 
 
 @dataclass(frozen=True)
-class Reference:
+class Reference(Saved):
     """Sums over the rows, and nothing of any one of them.
 
     Attributes
@@ -36,8 +37,8 @@ class Reference:
     """
 
     spread: WordSpread
-    predicted: Array | None
-    errors: Errors | None
+    predicted: Annotated[Array | None, Checked("outputs")]
+    errors: Annotated[Errors | None, Checked("outputs")]
     odd_from: float | None = None
 
     @classmethod
@@ -63,28 +64,6 @@ class Reference:
         )
         odd_from = None if said.strangeness is None else oddness_bar(said.strangeness[rows])
         return cls(spread, predicted, Errors.of(corpus.target.task, tested), odd_from)
-
-    def export_state(self) -> State:
-        """For model.zip."""
-        return {
-            "spread": self.spread.export_state(),
-            "predicted": self.predicted,
-            "errors": self.errors and self.errors.export_state(),
-            "odd_from": self.odd_from,
-        }
-
-    @classmethod
-    def from_state(cls, state: SavedState) -> Self:
-        """What `export_state` wrote."""
-        spread = WordSpread.from_state(state.section("spread"))
-        if not state.has("predicted"):
-            return cls(spread, None, None)
-        predicted = state.array("predicted", (None,))
-        if not state.has("errors"):
-            return cls(spread, predicted, None)
-        errors = Errors.from_state(state.section("errors"), len(predicted))
-        odd_from = state.number("odd_from") if state.has("odd_from") else None
-        return cls(spread, predicted, errors, odd_from)
 
 
 def _spread(corpus: Corpus, split: Split) -> WordSpread:

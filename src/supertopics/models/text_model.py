@@ -15,6 +15,7 @@ from supertopics.core.corpus import Corpus
 from supertopics.core.errors import InputError
 from supertopics.core.internal import internal
 from supertopics.core.predictions import Predictions
+from supertopics.core.state import PickledAsState, SavedState, State
 from supertopics.core.themes import Themes
 from supertopics.models.base import TopicModel
 from supertopics.models.columns import documents_table, passages_table
@@ -36,7 +37,7 @@ if TYPE_CHECKING:
     from supertopics.jobs.tracking.result import Tracking
 
 
-class TextModel:
+class TextModel(PickledAsState):
     """A fitted `Vectorizer`, and an estimator fitted on its counts.
 
     Attributes
@@ -170,6 +171,18 @@ class TextModel:
         passages = assign_passages(self.estimator, self._record.bounds, corpus)
         return passages_table(self.themes(), corpus, passages)
 
+    @internal
+    def export_state(self) -> State:
+        """The record. The vectorizer and the estimator keep their own."""
+        return self.record().export_state()
+
+    @internal
+    def import_state(self, state: SavedState) -> None:
+        self._record = FitRecord.from_state(state, len(self.topic_names))
+
+    def _is_fitted(self) -> bool:
+        return True
+
     def _in_bounds(self, said: Predictions) -> Predictions:
         return said if self._record.bounds is None else self._record.bounds.keep(said)
 
@@ -202,13 +215,6 @@ class TextModel:
                 "transform or predict_table."
             )
         return self._score(texts)[1]
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        if "_reading" in state:  # A pickle made with 8e20d14.
-            state["_record"] = FitRecord(
-                state.pop("_reading"), Themes.of_names(state["topic_names"])
-            )
-        vars(self).update(state)
 
     def __repr__(self) -> str:
         n_topics, n_words = self.estimator.topic_word_.shape

@@ -4,7 +4,7 @@ import numba
 import pytest
 from numba.core.caching import IndexDataCacheFile
 
-from supertopics.models.gibbs.compiling import kernel
+from supertopics.models.gibbs.kernels import kernel
 
 
 @pytest.fixture(autouse=True)

@@ -12,9 +12,8 @@ from sklearn.metrics import f1_score
 from supertopics.core import progress
 from supertopics.core.errors import SupertopicsWarning
 from supertopics.models.gibbs import SLDAClassifier, SLDARegressor, validation
-from supertopics.models.gibbs.plan import CorpusSize, make_plan
 from supertopics.models.gibbs.response import NumberResponse
-from supertopics.models.gibbs.shards import deal_shards
+from supertopics.models.gibbs.shards import CorpusSize, deal_shards, make_plan
 from supertopics.models.running.executor import Executor
 from tests.models.gibbs.planted import COEFFICIENTS, assert_same_model, plant
 

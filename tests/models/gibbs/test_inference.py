@@ -10,13 +10,10 @@ from scipy import sparse
 from scipy.special import gammaln, softmax
 
 import supertopics as st
-from supertopics.models.gibbs import expectation
-from supertopics.models.gibbs import member as member_module
+from supertopics.models.gibbs import ensemble as ensemble_module
 from supertopics.models.gibbs.chain import Chain
 from supertopics.models.gibbs.count_tables import Rows, table
-from supertopics.models.gibbs.expectation import N_ROUNDS
-from supertopics.models.gibbs.matching import match_topics
-from supertopics.models.gibbs.member import Batch, Member
+from supertopics.models.gibbs.ensemble import N_ROUNDS, Batch, Member, match_topics
 from supertopics.models.gibbs.shards import _left_out_shares
 from tests.models.gibbs.planted import plant
 
@@ -52,7 +49,7 @@ def test_numpy_gives_the_compiled_bits(n_topics):
     model = (usage, inverse_sizes, table(1, n_topics, ALPHA), np.float32(BETA))
     rows = Rows.of(sparse.csr_matrix(documents))
     np.testing.assert_array_equal(
-        expectation.in_numpy(rows, *model), expectation.compiled(rows, *model)
+        ensemble_module.in_numpy(rows, *model), ensemble_module.compiled(rows, *model)
     )
 
 
@@ -70,7 +67,7 @@ def test_a_saved_model_scores_a_few_rows_without_the_compiler(tmp_path):
 
 
 def test_sampled_counts_match_the_enumerated_mean(monkeypatch):
-    monkeypatch.setattr(member_module, "N_SAMPLES", 50_000)
+    monkeypatch.setattr(ensemble_module, "N_SAMPLES", 50_000)
     word_topic = np.array([[9, 1, 0], [2, 2, 7], [0, 5, 1]])
     phi = (word_topic + BETA) / (word_topic + BETA).sum(axis=0)
     states = np.array(list(itertools.product(range(3), repeat=4)))

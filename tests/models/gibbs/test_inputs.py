@@ -12,10 +12,8 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from supertopics.core.errors import InputError, ModelFileError
 from supertopics.core.state import SavedState
 from supertopics.models.gibbs import SLDAClassifier, SLDARegressor
-from supertopics.models.gibbs.assembly import assemble
-from supertopics.models.gibbs.plan import CorpusSize, make_plan
 from supertopics.models.gibbs.response import NumberResponse
-from supertopics.models.gibbs.shards import fit_shard
+from supertopics.models.gibbs.shards import CorpusSize, assemble, fit_shard, make_plan
 from tests.models.gibbs.planted import assert_same_model, plant
 
 CORPUS = plant(60)

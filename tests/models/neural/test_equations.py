@@ -9,18 +9,19 @@ from scipy.special import log_softmax
 from torch.distributions import Normal, kl_divergence
 from torch.nn.functional import batch_norm, softplus
 
-from supertopics.models.neural.adam import Adam
-from supertopics.models.neural.assembly import build_network
-from supertopics.models.neural.batches import Batch
 from supertopics.models.neural.decoders import AnchoredETMDecoder
 from supertopics.models.neural.fitted import expected_shares
-from supertopics.models.neural.hyperparameters import Hyperparameters, PriorSettings
-from supertopics.models.neural.label_likelihood import LabelLikelihood
-from supertopics.models.neural.network import overlap
-from supertopics.models.neural.recipe import published_recipe, tuned_recipe
-from supertopics.models.neural.reconstruction import reconstruction_loss
-from supertopics.models.neural.snapshot import take_snapshot
-from supertopics.models.neural.training_rows import TrainingRows
+from supertopics.models.neural.initialization import build_network
+from supertopics.models.neural.lantm import LabelLikelihood
+from supertopics.models.neural.network import Batch, overlap, reconstruction_loss
+from supertopics.models.neural.recipe import (
+    Hyperparameters,
+    PriorSettings,
+    TrainingRows,
+    published_recipe,
+    tuned_recipe,
+)
+from supertopics.models.neural.trainer import Adam, take_snapshot
 from supertopics.models.neural.transport import Transport
 from tests.planted import planted_counts
 
@@ -156,10 +157,10 @@ def test_eq_14_and_the_shares_from_plain_arrays(decoder):
     means = snapshot.network.encode(COUNTS)
     scores = LabelLikelihood(snapshot.network, snapshot.label_topic).scores(COUNTS, means)
     np.testing.assert_allclose(scores * 15**0.5, fits - fits.max(axis=1, keepdims=True), atol=1e-3)
-    chances = np.random.default_rng(0).dirichlet([1] * C, N)
-    averaged = sum(chances[:, [label]] * thetas[label].numpy() for label in range(C))
+    probabilities = np.random.default_rng(0).dirichlet([1] * C, N)
+    averaged = sum(probabilities[:, [label]] * thetas[label].numpy() for label in range(C))
     np.testing.assert_allclose(
-        expected_shares(means, snapshot.label_topic, chances), averaged, atol=1e-6
+        expected_shares(means, snapshot.label_topic, probabilities), averaged, atol=1e-6
     )
 
 

@@ -9,8 +9,8 @@ from sklearn.metrics import f1_score
 
 import supertopics as st
 from supertopics.evaluation import cluster_scores
-from supertopics.models.neural.label_likelihood import LabelLikelihood
-from supertopics.models.neural.training_rows import TrainingRows
+from supertopics.models.neural.lantm import LabelLikelihood
+from supertopics.models.neural.recipe import TrainingRows
 from tests.planted import planted_counts, recovered, tagged_tickets
 
 COUNTS, LABELS, TOPICS = planted_counts()
@@ -50,8 +50,8 @@ def test_shuffled_labels_score_at_chance_and_without_confidence():
     model = st.LANTM(6, max_epochs=15, random_state=0).fit(COUNTS, shuffled)
     assert model.score(NEW_COUNTS, np.random.default_rng(1).permutation(NEW_LABELS)) < 0.43
     for inference in ("combined", "elbo"):
-        chances = model.set_params(label_inference=inference).predict_proba(NEW_COUNTS)
-        assert chances.max(axis=1).mean() < 0.5
+        probabilities = model.set_params(label_inference=inference).predict_proba(NEW_COUNTS)
+        assert probabilities.max(axis=1).mean() < 0.5
 
 
 def test_probabilities_are_calibrated_under_label_noise():
@@ -189,5 +189,5 @@ def test_a_shortlist_of_labels_holds_eq_14s_choice_and_counted_words_are_saved(t
     )
     np.testing.assert_array_equal(short.argmax(axis=1), whole.argmax(axis=1))
     st.save(model, tmp_path / "model.zip")
-    chances = st.load(tmp_path / "model.zip").predict_proba(counts)
-    np.testing.assert_allclose(chances, model.predict_proba(counts), atol=1e-9)
+    probabilities = st.load(tmp_path / "model.zip").predict_proba(counts)
+    np.testing.assert_allclose(probabilities, model.predict_proba(counts), atol=1e-9)

@@ -58,11 +58,11 @@ def test_an_interrupted_fit_resumes_to_the_same_model(tmp_path, monkeypatch, sto
     resumed = fit(checkpoint_dir=tmp_path)
     assert epochs == list(range(9)), "no epoch ran twice"
     for inference in ("combined", "elbo"):
-        chances = [
+        probabilities = [
             m.set_params(label_inference=inference).predict_proba(COUNTS)
             for m in (resumed, unbroken)
         ]
-        np.testing.assert_array_equal(*chances)
+        np.testing.assert_array_equal(*probabilities)
 
     (checkpoint,) = tmp_path.iterdir()
     fit(seed=1, checkpoint_dir=tmp_path)

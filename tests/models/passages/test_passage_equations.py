@@ -8,11 +8,11 @@ from sklearn.linear_model import LogisticRegression as PlainLogistic
 from sklearn.linear_model import Ridge
 from sklearn.metrics import adjusted_rand_score
 
+from supertopics.models.linear.ridge import solve_ridges
 from supertopics.models.passages import logistic, vectors
 from supertopics.models.passages.consensus import agreement, pool_runs
 from supertopics.models.passages.label_prior import LabelPrior
 from supertopics.models.passages.mixture import FREE, Mixture, Sample, Tally, expect, refine
-from supertopics.models.passages.ridge import solve_ridges
 from supertopics.models.passages.search import _merge, search
 from supertopics.models.passages.sides import Sides, calls_for_sides
 from supertopics.models.passages.vectors import membership, unit

@@ -124,3 +124,9 @@ def test_no_code_runs(path, tmp_path):
     with pytest.raises(st.ModelFileError, match="doesn't have"):
         st.load(write(path, members, sign=True))
     assert not (tmp_path / "ran").exists()
+
+
+def test_a_fault_of_ours_is_not_blamed_on_the_file(monkeypatch):
+    monkeypatch.setattr(st.LANTM, "import_state", lambda self, state: {}["slip"])
+    with pytest.raises(KeyError, match="slip"):
+        st.load(SAVED / "lantm.zip")

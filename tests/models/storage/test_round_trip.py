@@ -97,3 +97,9 @@ def test_what_cannot_be_saved(tmp_path, thing, message):
     with pytest.raises(st.InputError, match=message):
         st.save(thing, tmp_path / "model.zip")
     assert not list(tmp_path.iterdir())
+
+
+def test_a_label_with_a_single_parent_keeps_it(tmp_path):
+    model = st.LANTM(3, parents={0: "low", 1: "low", 2: 9}, **QUICK).fit(COUNTS, LABELS)
+    st.save(model, tmp_path)
+    assert st.load(tmp_path).parents == {0: ["low"], 1: ["low"], 2: [9]}

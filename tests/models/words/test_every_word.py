@@ -10,9 +10,8 @@ from sklearn.svm import LinearSVC
 
 import supertopics as st
 from supertopics.core.state import SavedState
-from supertopics.models.words.linear import naive_bayes, support_vectors
-from supertopics.models.words.ngram_model import NgramModel
-from supertopics.models.words.out_of_fold import OutOfFold
+from supertopics.models.linear.learners import naive_bayes, support_vectors
+from supertopics.models.linear.stacking import NgramModel, OutOfFold
 from tests.models.words.reading import QUICK, fit_texts, read
 from tests.planted import THEMES, planted_counts
 

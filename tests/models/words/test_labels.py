@@ -6,8 +6,8 @@ from scipy import sparse
 
 import supertopics as st
 from supertopics.models.gibbs import chain as chain_module
-from supertopics.models.gibbs.label_responses import ClassResponse
-from supertopics.models.words.families import find_families
+from supertopics.models.gibbs.response import ClassResponse
+from supertopics.models.label_hierarchy import sibling_groups
 from tests.models.words.reading import QUICK
 from tests.planted import planted_counts
 
@@ -47,10 +47,10 @@ def test_lantms_siblings_share_topics():
 
 def test_families_come_from_every_level_that_tells_labels_apart():
     parents = {"a": ["x", "top"], "b": ["x", "top"], "c": ["y", "top"], "d": "other"}
-    assert find_families(np.array(list("abcd"), dtype=object), parents) == ((0, 1), (0, 1, 2))
+    assert sibling_groups(np.array(list("abcd"), dtype=object), parents) == ((0, 1), (0, 1, 2))
     for wrong, message in ((["x"], "must be a dict"), ({"1": "x"}, "none of the labels")):
         with pytest.raises(st.InputError, match=message):
-            find_families(np.array([1, 2]), wrong)
+            sibling_groups(np.array([1, 2]), wrong)
 
 
 def test_sparse_responses_give_the_same_draws_and_sums_as_dense_ones(monkeypatch):

@@ -4,7 +4,7 @@ import pytest
 import supertopics as st
 from supertopics.core.corpus import Corpus
 from supertopics.core.passages import NO_TOPIC
-from supertopics.models.mentions import mentions_from_shares
+from supertopics.models.words.mentions import mentions_from_shares
 from tests.models.words.reading import QUICK, fit_texts, read, top_words
 from tests.planted import text_about, tickets
 

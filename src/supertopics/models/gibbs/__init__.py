@@ -1,4 +1,4 @@
-"""Parallel supervised LDA by collapsed Gibbs sampling. `fitting` shows the steps of a fit."""
+"""Parallel supervised LDA by collapsed Gibbs sampling. `SLDA._fit` has the steps of a fit."""
 
 from supertopics.models.gibbs.estimators import SLDAClassifier, SLDARegressor
 

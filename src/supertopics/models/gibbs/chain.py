@@ -13,15 +13,17 @@ from supertopics.models.gibbs.count_tables import (
     MAX_COUNT,
     WORK_PER_CALL,
     Check,
+    Documents,
+    Supervision,
     Tokens,
+    TopicCounts,
     blocks_for,
     bounds,
     spans,
     table,
     whole_counts,
 )
-from supertopics.models.gibbs.response import ridge
-from supertopics.models.gibbs.sweep_inputs import Documents, Supervision, TopicCounts
+from supertopics.models.linear.ridge import ridge
 from supertopics.models.words.codebook import Seeds
 
 # From this ρN² on, a token moves the response so little that its factors seldom need computing.

@@ -1,15 +1,22 @@
-"""Documents and count tables, laid out as the kernels read them."""
+"""Documents and count tables, laid out as the kernels read them: float32, with padded rows."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from supertopics.core.arrays import Array, Counts, StoredCounts
 from supertopics.core.errors import InputError
-from supertopics.models.gibbs.sweep_inputs import LANES
+
+# float32 values in a 512-bit register, which is also one cache line.
+LANES = 16
+# How many tokens ahead a word's row is fetched into the cache: about one trip to memory.
+AHEAD = 6
+# The padding's logarithm, so that it can't set the scale for the real topics' factors.
+NEVER = -1e30
 
 Blocks = tuple[int, ...]
 # Called between kernel calls; it raises to stop the work.
@@ -68,6 +75,11 @@ def document_lengths(counts: Counts) -> Array:
     return np.asarray(whole_counts(counts) @ np.ones(counts.shape[1]))
 
 
+def as_shares(topic_counts: Array) -> Array:
+    """Rows that sum to 1. An empty document's row stays 0."""
+    return np.asarray(topic_counts / np.maximum(topic_counts.sum(axis=1, keepdims=True), 1e-300))
+
+
 @dataclass(frozen=True)
 class Rows:
     """Documents as distinct words and their counts: a CSR matrix in the kernels' own types."""
@@ -110,3 +122,42 @@ class Tokens:
         rows = Rows.of(whole)
         kernels.spell_out(rows.starts, rows.words, rows.counts, words)
         return cls(starts, words)
+
+
+class Documents(NamedTuple):
+    """Documents in order of their length N: where each starts, and each token's word and topic."""
+
+    starts: Array
+    words: Array
+    topics: Array
+
+
+class TopicCounts(NamedTuple):
+    """N_dk, N_kw and N_k, with their priors: a row of α, β, and `smoothing`, which is Vβ."""
+
+    document_topic: Array
+    word_topic: Array
+    topic_sizes: Array
+    alphas: Array
+    beta: Any
+    smoothing: Any
+
+
+class Supervision(NamedTuple):
+    """However many responses there are, they enter Eq. 1 only through these two tables.
+
+    A token that joins topic j multiplies the response's factor for topic k by
+    exp(-pairs[j, k] / N²).
+
+    Attributes
+    ----------
+    pulls : (y_d - ηᵀz̄_d) · η_k / ρ. Documents beyond its end have no response
+    pairs : η_j · η_k / ρ, and then a row that holds the diagonal
+    slopes : a row s with pairs[j, k] = s_j s_k, as for a number or two classes, or else zeros
+    scratch : 2K + 1 rows for the sweep's own use
+    """
+
+    pulls: Array
+    pairs: Array
+    slopes: Array
+    scratch: Array

@@ -1,7 +1,9 @@
-"""Supervised LDA as scikit-learn estimators."""
+"""Supervised LDA as scikit-learn estimators. Only a fit imports the sampler, which loads slowly."""
 
+import copy
+from abc import abstractmethod
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import Any, Self
 
 import numpy as np
@@ -9,20 +11,190 @@ import pandas as pd
 from sklearn.base import RegressorMixin
 from sklearn.utils.validation import column_or_1d
 
-from supertopics.core.arrays import Array
-from supertopics.core.errors import InputError
+from supertopics.core import progress
+from supertopics.core.arrays import Array, Counts, StoredCounts
+from supertopics.core.errors import InputError, warn
+from supertopics.core.predictions import Predictions
 from supertopics.core.state import SavedState, State
-from supertopics.models.base import (
-    NO_LABELS,
-    require_target,
+from supertopics.models.base import NO_LABELS, Contributions, check_groups, require_target
+from supertopics.models.checks import (
+    check_choice,
+    check_length,
+    check_positive,
+    check_topics,
+    check_whole_number,
 )
-from supertopics.models.checks import check_length
-from supertopics.models.gibbs.base import SLDA
-from supertopics.models.gibbs.ensemble import Ensemble
-from supertopics.models.gibbs.response import Correction, NumberResponse, Response
-from supertopics.models.running.executor import Executor
+from supertopics.models.gibbs.ensemble import LEAST_PRIOR, MOST_PRIOR, Ensemble
+from supertopics.models.gibbs.response import (
+    ClassResponse,
+    Correction,
+    LabelSetResponse,
+    NumberResponse,
+    Response,
+)
+from supertopics.models.label_hierarchy import sibling_groups
+from supertopics.models.linear.stacking import OutOfFold
+from supertopics.models.running.executor import Executor, one_blas_thread
+from supertopics.models.words.base import WordTopicModel
 from supertopics.models.words.classifier import WordClassifier
-from supertopics.models.words.families import find_families
+from supertopics.models.words.mentions import TopicLifts, validation_strangeness
+
+
+class SLDA(WordTopicModel):
+    """The parameters and the steps of a fit, which numbers and labels share."""
+
+    topic_agreement_: Array | None
+    _ensemble: Ensemble
+    _settings: dict[str, Any]
+
+    def __init__(
+        self,
+        n_topics: int | None = None,
+        *,
+        n_sweeps: int | None = None,
+        n_chains: int | None = None,
+        n_shards: int | None = None,
+        combine: str = "simple",
+        noise_variance: float | None = None,
+        doc_topic_prior: float = 0.1,
+        topic_word_prior: float = 0.05,
+        init: str = "target",
+        refit: bool = True,
+        inference: str = "expected",
+        exclusivity: float = 0.0,
+        codebook: Mapping[str, str] | None = None,
+        n_jobs: int | None = None,
+        scheduler: Any = None,
+        checkpoint_dir: Any = None,
+        random_state: Any = None,
+    ) -> None:
+        self.n_topics = n_topics
+        self.n_sweeps = n_sweeps
+        self.n_chains = n_chains
+        self.n_shards = n_shards
+        self.combine = combine
+        self.noise_variance = noise_variance
+        self.doc_topic_prior = doc_topic_prior
+        self.topic_word_prior = topic_word_prior
+        self.init = init
+        self.refit = refit
+        self.inference = inference
+        self.exclusivity = exclusivity
+        self.codebook = codebook
+        self.n_jobs = n_jobs
+        self.scheduler = scheduler
+        self.checkpoint_dir = checkpoint_dir
+        self.random_state = random_state
+
+    def _fit(self, counts: Counts, targets: Array, response: Response, groups: Any) -> OutOfFold:
+        """Become the fitted model. `n_features_in_`, and any labels, are already set."""
+        from supertopics.models.gibbs.shards import CorpusSize, assemble, shard_jobs
+        from supertopics.models.gibbs.validation import Sample, cross_validate
+        from supertopics.models.gibbs.weighing import weigh_members
+        from supertopics.models.running.cluster import open_executor
+        from supertopics.models.running.remote_counts import RemoteCounts
+
+        parameters, seed = self._checked_parameters(), self._draw_seed()
+        seeds = self._seed_words(counts)
+        parameters["seed_words"] = seeds.columns
+        sample = Sample(counts, targets, check_groups(groups, len(targets)))
+        size = CorpusSize.of(counts, targets)
+        scheduler = counts.executor.client if isinstance(counts, RemoteCounts) else self.scheduler
+        with (
+            one_blas_thread(),
+            open_executor(self.n_jobs, scheduler, self.checkpoint_dir) as executor,
+        ):
+            plan, correction, out_of_fold = cross_validate(
+                parameters, size, response, sample, seed, executor
+            )
+            results = executor.map(shard_jobs(counts, targets, response, plan), "Sampling topics")
+            ensemble, label_topic = assemble(results, response, plan)
+            if plan.combine == "weighted":
+                ensemble = weigh_members(ensemble, counts, targets, response, executor)
+        settings = asdict(plan) | {"exclusivity": float(self.exclusivity)}
+        del settings["seed_words"]
+        self._adopt(self._finish(ensemble, label_topic, response, correction), settings)
+        self._name_seeded_topics(seeds, self._sides(len(plan.seed_words), len(seeds.names)))
+        return out_of_fold
+
+    def _check_counts(self, X: Any, *, fitting: bool = False) -> Counts:
+        if fitting and isinstance(X, StoredCounts):
+            self.n_features_in_ = X.shape[1]
+            return X
+        return super()._check_counts(X, fitting=fitting)
+
+    def _checked_parameters(self) -> dict[str, Any]:
+        parameters: dict[str, Any] = self.get_params(deep=False)
+        _check_parameters(parameters)
+        if self.combine == "naive":
+            warn(
+                'combine="naive" pools unrelated topics and predicts poorly. It is here for '
+                'comparison only: use "simple" or "weighted".'
+            )
+        return parameters
+
+    @abstractmethod
+    def _finish(
+        self, ensemble: Ensemble, label_topic: Array, response: Response, correction: Correction
+    ) -> Ensemble:
+        """Keep what this kind of target needs, and give the scores their final scale."""
+
+    def _sides(self, n_seeded: int, n_themes: int) -> list[str]:
+        return []
+
+    def _validate(self, unseen: OutOfFold, margins: Array | float) -> None:
+        """Spare a job its second fit: how stable topics are, and how strange new texts."""
+        for name in ("validation_stability_", "validation_strangeness_"):
+            self.__dict__.pop(name, None)
+        if self._training is None:
+            return
+        with one_blas_thread():
+            self.validation_stability_ = self._ensemble.stability(self.exclusivity)
+        if unseen.folds:
+            self.validation_strangeness_ = validation_strangeness(
+                *self._training, unseen, margins, self._word_fits
+            )
+
+    def _word_fits(self, counts: Counts) -> Counts:
+        with progress.reporting_to(None):
+            shares = self._infer(counts.sorted_indices()).shares
+        return TopicLifts(self.topic_word_).word_fits(counts, shares)
+
+    def _adopt(self, ensemble: Ensemble, settings: dict[str, Any]) -> None:
+        self._ensemble, self._settings = ensemble, settings
+        self.topic_word_ = ensemble.topic_word(settings["exclusivity"])
+        self.topic_agreement_ = ensemble.agreement
+
+    def _infer(self, counts: Counts) -> Predictions:
+        shares, scores = self._ensemble.infer(counts, Executor(self.n_jobs))
+        return Predictions(shares, self._output(scores))
+
+    def _output(self, scores: Array) -> Array:
+        return scores[:, 0]
+
+    def _contributions(self, counts: Counts, output: int) -> Contributions:
+        return self._ensemble.contributions(counts, output)
+
+    def export_state(self) -> State:
+        own = {"ensemble": self._ensemble.export_state(), "settings": self._settings}
+        return own | self._export_reading()
+
+    def _import_ensemble(self, state: SavedState, n_outputs: int) -> None:
+        ensemble = Ensemble.from_state(state.section("ensemble"), self.n_features_in_, n_outputs)
+        state.section("settings").number("exclusivity", above=-1)
+        self._adopt(ensemble, state.value("settings", dict))
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A client can't be copied or pickled, so its address stands in."""
+        state = dict(super().__getstate__())
+        connection = getattr(self.scheduler, "scheduler", self.scheduler)
+        return state | {"scheduler": getattr(connection, "address", connection)}
+
+    def __sklearn_clone__(self) -> Self:
+        """A clone shares the client."""
+        clone: Self = super(SLDA, copy.copy(self)).__sklearn_clone__()
+        clone.scheduler = self.scheduler
+        return clone
 
 
 class SLDARegressor(RegressorMixin, SLDA):  # type: ignore[misc]
@@ -119,7 +291,6 @@ class SLDARegressor(RegressorMixin, SLDA):  # type: ignore[misc]
         self.coef_ = ensemble.coefficients()[:, 0]
 
     def import_state(self, state: SavedState) -> None:
-        """What `export_state` wrote, once checked."""
         self._import_ensemble(state, 1)
         self._import_reading(state)
 
@@ -207,17 +378,15 @@ class SLDAClassifier(WordClassifier, SLDA):
         None or NaN in `y` marks an unlabelled document. Validation keeps `groups` whole or, if
         they are datetime64, uses the latest rows.
         """
-        from supertopics.models.gibbs.label_responses import ClassResponse, LabelSetResponse
-
         counts = self._check_counts(X, fitting=True)
         labels = self._check_labels(y, counts.shape[0])
         targets = labels.indicator.astype(np.float32)
         targets[~labels.labelled] = np.nan
         kind = LabelSetResponse if labels.multilabel else ClassResponse
-        families = find_families(labels.classes, self.parents)
-        out_of_fold = self._fit(counts, targets, kind.of(targets, families), groups)
-        unseen = self._learn_ngrams(labels, families, out_of_fold, self._settings["seed"])
-        self._validate(unseen, self._sureness(unseen.logits))
+        siblings = sibling_groups(labels.classes, self.parents)
+        out_of_fold = self._fit(counts, targets, kind.of(targets, siblings), groups)
+        unseen = self._learn_ngrams(labels, siblings, out_of_fold, self._settings["seed"])
+        self._validate(unseen, self._margins(unseen.logits))
         return self
 
     def _finish(
@@ -229,18 +398,34 @@ class SLDAClassifier(WordClassifier, SLDA):
         return ensemble.corrected(correction)
 
     def _output(self, scores: Array) -> Array:
-        return self._chances(scores)
+        return self._probabilities(scores)
 
     def export_state(self) -> State:
-        """The labels too."""
         return super().export_state() | {"labels": self._export_labels()}
 
     def import_state(self, state: SavedState) -> None:
-        """What `export_state` wrote, once checked."""
         labels = state.section("labels")
         self._import_ensemble(state, len(labels.value("classes", list)))
         self._import_labels(labels, len(self.topic_word_))
         self._import_reading(state)
+
+
+def _check_parameters(parameters: Mapping[str, Any]) -> None:
+    """Refuse an estimator's parameters unless each is of its kind and in its range."""
+    check_topics("n_topics", parameters["n_topics"])
+    for name in ("n_sweeps", "n_chains", "n_shards"):
+        check_whole_number(name, parameters[name], or_none=True)
+    for name in ("doc_topic_prior", "topic_word_prior", "noise_variance"):
+        value = parameters[name]
+        check_positive(name, value, or_none=name == "noise_variance")
+        if value is not None and not LEAST_PRIOR <= value <= MOST_PRIOR:
+            raise InputError(f"{name} must lie between 1e-6 and 1e6; got {value!r}.")
+    check_positive("exclusivity", parameters["exclusivity"], or_zero=True)
+    check_choice("combine", parameters["combine"], ("simple", "weighted", "naive"))
+    check_choice("init", parameters["init"], ("target", "random"))
+    check_choice("inference", parameters["inference"], ("expected", "sampled"))
+    if not isinstance(parameters["refit"], bool | np.bool_):
+        raise InputError(f"refit must be True or False; got {parameters['refit']!r}.")
 
 
 def _as_numbers(y: Any) -> Array:

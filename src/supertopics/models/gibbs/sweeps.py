@@ -9,10 +9,15 @@ from typing import Any
 
 import numpy as np
 
-from supertopics.models.gibbs.compiling import inlined, kernel
-from supertopics.models.gibbs.count_tables import Blocks
-from supertopics.models.gibbs.kernels import uniforms
-from supertopics.models.gibbs.sweep_inputs import AHEAD, NEVER, Documents, Supervision, TopicCounts
+from supertopics.models.gibbs.count_tables import (
+    AHEAD,
+    NEVER,
+    Blocks,
+    Documents,
+    Supervision,
+    TopicCounts,
+)
+from supertopics.models.gibbs.kernels import inlined, kernel, uniforms
 from supertopics.models.gibbs.vectors import (
     add_at,
     draw,

@@ -12,15 +12,13 @@ from scipy import sparse
 from supertopics.core import progress
 from supertopics.core.arrays import Array, Counts, in_memory
 from supertopics.core.splits import Fold, row_identities, scored_folds, training_folds
-from supertopics.models.gibbs.assembly import assemble
 from supertopics.models.gibbs.count_tables import document_lengths, whole_counts
 from supertopics.models.gibbs.ensemble import Ensemble
-from supertopics.models.gibbs.plan import CorpusSize, Plan, make_plan
 from supertopics.models.gibbs.response import Correction, Response, is_labelled
-from supertopics.models.gibbs.shards import shard_jobs
-from supertopics.models.mentions import TopicLifts
+from supertopics.models.gibbs.shards import CorpusSize, Plan, assemble, make_plan, shard_jobs
+from supertopics.models.linear.stacking import OutOfFold
 from supertopics.models.running.executor import Executor
-from supertopics.models.words.out_of_fold import OutOfFold
+from supertopics.models.words.mentions import TopicLifts
 
 # These keep validation to a small part of a large fit, yet leave enough rows to judge by.
 _SAMPLE_TOKENS = 1e6

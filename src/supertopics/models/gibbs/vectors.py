@@ -17,7 +17,7 @@ from numba.core.cgutils import pack_array, unpack_tuple
 from numba.core.registry import cpu_target
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-from supertopics.models.gibbs.sweep_inputs import LANES
+from supertopics.models.gibbs.count_tables import LANES
 
 _FLOAT, _INT = ir.FloatType(), ir.IntType(32)
 _BLOCK = ir.VectorType(_FLOAT, LANES)

@@ -15,10 +15,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from supertopics.core.arrays import Array
-from supertopics.models.gibbs.compiling import inlined, kernel
-from supertopics.models.gibbs.count_tables import Blocks, blocks_for, table
-from supertopics.models.gibbs.kernels import uniforms
-from supertopics.models.gibbs.sweep_inputs import LANES, NEVER, Documents, Supervision, TopicCounts
+from supertopics.models.gibbs.count_tables import (
+    LANES,
+    NEVER,
+    Blocks,
+    Documents,
+    Supervision,
+    TopicCounts,
+    blocks_for,
+    table,
+)
+from supertopics.models.gibbs.kernels import inlined, kernel, uniforms
 from supertopics.models.gibbs.vectors import (
     after,
     cells,
@@ -126,40 +133,49 @@ def sweep_in_memory(
     work = _as_work(blocks, group, room, documents, counts, supervision)
     seats, starts, stock = room.seats, documents.starts, cells(room.stock)
     places, last_token = range(np.uint64(len(seats))), len(documents.words) - 1
-    waiting, n_left = 0, starts[len(starts) - 1] - starts[0]
-    used, n_stocks, tight = _STOCK, 0, True
+    next_document, tokens_left = 0, starts[len(starts) - 1] - starts[0]
+    # The stock has three rows of random numbers: two to propose a topic, and one to accept it.
+    numbers_used, n_stocks, renew_bounds = _STOCK, 0, True
     stream = seed ^ np.uint64(starts[0]) * np.uint64(0xD1342543DE82EF95)
-    while n_left:
-        if rarely(used + len(seats) > _STOCK):
+    while tokens_left:
+        if rarely(numbers_used + len(seats) > _STOCK):
             _restock(stock, stream, n_stocks)
-            used, n_stocks = 0, n_stocks + 1
-            tight |= n_stocks % _STOCKS_PER_BOUND == 0
-        if rarely(tight):
-            _bound(work, len(seats))
+            numbers_used, n_stocks = 0, n_stocks + 1
+            renew_bounds |= n_stocks % _STOCKS_PER_BOUND == 0
+        if rarely(renew_bounds):
+            _renew_bounds(work, len(seats))
+        # 1. Each seat takes up its next token, and a new document when its own is done.
         for place in places:
             seat = seats[place]
-            stale = tight or seat.restless
+            stale = renew_bounds or seat.restless
             if rarely(seat.token == seat.end):
-                if waiting == len(starts) - 1:
+                if next_document == len(starts) - 1:
                     continue
-                _sit(work, seat, waiting, starts, supervision.pulls)
-                waiting, stale = waiting + 1, True
-            _take(work, seat)
+                _seat_document(work, seat, next_document, starts, supervision.pulls)
+                next_document, stale = next_document + 1, True
+            _take_token(work, seat)
             if rarely(stale):
-                _refresh(work, seat)
+                _refresh_factors(work, seat)
+        # 2. It sums the topics' weights for that token.
         for place in places:
             if usually(seats[place].holding):
-                _weigh(work, seats[place], work.words[min(seats[place].token + 1, last_token)])
+                _sum_weights(
+                    work, seats[place], work.words[min(seats[place].token + 1, last_token)]
+                )
+        # 3. It proposes a topic.
         for place in places:
             if usually(seats[place].holding):
-                at = used + np.int64(place)
-                seats[place].new = _find(work, seats[place], stock[at], stock[_STOCK + at])
-        tight = False
+                at = numbers_used + np.int64(place)
+                seats[place].new = _propose(work, seats[place], stock[at], stock[_STOCK + at])
+        # 4. It accepts that or draws again, and counts the token.
+        renew_bounds = False
         for place in places:
             if usually(seats[place].holding):
-                tight |= _settle(work, seats[place], stock[2 * _STOCK + used], seed)
-                n_left -= 1
-            used += 1
+                renew_bounds |= _accept_or_redraw(
+                    work, seats[place], stock[2 * _STOCK + numbers_used], seed
+                )
+                tokens_left -= 1
+            numbers_used += 1
 
 
 @inlined
@@ -204,7 +220,7 @@ def _restock(stock: Any, stream: Any, n_stocks: int) -> None:
 
 
 @inlined
-def _bound(work: _Work, n_seats: int) -> None:
+def _renew_bounds(work: _Work, n_seats: int) -> None:
     """Bounds hold for a whole turn of the seats after N_k has fallen to `least`."""
     for block in range(len(work.blocks)):
         sizes = load(work.sizes, block, _ONE)
@@ -216,7 +232,7 @@ def _bound(work: _Work, n_seats: int) -> None:
 
 
 @inlined
-def _sit(work: _Work, seat: Any, document: int, starts: Array, pulls: Array) -> None:
+def _seat_document(work: _Work, seat: Any, document: int, starts: Array, pulls: Array) -> None:
     n_blocks, rows = len(work.blocks), after(work.rows, seat.rows)
     length = starts[document + 1] - starts[document]
     seat.token, seat.end = starts[document], starts[document + 1]
@@ -235,7 +251,7 @@ def _sit(work: _Work, seat: Any, document: int, starts: Array, pulls: Array) -> 
 
 
 @inlined
-def _take(work: _Work, seat: Any) -> None:
+def _take_token(work: _Work, seat: Any) -> None:
     """Take the next token out of all counts but N_k, unless another seat holds its word."""
     word, old = np.int64(work.words[seat.token]), np.int64(work.topics[seat.token])
     if usually(work.held[word] == 0):
@@ -273,7 +289,7 @@ def _shift(work: _Work, seat: Any) -> None:
 
 
 @inlined
-def _refresh(work: _Work, seat: Any) -> None:
+def _refresh_factors(work: _Work, seat: Any) -> None:
     n_blocks, rows = len(work.blocks), after(work.rows, seat.rows)
     zeros = load(work.alphas, 0, _ONE) * 0
     peaks = zeros - np.inf
@@ -310,7 +326,7 @@ def _lean(work: _Work, seat: Any, by_true_sizes: bool) -> None:
 
 
 @inlined
-def _weigh(work: _Work, seat: Any, next_word: Any) -> None:
+def _sum_weights(work: _Work, seat: Any, next_word: Any) -> None:
     n_groups, rows = len(work.blocks) // len(work.group), after(work.rows, seat.rows)
     first, ahead = seat.word * n_groups, np.int64(next_word) * n_groups
     sums = load(work.alphas, 0, _ONE)
@@ -323,7 +339,7 @@ def _weigh(work: _Work, seat: Any, next_word: Any) -> None:
 
 
 @inlined
-def _find(work: _Work, seat: Any, first: Any, second: Any) -> Any:
+def _propose(work: _Work, seat: Any, first: Any, second: Any) -> Any:
     """The first number picks a lane, and the second a group in it and a block in that."""
     width, size, rows = len(work.blocks) * LANES, len(work.group), after(work.rows, seat.rows)
     running, n_open = after(rows, _RUNNING * width), len(work.blocks) // size
@@ -344,7 +360,7 @@ def _find(work: _Work, seat: Any, first: Any, second: Any) -> Any:
 
 
 @inlined
-def _settle(work: _Work, seat: Any, chance: Any, seed: Any) -> Any:
+def _accept_or_redraw(work: _Work, seat: Any, uniform: Any, seed: Any) -> Any:
     """Accept the proposal or draw again, and count the token. Whether bounds must be renewed."""
     new, word, old, token = seat.new, seat.word, seat.old, seat.token
     width, drift = len(work.blocks) * LANES, seat.drift
@@ -353,9 +369,9 @@ def _settle(work: _Work, seat: Any, chance: Any, seed: Any) -> Any:
         loss = drift * work.slopes[new] - max(drift * work.lowest, drift * work.highest)
     else:
         loss = work.rows[seat.rows + _DRIFT * width + new] - seat.peak
-    chance, bound = chance * (work.sizes[new] + work.smoothing), work.bounds[new]
+    uniform, bound = uniform * (work.sizes[new] + work.smoothing), work.bounds[new]
     # The first test follows from the second, but needs no exponential.
-    if rarely(chance > bound + bound * loss) and chance > bound * np.exp(loss):
+    if rarely(uniform > bound + bound * loss) and uniform > bound * np.exp(loss):
         new = _draw_again(work, seat, ~seed)
     work.sizes[new] += np.float32(1)
     _count(work, seat, word, new, np.float32(1))
@@ -367,16 +383,16 @@ def _settle(work: _Work, seat: Any, chance: Any, seed: Any) -> Any:
 @inlined
 def _draw_again(work: _Work, seat: Any, seed: Any) -> Any:
     """With fresh factors: by the bounds, which seldom fails, and if it does by the true N_k."""
-    _refresh(work, seat)
-    chance, new = uniforms(seed, 3 * seat.token + 2)[0], 0
+    _refresh_factors(work, seat)
+    uniform, new = uniforms(seed, 3 * seat.token + 2)[0], 0
     for turn in range(2):
         if turn:
             _lean(work, seat, True)
-        _weigh(work, seat, seat.word)
+        _sum_weights(work, seat, seat.word)
         first, second = uniforms(seed, 3 * seat.token + turn)
-        new = _find(work, seat, first, second)
+        new = _propose(work, seat, first, second)
         if turn:
             _lean(work, seat, False)
-        elif chance * (work.sizes[new] + work.smoothing) <= work.bounds[new]:
+        elif uniform * (work.sizes[new] + work.smoothing) <= work.bounds[new]:
             break
     return new

@@ -24,14 +24,21 @@ from supertopics.models.checks import (
     check_topics,
     check_whole_number,
 )
-from supertopics.models.neural.fitted import FittedNetwork, damp, document_lengths, typical_length
-from supertopics.models.neural.hyperparameters import Hyperparameters
+from supertopics.models.neural.fitted import (
+    FittedNetwork,
+    Trained,
+    attributed_topic_word,
+    damp,
+    typical_length,
+)
 from supertopics.models.neural.pytorch import require_pytorch
-from supertopics.models.neural.recipe import published_recipe, tuned_recipe
-from supertopics.models.neural.topic_words import attributed_topic_word
-from supertopics.models.neural.trained import Trained
-from supertopics.models.neural.training_rows import TrainingRows
-from supertopics.models.words.base import WordTopicModel
+from supertopics.models.neural.recipe import (
+    Hyperparameters,
+    TrainingRows,
+    published_recipe,
+    tuned_recipe,
+)
+from supertopics.models.words.base import WordTopicModel, token_counts
 from supertopics.models.words.codebook import Seeds, with_room_for
 from supertopics.text import Vectorizer
 from supertopics.text.word_vectors import (
@@ -187,7 +194,6 @@ class NeuralTopicModel(WordTopicModel):
         return Predictions(shares, output, chosen)
 
     def export_state(self) -> State:
-        """What a model file keeps."""
         return {
             "network": self._network.export_state(),
             "topic_word": self.topic_word_,
@@ -199,7 +205,6 @@ class NeuralTopicModel(WordTopicModel):
         }
 
     def import_state(self, state: SavedState) -> None:
-        """What `export_state` wrote, once checked."""
         self.topic_word_ = state.array("topic_word", (None, self.n_features_in_), low=0, high=1)
         n_topics, n_words = self.topic_word_.shape
         self._network = FittedNetwork.from_state(state.section("network"), n_topics, n_words)
@@ -244,12 +249,10 @@ class NeuralClassifier(TopicClassifier, NeuralTopicModel):
         return float(np.log(frequency / (1 if self._label_form == "single" else 1 - frequency)))
 
     def export_state(self) -> State:
-        """The labels too."""
         own = {"labels": self._export_labels(), "label_frequencies": self._label_frequencies}
         return NeuralTopicModel.export_state(self) | own
 
     def import_state(self, state: SavedState) -> None:
-        """The labels too."""
         self._import_labels(state.section("labels"), len(state.array("topic_word", (None, None))))
         NeuralTopicModel.import_state(self, state)
         shape = (len(self.classes_),)
@@ -258,7 +261,7 @@ class NeuralClassifier(TopicClassifier, NeuralTopicModel):
 
 def rows_with_words(counts: Counts, groups: Any) -> tuple[Array, Array | None]:
     """The rows that are not empty, and their groups."""
-    rows = np.flatnonzero(document_lengths(counts) > 0)
+    rows = np.flatnonzero(token_counts(counts) > 0)
     checked = check_groups(groups, counts.shape[0])
     return rows, None if checked is None else checked[rows]
 

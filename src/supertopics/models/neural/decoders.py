@@ -1,6 +1,6 @@
 """Decoders: how topics become word weights. LANTM works over any of them."""
 
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import torch
@@ -8,7 +8,6 @@ from torch import Tensor, nn
 from torch.nn.functional import normalize, softplus
 
 from supertopics.core.internal import internal
-from supertopics.models.neural.precision import inner_products, narrow
 from supertopics.models.neural.transport import (
     SHARPNESS,
     Transport,
@@ -68,7 +67,6 @@ class ETMDecoder(Decoder):
     """β = T Wᵀ (Dieng et al. 2020)."""
 
     def forward(self) -> tuple[Tensor, float]:
-        """β, and no penalty."""
         return inner_products(self.topic_vectors, self.word_vectors), 0.0
 
 
@@ -93,7 +91,6 @@ class AnchoredETMDecoder(Decoder):
         return narrow(self.word_vectors.T).contiguous()
 
     def forward(self) -> tuple[Tensor, float]:
-        """β, and no penalty."""
         topics = self.topic_vectors
         if self.training:
             products = (narrow(topics) @ self._narrow_words).to(topics.dtype)
@@ -143,7 +140,6 @@ class ProdLDADecoder(Decoder):
         self.beta = nn.Parameter(topic_vectors @ word_vectors.T)
 
     def forward(self) -> tuple[Tensor, float]:
-        """β, and no penalty."""
         return self.beta, 0.0
 
     def topic_positions(self) -> Tensor:
@@ -212,3 +208,43 @@ def squared_distances(left: Tensor, right: Tensor) -> Tensor:
     """‖l - r‖² for all pairs of rows, from one matrix product."""
     distances: Tensor = _SquaredDistances.apply(left, right)
     return distances
+
+
+@cache
+def _cpu_multiplies_bfloat16() -> bool:
+    # Emulated bfloat16 is far slower than float32.
+    native = bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    return native and torch.backends.mkldnn.is_available()
+
+
+def narrow(values: Tensor) -> Tensor:
+    """`values` as bfloat16 where the processor multiplies those natively, else as they are.
+
+    Only products whose rounding is far below the noise of a mini-batch use it. Parameters,
+    batch statistics, transport plans and everything after training keep full precision.
+    """
+    if values.dtype == torch.float32 and values.is_cpu and _cpu_multiplies_bfloat16():
+        return values.bfloat16()
+    return values
+
+
+class _InnerProducts(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, left: Tensor, right: Tensor) -> Tensor:
+        ctx.factors = narrow(left), narrow(right)
+        products: Tensor = ctx.factors[0] @ ctx.factors[1].T
+        return products.to(left.dtype)
+
+    @staticmethod
+    def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor, Tensor]:
+        left, right = ctx.factors
+        rounded = narrow(upstream)
+        return (rounded @ right).to(upstream.dtype), (rounded.T @ left).to(upstream.dtype)
+
+
+def inner_products(left: Tensor, right: Tensor) -> Tensor:
+    """left @ right.T. In training, its value and its gradient are narrow."""
+    if not torch.is_grad_enabled():
+        return left @ right.T
+    products: Tensor = _InnerProducts.apply(left, right)
+    return products

@@ -1,18 +1,22 @@
-"""A trained network as plain arrays, with the batch norms folded in. Scoring needs no PyTorch."""
+"""A trained network as plain arrays, and the topics' words from it. Scoring needs no PyTorch."""
 
 from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import Annotated
 
 import numpy as np
 from scipy.special import logsumexp, softmax
 
 from supertopics.core.arrays import Array, Counts
-from supertopics.core.state import SavedState, State
+from supertopics.core.state import POSITIVE, Checked, Saved, SavedState
+from supertopics.models.exclusivity import lean_to_exclusive
+from supertopics.models.linear.stacking import sublinear
+from supertopics.models.words.base import token_counts
 
 # PyTorch's own default, which the published runs kept.
 BATCH_NORM_EPSILON = 1e-5
 # λ is floored here before its logarithm is taken.
 SMALLEST_INDICATOR = 1e-10
-_TRAINED_AS_THEY_ARE = ("word_weights", "hidden_weights", "counted_logits")
 # Entries of the only dense documents × words array, which then stays in the cache.
 _BLOCK_ENTRIES = 2**19
 # Where topics have so few words in common, their mixture's sum would underflow in float32.
@@ -21,6 +25,13 @@ _SMALLEST_TOTAL = 1e-20
 _REPEATS = 1.2
 # A very short document says little, and stretching it further would only make it loud.
 _MOST_STRETCH = 3
+
+# Less lets common words lead many topics; more brings in rare ones.
+_EXCLUSIVITY = 1.5
+# A mean word's pseudo-count. Half follows the corpus's frequencies, or small topics would gain.
+_SMOOTHING = 0.3
+# Bounds the (entries, topics) arrays at 8 MB each.
+_VALUES_AT_ONCE = 2**20
 
 
 def typical_length(counts: Counts) -> float:
@@ -37,15 +48,10 @@ def damp(counts: Counts, typical_length: float | None) -> Counts:
     if typical_length is None:
         return counts
     damped = counts.copy()
-    damped.data = np.minimum(damped.data, 1) + np.log(np.maximum(damped.data, 1))
-    lengths = np.repeat(document_lengths(damped), np.diff(damped.indptr))
+    damped.data = sublinear(damped.data)
+    lengths = np.repeat(token_counts(damped), np.diff(damped.indptr))
     damped.data *= np.minimum(typical_length / lengths, _MOST_STRETCH)
     return damped
-
-
-def document_lengths(counts: Counts) -> Array:
-    """Each document's number of tokens."""
-    return np.asarray(counts.sum(axis=1)).ravel()
 
 
 def label_prior_logits(label_weights: Array, label_topic: Array) -> Array:
@@ -55,7 +61,7 @@ def label_prior_logits(label_weights: Array, label_topic: Array) -> Array:
 
 
 @dataclass(frozen=True)
-class FittedNetwork:
+class FittedNetwork(Saved):
     """The encoder and the decoder of a trained network.
 
     Attributes
@@ -68,18 +74,28 @@ class FittedNetwork:
     counted_weight : the share of a log-likelihood that comes from those, not from the decoder
     """
 
-    word_weights: Array
-    first_bias: Array
-    hidden_weights: Array | None
-    hidden_bias: Array | None
-    mean_weights: Array
-    mean_bias: Array
-    word_logits: Array
-    word_bias: Array
-    mean_shares: Array
-    typical_length: float | None
-    counted_logits: Array | None = None
-    counted_weight: float = 0.0
+    given_sizes = ("topics", "words")
+    # What was trained in float32 loses nothing by being written so.
+    word_weights: Annotated[Array, Checked("words", "units", written_as="f4")]
+    first_bias: Annotated[Array, Checked("units")]
+    hidden_weights: Annotated[Array | None, Checked("units", "units", written_as="f4")]
+    hidden_bias: Annotated[Array | None, Checked("units")]
+    mean_weights: Annotated[Array, Checked("units", "topics")]
+    mean_bias: Annotated[Array, Checked("topics")]
+    word_logits: Annotated[Array, Checked("topics", "words")]
+    word_bias: Annotated[Array, Checked("words")]
+    mean_shares: Annotated[Array, Checked("topics", low=0, high=1)]
+    typical_length: Annotated[float | None, Checked(low=POSITIVE)]
+    counted_logits: Annotated[Array | None, Checked("topics", "words", written_as="f4", high=0)] = (
+        None
+    )
+    counted_weight: Annotated[float, Checked(low=0, optional=True)] = 0.0
+
+    def check_state(self, state: SavedState) -> None:
+        if (self.hidden_weights is None) != (self.hidden_bias is None):
+            raise state.damaged("hidden_weights", "and hidden_bias don't go together")
+        if (self.counted_logits is None) != (self.counted_weight == 0):
+            raise state.damaged("counted_logits", "and counted_weight don't go together")
 
     def weighing_counts(self, weight: float) -> "FittedNetwork":
         """With this `counted_weight`. At zero the counted logits need not be kept."""
@@ -128,7 +144,7 @@ class FittedNetwork:
         matches = own * (damped @ self.word_logits.T + (damped @ self.word_bias)[:, None])
         if self.counted_logits is not None:
             matches += self.counted_weight * (damped @ self.counted_logits.T)
-        return matches, own * document_lengths(damped)[:, None]
+        return matches, own * token_counts(damped)[:, None]
 
     def _log_normalisers(self, shares: Array) -> Array:
         """ln Σ_v exp(θ @ word_logits + word_bias) for each row θ."""
@@ -149,34 +165,6 @@ class FittedNetwork:
             normalisers[row] = logsumexp(shares[row] @ logits)
         return np.asarray(normalisers)
 
-    def export_state(self) -> State:
-        """What a model file keeps."""
-        state = dict(vars(self))
-        # They were trained in float32, so nothing is lost.
-        narrow = (name for name in _TRAINED_AS_THEY_ARE if state.get(name) is not None)
-        return state | {name: state[name].astype(np.float32) for name in narrow}
-
-    @classmethod
-    def from_state(cls, state: SavedState, n_topics: int, n_words: int) -> "FittedNetwork":
-        """What `export_state` wrote, once checked."""
-        word_weights = state.array("word_weights", (n_words, None))
-        units = word_weights.shape[1]
-        deep, counted = state.has("hidden_weights"), state.has("counted_logits")
-        return cls(
-            word_weights,
-            state.array("first_bias", (units,)),
-            state.array("hidden_weights", (units, units)) if deep else None,
-            state.array("hidden_bias", (units,)) if deep else None,
-            state.array("mean_weights", (units, n_topics)),
-            state.array("mean_bias", (n_topics,)),
-            state.array("word_logits", (n_topics, n_words)),
-            state.array("word_bias", (n_words,)),
-            state.array("mean_shares", (n_topics,), low=0, high=1),
-            state.number("typical_length", above=0) if state.has("typical_length") else None,
-            state.array("counted_logits", (n_topics, n_words), high=0) if counted else None,
-            state.number("counted_weight", above=0) if counted else 0.0,
-        )
-
 
 def _softplus(values: Array) -> Array:
     """As `np.logaddexp(0, values)`, which is not vectorised."""
@@ -189,7 +177,74 @@ def shares_by_label(means: Array, label_topic: Array, candidates: Array) -> Arra
     return np.asarray(softmax(means[:, None, :] + log_indicators, axis=2))
 
 
-def expected_shares(means: Array, label_topic: Array, chances: Array) -> Array:
+def expected_shares(means: Array, label_topic: Array, probabilities: Array) -> Array:
     """Eq. 6 averaged over p(y|x), without an array for each label."""
     weights, indicators = softmax(means, axis=1), label_topic + SMALLEST_INDICATOR
-    return np.asarray(weights * ((chances / (weights @ indicators.T)) @ indicators))
+    return np.asarray(weights * ((probabilities / (weights @ indicators.T)) @ indicators))
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """A network at one moment of its training.
+
+    Attributes
+    ----------
+    log_topic_word : (topics, words), as the decoder has them
+    shares : (documents, topics) of the rows trained on, at the posterior mean given their labels
+    classifier : SCHOLAR's hidden weights and bias, then its output weights and bias
+    """
+
+    network: FittedNetwork
+    log_topic_word: Array
+    shares: Array
+    topic_vectors: Array
+    label_topic: Array | None
+    label_vectors: Array | None
+    classifier: tuple[Array, Array, Array, Array] | None
+
+
+@dataclass(frozen=True)
+class Trained:
+    """`before_validation` is the network just before it first saw the validation rows."""
+
+    final: Snapshot
+    before_validation: Snapshot | None
+    history: list[dict[str, float]]
+
+
+def counted_logits(counts: Counts, shares: Array) -> Array:
+    """(topics, words): the log frequencies of the words among each topic's shares of documents."""
+    token, totals = np.median(counts.data), (counts.T @ shares).T
+    overall = totals.sum(axis=0) + token
+    totals += _SMOOTHING * token * (1 + overall / overall.mean()) / 2
+    logits = np.log(totals / totals.sum(axis=1, keepdims=True))
+    # Rounded as a model file keeps them.
+    return np.ascontiguousarray(logits.astype(np.float32), dtype=np.float64)
+
+
+def word_affinities(log_topic_word: Array) -> Array:
+    """(topics, words), positive. Batch norm leaves β's scale free, so each row is standardised."""
+    centred = log_topic_word - log_topic_word.mean(axis=1, keepdims=True)
+    return np.asarray(np.exp(np.clip(centred / (centred.std(axis=1)[:, None] + 1e-12), -30, 30)))
+
+
+def attributed_topic_word(counts: Counts, shares: Array, log_topic_word: Array) -> Array:
+    """Each topic's words as it uses them in the corpus, leaning to those it has to itself.
+
+    β alone ranks words by lift, which fills the lists with rare ones. Here each token is divided
+    among the topics in proportion to share × affinity, and a topic's count n_kv of a word is
+    weighted by (n_kv / n_v)^1.5. Repeats within a document count logarithmically.
+    """
+    affinities = np.ascontiguousarray(word_affinities(log_topic_word).T)
+    attributed = np.zeros_like(affinities)
+    # Blocks of about equally many entries, since each entry takes a value for every topic.
+    cuts = np.arange(0, counts.nnz, max(1, _VALUES_AT_ONCE // shares.shape[1]))
+    starts = np.unique(np.searchsorted(counts.indptr[:-1], cuts, side="right") - 1)
+    for start, stop in pairwise([*starts, counts.shape[0]]):
+        block, theta = counts[start:stop], shares[start:stop]
+        rows = np.repeat(np.arange(block.shape[0]), np.diff(block.indptr))
+        block.data = np.log1p(block.data) / np.einsum(
+            "ik,ik->i", theta[rows], affinities[block.indices]
+        )
+        attributed += block.T @ theta
+    return lean_to_exclusive((attributed * affinities).T + 1e-12, _EXCLUSIVITY)

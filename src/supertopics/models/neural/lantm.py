@@ -1,8 +1,8 @@
-"""The Label Aligned Neural Topic Model (Chen et al. 2025)."""
+"""The Label Aligned Neural Topic Model (Chen et al. 2025), and its Eq. 14 for new documents."""
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -15,32 +15,47 @@ from supertopics.core.labels import Labels
 from supertopics.core.predictions import Predictions
 from supertopics.core.state import SavedState, State
 from supertopics.models.base import Contributions
-from supertopics.models.calibration import Calibration, calibrate, choose_thresholds
 from supertopics.models.checks import check_choice, check_positive
+from supertopics.models.label_hierarchy import Siblings, sibling_groups
+from supertopics.models.linear.calibration import Calibration, calibrate, choose_thresholds
+from supertopics.models.linear.stacking import OutOfFold, WordModel, fit_word_model
 from supertopics.models.neural.base import (
     NeuralClassifier,
     calibration_rows,
     inner_folds,
     training_rows,
 )
-from supertopics.models.neural.fitted import expected_shares, label_prior_logits
-from supertopics.models.neural.hyperparameters import Hyperparameters, PriorSettings
-from supertopics.models.neural.label_likelihood import (
-    LabelLikelihood,
-    choose_counted_weight,
-    n_candidates,
+from supertopics.models.neural.fitted import (
+    FittedNetwork,
+    Trained,
+    damp,
+    expected_shares,
+    label_prior_logits,
+    shares_by_label,
 )
-from supertopics.models.neural.recipe import DECODER_NAMES, published_recipe
-from supertopics.models.neural.trained import Trained
-from supertopics.models.neural.training_rows import TrainingRows
-from supertopics.models.neural.word_model import WordModel, fit_word_model
+from supertopics.models.neural.recipe import (
+    DECODER_NAMES,
+    Hyperparameters,
+    PriorSettings,
+    TrainingRows,
+    published_recipe,
+)
 from supertopics.models.running.executor import one_blas_thread
+from supertopics.models.words.base import token_counts
 from supertopics.models.words.classifier import WordClassifier
-from supertopics.models.words.families import Families, find_families
-from supertopics.models.words.out_of_fold import OutOfFold
 
 # With fewer validation rows, the topics' weight beside the words' would be mostly noise.
 _ROWS_TO_WEIGH_TOPICS = 100
+
+# When the words have ranked the labels already, the topics are asked about this many.
+_SHORTLIST = 4
+# Rebuilding a document costs as much as the whole vocabulary, so it is done for this many labels,
+# the best by an approximation.
+_CANDIDATES = 8
+# So few are all rebuilt if several may apply, since each then needs a score of its own.
+_FEW_LABELS = 24
+# Bounds the (documents, labels, topics) shares at 32 MB.
+_ENTRIES_AT_ONCE = 2**22
 
 
 class LANTM(WordClassifier, NeuralClassifier):
@@ -154,7 +169,7 @@ class LANTM(WordClassifier, NeuralClassifier):
         """
         counts, all_labels, with_words, groups = self._check_training_data(X, y, groups)
         labels, seeds = all_labels.take(with_words), self._seed_words(counts)
-        families = find_families(labels.classes, self.parents)
+        siblings = sibling_groups(labels.classes, self.parents)
         settings = self._hyperparameters(
             counts,
             self.decoder,
@@ -167,19 +182,21 @@ class LANTM(WordClassifier, NeuralClassifier):
         vectors = self._starting_vectors(counts, settings.seed)
         folds = inner_folds(counts, labels, groups, settings.seed)
         self._word_model, out_of_fold = fit_word_model(
-            counts, labels, families, vectors, folds, settings.seed
+            counts, labels, siblings, vectors, folds, settings.seed
         )
         corpus = training_rows(counts, settings, folds, labels)
         if (latent := ~labels.labelled).any():
-            corpus.label_weights[latent] = self._chances(self._word_model.logits(counts[latent]))
-        settings = self._with_prior(settings, corpus, given, families)
+            corpus.label_weights[latent] = self._probabilities(
+                self._word_model.logits(counts[latent])
+            )
+        settings = self._with_prior(settings, corpus, given, siblings)
         trained = self._train(counts, settings, corpus, vectors)
         assert trained.final.label_topic is not None
         self.label_topic_ = trained.final.label_topic / trained.final.label_topic.sum(axis=0)
         self.label_vectors_ = trained.final.label_vectors
         self._name_seeded_topics(seeds)
         self._calibrate(counts, labels, corpus, trained, out_of_fold, settings.seed)
-        self._learn_ngrams(all_labels, families, out_of_fold.among(with_words), settings.seed)
+        self._learn_ngrams(all_labels, siblings, out_of_fold.among(with_words), settings.seed)
         return self
 
     def _check_parameters(self) -> None:
@@ -218,7 +235,7 @@ class LANTM(WordClassifier, NeuralClassifier):
         settings: Hyperparameters,
         corpus: TrainingRows,
         given: Array | None,
-        families: Families,
+        siblings: Siblings,
     ) -> Hyperparameters:
         n_topics = settings.n_topics if given is None else given.shape[1]
         if n_topics < len(self.classes_):
@@ -230,7 +247,7 @@ class LANTM(WordClassifier, NeuralClassifier):
         masses = corpus.label_masses(n_topics, floored=settings.recipe.balanced_labels)
         self.label_shares_ = masses
         free = given is None and self.label_topic == "free"
-        prior = PriorSettings(masses, self.transport_solver, free, given, families)
+        prior = PriorSettings(masses, self.transport_solver, free, given, siblings)
         return replace(settings, n_topics=n_topics, prior=prior)
 
     def _calibrate(
@@ -293,13 +310,14 @@ class LANTM(WordClassifier, NeuralClassifier):
 
     def _passage_scores(self, counts: Counts) -> Array:
         """From the words alone, since Eq. 14 would cost as much for a passage as for a text."""
-        chances = self._chances(self._word_model.logits(counts))
-        return self._scores(Predictions.without_topics(len(chances), chances))
+        return self._scores(self._probabilities(self._word_model.logits(counts)))
 
-    def _shares(self, means: Array, chances: Array) -> Array:
+    def _shares(self, means: Array, probabilities: Array) -> Array:
         if self._label_form == "single":
-            return expected_shares(means, self.label_topic_, chances)
-        return np.asarray(softmax(means + label_prior_logits(chances, self.label_topic_), axis=1))
+            return expected_shares(means, self.label_topic_, probabilities)
+        return np.asarray(
+            softmax(means + label_prior_logits(probabilities, self.label_topic_), axis=1)
+        )
 
     def _infer_rows(self, counts: Counts) -> Predictions:
         if self._topics_decide():
@@ -308,23 +326,23 @@ class LANTM(WordClassifier, NeuralClassifier):
         topic_scores = np.zeros_like(word_logits)
         if self._combined.slopes[1] > 0:
             topic_scores = self._likelihood().scores(counts, means, word_logits)
-        chances = self._combined.probabilities(np.array([word_logits, topic_scores]))
-        return Predictions(self._shares(means, chances), chances)
+        probabilities = self._combined.probabilities(np.array([word_logits, topic_scores]))
+        return Predictions(self._shares(means, probabilities), probabilities)
 
     def _infer_rows_from_topics(self, counts: Counts) -> Predictions:
         means = self._network.encode(counts)
-        chances = self._alone.probabilities(self._likelihood().scores(counts, means)[None])
+        probabilities = self._alone.probabilities(self._likelihood().scores(counts, means)[None])
         single = self._label_form == "single"
-        chosen = self.decide(chances) if single else chances >= self._thresholds[1]
+        chosen = self.decide(probabilities) if single else probabilities >= self._thresholds[1]
         prior = label_prior_logits(chosen.astype(float), self.label_topic_)
-        return Predictions(softmax(means + prior, axis=1), chances, chosen)
+        return Predictions(softmax(means + prior, axis=1), probabilities, chosen)
 
     def _infer_from_topics(self, counts: Counts) -> Predictions | None:
         if self._topics_decide():
             return None
         return self._in_blocks(counts, self._infer_rows_from_topics)
 
-    def _likelihood(self) -> LabelLikelihood:
+    def _likelihood(self) -> "LabelLikelihood":
         return LabelLikelihood(self._network, self.label_topic_, self._n_candidates)
 
     def _contributions(self, counts: Counts, output: int) -> Contributions:
@@ -344,7 +362,6 @@ class LANTM(WordClassifier, NeuralClassifier):
         return Contributions(baseline, topics, counts.indices, self._word_topics(counts), direct)
 
     def export_state(self) -> State:
-        """The model of the words and the calibrations too."""
         return super().export_state() | {
             "word_model": self._word_model.export_state(),
             "alone": self._alone.export_state(),
@@ -356,7 +373,6 @@ class LANTM(WordClassifier, NeuralClassifier):
         }
 
     def import_state(self, state: SavedState) -> None:
-        """What `export_state` wrote, once checked."""
         n_labels = len(state.section("labels").value("classes", list))
         if state.section("labels").value("form", str) != "single":
             self._thresholds = state.array("thresholds", (2, n_labels), low=0, high=1)
@@ -372,3 +388,79 @@ class LANTM(WordClassifier, NeuralClassifier):
         if state.has("label_vectors"):
             shape = (n_labels, self.topic_vectors_.shape[1])
             self.label_vectors_ = state.array("label_vectors", shape)
+
+
+@dataclass(frozen=True)
+class LabelLikelihood:
+    """A label's score is its log-likelihood less the best label's, over √length.
+
+    The KL term is the same for every label, so the best score is Eq. 14's choice. Without the
+    √length, long documents would all be certain.
+    """
+
+    network: FittedNetwork
+    label_topic: Array
+    n_candidates: int | None = None
+
+    def scores(self, counts: Counts, means: Array, word_logits: Array | None = None) -> Array:
+        """(documents, labels). Labels off a shortlist score as its worst does."""
+        candidates = self._candidates(counts, means, word_logits)
+        step = max(1, _ENTRIES_AT_ONCE // (candidates.shape[1] * means.shape[1]))
+        found = np.empty(candidates.shape)
+        for start in range(0, len(means), step):
+            rows = slice(start, start + step)
+            shares = shares_by_label(means[rows], self.label_topic, candidates[rows])
+            found[rows] = self.network.log_likelihoods(counts[rows], shares)
+        found = (found - found.max(axis=1, keepdims=True)) / self._scales(counts)
+        scores = np.repeat(found.min(axis=1, keepdims=True), len(self.label_topic), axis=1)
+        np.put_along_axis(scores, candidates, found, axis=1)
+        return scores
+
+    def parts(self, counts: Counts, label: int, word_logits: Array | None = None) -> Array:
+        """One document's score for `label`, split among the topics."""
+        means = self.network.encode(counts)
+        candidates = self._candidates(counts, means, word_logits)
+        shares = shares_by_label(means, self.label_topic, candidates)[0]
+        parts = self.network.topic_parts(counts, shares)
+        totals, listed = parts.sum(axis=1), np.flatnonzero(candidates[0] == label)
+        own = listed[0] if len(listed) else totals.argmin()
+        return np.asarray((parts[own] - parts[totals.argmax()]) / self._scales(counts)[0])
+
+    def _candidates(self, counts: Counts, means: Array, word_logits: Array | None) -> Array:
+        if word_logits is not None:
+            return _best(word_logits, _SHORTLIST)
+        if self.n_candidates is None:
+            return np.tile(np.arange(len(self.label_topic)), (len(means), 1))
+        rough = self.network.rough_log_likelihoods(counts, means, self.label_topic)
+        return _best(rough, self.n_candidates)
+
+    def _scales(self, counts: Counts) -> Array:
+        """√length, allowing for the length that damping has given the document."""
+        damped = token_counts(damp(counts, self.network.typical_length))
+        return np.asarray(np.maximum(damped, 1) / np.sqrt(np.maximum(token_counts(counts), 1)))[
+            :, None
+        ]
+
+
+def n_candidates(n_labels: int, multilabel: bool) -> int | None:
+    """For how many labels the topics alone rebuild a document; None for all."""
+    return None if n_labels <= (_FEW_LABELS if multilabel else _CANDIDATES) else _CANDIDATES
+
+
+def choose_counted_weight(
+    likelihood: LabelLikelihood, counts: Counts, means: Array, truth: Array, multilabel: bool
+) -> float:
+    """How much to go by the topics' counted words beside the decoder's, by log loss."""
+    network = likelihood.network
+    if network.counted_logits is None:
+        return 0.0
+    readings = [replace(likelihood, network=network.weighing_counts(share)) for share in (0, 1)]
+    scores = np.array([reading.scores(counts, means) for reading in readings])
+    slopes = calibrate(scores, truth, multilabel=multilabel).slopes
+    return float(slopes[1] / max(slopes.sum(), 1e-9))
+
+
+def _best(scores: Array, n_best: int) -> Array:
+    if scores.shape[1] <= _FEW_LABELS:
+        return np.argsort(-scores, axis=1, kind="stable")[:, :n_best]
+    return np.argpartition(-scores, n_best, axis=1)[:, :n_best]

@@ -1,20 +1,53 @@
 """The two ways that labels enter training: LANTM's prior, and SCHOLAR's classifier."""
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits, softplus
 
+from supertopics.core.arrays import Array
+from supertopics.models.label_hierarchy import Siblings, membership
 from supertopics.models.neural.decoders import Decoder
 from supertopics.models.neural.fitted import SMALLEST_INDICATOR
-from supertopics.models.neural.kinship import Kinship
 from supertopics.models.neural.transport import SHARPNESS, SOLVERS, TOLERANCE, Transport, sinkhorn
+
+# A label of this many documents takes as much from its siblings as from itself.
+_FAMILY_DOCUMENTS = 5
+# However large a label, its documents may use its siblings' topics this much.
+_LEAST_BORROWED = 0.05
+
+
+class SiblingShrinkage(nn.Module):
+    """Mixes each label's row of a table with the mean row of its siblings.
+
+    Parameters
+    ----------
+    sizes : (labels,) each one's number of documents
+    """
+
+    means: Tensor
+    borrowed: Tensor
+
+    def __init__(self, siblings: Siblings, sizes: Array) -> None:
+        super().__init__()
+        members = membership(siblings, len(sizes)).toarray()
+        means = members / members.sum(axis=1, keepdims=True)
+        # Of a label's groups, the smaller are nearer to it, and count for more.
+        nearness = means / np.maximum(means.sum(axis=0), 1e-12)
+        share = np.maximum(_FAMILY_DOCUMENTS / (_FAMILY_DOCUMENTS + sizes), _LEAST_BORROWED)
+        self.register_buffer("means", torch.tensor(means, dtype=torch.float32))
+        self.register_buffer("borrowed", torch.tensor((nearness * share).T, dtype=torch.float32))
+
+    def forward(self, by_label: Tensor) -> Tensor:
+        """(labels, anything)."""
+        kept = 1 - self.borrowed.sum(dim=1, keepdim=True)
+        return kept * by_label + self.borrowed @ (self.means @ by_label)
 
 
 class Indicators(nn.Module):
     """A source of λ (section 4.3). `forward` gives (labels, topics) and Eq. 12's cost."""
 
     def forward(self, decoder: Decoder) -> tuple[Tensor, Tensor | float]:
-        """λ, and its cost."""
         raise NotImplementedError
 
 
@@ -28,7 +61,6 @@ class GivenIndicators(Indicators):
         self.register_buffer("label_topic", label_topic)
 
     def forward(self, decoder: Decoder) -> tuple[Tensor, float]:
-        """λ, at no cost."""
         return self.label_topic, 0.0
 
 
@@ -43,7 +75,6 @@ class FreeIndicators(Indicators):
         self.logits = nn.Parameter(logits / self._SCALE)
 
     def forward(self, decoder: Decoder) -> tuple[Tensor, float]:
-        """λ, at no cost."""
         return torch.softmax(self.logits * self._SCALE, dim=0), 0.0
 
 
@@ -94,7 +125,7 @@ class LabelPrior(nn.Module):
     ----------
     pseudo_documents : (labels, words), Eq. 10, each times its label's weight in Eq. 11's mean
     background : (words,) log frequencies that topics need not explain; zeros in the paper
-    kinship : lets a label use its siblings' topics
+    shrinkage : lets a label use its siblings' topics
     n_turns : a step rebuilds one in so many of the pseudo-documents
     """
 
@@ -107,11 +138,11 @@ class LabelPrior(nn.Module):
         indicators: Indicators,
         pseudo_documents: Tensor,
         background: Tensor,
-        kinship: Kinship | None = None,
+        shrinkage: SiblingShrinkage | None = None,
         n_turns: int = 1,
     ) -> None:
         super().__init__()
-        self.indicators, self.kinship, self.n_turns = indicators, kinship, n_turns
+        self.indicators, self.shrinkage, self.n_turns = indicators, shrinkage, n_turns
         self.register_buffer("turn", torch.tensor(0))
         self.register_buffer("pseudo_documents", pseudo_documents, persistent=False)
         self.register_buffer("background", background)
@@ -130,10 +161,10 @@ class LabelPrior(nn.Module):
         return self.shared(label_topic), transport_cost, loss
 
     def shared(self, label_topic: Tensor) -> Tensor:
-        """λ once each label has borrowed from its family. Each topic's weights sum to 1 again."""
-        if self.kinship is None:
+        """λ once each label has borrowed from its siblings. Each topic's weights sum to 1 again."""
+        if self.shrinkage is None:
             return label_topic
-        mixed: Tensor = self.kinship(label_topic)
+        mixed: Tensor = self.shrinkage(label_topic)
         return mixed / mixed.sum(dim=0)
 
 

@@ -1,36 +1,65 @@
-"""The one training loop (Algorithm 2)."""
+"""The one training loop (Algorithm 2), with its optimiser, its checkpoints and its result."""
 
+import hashlib
+import json
+import marshal
 import math
+import threading
 import time
+import zipfile
 from collections import Counter
-from dataclasses import replace
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, replace
+from inspect import isfunction
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.optim.adam import adam
 
 from supertopics.core import progress
 from supertopics.core.arrays import Array
-from supertopics.core.errors import TrainingError, warn
-from supertopics.models.neural.adam import Adam
-from supertopics.models.neural.assembly import build_network
-from supertopics.models.neural.batches import Batch
-from supertopics.models.neural.encoder import HIDDEN_UNITS
-from supertopics.models.neural.hyperparameters import Hyperparameters
-from supertopics.models.neural.network import Losses
-from supertopics.models.neural.schedule import StepDecay, new_schedule
-from supertopics.models.neural.snapshot import take_snapshot
-from supertopics.models.neural.supervision import TransportIndicators
-from supertopics.models.neural.threads import training_threads
-from supertopics.models.neural.trained import Trained
-from supertopics.models.neural.training_rows import TrainingRows
-from supertopics.models.neural.training_state import Checkpoint, checkpoint_path
+from supertopics.core.atomic import replacing_file
+from supertopics.core.errors import SupertopicsError, TrainingError, warn
+from supertopics.core.version import __version__
+from supertopics.models.neural.fitted import (
+    BATCH_NORM_EPSILON,
+    FittedNetwork,
+    Snapshot,
+    Trained,
+    counted_logits,
+)
+from supertopics.models.neural.initialization import build_network
+from supertopics.models.neural.network import HIDDEN_UNITS, Batch, Losses, Network
+from supertopics.models.neural.recipe import (
+    HoldThenCool,
+    Hyperparameters,
+    Schedule,
+    StepDecay,
+    TrainingRows,
+)
+from supertopics.models.neural.supervision import TransportIndicators, prior_logits
 
 # A loss that is still not finite at an eighth of the rate has another cause.
 _RECOVERIES = 3
 # The clock decides only how much work an interruption can cost, never the result.
 SECONDS_BETWEEN_CHECKPOINTS = 10.0
+
+# PyTorch's defaults, which the published runs kept.
+_ADAM_SETTINGS = {"beta1": 0.9, "beta2": 0.999, "eps": 1e-8, "weight_decay": 0.0}
+
+# Batch × topics × words. From here a step takes a good part of a second, and is worth sharing out.
+_LARGE_STEP = 2**30
+
+_lock = threading.Lock()
+# The caller's number of threads, once for each fit in progress.
+_callers_threads: list[int] = []
+
+# Bounds the encoder's hidden layers.
+_ROWS_AT_ONCE = 2000
 
 
 class _NonFiniteLoss(Exception):
@@ -66,6 +95,39 @@ def train(
         ) from error
 
 
+@dataclass
+class Checkpoint:
+    """`tensors` holds the weights and the optimiser's moments, under flat names."""
+
+    tensors: dict[str, Tensor]
+    schedule: Schedule
+    history: list[dict[str, float]]
+
+    def write(self, path: Path) -> None:
+        """Write whole or not at all. A full disk does not cost the fit."""
+        record = json.dumps({"schedule": asdict(self.schedule), "history": self.history})
+        arrays: dict[str, Any] = {name: value.cpu().numpy() for name, value in self.tensors.items()}
+        try:
+            with replacing_file(path) as draft, draft.open("wb") as file:
+                np.savez(file, record=np.array(record), **arrays)
+        except SupertopicsError as error:
+            warn(f"Training goes on without a checkpoint. {error}")
+
+    @classmethod
+    def read(cls, path: Path, like: Schedule) -> "Checkpoint | None":
+        """None if there is none to use. Its schedule is of the kind of `like`."""
+        if not path.exists():
+            return None
+        try:
+            with np.load(path, allow_pickle=False) as saved:
+                record = json.loads(str(saved["record"]))
+                tensors = {name: torch.tensor(saved[name]) for name in saved if name != "record"}
+            return cls(tensors, replace(like, **record["schedule"]), record["history"])
+        except (OSError, ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile) as error:
+            warn(f"The checkpoint {path.name} can't be read ({error}), so training starts afresh.")
+            return None
+
+
 class Trainer:
     """A network with its optimiser and schedule."""
 
@@ -76,7 +138,7 @@ class Trainer:
         self.network = build_network(settings, corpus, word_vectors)
         self.optimizer = Adam(self.network.parameters())
         self.anchors = self.network.word_bias.new_tensor(word_vectors)
-        self.schedule = new_schedule(self.recipe)
+        self.schedule = HoldThenCool() if self.recipe.early_stopping else StepDecay()
         self.history: list[dict[str, float]] = []
         self.before_validation: dict[str, Tensor] = {}
 
@@ -219,3 +281,162 @@ def _keep_freed_memory() -> None:
 
 def _copied(tensors: dict[str, Tensor]) -> dict[str, Tensor]:
     return {name: value.detach().clone() for name, value in tensors.items()}
+
+
+class Adam:
+    """PyTorch's step without `torch.optim.Optimizer`, whose first use imports its whole compiler.
+
+    That takes longer than a small fit. `state` has each parameter's two moments and its steps.
+    """
+
+    def __init__(self, parameters: Iterable[Tensor]) -> None:
+        self.parameters = list(parameters)
+        self.state = [
+            (torch.zeros_like(weights), torch.zeros_like(weights), weights.new_zeros(()))
+            for weights in self.parameters
+        ]
+
+    @torch.no_grad()
+    def step(self, rate: float) -> None:
+        """Move the parameters that have a gradient, and drop it."""
+        moving = [
+            (weights, weights.grad, *state)
+            for weights, state in zip(self.parameters, self.state, strict=True)
+            if weights.grad is not None
+        ]
+        parameters, gradients, means, squares, steps = map(list, zip(*moving, strict=True))
+        options = _ADAM_SETTINGS | {"lr": rate, "fused": True, "amsgrad": False, "maximize": False}
+        adam(parameters, gradients, means, squares, [], steps, **options)  # type: ignore[arg-type]
+        for weights in parameters:
+            weights.grad = None
+
+    def state_dict(self) -> dict[str, Tensor]:
+        """The state itself, not a copy, under flat names."""
+        return {
+            f"{index}:{part}": value
+            for index, state in enumerate(self.state)
+            for part, value in enumerate(state)
+        }
+
+    def load_state_dict(self, saved: dict[str, Tensor]) -> None:
+        for name, value in self.state_dict().items():
+            value.copy_(saved[name])
+
+
+def checkpoint_path(
+    folder: Path, settings: Hyperparameters, corpus: TrainingRows, vectors: Array
+) -> Path:
+    """Named after the data and the settings, so that no other fit resumes from it."""
+    prior = settings.prior
+    decoder = (
+        settings.decoder if isinstance(settings.decoder, str) else _definition(settings.decoder)
+    )
+    facts = [__version__, settings.n_topics, decoder, settings.recipe, settings.seed]
+    facts += [settings.classifier, prior and (prior.solver, prior.free, prior.siblings)]
+    facts += [settings.seed_words, corpus.counts.shape]
+    digest = hashlib.sha256(repr(facts).encode())
+    counts, given = corpus.counts, None if prior is None else prior.given
+    arrays = [counts.indptr, counts.indices, counts.data, corpus.label_weights, corpus.validation]
+    for array in [*arrays, vectors, np.empty(0) if given is None else given]:
+        digest.update(array.tobytes())
+    return folder / f"{digest.hexdigest()[:32]}.npz"
+
+
+def _definition(kind: type) -> list[Any]:
+    """A class's code and constants, so that editing a decoder starts its fit afresh."""
+    return [
+        (name, marshal.dumps(member.__code__, 2) if isfunction(member) else member)
+        for parent in getattr(kind, "__mro__", ())
+        if not parent.__module__.startswith(("torch", "builtins"))
+        for name, member in vars(parent).items()
+        if isfunction(member) or isinstance(member, int | float | str)
+    ]
+
+
+@contextmanager
+def training_threads(settings: Hyperparameters, n_words: int) -> Iterator[None]:
+    """One thread unless the model is large. The caller gets its own number back afterwards.
+
+    Idle threads spin between a step's hundreds of operations. When another program wants a core
+    too, each waits for a thread that is not running, and a fit takes minutes in place of seconds.
+    """
+    with _lock:
+        # A new thread inherits the last setting, which may be that of another fit.
+        own = torch.get_num_threads()
+        before = _callers_threads[0] if _callers_threads else own
+        _callers_threads.append(before)
+        large = settings.recipe.batch_size * settings.n_topics * n_words >= _LARGE_STEP
+        torch.set_num_threads(before if large else 1)
+    try:
+        yield
+    finally:
+        with _lock:
+            torch.set_num_threads(_callers_threads.pop())
+
+
+@torch.no_grad()
+def take_snapshot(
+    network: Network, settings: Hyperparameters, corpus: TrainingRows, rows: Array
+) -> Snapshot:
+    """Both batch norms are fixed at their exact statistics over `rows`, not at running averages."""
+    encoder, decoder, like = network.encoder, network.decoder, network.word_bias
+    rng = np.random.default_rng(settings.seed)
+    chunks = np.array_split(rows, -(-len(rows) // _ROWS_AT_ONCE))
+    heads = torch.cat([encoder.unnormalised(Batch(corpus.counts[part], like)) for part in chunks])
+    logits, log_variance = encoder.normalise(heads)
+    label_topic = label_vectors = None
+    if network.prior is not None:
+        label_topic = network.prior.shared(network.prior.indicators(decoder)[0])
+        logits = logits + prior_logits(like.new_tensor(corpus.draw_labels(rows, rng)), label_topic)
+        if isinstance(network.prior.indicators, TransportIndicators):
+            label_vectors = _array(network.prior.indicators.label_vectors)
+    noise = like.new_tensor(rng.standard_normal(tuple(logits.shape)))
+    drawn = _array(torch.softmax(logits + noise * (log_variance / 2).exp(), dim=1))
+    shares = _array(torch.softmax(logits, dim=1))
+
+    beta, _ = decoder()
+    centred = drawn - drawn.mean(axis=0)
+    variance = (_array(beta) * ((centred.T @ centred / len(rows)) @ _array(beta))).sum(axis=0)
+    word_logits = _array(beta) / np.sqrt(np.maximum(variance, 0) + BATCH_NORM_EPSILON)
+    word_logits -= drawn.mean(axis=0) @ word_logits
+    means = _array(heads[:, : settings.n_topics])
+    scale = _array(encoder.head_scales()[: settings.n_topics])
+    scale /= np.sqrt(means.var(axis=0) + BATCH_NORM_EPSILON)
+    counted = settings.recipe.counted_words and network.prior is not None
+    fitted = FittedNetwork(
+        _array(encoder.word_weights()),
+        _array(encoder.word_bias),
+        None if encoder.hidden is None else _array(encoder.hidden.weight.T),
+        None if encoder.hidden is None else _array(encoder.hidden.bias),
+        _array(encoder.heads.weight[: settings.n_topics].T) * scale,
+        _array(encoder.head_bias[: settings.n_topics]) - means.mean(axis=0) * scale,
+        word_logits,
+        _array(network.word_bias),
+        shares.mean(axis=0) / shares.mean(axis=0).sum(),
+        settings.typical_length,
+        counted_logits(corpus.counts[rows], shares) if counted else None,
+    )
+    classifier = None
+    if (layers := network.classifier) is not None:
+        classifier = (
+            _array(layers.hidden.weight.T) * layers.input_scale,
+            _array(layers.hidden.bias),
+            _array(layers.output.weight.T),
+            _array(layers.output.bias),
+        )
+    return Snapshot(
+        fitted,
+        _array(decoder.log_words(beta)),
+        shares,
+        _array(decoder.topic_positions()),
+        None if label_topic is None else _array(label_topic),
+        label_vectors,
+        classifier,
+    )
+
+
+def _array(values: Tensor) -> Array:
+    array = np.ascontiguousarray(values.detach().cpu().numpy(), dtype=np.float64)
+    if not np.isfinite(array).all():
+        raise TrainingError("Training ended with non-finite weights, so no model was kept.")
+    return array

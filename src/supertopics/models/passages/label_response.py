@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.special import expit, logit, softmax
+from scipy.special import logit, softmax
 
 from supertopics.core.arrays import Array
 from supertopics.core.state import SavedState, State
-from supertopics.models.calibration import Calibration, calibrate
+from supertopics.models.linear.calibration import Calibration, calibrate, to_probabilities
 from supertopics.models.passages.linear import LinearScorer
 from supertopics.models.passages.reading import EmbeddedPassages
 from supertopics.models.passages.topics import Placement
@@ -69,7 +69,7 @@ class LabelResponse:
 
     def output(self, scores: Array) -> Array:
         """(texts, labels) probabilities."""
-        return np.asarray(expit(scores) if self.multilabel else softmax(scores, axis=1))
+        return to_probabilities(scores, self.multilabel)
 
     def output_from_shares(self, shares: Array) -> Array:
         """(texts, labels) what the topics alone say."""
@@ -96,7 +96,6 @@ class LabelResponse:
 
     @classmethod
     def from_state(cls, state: SavedState, n_dimensions: int, rates: Array) -> Self:
-        """What `export_state` wrote."""
         return cls(
             LinearScorer.from_state(state.section("scorer"), n_dimensions, len(rates)),
             state.array("baseline", [len(rates)]),

@@ -4,12 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
-from scipy.special import log_expit, log_softmax
+from scipy.special import expit
 
 from supertopics.core import progress
 from supertopics.core.arrays import Array, Counts
 from supertopics.core.splits import Fold, scored_folds
-from supertopics.models.calibration import Calibration, calibrate, choose_thresholds
+from supertopics.models.linear.calibration import Calibration, choose_penalty, choose_thresholds
+from supertopics.models.linear.stacking import validation_rows
 from supertopics.models.passages.linear import LinearScorer, TextFeatures
 from supertopics.models.passages.logistic import LogisticRegression
 from supertopics.models.passages.reading import EmbeddedPassages
@@ -85,22 +86,20 @@ class _Problem:
 def _validate(problem: _Problem, folds: list[Fold]) -> tuple[float, Calibration, Array]:
     """The best penalty, with its calibration and thresholds."""
     n_labels, multilabel = problem.indicator.shape[1], problem.multilabel
-    best = _PENALTIES[1], Calibration(np.ones(1), np.zeros(n_labels), multilabel)
+    thresholds = np.full(n_labels, 0.5)
     if not folds:
-        return *best, np.full(n_labels, 0.5)
-    truth = problem.indicator[np.concatenate([rows for _, rows in folds])].toarray() > 0
-    lowest = np.inf
-    for penalty in _PENALTIES:
-        scores = np.vstack([problem.validation_logits(fold, penalty) for fold in folds])[None]
-        calibration = calibrate(scores, truth, multilabel=multilabel, fit_offsets=multilabel)
-        loss = _log_loss(calibration.logits(scores), truth, multilabel)
-        if loss >= lowest:
-            break
-        best, lowest, chances = (penalty, calibration), loss, calibration.probabilities(scores)
-    return *best, choose_thresholds(chances, truth) if multilabel else np.full(n_labels, 0.5)
-
-
-def _log_loss(logits: Array, truth: Array, multilabel: bool) -> float:
-    if multilabel:
-        return float(-log_expit(np.where(truth, logits, -logits)).sum())
-    return float(-log_softmax(logits, axis=1)[truth].sum())
+        return _PENALTIES[1], Calibration(np.ones(1), np.zeros(n_labels), multilabel), thresholds
+    truth = problem.indicator[validation_rows(folds)].toarray() > 0
+    penalty, calibration, logits = choose_penalty(
+        _PENALTIES,
+        lambda penalty: np.vstack([problem.validation_logits(fold, penalty) for fold in folds]),
+        truth,
+        multilabel=multilabel,
+        fit_offsets=multilabel,
+        stop_early=True,
+    )
+    return (
+        penalty,
+        calibration,
+        choose_thresholds(expit(logits), truth) if multilabel else thresholds,
+    )

@@ -89,7 +89,6 @@ class LinearScorer:
 
     @classmethod
     def from_state(cls, state: SavedState, n_dimensions: int, n_outputs: int) -> Self:
-        """What `export_state` wrote."""
         tfidf = Tfidf.from_state(state.section("tfidf"))
         shape = (tfidf.n_terms, n_outputs)
         on_terms = sparse.csr_matrix(shape, dtype=np.float32)

@@ -1,13 +1,13 @@
 """A number as a response on the mixture, as in sLDA, corrected by the passages' own tones."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Annotated, Self
 
 import numpy as np
 import sklearn
 
 from supertopics.core.arrays import Array
-from supertopics.core.state import SavedState, State
+from supertopics.core.state import Checked, Saved
 from supertopics.models.passages.reading import EmbeddedPassages
 from supertopics.models.passages.topics import Placement
 
@@ -18,7 +18,7 @@ _PENALTY_BESIDE_TONE = 5.0
 
 
 @dataclass(frozen=True)
-class NumberResponse:
+class NumberResponse(Saved):
     """
     Attributes
     ----------
@@ -28,9 +28,10 @@ class NumberResponse:
         gets the baseline
     """
 
-    baseline: Array
-    coefficients: Array
-    on_topics: Array
+    given_sizes = ("topics",)
+    baseline: Annotated[Array, Checked(1)]
+    coefficients: Annotated[Array, Checked("topics")]
+    on_topics: Annotated[Array, Checked("topics")]
     on_tone: float
     mean_tone: float
 
@@ -74,18 +75,3 @@ class NumberResponse:
     def contrasts(self, scores: Array, column: int | None) -> Array:
         """A number is explained as it is."""
         return np.ones_like(scores)
-
-    def export_state(self) -> State:
-        """Its five fields."""
-        return dict(vars(self))
-
-    @classmethod
-    def from_state(cls, state: SavedState, n_topics: int) -> Self:
-        """What `export_state` wrote."""
-        return cls(
-            state.array("baseline", [1]),
-            state.array("coefficients", [n_topics]),
-            state.array("on_topics", [n_topics]),
-            state.number("on_tone"),
-            state.number("mean_tone"),
-        )

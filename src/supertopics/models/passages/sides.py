@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import Annotated, Self
 
 import numpy as np
 from scipy import sparse
 from scipy.special import expit
 
 from supertopics.core.arrays import Array
-from supertopics.core.state import SavedState, State
+from supertopics.core.state import POSITIVE, Checked, Saved
 
 # A theme is split if its tone predicts the outcome by this many standard errors...
 _CLEAR = 3.0
@@ -23,19 +23,19 @@ _SOFTNESS = 0.4
 
 
 @dataclass(frozen=True)
-class Sides:
+class Sides(Saved):
     """A split theme is two topics in a row, the lower side first.
 
     Attributes
     ----------
-    split : (themes,) bool
     middle : the tone at which the sides meet, which is the mean outcome
     scale : of the logistic function of tone that divides a passage between them
     """
 
-    split: Array
+    given_sizes = ("themes",)
+    split: Annotated[Array, Checked("themes", dtype=bool)]
     middle: float = 0.0
-    scale: float = 1.0
+    scale: Annotated[float, Checked(low=POSITIVE)] = 1.0
 
     @classmethod
     def of(cls, split: Array, tones: Array, middle: float) -> Self:
@@ -63,16 +63,6 @@ class Sides:
         """The topic of each passage, from its theme and its tone."""
         first = np.searchsorted(self.theme_of_topic, themes)
         return np.asarray(first + (self.split[themes] & (tones > self.middle)))
-
-    def export_state(self) -> State:
-        """Its three fields."""
-        return {"split": self.split, "middle": self.middle, "scale": self.scale}
-
-    @classmethod
-    def from_state(cls, state: SavedState, n_themes: int) -> Self:
-        """What `export_state` wrote."""
-        split = state.array("split", [n_themes], bool)
-        return cls(split, state.number("middle"), state.number("scale", above=0))
 
 
 def calls_for_sides(themes: Array, n_themes: int, rows: Array, tones: Array, y: Array) -> Array:

@@ -1,12 +1,12 @@
 """The space in which passages are near each other when they have one subject."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Annotated, Self
 
 import numpy as np
 
 from supertopics.core.arrays import Array, Counts
-from supertopics.core.state import SavedState, State
+from supertopics.core.state import Checked, Saved
 from supertopics.models.passages.reading import EmbeddedPassages
 from supertopics.models.passages.vectors import blocks, unit
 
@@ -15,21 +15,16 @@ _FEWEST_DIRECTIONS = 48
 
 
 @dataclass(frozen=True)
-class SubjectSpace:
+class SubjectSpace(Saved):
     """A passage's point is unit((embedding - centre) @ metric) @ basis.
 
     Points are not scaled again after the projection, so a passage on a subject that the corpus
-    lacks stays near the origin, and far from every theme.
-
-    Attributes
-    ----------
-    metric : (dimensions, dimensions)
-    basis : (dimensions, directions) orthonormal
+    lacks stays near the origin, and far from every theme. The basis is orthonormal.
     """
 
-    centre: Array
-    metric: Array
-    basis: Array
+    centre: Annotated[Array, Checked("dimensions", dtype=np.float32)]
+    metric: Annotated[Array, Checked("dimensions", "dimensions", dtype=np.float32)]
+    basis: Annotated[Array, Checked("dimensions", "directions", dtype=np.float32)]
 
     @classmethod
     def fit(cls, embeddings: Array, metric: Array, n_topics: int, described: Array) -> Self:
@@ -51,17 +46,6 @@ class SubjectSpace:
         for part in blocks(len(passages), len(self.centre)):
             points[part] = self.points(passages.embeddings(part))
         return points
-
-    def export_state(self) -> State:
-        """Its three arrays."""
-        return dict(vars(self))
-
-    @classmethod
-    def from_state(cls, state: SavedState) -> Self:
-        """What `export_state` wrote."""
-        centre = state.array("centre", [None], np.float32)
-        metric = state.array("metric", (len(centre), len(centre)), np.float32)
-        return cls(centre, metric, state.array("basis", (len(centre), None), np.float32))
 
 
 def without_tone(embeddings: Array, tones: Array) -> Array:

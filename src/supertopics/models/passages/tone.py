@@ -6,9 +6,9 @@ import numpy as np
 
 from supertopics.core.arrays import Array
 from supertopics.core.splits import Fold
+from supertopics.models.linear.ridge import choose_ridge_penalty, solve_ridges
 from supertopics.models.passages.linear import LinearScorer, TextFeatures
 from supertopics.models.passages.reading import EmbeddedPassages
-from supertopics.models.passages.ridge import solve_ridges
 from supertopics.models.passages.vectors import blocks
 
 # From outcomes that the texts all but decide to those that they hardly bear on.
@@ -64,18 +64,9 @@ def _choose_penalty(
     features: TextFeatures, y: Array, trains: Array, fold_of_row: Array, known: Array
 ) -> float:
     n_folds = trains.shape[1] if len(y) <= _ROWS_FOR_ALL_FOLDS else min(trains.shape[1], 1)
-    rows = np.flatnonzero(known & (fold_of_row < n_folds))
-    if not len(rows):
+    validates = np.where(known & (fold_of_row < n_folds), fold_of_row, -1)
+    if (validates < 0).all():
         return float(_PENALTIES[1])
-    weights, intercepts = solve_ridges(
-        features.embeddings,
-        features.terms,
-        y,
-        np.tile(trains[:, :n_folds], len(_PENALTIES)),
-        np.repeat(_PENALTIES, n_folds),
+    return choose_ridge_penalty(
+        features.embeddings, features.terms, y, trains[:, :n_folds], validates, _PENALTIES
     )
-    on_embeddings, on_terms = np.split(weights, [features.embeddings.shape[1]])
-    fitted = features.embeddings[rows] @ on_embeddings + features.terms[rows] @ on_terms
-    by_fold = (fitted + intercepts).reshape(len(rows), len(_PENALTIES), n_folds)
-    errors = by_fold[np.arange(len(rows)), :, fold_of_row[rows]] - y[rows, None]
-    return float(_PENALTIES[(errors**2).mean(axis=0).argmin()])

@@ -40,7 +40,6 @@ class Job:
     key: str | None = None
 
     def run(self, monitor: Monitor) -> Arrays:
-        """Run here and now."""
         with one_blas_thread():
             return self.function(*self.arguments, monitor)
 

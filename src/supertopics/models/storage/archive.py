@@ -14,11 +14,9 @@ from numpy.lib import format as npy
 
 from supertopics.core.arrays import Array
 from supertopics.core.errors import InputError, ModelFileError
-from supertopics.core.state import State
+from supertopics.core.state import FORMAT_VERSION, State, check_version
 
 FORMAT = "supertopics"
-# Format 2 adds optional entries and newer text rules, so the same code reads format 1.
-FORMAT_VERSION = 2
 MAX_UNPACKED_BYTES = 4 * 2**30
 _MAX_JSON_BYTES = 2**27
 _MAX_MEMBERS = 100_000
@@ -118,11 +116,7 @@ def _check_version(record: Any, path: Path) -> None:
     version = record.get("version")
     if type(version) is not int or version < 1:
         raise ValueError(f"its version is {version!r}")
-    if version > FORMAT_VERSION:
-        raise ModelFileError(
-            f"{path} was saved by a newer supertopics, in format version {version}, and this one "
-            f"reads up to version {FORMAT_VERSION}. Upgrade supertopics to open it."
-        )
+    check_version(version, path)
 
 
 def _digest(members: dict[str, bytes]) -> str:

@@ -1,5 +1,6 @@
 """Fitted objects to and from the state that a model file holds."""
 
+import inspect
 import os
 from collections.abc import Collection
 from pathlib import Path
@@ -13,9 +14,10 @@ from supertopics.core.errors import InputError, ModelFileError
 from supertopics.core.state import SavedState, State
 from supertopics.core.version import __version__
 from supertopics.models.base import LOCAL_PARAMETERS, TopicModel
-from supertopics.models.fit_record import FitRecord
-from supertopics.models.registry import estimator_class, estimator_names
+from supertopics.models.label_hierarchy import lineages, saved_parents
+from supertopics.models.registry import entry_of, estimator_class, estimator_names
 from supertopics.models.storage.archive import read_archive, write_archive
+from supertopics.models.storage.old_formats import with_first_record
 from supertopics.models.text_model import TextModel
 from supertopics.tables import finish_interrupted_commit, replacing_file
 from supertopics.text import Vectorizer
@@ -33,7 +35,7 @@ def save(model: TextModel | TopicModel | Vectorizer, path: str | os.PathLike[str
             "topic_names": [str(name) for name in model.topic_names],
             "text_columns": model.text_columns,
             "id_column": model.id_column,
-            **model.record().export_state(),
+            **model.export_state(),
         }
     else:
         state["vectorizer" if isinstance(model, Vectorizer) else "estimator"] = _export(model)
@@ -55,7 +57,7 @@ def load(path: str | os.PathLike[str], *, decoder: Any = None) -> Any:
         return _import(state, decoder)
     except ModelFileError:
         raise
-    except (ValueError, TypeError, KeyError, IndexError, OverflowError, AttributeError) as error:
+    except InputError as error:  # Such as a vocabulary and topics that don't go together.
         raise ModelFileError(f"The model file is damaged: {error}") from error
 
 
@@ -84,8 +86,7 @@ def _export(model: Any) -> State:
             os.fspath(encoder) if isinstance(encoder, str | os.PathLike) else None
         )
     if parameters.get("parents") is not None:
-        # JSON would turn labels that are numbers into text.
-        parameters["parents"] = [[label, *line] for label, line in parameters["parents"].items()]
+        parameters["parents"] = lineages(parameters["parents"])
     return {
         "class": kind,
         "parameters": {
@@ -126,11 +127,21 @@ def _import(state: SavedState, decoder: Any) -> TextModel | TopicModel | Vectori
         text_columns=state.strings("text_columns"),
         id_column=state.value("id_column", str) if state.has("id_column") else None,
     )
-    return model.with_record(FitRecord.from_state(state, len(model.topic_names)))
+    if not state.has("topics"):
+        return with_first_record(model, state)
+    model.import_state(state)
+    return model
+
+
+def _parameters(state: SavedState, kind: type) -> dict[str, Any]:
+    parameters = state.value("parameters", dict)
+    if unknown := parameters.keys() - inspect.signature(kind).parameters.keys():
+        raise state.damaged("parameters", f"has {min(unknown)!r}, which {kind.__name__} lacks")
+    return parameters
 
 
 def _import_vectorizer(state: SavedState) -> Vectorizer:
-    vectorizer = Vectorizer(**state.value("parameters", dict))
+    vectorizer = Vectorizer(**_parameters(state, Vectorizer))
     vectorizer.import_state(state.section("fitted"))
     return vectorizer
 
@@ -139,13 +150,13 @@ def _import_estimator(state: SavedState, decoder: Any) -> TopicModel:
     kind = state.value("class", str)
     if (estimator_type := estimator_class(kind)) is None:
         raise state.damaged("class", f"is {kind!r}, which this release doesn't have")
-    parameters = state.value("parameters", dict)
+    parameters = _parameters(state, estimator_type)
     if decoder is not None and "decoder" in parameters:
         parameters["decoder"] = decoder
     if parameters.get("parents") is not None:
-        parameters["parents"] = {label: line for label, *line in parameters["parents"]}
+        parameters["parents"] = saved_parents(state.section("parameters"), "parents")
     estimator = estimator_type(**parameters)
-    if state.has("n_words"):
+    if state.has("n_words") or state.has("column_names") or entry_of(estimator).counts_words:
         estimator.n_features_in_ = int(state.number("n_words", above=0))
     if state.has("column_names"):
         names = state.strings("column_names", estimator.n_features_in_)

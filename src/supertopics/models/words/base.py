@@ -15,10 +15,13 @@ from supertopics.core.passages import AssignedPassages
 from supertopics.core.predictions import Predictions
 from supertopics.core.state import SavedState, State
 from supertopics.models.base import TopicClassifier, TopicModel
-from supertopics.models.mentions import TopicLifts, mentions_from_shares
 from supertopics.models.words.codebook import SeedWords, find_seed_words
-from supertopics.models.words.passages import CountedPassages
-from supertopics.models.words.strangeness import misfit
+from supertopics.models.words.mentions import (
+    CountedPassages,
+    TopicLifts,
+    mentions_from_shares,
+    misfit,
+)
 from supertopics.text import Vectorizer
 
 # Probabilities are kept this far from 0 and 1, where their logits would not be finite.
@@ -29,7 +32,7 @@ _CODE_ATTRIBUTES = ("topic_codes_", "topic_sides_", "topic_subjects_", "unsuppor
 
 
 class WordTopicModel(TopicModel):
-    """Adds mentions, strangeness and a codebook to a model that fits and scores counts."""
+    """Adds mentions, novelty scores and a codebook to a model that fits and scores counts."""
 
     mention_rule: ClassVar[str] = (
         "A text mentions a topic if the words of one of its sentences or clauses, with the whole "
@@ -58,9 +61,9 @@ class WordTopicModel(TopicModel):
         return self
 
     def infer(self, corpus: Corpus) -> Predictions:
-        """Shares, outputs, mentions and strangeness."""
+        """Shares, outputs, mentions and novelty scores."""
         counts, lifts = self._check_counts(corpus.counts), TopicLifts(self.topic_word_)
-        said, sureness = self._infer_texts(counts, corpus)
+        said, margins = self._infer_texts(counts, corpus)
         passages, lengths = corpus.passages, corpus.n_words
         if passages is None:
             mentions = mentions_from_shares(said.shares, lengths)
@@ -68,8 +71,8 @@ class WordTopicModel(TopicModel):
             mentions = _assign(lifts, passages, said.shares).mentions(*said.shares.shape)
         # Novelty is a rank among the fit's own rows, so it may use only what those showed.
         unknown = passages.unknown if passages is not None and self._fitted_on_texts else 0
-        strangeness = misfit(lifts.fit_of(counts, said.shares), lengths, unknown) - sureness
-        return replace(self._decided(said), mentions=mentions, strangeness=strangeness)
+        scores = misfit(lifts.fit_of(counts, said.shares), lengths, unknown) - margins
+        return replace(self._decided(said), mentions=mentions, strangeness=scores)
 
     def assign_passages(self, corpus: Corpus, output: int | None = None) -> AssignedPassages | None:
         """Each passage's topic, and what it adds to its text's score."""
@@ -82,22 +85,22 @@ class WordTopicModel(TopicModel):
         return replace(assigned, contribution=self._shared_out(corpus.passages, said, output))
 
     def _infer_texts(self, counts: Counts, corpus: Corpus) -> tuple[Predictions, Array | float]:
-        """The predictions, and how much the best output speaks for each text being ordinary."""
+        """The predictions, and each text's margin: a clear winner makes it less novel."""
         return self._infer(counts), 0.0
 
-    def _infer_blank(self) -> Predictions:
+    def _blank_output(self) -> Array:
         with progress.reporting_to(None):
-            return self._infer(sparse.csr_matrix((1, self.topic_word_.shape[1])))
+            return np.asarray(self._infer(sparse.csr_matrix((1, self.topic_word_.shape[1]))).output)
 
-    def _scores(self, said: Predictions) -> Array:
+    def _scores(self, output: Array | None) -> Array:
         """(rows, outputs): the scale on which contributions add up."""
-        assert said.output is not None
+        assert output is not None
         if isinstance(self, TopicClassifier):
-            return np.asarray(logit(said.output.clip(_CLEARANCE, 1 - _CLEARANCE)))
-        return said.output[:, None]
+            return np.asarray(logit(output.clip(_CLEARANCE, 1 - _CLEARANCE)))
+        return output[:, None]
 
     def _passage_scores(self, counts: Counts) -> Array:
-        return self._scores(self._infer(counts))
+        return self._scores(self._infer(counts).output)
 
     def _shared_out(
         self, passages: CountedPassages, said: Predictions, output: int | None
@@ -107,9 +110,9 @@ class WordTopicModel(TopicModel):
         A passage is scored as a text of its own, and counts by its length. What that leaves of
         the text's score is divided by length too.
         """
-        rows, counts, scores = passages.rows, passages.counts, self._scores(said)
+        rows, counts, scores = passages.rows, passages.counts, self._scores(said.output)
         columns = scores.argmax(axis=1) if output is None else np.full(len(scores), output)
-        blank = self._scores(self._infer_blank())[0]
+        blank = self._scores(self._blank_output())[0]
         alone = np.empty(len(rows))
         for start in range(0, len(rows), _PASSAGES_AT_ONCE):
             block = slice(start, start + _PASSAGES_AT_ONCE)
@@ -156,7 +159,7 @@ class WordTopicModel(TopicModel):
 
     def _export_reading(self) -> State:
         state: State = {"fitted_on_texts": self._fitted_on_texts}
-        if hasattr(self, "topic_codes_"):
+        if self.offers().topic_subjects is not None:
             codes = {"names": self.topic_codes_, "sides": self.topic_sides_}
             state["codes"] = codes | {"unsupported": self.unsupported_codes_}
         return state

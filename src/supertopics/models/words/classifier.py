@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy.special import expit, log_softmax, softmax
+from scipy.special import log_softmax
 
 from supertopics.core.arrays import Array, Counts, in_memory
 from supertopics.core.corpus import Corpus
@@ -13,11 +13,11 @@ from supertopics.core.labels import Labels
 from supertopics.core.predictions import Predictions
 from supertopics.core.state import SavedState, State
 from supertopics.models.base import Contributions, TopicClassifier
+from supertopics.models.label_hierarchy import Siblings
+from supertopics.models.linear.calibration import to_probabilities
+from supertopics.models.linear.stacking import NgramModel, OutOfFold, fit_ngram_model
 from supertopics.models.running.executor import one_blas_thread
 from supertopics.models.words.base import WordTopicModel, token_counts
-from supertopics.models.words.families import Families
-from supertopics.models.words.ngram_model import NgramModel, fit_ngram_model
-from supertopics.models.words.out_of_fold import OutOfFold
 from supertopics.text.ngrams import count_ngrams, locate_ngrams
 from supertopics.text.tokenizer import JOINER
 
@@ -34,7 +34,7 @@ class WordClassifier(TopicClassifier, WordTopicModel):
 
     def contributions(self, corpus: Corpus, output: int) -> Contributions:
         """The vocabulary's parts, scaled by their weight, and what each word and pair adds."""
-        parts, model = super().contributions(corpus, output), self._reader_of(corpus)
+        parts, model = super().contributions(corpus, output), self._ngram_model_for(corpus)
         if model is None or not corpus.ngrams.by_key.nnz:
             return parts
         terms = _spelt(model, corpus, output)
@@ -53,34 +53,36 @@ class WordClassifier(TopicClassifier, WordTopicModel):
     def infer_from_topics(self, corpus: Corpus) -> Predictions | None:
         """Where the vocabulary's prediction is the topics' own, it is that."""
         said = super().infer_from_topics(corpus)
-        if said is None and self._reader_of(corpus) is not None:
+        if said is None and self._ngram_model_for(corpus) is not None:
             return self._decided(self._predict(corpus.counts))
         return said
 
     def _reads_ngrams(self, corpus: Corpus) -> bool:
         return corpus.ngrams is not None
 
-    def _reader_of(self, corpus: Corpus) -> NgramModel | None:
+    def _ngram_model_for(self, corpus: Corpus) -> NgramModel | None:
         return self._ngram_model if self._reads_ngrams(corpus) else None
 
     def _infer_texts(self, counts: Counts, corpus: Corpus) -> tuple[Predictions, Array | float]:
-        said, model = self._infer(counts), self._reader_of(corpus)
+        """The vocabulary's predictions, revised in place by those from every word and pair."""
+        said, model = self._infer(counts), self._ngram_model_for(corpus)
         assert said.output is not None
-        sureness = np.zeros(len(said.output))
-        for start in range(0, len(sureness), _ROWS_AT_ONCE):
+        margins = np.zeros(len(said.output))
+        for start in range(0, len(margins), _ROWS_AT_ONCE):
             rows = slice(start, start + _ROWS_AT_ONCE)
-            block = said.take(rows)
-            logits = self._logits(block)
+            logits = self._logits(said.output[rows])
             if model is not None:
                 ngrams = corpus.ngrams.take(rows)
-                read = ngrams.by_key.getnnz(axis=1) > 0
-                logits[read] = model.logits(ngrams, logits)[read]
-                said.output[rows] = self._chances(logits)
-                said.shares[rows][read] = self._shares_given(counts[rows], block)[read]
-            sureness[rows] = self._sureness(logits)
-        return said, sureness
+                # A text without a word keeps the prior that the vocabulary's model gave it.
+                has_words = ngrams.by_key.getnnz(axis=1) > 0
+                logits[has_words] = model.logits(ngrams, logits)[has_words]
+                said.output[rows] = self._probabilities(logits)
+                shares = self._shares_given(counts[rows], said.take(rows))
+                said.shares[rows][has_words] = shares[has_words]
+            margins[rows] = self._margins(logits)
+        return said, margins
 
-    def _sureness(self, logits: Array) -> Array:
+    def _margins(self, logits: Array) -> Array:
         """How far the best label stands above the others. Two labels always cover any text."""
         lead = logits.max(axis=1) - logits.mean(axis=1)
         return np.asarray(lead * _LEAD_WEIGHT * (1 - 2 / max(logits.shape[1], 2)))
@@ -89,18 +91,17 @@ class WordClassifier(TopicClassifier, WordTopicModel):
         """The shares once every word has had its say on the labels."""
         return said.shares
 
-    def _chances(self, logits: Array) -> Array:
-        return np.asarray(expit(logits) if self.is_multilabel() else softmax(logits, axis=1))
+    def _probabilities(self, logits: Array) -> Array:
+        return to_probabilities(logits, self.is_multilabel())
 
-    def _logits(self, said: Predictions) -> Array:
-        """The inverse of `_chances`."""
-        assert said.output is not None
+    def _logits(self, probabilities: Array) -> Array:
+        """The inverse of `_probabilities`."""
         if self.is_multilabel():
-            return self._scores(said)
-        return np.asarray(np.log(np.maximum(said.output, np.finfo(float).tiny)))
+            return self._scores(probabilities)
+        return np.asarray(np.log(np.maximum(probabilities, np.finfo(float).tiny)))
 
     def _learn_ngrams(
-        self, labels: Labels, families: Families, unseen: OutOfFold, seed: int
+        self, labels: Labels, siblings: Siblings, unseen: OutOfFold, seed: int
     ) -> OutOfFold:
         """Returns the whole model's logits in place of `unseen`, which are the vocabulary's."""
         self._ngram_model = None
@@ -108,7 +109,7 @@ class WordClassifier(TopicClassifier, WordTopicModel):
             return unseen
         corpus, vectorizer = self._training
         lengths = token_counts(corpus.counts)
-        prior = self._logits(self._infer_blank())
+        prior = self._logits(self._blank_output())
         unseen = unseen.with_blanks(corpus.has_text & (lengths == 0), labels.labelled, prior)
         if corpus.texts is None:
             return unseen
@@ -122,7 +123,7 @@ class WordClassifier(TopicClassifier, WordTopicModel):
             unseen = replace(unseen, logits=log_softmax(unseen.logits, axis=1))
         with one_blas_thread():
             self._ngram_model, unseen = fit_ngram_model(
-                read, lengths, labels, families, unseen, seed
+                read, lengths, labels, siblings, unseen, seed
             )
         return unseen
 

@@ -1,7 +1,6 @@
 """A codebook's lines as seed words: the terms of the vocabulary that each theme starts from."""
 
 from collections import Counter
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +10,7 @@ from supertopics.core.arrays import Counts, in_memory
 from supertopics.core.errors import InputError, warn
 from supertopics.core.options import spell
 from supertopics.core.terminal import listed
-from supertopics.models.checks import MAX_TOPICS
+from supertopics.models.checks import MAX_TOPICS, check_codebook
 from supertopics.text import Vectorizer
 from supertopics.text.names.forms import lemmatiser
 from supertopics.text.tokenizer import JOINER
@@ -52,10 +51,7 @@ def with_room_for(seeds: Seeds, n_topics: int) -> int:
 
 def find_seed_words(codebook: Any, vectorizer: Vectorizer, counts: Counts) -> SeedWords:
     """Look each line's words up in the vocabulary, in any form and within phrases."""
-    if not isinstance(codebook, Mapping) or not all(
-        isinstance(text, str) for line in codebook.items() for text in line
-    ):
-        raise InputError("codebook must be a dict from each theme's name to its description.")
+    codebook = check_codebook(codebook)
     stride = -(-counts.shape[0] // _MOST_ROWS)
     lexicon = _Lexicon(vectorizer, in_memory(counts[np.arange(0, counts.shape[0], stride)]))
     names = {name: lexicon.words(name) for name in codebook}

@@ -13,14 +13,15 @@ from sklearn.exceptions import ConvergenceWarning
 
 from supertopics.core.arrays import Array, Counts, scale_rows_to_unit
 from supertopics.core.state import SavedState, State
-from supertopics.models.words.families import Families, membership
+from supertopics.models.label_hierarchy import Siblings, membership
+from supertopics.models.linear.ridge import ridge
 
-# Up to this many labels, each one's machine trains on every row.
+# Up to this many labels, each one's SVM trains on every row.
 _FEW_LABELS = 20
 # With more, a row serves its nearest labels, where the margins are decided, and a few at random,
 # which keep a label from claiming texts unlike any that it was shown.
 _NEAREST_LABELS, _RANDOM_LABELS = 8, 5
-# In rows of unit length, a smaller weight or chance changes no decision. Most are smaller.
+# In rows of unit length, a smaller weight or probability changes no decision. Most are smaller.
 _NEGLIGIBLE = 0.01
 # The margin of a label that every row has, or none: beyond those of the labels that were fitted.
 _CERTAIN_MARGIN = 1.5
@@ -30,10 +31,12 @@ _SMOOTHING = 0.1
 _EM_ROUNDS = 6
 # Rows of unit length make naive Bayes too unsure to guess from, unless its logits are scaled.
 _EM_SHARPNESS = 3
-# Machines are trained together as long as their weights stay in the cache.
+# SVMs are trained together as long as their weights stay in the cache.
 _WEIGHTS_AT_ONCE = 2**17
 # Bounds the dense (rows, labels) arrays at 32 MB.
 _ENTRIES_AT_ONCE = 2**22
+# Bounds the rows' dense embeddings.
+_ROWS_AT_ONCE = 5000
 
 
 @dataclass(frozen=True)
@@ -42,7 +45,7 @@ class LinearScores:
 
     Attributes
     ----------
-    weights : sparse (terms, columns), where a column is a label's own or its family's
+    weights : sparse (terms, columns), where a column is a label's own or its group's
     spread : sparse (columns, labels), how much of each column a label takes
     common : (labels,) what every term weighs besides
     intercepts : (labels,)
@@ -65,24 +68,22 @@ class LinearScores:
         return np.asarray(chosen)
 
     @classmethod
-    def blend(cls, views: Sequence["LinearScores"], slopes: Array) -> Self:
-        """The weighted sum of `views`. One of no weight takes no room, unless it is the first."""
-        kept = [(views[n], slopes[n]) for n in range(len(views)) if slopes[n] or n == 0]
+    def blend(cls, learners: Sequence["LinearScores"], slopes: Array) -> Self:
+        """The weighted sum of `learners`. Any but the first is dropped if it has no weight."""
+        kept = [(learners[n], slopes[n]) for n in range(len(learners)) if slopes[n] or n == 0]
         return cls(
-            sparse.hstack([view.weights for view, _ in kept], format="csr", dtype=np.float32),
-            sparse.vstack([slope * view.spread for view, slope in kept], format="csr"),
-            np.sum([slope * view.common for view, slope in kept], axis=0),
-            np.sum([slope * view.intercepts for view, slope in kept], axis=0),
+            sparse.hstack([learner.weights for learner, _ in kept], format="csr", dtype=np.float32),
+            sparse.vstack([slope * learner.spread for learner, slope in kept], format="csr"),
+            np.sum([slope * learner.common for learner, slope in kept], axis=0),
+            np.sum([slope * learner.intercepts for learner, slope in kept], axis=0),
         )
 
     def export_state(self) -> State:
-        """What a model file keeps."""
         matrices = {"weights": _export(self.weights), "spread": _export(self.spread)}
         return vars(self) | matrices | {"n_columns": self.spread.shape[0]}
 
     @classmethod
     def from_state(cls, state: SavedState, n_terms: int, n_labels: int) -> Self:
-        """What `export_state` wrote, once checked."""
         n_columns = int(state.number("n_columns", above=0))
         return cls(
             _import(state.section("weights"), (n_terms, n_columns)).astype(np.float32),
@@ -92,16 +93,30 @@ class LinearScores:
         )
 
 
+@dataclass(frozen=True)
+class DenseScores:
+    """scores = x @ weights + intercepts, where every term has a weight for every label."""
+
+    weights: Array
+    intercepts: Array
+
+    def __call__(self, features: Counts) -> Array:
+        return np.asarray(features @ self.weights + self.intercepts)
+
+    def of_terms(self, terms: Array | slice) -> Array:
+        return self.weights[terms]
+
+
 def support_vectors(features: Counts, indicator: Array, cost: float, seed: int) -> LinearScores:
     """A support vector machine for each label against the rest. `cost` is its C."""
     n_terms, n_labels = features.shape[1], indicator.shape[1]
     # A constant term stands for the intercept.
     features = sparse.hstack([features, np.ones((len(indicator), 1))], format="csr")
     if n_labels <= _FEW_LABELS:
-        by_label = sparse.csr_matrix([_machine(features, own, cost, seed) for own in indicator.T])
+        by_label = sparse.csr_matrix([_svm(features, own, cost, seed) for own in indicator.T])
     else:
         serving = _rows_serving(features[:, :-1], indicator, seed)
-        by_label = _many_machines(features, indicator, serving, cost, seed)
+        by_label = _many_svms(features, indicator, serving, cost, seed)
     intercepts = by_label[:, n_terms].toarray().ravel()
     sizes = indicator.sum(axis=0)
     intercepts[sizes == 0], intercepts[sizes == len(indicator)] = -_CERTAIN_MARGIN, _CERTAIN_MARGIN
@@ -109,11 +124,11 @@ def support_vectors(features: Counts, indicator: Array, cost: float, seed: int) 
     return LinearScores(weights, _identity(n_labels), np.zeros(n_labels), intercepts)
 
 
-def family_machines(
-    features: Counts, indicator: Array, families: Families, cost: float, seed: int
+def group_svms(
+    features: Counts, indicator: Array, siblings: Siblings, cost: float, seed: int
 ) -> LinearScores:
-    """A machine for each family, whose score all its labels take, however few their own rows."""
-    members = membership(families, indicator.shape[1])
+    """An SVM for each group of siblings, whose score they all take, however few their own rows."""
+    members = membership(siblings, indicator.shape[1])
     within = (sparse.csr_matrix(indicator) @ members.T).toarray() > 0
     own = support_vectors(features, within, cost, seed)
     return LinearScores(own.weights, members, own.common @ members, own.intercepts @ members)
@@ -136,23 +151,47 @@ def naive_bayes(
     return scores
 
 
-def _machine(features: Counts, applies: Array, cost: float, seed: int) -> Array:
+def bayes_log_odds(features: Counts, indicator: Array, unlabelled: Counts | None) -> DenseScores:
+    """Naive Bayes against the other labels or, with `unlabelled` None, against its absence."""
+    weights = naive_bayes(features, indicator, unlabelled).of_terms(slice(None))
+    if unlabelled is None:
+        weights -= naive_bayes(features, ~indicator).of_terms(slice(None))
+    else:
+        weights -= weights.mean(axis=1, keepdims=True)
+    return DenseScores(weights, np.zeros(indicator.shape[1]))
+
+
+def ridge_on_vectors(features: Counts, indicator: Array, word_vectors: Array) -> DenseScores:
+    """A ridge regression on each row's sum of word vectors."""
+    centre = np.asarray(features.mean(axis=0)).ravel() @ word_vectors
+    gram, cross = np.zeros((len(centre),) * 2), np.zeros((len(centre), indicator.shape[1]))
+    for start in range(0, len(indicator), _ROWS_AT_ONCE):
+        block = slice(start, start + _ROWS_AT_ONCE)
+        centred = features[block] @ word_vectors - centre
+        gram += centred.T @ centred
+        cross += centred.T @ sparse.csr_matrix(indicator[block])
+    # Fitted shares of 0 to 1 stand for logits of about -2 to 2.
+    solution = 4 * ridge(gram, cross, np.trace(gram) / len(indicator) + 1e-9)
+    return DenseScores(word_vectors @ solution, -centre @ solution)
+
+
+def _svm(features: Counts, applies: Array, cost: float, seed: int) -> Array:
     """The weights, with negligible ones at zero."""
     if applies.all() or not applies.any():
         return np.zeros(features.shape[1])
-    machine = sklearn.svm.LinearSVC(
+    svm = sklearn.svm.LinearSVC(
         C=cost, dual=True, fit_intercept=False, tol=0.05, max_iter=50, random_state=seed
     )
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
-        weights = machine.fit(features, applies).coef_[0]
+        weights = svm.fit(features, applies).coef_[0]
     return np.where(np.abs(weights) < _NEGLIGIBLE, 0, weights)
 
 
-def _many_machines(
+def _many_svms(
     features: Counts, indicator: Array, serving: Counts, cost: float, seed: int
 ) -> Counts:
-    """(labels, terms). Machines that share no term are one machine, which spares many calls."""
+    """(labels, terms). SVMs that share no term are one SVM, which spares many calls."""
     n_terms, parts = features.shape[1], []
     step = max(_WEIGHTS_AT_ONCE // n_terms, 1)
     for first in range(0, indicator.shape[1], step):
@@ -160,13 +199,13 @@ def _many_machines(
         own, n_labels = features[pairs.row], pairs.shape[1]
         columns = own.indices + np.repeat(pairs.col * n_terms, np.diff(own.indptr))
         apart = sparse.csr_matrix((own.data, columns, own.indptr), (pairs.nnz, n_labels * n_terms))
-        weights = _machine(apart, indicator[pairs.row, first + pairs.col], cost, seed)
+        weights = _svm(apart, indicator[pairs.row, first + pairs.col], cost, seed)
         parts.append(sparse.csr_matrix(weights.reshape(n_labels, n_terms)))
     return sparse.vstack(parts, format="csr")
 
 
 def _rows_serving(features: Counts, indicator: Array, seed: int) -> Counts:
-    """(rows, labels) in compressed columns: the rows that each label's machine trains on."""
+    """(rows, labels) in compressed columns: the rows that each label's SVM trains on."""
     centroids = scale_rows_to_unit(sparse.csr_matrix(indicator.T, dtype=float) @ features)
     centroids = centroids.multiply(centroids >= 2 * _NEGLIGIBLE).T.tocsr()
     rng, n_labels = np.random.default_rng(seed), indicator.shape[1]
@@ -198,7 +237,7 @@ def _log_term_shares(totals: Counts) -> LinearScores:
 
 
 def _guesses(logits: Array, shares: Array) -> Counts:
-    """Chances, rescaled towards the labelled rows' `shares` so that EM starves no class."""
+    """Probabilities, rescaled towards the labelled rows' `shares` so that EM starves no class."""
     guesses = softmax(_EM_SHARPNESS * logits, axis=1)
     for _ in range(5):
         guesses = guesses * (shares / (guesses.mean(axis=0) + 1e-12)) + 1e-300

@@ -1,13 +1,15 @@
-"""Turn scores on validation rows into honest probabilities and decision thresholds."""
+"""From scores on validation rows: calibrated probabilities, thresholds and the best penalty."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
 import scipy
-from scipy.special import expit, log_expit, softmax
+from scipy.special import expit, log_expit, log_softmax, softmax
 
 from supertopics.core.arrays import Array
-from supertopics.core.state import SavedState, State
+from supertopics.core.state import Checked, Saved
 
 # With fewer positive rows, a label's own best cut-off is mostly noise.
 _ROWS_FOR_OWN_THRESHOLD = 30
@@ -20,17 +22,12 @@ _LEAST_SPREAD = 0.1
 
 
 @dataclass(frozen=True)
-class Calibration:
-    """logits = Σ_s slopes[s] · scores[s] + offsets, over one or more sources of scores.
+class Calibration(Saved):
+    """logits = Σ_s slopes[s] · scores[s] + offsets, over one or more sources of scores."""
 
-    Attributes
-    ----------
-    slopes : (sources,)
-    offsets : (labels,)
-    """
-
-    slopes: Array
-    offsets: Array
+    given_sizes = ("sources", "labels")
+    slopes: Annotated[Array, Checked("sources")]
+    offsets: Annotated[Array, Checked("labels")]
     multilabel: bool
 
     def logits(self, scores: Array) -> Array:
@@ -39,21 +36,19 @@ class Calibration:
 
     def probabilities(self, scores: Array) -> Array:
         """(sources, documents, labels) to (documents, labels)."""
-        logits = self.logits(scores)
-        return np.asarray(expit(logits) if self.multilabel else softmax(logits, axis=1))
+        return to_probabilities(self.logits(scores), self.multilabel)
 
-    def export_state(self) -> State:
-        """What a model file keeps."""
-        return {"slopes": self.slopes, "offsets": self.offsets, "multilabel": self.multilabel}
 
-    @classmethod
-    def from_state(cls, state: SavedState, n_sources: int, n_labels: int) -> "Calibration":
-        """What `export_state` wrote, once checked."""
-        return cls(
-            state.array("slopes", (n_sources,)),
-            state.array("offsets", (n_labels,)),
-            state.value("multilabel", bool),
-        )
+def to_probabilities(logits: Array, multilabel: bool) -> Array:
+    """A sigmoid for each label, or a softmax over them."""
+    return np.asarray(expit(logits) if multilabel else softmax(logits, axis=1))
+
+
+def log_losses(logits: Array, targets: Array, multilabel: bool) -> Array:
+    """Each row's, from (rows, labels) logits and targets of 0 and 1."""
+    if multilabel:
+        return np.asarray(-log_expit(np.where(targets > 0, logits, -logits)).sum(axis=1))
+    return np.asarray(-(targets * log_softmax(logits, axis=1)).sum(axis=1))
 
 
 def calibrate(
@@ -106,6 +101,33 @@ def _softmax_loss(logits: Array, targets: Array) -> tuple[float, Array]:
     logits /= totals
     logits -= targets
     return np.log(totals).sum() - matched, logits
+
+
+def choose_penalty(
+    penalties: Sequence[float],
+    validation_scores: Callable[[float], Array],
+    indicator: Array,
+    *,
+    multilabel: bool,
+    fit_offsets: bool = True,
+    stop_early: bool = False,
+) -> tuple[float, Calibration, Array]:
+    """The penalty of least log loss after calibration, which is less noisy than accuracy.
+
+    Its calibration and its calibrated logits come too. `validation_scores` gives the (rows,
+    labels) scores under a penalty. With `stop_early`, the first that is no better ends the search.
+    """
+    lowest, best = np.inf, None
+    for penalty in penalties:
+        scores = validation_scores(penalty)[None]
+        calibration = calibrate(scores, indicator, multilabel=multilabel, fit_offsets=fit_offsets)
+        logits = calibration.logits(scores)
+        if (loss := log_losses(logits, indicator, multilabel).sum()) < lowest:
+            lowest, best = loss, (penalty, calibration, logits)
+        elif stop_early:
+            break
+    assert best is not None
+    return best
 
 
 def choose_thresholds(probabilities: Array, indicator: Array) -> Array:

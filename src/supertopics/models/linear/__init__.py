@@ -1,0 +1,1 @@
+"""The linear models that every family of topic model predicts with, and their calibration."""
