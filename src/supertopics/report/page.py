@@ -61,7 +61,7 @@ def tracking_finding(data: Data) -> list[str]:
 @contextmanager
 def _viewing(data: Data, names: Sequence[str] | None = None) -> Iterator[View]:
     data = current_report_data(data)
-    with blaming_the_file():
+    with blaming_the_file(data):
         if names is not None:
             pairs = zip(data["topics"], check_names(names, len(data["topics"])), strict=True)
             data["topics"] = [

@@ -19,7 +19,12 @@ from supertopics.evaluation.scored import ScoredCorpus
 from supertopics.evaluation.themes import ThemeEvidence
 from supertopics.report.data.drivers import drivers_data
 from supertopics.report.data.gaps import gaps_data, timeline_data
-from supertopics.report.data.loading import FORMAT_VERSION, blaming_the_file, current_report_data
+from supertopics.report.data.loading import (
+    FORMAT_VERSION,
+    Computed,
+    blaming_the_file,
+    current_report_data,
+)
 from supertopics.report.data.mistakes import errors_of
 from supertopics.report.data.plain import Data, plain
 from supertopics.report.data.quotes import Annotate, Quoter
@@ -79,7 +84,7 @@ def build_report_data(
         "suspects": _suspects(evidence.suspects, quoter),
         "to_label_next": [brief.opening(row) for row in evidence.to_label_next],
     }
-    return regroup_report_data(plain(data), themes, evidence)
+    return regroup_report_data(Computed(plain(data)), themes, evidence)
 
 
 def regroup_report_data(
@@ -91,7 +96,7 @@ def regroup_report_data(
     if the same topics are still reported together.
     """
     data = current_report_data(data)
-    with blaming_the_file():
+    with blaming_the_file(data):
         if len(themes) != len(data["topics"]):
             raise InputError(f"The report has {len(data['topics'])} topics, not {len(themes)}.")
         changes: Data = {
@@ -108,7 +113,8 @@ def regroup_report_data(
         changes["drivers"] = drivers_data(evidence.drivers, labels)
         changes["gaps"] = gaps_data(evidence.gaps, labels)
         changes["timeline"] = timeline_data(evidence.gaps)
-    return data | dict(plain(changes))
+    data.update(plain(changes))
+    return data
 
 
 def _wording(target: Target) -> Data:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from copy import copy
 from typing import Any
 
 from jinja2 import UndefinedError
@@ -19,6 +20,10 @@ _UNPRINTABLE = re.compile(
 )
 
 
+class Computed(dict[str, Any]):
+    """Report data that was made in this process, and so has no file to blame."""
+
+
 def current_report_data(data: Any) -> Data:
     """The same data in the current format."""
     version = data.get("version") if isinstance(data, dict) else None
@@ -31,13 +36,13 @@ def current_report_data(data: Any) -> Data:
         )
     if not data.get("topics"):
         raise InputError(_DAMAGED.format("it has no topics"))
-    with blaming_the_file():
-        return from_first_format(data) if version == 1 else dict(data)
+    with blaming_the_file(data):
+        return from_first_format(data) if version == 1 else copy(data)
 
 
 @contextmanager
-def blaming_the_file() -> Iterator[None]:
-    """Whatever turns out to be missing from the data, or of the wrong kind, is the file's fault."""
+def blaming_the_file(data: Data) -> Iterator[None]:
+    """What is missing from data that was read, or of the wrong kind, is the file's fault."""
     try:
         yield
     except InputError:
@@ -50,6 +55,8 @@ def blaming_the_file() -> Iterator[None]:
         ValueError,
         UndefinedError,
     ) as error:
+        if isinstance(data, Computed):
+            raise
         raise InputError(_DAMAGED.format(f"{type(error).__name__}: {error}")) from error
 
 
