@@ -134,11 +134,17 @@ def test_a_pickle_or_a_copy_holds_no_signature():
     assert "Okonkwo" not in copy.deepcopy(vectorizer).notes(quotes=True)[-1]
 
 
+def test_no_part_of_one_writers_name_is_kept():
+    texts = decorated(lambda text, i: f"{text} ©{'Northgate' if i else 'Zyx'} Press", 2)
+    assert b"Zyx" not in pickle.dumps(st.Vectorizer(language="en").fit(texts))
+
+
 def test_alerts_are_the_matter_of_their_texts():
     alerts = [f"job Run_{n} stopped in planner at: 11/{n}/2024 07:17" for n in range(1, 31)]
     sent = [f"sent by: watcher@example.org\n\n{text}" for text in alerts + TEXTS[:100]]
     rules = TextRules.learn(sent, "en")
     assert [rules.clean(text) for text in sent] == alerts + TEXTS[:100]
+    assert rules.boilerplate.examples == ("sent by:",)
 
 
 def test_boilerplate_is_never_a_whole_text():

@@ -58,6 +58,8 @@ def test_markup_is_set_aside(text, expected):
         "don&acirc;&#128;&#153;t caf&Atilde;&copy;",
         "don\ufffdt café",
         "don?t café",
+        "donâ??t café",
+        "donâ€t café",
     ],
 )
 def test_damaged_text_reads_as_the_clean_text(damaged):

@@ -51,6 +51,7 @@ _ESCAPES: tuple[tuple[str, re.Pattern[str], Callable[[re.Match[str]], str]], ...
 _LOST_APOSTROPHE = re.compile(
     r"(?<=[A-Za-z])\ufffd{1,3}(?=(?:t|s|re|ve|ll)\b)|(?<=n)\?{1,3}(?=t\b)"
 )
+_CUT_APOSTROPHE = re.compile(r"(?<=[A-Za-z])â(?:€|\?\?)(?=(?:t|s|re|ve|ll|d|m)\b)")
 # What no misreading changes. A space or a question mark may stand for a lost byte.
 _SOUND = re.compile(r"([!->@-~\n]+)")
 _MOST_MISREADINGS = 3
@@ -69,8 +70,9 @@ def mend_in_place(text: str) -> str:
             text = between_padding(partial(_substituted, pattern, mended), text)
     if not text.isascii():
         text = between_padding(_read_again, text)
-    if "\ufffd" in text or "?t" in text:
-        text = between_padding(partial(_substituted, _LOST_APOSTROPHE, lambda _: "'"), text)
+    if "\ufffd" in text or "?t" in text or "â" in text:
+        for lost in (_CUT_APOSTROPHE, _LOST_APOSTROPHE):
+            text = between_padding(partial(_substituted, lost, lambda _: "'"), text)
     return text
 
 

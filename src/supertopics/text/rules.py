@@ -38,6 +38,7 @@ RULES_VERSION = 3
 # One alone is a bullet.
 COVERED = re.compile(f"{COVER}++@{COVER}++|{COVER}{{2,}}")
 _COVERED_LINK = re.compile(rf"(?:https?://|www\.)[!-~]{{0,2000}}+{COVER}[!-~{COVER}]*+")
+_STAND_IN = re.compile("0@0*")
 # Boilerplate is looked for in at most so many texts and characters, whatever the corpus's size.
 _SAMPLE_TEXTS, _SAMPLE_CHARACTERS = 3_000, 1_000_000
 _FEWEST_SAMPLED = 400
@@ -74,7 +75,9 @@ class TextRules:
         markers = find_markers(uncaptioned)
         own = [_mask_translation(text, markers) for text in uncaptioned]
         lines = find_boilerplate(own, tokenizer)
-        return cls(tokenizer, replace(lines, captions=captions, markers=markers))
+        shown = (_STAND_IN.sub(lambda run: COVER * len(run[0]), line) for line in lines.examples)
+        examples = tuple(line for line in shown if line.strip(COVER))
+        return cls(tokenizer, replace(lines, examples=examples, captions=captions, markers=markers))
 
     def mask(self, text: str) -> str:
         """`text` at the same length, with white space over whatever is set aside.
@@ -94,7 +97,9 @@ class TextRules:
 
     def mend(self, text: str) -> str:
         """A masked text, or a part of one, without padding, escapes and damage. Offsets move."""
-        text = clean(mend_as_version_2(text) if self.version == 2 else text)
+        if self.version > 1:
+            text = mend_as_version_2(text) if self.version == 2 else text.replace(PADDING, "")
+        text = clean(text)
         return _SPACES.sub(" ", text) if "  " in text else text
 
     def clean(self, text: str) -> str:

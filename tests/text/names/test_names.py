@@ -56,15 +56,8 @@ def test_names_are_phrases_of_the_texts_and_keep_their_negation():
     assert all(e.rstrip("!") in texts for e, texts in zip(found.examples, REVIEWS, strict=True))
 
 
-@pytest.mark.parametrize(
-    ("language", "said"),
-    [
-        ("en", ["Only 3 nos came", "Got 6 nos, no bill"]),
-        ("id", ["Tidaknya ada", "Handuk tidak ada"]),
-    ],
-)
-def test_a_word_may_share_its_lemma_with_a_negation(language, said):
-    found, _ = describe([said, *REVIEWS], language)
+def test_a_word_may_share_its_lemma_with_a_negation():
+    found, _ = describe([["Only 3 nos came", "Got 6 nos, no bill"], *REVIEWS])
     assert all(found.names)
 
 

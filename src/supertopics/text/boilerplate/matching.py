@@ -13,8 +13,8 @@ from supertopics.text.hashing import hash_name
 # A signature: name, title, firm, address and ways to get in touch.
 _MOST_SIGNATURE_LINES = 10
 _SPACE = re.compile(r"\s*+")
-# Enough to pass over most other lines, and too little to spell anything.
-_OPENING = re.compile(r"[^\d\s]{1,4}")
+# Enough to pass over most other lines, and too little to spell anything. A name may follow ©.
+_OPENING = re.compile(r"©|[^\d\s]{1,4}")
 _ANY_NUMBER = "0"
 _LONGEST_LINE = 1_000
 
