@@ -1,9 +1,12 @@
 import json
+from pathlib import Path
 
+import numpy as np
 import pytest
+from huggingface_hub import hf_hub_download
+from safetensors.numpy import save
 
-from supertopics.text.encoders import DEFAULT_ENCODER, open_encoder
-from supertopics.text.encoders.files import find_model
+from supertopics.text.encoders import open_encoder
 
 
 @pytest.fixture(scope="session")
@@ -14,8 +17,8 @@ def encoder():
 @pytest.fixture(scope="session")
 def real_files(encoder):
     """The default encoder's files, by name."""
-    files = find_model(DEFAULT_ENCODER)
-    return {name: files.folder / name for name in files.names}
+    names = ["config.json", "onnx/model_quantized.onnx", "tokenizer.json", "tokenizer_config.json"]
+    return {n: Path(hf_hub_download(encoder.name, n, revision=encoder.revision)) for n in names}
 
 
 @pytest.fixture
@@ -35,3 +38,16 @@ def model_folder(real_files, tmp_path):
         return tmp_path / name
 
     return make
+
+
+@pytest.fixture
+def dense_layer():
+    """The files that pool by the first token, and then keep its first eight dimensions."""
+    kinds = {"": "Transformer", "1_Pooling": "Pooling", "2_Dense": "Dense"}
+    listed = [{"path": p, "type": f"sentence_transformers.models.{k}"} for p, k in kinds.items()]
+    return {
+        "modules.json": listed,
+        "1_Pooling/config.json": {"pooling_mode_cls_token": True},
+        "2_Dense/config.json": {"activation_function": "torch.nn.modules.linear.Identity"},
+        "2_Dense/model.safetensors": save({"linear.weight": np.eye(8, 384, dtype=np.float32)}),
+    }

@@ -1,6 +1,7 @@
 import pickle
+import sqlite3
 import stat
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 import numpy as np
 import pytest
@@ -75,11 +76,49 @@ def test_the_cache_is_private_and_for_one_encoder(encoder, model_folder, tmp_pat
     np.testing.assert_array_equal(cached, embed(other, TEXTS))
 
 
-def test_a_damaged_cache_costs_only_time(encoder, tmp_path):
-    expected = embed(encoder, TEXTS, cache_dir=tmp_path)
+@pytest.mark.parametrize(
+    "change",
+    [
+        "zeroblob(length(vector))",
+        "substr(vector, 5)",
+        "(SELECT vector FROM vectors WHERE rowid = 2)",
+        "CAST(x'ff' AS TEXT)",
+        "NULL",
+    ],
+)
+def test_a_changed_vector_is_encoded_again_once(encoder, tmp_path, change):
+    expected, run = embed(encoder, TEXTS, cache_dir=tmp_path), Counting()
+    with closing(sqlite3.connect(next(tmp_path.iterdir()))) as database, database:
+        database.execute(f"UPDATE vectors SET vector = {change} WHERE rowid = 1")
+    for _ in range(2):
+        np.testing.assert_array_equal(embed(encoder, TEXTS, cache_dir=tmp_path, run=run), expected)
+    assert len(run.texts) == 1
+
+
+@pytest.mark.filterwarnings("ignore::supertopics.SupertopicsWarning")
+def test_no_changed_byte_changes_a_result(encoder, tmp_path):
+    expected = embed(encoder, TEXTS[:3], cache_dir=tmp_path)
+    content = np.fromfile(file := next(tmp_path.iterdir()), np.uint8)
+    used = np.flatnonzero(content)
+    # The header and the schema come first, and the index last.
+    for place in [*used[:200:4], *used[200::150], *used[-80::4]]:
+        np.where(np.arange(len(content)) == place, ~content, content).tofile(file)
+        np.testing.assert_array_equal(embed(encoder, TEXTS[:3], cache_dir=tmp_path), expected)
+
+
+def test_a_damaged_cache_is_begun_afresh(encoder, tmp_path):
+    expected, run = embed(encoder, TEXTS, cache_dir=tmp_path), Counting()
     next(tmp_path.iterdir()).write_bytes(b"not a database" * 100)
-    with pytest.warns(SupertopicsWarning, match="delete it") as caught:
-        np.testing.assert_array_equal(embed(encoder, TEXTS, cache_dir=tmp_path), expected)
+    for _ in range(2):
+        np.testing.assert_array_equal(embed(encoder, TEXTS, cache_dir=tmp_path, run=run), expected)
+    assert len(run.texts) == len(TEXTS)
+
+
+def test_a_cache_that_cannot_be_written_costs_only_time(encoder, tmp_path):
+    (tmp_path / "file").touch()
+    with pytest.warns(SupertopicsWarning, match="can't be used") as caught:
+        found = embed(encoder, TEXTS, cache_dir=tmp_path / "file")
+    np.testing.assert_array_equal(found, embed(encoder, TEXTS))
     assert len(caught) == 1
 
 

@@ -1,4 +1,5 @@
 import json
+import shutil
 import sys
 import warnings
 from pathlib import Path
@@ -10,7 +11,6 @@ from huggingface_hub import hf_hub_download
 from supertopics import InputError, MissingExtraError, SupertopicsWarning
 from supertopics.core.state import SavedState
 from supertopics.text.encoders import embed, open_encoder, restore_encoder
-from supertopics.text.encoders.files import find_model
 
 GRAPH = "onnx/model_quantized.onnx"
 ORIGINAL = "sentence-transformers/all-MiniLM-L6-v2"
@@ -18,8 +18,14 @@ TEXTS = ["Lovely food, but we waited an hour.", "My card was declined twice"]
 PROMPTS = "config_sentence_transformers.json"
 
 
-def saved(encoder):
-    return SavedState(json.loads(json.dumps(encoder.export_state())))
+def saved(encoder, **changes):
+    return SavedState(json.loads(json.dumps(encoder.export_state() | changes)))
+
+
+def downloaded(name):
+    """Of an encoder that this package has opened."""
+    encoder = open_encoder(name)
+    return Path(hf_hub_download(name, "config.json", revision=encoder.revision)).parent
 
 
 def test_an_export_has_the_settings_of_its_original(encoder):
@@ -32,7 +38,7 @@ def test_an_export_has_the_settings_of_its_original(encoder):
 )
 def test_both_runtimes_agree_with_sentence_transformers(model_folder, pooling, with_prompt):
     library = pytest.importorskip("sentence_transformers")
-    original = find_model(ORIGINAL)
+    original = downloaded(ORIGINAL)
     flag = f"pooling_mode_{pooling}_token" + "s" * (pooling != "cls")
     settings = {
         "1_Pooling/config.json": {
@@ -43,10 +49,15 @@ def test_both_runtimes_agree_with_sentence_transformers(model_folder, pooling, w
         },
         PROMPTS: {"prompts": {"any": "about cats and dogs: "}, "default_prompt_name": "any"},
     }
-    weights = {name: original.folder / name for name in original.names}
+    weights = {file.name: file for file in original.iterdir() if file.is_file()}
     folder = model_folder(weights | settings | {GRAPH: None}, "torch")
     expected = library.SentenceTransformer(str(folder)).encode(TEXTS, normalize_embeddings=True)
-    np.testing.assert_allclose(embed(open_encoder(folder), TEXTS), expected, atol=1e-5)
+    built = open_encoder(folder)
+    assert (embed(built, TEXTS) * expected).sum(axis=1).min() > 0.99
+    # As an early release saved it, which ran such a model on PyTorch.
+    early = restore_encoder(saved(built, uses_onnx=False, files=None))
+    np.testing.assert_allclose(embed(early, TEXTS), expected, atol=1e-5)
+    assert early.cache_key != built.cache_key
     quantised = embed(open_encoder(model_folder(settings)), TEXTS)
     assert (quantised * expected).sum(axis=1).min() > 0.98
 
@@ -88,6 +99,9 @@ def test_changed_or_missing_files_are_refused(model_folder):
         ({GRAPH: b"version https://git-lfs.github.com/spec/v1"}, "damaged or incomplete"),
         ({GRAPH: b""}, "damaged or incomplete"),
         ({"tokenizer.json": b'{"version": "1.'}, "tokenizer.json is damaged"),
+        ({"modules.json": [{"type": "Pooling", "path": "1_Pooling"}]}, "1_Pooling, which is"),
+        ({"modules.json": [{"type": "Dense", "path": "2_Dense"}]}, "2_Dense, which is missing"),
+        ({"modules.json": [{"type": "LayerNorm"}]}, "a layer that its ONNX file lacks"),
         ({"modules.json": ["Pooling"]}, "modules.json is damaged"),
         ({"1_Pooling/config.json": {"pooling_mode": "median"}}, "pools its tokens by 'median'"),
     ],
@@ -118,10 +132,11 @@ def test_a_repositorys_code_is_never_run(model_folder, tmp_path, changes):
     assert not (tmp_path / "ran").exists()
 
 
-def test_a_model_without_onnx_names_the_extra(model_folder, monkeypatch):
+def test_a_model_that_needs_pytorch_names_the_extra(model_folder, monkeypatch):
     monkeypatch.setitem(sys.modules, "sentence_transformers", None)
     with pytest.raises(MissingExtraError, match=r"\[encoders\]"):
-        open_encoder(model_folder({GRAPH: None, "model.safetensors": b""}))
+        mpnet = {"config.json": {"model_type": "mpnet"}}
+        open_encoder(model_folder({GRAPH: None, "model.safetensors": b""} | mpnet))
 
 
 def test_an_english_encoder_warns_of_another_language(encoder, model_folder):
@@ -172,3 +187,69 @@ def test_float_weights_are_batched_with_the_same_result(encoder, model_folder):
     alone = np.vstack([embed(exact, [text]) for text in texts])
     np.testing.assert_allclose(embed(exact, texts), alone, atol=1e-6)
     assert (alone * embed(encoder, texts)).sum(axis=1).min() > 0.98
+
+
+@pytest.mark.parametrize(
+    ("name", "prefix"),
+    [
+        ("intfloat/e5-small-v2", "query: "),
+        ("sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2", ""),
+    ],
+)
+def test_safetensors_run_without_pytorch_as_they_do_with_it(name, prefix, monkeypatch):
+    oracle = pytest.importorskip("sentence_transformers").SentenceTransformer
+    monkeypatch.setitem(sys.modules, "sentence_transformers", None)
+    monkeypatch.setitem(sys.modules, "torch", None)
+    texts = [*TEXTS, "Das Essen war KALT.", "房间很干净", "😍", "cold soup", "warm tea"]
+    found = embed(open_encoder(name), texts)
+    np.testing.assert_array_equal(found, np.vstack([embed(open_encoder(name), [t]) for t in texts]))
+    monkeypatch.undo()
+    expected = oracle(str(downloaded(name))).encode(texts, prompt=prefix, normalize_embeddings=True)
+    assert (found * expected).sum(axis=1).min() > 0.99
+
+
+@pytest.mark.parametrize(
+    ("kind", "precision"), [("bert", "bfloat16"), ("roberta", "float16"), ("distilbert", "float32")]
+)
+def test_each_kind_of_bert_is_built_with_its_dense_layers(kind, precision, real_files, tmp_path):
+    library = pytest.importorskip("sentence_transformers")
+    import torch
+    import transformers
+    from sentence_transformers import models
+
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 48, "num_hidden_layers": 2, "num_attention_heads": 4}
+    config = transformers.AutoConfig.for_model(kind, vocab_size=30522, **sizes)
+    config.intermediate_size = config.hidden_dim = 200
+    config.initializer_range = 0.1
+    transformers.AutoModel.from_config(config).save_pretrained(tmp_path / "plain")
+    for file in ("tokenizer.json", "tokenizer_config.json"):
+        shutil.copy(real_files[file], tmp_path / "plain")
+    layers = [models.Transformer(str(tmp_path / "plain")), models.Pooling(48, "cls")]
+    layers += [models.Dense(48, 20), models.Normalize(), models.Dense(20, 12)]
+    oracle = library.SentenceTransformer(modules=layers).to(getattr(torch, precision))
+    oracle.save(str(tmp_path / "model"), create_model_card=False)
+    built = restore_encoder(saved(open_encoder(tmp_path / "model")))
+    assert built.uses_onnx
+    expected = oracle.float().encode(TEXTS, normalize_embeddings=True)
+    np.testing.assert_allclose(embed(built, TEXTS), expected, atol=0.01)
+
+
+@pytest.mark.parametrize("left_behind", ["README.md", "supertopics"])
+def test_a_copy_under_another_name_keeps_its_prefix(left_behind, tmp_path):
+    hf_hub_download(name := "intfloat/e5-small-v2", "README.md")
+    ignored = shutil.ignore_patterns(left_behind)
+    copy = shutil.copytree(downloaded(name), tmp_path / "model", ignore=ignored)
+    assert open_encoder(copy).recipe == open_encoder(name).recipe
+
+
+@pytest.mark.parametrize("forgotten", [{}, {"files": None}], ids=["now", "early"])
+def test_files_that_join_a_fitted_encoder_change_nothing(model_folder, real_files, forgotten):
+    weights = {"model.safetensors": downloaded(ORIGINAL) / "model.safetensors", GRAPH: None}
+    fitted = open_encoder(model_folder(weights))
+    if forgotten:
+        pytest.importorskip("sentence_transformers")
+    state = saved(fitted, uses_onnx=not forgotten, **forgotten)
+    expected = embed(restore_encoder(state), TEXTS)
+    model_folder(dict.fromkeys(real_files) | {GRAPH: real_files[GRAPH], "data_config.json": []})
+    np.testing.assert_array_equal(embed(restore_encoder(state), TEXTS), expected)

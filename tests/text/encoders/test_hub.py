@@ -2,31 +2,40 @@
 
 import hashlib
 import json
+import shutil
 import threading
+from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
+import numpy as np
 import pytest
-from huggingface_hub import constants, snapshot_download
+from huggingface_hub import constants, hf_hub_download, snapshot_download
 
 from supertopics import InputError
+from supertopics.core import progress
 from supertopics.core.state import SavedState
 from supertopics.text.encoders import embed, open_encoder, restore_encoder
 
 NAME, COMMIT = "acme/encoder", "a" * 40
+ORIGINAL, TEXTS = "acme/original", ["Cold soup.", "No parking"]
 
 
 class Hub(BaseHTTPRequestHandler):
     def do_GET(self):
         self.server.asked.append(self.path)
-        files = self.server.files
-        if NAME not in self.path:
+        self.server.agents.add(self.headers["User-Agent"])
+        files = self.server.original if ORIGINAL in self.path else self.server.files
+        if NAME not in self.path and ORIGINAL not in self.path:
             return self.answer(401, b"{}", {"X-Error-Code": "RepoNotFound"})
         if "/tree/" in self.path:
             listed = [{"type": "file", "path": f, "size": len(files[f]), "oid": ""} for f in files]
             return self.answer(200, json.dumps(listed).encode())
         if self.path.startswith("/api/"):
-            listed = [{"rfilename": name} for name in files]
+            listed = [{"rfilename": name, "size": len(files[name])} for name in files]
             info = {"id": NAME, "sha": COMMIT, "siblings": listed}
+            if "README.md" in files and files is self.server.files:
+                info["cardData"] = {"base_model": ORIGINAL}
             return self.answer(200, json.dumps(info).encode())
         if self.server.gated:
             return self.answer(401, b"{}", {"X-Error-Code": "GatedRepo"})
@@ -52,7 +61,7 @@ def hub(real_files, tmp_path, monkeypatch):
     server = ThreadingHTTPServer(("127.0.0.1", 0), Hub)
     server.files = {name: path.read_bytes() for name, path in real_files.items()}
     server.files |= {"own.py": b"raise SystemExit", "onnx/model.onnx": b"larger"}
-    server.asked, server.gated = [], False
+    server.asked, server.agents, server.gated = [], set(), False
     server.stop = lambda: (server.shutdown(), server.server_close())
     threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
     address = f"http://127.0.0.1:{server.server_port}"
@@ -99,7 +108,7 @@ def test_no_network_is_explained(hub):
 def test_half_a_download_is_finished_or_else_explained(hub, tmp_path):
     first = open_encoder(NAME)
     [graph] = tmp_path.glob("hub/*/snapshots/*/onnx/*")
-    graph.write_bytes(graph.read_bytes()[:1000])
+    graph.resolve().unlink()
     assert open_encoder(NAME) == first
     graph.unlink()
     hub.stop()
@@ -111,3 +120,97 @@ def test_what_another_program_downloaded_works_offline(hub, encoder):
     snapshot_download(NAME, endpoint=constants.ENDPOINT)
     hub.stop()
     assert open_encoder(NAME).digest == encoder.digest
+
+
+def test_a_download_shows_its_progress_and_tells_nothing_about_the_machine(hub, monkeypatch, capfd):
+    monkeypatch.setattr(constants, "HF_HUB_DISABLE_TELEMETRY", False)  # As if imported first.
+    steps, totals = [], []
+
+    @contextmanager
+    def listener(description, total):
+        totals.append(total)
+        yield steps.append
+
+    with progress.reporting_to(listener):
+        open_encoder(NAME)
+    assert [sum(steps)] == totals
+    assert "%|" not in capfd.readouterr().err
+    assert all(NAME in path for path in hub.asked)
+    assert not [agent for agent in hub.agents if "torch" in agent or "agent/" in agent]
+
+
+def test_the_default_encoder_works_from_a_copy_of_its_part_of_the_cache(encoder, real_files, hub):
+    source = real_files["config.json"].parents[2]
+    copy = shutil.copytree(source, f"{constants.HF_HUB_CACHE}/{source.name}", symlinks=True)
+    hub.stop()
+    assert open_encoder() == encoder
+    for folder in (copy, f"{copy}/snapshots/{encoder.revision}"):
+        assert open_encoder(folder).cache_key == encoder.cache_key
+
+
+@pytest.fixture
+def export(hub, dense_layer):
+    """The hub's model is an export, and only its original has the pooling and a dense layer."""
+    hub.files["README.md"] = f"---\nbase_model: {ORIGINAL}\n---\n".encode()
+    hub.original = {
+        name: content if isinstance(content, bytes) else json.dumps(content).encode()
+        for name, content in dense_layer.items()
+    }
+
+
+@pytest.mark.usefixtures("export")
+def test_an_export_keeps_its_originals_layers_wherever_it_goes(hub, model_folder, tmp_path):
+    first = open_encoder(model_folder({"1_Pooling/config.json": {"pooling_mode": "cls"}}))
+    expected = embed(first, TEXTS)[:, :8]
+    expected /= np.linalg.norm(expected, axis=1, keepdims=True)
+    state = SavedState(open_encoder(NAME).export_state())
+    shutil.rmtree(tmp_path / "hub")
+    np.testing.assert_allclose(embed(restore_encoder(state), TEXTS), expected, atol=1e-6)
+    hub.stop()
+    shutil.rmtree(tmp_path / "hub/models--acme--original")
+    copy = shutil.copytree(next(tmp_path.glob("hub/*/snapshots/*")), tmp_path / "copy")
+    for source in (NAME, copy):
+        np.testing.assert_allclose(embed(open_encoder(source), TEXTS), expected, atol=1e-6)
+
+
+@pytest.mark.usefixtures("export")
+def test_a_bare_export_gets_its_originals_settings_or_is_refused(hub, model_folder, tmp_path):
+    hub.original["modules.json"] = json.dumps(json.loads(hub.original["modules.json"])[:2]).encode()
+    folder = model_folder({"README.md": hub.files["README.md"]})
+    assert open_encoder(folder).recipe.pooling == "cls"
+    hub.stop()
+    assert open_encoder(folder).recipe.pooling == "cls"
+    shutil.rmtree(tmp_path / "hub")
+    with pytest.raises(InputError, match=f"export of {ORIGINAL}.*1_Pooling"):
+        open_encoder(folder)
+
+
+@pytest.fixture
+def weights(real_files):
+    original = open_encoder("sentence-transformers/all-MiniLM-L6-v2")
+    file = hf_hub_download(original.name, "model.safetensors", revision=original.revision)
+    return {"model.safetensors": Path(file).read_bytes()}
+
+
+def test_weights_that_were_downloaded_without_their_settings_get_them(weights, hub, monkeypatch):
+    hub.files |= weights | {"1_Pooling/config.json": b'{"pooling_mode": "cls"}'}
+    wanted = ["config.json", "token*", "*.safetensors"]
+    snapshot_download(NAME, endpoint=constants.ENDPOINT, allow_patterns=wanted)
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+    with pytest.raises(InputError, match="only partly downloaded"):
+        open_encoder(NAME)
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
+    assert open_encoder(NAME).recipe.pooling == "cls"
+
+
+def test_a_model_fitted_offline_from_safetensors_stays_on_them(weights, hub, monkeypatch, tmp_path):
+    hub.files |= weights | {"modules.json": b"[]"}
+    snapshot_download(NAME, endpoint=constants.ENDPOINT, ignore_patterns="onnx/*")
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+    fitted = open_encoder(NAME)
+    state, expected = SavedState(fitted.export_state()), embed(fitted, TEXTS)
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
+    snapshot_download(NAME, endpoint=constants.ENDPOINT)
+    np.testing.assert_array_equal(embed(restore_encoder(state), TEXTS), expected)
+    shutil.rmtree(tmp_path / "hub")
+    np.testing.assert_array_equal(embed(restore_encoder(state), TEXTS), expected)

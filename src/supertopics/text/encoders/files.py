@@ -186,7 +186,8 @@ def _folder(name: str) -> Path:
             "An encoder is a folder with tokenizer.json and the weights; a fitted model needs it "
             "where it was during the fit."
         )
-    return _snapshot(folder) or folder
+    # A copy of a model's part of the hub's cache has its files further down.
+    return folder if (folder / "config.json").exists() else _snapshot(folder) or folder
 
 
 def _files_in(folder: Path) -> list[str]:
@@ -451,8 +452,10 @@ def _recorded(name: str, snapshot: Path) -> ModelFiles:
     if is_new and original not in ("", _DEFAULT_ORIGINAL):
         settings = _original_settings(name, snapshot, original)
         present = _files_in(settings)
+        wanted = {*_small_files(present), *_layer_files(_layers(settings, present) or ())}
         with suppress(OSError):  # A shared cache may be read-only.
-            for file in {*_small_files(present), *_layer_files(_layers(settings, present) or ())}:
+            # modules.json is last, and so marks a whole copy.
+            for file in sorted(wanted, key="modules.json".__eq__):
                 (snapshot / _OURS / file).parent.mkdir(parents=True, exist_ok=True)
                 shutil.copyfile(settings / file, snapshot / _OURS / file)
     model = _read_model(name, snapshot)
@@ -477,7 +480,7 @@ def _original_settings(name: str, folder: Path, original: str) -> Path:
         snapshot, sizes = _download_settings(original, "")
         _fetch(original, snapshot, _layer_files(_layers(snapshot, sizes) or ()))
     except Exception as error:
-        if isinstance(error, errors.RepositoryNotFoundError) and not _card(folder).base_model:
+        if type(error) is errors.RepositoryNotFoundError and not _card(folder).base_model:
             return folder / _OURS  # It was exported from a folder, whose path looks like a name.
         raise InputError(
             f"The encoder {name!r} is an export of {original}, whose files say how to pool its "
