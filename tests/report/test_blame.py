@@ -11,6 +11,6 @@ def test_a_fault_in_drawing_a_fresh_fit_is_not_blamed_on_a_file(monkeypatch):
     result = st.analyze(tickets(), text="text", target="hours", model=model)
     monkeypatch.setattr(page, "View", lambda data: data["slip"])
     with pytest.raises(KeyError, match="slip"):
-        repr(result)
+        str(result)
     with pytest.raises(st.InputError, match="damaged"):
         render_report(data_for("labels"))
