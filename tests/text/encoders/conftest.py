@@ -1,4 +1,5 @@
 import json
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -6,6 +7,7 @@ import pytest
 from huggingface_hub import hf_hub_download
 from safetensors.numpy import save
 
+from supertopics.core import progress
 from supertopics.text.encoders import open_encoder
 
 
@@ -51,3 +53,17 @@ def dense_layer():
         "2_Dense/config.json": {"activation_function": "torch.nn.modules.linear.Identity"},
         "2_Dense/model.safetensors": save({"linear.weight": np.eye(8, 384, dtype=np.float32)}),
     }
+
+
+@pytest.fixture
+def progress_seen():
+    """Each step that is reported, and each task's total."""
+    steps, totals = [], []
+
+    @contextmanager
+    def listener(description, total):
+        totals.append(total)
+        yield steps.append
+
+    with progress.reporting_to(listener):
+        yield steps, totals

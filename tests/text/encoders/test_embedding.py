@@ -1,13 +1,12 @@
 import pickle
 import sqlite3
 import stat
-from contextlib import closing, contextmanager
+from contextlib import closing
 
 import numpy as np
 import pytest
 
 from supertopics import SupertopicsWarning
-from supertopics.core import progress
 from supertopics.text.encoders import embed, embedding, open_encoder
 
 TEXTS = [f"The {dish} was {how}." for dish in ("soup", "tea", "rice") for how in ("cold", "superb")]
@@ -122,15 +121,8 @@ def test_a_cache_that_cannot_be_written_costs_only_time(encoder, tmp_path):
     assert len(caught) == 1
 
 
-def test_progress_reaches_its_total(encoder):
-    steps, totals = [], []
-
-    @contextmanager
-    def listener(description, total):
-        totals.append(total)
-        yield steps.append
-
-    with progress.reporting_to(listener):
-        embed(encoder, TEXTS)
+def test_progress_reaches_its_total(encoder, progress_seen):
+    steps, totals = progress_seen
+    embed(encoder, TEXTS)
     assert len(steps) == 4
     assert [sum(steps)] == totals

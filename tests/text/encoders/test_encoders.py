@@ -3,6 +3,7 @@ import shutil
 import sys
 import warnings
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -253,3 +254,13 @@ def test_files_that_join_a_fitted_encoder_change_nothing(model_folder, real_file
     expected = embed(restore_encoder(state), TEXTS)
     model_folder(dict.fromkeys(real_files) | {GRAPH: real_files[GRAPH], "data_config.json": []})
     np.testing.assert_array_equal(embed(restore_encoder(state), TEXTS), expected)
+
+
+def test_a_runtime_that_was_imported_first_is_silenced_before_a_session(model_folder, monkeypatch):
+    import onnxruntime
+
+    spy = mock.Mock(wraps=onnxruntime)
+    monkeypatch.setitem(sys.modules, "onnxruntime", spy)
+    open_encoder(model_folder())
+    called = [call[0] for call in spy.mock_calls]
+    assert called.index("disable_telemetry_events") < called.index("InferenceSession")

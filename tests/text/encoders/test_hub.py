@@ -4,7 +4,6 @@ import hashlib
 import json
 import shutil
 import threading
-from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
@@ -13,7 +12,6 @@ import pytest
 from huggingface_hub import constants, hf_hub_download, snapshot_download
 
 from supertopics import InputError
-from supertopics.core import progress
 from supertopics.core.state import SavedState
 from supertopics.text.encoders import embed, open_encoder, restore_encoder
 
@@ -32,7 +30,7 @@ class Hub(BaseHTTPRequestHandler):
             listed = [{"type": "file", "path": f, "size": len(files[f]), "oid": ""} for f in files]
             return self.answer(200, json.dumps(listed).encode())
         if self.path.startswith("/api/"):
-            listed = [{"rfilename": name, "size": len(files[name])} for name in files]
+            listed = [{"rfilename": name} for name in files]
             info = {"id": NAME, "sha": COMMIT, "siblings": listed}
             if "README.md" in files and files is self.server.files:
                 info["cardData"] = {"base_model": ORIGINAL}
@@ -122,17 +120,10 @@ def test_what_another_program_downloaded_works_offline(hub, encoder):
     assert open_encoder(NAME).digest == encoder.digest
 
 
-def test_a_download_shows_its_progress_and_tells_nothing_about_the_machine(hub, monkeypatch, capfd):
+def test_a_download_shows_progress_and_reports_nothing(hub, monkeypatch, capfd, progress_seen):
     monkeypatch.setattr(constants, "HF_HUB_DISABLE_TELEMETRY", False)  # As if imported first.
-    steps, totals = [], []
-
-    @contextmanager
-    def listener(description, total):
-        totals.append(total)
-        yield steps.append
-
-    with progress.reporting_to(listener):
-        open_encoder(NAME)
+    steps, totals = progress_seen
+    open_encoder(NAME)
     assert [sum(steps)] == totals
     assert "%|" not in capfd.readouterr().err
     assert all(NAME in path for path in hub.asked)

@@ -81,7 +81,8 @@ class Bert:
         """From (texts, tokens, width) embeddings to the last layer's vectors."""
         from onnx import TensorProto, helper, numpy_helper
 
-        nodes, constants = [], []
+        nodes: list[Any] = []
+        constants: list[Any] = []
         n_heads = config.get("num_attention_heads") or config["n_heads"]
         epsilon = float(config.get("layer_norm_eps", 1e-12))
 
@@ -126,7 +127,7 @@ class Bert:
             wide = node("Gelu", blockwise(x, f"{layer}.intermediate.dense"))
             narrow = blockwise(wide, f"{layer}.output.dense")
             x = normalised(node("Add", x, narrow), f"{layer}.output")
-        shape = ["texts", "tokens", len(weights["embeddings.LayerNorm.bias"])]
+        shape: list[str | int] = ["texts", "tokens", len(weights["embeddings.LayerNorm.bias"])]
         ends = [
             [helper.make_tensor_value_info(n, TensorProto.FLOAT, shape)] for n in ("embeddings", x)
         ]

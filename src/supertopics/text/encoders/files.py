@@ -11,7 +11,7 @@ import json
 import logging
 import re
 import shutil
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field, replace
 from functools import lru_cache
@@ -123,9 +123,9 @@ def find_model(name: str) -> ModelFiles:
             return _recorded(name, snapshot)
     with _explaining_the_hub(name):
         revision = snapshot.name if snapshot else ""
-        snapshot, sizes = _download_settings(name, revision)
-        names, _ = _choose_files(name, snapshot, sizes)
-        _download(name, snapshot, {file: sizes[file] for file in names})
+        snapshot, listed = _download_settings(name, revision)
+        names, _ = _choose_files(name, snapshot, listed)
+        _download(name, snapshot, names)
         return _recorded(name, snapshot)
 
 
@@ -141,9 +141,9 @@ def find_fitted(
     found = _files_with_digest(folder, digest, names, uses_onnx)
     if not found and not in_folder:
         with _explaining_the_hub(name):
-            folder, sizes = _download_settings(name, revision)
-            wanted = names or next(_file_sets(sizes, uses_onnx), ())
-            _download(name, folder, {file: sizes[file] for file in wanted if file in sizes})
+            folder, listed = _download_settings(name, revision)
+            wanted = names or next(_file_sets(listed, uses_onnx), ())
+            _download(name, folder, set(wanted) & set(listed))
             if any(file.startswith(f"{_OURS}/") for file in names):
                 _recorded(name, folder)
         found = _files_with_digest(folder, digest, names, uses_onnx)
@@ -371,18 +371,16 @@ def _card(folder: Path) -> Card:
         stated = tuple(kept.get("languages", ()))
         return Card(str(kept.get("titles", "")), stated, str(kept.get("base_model", "")))
     readme = folder / "README.md"
-    return _parsed_card(readme.read_text("utf-8", "replace")) if readme.is_file() else Card()
+    return _parsed_card(readme, readme.stat().st_mtime_ns) if readme.is_file() else Card()
 
 
 @lru_cache(maxsize=8)  # A card that lists benchmark results takes a second to parse.
-def _parsed_card(content: str) -> Card:
-    import yaml
-
-    header = re.match(r"(?s)\s*---\r?\n(.*?)\n---", content)
-    heading = re.search(r"(?m)^#+ (.*)", content[header.end() if header else 0 :])
+def _parsed_card(readme: Path, modified: int) -> Card:
+    prose = re.sub(r"(?s)\A\s*---\n.*?\n---", "", readme.read_text("utf-8", "replace"))
+    heading = re.search(r"(?m)^#+ (.*)", prose)
     try:
-        stated = dict(yaml.safe_load(header[1])) if header else {}
-    except (yaml.YAMLError, TypeError, ValueError):
+        stated = hub.metadata_load(readme) or {}
+    except Exception:  # YAML's errors are its own. A malformed header states nothing.
         stated = {}
     languages, bases = (
         tuple(map(str, value if isinstance(value, list) else [value]))
@@ -477,8 +475,8 @@ def _original_settings(name: str, folder: Path, original: str) -> Path:
         if snapshot and modules(snapshot) and _layers(snapshot, _files_in(snapshot)) is not None:
             return snapshot
     try:
-        snapshot, sizes = _download_settings(original, "")
-        _fetch(original, snapshot, _layer_files(_layers(snapshot, sizes) or ()))
+        snapshot, listed = _download_settings(original, "")
+        _fetch(original, snapshot, _layer_files(_layers(snapshot, listed) or ()))
     except Exception as error:
         if type(error) is errors.RepositoryNotFoundError and not _card(folder).base_model:
             return folder / _OURS  # It was exported from a folder, whose path looks like a name.
@@ -499,23 +497,23 @@ def _small_files(present: Collection[str]) -> list[str]:
     return [*configs, *_settings_files(present)]
 
 
-def _download_settings(name: str, revision: str) -> tuple[Path, dict[str, int]]:
-    """The folder that now has the model's small files, and the size of each of the hub's."""
+def _download_settings(name: str, revision: str) -> tuple[Path, list[str]]:
+    """The folder that now has the model's small files, and all that the hub lists."""
     # Read when the library was imported, which may have been before this package was.
     constants.HF_HUB_DISABLE_TELEMETRY = True
     info = hub.HfApi(endpoint=constants.ENDPOINT).model_info(
-        name, revision=revision or None, timeout=_TIMEOUT_SECONDS, files_metadata=True
+        name, revision=revision or None, timeout=_TIMEOUT_SECONDS
     )
-    sizes = {file.rfilename: file.size or 0 for file in info.siblings or ()}
+    listed = [file.rfilename for file in info.siblings or ()]
     snapshot = _repository(name) / "snapshots" / str(info.sha)
-    _fetch(name, snapshot, _small_files(sizes))
-    return snapshot, sizes
+    _fetch(name, snapshot, _small_files(listed))
+    return snapshot, listed
 
 
-def _download(name: str, snapshot: Path, sizes: Mapping[str, int]) -> None:
-    if not (missing := [file for file in sizes if not (snapshot / file).is_file()]):
+def _download(name: str, snapshot: Path, files: Collection[str]) -> None:
+    if not (missing := [file for file in files if not (snapshot / file).is_file()]):
         return
-    total = sum(sizes[file] for file in missing)
+    total = sum(file.file_size or 0 for file in _fetch(name, snapshot, missing, dry_run=True))
     # Not a note of the fit, which must read the same whatever was already downloaded.
     logging.getLogger("supertopics").warning(
         f"Downloading the encoder {name} ({max(total / 1e6, 0.1):,.1f} MB) from "
@@ -528,27 +526,32 @@ def _download(name: str, snapshot: Path, sizes: Mapping[str, int]) -> None:
 
 
 def _fetch(
-    name: str, snapshot: Path, files: Collection[str], advance: progress.Advance | None = None
-) -> None:
+    name: str,
+    snapshot: Path,
+    files: Collection[str],
+    advance: progress.Advance | None = None,
+    **switches: Any,
+) -> Any:
     class Forwarding(tqdm):
         """In place of the hub's own bars, which would be drawn over ours."""
 
         def __init__(self, *arguments: Any, **options: Any) -> None:
             self.counts_bytes = options.get("name") == "huggingface_hub.snapshot_download"
-            super().__init__(*arguments, **options | {"disable": True})
+            super().__init__(*arguments, **options | {"disable": True})  # type: ignore[no-untyped-call]
 
         def update(self, n: float | None = 1) -> None:
             if advance and self.counts_bytes:
                 advance(n or 0)
 
-    if missing := [file for file in files if not (snapshot / file).is_file()]:
-        hub.snapshot_download(
-            name,
-            revision=snapshot.name,
-            allow_patterns=list(map(glob.escape, missing)),
-            endpoint=constants.ENDPOINT,
-            tqdm_class=Forwarding,
-        )
+    missing = [glob.escape(file) for file in files if not (snapshot / file).is_file()]
+    return missing and hub.snapshot_download(
+        name,
+        revision=snapshot.name,
+        allow_patterns=missing,
+        endpoint=constants.ENDPOINT,
+        tqdm_class=Forwarding,
+        **switches,
+    )
 
 
 @contextmanager
