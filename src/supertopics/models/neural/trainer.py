@@ -138,7 +138,7 @@ class Trainer:
         self.network = build_network(settings, corpus, word_vectors)
         self.optimizer = Adam(self.network.parameters())
         self.anchors = self.network.word_bias.new_tensor(word_vectors)
-        self.schedule = HoldThenCool() if self.recipe.early_stopping else StepDecay()
+        self.schedule: Schedule = HoldThenCool() if self.recipe.early_stopping else StepDecay()
         self.history: list[dict[str, float]] = []
         self.before_validation: dict[str, Tensor] = {}
 
