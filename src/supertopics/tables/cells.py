@@ -33,19 +33,6 @@ _KEPT_AS_TEXT = re.compile(r'="([^"]+)"')
 _SIGNED_NUMBER = re.compile(r"[+-](?:\d+[.,]?\d*|\.\d+)(?:[eE][+-]?\d+)?%?")
 
 
-class Captioned(str):
-    """A survey's value label, which keeps the number that it stands for."""
-
-    code: float
-
-    @classmethod
-    def of(cls, caption: str, code: float) -> "Captioned":
-        """The caption, with its code."""
-        cell = cls(caption)
-        cell.code = float(code)
-        return cell
-
-
 def is_missing(cell: Any) -> bool:
     """Whether it is blank, None or any kind of NaN."""
     if isinstance(cell, str):

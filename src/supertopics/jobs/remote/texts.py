@@ -12,6 +12,7 @@ from supertopics.models.running.executor import Job, Monitor
 from supertopics.models.running.remote_counts import RemoteCounts
 from supertopics.tables.pieces import Piece
 from supertopics.text import TermStatistics, Vectorizer
+from supertopics.text.personal import mask_personal
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,9 +41,8 @@ class RemoteTexts(Stored):
             for piece in self.pieces
             if len(own := piece.own(missing))
         ]
-        texts = (
-            t for part in self.executor.stream(jobs, "Reading a sample") for t in part["texts"]
-        )
+        parts = self.executor.stream(jobs, "Reading a sample")
+        texts = (mask_personal(text) for part in parts for text in part["texts"])
         self.fetched.update(zip(missing.tolist(), texts, strict=True))
         return [self.fetched[row] for row in self.rows.tolist()]
 

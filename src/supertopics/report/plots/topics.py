@@ -11,6 +11,10 @@ from matplotlib.ticker import PercentFormatter
 
 from supertopics.core.arrays import Array
 from supertopics.core.errors import InputError
+from supertopics.core.options.reading import DETECT
+from supertopics.tables import as_pandas
+from supertopics.tables.columns.times import parse_times
+from supertopics.tables.table import Column
 from supertopics.core.summary import TopicSummary
 from supertopics.evaluation.diagnostics import timeline
 from supertopics.evaluation.effects import FINDING_LEVEL
@@ -190,13 +194,7 @@ def _away_from_neighbours(places: Array) -> Array:
 
 
 def _as_times(times: Any) -> Array:
-    column = pd.Series(times)
-    if pd.api.types.is_numeric_dtype(column):
-        return np.asarray(column.to_numpy(dtype=float, na_value=np.nan))
-    try:
-        return np.asarray(pd.to_datetime(column, utc=True).dt.tz_localize(None))
-    except (TypeError, ValueError) as error:
-        raise InputError(f"times must be dates or numbers: {error}") from error
+    return parse_times(Column.of_values(as_pandas(times), "times"), DETECT, [])
 
 
 def _label_names(topics: object, labels: Sequence[object] | None, n_labels: int) -> list[object]:
