@@ -15,10 +15,10 @@ import pandas as pd
 
 from benchmarks.common import command, load_paper_corpus, parser, print_table
 from benchmarks.scale import write_corpus
-from supertopics.text import find_copies, find_giveaways, placeholder_rows, text_fingerprints
-from supertopics.text.cleaning import clean
-from supertopics.text.rules import TextRules
-from supertopics.text.tokenizer import Tokenizer
+from supertopics.text import find_duplicates, find_leakage, placeholder_rows, text_fingerprints
+from supertopics.text.cleaning.characters import clean
+from supertopics.text.cleaning.rules import TextRules
+from supertopics.text.tokens.tokenizer import Tokenizer
 
 FILES = {
     "restaurants": ("restaurants_train.csv.gz", "review", "stars"),
@@ -51,10 +51,12 @@ def added_seconds(texts: list[str], targets: list[object]) -> tuple[float, float
     started = time.process_time()
     rules = TextRules.with_boilerplate_of(texts, Tokenizer(["en"]))
     placeholder_rows(texts)
-    find_giveaways(texts, targets, rules)
+    find_leakage(texts, targets, rules)
     sum(len(rules.clean(text)) for text in texts)
     cleaning = time.process_time() - started - seconds(lambda: sum(map(len, map(clean, texts))))
-    return cleaning, seconds(lambda: find_copies(texts)) - seconds(lambda: text_fingerprints(texts))
+    return cleaning, seconds(lambda: find_duplicates(texts)) - seconds(
+        lambda: text_fingerprints(texts)
+    )
 
 
 def fit_seconds(file: Path, model: str) -> float:

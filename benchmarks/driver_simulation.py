@@ -18,11 +18,10 @@ from supertopics.core.predictions import Predictions
 from supertopics.core.splits import Split
 from supertopics.core.targets import Classes, Numbers
 from supertopics.core.themes import Themes
-from supertopics.evaluation.effects import FINDING_LEVEL
-from supertopics.evaluation.gaps import UNEXPLAINED
 from supertopics.evaluation.scored import ScoredCorpus
-from supertopics.evaluation.theme_data import ThemeData
-from supertopics.evaluation.themes import ThemeEvidence, assess_themes
+from supertopics.evaluation.stats.regression import FINDING_LEVEL
+from supertopics.evaluation.themes.evidence import ThemeData, ThemeEvidence, assess_themes
+from supertopics.evaluation.themes.gaps import UNEXPLAINED
 
 RATES = np.array([0.3, 0.3, 0.2, 0.2, 0.15, 0.1, 0.1, 0.05, 0.03, 0.02])
 EFFECTS = np.array([-0.8, 0.5, 0, 0.3, 0, -0.5, 0, 1, 0, -1])

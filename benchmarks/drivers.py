@@ -25,9 +25,8 @@ from benchmarks.driver_simulation import Population, covered, has_a_gap_finding,
 from supertopics.core.arrays import Array
 from supertopics.core.corpus import Corpus
 from supertopics.core.errors import collecting_warnings
-from supertopics.evaluation.effects import FINDING_LEVEL
-from supertopics.evaluation.theme_data import ThemeData
-from supertopics.evaluation.themes import ThemeEvidence, assess_themes
+from supertopics.evaluation.stats.regression import FINDING_LEVEL
+from supertopics.evaluation.themes.evidence import ThemeData, ThemeEvidence, assess_themes
 from supertopics.jobs.analyze import fit_model
 from supertopics.jobs.fit import Fit
 from supertopics.jobs.settings import Settings

@@ -21,9 +21,10 @@ from supertopics.core.arrays import Array
 from supertopics.core.labels import Labels
 from supertopics.core.splits import split_rows
 from supertopics.core.targets import Classes, Numbers, Target
-from supertopics.evaluation.effects import FINDING_LEVEL, STEP, estimate_effects
-from supertopics.evaluation.intervals import Units, scores_with_intervals
-from supertopics.evaluation.prevalence import label_shares
+from supertopics.evaluation.labels.prevalence import label_shares
+from supertopics.evaluation.stats.intervals import Clusters, scores_with_intervals
+from supertopics.evaluation.stats.regression import FINDING_LEVEL
+from supertopics.evaluation.topics.effects import STEP, estimate_effects
 
 N_TOPICS = 10
 GROUP_SIZE = 16
@@ -133,17 +134,17 @@ def true_effects(population: Population) -> Array:
     )
 
 
-def draw(setting: Setting, size: int, rng: np.random.Generator) -> tuple[Array, Array, Units]:
+def draw(setting: Setting, size: int, rng: np.random.Generator) -> tuple[Array, Array, Clusters]:
     """Rows for the texts, unrelated rows of the same grouping for a shuffled target, and units."""
     if not setting.grouped:
         rows = rng.integers(size, size=setting.n_rows)
-        return rows, rng.permutation(rows), Units.of(len(rows), None)
+        return rows, rng.permutation(rows), Clusters.of(len(rows), None)
     sizes = rng.integers(1, GROUP_SIZE + 1, size=round(0.12 * setting.n_rows))
     groups = np.repeat(np.arange(len(sizes)), sizes)
     within = np.concatenate([rng.permutation(GROUP_SIZE)[:n] for n in sizes])
     starts = rng.integers(size // GROUP_SIZE, size=len(sizes)) * GROUP_SIZE
     shuffled = rng.permutation(starts)
-    return starts[groups] + within, shuffled[groups] + within, Units.of(len(groups), groups)
+    return starts[groups] + within, shuffled[groups] + within, Clusters.of(len(groups), groups)
 
 
 def as_truth(target: Array) -> Target:

@@ -17,7 +17,7 @@ import supertopics as st
 from benchmarks.commands import fit_line, seconds, write_reviews
 from benchmarks.common import ROUNDS, cost_of, load_paper_corpus, parser, print_table, timed
 from benchmarks.topmost_peer import ecrtm_epochs
-from supertopics.text.word_vectors import corpus_word_vectors
+from supertopics.text.tokens.word_vectors import corpus_word_vectors
 
 EPOCHS = 3
 # Programs that any checkout can run. Each writes the seconds of its `work` to its first argument.

@@ -15,7 +15,7 @@ import supertopics as st
 from benchmarks.common import parser, print_table, remembered
 from supertopics.core.corpus import Corpus
 from supertopics.core.targets import Classes
-from supertopics.evaluation.novelty import Novelty
+from supertopics.evaluation.drift import Novelty
 
 # With the parameters that `fit` gives them.
 MODELS = {"lantm": st.LANTM, "slda": partial(st.SLDAClassifier, exclusivity=1.0)}
@@ -52,7 +52,7 @@ def measure(data: Path, name: str, n_labels: int | None, partly: bool, tree: boo
     tested = read(test)
     said, alone = estimator.infer(tested), estimator.infer_from_topics(tested)
     predicted = pd.Series(estimator.classes_[said.output.argmax(axis=1)])
-    strangeness = np.append(said.strangeness, estimator.infer(read(unknown)).strangeness)
+    novelty_scores = np.append(said.novelty_scores, estimator.infer(read(unknown)).novelty_scores)
     peer = make_pipeline(TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True), LinearSVC())
     peer.fit(labelled["text"], labelled["intent"])
     result = {
@@ -62,11 +62,11 @@ def measure(data: Path, name: str, n_labels: int | None, partly: bool, tree: boo
         "topics alone": np.mean(estimator.classes_[alone.output.argmax(axis=1)] == test["intent"]),
         "mean confidence": said.output.max(axis=1).mean(),
         "parent accuracy": np.mean(predicted.map(domains) == test["domain"]),
-        "novelty AUC": roc_auc_score(np.arange(len(strangeness)) >= len(test), strangeness),
+        "novelty AUC": roc_auc_score(np.arange(len(novelty_scores)) >= len(test), novelty_scores),
     }
     if (ordinary := getattr(estimator, "validation_strangeness_", None)) is not None:
         result["novelty > 0.95"] = np.mean(
-            Novelty.calibrate(ordinary).rank(said.strangeness) > 0.95
+            Novelty.calibrate(ordinary).rank(said.novelty_scores) > 0.95
         )
     return {measure: float(value) for measure, value in result.items()}
 

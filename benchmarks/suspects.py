@@ -17,7 +17,7 @@ import pandas as pd
 from benchmarks.common import parser, print_table
 from supertopics.core.corpus import Corpus
 from supertopics.core.errors import collecting_warnings
-from supertopics.evaluation.suspects import find_suspects
+from supertopics.evaluation.labels.suspects import find_suspects
 from supertopics.jobs.counting import count_words
 from supertopics.jobs.reading import open_corpus
 from supertopics.jobs.screening import screen_texts

@@ -11,7 +11,7 @@ from benchmarks.common import PaperCorpus, load_paper_corpus, parser, print_tabl
 from benchmarks.topmost_peer import TOPICS, ecrtm_epochs, ecrtm_shares
 from supertopics.core.arrays import Array
 from supertopics.evaluation import cluster_scores
-from supertopics.text import word_vectors
+from supertopics.text.tokens import word_vectors
 
 METHODS = ("kmeans", "top")
 

@@ -23,6 +23,7 @@ from .models.neural import ProdLDA as ProdLDA
 from .models.neural.extension import Decoder as Decoder
 from .models.passages import PassageClassifier as PassageClassifier
 from .models.passages import PassageRegressor as PassageRegressor
+from .models.passages import PassageTopics as PassageTopics
 from .models.storage import load as load
 from .models.storage import save as save
 from .models.text_model import TextModel as TextModel

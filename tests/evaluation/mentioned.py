@@ -10,8 +10,7 @@ from supertopics.core.splits import Split
 from supertopics.core.targets import Classes, Numbers, Target
 from supertopics.core.themes import Themes
 from supertopics.evaluation.scored import ScoredCorpus
-from supertopics.evaluation.theme_data import ThemeData
-from supertopics.evaluation.themes import assess_themes
+from supertopics.evaluation.themes.evidence import ThemeData, assess_themes
 
 NAMES = ["wait", "food", "price", "music"]
 RATES = [0.3, 0.4, 0.05, 0.2]

@@ -17,7 +17,7 @@ from supertopics.core.themes import Themes
 from supertopics.evaluation.assessment import assess
 from supertopics.evaluation.scored import ScoredCorpus
 from supertopics.report import build_report_data
-from supertopics.text.names import name_topics
+from supertopics.text.naming import name_topics
 
 WORDS_PER_TOPIC = 12
 

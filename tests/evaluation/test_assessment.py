@@ -8,10 +8,10 @@ from statsmodels.stats.proportion import proportion_confint
 
 from benchmarks.intervals import THREE_LABELS, simulate_label_shares
 from supertopics.core.targets import Classes, Numbers
-from supertopics.evaluation import baselines
-from supertopics.evaluation.diagnostics import timeline
-from supertopics.evaluation.intervals import Units
-from supertopics.evaluation.scores import held_out_scores
+from supertopics.evaluation.scores import baselines
+from supertopics.evaluation.scores.diagnostics import timeline
+from supertopics.evaluation.scores.held_out import held_out_scores
+from supertopics.evaluation.stats.intervals import Clusters
 from tests.evaluation.studies import planted
 
 SCORES = {"class": "accuracy", "number": "r2", "multilabel": "micro_f1"}
@@ -57,7 +57,7 @@ def test_baselines_never_see_held_out_or_unlabelled_rows(monkeypatch):
         return fit(target, *rest)
 
     monkeypatch.setattr(Numbers, "linear_scores", spy)
-    held_out_scores(case.scored, case.corpus.target, Units.of(120, None))
+    held_out_scores(case.scored, case.corpus.target, Clusters.of(120, None))
     assert set(seen) == set(case.corpus.target.values[120:300])
 
 

@@ -10,8 +10,8 @@ from benchmarks.driver_simulation import Setting, simulate_drivers
 from supertopics.core.labels import object_array
 from supertopics.core.targets import LabelSets
 from supertopics.core.themes import Themes, Topic
-from supertopics.evaluation.intervals import Units
-from supertopics.evaluation.regression import Sample, regress
+from supertopics.evaluation.stats.intervals import Clusters
+from supertopics.evaluation.stats.regression import Sample, regress
 from tests.evaluation.mentioned import EFFECTS, NAMES, assessed, reviews
 
 
@@ -43,7 +43,7 @@ def test_effects_are_least_squares_with_the_wider_of_two_errors():
     mentions, stars = reviews(400)
     rng = np.random.default_rng(1)
     stars, controls = stars + rng.normal(size=400) * mentions[:, 0], rng.normal(size=(400, 2))
-    ours = regress(Sample(mentions, stars[:, None], Units.of(400, None), controls), np.ones(4))
+    ours = regress(Sample(mentions, stars[:, None], Clusters.of(400, None), controls), np.ones(4))
     fit = sm.OLS(stars, np.column_stack([mentions, controls, np.ones(400)])).fit()
     assert ours.estimate[:, 0] == pytest.approx(fit.params[:4])
     ratios = ours.margin[:, 0] / np.maximum(fit.HC2_se, fit.bse)[:4]

@@ -5,8 +5,9 @@ from scipy import stats
 from statsmodels.stats.multitest import multipletests
 
 from benchmarks.intervals import RARE_LABELS, THREE_LABELS, Setting, simulate_effects
-from supertopics.evaluation.effects import estimate_effects, holm
-from supertopics.evaluation.intervals import Units
+from supertopics.evaluation.stats.intervals import Clusters
+from supertopics.evaluation.stats.regression import holm
+from supertopics.evaluation.topics.effects import estimate_effects
 
 
 @pytest.fixture
@@ -17,7 +18,7 @@ def rng():
 def test_an_effect_is_least_squares_with_the_wider_of_two_intervals(rng):
     shares, controls = rng.dirichlet(np.full(4, 0.5), 150), rng.normal(size=(150, 2))
     target = shares[:, 0] + controls[:, 0] + rng.normal(size=150) * (0.2 + shares[:, 1])
-    table = estimate_effects(shares, target, Units.of(150, None), controls=controls).table
+    table = estimate_effects(shares, target, Clusters.of(150, None), controls=controls).table
     robust_was_wider = []
     for share, row in zip(shares.T, table.itertuples(), strict=True):
         others = sm.add_constant(controls)
@@ -33,9 +34,9 @@ def test_an_effect_is_least_squares_with_the_wider_of_two_intervals(rng):
 
 def test_copying_rows_within_their_groups_adds_no_certainty(rng):
     shares, target = rng.dirichlet(np.ones(3), 60), rng.normal(size=60)
-    once = estimate_effects(shares, target, Units.of(60, None)).table
+    once = estimate_effects(shares, target, Clusters.of(60, None)).table
     rows = np.repeat(np.arange(60), 10)
-    copied = estimate_effects(shares[rows], target[rows], Units.of(600, rows)).table
+    copied = estimate_effects(shares[rows], target[rows], Clusters.of(600, rows)).table
     width = (once["high"] - once["low"]).to_numpy()
     assert (copied["high"] - copied["low"]).to_numpy() == pytest.approx(width, rel=0.03)
 
@@ -55,7 +56,7 @@ def test_too_little_data_leaves_intervals_blank(rng, n_rows, groups, n_controls,
     effects = estimate_effects(
         rng.dirichlet(np.ones(3), n_rows),
         rng.normal(size=n_rows),
-        Units.of(n_rows, groups),
+        Clusters.of(n_rows, groups),
         controls=rng.normal(size=(n_rows, n_controls)),
     )
     assert effects.table["estimate"].notna().all()
@@ -66,7 +67,7 @@ def test_too_little_data_leaves_intervals_blank(rng, n_rows, groups, n_controls,
 def test_a_flat_topic_and_a_rare_label_are_not_tested(rng):
     shares = np.column_stack([0.9 * rng.dirichlet(np.ones(2), 100), np.full(100, 0.1)])
     indicator = np.column_stack([np.arange(100) % 2, np.arange(100) < 2])
-    effects = estimate_effects(shares, indicator, Units.of(100, None), labels=["even", "rare"])
+    effects = estimate_effects(shares, indicator, Clusters.of(100, None), labels=["even", "rare"])
     tested = effects.table.dropna()
     assert tested[["topic", "label"]].to_numpy().tolist() == [[0, "even"], [1, "even"]]
     assert "topic 2" in effects.notes[0]
@@ -88,6 +89,6 @@ def test_grouped_intervals_cover_and_find():
 def test_a_rare_labels_interval_reaches_further_up_than_down(rng):
     shares = rng.dirichlet(np.full(10, 0.02), 500)
     has_label = np.isin(np.arange(500), np.argsort(shares[:, 0])[:8])
-    row = estimate_effects(shares, has_label, Units.of(500, None), labels=["rare"]).table.iloc[0]
+    row = estimate_effects(shares, has_label, Clusters.of(500, None), labels=["rare"]).table.iloc[0]
     assert row["high"] > 0 > row["estimate"]
     assert row["high"] - row["estimate"] > 2 * (row["estimate"] - row["low"])

@@ -10,12 +10,11 @@ from scipy import sparse, stats
 from supertopics.core.errors import ModelFileError
 from supertopics.core.state import SavedState
 from supertopics.core.themes import Themes
-from supertopics.evaluation.diagnostics import timeline
-from supertopics.evaluation.periods import cut_periods
-from supertopics.evaluation.theme_data import ThemeData
-from supertopics.evaluation.themes import assess_themes
-from supertopics.evaluation.totals import Totals, mean_difference
-from supertopics.evaluation.waves import Wave
+from supertopics.evaluation.scores.diagnostics import timeline
+from supertopics.evaluation.stats.totals import SufficientStatistics, mean_difference
+from supertopics.evaluation.themes.evidence import ThemeData, assess_themes
+from supertopics.evaluation.themes.gaps import Wave
+from supertopics.evaluation.themes.segments import cut_periods
 from supertopics.models.storage.archive import read_archive, write_archive
 from tests.evaluation.mentioned import NAMES, assessed, reviews, theme_data
 
@@ -187,7 +186,9 @@ def test_periods_are_in_order_and_only_the_last_two_may_be_thin(seconds, as_date
 def test_a_difference_of_means_is_welchs_where_that_is_wider():
     rng = np.random.default_rng(0)
     first, second = rng.normal(1, 3, (40, 1)), rng.normal(0, 1, (200, 1))
-    ours = mean_difference(Totals.of(first), Totals.of(second), binary=False)
+    ours = mean_difference(
+        SufficientStatistics.of(first), SufficientStatistics.of(second), binary=False
+    )
     welch = stats.ttest_ind(first, second, equal_var=False)
     assert ours.p_value == pytest.approx(welch.pvalue)
     assert ours.estimate + ours.margin == pytest.approx(welch.confidence_interval().high)
@@ -242,6 +243,6 @@ def test_a_gap_in_outcome_is_adjusted_only_for_its_own_columns_groups(n_groups, 
     target = np.where(outcome, "good", "bad").astype(object) if as_classes else stars
     found = assessed(mentions, target, segment=store, times=np.arange(2000.0) // 200).gaps
     row = found.comparisons.query("by == 'region' and segment == '1'").iloc[-1]
-    sides = (Totals.of(outcome[rows, None]) for rows in (store == 1, store != 1))
+    sides = (SufficientStatistics.of(outcome[rows, None]) for rows in (store == 1, store != 1))
     alone = mean_difference(*sides, binary=as_classes).p_value[0]
     assert row["p_adjusted"] / alone == pytest.approx(1 if n_groups == 2 else 10)

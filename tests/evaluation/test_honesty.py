@@ -10,9 +10,9 @@ from scipy import sparse
 from supertopics.core.corpus import Corpus
 from supertopics.core.errors import SupertopicsWarning
 from supertopics.core.targets import Classes, Numbers
-from supertopics.core.targets.wild import capped, is_wild
-from supertopics.evaluation.controls import design_matrix
-from supertopics.evaluation.units import independent_units
+from supertopics.core.targets.numbers import is_outlier, winsorised
+from supertopics.evaluation.scores.controls import design_matrix
+from supertopics.evaluation.stats.intervals import independent_clusters
 from tests.evaluation.studies import planted
 
 AGES = np.random.default_rng(0).integers(18, 80, 400).astype(float)
@@ -32,11 +32,11 @@ AGES = np.random.default_rng(0).integers(18, 80, 400).astype(float)
     ],
 )
 def test_ordinary_columns_have_no_wild_values(values):
-    assert not is_wild(np.array(values, dtype=float)).any()
+    assert not is_outlier(np.array(values, dtype=float)).any()
 
 
 def test_wild_values_count_as_the_nearest_others():
-    assert capped(np.append(AGES, [960, -999, np.nan]))[-3:] == pytest.approx(
+    assert winsorised(np.append(AGES, [960, -999, np.nan]))[-3:] == pytest.approx(
         [79, 18, np.nan], nan_ok=True
     )
 
@@ -80,7 +80,7 @@ def test_a_topic_that_only_the_training_rows_tie_to_a_label_is_not_its_own():
 
 def units_of(copies, n_words=12, groups=None):
     counts = sparse.csr_matrix(np.ones((len(copies), n_words)))
-    return independent_units(Corpus(None, copies=np.array(copies), counts=counts, groups=groups))
+    return independent_clusters(Corpus(None, copies=np.array(copies), counts=counts, groups=groups))
 
 
 def test_copies_are_one_unit_but_a_stock_phrase_is_not():

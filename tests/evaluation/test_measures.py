@@ -8,7 +8,7 @@ from supertopics.core.errors import InputError
 from supertopics.core.predictions import Predictions
 from supertopics.core.targets import Classes, LabelSets, Numbers
 from supertopics.evaluation import c_v, cluster_scores, entropy, npmi, polarity, topic_diversity
-from supertopics.evaluation.alignment import topic_stability
+from supertopics.evaluation.topics.measures import topic_stability
 
 WORDS = [f"w{column}" for column in range(30)]
 

@@ -3,7 +3,7 @@ import pytest
 
 from supertopics.core.errors import ModelFileError
 from supertopics.core.state import SavedState
-from supertopics.evaluation.novelty import Novelty
+from supertopics.evaluation.drift import Novelty
 
 
 @pytest.mark.parametrize("n_unseen", [40, 2000])

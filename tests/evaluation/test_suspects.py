@@ -8,8 +8,8 @@ from sklearn.linear_model import Ridge
 from supertopics.core.corpus import Corpus
 from supertopics.core.labels import object_array
 from supertopics.core.targets import Classes, LabelSets, Numbers
-from supertopics.evaluation.ridge import ridge_scores
-from supertopics.evaluation.suspects import find_suspects
+from supertopics.evaluation.labels.suspects import find_suspects
+from supertopics.evaluation.stats.ridge import ridge_scores
 
 N_ROWS = 600
 KINDS = np.arange(N_ROWS) % 6

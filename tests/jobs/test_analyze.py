@@ -30,12 +30,12 @@ def analyze(table=TICKETS, **options):
 def test_labels_from_a_table_to_files_and_back(tmp_path):
     result = st.analyze(TICKETS, text="text", target="kind", id="id", topics=3)
     documents, metrics = result.documents, result.metrics
-    chances = [f"probability_{kind}" for kind in THEMES]
+    probabilities = [f"probability_{kind}" for kind in THEMES]
     leading = ["row", "id", "split", "target", "prediction", "confidence"]
-    assert documents.columns.tolist() == leading + chances + TOPIC_COLUMNS
+    assert documents.columns.tolist() == leading + probabilities + TOPIC_COLUMNS
     assert documents["id"].tolist() == TICKETS["id"].tolist()
     assert documents["split"].value_counts().to_dict() == {"train": 192, "holdout": 48}
-    np.testing.assert_allclose(documents["confidence"], documents[chances].max(axis=1))
+    np.testing.assert_allclose(documents["confidence"], documents[probabilities].max(axis=1))
     assert (metrics["task"], metrics["model"]) == ("class", "lantm")
     assert metrics["holdout"]["accuracy"] == metrics["topics_alone"]["accuracy"] == 1
     assert metrics["baselines"]["trivial"]["accuracy"] < 0.45

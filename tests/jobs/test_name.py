@@ -15,7 +15,7 @@ import pytest
 import supertopics as st
 from supertopics.core import progress
 from supertopics.jobs.name import name_folder
-from supertopics.text.names import language_model
+from supertopics.text.naming import language_model
 from tests.planted import tickets
 
 pytest.importorskip("openai")

@@ -12,7 +12,7 @@ from supertopics.core.predictions import Predictions
 from supertopics.core.themes import Themes, Topic
 from supertopics.evaluation.assessment import assess
 from supertopics.report import build_report_data
-from supertopics.text.names import name_topics
+from supertopics.text.naming import name_topics
 from tests.evaluation.studies import planted
 from tests.report.reviews import REVIEW_THEMES, reviews
 

@@ -5,8 +5,7 @@ import pandas as pd
 from sklearn.feature_extraction.text import CountVectorizer
 
 from supertopics.core.corpus import Corpus
-from supertopics.core.passages import AssignedPassages
-from supertopics.core.predictions import Predictions
+from supertopics.core.predictions import AssignedPassages, Predictions
 from supertopics.core.splits import Split
 from supertopics.core.summary import TopicSummary
 from supertopics.core.targets import Numbers
@@ -31,9 +30,9 @@ def reviews(n_rows=900, seed=0, strength=1.0):
     """The South, and the last of three years, mention waiting far more often."""
     rng = np.random.default_rng(seed)
     south, years = np.arange(n_rows) % 2 == 1, 2021.0 + np.arange(n_rows) % 3
-    chances = np.tile([chance for _, chance, *_ in PLANTED], (n_rows, 1))
-    chances[:, WAITING] += 0.25 * south + 0.2 * (years == 2023)
-    mentions = rng.random(chances.shape) < chances
+    probabilities = np.tile([chance for _, chance, *_ in PLANTED], (n_rows, 1))
+    probabilities[:, WAITING] += 0.25 * south + 0.2 * (years == 2023)
+    mentions = rng.random(probabilities.shape) < probabilities
     effects = strength * np.array([effect for _, _, effect, *_ in PLANTED])
     predicted = 3 + mentions @ effects
     texts, found = [], []

@@ -22,7 +22,7 @@ from supertopics.report import (
 )
 from supertopics.report.data.quotes import Quoter
 from supertopics.report.formats import Units, number, percent
-from supertopics.text.names import name_topics, topics_table
+from supertopics.text.naming import name_topics, topics_table
 from tests.evaluation.studies import planted
 from tests.report.cases import HOSTILE, NAMES, data_for, identical_topics, ragged, report_data
 from tests.report.reviews import PLANTED, REVIEW_THEMES, WAITING, reviews

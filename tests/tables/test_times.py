@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from supertopics.core.errors import InputError
 from supertopics.core.splits import split_rows
-from supertopics.evaluation.periods import cut_periods
+from supertopics.evaluation.themes.segments import cut_periods
 from supertopics.tables import ReadOptions, corpus_from_values, read_corpus
 
 

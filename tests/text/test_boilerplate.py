@@ -8,9 +8,8 @@ import numpy as np
 import pytest
 
 import supertopics as st
-from supertopics.text.boilerplate import Boilerplate
-from supertopics.text.boilerplate.lines import LINE_START
-from supertopics.text.rules import TextRules
+from supertopics.text.cleaning.boilerplate import LINE_START, Boilerplate
+from supertopics.text.cleaning.rules import TextRules
 from tests.text.corpora import WORDS, prose
 
 TEXTS = prose(200)

@@ -2,15 +2,15 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from supertopics.text import find_copies, text_fingerprints
-from supertopics.text.copies import merge_signatures, rules_for_copies, sign_texts
+from supertopics.text import find_duplicates, text_fingerprints
+from supertopics.text.screening.duplicates import merge_signatures, rules_for_duplicates, sign_texts
 from tests.text.corpora import WORDS, prose
 
 TEXTS = prose(100, words=15)
 
 
 def numbered(texts):
-    return pd.factorize(find_copies(texts).clusters)[0].tolist()
+    return pd.factorize(find_duplicates(texts).clusters)[0].tolist()
 
 
 def reworded(text, i):
@@ -33,7 +33,9 @@ def reworded(text, i):
 def test_near_copies_make_one_cluster(copy):
     texts = [copy(text, 3 * row + n) for row, text in enumerate(TEXTS) for n in range(3)]
     assert numbered(texts) == np.repeat(range(100), 3).tolist()
-    assert "300 of the 300 texts are near-copies of 100 originals" in find_copies(texts).notes()[0]
+    assert (
+        "300 of the 300 texts are near-copies of 100 originals" in find_duplicates(texts).notes()[0]
+    )
 
 
 def test_chinese_copies():
@@ -47,7 +49,7 @@ def test_chinese_copies():
 def test_short_texts_that_resemble_each_other_are_not_copies():
     texts = [f"what is the routing number for my {word} account" for word in WORDS]
     texts += [f"what is {n} times 7" for n in range(30)] + ["great food", "great service", "👍", ""]
-    copies = find_copies(texts)
+    copies = find_duplicates(texts)
     assert np.array_equal(copies.clusters, text_fingerprints(texts)) and not copies.notes()
 
 
@@ -74,7 +76,7 @@ def test_a_short_text_is_known_in_a_greeting_or_under_a_comment(copy):
 def test_a_small_vocabulary_makes_no_copies():
     picks = np.random.default_rng(0).choice(WORDS[:10], (500, 8, 2))
     texts = [" and ".join(f"the {a} with {b}" for a, b in row) for row in picks]
-    assert not find_copies(texts).n_near_copies
+    assert not find_duplicates(texts).n_near_copies
 
 
 def test_a_long_shared_footer_makes_no_copies():
@@ -90,14 +92,14 @@ def test_a_chain_of_resemblances_is_not_one_cluster():
 
 
 def test_a_corpus_of_three_templates_can_still_be_split():
-    copies = find_copies([f"{TEXTS[i % 3][:-1]} order {10_000 + i}" for i in range(90)])
+    copies = find_duplicates([f"{TEXTS[i % 3][:-1]} order {10_000 + i}" for i in range(90)])
     assert len(set(copies.clusters)) == 90 and "too few different texts" in copies.notes()[0]
 
 
 @pytest.mark.parametrize("size", [1, 7, 500])
 def test_blocks_give_what_the_whole_gives(size):
     texts = ["", *TEXTS[:40], "\ud800", *(reworded(text, 3) for text in TEXTS[:40]), ""]
-    rules = rules_for_copies(texts)
+    rules = rules_for_duplicates(texts)
     blocks = [sign_texts(texts[i : i + size], rules) for i in range(0, len(texts) + size, size)]
-    assert np.array_equal(merge_signatures(blocks).clusters, find_copies(texts).clusters)
+    assert np.array_equal(merge_signatures(blocks).clusters, find_duplicates(texts).clusters)
     assert merge_signatures(blocks).n_originals == 40

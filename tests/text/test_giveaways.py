@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from supertopics.text import find_giveaways
-from supertopics.text.rules import TextRules
+from supertopics.text import find_leakage
+from supertopics.text.cleaning.rules import TextRules
 from tests.text.corpora import prose
 
 TEXTS = prose(300)
@@ -17,7 +17,7 @@ def warnings_for(decorate, targets, every=1):
         decorate(text, target) if row % every == 0 else text
         for row, (text, target) in enumerate(zip(TEXTS, targets, strict=True))
     ]
-    return find_giveaways(texts, targets, TextRules.learn(texts, "en"))
+    return find_leakage(texts, targets, TextRules.learn(texts, "en"))
 
 
 @pytest.mark.parametrize(
@@ -42,8 +42,8 @@ def test_a_giveaway_is_named(decorate, targets, every, named):
 def test_without_quotes_the_wording_is_left_out(form):
     texts = [form.format(text=t, area=a, size=len(a)) for t, a in zip(TEXTS, AREAS, strict=True)]
     rules = TextRules.learn(texts, "en", keep_boilerplate=True)
-    assert "filed" in find_giveaways(texts, AREAS, rules)[0]
-    assert "filed" not in find_giveaways(texts, AREAS, rules, quotes=False)[0]
+    assert "filed" in find_leakage(texts, AREAS, rules)[0]
+    assert "filed" not in find_leakage(texts, AREAS, rules, quotes=False)[0]
 
 
 def test_one_in_boilerplate_is_said_to_be_set_aside():

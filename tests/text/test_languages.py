@@ -1,7 +1,8 @@
 import pytest
 
 from supertopics.core.errors import InputError
-from supertopics.text import Vectorizer, languages
+from supertopics.text import Vectorizer
+from supertopics.text.cleaning import languages
 
 SENTENCES = {
     "en": "The food was cold and the waiter was very slow",

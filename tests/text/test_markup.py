@@ -7,9 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from supertopics.text import placeholder_rows
-from supertopics.text.mending import mend_in_place
-from supertopics.text.personal import COVER
-from supertopics.text.rules import TextRules
+from supertopics.text.cleaning.characters import mend_in_place
+from supertopics.text.cleaning.personal import COVER
+from supertopics.text.cleaning.rules import TextRules
 from tests.text.corpora import prose
 
 RULES = TextRules.learn([f"{text}\nRegards, Ann" for text in prose(30)], "en")

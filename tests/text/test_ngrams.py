@@ -9,8 +9,8 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 import supertopics as st
 from supertopics.core.errors import ModelFileError
 from supertopics.core.state import SavedState
-from supertopics.text.ngrams import Ngrams, Tfidf, count_ngrams, locate_ngrams
-from supertopics.text.rules import TextRules
+from supertopics.text.cleaning.rules import TextRules
+from supertopics.text.tokens.ngrams import Ngrams, Tfidf, count_ngrams, locate_ngrams
 
 RULES = TextRules.learn([], "en")
 

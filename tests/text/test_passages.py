@@ -4,10 +4,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as some
 
 from supertopics import ModelFileError
-from supertopics.text.passages import PASSAGE_RULES, split_passages
-from supertopics.text.passages.clauses import LONGEST_BYTES
-from supertopics.text.rules import TextRules
-from supertopics.text.tokenizer import Tokenizer
+from supertopics.text.cleaning.rules import TextRules
+from supertopics.text.passages import LONGEST_BYTES, PASSAGE_RULES, split_passages
+from supertopics.text.tokens.tokenizer import Tokenizer
 
 seeded = settings(derandomize=True, deadline=None, max_examples=200)
 PIECES = [

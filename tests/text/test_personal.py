@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from supertopics.text.personal import COVER, mask_personal
+from supertopics.text.cleaning.personal import COVER, mask_personal
 
 PRIVATE = [
     *("jo.o'neill+shop@mail.example.co.uk", "józef@przykład.pl", "jo [at] example [dot] org"),

@@ -2,8 +2,8 @@
 
 import pytest
 
-from supertopics.text.personal import mask_personal
-from supertopics.text.rules import TextRules
+from supertopics.text.cleaning.personal import mask_personal
+from supertopics.text.cleaning.rules import TextRules
 from tests.text.corpora import prose
 
 RULES = TextRules.learn(prose(30), "en")

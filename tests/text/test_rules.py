@@ -8,9 +8,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as some
 
+from supertopics.text.cleaning.personal import mask_personal
+from supertopics.text.cleaning.rules import TextRules
 from supertopics.text.passages import split_passages
-from supertopics.text.personal import mask_personal
-from supertopics.text.rules import TextRules
 from tests.text.corpora import prose
 
 seeded = settings(derandomize=True, deadline=None, max_examples=200, database=None)

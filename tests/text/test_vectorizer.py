@@ -16,7 +16,8 @@ from sklearn.pipeline import make_pipeline
 from supertopics.core import progress
 from supertopics.core.errors import InputError, ModelFileError
 from supertopics.core.state import SavedState
-from supertopics.text import TermStatistics, Vectorizer, streams
+from supertopics.text import TermStatistics, Vectorizer
+from supertopics.text.tokens import streams
 
 EXPRESSIONS = [
     *("my credit card", "it isn't worth", "Bank of America", "the New York Times", "red. Apple"),

@@ -6,8 +6,8 @@ import pytest
 from scipy import sparse
 
 import supertopics as st
-from supertopics.text import word_vectors
-from supertopics.text.word_vectors import (
+from supertopics.text.tokens import word_vectors
+from supertopics.text.tokens.word_vectors import (
     complete_word_vectors,
     corpus_word_vectors,
     read_word_vectors,

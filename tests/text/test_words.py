@@ -8,9 +8,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from supertopics.core.errors import MissingExtraError
-from supertopics.text import Vectorizer, segmenters, text_fingerprints
-from supertopics.text.cleaning import clean
-from supertopics.text.tokenizer import Tokenizer
+from supertopics.text import Vectorizer, text_fingerprints
+from supertopics.text.cleaning.characters import clean
+from supertopics.text.tokens import tokenizer as tokenizing
+from supertopics.text.tokens.tokenizer import Tokenizer
 
 
 def terms_in(text, language="en", **options):
@@ -75,7 +76,7 @@ def test_thai_is_segmented():
 
 def test_japanese_without_its_extra_gives_the_install_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "fugashi", None)
-    monkeypatch.delattr(segmenters._per_thread, "tagger", raising=False)
+    monkeypatch.delattr(tokenizing._per_thread, "tagger", raising=False)
     with pytest.raises(MissingExtraError, match=r"pip install.*japanese"):
         terms_in("この部屋", "ja")
 

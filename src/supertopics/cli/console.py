@@ -12,8 +12,7 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 
 from supertopics.core import progress
 from supertopics.core.errors import SupertopicsWarning
-from supertopics.core.printing import plain_table, rich_table
-from supertopics.core.terminal import printable
+from supertopics.core.terminal import plain_table, printable, rich_table
 
 
 def survive_any_encoding() -> None:

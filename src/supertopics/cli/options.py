@@ -8,8 +8,7 @@ from typing import Annotated, Any, get_origin
 
 import typer
 
-from supertopics.core.options import spell
-from supertopics.core.options.declaring import Option, options_of
+from supertopics.core.options import Option, options_of, spell
 from supertopics.jobs.settings import GROUPS, OPTIONS
 
 Data = Annotated[

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from supertopics.cli.console import show, show_table
-from supertopics.core.printing import figure
+from supertopics.core.terminal import figure
 
 if TYPE_CHECKING:
     from supertopics.core.themes import Themes

@@ -16,12 +16,23 @@ from typing import Any
 
 # Both sides are within supertopics.
 MOVED = {
+    "evaluation.gaps.SegmentTotals": "evaluation.themes.gaps.SegmentStatistics",
+    "evaluation.novelty.Novelty": "evaluation.drift.Novelty",
+    "evaluation.theme_effects.ThemeEffects": "evaluation.themes.drivers.ThemeEffects",
+    "evaluation.totals.Totals": "evaluation.stats.totals.SufficientStatistics",
+    "evaluation.waves.Wave": "evaluation.themes.gaps.Wave",
     "models.calibration.Calibration": "models.linear.calibration.Calibration",
     "models.gibbs.member.Member": "models.gibbs.ensemble.Member",
     "models.neural.scholar.SCHOLAR": "models.neural.baselines.SCHOLAR",
     "models.neural.word_model.WordModel": "models.linear.stacking.WordModel",
     "models.words.linear.LinearScores": "models.linear.learners.LinearScores",
     "models.words.ngram_model.NgramModel": "models.linear.stacking.NgramModel",
+    "text.boilerplate.matching.Boilerplate": "text.cleaning.boilerplate.Boilerplate",
+    "text.counter.TermCounter": "text.tokens.streams.TermCounter",
+    "text.ngrams.Tfidf": "text.tokens.ngrams.Tfidf",
+    "text.rules.TextRules": "text.cleaning.rules.TextRules",
+    "text.tokenizer.Tokenizer": "text.tokens.tokenizer.Tokenizer",
+    "text.word_spread.WordSpread": "text.tokens.ngrams.WordSpread",
     "text_model.TextModel": "models.storage.old_formats.FirstTextModel",
 }
 

@@ -1,4 +1,4 @@
-"""What a model says about some rows."""
+"""What a model says about some rows, and about their passages."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,7 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from supertopics.core.arrays import Array
+from supertopics.core.arrays import Array, Counts
+
+# The first is that of every mention by a model that reads no sentiments, so that True is its bit.
+SENTIMENTS = ("", "praise", "complaint", "neutral")
 
 
 @dataclass(frozen=True)
@@ -17,15 +20,18 @@ class Predictions:
     shares : (rows, topics)
     output : (rows,) numbers or (rows, labels) probabilities; None if unsupervised
     chosen : (rows, labels) bool, the predicted labels; None for numbers
-    mentions : (rows, topics) bool, whether a passage of the text is assigned to the topic
-    strangeness : (rows,) on any scale; higher for a text unlike the training texts
+    mentions : (rows, topics) bool, whether a passage of the text mentions the topic. From a model
+        that reads sentiments it is uint8, with the bit `1 << n` for a mention with `SENTIMENTS[n]`
+    novelty_scores : (rows,) on any scale; higher for a text unlike the training texts
+    answered : (rows,) False for a non-answer, such as "no comment"; None if the model can't tell
     """
 
     shares: Array
     output: Array | None = None
     chosen: Array | None = None
     mentions: Array | None = None
-    strangeness: Array | None = None
+    novelty_scores: Array | None = None
+    answered: Array | None = None
 
     def take(self, rows: Array | slice) -> "Predictions":
         parts: list[Any] = [None if part is None else part[rows] for part in vars(self).values()]
@@ -42,3 +48,56 @@ class Predictions:
         cls, n_rows: int, output: Array | None = None, chosen: Array | None = None
     ) -> "Predictions":
         return cls(np.empty((n_rows, 0)), output, chosen)
+
+
+NO_TOPIC = -1
+
+
+@dataclass(frozen=True)
+class AssignedPassages:
+    """Every array has one entry per passage, in the order of the rows and then of the text.
+
+    Attributes
+    ----------
+    row : the position of its text in the corpus
+    start, end : offsets into the user's own text
+    topic : the main one, or `NO_TOPIC` where it fits none
+    probability : of that topic
+    contribution : what it adds to the predicted number, or to the likeliest label's logit; NaN
+        where the model predicts nothing
+    typicality : higher for a passage that would make a better example of its topic. None stands
+        for `probability`
+    sentiment : places in `SENTIMENTS`; None if the model reads none. A topic's mentions have its
+        own sentiment, and any for which its theme has no topic
+    confidences : (passages, topics) sparse, from 0 to 1, an entry for each mention. None if a
+        passage mentions its main topic and no other
+    """
+
+    row: Array
+    start: Array
+    end: Array
+    topic: Array
+    probability: Array
+    contribution: Array
+    typicality: Array | None = None
+    sentiment: Array | None = None
+    confidences: Counts = None
+
+    @classmethod
+    def none(cls) -> "AssignedPassages":
+        whole, real = np.empty(0, dtype=int), np.empty(0)
+        return cls(whole, whole, whole, whole, real, real)
+
+    def take(self, rows: Array) -> "AssignedPassages":
+        """Those of the texts at the positions `rows`, which `row` then counts from 0."""
+        starts, ends = np.searchsorted(self.row, [rows, rows + 1])
+        sizes = ends - starts
+        places = np.arange(sizes.sum()) + np.repeat(ends - np.cumsum(sizes), sizes)
+        parts: dict[str, Any] = {n: p if p is None else p[places] for n, p in vars(self).items()}
+        return AssignedPassages(**parts | {"row": np.repeat(np.arange(len(rows)), sizes)})
+
+    def mentions(self, n_rows: int, n_topics: int) -> Array:
+        """(rows, topics) bool."""
+        found, assigned = np.zeros((n_rows, n_topics), dtype=bool), self.topic != NO_TOPIC
+        found[self.row[assigned], self.topic[assigned]] = True
+        return found

@@ -1,9 +1,15 @@
-"""Users' text made safe for a terminal, and quoted briefly in messages."""
+"""Users' text made safe for a terminal, quoted briefly in messages, and set in tables."""
 
+import io
+import math
 import re
 from collections.abc import Iterable, Sequence
 from itertools import takewhile
 from operator import eq
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
 
 # Controls other than tab and line feed, bidirectional overrides, and lone surrogates. The
 # joiners U+200C and U+200D stay, because Persian, Hindi and emoji need them.
@@ -46,3 +52,34 @@ def listed(values: Iterable[object], most: int = 5, *, quoted: bool = True) -> s
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def plain_table(header: Sequence[str], rows: Iterable[Sequence[str]], right: Sequence[int]) -> str:
+    """Aligned columns, with those at `right` holding numbers."""
+    lines = io.StringIO()
+    Console(file=lines, width=200, force_terminal=False, force_jupyter=False).print(
+        rich_table(header, rows, right)
+    )
+    return "\n".join(line.rstrip() for line in lines.getvalue().splitlines())
+
+
+def rich_table(header: Sequence[str], rows: Iterable[Sequence[str]], right: Sequence[int]) -> Table:
+    """Its cells are never taken as markup."""
+    table = Table(box=None, pad_edge=False, header_style="bold")
+    for column, title in enumerate(header):
+        numeric = column in right
+        table.add_column(
+            Text(printable(title)), justify="right" if numeric else "left", no_wrap=numeric
+        )
+    for row in rows:
+        table.add_row(*(Text(printable(cell)) for cell in row))
+    return table
+
+
+def figure(value: float, sign: str = "") -> str:
+    """To three decimals or so; blank for NaN."""
+    if math.isnan(value):
+        return ""
+    if 0 < abs(value) < 0.0005:
+        return f"{value:{sign}.1e}"
+    return f"{value + 0.0:{sign}.{3 if abs(value) < 100 else 1}f}"

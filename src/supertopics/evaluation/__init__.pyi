@@ -1,6 +1,6 @@
-from .alignment import entropy as entropy
-from .alignment import polarity as polarity
-from .clustering import cluster_scores as cluster_scores
-from .coherence import c_v as c_v
-from .coherence import npmi as npmi
-from .coherence import topic_diversity as topic_diversity
+from .topics.measures import c_v as c_v
+from .topics.measures import cluster_scores as cluster_scores
+from .topics.measures import entropy as entropy
+from .topics.measures import npmi as npmi
+from .topics.measures import polarity as polarity
+from .topics.measures import topic_diversity as topic_diversity

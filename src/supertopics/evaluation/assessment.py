@@ -12,24 +12,20 @@ from supertopics.core.errors import warn
 from supertopics.core.splits import Split
 from supertopics.core.summary import TopicSummary
 from supertopics.core.targets import LabelTarget, Target
-from supertopics.core.targets.wild import wild_note, wild_values
+from supertopics.core.targets.numbers import outlier_note, outliers
 from supertopics.core.themes import Themes
-from supertopics.evaluation import controls, prevalence
-from supertopics.evaluation.coherence import npmi, topic_diversity
-from supertopics.evaluation.drivers import Drivers
-from supertopics.evaluation.effects import Effects, estimate_effects, no_effects
-from supertopics.evaluation.gaps import Gaps
-from supertopics.evaluation.intervals import Units
-from supertopics.evaluation.ownership import Ownership, find_owners, with_the_targets_labels
+from supertopics.evaluation.labels import prevalence
+from supertopics.evaluation.labels.suspects import find_suspects
 from supertopics.evaluation.scored import ScoredCorpus
-from supertopics.evaluation.scores import SCORES, held_out_scores
-from supertopics.evaluation.suspects import find_suspects
-from supertopics.evaluation.theme_data import ThemeData
-from supertopics.evaluation.themes import assess_themes
-from supertopics.evaluation.units import independent_units
-from supertopics.evaluation.waves import Wave
-
-__all__ = ["Evidence", "assess", "assess_themes", "estimate_label_shares", "independent_units"]
+from supertopics.evaluation.scores import controls
+from supertopics.evaluation.scores.held_out import SCORES, held_out_scores
+from supertopics.evaluation.stats.intervals import Clusters, independent_clusters
+from supertopics.evaluation.themes.drivers import Drivers
+from supertopics.evaluation.themes.evidence import ThemeData, assess_themes
+from supertopics.evaluation.themes.gaps import Gaps, Wave
+from supertopics.evaluation.topics.effects import Effects, estimate_effects, no_effects
+from supertopics.evaluation.topics.measures import npmi, topic_diversity
+from supertopics.evaluation.topics.ownership import Ownership, find_owners, with_the_targets_labels
 
 # In fewer or shorter texts, even words that belong together seldom meet, and score -1.
 _COHERENCE_ENTRIES = 200_000
@@ -82,8 +78,8 @@ def assess(scored: ScoredCorpus, summary: TopicSummary, themes: Themes | None = 
     themed = assess_themes(
         data, themes or Themes.of_names([f"topic {k}" for k in range(len(coherence))])
     )
-    wild = _wild_values(corpus)
-    cautions = [wild_note(found) for found in wild]
+    wild = _outliers(corpus)
+    cautions = [outlier_note(found) for found in wild]
     cautions += [note for cut in data.segmentations if not cut.names for note in cut.notes]
     for caution in cautions:
         warn(caution)
@@ -115,10 +111,10 @@ def _on_held_out_rows(scored: ScoredCorpus) -> tuple[dict[str, Any], Effects]:
     scores: dict[str, Any] = dict.fromkeys(SCORES) | {"notes": []}
     if target is None or not scored.split.held_out.any():
         return scores, Effects(no_effects(with_labels=len(corpus.classes) > 0), [])
-    units = independent_units(corpus).take(scored.split.held_out)
+    units = independent_clusters(corpus).take(scored.split.held_out)
     if scored.supervised:
         scores |= held_out_scores(scored, target, units)
-    return scores, _effects(scored, target.capped(), units)
+    return scores, _effects(scored, target.winsorised(), units)
 
 
 def _on_unlabelled_rows(
@@ -133,11 +129,11 @@ def _on_unlabelled_rows(
     return to_label, *estimate_label_shares(corpus, scored.split, scored.predictions.output)
 
 
-def _wild_values(corpus: Corpus) -> list[dict[str, Any]]:
+def _outliers(corpus: Corpus) -> list[dict[str, Any]]:
     if corpus.target is None:
         return []
-    in_controls = [] if corpus.controls is None else wild_values(corpus.controls)
-    return corpus.target.wild_values() + in_controls
+    in_controls = [] if corpus.controls is None else outliers(corpus.controls)
+    return corpus.target.outliers() + in_controls
 
 
 def estimate_label_shares(
@@ -177,7 +173,7 @@ def _topic_quality(scored: ScoredCorpus, summary: TopicSummary) -> tuple[Array, 
     return coherence, quality
 
 
-def _effects(scored: ScoredCorpus, target: Target, units: Units) -> Effects:
+def _effects(scored: ScoredCorpus, target: Target, units: Clusters) -> Effects:
     given, held_out = scored.corpus.controls, scored.split.held_out
     design, notes = None, []
     if given is not None and given.shape[1]:

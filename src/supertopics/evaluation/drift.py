@@ -1,4 +1,4 @@
-"""Whether a model's predictions still hold on a later wave of texts."""
+"""How unlike the training texts new ones are, and whether predictions still hold on them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from supertopics.core.arrays import Array
 from supertopics.core.predictions import Predictions
 from supertopics.core.state import SavedState, State
 from supertopics.core.targets import KINDS, Target
-from supertopics.evaluation.totals import Totals, mean_difference
+from supertopics.evaluation.stats.totals import SufficientStatistics, mean_difference
 
 # Several things are tested on each wave, and together they should seldom cry wolf.
 _LEVEL = 0.005
@@ -78,7 +78,7 @@ class Errors:
     score : the target's main score
     """
 
-    totals: Totals
+    totals: SufficientStatistics
     spread: Array
     score: float
 
@@ -87,7 +87,7 @@ class Errors:
         """From at least one row."""
         errors = rows.output - rows.outcomes
         units = pd.factorize(rows.units, use_na_sentinel=False)[0]
-        totals = Totals.of(np.column_stack([errors, (errors**2).sum(axis=1)]), units)
+        totals = SufficientStatistics.of(np.column_stack([errors, (errors**2).sum(axis=1)]), units)
         return cls(totals, rows.outcomes.std(axis=0), _main_score(KINDS[task], rows))
 
     def export_state(self) -> State:
@@ -99,7 +99,7 @@ class Errors:
     def from_state(cls, state: SavedState, n_outputs: int) -> Self:
         """What `export_state` wrote."""
         return cls(
-            Totals.from_state(state.section("totals"), n_outputs + 1),
+            SufficientStatistics.from_state(state.section("totals"), n_outputs + 1),
             state.array("spread", (n_outputs,), low=0),
             state.number("score") if state.has("score") else np.nan,
         )
@@ -121,7 +121,7 @@ def bias_caution(now: Errors, before: Errors | None, labels: Sequence[Any]) -> l
     if now.totals.thin:
         return []
     if before is None or before.totals.thin:
-        nothing = Totals(now.totals.sizes, np.zeros_like(now.totals.sums))
+        nothing = SufficientStatistics(now.totals.sizes, np.zeros_like(now.totals.sums))
         before = Errors(nothing, now.spread, np.nan)
     bias = now.totals.mean[:-1]
     p_values = mean_difference(now.totals, before.totals, binary=False).p_value[:-1]
@@ -153,9 +153,9 @@ def error_caution(now: Errors, before: Errors | None) -> list[str]:
     ]
 
 
-def oddness_bar(strangeness: Array) -> float | None:
+def oddness_bar(novelty_scores: Array) -> float | None:
     """The strangeness that nearly all of these held-out texts stay under; None for too few."""
-    known = strangeness[np.isfinite(strangeness)]
+    known = novelty_scores[np.isfinite(novelty_scores)]
     return float(np.quantile(known, 1 - _ORDINARY_ODD)) if len(known) >= _FEWEST_TEXTS else None
 
 
@@ -184,3 +184,52 @@ def wording_caution(unseen: float, expected: float, n_texts: int) -> list[str]:
         f"{unseen:.0%} of the texts' words never occurred in the fitted corpus, where "
         f"{max(expected, 0.01):.0%} would be ordinary."
     ]
+
+
+# The ranks are kept to a two-hundredth, which no sample of a usual size can improve on.
+_N_QUANTILES = 201
+
+
+@dataclass(frozen=True)
+class Novelty:
+    """Turns a model's `novelty_scores` into 0 to 1, so that 5% of ordinary new texts exceed 0.95.
+
+    Attributes
+    ----------
+    scores, ranks : rising points of the ordinary texts' distribution
+    """
+
+    scores: Array
+    ranks: Array
+
+    @classmethod
+    def calibrate(cls, novelty_scores: Array) -> "Novelty | None":
+        """From ordinary texts that the model was not fitted on; None if they are all alike."""
+        known = novelty_scores[np.isfinite(novelty_scores)].astype(float)
+        if len(known) == 0 or known.min() == known.max():
+            return None
+        # The i-th of n scores exceeds a new one with probability i / (n + 1), as in conformal
+        # prediction. Equal scores share the middle of their ranks.
+        ranks = np.linspace(1, len(known), min(len(known), _N_QUANTILES)) / (len(known) + 1)
+        scores, place = np.unique(np.quantile(known, ranks, method="weibull"), return_inverse=True)
+        return cls(scores, np.bincount(place, ranks) / np.bincount(place))
+
+    def rank(self, novelty_scores: Array) -> Array:
+        """Beyond the strangest ordinary text it goes on rising, so that texts keep their order."""
+        scores = np.asarray(novelty_scores, dtype=float)
+        width = self.scores[-1] - self.scores[0]
+        above = 1 / (1 + np.maximum(scores - self.scores[-1], 0) / width)
+        below = 1 / (1 + np.maximum(self.scores[0] - scores, 0) / width)
+        return np.asarray(1 - (1 - np.interp(scores, self.scores, self.ranks) * below) * above)
+
+    def export_state(self) -> State:
+        """For model.zip."""
+        return {"scores": self.scores, "ranks": self.ranks}
+
+    @classmethod
+    def from_state(cls, state: SavedState) -> "Novelty":
+        """The inverse of `export_state`."""
+        scores = state.array("scores", (None,))
+        if len(scores) < 2 or (np.diff(scores) <= 0).any():
+            raise state.damaged("scores", "does not rise")
+        return cls(scores, state.array("ranks", scores.shape, low=0, high=1))

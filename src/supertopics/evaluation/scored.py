@@ -6,8 +6,7 @@ import numpy as np
 
 from supertopics.core.arrays import Array
 from supertopics.core.corpus import Corpus
-from supertopics.core.passages import AssignedPassages
-from supertopics.core.predictions import Predictions
+from supertopics.core.predictions import AssignedPassages, Predictions
 from supertopics.core.splits import Split
 
 

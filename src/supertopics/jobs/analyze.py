@@ -8,7 +8,7 @@ from sklearn import config_context
 
 from supertopics.core import progress
 from supertopics.core.errors import collecting_warnings
-from supertopics.evaluation.segments import uncompared
+from supertopics.evaluation.themes.segments import uncompared
 from supertopics.jobs import record
 from supertopics.jobs.choice import choose_estimator, short_text_advice
 from supertopics.jobs.counting import count_words
@@ -20,7 +20,7 @@ from supertopics.jobs.reading import open_corpus
 from supertopics.jobs.remote.sample import draw_sample
 from supertopics.jobs.remote.scoring import score_whole_corpus
 from supertopics.jobs.results import Analysis
-from supertopics.jobs.screening import screen_texts, warn_of_giveaways
+from supertopics.jobs.screening import screen_texts, warn_of_leakage
 from supertopics.jobs.second_fit import SecondFit
 from supertopics.jobs.selection import settle_n_topics
 from supertopics.jobs.settings import Settings, taking_options
@@ -62,7 +62,7 @@ def fit_model(data: Any, settings: Settings) -> Fit:
 
         sample = template.prepare(shown.of(corpus, vectorizer), vectorizer)
         sample_split = split.take(shown.rows)
-        warn_of_giveaways(sample, sample_split.trains, vectorizer.rules(), quotes=settings.quotes)
+        warn_of_leakage(sample, sample_split.trains, vectorizer.rules(), quotes=settings.quotes)
         notes += settle_n_topics(template, sample, sample_split.trains, settings)
         estimator = fit_rows(
             template, corpus if corpus.stored else sample, vectorizer, split.trains

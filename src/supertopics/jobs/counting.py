@@ -9,7 +9,7 @@ from supertopics.core.arrays import Array
 from supertopics.core.corpus import Corpus
 from supertopics.jobs.settings import WordOptions
 from supertopics.text import Vectorizer
-from supertopics.text.ngrams import Ngrams
+from supertopics.text.tokens.ngrams import Ngrams
 
 
 def count_words(

@@ -7,8 +7,7 @@ import numpy as np
 
 from supertopics.core.arrays import Array
 from supertopics.core.corpus import Corpus
-from supertopics.core.passages import AssignedPassages
-from supertopics.core.predictions import Predictions
+from supertopics.core.predictions import AssignedPassages, Predictions
 from supertopics.core.splits import Split
 from supertopics.core.summary import TopicSummary
 from supertopics.core.themes import Themes, Topic
@@ -23,7 +22,7 @@ from supertopics.models.predictions import in_the_targets_terms
 from supertopics.models.reference import Reference
 from supertopics.models.text_model import TextModel
 from supertopics.text import Vectorizer
-from supertopics.text.names import describe_topics
+from supertopics.text.naming import describe_topics
 
 # They say what cells mean. How a file was saved is detected afresh.
 _REMEMBERED = ("text_files", "label_separator", "missing", "fill_blanks")

@@ -13,7 +13,7 @@ from supertopics.core.arrays import Array
 from supertopics.core.errors import InputError, ModelFileError
 from supertopics.core.state import SavedState
 from supertopics.core.themes import Themes
-from supertopics.evaluation.theme_data import ThemeData
+from supertopics.evaluation.themes.evidence import ThemeData
 from supertopics.jobs import folder as files
 from supertopics.models.storage.archive import read_archive, write_archive
 from supertopics.models.text_model import TextModel

@@ -11,7 +11,7 @@ from typing import Any
 from supertopics.core.atomic import check_replaceable, explaining_write_errors, local_path
 from supertopics.core.errors import InputError
 from supertopics.core.options import ReadOptions
-from supertopics.evaluation import gaps
+from supertopics.evaluation.themes import gaps
 from supertopics.models.storage import MODEL_FILE
 from supertopics.tables import finish_interrupted_commit
 from supertopics.tables.sources import read_tables

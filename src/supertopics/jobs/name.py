@@ -9,8 +9,7 @@ from supertopics.core.errors import warn
 from supertopics.core.terminal import counted, listed
 from supertopics.core.themes import Themes, Topic
 from supertopics.jobs.saved_run import SavedRun
-from supertopics.text.names.language_model import LanguageModel
-from supertopics.text.names.suggestions import Brief, Suggestion, suggest_names
+from supertopics.text.naming.language_model import Brief, LanguageModel, Suggestion, suggest_names
 
 
 def name_folder(folder: str | os.PathLike[str], url: str, model: str) -> Themes:

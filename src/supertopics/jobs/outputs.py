@@ -7,8 +7,7 @@ from typing import Any
 import pandas as pd
 
 from supertopics.core.themes import Themes
-from supertopics.evaluation.theme_data import ThemeData
-from supertopics.evaluation.themes import assess_themes
+from supertopics.evaluation.themes.evidence import ThemeData, assess_themes
 from supertopics.jobs import folder as files
 from supertopics.models.storage import MODEL_FILE, save
 from supertopics.models.text_model import TextModel

@@ -25,7 +25,7 @@ from supertopics.tables import (
     read_corpus_batches,
     write_table_batches,
 )
-from supertopics.tables.formats.byte_streams import Stream, decompressed
+from supertopics.tables.formats.streams import Stream, decompressed
 
 _PASSAGES_HEADER = r"row\|(id\|)?start\|end\|text\|topic\|theme\|side\|probability\|contribution\|"
 

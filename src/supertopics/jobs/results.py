@@ -12,11 +12,10 @@ import pandas as pd
 from supertopics.core.arrays import Array
 from supertopics.core.errors import warn
 from supertopics.core.internal import internal
-from supertopics.core.printing import plain_table
 from supertopics.core.summary import TopicSummary
-from supertopics.core.terminal import listed, printable
+from supertopics.core.terminal import listed, plain_table, printable
 from supertopics.core.themes import Themes
-from supertopics.evaluation.theme_data import ThemeData
+from supertopics.evaluation.themes.evidence import ThemeData
 from supertopics.jobs import folder as files
 from supertopics.jobs.documents import (
     DocumentBatches,

@@ -36,7 +36,7 @@ from supertopics.tables import (
     replacing_files,
     write_table,
 )
-from supertopics.text.names import readable
+from supertopics.text.naming import readable
 
 _EARLIER_TOPICS = re.compile(r"topics\.earlier(-\d+)?\.csv")
 
@@ -270,8 +270,8 @@ def _is_of_the_fit(model: TextModel, data: Mapping[str, Any], fit_data: FitData 
     # Only words are left to go by: no topic's should be much likelier in another.
     words = [readable(word) for word in model.vectorizer.get_feature_names_out()]
     listed_in = np.array([np.isin(words, topic["words"][:5]) for topic in data["topics"]])
-    chances = model.estimator.topic_word_ @ listed_in.T
-    is_alike = (2 * chances.diagonal() >= chances.max(axis=0)).all()
+    probabilities = model.estimator.topic_word_ @ listed_in.T
+    is_alike = (2 * probabilities.diagonal() >= probabilities.max(axis=0)).all()
     return bool(is_alike) and len(words) == data["about"]["settings"]["words"]
 
 

@@ -11,16 +11,16 @@ from supertopics.core.options import spell
 from supertopics.core.splits import row_identities
 from supertopics.core.terminal import counted, listed
 from supertopics.models.base import NO_LABELS
-from supertopics.text import find_giveaways, placeholder_rows
-from supertopics.text.copies import (
-    CopyRules,
+from supertopics.text import find_leakage, placeholder_rows
+from supertopics.text.cleaning.personal import mask_personal
+from supertopics.text.cleaning.rules import TextRules
+from supertopics.text.screening.duplicates import (
+    DuplicateRules,
     Signatures,
     merge_signatures,
-    rules_for_copies,
+    rules_for_duplicates,
     sign_texts,
 )
-from supertopics.text.personal import mask_personal
-from supertopics.text.rules import TextRules
 
 # Enough to see a footer that so many texts share that it would make them look like copies.
 _ROWS_FOR_FOOTERS = 3_000
@@ -35,7 +35,7 @@ def screen_texts(corpus: Corpus, *, keep_boilerplate: bool) -> Corpus:
     if not corpus.stored:
         corpus = replace(corpus, texts=[mask_personal(text) for text in corpus.texts])
     spread = np.arange(0, len(corpus), -(-len(corpus) // _ROWS_FOR_FOOTERS))
-    rules = rules_for_copies(in_memory(corpus.take(spread).texts))
+    rules = rules_for_duplicates(in_memory(corpus.take(spread).texts))
     blocks = (
         corpus.texts.map_blocks(_screen_block, rules, "Looking for copies")
         if corpus.stored
@@ -56,16 +56,16 @@ def screen_texts(corpus: Corpus, *, keep_boilerplate: bool) -> Corpus:
     return _usable(replace(corpus, copies=copies.clusters, notes=corpus.notes + notes))
 
 
-def warn_of_giveaways(corpus: Corpus, trains: Array, rules: TextRules, *, quotes: bool) -> None:
+def warn_of_leakage(corpus: Corpus, trains: Array, rules: TextRules, *, quotes: bool) -> None:
     """If a word or a template in the training texts spells out their target."""
     if corpus.texts is not None and corpus.target is not None:
         rows = np.flatnonzero(trains & corpus.labelled)
         texts, values = [corpus.texts[row] for row in rows], corpus.target.values[rows].tolist()
-        for warning in find_giveaways(texts, values, rules, quotes=quotes):
+        for warning in find_leakage(texts, values, rules, quotes=quotes):
             warn(warning)
 
 
-def _screen_block(texts: list[str], rules: CopyRules) -> tuple[Signatures, Array]:
+def _screen_block(texts: list[str], rules: DuplicateRules) -> tuple[Signatures, Array]:
     return sign_texts(texts, rules), placeholder_rows(texts)
 
 

@@ -13,8 +13,8 @@ from supertopics.core.arrays import Array
 from supertopics.core.corpus import Corpus
 from supertopics.core.errors import InputError, collecting_warnings, warn
 from supertopics.core.options import spell
-from supertopics.evaluation.alignment import topic_stability
-from supertopics.evaluation.novelty import Novelty
+from supertopics.evaluation.drift import Novelty
+from supertopics.evaluation.topics.measures import topic_stability
 from supertopics.jobs.counting import count_words
 from supertopics.jobs.fitting import fit_rows, sample_rows, teachable_folds
 from supertopics.jobs.settings import Settings
@@ -32,7 +32,7 @@ _FEWEST_FOLDS, _MOST_FOLDS = 5, 10
 
 class _Refit(NamedTuple):
     topic_word: Array  # over the first fit's words
-    strangeness: Array | None  # of the rows that it left out
+    novelty_scores: Array | None  # of the rows that it left out
 
 
 @dataclass(frozen=True)
@@ -60,10 +60,10 @@ class SecondFit:
 
     def novelty(self) -> Novelty | None:
         """From training texts as a model finds them that has not seen them."""
-        strangeness = getattr(self.model.estimator, "validation_strangeness_", None)
-        if strangeness is None and self.settings.refit and len(self._rows[1]):
-            strangeness = self._refit.strangeness
-        return None if strangeness is None else Novelty.calibrate(strangeness)
+        novelty_scores = getattr(self.model.estimator, "validation_strangeness_", None)
+        if novelty_scores is None and self.settings.refit and len(self._rows[1]):
+            novelty_scores = self._refit.novelty_scores
+        return None if novelty_scores is None else Novelty.calibrate(novelty_scores)
 
     @cached_property
     def _rows(self) -> tuple[Array, Array]:
@@ -98,4 +98,4 @@ class SecondFit:
         topics = pd.DataFrame(second.topic_word_, columns=vectorizer.get_feature_names_out())
         topics = topics.reindex(columns=self.model.vectorizer.get_feature_names_out(), fill_value=0)
         said = predict_rows(second, corpus.take(~trains)) if len(unseen) else None
-        return _Refit(topics.to_numpy(), None if said is None else said.strangeness)
+        return _Refit(topics.to_numpy(), None if said is None else said.novelty_scores)

@@ -13,8 +13,7 @@ from supertopics.core.corpus import Corpus
 from supertopics.core.errors import InputError, collecting_warnings
 from supertopics.core.predictions import Predictions
 from supertopics.core.splits import Fold
-from supertopics.evaluation.alignment import topic_stability
-from supertopics.evaluation.coherence import npmi, topic_diversity
+from supertopics.evaluation.topics.measures import npmi, topic_diversity, topic_stability
 from supertopics.jobs.counting import count_words
 from supertopics.jobs.fitting import fit_rows, sample_rows, teachable_folds
 from supertopics.jobs.settings import Settings

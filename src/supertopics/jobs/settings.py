@@ -9,8 +9,7 @@ from numbers import Real
 from typing import Any, TypeVar
 
 from supertopics.core.errors import InputError, MissingExtraError
-from supertopics.core.options import ReadOptions, spell
-from supertopics.core.options.declaring import Option, option, options_of
+from supertopics.core.options import Option, ReadOptions, option, options_of, spell
 from supertopics.jobs import typed_values
 from supertopics.models.checks import check_choice, check_topics, check_whole_number
 from supertopics.models.registry import MODELS

@@ -9,7 +9,7 @@ import pandas as pd
 from supertopics.core.summary import TopicSummary
 from supertopics.core.themes import Themes
 from supertopics.evaluation.assessment import Evidence
-from supertopics.text.names import topics_table
+from supertopics.text.naming import topics_table
 
 # All that any fit writes. Any other column is the user's own.
 COLUMNS = (

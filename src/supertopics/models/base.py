@@ -13,12 +13,12 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, check_non_negative, validate_data
 
 from supertopics.core.arrays import Array, Counts
+from supertopics.core.codebook import Definition
 from supertopics.core.corpus import Corpus
 from supertopics.core.errors import InputError
 from supertopics.core.internal import internal
 from supertopics.core.labels import LabelForm, Labels, as_label_array, decode_labels, encode_labels
-from supertopics.core.passages import AssignedPassages
-from supertopics.core.predictions import Predictions
+from supertopics.core.predictions import AssignedPassages, Predictions
 from supertopics.core.state import PickledAsState, SavedState, State
 from supertopics.models.checks import MAX_TOPICS, check_length
 from supertopics.text import Vectorizer
@@ -65,6 +65,9 @@ class Offers:
     topic_vectors, label_vectors : embeddings in one space
     topic_codes, topic_sides : (topics,) the codebook's name, and "higher" or "lower"; else ""
     topic_subjects : (topics,) equal for the sides of one theme
+    topic_sentiments : (topics,) "praise", "complaint" or "neutral"; "" for a whole theme
+    definitions : the themes that the model has named itself, as `topic_subjects` numbers them
+    blind_to_target : whether no target had a part in any text's mentions
     unsupported_codes : the codebook's themes that the texts don't speak of
     topic_agreement, validation_stability : (topics,) between single runs, and between two halves
     validation_strangeness : novelty scores of training texts, by models that had not seen them
@@ -80,6 +83,9 @@ class Offers:
     topic_vectors: Array | None = None
     label_vectors: Array | None = None
     topic_subjects: Array | None = None
+    topic_sentiments: Sequence[str] | None = None
+    definitions: Sequence[Definition] | None = None
+    blind_to_target: bool = False
     unsupported_codes: Sequence[str] = ()
     topic_agreement: Array | None = None
     validation_stability: Array | None = None

@@ -5,8 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from supertopics.core.arrays import Array
-from supertopics.core.passages import AssignedPassages
-from supertopics.core.predictions import Predictions
+from supertopics.core.predictions import AssignedPassages, Predictions
 from supertopics.core.state import SavedState, State
 
 

@@ -7,9 +7,8 @@ import pandas as pd
 
 from supertopics.core.arrays import Array
 from supertopics.core.corpus import Corpus
-from supertopics.core.hierarchy import Hierarchy
-from supertopics.core.passages import NO_TOPIC, AssignedPassages
-from supertopics.core.predictions import Predictions
+from supertopics.core.labels import Hierarchy
+from supertopics.core.predictions import NO_TOPIC, AssignedPassages, Predictions
 from supertopics.core.themes import Themes
 from supertopics.models.base import TopicClassifier, TopicModel
 from supertopics.models.fit_record import FitRecord
@@ -34,8 +33,10 @@ def documents_table(
     assert record.themes is not None
     trailing = theme_columns(record.themes, said.shares, said.mentions)
     trailing[NOVELTY] = np.full(len(corpus), np.nan)
-    if record.novelty is not None and said.strangeness is not None:
-        trailing[NOVELTY] = np.where(corpus.has_text, record.novelty.rank(said.strangeness), np.nan)
+    if record.novelty is not None and said.novelty_scores is not None:
+        trailing[NOVELTY] = np.where(
+            corpus.has_text, record.novelty.rank(said.novelty_scores), np.nan
+        )
     if record.parents is not None and isinstance(estimator, TopicClassifier):
         assert said.output is not None and said.chosen is not None
         tree, several = Hierarchy(estimator.classes_, record.parents), estimator.is_multilabel()

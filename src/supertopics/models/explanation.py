@@ -12,9 +12,8 @@ from scipy.special import entr, softmax
 from supertopics.core.arrays import Array
 from supertopics.core.corpus import Corpus
 from supertopics.core.errors import InputError
-from supertopics.core.passages import NO_TOPIC
-from supertopics.core.printing import figure, plain_table
-from supertopics.core.terminal import listed, printable
+from supertopics.core.predictions import NO_TOPIC
+from supertopics.core.terminal import figure, listed, plain_table, printable
 from supertopics.models.base import Contributions, TopicClassifier, TopicModel
 from supertopics.models.columns import passages_table
 from supertopics.models.fit_record import FitRecord

@@ -7,8 +7,8 @@ from typing import Any
 from supertopics.core.options import ReadOptions
 from supertopics.core.state import SavedState, State
 from supertopics.core.themes import Themes
-from supertopics.evaluation.novelty import Novelty
-from supertopics.evaluation.waves import Wave
+from supertopics.evaluation.drift import Novelty
+from supertopics.evaluation.themes.gaps import Wave
 from supertopics.models.bounds import Bounds
 from supertopics.models.label_hierarchy import lineages, saved_parents
 from supertopics.models.reference import Reference

@@ -8,7 +8,7 @@ from scipy import sparse
 
 from supertopics.core.arrays import Array, Counts
 from supertopics.core.errors import InputError
-from supertopics.core.hierarchy import Hierarchy
+from supertopics.core.labels import Hierarchy
 from supertopics.core.state import SavedState
 
 # The labels under each ancestor, at any level of the hierarchy.

@@ -5,8 +5,7 @@ import numpy as np
 from supertopics.core.arrays import Array
 from supertopics.core.corpus import Corpus
 from supertopics.core.labels import LabelForm, decode_labels
-from supertopics.core.passages import AssignedPassages
-from supertopics.core.predictions import Predictions
+from supertopics.core.predictions import AssignedPassages, Predictions
 from supertopics.models.base import TopicClassifier, TopicModel
 from supertopics.models.bounds import Bounds
 

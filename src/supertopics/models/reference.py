@@ -11,9 +11,9 @@ from supertopics.core.predictions import Predictions
 from supertopics.core.splits import Split
 from supertopics.core.state import Checked, Saved
 from supertopics.evaluation.drift import Errors, Tested, oddness_bar
-from supertopics.evaluation.units import independent_units
+from supertopics.evaluation.stats.intervals import independent_clusters
 from supertopics.models.base import TopicModel
-from supertopics.text.word_spread import WordSpread
+from supertopics.text.tokens.ngrams import WordSpread
 
 # A word of one text in a thousand is seen fifty times in so many.
 _MOST_TEXTS = 50_000
@@ -33,7 +33,7 @@ class Reference(Saved):
     ----------
     predicted : (outputs,) the mean prediction; None if unsupervised
     errors : on the held-out rows; None without any
-    odd_from : a `strangeness` that few held-out rows exceeded
+    odd_from : a `novelty_scores` that few held-out rows exceeded
     """
 
     spread: WordSpread
@@ -58,11 +58,11 @@ class Reference(Saved):
         predicted = np.atleast_1d(said.output[corpus.has_text].mean(axis=0, dtype=float))
         if not (rows := split.held_out).any():
             return cls(spread, predicted, None)
-        units = independent_units(corpus.take(rows)).codes
+        units = independent_clusters(corpus.take(rows)).codes
         tested = Tested.of(
             corpus.target.take(rows), output_labels(estimator), said.take(rows), units
         )
-        odd_from = None if said.strangeness is None else oddness_bar(said.strangeness[rows])
+        odd_from = None if said.novelty_scores is None else oddness_bar(said.novelty_scores[rows])
         return cls(spread, predicted, Errors.of(corpus.target.task, tested), odd_from)
 
 

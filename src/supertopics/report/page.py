@@ -10,7 +10,7 @@ from supertopics.report.sentences import Opening
 from supertopics.report.sentences.wave import wave_opening
 from supertopics.report.view import Data, View
 from supertopics.report.view.wave import WaveView
-from supertopics.text.names import check_names
+from supertopics.text.naming import check_names
 
 
 def render_report(data: Data, names: Sequence[str] | None = None) -> str:

@@ -1,13 +1,13 @@
 """Files and frames to texts, targets and ids; results to files."""
 
 from supertopics.core.atomic import finish_interrupted_commit, replacing_file, replacing_files
-from supertopics.core.options.reading import ReadOptions
+from supertopics.core.options import ReadOptions
 from supertopics.core.terminal import printable
 from supertopics.tables.columns.targets import TargetCells, target_from_values
 from supertopics.tables.corpus import corpus_from_values, read_corpus, read_corpus_batches
 from supertopics.tables.formats.arrow import as_pandas
-from supertopics.tables.formats.charsets import read_lines
 from supertopics.tables.formats.parquet import parquet_parts
+from supertopics.tables.formats.streams import read_lines
 from supertopics.tables.sources import read_table
 from supertopics.tables.table import Table
 from supertopics.tables.writing import check_writable, write_table, write_table_batches

@@ -9,8 +9,7 @@ import pandas as pd
 from supertopics.core import progress
 from supertopics.core.corpus import Corpus
 from supertopics.core.errors import InputError
-from supertopics.core.options import spell
-from supertopics.core.options.reading import DETECT, ReadOptions
+from supertopics.core.options import DETECT, ReadOptions, spell
 from supertopics.core.terminal import counted, shown
 from supertopics.tables.columns.metadata import parse_control, parse_groups, parse_ids
 from supertopics.tables.columns.parents import parse_parents

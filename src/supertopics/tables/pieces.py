@@ -13,13 +13,12 @@ from supertopics.core.arrays import Array
 from supertopics.core.errors import InputError
 from supertopics.core.options import ReadOptions
 from supertopics.tables.corpus import read_corpus
-from supertopics.tables.formats.byte_streams import Stream
-from supertopics.tables.formats.folders import folder_members
 from supertopics.tables.formats.parquet import (
     column_names,
     opened_part,
     parquet_members,
 )
+from supertopics.tables.formats.streams import Stream, folder_members
 from supertopics.tables.table import joined_frames
 
 PIECE_ROWS = 50_000

@@ -13,11 +13,9 @@ from typing import Any
 import pandas as pd
 
 from supertopics.core.errors import InputError
-from supertopics.core.options.reading import DETECT, ReadOptions
+from supertopics.core.options import DETECT, ReadOptions
 from supertopics.core.terminal import listed, shown
 from supertopics.tables.formats.arrow import as_pandas
-from supertopics.tables.formats.byte_streams import Stream, decompressed
-from supertopics.tables.formats.charsets import TextFile
 from supertopics.tables.formats.delimited import read_delimited
 from supertopics.tables.formats.documents import (
     FOLDER_COLUMNS,
@@ -27,7 +25,6 @@ from supertopics.tables.formats.documents import (
     mailbox_members,
     read_document_folder,
 )
-from supertopics.tables.formats.folders import folder_members, zip_members
 from supertopics.tables.formats.parquet import (
     PARQUET_ENDINGS,
     PARQUET_START,
@@ -53,6 +50,13 @@ from supertopics.tables.formats.statistics_files import (
     STATISTICS_ENDINGS,
     STATISTICS_STARTS,
     read_statistics_file,
+)
+from supertopics.tables.formats.streams import (
+    Stream,
+    TextFile,
+    decompressed,
+    folder_members,
+    zip_members,
 )
 from supertopics.tables.formats.workbooks import read_workbook
 from supertopics.tables.table import Request, Table, table_of_frame

@@ -14,7 +14,7 @@ from supertopics.core.errors import InputError
 from supertopics.core.options import ReadOptions, spell
 from supertopics.core.terminal import listed, shown, shown_apart
 from supertopics.tables.cells import cell_text, folded, is_missing, tidy
-from supertopics.tables.formats.byte_streams import Stream
+from supertopics.tables.formats.streams import Stream
 
 _LONG_NAME = 20
 

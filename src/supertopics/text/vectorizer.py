@@ -1,7 +1,8 @@
 """The scikit-learn transformer from raw texts to counts."""
 
-from collections import deque
-from collections.abc import Collection, Iterable, Iterator, Sequence
+import numbers
+from collections import Counter, deque
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence, Set
 from typing import Any, Self
 
 import numpy as np
@@ -13,24 +14,25 @@ from supertopics.core.arrays import Array, Counts
 from supertopics.core.errors import InputError
 from supertopics.core.internal import internal
 from supertopics.core.options import spell
-from supertopics.core.state import SavedState, State
-from supertopics.text import notes
-from supertopics.text.cleaning import clean
-from supertopics.text.counter import TermCounter
+from supertopics.core.state import PickledAsState, SavedState, State
+from supertopics.text.cleaning.boilerplate import Boilerplate
+from supertopics.text.cleaning.characters import clean
+from supertopics.text.cleaning.languages import LANGUAGE_NAMES, detect_languages, language_code
+from supertopics.text.cleaning.rules import TextRules
 from supertopics.text.inputs import as_texts
-from supertopics.text.languages import LANGUAGE_NAMES, detect_languages, language_code
-from supertopics.text.ngrams import Ngrams
-from supertopics.text.parameters import check_settings, fixed_terms, word_list
-from supertopics.text.phrases import english_tagger
-from supertopics.text.rules import TextRules
-from supertopics.text.statistics import TermStatistics
-from supertopics.text.stop_words import default_stop_words, own_stop_words
-from supertopics.text.streams import WordStream, read_streams, stream_of_words
-from supertopics.text.tokenizer import JOINER, Tokenizer
-from supertopics.text.vocabulary import choose_vocabulary
+from supertopics.text.tokens.ngrams import Ngrams
+from supertopics.text.tokens.stop_words import default_stop_words, own_stop_words
+from supertopics.text.tokens.streams import TermCounter, WordStream, read_streams, stream_of_words
+from supertopics.text.tokens.tokenizer import JOINER, Tokenizer
+from supertopics.text.tokens.vocabulary import (
+    TermStatistics,
+    Vocabulary,
+    choose_vocabulary,
+    english_tagger,
+)
 
 
-class Vectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[misc,call-arg]
+class Vectorizer(PickledAsState, TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[misc,call-arg]
     """Turn raw texts into a sparse matrix of word and phrase counts.
 
     Parameters
@@ -126,8 +128,10 @@ class Vectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  
             state["_rules"] = TextRules(state.pop("_tokenizer"), version=1)
         super().__setstate__(state)
 
-    def __sklearn_is_fitted__(self) -> bool:
+    def _is_fitted(self) -> bool:
         return hasattr(self, "vocabulary_")
+
+    __sklearn_is_fitted__ = _is_fitted
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -147,10 +151,10 @@ class Vectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  
         texts = as_texts(sample_texts)
         if isinstance(self.language, str) and self.language == "auto":
             shares = detect_languages(texts)
-            languages, self._language_note = list(shares) or ["en"], notes.detected(shares)
+            languages, self._language_note = list(shares) or ["en"], _detected_language_note(shares)
         else:
             languages = [language_code(self.language)]
-            self._language_note = notes.given(languages[0])
+            self._language_note = _given_language_note(languages[0])
         self._rules, self.language_ = TextRules(Tokenizer(languages)), languages[0]
         if not self.keep_boilerplate:
             self._rules = TextRules.with_boilerplate_of(texts, self._rules.tokenizer)
@@ -177,7 +181,7 @@ class Vectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  
         """Choose the vocabulary from the merged statistics of all the rows."""
         if self.vocabulary is not None:
             terms = fixed_terms(self.vocabulary)
-            self._notes = [self._language_note, notes.given_vocabulary(terms)]
+            self._notes = [self._language_note, _given_vocabulary_note(terms)]
             self._set_terms(terms, is_given=True)
             return self
         chosen = choose_vocabulary(
@@ -191,7 +195,7 @@ class Vectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  
         )
         # As stop words, they aren't reported as unknown in new texts.
         self._too_common = frozenset(chosen.too_common)
-        self._notes = [self._language_note, *notes.learnt_vocabulary(chosen)]
+        self._notes = [self._language_note, *_vocabulary_notes(chosen)]
         self._set_terms(chosen.terms, is_given=False)
         return self
 
@@ -253,7 +257,7 @@ class Vectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  
     @internal
     def notes(self, *, quotes: bool = False) -> list[str]:
         """What the fit decided, as sentences for the user; with `quotes`, they show boilerplate."""
-        return [*self._notes, *notes.set_aside(self._rules.boilerplate, quotes=quotes)]
+        return [*self._notes, *_boilerplate_notes(self._rules.boilerplate, quotes=quotes)]
 
     @internal
     def export_state(self) -> State:
@@ -288,7 +292,7 @@ class Vectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  
         if isinstance(self.stop_words, str) and self.stop_words == "auto":
             packaged = default_stop_words(self._rules.tokenizer)
             if not packaged:
-                self._language_note += notes.NO_STOP_LIST
+                self._language_note += NO_STOP_LIST
         else:
             own += word_list("stop_words", self.stop_words, "'auto', a list of words or None")
         return frozenset(packaged | own_stop_words(own, self._rules.tokenizer))
@@ -354,3 +358,118 @@ class Vectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  
             blocks.append(block)
             unknown.append(missed)
         return sparse.vstack(blocks, format="csr"), np.concatenate(unknown)
+
+
+PHRASE_MODES = ("auto", "none", "adjective-noun")
+
+
+def check_settings(*, phrases: Any, max_words: Any, min_df: Any, max_df: Any) -> None:
+    """Refuse a value that is out of range or of the wrong type."""
+    if not (isinstance(phrases, str) and phrases in PHRASE_MODES):
+        raise InputError(f"{spell('phrases', phrases)} must be 'auto', 'none' or 'adjective-noun'.")
+    if max_words is not None and not (_is_whole(max_words) and max_words >= 1):
+        raise InputError(f"{spell('max_words', max_words)} must be a whole number of 1 or more.")
+    for name, bound in (("min_df", min_df), ("max_df", max_df)):
+        is_share = isinstance(bound, numbers.Real) and not isinstance(bound, bool)
+        if bound is not None and not (
+            bound >= 1 if _is_whole(bound) else is_share and 0 <= bound <= 1
+        ):
+            raise InputError(
+                f"{spell(name, bound)} must be a whole number of documents (1 or more), or a "
+                "share of them (0.0 to 1.0)."
+            )
+    if None not in (min_df, max_df) and _is_whole(min_df) == _is_whole(max_df) and min_df > max_df:
+        raise InputError(f"{spell('min_df', min_df)} must not be above {spell('max_df', max_df)}.")
+
+
+def word_list(name: str, words: Any, allowed: str = "a list of words or None") -> list[str]:
+    """The parameter `name` as a list of strings; empty for None."""
+    if words is None:
+        return []
+    # An iterator would be used up by the first fit.
+    if isinstance(words, str | bytes | Iterator) or not isinstance(words, Iterable):
+        raise InputError(f"{name}={words!r} must be {allowed}.")
+    for word in words:
+        if not isinstance(word, str):
+            raise InputError(f"{name} holds {word!r}, but must hold only strings.")
+    return [str(word) for word in words]
+
+
+def fixed_terms(vocabulary: Any) -> list[str]:
+    """The terms of a given vocabulary, in column order."""
+    terms = word_list("vocabulary", vocabulary, "a list of terms or None")
+    if isinstance(vocabulary, Mapping):
+        if set(vocabulary.values()) != set(range(len(terms))):
+            raise InputError(f"vocabulary must map its terms to the columns 0 to {len(terms) - 1}.")
+        terms.sort(key=vocabulary.__getitem__)
+    elif isinstance(vocabulary, Set):
+        terms.sort()
+    if not terms:
+        raise InputError("vocabulary is empty. List some terms, or pass None to learn them.")
+    term, times = Counter(terms).most_common(1)[0]
+    if times > 1:
+        raise InputError(
+            f"vocabulary holds {term!r} {times} times, but each term must be distinct."
+        )
+    return terms
+
+
+def _is_whole(value: Any) -> bool:
+    return isinstance(value, numbers.Integral) and not isinstance(value, bool)
+
+
+NO_STOP_LIST = " There is no stop list for it, so consider giving your own."
+_EXAMPLES = 5
+_QUOTED_CHARACTERS = 80
+
+
+def _given_language_note(language: str) -> str:
+    """The language, where the user named it."""
+    return f"Language: {LANGUAGE_NAMES[language]}, as given."
+
+
+def _detected_language_note(shares: Mapping[str, float]) -> str:
+    """The languages that were detected, by their shares of the texts."""
+    if not shares:
+        return "Language: English is assumed, as the texts show no clear sign of any."
+    if len(shares) == 1:
+        return f"Language: {LANGUAGE_NAMES[next(iter(shares))]}, detected from the texts."
+    mix = ", ".join(f"{LANGUAGE_NAMES[code]} ({share:.0%})" for code, share in shares.items())
+    return f"Languages: {mix}, detected from the texts."
+
+
+def _given_vocabulary_note(terms: Sequence[str]) -> str:
+    """The size of a vocabulary that the user gave."""
+    return f"Vocabulary: {_counted(len(terms), 'term')}, as given."
+
+
+def _vocabulary_notes(vocabulary: Vocabulary) -> list[str]:
+    """The size of the chosen vocabulary, and what was too common for it."""
+    sizes = {"word": len(vocabulary.terms) - vocabulary.n_phrases, "phrase": vocabulary.n_phrases}
+    size = " and ".join(_counted(number, noun) for noun, number in sizes.items() if number)
+    floor = vocabulary.min_documents
+    sentences = [f"Vocabulary: {size}" + (f", from {floor:,} or more texts." if floor > 1 else ".")]
+    if common := vocabulary.too_common:
+        more = f" and {len(common) - _EXAMPLES:,} more" if len(common) > _EXAMPLES else ""
+        sentences.append(f"Left out as too common: {', '.join(common[:_EXAMPLES])}{more}.")
+    return sentences
+
+
+def _boilerplate_notes(boilerplate: Boilerplate | None, *, quotes: bool) -> list[str]:
+    """What was taken for boilerplate, if anything, and how to keep it."""
+    if boilerplate is None or not boilerplate.hashes:
+        return []
+    shown = [f"“{_shortened(line)}”" for line in boilerplate.examples if quotes]
+    return [
+        f"Boilerplate was set aside in {max(boilerplate.share, 0.01):.0%} of the texts: "
+        + (f"lines such as {', '.join(shown)}" if shown else "lines that many of them repeat")
+        + f". To keep it, give {spell('keep_boilerplate', True)}."
+    ]
+
+
+def _shortened(line: str) -> str:
+    return line if len(line) <= _QUOTED_CHARACTERS else f"{line[:_QUOTED_CHARACTERS]}…"
+
+
+def _counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

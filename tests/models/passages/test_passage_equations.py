@@ -12,7 +12,14 @@ from supertopics.models.linear.ridge import solve_ridges
 from supertopics.models.passages import logistic, vectors
 from supertopics.models.passages.consensus import agreement, pool_runs
 from supertopics.models.passages.label_prior import LabelPrior
-from supertopics.models.passages.mixture import FREE, Mixture, Sample, Tally, expect, refine
+from supertopics.models.passages.mixture import (
+    FREE,
+    Mixture,
+    Sample,
+    ScoreStatistics,
+    expect,
+    refine,
+)
 from supertopics.models.passages.search import _merge, search
 from supertopics.models.passages.sides import Sides, calls_for_sides
 from supertopics.models.passages.vectors import membership, unit
@@ -65,7 +72,7 @@ def test_a_step_of_em_is_bayes_rule_with_the_labels_prior(monkeypatch):
     codes = np.where(np.arange(100) % 5 == 0, -1, truth % 2)
     labels, prior = membership(codes, 2).T.tocsr(), LabelPrior.of(np.arange(2), None)
     sample = Sample(plain.points, plain.pinned, plain.anchors, labels, prior)
-    tally = Tally.of_assignment(sample, truth, 3)
+    tally = ScoreStatistics.of_assignment(sample, truth, 3)
     mixture = Mixture.estimate(tally, sample.anchors)
     counts = tally.by_label.T + mixture.weights
     priors = np.vstack([counts / counts.sum(axis=1, keepdims=True), mixture.weights])[codes]
@@ -87,7 +94,7 @@ def test_the_consensus_finds_a_small_subject_beside_large_ones():
 
 def test_a_point_far_from_every_component_goes_to_the_background():
     sample, truth = clusters([200, 200])
-    mixture = Mixture.estimate(Tally.of_assignment(sample, truth, 2), sample.anchors)
+    mixture = Mixture.estimate(ScoreStatistics.of_assignment(sample, truth, 2), sample.anchors)
     assert (mixture.nearest(clusters([50], seed=9)[0].points) == -1).mean() > 0.8
 
 
@@ -123,5 +130,5 @@ def test_a_themes_sides_share_out_its_weight():
 def test_many_components_merge_as_planned_though_all_prefer_one_partner():
     n = 600
     sums = np.column_stack([np.ones(n), np.diag(np.linspace(0, 1, n))])
-    tally = Tally(sums, np.ones(n), np.zeros((n, 0)))
+    tally = ScoreStatistics(sums, np.ones(n), np.zeros((n, 0)))
     assert len(_merge(tally, 0, 90, by_label=False)) == n - 90

@@ -204,7 +204,7 @@ def test_labels_get_a_topic_each(parents, cache, tmp_path):
     assert sorted(model.label_topic_.argmax(axis=0)) == [0, 1, 2, 3]
     corpus = prepared(model, [*new, "Who composed this symphony?"])
     assert (model.infer_from_topics(corpus).chosen == model.infer(corpus).chosen)[:3].all()
-    assert model.infer(corpus).strangeness.argmax() == 3
+    assert model.infer(corpus).novelty_scores.argmax() == 3
     st.save(model, tmp_path / "model.zip")
     reloaded = st.load(tmp_path / "model.zip")
     np.testing.assert_allclose(reloaded.predict_proba(new), model.predict_proba(new), atol=1e-9)
@@ -229,7 +229,7 @@ def test_several_labels(table, cache):
 def test_strangeness_as_if_unseen_matches_that_of_new_texts(regressor):
     new = prepared(regressor, reviews(150, seed=5, waiting=(0.1, 0.1)).review.tolist())
     median = np.median(regressor.validation_strangeness_)
-    assert 0.35 < (regressor.infer(new).strangeness > median).mean() < 0.65
+    assert 0.35 < (regressor.infer(new).novelty_scores > median).mean() < 0.65
 
 
 def test_an_object_encodes_and_must_be_given_again_after_a_reload(table, tmp_path):

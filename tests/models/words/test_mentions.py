@@ -3,7 +3,7 @@ import pytest
 
 import supertopics as st
 from supertopics.core.corpus import Corpus
-from supertopics.core.passages import NO_TOPIC
+from supertopics.core.predictions import NO_TOPIC
 from supertopics.models.words.mentions import mentions_from_shares
 from tests.models.words.reading import QUICK, fit_texts, read, top_words
 from tests.planted import text_about, tickets
@@ -53,19 +53,19 @@ def test_mentions_are_the_passages_topics_in_any_batch(model):
         for alone in (read(model, [texts[row]]), corpus.take(np.array([row]))):
             said = estimator.infer(alone)
             np.testing.assert_array_equal(said.mentions[0], together.mentions[row])
-            assert said.strangeness[0] == pytest.approx(together.strangeness[row], abs=1e-5)
+            assert said.novelty_scores[0] == pytest.approx(together.novelty_scores[row], abs=1e-5)
 
 
 def test_unknown_words_and_words_of_no_topic_make_a_text_strange(model, tmp_path):
     usual = list(tickets(30, seed=1)["text"])
     odd = ["volcano lava eruption magma crater ash", "customer week email team phone today"]
     corpus = read(model, [*usual, *odd, usual[0] + " volcano lava eruption magma crater ash"])
-    strangeness = model.estimator.infer(corpus).strangeness
-    assert strangeness[30:32].min() > strangeness[:30].max()
-    assert strangeness[32] > strangeness[0]
+    novelty_scores = model.estimator.infer(corpus).novelty_scores
+    assert novelty_scores[30:32].min() > novelty_scores[:30].max()
+    assert novelty_scores[32] > novelty_scores[0]
     st.save(model, tmp_path / "model.zip")
-    again = st.load(tmp_path / "model.zip").estimator.infer(corpus).strangeness
-    np.testing.assert_allclose(again, strangeness, atol=1e-5)
+    again = st.load(tmp_path / "model.zip").estimator.infer(corpus).novelty_scores
+    np.testing.assert_allclose(again, novelty_scores, atol=1e-5)
 
 
 def test_ready_counts_mention_their_large_topics(model):
@@ -88,7 +88,7 @@ def test_the_folds_say_how_strange_an_ordinary_new_text_is():
     # Most names are just too rare for the vocabulary, or only just in it.
     texts = [f"{text_about([kind], rng, 4)} {rng.choice(names)}" for kind in kinds]
     model = fit_texts(st.SLDARegressor(4, **QUICK), texts[:600], list(map(len, kinds[:600])))
-    new = model.estimator.infer(read(model, texts[600:])).strangeness
+    new = model.estimator.infer(read(model, texts[600:])).novelty_scores
     assert 0.01 < (new > np.quantile(model.estimator.validation_strangeness_, 0.95)).mean() < 0.09
 
 

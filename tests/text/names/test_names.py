@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from supertopics import TopicSummary, Vectorizer
-from supertopics.core.passages import NO_TOPIC, AssignedPassages
-from supertopics.text.names import describe_topics, name_topics, shown_words, suggest_merges
+from supertopics.core.predictions import NO_TOPIC, AssignedPassages
+from supertopics.text.naming import describe_topics, name_topics, shown_words, suggest_merges
 
 REVIEWS = [
     ["Slow service", "The service was very slow", "Such slow service today", "Rude, slow waiter"],

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as some
 
-from supertopics.text.names.suggestions import read_reply
+from supertopics.text.naming.language_model import read_reply
 
 
 @pytest.mark.parametrize(

@@ -1,20 +1,73 @@
 """What every kind of target must answer for."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
 import sklearn
+from scipy.special import expit, logit
 
 from supertopics.core.arrays import Array, Counts
 from supertopics.core.errors import InputError
 from supertopics.core.labels import Task
 from supertopics.core.predictions import Predictions
 from supertopics.core.splits import Split
-from supertopics.core.targets.opinion import Opinion
-from supertopics.core.targets.tally import Tally
+
+
+@dataclass(frozen=True)
+class ScoreStatistics:
+    """What each row adds to the scores.
+
+    Attributes
+    ----------
+    terms : (rows, terms) sparse
+    scores : from sums of `terms`, (samples, terms), to each score's (samples,)
+    """
+
+    terms: Counts
+    scores: Callable[[Array], dict[str, Array]]
+
+    def overall(self) -> dict[str, float]:
+        """The scores of all the rows."""
+        sums = np.asarray(self.terms.sum(axis=0))
+        return {name: float(values[0]) for name, values in self.scores(sums).items()}
+
+
+def ratio(top: Array, bottom: Array) -> Array:
+    """0 where there is nothing to divide by."""
+    return np.asarray(np.divide(top, bottom, out=np.zeros(np.shape(top)), where=bottom > 0))
+
+
+# A second opinion on each row's target, from a model that did not see the row.
+#
+# Suppose that one target in twenty is wrong, and is then drawn like any other row's. Bayes' rule
+# gives the chance that a row's is, from how much likelier it is by chance than by its text.
+
+
+ERROR_RATE = 0.05
+
+
+@dataclass(frozen=True)
+class Opinion:
+    """What the texts say of the rows' targets.
+
+    Attributes
+    ----------
+    suggested : (rows,) in the form of the target's values
+    doubt : (rows,) the chance that the row's target is wrong; 0 where nothing else is suggested
+    probabilities : (rows, labels) probabilities; None for numbers
+    """
+
+    suggested: Array
+    doubt: Array
+    probabilities: Array | None = None
+
+
+def chance_of_error(log_by_chance: Array, log_by_text: Array) -> Array:
+    """From the log likelihoods of the given target. It is `ERROR_RATE` if the text says nothing."""
+    return np.asarray(expit(logit(ERROR_RATE) + log_by_chance - log_by_text), dtype=float)
 
 
 @dataclass(frozen=True)
@@ -83,12 +136,12 @@ class Target(ABC):
         """The ends of the scale that these values are on, infinite if open; None for labels."""
         return None
 
-    def capped(self) -> Self:
+    def winsorised(self) -> Self:
         """With each wild value counted as the nearest one that is not."""
         return self
 
-    def wild_values(self) -> list[dict[str, Any]]:
-        """What `capped` changes, as `wild.wild_values` gives it."""
+    def outliers(self) -> list[dict[str, Any]]:
+        """What `winsorised` changes, as `wild.wild_values` gives it."""
         return []
 
     def can_teach(self, rows: Array) -> bool:
@@ -103,7 +156,7 @@ class Target(ABC):
         """With a column for each of our classes, from a model that knew only its own `classes`."""
         return predictions
 
-    def tally(self, predictions: Predictions) -> Tally:
+    def tally(self, predictions: Predictions) -> ScoreStatistics:
         """What each labelled row adds to the scores."""
         said, known = self._said(predictions), self.labelled
         if said is None or not known.any():
@@ -123,7 +176,7 @@ class Target(ABC):
         """The part of the predictions that is scored."""
 
     @abstractmethod
-    def _tally(self, rows: Array, said: Array) -> Tally: ...
+    def _tally(self, rows: Array, said: Array) -> ScoreStatistics: ...
 
     @abstractmethod
     def decide(self, scores: Array) -> Predictions:

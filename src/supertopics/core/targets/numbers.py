@@ -12,10 +12,7 @@ from scipy import sparse
 from supertopics.core.arrays import Array, Counts
 from supertopics.core.predictions import Predictions
 from supertopics.core.splits import Split
-from supertopics.core.targets import wild
-from supertopics.core.targets.base import Target
-from supertopics.core.targets.opinion import Opinion, chance_of_error
-from supertopics.core.targets.tally import Tally, ratio
+from supertopics.core.targets.base import Opinion, ScoreStatistics, Target, chance_of_error, ratio
 from supertopics.core.terminal import counted
 
 # A scale from 0 to 10 in half points has 21 values.
@@ -54,11 +51,11 @@ class Numbers(Target):
         low = values[0] if is_end[0] else 0.0 if values[0] >= 0 else -np.inf
         return float(low), float(values[-1] if is_end[-1] else np.inf)
 
-    def capped(self) -> Self:
-        return replace(self, values=wild.capped(self.values))
+    def winsorised(self) -> Self:
+        return replace(self, values=winsorised(self.values))
 
-    def wild_values(self) -> list[dict[str, Any]]:
-        return wild.wild_values(pd.DataFrame({self.name: self.values}))
+    def outliers(self) -> list[dict[str, Any]]:
+        return outliers(pd.DataFrame({self.name: self.values}))
 
     def doubts(self, has_text: Array, split: Split) -> list[str]:
         numbers = self.values[self.labelled & has_text]
@@ -77,7 +74,7 @@ class Numbers(Target):
     def _said(self, predictions: Predictions) -> Array | None:
         return predictions.output
 
-    def _tally(self, rows: Array, said: Array) -> Tally:
+    def _tally(self, rows: Array, said: Array) -> ScoreStatistics:
         def scores(sums: Array) -> dict[str, Array]:
             n, total, squares, errors = sums.T
             spread = squares - total**2 / n
@@ -89,7 +86,7 @@ class Numbers(Target):
         actual = self.values[rows]
         centred = actual - np.median(actual)
         columns = [np.ones(len(said)), centred, centred**2, (actual - said) ** 2]
-        return Tally(sparse.csr_matrix(np.column_stack(columns)), scores)
+        return ScoreStatistics(sparse.csr_matrix(np.column_stack(columns)), scores)
 
     def decide(self, scores: Array) -> Predictions:
         return Predictions.without_topics(len(scores), output=scores)
@@ -103,7 +100,7 @@ class Numbers(Target):
 
     def second_opinion(self, sources: Array) -> Opinion:
         """Errors are taken to be normal, and so are the values themselves."""
-        values, scores = self.capped().values, sources[:, :, 0].T.astype(float)
+        values, scores = self.winsorised().values, sources[:, :, 0].T.astype(float)
         line = sklearn.linear_model.LinearRegression(positive=True).fit(scores, values)
         said = line.predict(scores).clip(*self.bounds())
         errors = values - said
@@ -131,3 +128,64 @@ class Numbers(Target):
         kinds = shares.argmax(axis=1)
         coverage = predictions.shares[self.labelled].sum(axis=0) / (shares.sum(axis=0) + 1)
         return kinds, coverage[kinds] * (2 - shares.max(axis=1))
+
+
+# A value is wild this many widths of the central 90% beyond that range. That is 8 standard
+# deviations for a normal sample, and about one value in 10,000 for an exponential one.
+_WIDTHS = 2.0
+_N_NAMED = 5
+
+
+def is_outlier(values: Array) -> Array:
+    """Which values lie far outside the others. NaN is not wild."""
+    known = values[np.isfinite(values)]
+    if len(known) == 0:
+        return np.zeros(len(values), dtype=bool)
+    middle = np.quantile(known, 0.5, method="lower")
+    # Where most values are one number, such as a count of 0, the others say what is usual.
+    if 0.5 < np.mean(known == middle) < 1:
+        known = known[known != middle]
+    low = min(np.quantile(known, 0.05, method="higher"), middle)
+    high = max(np.quantile(known, 0.95, method="lower"), middle)
+    reach = _WIDTHS * (high - low) or np.inf
+    return np.asarray((values < low - reach) | (values > high + reach))
+
+
+def winsorised(values: Array) -> Array:
+    """The values, with each wild one counted as the nearest that is not (winsorising)."""
+    wild = is_outlier(values)
+    if not wild.any():
+        return values
+    return np.asarray(np.clip(values, np.nanmin(values[~wild]), np.nanmax(values[~wild])))
+
+
+def outliers(columns: pd.DataFrame) -> list[dict[str, Any]]:
+    """For each numeric column that has any: `column`, `n`, the wildest `values`, `low`, `high`."""
+    found = []
+    for name, column in columns.select_dtypes("number").items():
+        values = column.to_numpy(dtype=float, na_value=np.nan)
+        if (wild := is_outlier(values)).any():
+            low, high = np.nanmin(values[~wild]), np.nanmax(values[~wild])
+            wildest = sorted(set(values[wild].tolist()), key=lambda v: -max(v - high, low - v))
+            found.append(
+                {
+                    "column": str(name),
+                    "n": int(wild.sum()),
+                    "values": wildest[:_N_NAMED],
+                    "low": float(low),
+                    "high": float(high),
+                }
+            )
+    return found
+
+
+def outlier_note(found: dict[str, Any]) -> str:
+    """One entry of `outliers` as a sentence."""
+    n, named = found["n"], ", ".join(f"{value:.10g}" for value in found["values"])
+    return (
+        f"{found['column']!r} has {'a value' if n == 1 else f'{n:,} values'} far from the rest "
+        f"({named}{', ...' if n > len(found['values']) else ''}); the others run from "
+        f"{found['low']:.10g} to {found['high']:.10g}. So that no single row decides a finding, "
+        f"effects, drivers and the gain over the controls count {'it' if n == 1 else 'them'} as "
+        "the nearer end of that range."
+    )

@@ -10,7 +10,7 @@ from supertopics.core.splits import Split
 from supertopics.jobs.fitting import sample_rows
 from supertopics.jobs.remote.texts import RemoteTexts
 from supertopics.text import Vectorizer
-from supertopics.text.ngrams import count_ngrams
+from supertopics.text.tokens.ngrams import count_ngrams
 
 # The fewest and the most rows drawn evenly. In between, the texts' length decides.
 SAMPLE_ROWS = (2_000, 50_000)

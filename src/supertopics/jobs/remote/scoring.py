@@ -15,8 +15,7 @@ from supertopics.core.predictions import Predictions
 from supertopics.core.splits import Split
 from supertopics.core.terminal import counted
 from supertopics.evaluation.assessment import estimate_label_shares
-from supertopics.evaluation.intervals import scores_with_intervals
-from supertopics.evaluation.units import independent_units
+from supertopics.evaluation.stats.intervals import independent_clusters, scores_with_intervals
 from supertopics.jobs.documents import DocumentBatches, with_split_and_target
 from supertopics.jobs.remote.sample import Sample
 from supertopics.jobs.remote.survey import check_folder_is_shared
@@ -113,7 +112,7 @@ def _measure(model: TextModel, corpus: Corpus, split: Split) -> dict[str, Any]:
     has_labels = len(corpus.classes) > 0
     rows = split.held_out | (corpus.has_text & ~corpus.labelled & has_labels)
     actual, tested = corpus.target.take(split.held_out), split.held_out[rows]
-    units = independent_units(corpus.take(split.held_out))
+    units = independent_clusters(corpus.take(split.held_out))
     said, alone = (
         in_the_targets_terms(corpus, model.estimator, predictions)
         for predictions in _predict_rows(model, corpus.texts, np.flatnonzero(rows))

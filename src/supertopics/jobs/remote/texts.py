@@ -12,7 +12,7 @@ from supertopics.models.running.executor import Job, Monitor
 from supertopics.models.running.remote_counts import RemoteCounts
 from supertopics.tables.pieces import Piece
 from supertopics.text import TermStatistics, Vectorizer
-from supertopics.text.personal import mask_personal
+from supertopics.text.cleaning.personal import mask_personal
 
 
 @dataclass(frozen=True, eq=False)

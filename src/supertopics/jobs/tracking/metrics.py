@@ -9,9 +9,9 @@ import pandas as pd
 from supertopics.core.options import spell
 from supertopics.core.targets import KINDS
 from supertopics.evaluation import drift
-from supertopics.evaluation.effects import FINDING_LEVEL
-from supertopics.evaluation.gaps import COLUMNS, Gaps
-from supertopics.evaluation.totals import mean_difference
+from supertopics.evaluation.stats.regression import FINDING_LEVEL
+from supertopics.evaluation.stats.totals import mean_difference
+from supertopics.evaluation.themes.gaps import COLUMNS, Gaps
 from supertopics.jobs.record import versions
 from supertopics.jobs.tracking.subjects import NewSubjects
 from supertopics.jobs.tracking.sums import WaveSums

@@ -9,10 +9,9 @@ from dataclasses import replace
 import numpy as np
 
 from supertopics.core.arrays import Array
-from supertopics.evaluation.effects import FINDING_LEVEL
-from supertopics.evaluation.gaps import UNEXPLAINED, Gaps
-from supertopics.evaluation.waves import Wave
-from supertopics.text.new_subjects import Subject
+from supertopics.evaluation.stats.regression import FINDING_LEVEL
+from supertopics.evaluation.themes.gaps import UNEXPLAINED, Gaps, Wave
+from supertopics.text.screening.new_subjects import Subject
 
 # A subject that was far rarer than a theme is not that theme, even if the fit had a little of it.
 _FAR_RARER = 0.2

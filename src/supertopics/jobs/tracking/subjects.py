@@ -10,11 +10,17 @@ from scipy.stats import binomtest
 from supertopics.core.arrays import Array
 from supertopics.evaluation.drift import MUCH_OF_A_WAVE, wording_caution
 from supertopics.models.text_model import TextModel
-from supertopics.text import find_copies
-from supertopics.text.new_subjects import Subject, find_subjects
-from supertopics.text.personal import mask_personal
-from supertopics.text.rising_words import WaveWords, rises_against, rises_beyond, unseen_share
-from supertopics.text.tokenizer import JOINER
+from supertopics.text import find_duplicates
+from supertopics.text.cleaning.personal import mask_personal
+from supertopics.text.screening.new_subjects import (
+    Subject,
+    WaveWords,
+    find_subjects,
+    rises_against,
+    rises_beyond,
+    unseen_share,
+)
+from supertopics.text.tokens.tokenizer import JOINER
 
 _SUBJECTS_NAMED = 3
 # A subject of so many fitted texts was learnt and tested, so its rise is no cause for doubt.
@@ -36,7 +42,7 @@ def new_subjects(model: TextModel, texts: Sequence[str], *, quotes: bool) -> New
     """Copies count once in the search, so that one text sent many times is no subject."""
     vectorizer, reference = model.vectorizer, model.record().reference
     rules = vectorizer.rules()
-    clusters = find_copies(texts).clusters
+    clusters = find_duplicates(texts).clusters
     _, originals, n_copies = np.unique(clusters, return_index=True, return_counts=True)
     distinct = [mask_personal(texts[row]) for row in originals]
     wave, cautions = WaveWords.of(distinct, rules, vectorizer.stop_list()), []

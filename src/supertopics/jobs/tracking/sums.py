@@ -11,14 +11,14 @@ from supertopics.core.labels import object_array
 from supertopics.core.predictions import Predictions
 from supertopics.core.splits import Split
 from supertopics.evaluation.drift import Tested, is_odd, outcomes_for
-from supertopics.evaluation.gaps import SegmentTotals
-from supertopics.evaluation.mentions import merge_topics
 from supertopics.evaluation.scored import ScoredCorpus
-from supertopics.evaluation.units import distinct_texts
+from supertopics.evaluation.stats.intervals import distinct_texts
+from supertopics.evaluation.themes.drivers import merge_topics
+from supertopics.evaluation.themes.gaps import SegmentStatistics
 from supertopics.jobs.tracking.sample import RandomRows
 from supertopics.models.reference import output_labels
 from supertopics.models.text_model import TextModel
-from supertopics.text import find_copies
+from supertopics.text import find_duplicates
 
 # Enough to find a subject of one text in a thousand, and a score to a hundredth.
 _SAMPLED_ROWS = 20_000
@@ -45,7 +45,7 @@ class WaveSums:
         self.mentions = np.zeros(len(self.groups))
         self.predicted: Array | None = None
         self.actual = np.zeros(len(self.labels))
-        self.totals: SegmentTotals | None = None
+        self.totals: SegmentStatistics | None = None
         self.texts = RandomRows(_SAMPLED_ROWS, _SAMPLED_CHARACTERS)
         self.tested = RandomRows(_SAMPLED_ROWS, _SAMPLED_OUTPUTS)
 
@@ -56,21 +56,21 @@ class WaveSums:
             return
         rows, said = batch.take(batch.has_text), said.take(batch.has_text)
         self.n_labelled += int(rows.labelled.sum())
-        copies = find_copies(rows.texts).clusters
+        copies = find_duplicates(rows.texts).clusters
         units = distinct_texts(replace(rows, copies=copies)).codes + self.n_texts
         self._add_mentions(rows, said, units)
         self._add_predictions(rows, said, units)
         self.n_texts += len(rows)
-        if said.strangeness is not None:
-            self._add_odd(said.strangeness)
+        if said.novelty_scores is not None:
+            self._add_odd(said.novelty_scores)
 
-    def _add_odd(self, strangeness: Array) -> None:
+    def _add_odd(self, novelty_scores: Array) -> None:
         novelty, reference = self._record.novelty, self._record.reference
         if novelty is not None:
-            odd = is_odd(novelty.rank(strangeness))
+            odd = is_odd(novelty.rank(novelty_scores))
             # Novelty is calibrated inside the training rows; the held-out ones are a check on it.
             if reference is not None and reference.odd_from is not None:
-                odd &= strangeness > reference.odd_from
+                odd &= novelty_scores > reference.odd_from
             self.n_odd += int(odd.sum())
 
     def _add_mentions(self, rows: Corpus, said: Predictions, units: Array) -> None:

@@ -15,7 +15,7 @@ from scipy import sparse
 
 from supertopics.core.arrays import Array, Counts
 from supertopics.core.state import Checked, Saved, SavedState, State
-from supertopics.evaluation.alignment import topic_stability
+from supertopics.evaluation.topics.measures import topic_stability
 from supertopics.models.base import Contributions
 from supertopics.models.exclusivity import lean_to_exclusive
 from supertopics.models.gibbs.count_tables import (

@@ -3,7 +3,7 @@
 import numpy as np
 
 from supertopics.core.arrays import Array, Counts
-from supertopics.evaluation.ridge import conjugate_gradients
+from supertopics.evaluation.stats.ridge import conjugate_gradients
 
 # Conjugate gradients stop at this share of the first residual; predictions settle well before.
 _TOLERANCE = 1e-3

@@ -31,7 +31,7 @@ from supertopics.models.linear.learners import (
     ridge_on_vectors,
     support_vectors,
 )
-from supertopics.text.ngrams import Ngrams, Tfidf
+from supertopics.text.tokens.ngrams import Ngrams, Tfidf
 
 # The SVM's C, from what suits noisy labels to what suits clean ones.
 _MARGIN_COSTS = (0.1, 0.4, 1.5)

@@ -41,7 +41,7 @@ from supertopics.models.neural.recipe import (
 from supertopics.models.words.base import WordTopicModel, token_counts
 from supertopics.models.words.codebook import Seeds, with_room_for
 from supertopics.text import Vectorizer
-from supertopics.text.word_vectors import (
+from supertopics.text.tokens.word_vectors import (
     complete_word_vectors,
     corpus_word_vectors,
     read_word_vectors,

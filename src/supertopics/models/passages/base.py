@@ -13,8 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from supertopics.core.arrays import Array
 from supertopics.core.corpus import Corpus
 from supertopics.core.errors import InputError
-from supertopics.core.passages import AssignedPassages
-from supertopics.core.predictions import Predictions
+from supertopics.core.predictions import AssignedPassages, Predictions
 from supertopics.core.state import SavedState, State
 from supertopics.models.base import Contributions, TopicModel, check_groups, default_n_topics
 from supertopics.models.checks import check_topics, check_whole_number
@@ -30,7 +29,7 @@ from supertopics.models.running.executor import one_blas_thread
 from supertopics.text import Vectorizer
 from supertopics.text.encoders import open_encoder
 from supertopics.text.inputs import as_texts
-from supertopics.text.ngrams import Tfidf
+from supertopics.text.tokens.ngrams import Tfidf
 
 _SIDES = np.array(["", "higher", "lower"], dtype=object)
 # Ten runs, or with many topics as few as three: labels then start the themes, and runs agree.
@@ -131,7 +130,7 @@ class PassageModel(TopicModel):
             trained = self._train(training, target)
         self.out_of_fold_mentions_ = np.zeros((len(kept), len(trained.model.topics)), bool)
         self.out_of_fold_mentions_[kept] = trained.mentions
-        self.validation_strangeness_ = trained.strangeness
+        self.validation_strangeness_ = trained.novelty_scores
         self._reader = passages.reader.export_state()
         self._settings = {
             "encoder": passages.reader.encoder.name,

@@ -5,14 +5,14 @@ import scipy
 from scipy import sparse
 
 from supertopics.core.arrays import Array, Counts
-from supertopics.models.passages.mixture import Mixture, Sample, Tally
+from supertopics.models.passages.mixture import Mixture, Sample, ScoreStatistics
 from supertopics.models.passages.vectors import membership
 
 # Two runs' components are one theme if their sets of passages have about this cosine or more.
 _SAME_THEME = 0.65
 
 
-def pool_runs(sample: Sample, runs: list[Tally]) -> Tally:
+def pool_runs(sample: Sample, runs: list[ScoreStatistics]) -> ScoreStatistics:
     """Cluster the runs' components by their passages, and average the best supported clusters."""
     n_pinned, n_components = len(sample.anchors), len(runs[0])
     own_place = np.tile(np.arange(n_components), len(runs))
@@ -23,7 +23,9 @@ def pool_runs(sample: Sample, runs: list[Tally]) -> Tally:
         members = sparse.vstack([_members(n, n_components) for n in nearest], format="csr")[free]
         chosen = _best_supported((members @ members.T).toarray(), n_components - n_pinned)
         groups[free] = np.where(chosen < 0, -1, chosen + n_pinned)
-    stacked = Tally(*map(np.concatenate, zip(*(vars(run).values() for run in runs), strict=True)))
+    stacked = ScoreStatistics(
+        *map(np.concatenate, zip(*(vars(run).values() for run in runs), strict=True))
+    )
     weights = 1 / np.bincount(groups + 1)[groups + 1]
     return stacked.combined(membership(groups, n_components, weights.astype(np.float32)))
 

@@ -10,7 +10,7 @@ from supertopics.models.passages.codebook import DESCRIPTION_WEIGHT
 from supertopics.models.passages.consensus import agreement, pool_runs
 from supertopics.models.passages.grouping import SAME_SUBJECT, Grouping, Tree
 from supertopics.models.passages.label_prior import LabelPrior
-from supertopics.models.passages.mixture import Mixture, Sample, Tally, refine
+from supertopics.models.passages.mixture import Mixture, Sample, ScoreStatistics, refine
 from supertopics.models.passages.reading import EmbeddedPassages
 from supertopics.models.passages.search import search
 from supertopics.models.passages.sides import Sides, calls_for_sides
@@ -141,7 +141,7 @@ def _sample(
 
 def _fit_mixture(
     sample: Sample, some: Array, guidance: Guidance, plan: Plan, rng: np.random.Generator
-) -> tuple[Tally, list[Tally]]:
+) -> tuple[ScoreStatistics, list[ScoreStatistics]]:
     """The consensus, refined on all the passages, and the runs that it came from."""
     n_free, runs = _count_components(guidance, plan.n_topics, len(sample)), []
     size = min(int(np.ceil(_RUN_SHARE * len(sample))), MOST_SAMPLED)

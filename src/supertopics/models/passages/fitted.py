@@ -6,17 +6,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from supertopics.core.arrays import Array
-from supertopics.core.passages import NO_TOPIC, AssignedPassages
-from supertopics.core.predictions import Predictions
+from supertopics.core.predictions import NO_TOPIC, AssignedPassages, Predictions
 from supertopics.models.base import Contributions
 from supertopics.models.passages.label_response import LabelResponse
 from supertopics.models.passages.linear import LinearScorer
 from supertopics.models.passages.number_response import NumberResponse
 from supertopics.models.passages.reading import EmbeddedPassages
-from supertopics.models.passages.strangeness import strangeness
+from supertopics.models.passages.strangeness import novelty_scores
 from supertopics.models.passages.topics import Placement, Topics
 from supertopics.models.passages.vectors import membership
-from supertopics.text.ngrams import Tfidf
+from supertopics.text.tokens.ngrams import Tfidf
 
 Response = NumberResponse | LabelResponse
 
@@ -99,7 +98,7 @@ class FittedPassages:
             self.topics.shares(batch.passages, batch.placed),
             output,
             mentions=self.topics.mentions(batch.passages, batch.placed),
-            strangeness=strangeness(batch.passages, batch.placed.closeness, self.known_words),
+            novelty_scores=novelty_scores(batch.passages, batch.placed.closeness, self.known_words),
         )
 
     def _contrasted(self, batch: _Batch, column: int | None) -> Array:

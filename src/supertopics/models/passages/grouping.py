@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from supertopics.core.arrays import Array
-from supertopics.models.passages.mixture import Mixture, Sample, Tally
+from supertopics.models.passages.mixture import Mixture, Sample, ScoreStatistics
 from supertopics.models.passages.search import likeness, merge_costs
 from supertopics.models.passages.vectors import membership, unit
 
@@ -65,7 +65,7 @@ class Tree:
     size_power: float
 
     @classmethod
-    def of(cls, sample: Sample, tally: Tally, tones: Array | None, n_topics: int) -> Self:
+    def of(cls, sample: Sample, tally: ScoreStatistics, tones: Array | None, n_topics: int) -> Self:
         """Components are alike in their subject, and in how the outcome goes with each."""
         mixture = Mixture.estimate(tally, sample.anchors)
         nearest, n_codes = mixture.nearest(sample.points), len(sample.anchors) - len(sample.filler)

@@ -9,7 +9,7 @@ from scipy import sparse
 
 from supertopics.core.arrays import Array, Counts
 from supertopics.core.errors import InputError
-from supertopics.core.hierarchy import Hierarchy
+from supertopics.core.labels import Hierarchy
 from supertopics.models.passages.vectors import membership
 
 # A label's prior is its own passages' themes, plus so many passages drawn from its parent's.

@@ -9,7 +9,7 @@ from scipy import sparse
 from supertopics.core.arrays import Array, Counts
 from supertopics.core.state import SavedState, State
 from supertopics.models.passages.reading import EmbeddedPassages
-from supertopics.text.ngrams import MAX_TERMS, Tfidf
+from supertopics.text.tokens.ngrams import MAX_TERMS, Tfidf
 
 # The most weights that a solver holds for the terms. With many labels, fewer terms are kept.
 _TERM_WEIGHTS = 8_000_000

@@ -63,7 +63,7 @@ class Sample:
 
 
 @dataclass(frozen=True)
-class Tally:
+class ScoreStatistics:
     """The sufficient statistics of a mixture. The pinned components come first.
 
     Attributes
@@ -88,9 +88,9 @@ class Tally:
         by_label = no_labels if sample.labels is None else (members @ sample.labels).toarray()
         return cls(members @ sample.points, np.asarray(members.sum(axis=1)).ravel(), by_label)
 
-    def combined(self, weights: Counts) -> "Tally":
+    def combined(self, weights: Counts) -> "ScoreStatistics":
         """New components that are the sums of these under (new, old) `weights`."""
-        return Tally(weights @ self.sums, weights @ self.sizes, weights @ self.by_label)
+        return ScoreStatistics(weights @ self.sums, weights @ self.sizes, weights @ self.by_label)
 
 
 @dataclass(frozen=True)
@@ -111,7 +111,7 @@ class Mixture:
         return len(self.weights)
 
     @classmethod
-    def estimate(cls, tally: Tally, anchors: Array) -> Self:
+    def estimate(cls, tally: ScoreStatistics, anchors: Array) -> Self:
         """The M step."""
         sums = tally.sums.astype(np.float64)
         sums[: len(anchors)] += anchors
@@ -163,7 +163,7 @@ class Mixture:
         return cls(centres, tightness, state.array("weights", [len(centres)], low=1e-300, high=1))
 
 
-def expect(sample: Sample, tally: Tally) -> Tally:
+def expect(sample: Sample, tally: ScoreStatistics) -> ScoreStatistics:
     """One step of EM. A label shifts its text's prior over the components, as in LANTM."""
     mixture = Mixture.estimate(tally, sample.anchors)
     shifts = sample.prior and sample.prior.shifts(tally.by_label, mixture.weights)
@@ -183,10 +183,10 @@ def expect(sample: Sample, tally: Tally) -> Tally:
         sizes += posterior[:-1].sum(axis=1)
         if shifts is not None:
             by_label += posterior[:-1] @ sample.labels[part]
-    return Tally(sums, sizes, by_label)
+    return ScoreStatistics(sums, sizes, by_label)
 
 
-def refine(sample: Sample, tally: Tally, n_steps: int) -> Tally:
+def refine(sample: Sample, tally: ScoreStatistics, n_steps: int) -> ScoreStatistics:
     """Up to `n_steps` of EM, stopping once a thousandth or less of the passages move."""
     for _ in range(n_steps):
         before, tally = tally, expect(sample, tally)

@@ -17,11 +17,11 @@ from supertopics.models.running.checkpoints import Arrays
 from supertopics.models.running.cluster import ClusterExecutor, open_cluster
 from supertopics.models.running.executor import Executor, Job, Monitor
 from supertopics.text import Vectorizer
+from supertopics.text.cleaning.rules import TextRules
 from supertopics.text.encoders import Encoder, embed, restore_encoder
 from supertopics.text.encoders.embedding import Encode
-from supertopics.text.ngrams import Ngrams, count_ngrams
 from supertopics.text.passages import PASSAGE_RULES, Passages, split_passages
-from supertopics.text.rules import TextRules
+from supertopics.text.tokens.ngrams import Ngrams, count_ngrams
 
 
 @dataclass(frozen=True)

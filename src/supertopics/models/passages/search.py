@@ -4,7 +4,7 @@ import numpy as np
 import sklearn
 
 from supertopics.core.arrays import Array
-from supertopics.models.passages.mixture import FREE, Sample, Tally, refine
+from supertopics.models.passages.mixture import FREE, Sample, ScoreStatistics, refine
 from supertopics.models.passages.vectors import blocks, lengths, membership, unit
 
 # A run starts with three times its components, from two rounds of spare seeds of at most so many.
@@ -22,7 +22,7 @@ _STEPS_BETWEEN_MERGES, _LAST_STEPS = 3, 8
 _SIZE_POWER = 0.25
 
 
-def search(sample: Sample, n_free: int, seed: int, *, by_label: bool) -> Tally:
+def search(sample: Sample, n_free: int, seed: int, *, by_label: bool) -> ScoreStatistics:
     """The pinned components and `n_free` others. `by_label` starts one at each label."""
     n_pinned = len(sample.anchors)
     tally = _start(sample, n_free, np.random.default_rng(seed), by_label)
@@ -33,7 +33,9 @@ def search(sample: Sample, n_free: int, seed: int, *, by_label: bool) -> Tally:
     return refine(sample, tally, _LAST_STEPS)
 
 
-def _start(sample: Sample, n_free: int, rng: np.random.Generator, by_label: bool) -> Tally:
+def _start(
+    sample: Sample, n_free: int, rng: np.random.Generator, by_label: bool
+) -> ScoreStatistics:
     n_pinned, n_labels = len(sample.anchors), sample.labels.shape[1] if by_label else 0
     n_seeds = max(n_free - n_labels, 0)
     n_spare = min(n_seeds, _MOST_SPARE)
@@ -49,7 +51,7 @@ def _start(sample: Sample, n_free: int, rng: np.random.Generator, by_label: bool
         worst = np.argsort(served, kind="stable")[: int(np.ceil(_WORST_SERVED * len(points)))]
         centres = np.vstack([centres, _seeds(points[worst], n_spare, rng)])
     components = np.where(free, n_pinned + _nearest(sample.points, centres), sample.pinned)
-    return Tally.of_assignment(sample, components, n_pinned + len(centres))
+    return ScoreStatistics.of_assignment(sample, components, n_pinned + len(centres))
 
 
 def _seeds(points: Array, n_seeds: int, rng: np.random.Generator) -> Array:
@@ -67,7 +69,7 @@ def _nearest(points: Array, centres: Array) -> Array:
     return np.concatenate([(points[part] @ centres.T).argmax(axis=1) for part in parts])
 
 
-def _merge(tally: Tally, n_pinned: int, n_merges: int, by_label: bool) -> Tally:
+def _merge(tally: ScoreStatistics, n_pinned: int, n_merges: int, by_label: bool) -> ScoreStatistics:
     """Join up to `n_merges` pairs of free components that are each other's cheapest partner."""
     costs = merge_costs(likeness(tally, by_label=by_label), lengths(tally.sums), _SIZE_POWER)
     costs = costs[n_pinned:, n_pinned:]
@@ -95,7 +97,7 @@ def merge_costs(alike: Array, sizes: Array, power: float) -> Array:
     return np.asarray(np.minimum(costs, costs.T))
 
 
-def likeness(tally: Tally, *, by_label: bool) -> Array:
+def likeness(tally: ScoreStatistics, *, by_label: bool) -> Array:
     """(components, components) the centres' cosines, `by_label` times their labels' overlap."""
     cosines = unit(tally.sums) @ unit(tally.sums).T
     if not by_label:

@@ -8,7 +8,7 @@ from supertopics.models.passages.discovery import MOST_SAMPLED, Guidance, Plan, 
 from supertopics.models.passages.reading import EmbeddedPassages
 from supertopics.models.passages.topics import Topics
 from supertopics.models.passages.vectors import blocks, membership, unit
-from supertopics.text.ngrams import Tfidf
+from supertopics.text.tokens.ngrams import Tfidf
 
 # A text of nothing but unknown words is stranger by this much, on the scale of cosines.
 _UNKNOWN_WORDS = 0.1
@@ -16,7 +16,7 @@ _UNKNOWN_WORDS = 0.1
 _ENOUGH_TEXTS, _MOST_TEXTS = 500, 2_000
 
 
-def strangeness(passages: EmbeddedPassages, closeness: Array, known_words: Tfidf) -> Array:
+def novelty_scores(passages: EmbeddedPassages, closeness: Array, known_words: Tfidf) -> Array:
     """(texts,) how far their passages lie from any component, and how many words are new."""
     distances = 1 - closeness + _UNKNOWN_WORDS * known_words.unknown_share(passages.ngrams)
     # A blank text is as strange as one at right angles to every component.
@@ -40,5 +40,5 @@ def strangeness_if_unseen(
             for part in blocks(len(unseen), topics.width)
         ]
         known_words = Tfidf.fit(passages.ngrams.take(seen))
-        found.append(strangeness(unseen, np.concatenate(closeness), known_words))
+        found.append(novelty_scores(unseen, np.concatenate(closeness), known_words))
     return np.concatenate(found)

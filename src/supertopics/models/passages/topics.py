@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from supertopics.core.arrays import Array, Counts
-from supertopics.core.passages import NO_TOPIC
+from supertopics.core.predictions import NO_TOPIC
 from supertopics.core.state import SavedState, State
 from supertopics.models.passages.grouping import FILLER
 from supertopics.models.passages.mixture import Mixture

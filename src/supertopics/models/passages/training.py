@@ -21,7 +21,7 @@ from supertopics.models.passages.reading import EmbeddedPassages
 from supertopics.models.passages.strangeness import strangeness_if_unseen
 from supertopics.models.passages.tone import Tone, fit_tone
 from supertopics.models.passages.vectors import membership
-from supertopics.text.ngrams import Tfidf
+from supertopics.text.tokens.ngrams import Tfidf
 
 _FOLDS = 5
 # More folds, since strangeness falls as a label's examples grow, and few are used.
@@ -53,7 +53,7 @@ class Trained:
     ----------
     topic : (passages,) of the training passages, with sides from out-of-fold tones
     shares, mentions : (texts, topics) likewise
-    strangeness : of some of the texts, as if they were new
+    novelty_scores : of some of the texts, as if they were new
     penalty : of the linear model that predicts; None without a target
     thresholds : (labels,) for several labels to a text
     """
@@ -63,7 +63,7 @@ class Trained:
     topic: Array
     shares: Array
     mentions: Array
-    strangeness: Array
+    novelty_scores: Array
     penalty: float | None = None
     thresholds: Array | None = None
 

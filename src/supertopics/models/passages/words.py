@@ -8,7 +8,7 @@ from supertopics.models.passages.reading import EmbeddedPassages
 from supertopics.models.passages.training import Trained
 from supertopics.models.passages.vectors import membership
 from supertopics.text import Vectorizer
-from supertopics.text.stop_words import judgement_words
+from supertopics.text.tokens.stop_words import judgement_words
 
 # Keeps every word's weight above zero, and far below that of a word seen once.
 _SMOOTHING = 0.01

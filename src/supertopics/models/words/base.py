@@ -11,8 +11,7 @@ from supertopics.core import progress
 from supertopics.core.arrays import Array, Counts, StoredCounts
 from supertopics.core.corpus import Corpus
 from supertopics.core.errors import InputError
-from supertopics.core.passages import AssignedPassages
-from supertopics.core.predictions import Predictions
+from supertopics.core.predictions import AssignedPassages, Predictions
 from supertopics.core.state import SavedState, State
 from supertopics.models.base import TopicClassifier, TopicModel
 from supertopics.models.words.codebook import SeedWords, find_seed_words
@@ -72,7 +71,7 @@ class WordTopicModel(TopicModel):
         # Novelty is a rank among the fit's own rows, so it may use only what those showed.
         unknown = passages.unknown if passages is not None and self._fitted_on_texts else 0
         scores = misfit(lifts.fit_of(counts, said.shares), lengths, unknown) - margins
-        return replace(self._decided(said), mentions=mentions, strangeness=scores)
+        return replace(self._decided(said), mentions=mentions, novelty_scores=scores)
 
     def assign_passages(self, corpus: Corpus, output: int | None = None) -> AssignedPassages | None:
         """Each passage's topic, and what it adds to its text's score."""

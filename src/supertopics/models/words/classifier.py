@@ -18,8 +18,8 @@ from supertopics.models.linear.calibration import to_probabilities
 from supertopics.models.linear.stacking import NgramModel, OutOfFold, fit_ngram_model
 from supertopics.models.running.executor import one_blas_thread
 from supertopics.models.words.base import WordTopicModel, token_counts
-from supertopics.text.ngrams import count_ngrams, locate_ngrams
-from supertopics.text.tokenizer import JOINER
+from supertopics.text.tokens.ngrams import count_ngrams, locate_ngrams
+from supertopics.text.tokens.tokenizer import JOINER
 
 # Bounds the (rows, labels) arrays that are needed besides the result.
 _ROWS_AT_ONCE = 5000

@@ -12,9 +12,9 @@ from supertopics.core.options import spell
 from supertopics.core.terminal import listed
 from supertopics.models.checks import MAX_TOPICS, check_codebook
 from supertopics.text import Vectorizer
-from supertopics.text.names.forms import lemmatiser
-from supertopics.text.tokenizer import JOINER
-from supertopics.text.word_lists import JUDGEMENTS, NEGATIONS
+from supertopics.text.naming.words import lemmatiser
+from supertopics.text.tokens.stop_words import JUDGEMENTS, NEGATIONS
+from supertopics.text.tokens.tokenizer import JOINER
 
 # Fewer texts than this can't fill a topic with anything but their quirks.
 _TEXTS_FOR_A_THEME = 5

@@ -17,7 +17,7 @@ from scipy import sparse
 from supertopics.core import progress
 from supertopics.core.arrays import Array, Counts, in_memory
 from supertopics.core.corpus import Corpus
-from supertopics.core.passages import NO_TOPIC
+from supertopics.core.predictions import NO_TOPIC
 from supertopics.models.linear.stacking import OutOfFold
 from supertopics.text import Vectorizer
 from supertopics.text.passages import split_passages

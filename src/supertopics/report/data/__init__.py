@@ -16,7 +16,7 @@ from supertopics.core.targets import LabelTarget, Target
 from supertopics.core.themes import Themes
 from supertopics.evaluation.assessment import Evidence
 from supertopics.evaluation.scored import ScoredCorpus
-from supertopics.evaluation.themes import ThemeEvidence
+from supertopics.evaluation.themes.evidence import ThemeEvidence
 from supertopics.report.data.drivers import drivers_data
 from supertopics.report.data.gaps import gaps_data, timeline_data
 from supertopics.report.data.loading import (
@@ -30,7 +30,7 @@ from supertopics.report.data.plain import Data, plain
 from supertopics.report.data.quotes import Annotate, Quoter
 from supertopics.report.data.topics import topics_and_labels
 from supertopics.report.plots.placement import topic_order
-from supertopics.text.names import suggest_merges
+from supertopics.text.naming import suggest_merges
 
 # About three lines of a card.
 _QUOTE_LENGTH = 260

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from supertopics.evaluation.drivers import STABLE, Drivers
+from supertopics.evaluation.themes.drivers import STABLE, Drivers
 from supertopics.report.data.plain import Data
 
 # Beyond these first rows, the page keeps only the first of each theme's side, for its card.

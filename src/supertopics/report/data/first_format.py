@@ -1,6 +1,6 @@
 """Report data of format 1, which had the effects of topics' shares, and no themes or drivers."""
 
-from supertopics.evaluation.periods import LEAST_PERIOD
+from supertopics.evaluation.themes.segments import LEAST_PERIOD
 from supertopics.report.data.plain import Data
 
 # What that format left to the page to know. These tables are history, and never grow.

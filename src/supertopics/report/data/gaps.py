@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from supertopics.evaluation.effects import FINDING_LEVEL
-from supertopics.evaluation.gaps import Gaps
-from supertopics.evaluation.segments import REST
+from supertopics.evaluation.stats.regression import FINDING_LEVEL
+from supertopics.evaluation.themes.gaps import Gaps
+from supertopics.evaluation.themes.segments import REST
 from supertopics.report.data.drivers import by_numbers, label_position
 from supertopics.report.data.plain import Data
 

@@ -6,8 +6,8 @@ import numpy as np
 
 from supertopics.core.arrays import Array
 from supertopics.core.targets import LabelTarget
-from supertopics.evaluation.diagnostics import calibration_bins
 from supertopics.evaluation.scored import ScoredCorpus
+from supertopics.evaluation.scores.diagnostics import calibration_bins
 from supertopics.report.data.quotes import Quoter
 
 _N_MISTAKES = 6

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from supertopics.core.arrays import Array
-from supertopics.text.personal import mask_personal
+from supertopics.text.cleaning.personal import mask_personal
 
 Span = tuple[int, int, int]
 Annotate = Callable[[str], tuple[str, list[Span]]]

@@ -14,7 +14,7 @@ from supertopics.report.data.quotes import Quoter
 from supertopics.report.data.typical import TypicalTexts
 from supertopics.report.formats import shorten
 from supertopics.report.plots.placement import map_positions
-from supertopics.text.names import distinctive_words, readable, shown_words
+from supertopics.text.naming import distinctive_words, readable, shown_words
 
 # The first is as many as topics.csv has, so that a search finds each of those.
 _N_WORDS, _N_DISTINCTIVE, _N_HIGHLIGHTED = 15, 6, 30
@@ -72,14 +72,18 @@ def _word_lists(summary: TopicSummary) -> list[tuple[Data, dict[int, float]]]:
     """For each topic, the words to list, and the weights of those to highlight."""
     overall, lists = summary.shares @ summary.topic_word, []
     pools = shown_words(summary, _N_HIGHLIGHTED), distinctive_words(summary, _N_HIGHLIGHTED)
-    for chances, frequent, relevant in zip(summary.topic_word, *pools, strict=True):
+    for probabilities, frequent, relevant in zip(summary.topic_word, *pools, strict=True):
         words = frequent[:_N_WORDS]
-        rarer = [c for c in relevant if c not in words and chances[c] > _LEAST_LIFT * overall[c]]
+        rarer = [
+            c for c in relevant if c not in words and probabilities[c] > _LEAST_LIFT * overall[c]
+        ]
         columns = {"words": words, "distinctive": rarer[:_N_DISTINCTIVE]}
         shown = {
             key: [readable(summary.vocabulary[c]) for c in each] for key, each in columns.items()
         }
-        lists.append((shown, {c: np.sqrt(chances[c]) for c in frequent + columns["distinctive"]}))
+        lists.append(
+            (shown, {c: np.sqrt(probabilities[c]) for c in frequent + columns["distinctive"]})
+        )
     return lists
 
 

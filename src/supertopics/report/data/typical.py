@@ -7,7 +7,7 @@ import numpy as np
 import scipy
 
 from supertopics.core.arrays import Array
-from supertopics.core.passages import AssignedPassages
+from supertopics.core.predictions import AssignedPassages
 from supertopics.evaluation.scored import ScoredCorpus
 from supertopics.report.data.plain import Data
 from supertopics.report.data.quotes import Quoter

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from supertopics.core.errors import InputError
-from supertopics.evaluation.diagnostics import calibration_bins
+from supertopics.evaluation.scores.diagnostics import calibration_bins
 from supertopics.report.plots.canvas import (
     BLUE,
     BLUES,

@@ -11,13 +11,10 @@ from matplotlib.ticker import PercentFormatter
 
 from supertopics.core.arrays import Array
 from supertopics.core.errors import InputError
-from supertopics.core.options.reading import DETECT
-from supertopics.tables import as_pandas
-from supertopics.tables.columns.times import parse_times
-from supertopics.tables.table import Column
+from supertopics.core.options import DETECT
 from supertopics.core.summary import TopicSummary
-from supertopics.evaluation.diagnostics import timeline
-from supertopics.evaluation.effects import FINDING_LEVEL
+from supertopics.evaluation.scores.diagnostics import timeline
+from supertopics.evaluation.stats.regression import FINDING_LEVEL
 from supertopics.report.plots.canvas import (
     BLUE,
     BLUES,
@@ -33,6 +30,9 @@ from supertopics.report.plots.canvas import (
     topic_titles,
 )
 from supertopics.report.plots.placement import map_positions, topic_order
+from supertopics.tables import as_pandas
+from supertopics.tables.columns.times import parse_times
+from supertopics.tables.table import Column
 
 
 def heat_map(

@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from supertopics.evaluation.gaps import Gaps
+from supertopics.evaluation.themes.gaps import Gaps
 from supertopics.report.charts import Axis
 from supertopics.report.data.gaps import gaps_data
 from supertopics.report.data.plain import plain

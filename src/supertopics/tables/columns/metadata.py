@@ -7,7 +7,7 @@ import pandas as pd
 
 from supertopics.core.arrays import Array
 from supertopics.core.labels import object_array
-from supertopics.core.options.reading import ReadOptions
+from supertopics.core.options import ReadOptions
 from supertopics.core.terminal import counted, listed, shown
 from supertopics.tables.cells import folded, nulls_among
 from supertopics.tables.columns.numbers import parse_numbers

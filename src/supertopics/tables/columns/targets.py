@@ -12,8 +12,7 @@ from scipy import sparse
 from supertopics.core import targets
 from supertopics.core.errors import InputError, warn
 from supertopics.core.labels import object_array
-from supertopics.core.options import spell
-from supertopics.core.options.reading import DETECT, ReadOptions
+from supertopics.core.options import DETECT, ReadOptions, spell
 from supertopics.core.targets import KINDS, Target
 from supertopics.core.terminal import listed, shown
 from supertopics.tables.cells import GAP_WORDS, cell_text, folded, is_missing, tidy

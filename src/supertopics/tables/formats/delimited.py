@@ -13,8 +13,8 @@ from typing import Any
 from supertopics.core.errors import InputError
 from supertopics.core.options import spell
 from supertopics.tables.cells import folded, unescape_formula
-from supertopics.tables.formats.charsets import TextFile
 from supertopics.tables.formats.grids import TEXT_NAMES, Grid, Row
+from supertopics.tables.formats.streams import TextFile
 from supertopics.tables.limits import MAX_CELL_CHARACTERS
 from supertopics.tables.table import Request, Table
 

@@ -20,8 +20,13 @@ from supertopics.core.errors import InputError, MissingExtraError, import_extra
 from supertopics.core.options import ReadOptions, spell
 from supertopics.core.terminal import counted, listed, shown
 from supertopics.tables import limits
-from supertopics.tables.formats.byte_streams import Stream, check_unpacked_size, decompressed
-from supertopics.tables.formats.charsets import TextFile, guess_note
+from supertopics.tables.formats.streams import (
+    Stream,
+    TextFile,
+    check_unpacked_size,
+    decompressed,
+    guess_note,
+)
 from supertopics.tables.table import Column, Request, Table, row_numbers
 
 DOCUMENT_ENDINGS = (".txt", ".text", ".md", ".rst", ".html", ".htm", ".eml", ".pdf", ".docx")

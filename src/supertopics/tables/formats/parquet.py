@@ -19,9 +19,8 @@ from pyarrow import fs
 from supertopics.core.errors import InputError, import_extra
 from supertopics.core.terminal import counted, listed
 from supertopics.tables.formats.arrow import ArrowRows, tables_of_parts
-from supertopics.tables.formats.byte_streams import Stream
 from supertopics.tables.formats.documents import DOCUMENT_ENDINGS
-from supertopics.tables.formats.folders import folder_members
+from supertopics.tables.formats.streams import Stream, folder_members
 from supertopics.tables.table import Request, Table
 
 PARQUET_ENDINGS = (".parquet", ".parq", ".pq")

@@ -11,8 +11,8 @@ import pandas as pd
 from supertopics.core.errors import InputError
 from supertopics.core.terminal import listed, shown
 from supertopics.tables.cells import folded
-from supertopics.tables.formats.charsets import TextFile
 from supertopics.tables.formats.grids import TEXT_NAMES, Grid, Row
+from supertopics.tables.formats.streams import TextFile
 from supertopics.tables.limits import MAX_JSON_DEPTH
 from supertopics.tables.table import Request, Table
 

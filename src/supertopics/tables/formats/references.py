@@ -10,7 +10,7 @@ import rispy
 
 from supertopics.core.errors import InputError
 from supertopics.tables import limits
-from supertopics.tables.formats.charsets import TextFile
+from supertopics.tables.formats.streams import TextFile
 from supertopics.tables.table import Request, Table, row_numbers
 
 REFERENCE_ENDINGS = (".ris", ".ciw")

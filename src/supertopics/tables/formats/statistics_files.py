@@ -13,7 +13,7 @@ from joblib.externals.loky import ProcessPoolExecutor
 from supertopics.core.errors import InputError, import_extra
 from supertopics.tables import limits
 from supertopics.tables.columns.scales import ValueLabel
-from supertopics.tables.formats.byte_streams import Stream
+from supertopics.tables.formats.streams import Stream
 from supertopics.tables.table import Request, Table, row_numbers
 
 STATISTICS_ENDINGS = (".sav", ".zsav", ".dta")

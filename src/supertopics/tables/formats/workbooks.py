@@ -11,8 +11,8 @@ from supertopics.core.errors import InputError
 from supertopics.core.options import spell
 from supertopics.core.terminal import listed, shown
 from supertopics.tables.cells import cell_text, folded
-from supertopics.tables.formats.byte_streams import Stream
 from supertopics.tables.formats.grids import Grid, Row
+from supertopics.tables.formats.streams import Stream
 from supertopics.tables.table import Request, Table
 
 # The top left and bottom right corners, each as a 0-based row and column.

@@ -16,6 +16,7 @@ from supertopics.core.arrays import Array
 from supertopics.core.errors import InputError, SupertopicsError, warn
 from supertopics.core.options import spell
 from supertopics.core.state import SavedState, State
+from supertopics.text.cleaning.languages import LANGUAGE_NAMES, detect_languages
 from supertopics.text.encoders.files import (
     Recipe,
     files_digest,
@@ -25,7 +26,6 @@ from supertopics.text.encoders.files import (
     read_json,
 )
 from supertopics.text.encoders.runners import OnnxRunner, TransformersRunner, unit_rows
-from supertopics.text.languages import LANGUAGE_NAMES, detect_languages
 
 DEFAULT_ENCODER = "Xenova/all-MiniLM-L6-v2"
 MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"

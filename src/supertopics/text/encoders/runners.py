@@ -19,7 +19,7 @@ from supertopics.core.arrays import Array
 from supertopics.core.errors import InputError, import_extra
 from supertopics.text.encoders.bert import Bert, read_weights
 from supertopics.text.encoders.files import Recipe, modules, read_json
-from supertopics.text.passages.clauses import natural_cut
+from supertopics.text.passages import natural_cut
 
 Window = tuple[str, list[int]]
 

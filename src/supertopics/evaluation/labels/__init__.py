@@ -1,0 +1,1 @@
+"""What the predictions say about the labels: their shares, and those that look wrong."""

@@ -1,0 +1,97 @@
+"""What partly labelled data says about all of it, and which rows to label next."""
+
+from typing import Any
+
+import numpy as np
+import scipy
+
+from supertopics.core.arrays import Array
+from supertopics.core.labels import Labels
+from supertopics.core.predictions import Predictions
+from supertopics.core.targets import Target
+from supertopics.evaluation.stats.intervals import share_interval
+
+# With fewer held-out rows of a label, the classifier's errors on it are too uncertain to use.
+_MIN_CASES = 8
+
+
+def label_shares(
+    labels: Labels, probabilities: Array, *, held_out: Array, unlabelled: Array
+) -> list[dict[str, Any]]:
+    """Each label's share of the labelled and `unlabelled` rows together, with a 95% interval.
+
+    This is prediction-powered inference with a tuned weight (Angelopoulos, Duchi and Zrnic 2023).
+    It starts from the share among all labelled rows, and moves by how much more of the label the
+    classifier sees in the unlabelled rows than in held-out rows of that same mix. A useless
+    classifier gets no weight. The labelled rows must be a random sample.
+    """
+    n_labelled, n_unlabelled = int(labels.labelled.sum()), int(unlabelled.sum())
+    rows = []
+    for column, label in enumerate(labels.classes.tolist()):
+        has_label, said = labels.indicator[:, column], probabilities[:, column]
+        known = float(has_label[labels.labelled].mean())
+        share, margin = _share_of_unlabelled(
+            known,
+            n_labelled,
+            positives=said[held_out & has_label],
+            negatives=said[held_out & ~has_label],
+            unlabelled=said[unlabelled],
+        )
+        bounds = share_interval(share, margin, np.inf if 0 < share < 1 and margin else n_labelled)
+        estimate, low, high = (
+            (known * n_labelled + value * n_unlabelled) / (n_labelled + n_unlabelled)
+            for value in (share, *bounds)
+        )
+        rows.append(
+            {"label": label, "estimate": estimate, "low": low, "high": high, "labelled": known}
+        )
+    return rows
+
+
+def looks_random(probabilities: Array, *, held_out: Array, unlabelled: Array) -> bool:
+    """Whether the classifier sees about the same mix of labels in both sets of rows."""
+    first, second = probabilities[held_out], probabilities[unlabelled]
+    spread = np.concatenate([first, second]).std(axis=0)
+    errors = spread * np.sqrt(1 / len(first) + 1 / len(second))
+    gaps = np.abs(first.mean(axis=0) - second.mean(axis=0))
+    # Half a row's worth of slack, since a rare label comes in whole rows.
+    return bool(np.all(gaps <= scipy.stats.norm.isf(0.005 / len(gaps)) * errors + 0.5 / len(first)))
+
+
+def to_label_next(target: Target, predictions: Predictions, candidates: Array, limit: int) -> Array:
+    """The `candidates` that a label would teach the model most, best first."""
+    rows = np.flatnonzero(candidates)
+    # Equal texts get equal shares, and labelling one of them is enough.
+    rows = rows[np.sort(np.unique(predictions.shares[rows], axis=0, return_index=True)[1])]
+    if len(rows) == 0 or predictions.output is None:
+        return rows[:0]
+    kinds, sureness = target.sureness(predictions, rows)
+    order = np.argsort(sureness, kind="stable")[: 20 * limit]
+    turns = np.zeros(len(order))
+    for kind in np.unique(kinds[order]):
+        turns[kinds[order] == kind] = np.arange(np.count_nonzero(kinds[order] == kind))
+    return np.asarray(rows[order[np.argsort(turns, kind="stable")[:limit]]])
+
+
+def _share_of_unlabelled(
+    known: float, n_labelled: int, *, positives: Array, negatives: Array, unlabelled: Array
+) -> tuple[float, float]:
+    """The estimate and its margin, from the probabilities given to three sets of rows."""
+    sampling = known * (1 - known) * (1 / n_labelled + 1 / len(unlabelled))
+    n_cases = min(len(positives), len(negatives))
+    if n_cases < _MIN_CASES:
+        return known, float(scipy.stats.norm.ppf(0.975) * np.sqrt(sampling))
+    mix = np.array([known, 1 - known])
+    means = np.array([positives.mean(), negatives.mean()])
+    sizes = np.array([len(positives), len(negatives)])
+    separation = means[0] - means[1]
+    # A good classifier may make no error in a small sample, so allow for part of one on each side.
+    variances = np.array([positives.var(ddof=1), negatives.var(ddof=1)]) + separation**2 / sizes / 4
+    noise = (mix**2 * variances / sizes).sum() + mix @ variances / len(unlabelled)
+    weight = np.clip(sampling * separation / (sampling * separation**2 + noise + 1e-300), 0, 1)
+    variance = sampling * (1 - weight * separation) ** 2 + weight**2 * noise
+    # Satterthwaite: only the part of the variance that few held-out rows estimate is in doubt.
+    doubt = ((weight**2 * mix**2 * variances / sizes) ** 2 / (sizes - 1)).sum()
+    freedom = min(variance**2 / doubt, n_labelled) if doubt > 0 else n_labelled
+    share = known + weight * (unlabelled.mean() - mix @ means)
+    return float(np.clip(share, 0, 1)), float(scipy.stats.t.ppf(0.975, freedom) * np.sqrt(variance))

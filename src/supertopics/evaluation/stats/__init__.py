@@ -1,0 +1,1 @@
+"""Intervals, tests and regressions, with errors clustered by group or by text."""

@@ -1,0 +1,1 @@
+"""Themes as drivers of the outcome, and their gaps between segments and periods."""

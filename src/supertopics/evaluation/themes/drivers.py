@@ -1,0 +1,328 @@
+"""Which themes matter most for the outcome: their effects, weighed by how often they come up."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from scipy.special import stdtrit
+
+from supertopics.core.arrays import Array
+from supertopics.core.state import SavedState, State
+from supertopics.core.themes import Group
+from supertopics.evaluation.stats.regression import (
+    FINDING_LEVEL,
+    Regression,
+    Sample,
+    holm_at_half,
+    regress,
+)
+from supertopics.evaluation.stats.totals import SufficientStatistics, product_margin
+
+_N_NAMED = 4
+
+
+@dataclass(frozen=True)
+class Mentions:
+    """Which texts mention which themes.
+
+    Attributes
+    ----------
+    groups : the themes, or their sides
+    matrix : (texts, groups) bool
+    topic_mentions : (topics,) how many texts mention each topic
+    units : a code for each text's group or original; None if the texts are independent
+    """
+
+    groups: Sequence[Group]
+    matrix: Array
+    topic_mentions: Array
+    units: Array | None = None
+
+    @classmethod
+    def of(cls, groups: Sequence[Group], by_topic: Array, units: Array | None = None) -> "Mentions":
+        """From (texts, topics) bool."""
+        return cls(groups, merge_topics(groups, by_topic), by_topic.sum(axis=0), units)
+
+    def theme_means(self, by_topic: Array | None) -> Array:
+        """A measure of topics as one of themes, in which each topic counts by its mentions."""
+        if by_topic is None:
+            return np.full(len(self.groups), np.nan)
+        weights = self.topic_mentions + 1e-9
+        members = [list(group.topics) for group in self.groups]
+        return np.array([np.average(by_topic[m], weights=weights[m]) for m in members])
+
+
+def merge_topics(groups: Sequence[Group], by_topic: Array) -> Array:
+    """(texts, groups) bool: a text mentions a theme if it mentions any of the theme's topics."""
+    merged = np.array(by_topic[:, [group.topics[0] for group in groups]], dtype=bool)
+    for column, group in enumerate(groups):
+        if len(group.topics) > 1:
+            merged[:, column] = by_topic[:, list(group.topics)].any(axis=1)
+    return merged
+
+
+def group_columns(groups: Sequence[Group]) -> dict[str, Array]:
+    """The `theme`, `side` and `topics` cells of each group."""
+    cells = {
+        "theme": [group.theme for group in groups],
+        "side": [group.side for group in groups],
+        "topics": ["|".join(map(str, group.topics)) for group in groups],
+    }
+    return {name: np.array(column, dtype=object) for name, column in cells.items()}
+
+
+def listed_themes(groups: Sequence[Group]) -> str:
+    """The first few by name, for a note."""
+    names = [f"“{g.theme}”" + (f" ({g.side})" if g.side else "") for g in groups[:_N_NAMED]]
+    if len(groups) > _N_NAMED:
+        names.append(f"{len(groups) - _N_NAMED:,} more")
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+
+
+@dataclass(frozen=True)
+class ThemeEffects:
+    """Each array has an entry per row of drivers.csv, though not in its order.
+
+    Attributes
+    ----------
+    labels : the outcomes' names; [""] for a number, and without a target
+    theme, outcome : positions among the themes and among `labels`
+    estimate, margin : the effect and the half-width of its interval; NaN where there is none
+    """
+
+    labels: list[Any]
+    theme: Array
+    outcome: Array
+    estimate: Array
+    margin: Array
+
+    def export_state(self) -> State:
+        """For model.zip, whose arrays are finite."""
+        values = np.array([self.estimate, self.margin])
+        return {
+            "labels": self.labels,
+            "theme": self.theme,
+            "outcome": self.outcome,
+            "values": np.nan_to_num(values),
+            "known": ~np.isnan(values),
+        }
+
+    @classmethod
+    def from_state(cls, state: SavedState, n_themes: int) -> "ThemeEffects":
+        """The inverse of `export_state`."""
+        labels = saved_labels(state)
+        shape = (None if n_themes else 0,)
+        theme = state.array("theme", shape, np.int64, low=0, high=n_themes - 1)
+        outcome = state.array("outcome", theme.shape, np.int64, low=0, high=len(labels) - 1)
+        known = state.array("known", (2, len(theme)), bool)
+        return cls(
+            labels, theme, outcome, *np.where(known, state.array("values", known.shape), np.nan)
+        )
+
+
+def saved_labels(state: SavedState) -> list[Any]:
+    """The outcomes' names."""
+    labels = state.value("labels", list)
+    if not labels or not all(isinstance(label, str | int | float) for label in labels):
+        raise state.damaged("labels", "holds something other than text and numbers")
+    return labels
+
+
+_OUTCOME_COLUMNS = [
+    *("mean_with", "mean_without", "effect", "low", "high", "p_adjusted"),
+    *("impact", "impact_low", "impact_high"),
+]
+COLUMNS = [
+    *("theme", "side", "label", "mentions", "mention_share"),
+    *(*_OUTCOME_COLUMNS, "stability", "topics"),
+]
+# Below this likeness to its match in another run, a theme counts as not found again.
+STABLE = 0.6
+# With more labels than this, a theme is listed only with the labels that it goes with.
+MANY_LABELS = 20
+# Two themes always occur together if this share of the texts that mention either mention both.
+_TOGETHER = 0.9
+
+
+@dataclass(frozen=True)
+class Drivers:
+    """The themes, ranked by their impact on the outcome.
+
+    Attributes
+    ----------
+    table : drivers.csv, the largest absolute impact first
+    clear : for each of its rows, whether it is a finding: stable, and with intervals that exclude
+        zero and an adjusted p-value below 0.05
+    effects : the same effects, for breaking down gaps
+    cautions : those of the `notes` that the user should act on
+    n_rows, n_units : the labelled rows, and their groups or distinct texts, that effects rest on
+    held_out_only : whether those are only the held-out rows
+    against_average : whether effects are against the average text, as each mentions one theme
+    """
+
+    table: pd.DataFrame
+    clear: Array
+    effects: ThemeEffects
+    notes: list[str]
+    cautions: list[str] = field(default_factory=list)
+    n_rows: int = 0
+    n_units: int = 0
+    held_out_only: bool = True
+    against_average: bool = False
+
+    @property
+    def headline(self) -> int | None:
+        """The position in `table` of the first finding, if there is one."""
+        return int(self.clear.argmax()) if self.clear.any() else None
+
+    def metrics(self) -> dict[str, Any]:
+        """For metrics.json."""
+        names = ("headline", "n_rows", "n_units", "held_out_only", "against_average", "notes")
+        return {name: getattr(self, name) for name in names} | {"n_clear": int(self.clear.sum())}
+
+
+def estimate_drivers(
+    mentions: Mentions,
+    sample: Sample | None,
+    *,
+    labels: Sequence[object] | None = None,
+    stability: Array | None = None,
+) -> Drivers:
+    """Rank the themes by impact or, without a `sample`, by how many texts mention them.
+
+    `mentions` has all texts, `labels` names the sample's outcomes, and `stability` is by topic.
+    """
+    totals = SufficientStatistics.of(mentions.matrix, mentions.units)
+    columns = group_columns(mentions.groups) | {
+        "mentions": totals.sums[0].round().astype(int),
+        "mention_share": totals.mean,
+        "stability": mentions.theme_means(stability),
+    }
+    fit, by_pair = _pair_columns(sample, totals)
+    theme, outcome = np.nonzero(_listed(by_pair))
+    table = pd.DataFrame(
+        {name: values[theme] for name, values in columns.items()}
+        | {name: values[theme, outcome] for name, values in by_pair.items()}
+    )
+    names = [""] if labels is None or sample is None else list(labels)
+    table["label"] = pd.Series([names[column] for column in outcome], dtype=object)
+    effect = table["effect"].to_numpy()
+    effects = ThemeEffects(names, theme, outcome, effect, table["high"].to_numpy() - effect)
+    if names != [""]:
+        # A probability moves by at most 1, though a linear fit's interval doesn't know it.
+        table["low"] = table["low"].clip(lower=np.fmin(effect, -1))
+        table["high"] = table["high"].clip(upper=np.fmax(effect, 1))
+    # NaN sorts last, and of two mirrored labels the one that the theme goes with comes first.
+    order = np.lexsort([-table["impact"], -table["mentions"], -table["impact"].abs()])
+    table = table.iloc[order].reset_index(drop=True)[COLUMNS]
+    if sample is None or fit is None:
+        return Drivers(table, _is_clear(table), effects, [])
+    twins = _always_together(mentions.matrix, fit.rare)
+    cautions = [
+        f"{listed_themes([mentions.groups[theme] for theme in themes])} nearly always occur "
+        "together, so their effects can hardly be told apart. Give them one theme in topics.csv."
+        for themes in twins
+    ]
+    named = np.isin(np.arange(len(fit.rare)), [theme for themes in twins for theme in themes])
+    return Drivers(
+        table,
+        _is_clear(table),
+        effects,
+        cautions + _notes(fit, mentions, sample, named),
+        cautions,
+        n_rows=len(sample.mentions),
+        n_units=sample.units.count,
+        against_average=fit.against_average,
+    )
+
+
+def _pair_columns(
+    sample: Sample | None, totals: SufficientStatistics
+) -> tuple[Regression | None, dict[str, Array]]:
+    """The columns that depend on the outcome, each (themes, outcomes)."""
+    shares = totals.mean[:, None]
+    if sample is None:
+        return None, dict.fromkeys(_OUTCOME_COLUMNS, np.full_like(shares, np.nan))
+    fit = regress(sample, totals.mean)
+    effect, margin, p_value = fit.estimate, fit.margin, fit.p_value
+    outcomes = sample.outcomes
+    if outcomes.shape[1] == 2 and (outcomes.sum(axis=1) == 1).all():
+        # Two classes mirror each other, and so make one test and not two.
+        effect, margin = effect[:, :1] * [1, -1], margin[:, [0, 0]]
+        adjusted = holm_at_half(p_value[:, :1])[:, [0, 0]]
+    else:
+        adjusted = holm_at_half(p_value)
+    share_margin = stdtrit(totals.freedom, 0.975) * np.sqrt(totals.variance)[:, None]
+    impact, impact_margin = effect * shares, product_margin(effect, margin, shares, share_margin)
+    n_with = sample.mentions.sum(axis=0)[:, None]
+    sums = (
+        sparse.csr_matrix(sample.mentions.T, dtype=float) @ sparse.csr_matrix(outcomes)
+    ).toarray()
+    return fit, {
+        "mean_with": _mean(sums, n_with),
+        "mean_without": _mean(outcomes.sum(axis=0) - sums, len(outcomes) - n_with),
+        "effect": effect,
+        "low": effect - margin,
+        "high": effect + margin,
+        "p_adjusted": adjusted,
+        "impact": impact,
+        "impact_low": impact - impact_margin,
+        "impact_high": impact + impact_margin,
+    }
+
+
+def _mean(sums: Array, n_rows: Array) -> Array:
+    return np.asarray(sums / np.where(n_rows > 0, n_rows, np.nan))
+
+
+def _listed(by_pair: dict[str, Array]) -> Array:
+    """(themes, outcomes) bool: all of a few labels; of many, the strongest and the clear ones."""
+    effect = by_pair["effect"]
+    if effect.shape[1] <= MANY_LABELS:
+        return np.ones(effect.shape, dtype=bool)
+    strength = np.nan_to_num(np.where(np.isnan(effect), by_pair["mean_with"], effect))
+    strongest = strength.argmax(axis=1)[:, None] == np.arange(effect.shape[1])
+    return np.asarray(strongest | ((by_pair["p_adjusted"] < FINDING_LEVEL) & (effect > 0)))
+
+
+def _is_clear(table: pd.DataFrame) -> Array:
+    excludes_zero = (table["impact_low"] > 0) | (table["impact_high"] < 0)
+    unstable = table["stability"] < STABLE
+    return np.asarray((table["p_adjusted"] < FINDING_LEVEL) & excludes_zero & ~unstable)
+
+
+def _notes(fit: Regression, mentions: Mentions, sample: Sample, named: Array) -> list[str]:
+    """Why cells are blank, but for the themes that are `named` already."""
+    groups, n_rows = mentions.groups, len(sample.mentions)
+    if fit.crowded:
+        return [
+            f"Drivers have no effects: {n_rows:,} rows are too few for so many themes and "
+            "controls. Label more rows, merge themes, or use fewer controls."
+        ]
+    notes = list(filter(None, [sample.units.shortage()]))
+    reasons = {
+        "can't be told apart from the other themes and the controls": fit.entangled & ~named,
+        f"too few of the {n_rows:,} rows tested mention, or leave out": fit.rare,
+    }
+    for reason, blank in reasons.items():
+        if blank.any():
+            which = [groups[theme] for theme in np.flatnonzero(blank).tolist()]
+            notes.append(f"No effect is given for {listed_themes(which)}, which {reason}.")
+    if fit.against_average:
+        notes.append(
+            "Nearly every text mentions equally many themes, so one theme only ever takes "
+            "another's place. Each driver's effect is therefore against the average text."
+        )
+    return notes
+
+
+def _always_together(matrix: Array, rare: Array) -> list[tuple[int, ...]]:
+    """The sets of themes that hardly a text mentions apart."""
+    columns = sparse.csr_matrix(matrix, dtype=float)
+    both = (columns.T @ columns).toarray()
+    either = both.diagonal()[:, None] + both.diagonal() - both
+    together = (both >= _TOGETHER * either) & np.outer(~rare, ~rare)
+    return list(dict.fromkeys(tuple(np.flatnonzero(row)) for row in together if row.sum() > 1))

@@ -1,0 +1,1 @@
+"""A model's own topics: their quality, their labels and their effects."""

@@ -1,0 +1,179 @@
+"""Which topics go with the target: one regression per topic and label, on held-out rows.
+
+Topic shares are skewed and labels may be rare, and then each textbook error fails on one side.
+The ordinary one makes a finding of a single rare label that meets a large share. The robust one
+makes a finding of a rare label that happens never to meet one. So both are computed, and the
+larger p-value stands. The wider interval stands too, but for labels only on the side that needs
+it. benchmarks/intervals.py measures the result.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.special import stdtr, stdtrit
+
+from supertopics.core.arrays import Array
+from supertopics.evaluation.stats.intervals import MIN_ROWS, Clusters
+from supertopics.evaluation.stats.regression import (
+    MIN_CASES,
+    beyond,
+    has_enough_cases,
+    holm,
+    orthonormal_basis,
+)
+
+# An estimate is the change in the target for this much more of a topic.
+STEP = 0.1
+
+
+@dataclass(frozen=True)
+class Effects:
+    """The rows of effects.csv, and sentences on why any of its cells are blank."""
+
+    table: pd.DataFrame
+    notes: list[str]
+
+
+def no_effects(*, with_labels: bool) -> pd.DataFrame:
+    """effects.csv without rows."""
+    kinds = {"topic": int, **({"label": object} if with_labels else {})}
+    kinds |= dict.fromkeys(["estimate", "low", "high", "p_adjusted"], float)
+    return pd.DataFrame({name: pd.Series(dtype=kind) for name, kind in kinds.items()})
+
+
+def estimate_effects(
+    shares: Array,
+    target: Array,
+    units: Clusters,
+    *,
+    labels: Sequence[object] | None = None,
+    controls: Array | None = None,
+) -> Effects:
+    """Regress the target on each topic's share, against all other topics pooled.
+
+    Parameters
+    ----------
+    shares : (rows, topics)
+    target : (rows,) numbers, or with `labels` a (rows, labels) indicator
+    controls : (rows, columns) to hold equal, without a constant
+    """
+    outcomes = np.asarray(target, dtype=float).reshape(len(shares), -1)
+    basis = orthonormal_basis(len(shares), controls)
+    topics, residual_outcomes = beyond(shares, basis), beyond(outcomes, basis)
+    varies = np.asarray(topics.any(axis=0))
+    shortage = units.shortage() or _control_shortage(basis)
+    testable = np.asarray(residual_outcomes.any(axis=0) & (shortage is None))
+    notes = [shortage] if shortage else _flat_notes(varies, testable, labels is None)
+    if labels is not None and shortage is None:
+        common = has_enough_cases(outcomes, units)
+        testable &= common
+        notes += _rare_notes(int((~common).sum()), units)
+
+    slopes, below, above, p_values = np.full((4, shares.shape[1], outcomes.shape[1]), np.nan)
+    for topic in np.flatnonzero(varies):
+        share = topics[:, topic]
+        slopes[topic] = share @ residual_outcomes / (share @ share)
+        if testable.any():
+            tested = slopes[topic, testable]
+            errors, freedom = _errors(share, residual_outcomes[:, testable], tested, basis, units)
+            quantiles = stdtrit(freedom, 0.975)
+            margins = np.tile((quantiles * errors).max(axis=0), (2, 1))
+            if labels is not None:
+                residuals = residual_outcomes[:, testable] - np.outer(share, tested)
+                needed = _binary_margins(share, outcomes[:, testable], residuals, errors, quantiles)
+                margins = np.minimum(margins, needed)
+            below[topic, testable], above[topic, testable] = margins
+            statistics = np.abs(tested) / np.maximum(errors, 1e-150)
+            p_values[topic, testable] = 2 * stdtr(freedom, -statistics).max(axis=0)
+
+    slopes[:, ~residual_outcomes.any(axis=0)] = np.nan
+    table = pd.DataFrame({"topic": np.repeat(np.arange(len(slopes)), outcomes.shape[1])})
+    if labels is not None:
+        table["label"] = list(labels) * len(slopes)
+    table["estimate"] = STEP * slopes.ravel()
+    table["low"] = STEP * (slopes - below).ravel()
+    table["high"] = STEP * (slopes + above).ravel()
+    table["p_adjusted"] = holm(p_values.ravel())
+    return Effects(table, notes)
+
+
+def _errors(
+    share: Array, outcomes: Array, slopes: Array, basis: Array, units: Clusters
+) -> tuple[Array, Array]:
+    """The ordinary and the robust standard errors, (2, outcomes), and their degrees of freedom."""
+    residuals = outcomes - np.outer(share, slopes)
+    spread = share @ share
+    freedom = len(share) - basis.shape[1] - 1
+
+    # Ordinary: equal variances, and equal correlation within a group (Moulton 1986).
+    squares = np.einsum("ij,ij->j", residuals, residuals)
+    ordinary = squares / freedom * spread
+    n_pairs = (np.bincount(units.codes) ** 2).sum() - len(share)
+    if n_pairs:
+        covariance = ((units.sums(residuals) ** 2).sum(axis=0) - squares) / n_pairs
+        covariance = np.clip(covariance, 0, squares / freedom)
+        ordinary += covariance * max((units.sums(share) ** 2).sum() - spread, 0)
+
+    # Robust: each unit's own score, enlarged for its leverage. Without groups this is HC2.
+    unit_spread = units.sums(share**2)
+    along_basis = (units.sums(share[:, None] * basis) ** 2).sum(axis=1)
+    leverage = unit_spread / spread + along_basis / np.maximum(unit_spread, 1e-300)
+    robust = (1 / np.maximum(1 - leverage, 1e-6)) @ units.sums(share[:, None] * residuals) ** 2
+    # A topic that few units use rests on those few, however many rows there are.
+    effective_units = spread**2 / (unit_spread**2).sum()
+
+    most = min(freedom, units.count - 1)
+    return np.sqrt([ordinary, robust]) / spread, np.array([[most], [min(effective_units, most)]])
+
+
+def _binary_margins(
+    share: Array, indicator: Array, residuals: Array, errors: Array, quantiles: Array
+) -> Array:
+    """(below and above, outcomes): the robust margin, and more where the variance would grow.
+
+    A label's variance p(1 - p) moves with the slope. As in Wilson's interval, a slope is judged
+    by the variance that it would itself bring, here to first order.
+    """
+    (ordinary, robust), quantile, spread = errors, quantiles[1], share @ share
+    ungrouped = (residuals**2).mean(axis=0) / spread
+    design_effect = ordinary**2 / np.maximum(ungrouped, 1e-300)
+    growth = design_effect * (share**3 @ (1 - 2 * (indicator - residuals))) / spread**2
+    shifts = quantile**2 / 2 * np.maximum([-growth, growth], 0)
+    return np.asarray(shifts + np.hypot(shifts, quantile * robust))
+
+
+def _control_shortage(basis: Array) -> str | None:
+    n_rows, n_terms = basis.shape
+    if n_rows - n_terms >= MIN_ROWS // 2:
+        return None
+    return (
+        f"Effects have no intervals: the controls take {n_terms - 1} terms, too many for "
+        f"{n_rows} held-out rows. Use fewer controls, or controls with fewer values."
+    )
+
+
+def _flat_notes(topic_varies: Array, outcome_varies: Array, is_number: bool) -> list[str]:
+    notes = []
+    if not topic_varies.all():
+        flat = np.flatnonzero(~topic_varies).tolist()
+        which = f"topic {flat[0]}" if len(flat) == 1 else f"{len(flat)} topics"
+        notes.append(
+            f"No effect is given for {which}, whose share does not vary among comparable "
+            "held-out rows."
+        )
+    if not outcome_varies.any():
+        what = "target does" if is_number else "labels do"
+        notes.append(f"Effects are not tested: the {what} not vary among comparable held-out rows.")
+    return notes
+
+
+def _rare_notes(n_rare: int, units: Clusters) -> list[str]:
+    if n_rare == 0:
+        return []
+    return [
+        f"Effects on {n_rare} {'label' if n_rare == 1 else 'labels'} have no interval: that takes "
+        f"at least {MIN_CASES} held-out {units.noun} with the label, "
+        f"and {MIN_CASES} without."
+    ]

@@ -1,0 +1,1 @@
+"""What a whole corpus shows: near-duplicates, target leakage and new subjects."""

@@ -1,0 +1,226 @@
+"""The words that rose in a new wave, gathered into subjects."""
+
+from collections import Counter
+from collections.abc import Sequence, Set
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy import sparse
+from scipy.stats import binom
+
+from supertopics.core.arrays import Array, Counts
+from supertopics.text.cleaning.rules import TextRules
+from supertopics.text.passages import sentences
+from supertopics.text.tokens.ngrams import WordSpread
+from supertopics.text.tokens.streams import read_streams
+
+# Fewer texts make no subject, and a name in so few might be somebody's.
+_FEWEST_TEXTS = 5
+# Over all the words together, an unchanged wave shows a rise at most this often.
+_FALSE_ALARMS = 0.02
+# A word must be this many times as common as before. It is tested against the lower figure,
+# as words drift a little between any two samples, which a large wave would otherwise detect.
+_LEAST_RISE, _TESTED_RISE = 3, 1.25
+# A word that is only likely to have risen can't start a subject, but may join one.
+_LIKELY = 0.01
+# An earlier release kept only its vocabulary. A word outside it that is now in this share of the
+# texts would all but surely have entered it, had it been as common then.
+_UNKNOWN_SHARE, _FEWEST_UNKNOWN = 0.03, 10
+
+
+@dataclass(frozen=True)
+class WaveWords:
+    """Which texts hold which words.
+
+    Attributes
+    ----------
+    occurs : (texts, words) bool, stored by column
+    is_content : (words,) neither a stop word nor a number
+    """
+
+    words: list[str]
+    occurs: Counts
+    is_content: Array
+
+    @classmethod
+    def of(cls, texts: Sequence[str], rules: TextRules, stop_words: Set[str]) -> Self:
+        """From at least one raw text."""
+        columns: dict[str, int] = {}
+        content: set[str] = set()
+        rows, places, done = [], [], 0
+        for stream in read_streams(texts, rules, stop_words):
+            numbers = np.array([columns.setdefault(word, len(columns)) for word in stream.words])
+            content.update(np.array(stream.words, dtype=object)[stream.is_content])
+            rows.append(stream.rows()[stream.tokens > 0] + done)
+            places.append(numbers[stream.tokens[stream.tokens > 0]].astype(np.int32))
+            done += len(stream.lengths)
+        entries = np.concatenate(rows), np.concatenate(places)
+        occurs = sparse.csc_matrix((np.ones(len(entries[0]), bool), entries), (done, len(columns)))
+        return cls(list(columns), occurs, np.array([word in content for word in columns]))
+
+    @property
+    def n_texts(self) -> Array:
+        """How many texts hold each word."""
+        return np.asarray(np.diff(self.occurs.indptr))
+
+
+class Rises(NamedTuple):
+    """By word of a `WaveWords`."""
+
+    before: Array  # the share of the earlier texts that held it; NaN if that isn't known
+    excess: Array  # the share of the new texts that hold it, beyond what was to be expected
+    sure: Array
+    likely: Array
+
+
+def rises_against(wave: WaveWords, earlier: WordSpread) -> Rises:
+    """Exact tests of whether a word's texts fall to the new wave more than its size explains."""
+    n_new, now = wave.occurs.shape[0], wave.n_texts
+    then = earlier.text_counts(wave.words)
+    # Longer texts hold every word more often. Shorter ones are given no such allowance.
+    size = n_new * max(wave.occurs.nnz / n_new / earlier.words_per_text, 1)
+    expected = then / earlier.n_texts * size
+    tested = wave.is_content & (now >= _FEWEST_TEXTS)
+    chance = _TESTED_RISE * size / (_TESTED_RISE * size + earlier.n_texts)
+    p_values = np.ones(len(now))
+    p_values[tested] = binom.sf(now[tested] - 1, (now + then)[tested], chance)
+    has_risen = now >= _LEAST_RISE * expected
+    return Rises(
+        then / earlier.n_texts,
+        (now - expected) / n_new,
+        sure=has_risen & (p_values * max(tested.sum(), 1) < _FALSE_ALARMS),
+        likely=has_risen & (p_values < _LIKELY),
+    )
+
+
+def rises_beyond(wave: WaveWords, known: Set[str]) -> Rises:
+    """Where only a vocabulary was kept: the common words that it lacks."""
+    now, share = wave.n_texts, wave.n_texts / wave.occurs.shape[0]
+    likely = wave.is_content & (now >= _FEWEST_TEXTS) & [word not in known for word in wave.words]
+    sure = likely & (share >= _UNKNOWN_SHARE) & (now >= _FEWEST_UNKNOWN)
+    return Rises(np.full(len(now), np.nan), share, sure, likely & (share >= _UNKNOWN_SHARE / 3))
+
+
+def unseen_share(wave: WaveWords, earlier: WordSpread) -> float:
+    """Of the texts' distinct words, the share that the earlier corpus didn't have."""
+    unseen = wave.n_texts[earlier.text_counts(wave.words) == 0].sum()
+    return float(unseen / max(wave.occurs.nnz, 1))
+
+
+_MOST_SUBJECTS, _MOST_WORDS, _MOST_CANDIDATES = 10, 10, 500
+# "Vaccine" and "vaccinated" share six letters; "order" and "ordinary" only three.
+_STEM_LETTERS = 5
+# A word joins a subject if it takes a text this part of the way from the subject's overall share
+# to certainty. Words that are merely both common, as "vaccine" and "year" are, stay near 0.
+# A subject that is in most texts goes with many words, so it needs more, and none may be chance.
+_LEAST_PULL, _PULL_ABOVE_SHARE, _CHANCE = 0.5, 0.2, 0.001
+# A subject whose first word was in fewer of the earlier texts is new, and not merely rising.
+_HARDLY_SEEN = 0.005
+_TEXTS_FOR_WORDING = 200
+# An example of about this many characters reads best.
+_EXAMPLE_LENGTH, _LONGEST_EXAMPLE = 70, 200
+
+
+@dataclass(frozen=True)
+class Subject:
+    """Something that the new texts speak of, and the earlier ones seldom or never did.
+
+    Attributes
+    ----------
+    words : those that rose most come first
+    holders : (texts,) bool, whether a text holds any of its words
+    excess : the share of the texts that hold one, less the share that was to be expected
+    share_before : of the earlier texts, at least; NaN if that isn't known
+    """
+
+    name: str
+    words: list[str]
+    holders: Array
+    excess: float
+    share_before: float
+    example: str
+
+    @property
+    def is_new(self) -> bool:
+        """False if the earlier texts had it too, only less."""
+        return not self.share_before >= _HARDLY_SEEN
+
+
+def find_subjects(
+    texts: Sequence[str], wave: WaveWords, rises: Rises, rules: TextRules
+) -> list[Subject]:
+    """The subjects of the rising words, the largest rise first."""
+    likely = np.flatnonzero(rises.likely | rises.sure)
+    ranked = sorted(likely, key=lambda column: (-rises.excess[column], wave.words[column]))
+    candidates = np.array(ranked[:_MOST_CANDIDATES], dtype=int)
+    words = [wave.words[column] for column in candidates]
+    occurs = wave.occurs[:, candidates].toarray()
+    subjects = []
+    for members in _gather(words, occurs, rises.sure[candidates]):
+        holders, columns = occurs[:, members].any(axis=1), candidates[members]
+        own = [words[member] for member in members]
+        # Each word's texts were expected to the extent that it didn't rise.
+        risen = rises.excess[columns].sum() / occurs[:, members].mean(axis=0).sum()
+        rows = np.flatnonzero(occurs[:, members[0]])[:_TEXTS_FOR_WORDING]
+        name, example = _wording([rules.clean(texts[row]) for row in rows], own, rules)
+        excess, before = float(risen * holders.mean()), float(rises.before[columns].max())
+        subjects.append(Subject(name, own[:_MOST_WORDS], holders, excess, before, example))
+    return sorted(subjects, key=lambda subject: -subject.excess)[:_MOST_SUBJECTS]
+
+
+def _gather(words: list[str], occurs: Array, can_start: Array) -> list[list[int]]:
+    """Each subject starts from the free word that rose most, and grows twice."""
+    free, groups = np.ones(len(words), dtype=bool), []
+    n_texts = occurs.sum(axis=0)
+    for first in np.flatnonzero(can_start):
+        if not free[first]:
+            continue
+        inside = free & [_is_form_of(words[first], word) for word in words]
+        # Words in the very same texts go together, even if that is all the texts.
+        inside |= free & (occurs == occurs[:, [first]]).all(axis=0)
+        for _ in range(2):
+            holders = occurs[:, inside].any(axis=1)
+            share, n_both = holders.mean(), occurs[holders].sum(axis=0)
+            pull = max(_LEAST_PULL, share + _PULL_ABOVE_SHARE)
+            is_pulled = n_both / n_texts - share >= pull * (1 - share)
+            inside |= free & is_pulled & (binom.sf(n_both - 1, n_texts, share) < _CHANCE)
+        free &= ~inside
+        groups.append([int(first), *(int(i) for i in np.flatnonzero(inside) if i != first)])
+    return groups
+
+
+def _is_form_of(first: str, second: str) -> bool:
+    shorter = min(len(first), len(second))
+    shared = next((i for i in range(shorter) if first[i] != second[i]), shorter)
+    is_ending = shared == shorter > 2 and abs(len(first) - len(second)) <= 2
+    return first == second or is_ending or shared >= max(_STEM_LETTERS, shorter - 2)
+
+
+def _wording(texts: list[str], words: list[str], rules: TextRules) -> tuple[str, str]:
+    """A name, which is the first word with the neighbour that it mostly has, and an example."""
+    pairs: Counter[str] = Counter()
+    examples: list[tuple[float, str]] = []
+    for text in texts:
+        found: set[str] = set()
+        for sentence in (text[start:end] for start, end in sentences(text)):
+            spoken = rules.tokenizer.words(sentence)
+            if words[0] in (own := {word for _, _, word in spoken}.intersection(words)):
+                found |= _pairs(sentence, spoken, words[0], set(words))
+                length = abs(np.log(len(sentence) / _EXAMPLE_LENGTH))
+                examples.append((min(len(own), 2) - 2 * length, " ".join(sentence.split())))
+        pairs.update(sorted(found))
+    pair, n_texts = pairs.most_common(1)[0] if pairs else ("", 0)
+    example = max(examples, default=(0, ""))[1]
+    if len(example) > _LONGEST_EXAMPLE:
+        example = f"{example[:_LONGEST_EXAMPLE]}…"
+    return pair if n_texts > len(texts) / 2 else words[0], example
+
+
+def _pairs(sentence: str, spoken: list[tuple[int, int, str]], word: str, own: Set[str]) -> set[str]:
+    return {
+        " ".join(sentence[start:end].lower().split())
+        for (start, _, first), (_, end, second) in pairwise(spoken)
+        if word in (first, second) and first != second and {first, second} <= own
+    }

@@ -1,0 +1,267 @@
+"""TF-IDF of every word and pair of neighbouring words, for prediction and for the baseline.
+
+Counting learns nothing, so it is done once for all rows; a `Tfidf` is then fitted on any of them.
+A term is known only by a hash, so neither a vocabulary nor a model file need spell it.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from supertopics.core.arrays import Array, Counts, scale_rows_to_unit
+from supertopics.core.state import SavedState, State
+from supertopics.text.cleaning.rules import TextRules
+from supertopics.text.tokens.hashing import hash_pairs, hash_words
+from supertopics.text.tokens.streams import WordStream, read_streams
+from supertopics.text.tokens.tokenizer import BREAK
+
+# A key fits an int32 column index. Its lowest bit is 1 for a pair.
+_KEY_BITS = 30
+# Holds every term of about 15,000 one-line texts four times over, at 1 MB of weights an output.
+MAX_TERMS = 250_000
+# A term of one text only keeps so few bits that one unseen term in 64 to 128 passes for such a
+# term. That is too seldom to hurt a prediction, and too often to spell a text by guessing pairs.
+_SPARE_BITS = 6
+
+
+@dataclass(frozen=True)
+class Ngrams:
+    """How often each text holds each word and pair."""
+
+    by_key: Counts  # a column for every possible key, so never transpose it or sum over its rows
+
+    def __len__(self) -> int:
+        return int(self.by_key.shape[0])
+
+    def take(self, rows: Array | slice) -> "Ngrams":
+        """Those rows, in that order."""
+        return Ngrams(self.by_key[rows])
+
+    def words(self) -> "Ngrams":
+        """The same rows without their pairs."""
+        counts, is_word = self.by_key, self.by_key.indices & 1 == 0
+        starts = np.concatenate([[0], np.cumsum(is_word)])[counts.indptr]
+        parts = counts.data[is_word], counts.indices[is_word], starts
+        return Ngrams(sparse.csr_matrix(parts, shape=counts.shape))
+
+    @classmethod
+    def stack(cls, blocks: Iterable["Ngrams"]) -> Self:
+        """The rows of all the blocks, one block after another."""
+        none = sparse.csr_matrix((0, 1 << _KEY_BITS), dtype=np.float32)
+        return cls(sparse.vstack([none, *(block.by_key for block in blocks)], format="csr"))
+
+    @classmethod
+    def of_stream(cls, stream: WordStream) -> Self:
+        """The counts of texts that are already split into words."""
+        keys = _keys(hash_words(stream.words)[stream.tokens], stream.tokens > 0)
+        uses = (stream.rows().astype(np.int64)[:, None] << _KEY_BITS | keys)[keys >= 0]
+        uses, counts = np.unique(uses, return_counts=True)
+        starts = np.searchsorted(uses, np.arange(len(stream.lengths) + 1) << _KEY_BITS)
+        return cls(
+            sparse.csr_matrix(
+                (counts.astype(np.float32), uses & (1 << _KEY_BITS) - 1, starts),
+                shape=(len(stream.lengths), 1 << _KEY_BITS),
+            )
+        )
+
+
+def count_ngrams(texts: Sequence[str], rules: TextRules) -> Ngrams:
+    """Every word and pair of raw texts, stop words and numbers included."""
+    return Ngrams.stack(map(Ngrams.of_stream, read_streams(texts, rules, frozenset())))
+
+
+def locate_ngrams(text: str, rules: TextRules) -> tuple[str, Array, Array]:
+    """The cleaned text, and for each use of a term its (start, end) there and its key."""
+    cleaned = rules.clean(text)
+    found = [*rules.tokenizer.words(cleaned), (len(cleaned), len(cleaned), BREAK)]
+    starts, ends, words = map(np.array, zip(*found, strict=True))
+    keys = _keys(hash_words(words.tolist()), words != BREAK)
+    pair_starts = np.where(np.roll(words, 1) != BREAK, np.roll(starts, 1), starts)
+    pair_ends = np.where(words != BREAK, ends, np.roll(ends, 1))
+    spans = np.array([[starts, pair_starts], [ends, pair_ends]]).transpose(2, 1, 0)
+    return cleaned, spans[keys >= 0], keys[keys >= 0]
+
+
+def word_keys(words: Sequence[str]) -> Array:
+    """The key of each word, as the tokenizer spells it."""
+    return _keys(hash_words(words), np.ones(len(words), dtype=bool))[:, 0]
+
+
+def _keys(hashes: Array, is_word: Array) -> Array:
+    """(tokens, 2): the key of each word, and of the pair that ends at it; -1 for none.
+
+    A word also pairs with the break beside it, since how a sentence opens says much about it.
+    The last token is a break, and so serves as the one before the first.
+    """
+    both = np.stack([hashes, hash_pairs(np.roll(hashes, 1), hashes)], axis=1)
+    keys = (both >> np.uint64(65 - _KEY_BITS)).astype(np.int32) << 1 | np.arange(2, dtype=np.int32)
+    return np.where(np.stack([is_word, is_word | np.roll(is_word, 1)], axis=1), keys, -1)
+
+
+@dataclass(frozen=True, eq=False)
+class Tfidf:
+    """A column for each term of the training texts: (1 + ln count) × idf, in rows of length 1."""
+
+    keys: Array  # of the terms in several texts, which take the first columns
+    rare_keys: Array  # the highest `rare_bits` of the keys of the terms in one text
+    rare_bits: int
+    idf: Array
+
+    @classmethod
+    def fit(cls, ngrams: Ngrams, max_terms: int = MAX_TERMS) -> Self:
+        """Keep every term or, if there are over `max_terms`, those in most texts."""
+        keys, n_texts = np.unique(ngrams.by_key.indices, return_counts=True)
+        if len(keys) > max_terms:
+            # Of terms in equally many texts, words come before pairs, and then the hash decides.
+            kept = np.sort(np.argsort((keys & 1) - 2 * n_texts, kind="stable")[:max_terms])
+            keys, n_texts = keys[kept], n_texts[kept]
+        rare = n_texts == 1
+        rare_bits = min(int(rare.sum()).bit_length() + _SPARE_BITS, _KEY_BITS)
+        rare_keys = np.unique(keys[rare] >> _KEY_BITS - rare_bits)
+        n_texts = np.concatenate([n_texts[~rare], np.ones(len(rare_keys))])
+        idf = 1 + np.log((1 + len(ngrams)) / (1 + n_texts))
+        return cls(keys[~rare], rare_keys, rare_bits, idf.astype(np.float32))
+
+    @property
+    def n_terms(self) -> int:
+        """The number of columns."""
+        return len(self.idf)
+
+    def text_counts(self, n_texts: int) -> Array:
+        """How many of the `n_texts` that it was fitted on hold each term."""
+        counts: Array = np.rint((1 + n_texts) / np.exp(self.idf.astype(float) - 1) - 1)
+        return counts
+
+    def transform(self, ngrams: Ngrams) -> Counts:
+        """Float32 weights of shape (texts, terms). A text with no known term is a row of zeros."""
+        counts = ngrams.by_key
+        columns = self.columns(counts.indices)
+        known = columns >= 0
+        columns = columns[known]
+        starts = np.concatenate([[0], np.cumsum(known)])[counts.indptr]
+        weights = sparse.csr_matrix(
+            ((1 + np.log(counts.data[known])) * self.idf[columns], columns, starts),
+            shape=(len(ngrams), self.n_terms),
+        )
+        weights.sum_duplicates()
+        return scale_rows_to_unit(weights)
+
+    def unknown_share(self, ngrams: Ngrams) -> Array:
+        """The share of each text's words that have no column; 1 for a text with no word."""
+        counts = ngrams.by_key
+        rows = np.repeat(np.arange(len(ngrams)), np.diff(counts.indptr))
+        uses = np.where(counts.indices & 1, 0, counts.data)
+        known = np.bincount(rows, uses * (self.columns(counts.indices) >= 0), len(ngrams))
+        share: Array = 1 - known / np.maximum(np.bincount(rows, uses, len(ngrams)), 1)
+        return share
+
+    def columns(self, keys: Array) -> Array:
+        """The column of each key, or -1."""
+        common, rare = self._indexes
+        columns: Array = common.get_indexer(keys).astype(np.int32)
+        missed = np.flatnonzero(columns < 0)
+        places = rare.get_indexer(keys[missed] >> _KEY_BITS - self.rare_bits)
+        columns[missed] = np.where(places < 0, -1, places + len(self.keys))
+        return columns
+
+    def terms(self, texts: Iterable[str], rules: TextRules) -> list[str]:
+        """Each column's term as `texts` first spell it, in lower case; "" if they lack it."""
+        terms = [""] * self.n_terms
+        for text in texts:
+            cleaned, spans, keys = locate_ngrams(text, rules)
+            for (start, end), column in zip(spans, self.columns(keys), strict=True):
+                if column >= 0 and not terms[column]:
+                    terms[column] = cleaned[start:end].lower()
+        return terms
+
+    def export_state(self) -> State:
+        """Hashes and weights, and no term's spelling."""
+        return {
+            "keys": self.keys if len(self.keys) else None,
+            "rare_keys": self.rare_keys if len(self.rare_keys) else None,
+            "rare_bits": self.rare_bits,
+            "idf": self.idf if self.n_terms else None,
+        }
+
+    @classmethod
+    def from_state(cls, state: SavedState) -> Self:
+        """What `export_state` wrote."""
+        keys, rare_keys = (_saved_keys(state, name) for name in ("keys", "rare_keys"))
+        rare_bits = state.value("rare_bits", int)
+        if not 0 < rare_bits <= _KEY_BITS:
+            raise state.damaged("rare_bits", "is out of range")
+        n_terms = len(keys) + len(rare_keys)
+        idf = state.array("idf", [n_terms], np.float32, low=1) if n_terms else np.zeros(0, "f4")
+        return cls(keys, rare_keys, rare_bits, idf)
+
+    @cached_property
+    def _indexes(self) -> tuple[pd.Index, pd.Index]:
+        return pd.Index(self.keys), pd.Index(self.rare_keys)
+
+
+def _saved_keys(state: SavedState, name: str) -> Array:
+    if not state.has(name):
+        return np.zeros(0, dtype=np.int32)
+    keys = state.array(name, [None], np.int32, low=0, high=(1 << _KEY_BITS) - 1)
+    if (np.diff(keys) <= 0).any():
+        raise state.damaged(name, "is out of order")
+    return keys
+
+
+# 400 kB of a model file. The words beyond are so rare that any subject would outnumber them.
+_MOST_WORDS = 50_000
+
+
+@dataclass(frozen=True)
+class WordSpread:
+    """It spells no word: see `Tfidf`.
+
+    Attributes
+    ----------
+    n_texts : one of each cluster of copies
+    words_per_text : distinct words, on average
+    unseen_share : of a new text's distinct words, the share expected to be unknown to `words`
+    """
+
+    words: Tfidf
+    n_texts: int
+    words_per_text: float
+    unseen_share: float
+
+    @classmethod
+    def of(cls, ngrams: Ngrams, held_out: Array) -> Self:
+        """From the counts of at least one text, and a mask of those that were held out."""
+        uses = ngrams.words()
+        words, n_uses = Tfidf.fit(uses, _MOST_WORDS), max(uses.by_key.nnz, 1)
+        # Good and Turing: a word is as likely to be new as a use is to be its word's only one.
+        n_repeated = words.text_counts(len(uses))[: len(words.keys)].sum()
+        unseen = 1 - n_repeated / n_uses
+        # That is too low where texts come in groups, which are held out whole.
+        if len(later := uses.take(held_out).by_key.indices):
+            earlier = Tfidf.fit(uses.take(~held_out), _MOST_WORDS)
+            unseen = max(unseen, (earlier.columns(later) < 0).mean())
+        return cls(words, len(uses), n_uses / len(uses), float(unseen))
+
+    def text_counts(self, words: Sequence[str]) -> Array:
+        """How many texts held each of `words`; 0 for none, or next to none."""
+        counts: Array = np.append(self.words.text_counts(self.n_texts), 0)
+        return counts[self.words.columns(word_keys(words))]
+
+    def export_state(self) -> State:
+        """For model.zip."""
+        return vars(self) | {"words": self.words.export_state()}
+
+    @classmethod
+    def from_state(cls, state: SavedState) -> Self:
+        """What `export_state` wrote."""
+        return cls(
+            Tfidf.from_state(state.section("words")),
+            int(state.number("n_texts", above=0)),
+            state.number("words_per_text", above=0),
+            state.number("unseen_share"),
+        )
