@@ -5,7 +5,11 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from dataclasses import replace
 from types import ModuleType
+from typing import Any
+
+from supertopics.core.notes import Note, Severity
 
 
 class SupertopicsError(Exception):
@@ -32,20 +36,21 @@ class SupertopicsWarning(UserWarning):
     """The work went on, but the user should know something about it."""
 
 
-_collected: ContextVar[tuple[list[str], bool] | None] = ContextVar("warnings", default=None)
+_collected: ContextVar[tuple[list[Any], bool] | None] = ContextVar("warnings", default=None)
 
 
-def warn(message: str) -> None:
+def warn(note: Note | str) -> None:
+    """Whatever is warned of is kept as a caution."""
     kept, silent = _collected.get() or ([], False)
-    kept.append(message)
+    kept.append(replace(note, severity=Severity.CAUTION) if isinstance(note, Note) else note)
     if not silent:
-        warnings.warn(message, SupertopicsWarning, stacklevel=3)
+        warnings.warn(str(note), SupertopicsWarning, stacklevel=3)
 
 
 @contextmanager
-def collecting_warnings(*, silent: bool = False) -> Iterator[list[str]]:
+def collecting_warnings(*, silent: bool = False) -> Iterator[list[Any]]:
     """Keep our own warnings for the record; if `silent`, they are not also raised."""
-    kept: list[str] = []
+    kept: list[Any] = []
     token = _collected.set((kept, silent))
     try:
         yield kept

@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 
+from supertopics.core.notes import Note
+
 Advance = Callable[[float], None]
 Listener = Callable[[str, float | None], AbstractContextManager[Advance]]
 
@@ -42,7 +44,7 @@ def notes_to(reader: Callable[[str], None]) -> Iterator[None]:
         _reader.reset(token)
 
 
-def say(note: str) -> None:
-    """Tell whoever listens what was done or decided."""
-    if (reader := _reader.get()) is not None:
-        reader(note)
+def say(*notes: Note | str) -> None:
+    """Tell whoever listens what was done or decided, a note to a line."""
+    if notes and (reader := _reader.get()) is not None:
+        reader("\n".join(map(str, notes)))
