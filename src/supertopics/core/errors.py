@@ -9,7 +9,7 @@ from dataclasses import replace
 from types import ModuleType
 from typing import Any
 
-from supertopics.core.notes import Note, Severity
+from supertopics.core.notes import Note, Severity, screened
 
 
 class SupertopicsError(Exception):
@@ -42,7 +42,11 @@ _collected: ContextVar[tuple[list[Any], bool] | None] = ContextVar("warnings", d
 def warn(note: Note | str) -> None:
     """Whatever is warned of is kept as a caution."""
     kept, silent = _collected.get() or ([], False)
-    kept.append(replace(note, severity=Severity.CAUTION) if isinstance(note, Note) else note)
+    if isinstance(note, Note):
+        note = screened(replace(note, severity=Severity.CAUTION))
+    else:
+        note = str(screened(Note("warning", Severity.CAUTION, "{text}", {"text": note})))
+    kept.append(note)
     if not silent:
         warnings.warn(str(note), SupertopicsWarning, stacklevel=3)
 

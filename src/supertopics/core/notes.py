@@ -1,7 +1,9 @@
 """What a job has to say besides its results: what it decided, set aside or doubts."""
 
 import string
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from typing import Any
@@ -67,3 +69,20 @@ def notice(code: str, wording: str, /, **values: Any) -> Note:
 
 def caution(code: str, wording: str, /, **values: Any) -> Note:
     return Note(code, Severity.CAUTION, wording, values)
+
+
+_screen: ContextVar[Callable[[Note], Note]] = ContextVar("note_screen", default=lambda note: note)
+
+
+@contextmanager
+def screening(screen: Callable[[Note], Note]) -> Iterator[None]:
+    """Inside this block, every note passes through `screen` before it is said or warned of."""
+    token = _screen.set(screen)
+    try:
+        yield
+    finally:
+        _screen.reset(token)
+
+
+def screened(note: Note) -> Note:
+    return _screen.get()(note)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 
-from supertopics.core.notes import Note
+from supertopics.core.notes import Note, detail, screened
 
 Advance = Callable[[float], None]
 Listener = Callable[[str, float | None], AbstractContextManager[Advance]]
@@ -47,4 +47,5 @@ def notes_to(reader: Callable[[str], None]) -> Iterator[None]:
 def say(*notes: Note | str) -> None:
     """Tell whoever listens what was done or decided, a note to a line."""
     if notes and (reader := _reader.get()) is not None:
-        reader("\n".join(map(str, notes)))
+        typed = (n if isinstance(n, Note) else detail("said", "{text}", text=n) for n in notes)
+        reader("\n".join(str(screened(note)) for note in typed))
