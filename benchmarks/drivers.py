@@ -26,9 +26,9 @@ from supertopics.core.arrays import Array
 from supertopics.core.corpus import Corpus
 from supertopics.core.errors import collecting_warnings
 from supertopics.evaluation.stats.regression import FINDING_LEVEL
-from supertopics.evaluation.themes.evidence import ThemeData, ThemeEvidence, assess_themes
-from supertopics.jobs.analyze import fit_model
-from supertopics.jobs.fit import Fit
+from supertopics.evaluation.themes.evidence import ThemeEvidence, assess_themes
+from supertopics.jobs.analyze import fit_project
+from supertopics.jobs.project import Project
 from supertopics.jobs.settings import Settings
 
 COMPLAINTS = {
@@ -57,7 +57,7 @@ SAME_DRIVER = 0.5
 
 @dataclass(frozen=True)
 class Run:
-    fit: Fit
+    fit: Project
     evidence: ThemeEvidence
     fit_seconds: float
     driver_seconds: float
@@ -65,7 +65,7 @@ class Run:
     def mentioning(self, topics: str) -> Array:
         """The rows that mention any of the topics in a table's cell."""
         numbers = [int(topic) for topic in topics.split("|")]
-        return np.asarray(self.fit.scored.mentions[:, numbers].any(axis=1))
+        return np.asarray(self.fit.coding.mentions[:, numbers].any(axis=1))
 
 
 def run(reviews: pd.DataFrame, cache: Path, seed: int, **options: Any) -> Run:
@@ -80,9 +80,9 @@ def run(reviews: pd.DataFrame, cache: Path, seed: int, **options: Any) -> Run:
     )
     started = time.process_time()
     with collecting_warnings(silent=True):
-        fit = fit_model(reviews, settings)
+        fit = fit_project(reviews, settings)
     fitted = time.process_time()
-    evidence = assess_themes(ThemeData.of(fit.scored, fit.summary.stability), fit.model.themes())
+    evidence = assess_themes(fit.coding.theme_data(), fit.themes)
     return Run(fit, evidence, fitted - started, time.process_time() - fitted)
 
 

@@ -29,7 +29,7 @@ from benchmarks.common import parser, print_table
 from supertopics.core.arrays import Array
 from supertopics.core.corpus import Corpus
 from supertopics.core.errors import collecting_warnings
-from supertopics.jobs.analyze import fit_model
+from supertopics.jobs.analyze import fit_project
 from supertopics.jobs.settings import Settings
 
 Rows = Iterator[tuple[str, Any]]
@@ -55,7 +55,7 @@ class Bench:
 
     def fit(self, table: pd.DataFrame, **options: Any) -> Any:
         with collecting_warnings(silent=True):
-            model = fit_model(table, Settings.of(**self.options | options)).model
+            model = fit_project(table, Settings.of(**self.options | options)).model
         model.estimator.set_params(cache_dir=self.cache)
         return model
 

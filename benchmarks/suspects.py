@@ -18,9 +18,9 @@ from benchmarks.common import parser, print_table
 from supertopics.core.corpus import Corpus
 from supertopics.core.errors import collecting_warnings
 from supertopics.evaluation.labels.suspects import find_suspects
-from supertopics.jobs.counting import count_words
-from supertopics.jobs.reading import open_corpus
-from supertopics.jobs.screening import screen_texts
+from supertopics.jobs.analyze import open_corpus
+from supertopics.jobs.fitting import count_words
+from supertopics.jobs.reading import screen_texts
 from supertopics.jobs.settings import Settings
 from supertopics.models.passages import PassageTopics
 

@@ -12,6 +12,9 @@ from .jobs.analyze import analyze as analyze
 from .jobs.compare import Comparison as Comparison
 from .jobs.compare import compare as compare
 from .jobs.results import Analysis as Analysis
+from .jobs.text_model import TextModel as TextModel
+from .jobs.text_model import load as load
+from .jobs.text_model import save as save
 from .models.explanation import Explanation as Explanation
 from .models.gibbs import SLDAClassifier as SLDAClassifier
 from .models.gibbs import SLDARegressor as SLDARegressor
@@ -24,7 +27,4 @@ from .models.neural.extension import Decoder as Decoder
 from .models.passages import PassageClassifier as PassageClassifier
 from .models.passages import PassageRegressor as PassageRegressor
 from .models.passages import PassageTopics as PassageTopics
-from .models.storage import load as load
-from .models.storage import save as save
-from .models.text_model import TextModel as TextModel
 from .text import Vectorizer as Vectorizer

@@ -9,7 +9,7 @@ import pytest
 
 import supertopics as st
 from supertopics.cli import demo
-from supertopics.jobs.checkpoints import checkpoints_in
+from supertopics.jobs.files import checkpoints_in
 from supertopics.tables import read_table, write_table
 from tests.planted import tagged_tickets, tickets
 
@@ -290,8 +290,8 @@ def test_a_table_that_the_user_added_to_is_not_replaced(run, data, tmp_path, com
 @pytest.mark.parametrize(
     ("stopped_in", "said"),
     [
-        ("supertopics.jobs.outputs.render_report", "before any results were saved"),
-        ("supertopics.cli.results.show_outputs", "has the new results"),
+        ("supertopics.jobs.folder.render_report", "before any results were saved"),
+        ("supertopics.cli.console.show_findings", "has the new results"),
     ],
 )
 def test_ctrl_c_says_what_happened(run, data, tmp_path, monkeypatch, stopped_in, said):

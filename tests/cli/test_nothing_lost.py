@@ -11,11 +11,11 @@ from tests.planted import tickets
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and limits")
 PREAMBLE = (
     "import os, resource, signal, supertopics.cli as cli, supertopics.jobs.results as results\n"
-    "from supertopics.jobs import outputs\n"
+    "from supertopics.jobs import folder\n"
 )
 MISHAPS = {
     "killed while writing": (
-        "outputs.render_report = lambda *_: os.kill(os.getpid(), signal.SIGKILL)",
+        "folder.render_report = lambda *_: os.kill(os.getpid(), signal.SIGKILL)",
         -signal.SIGKILL,
         "Writing",
     ),
@@ -32,7 +32,7 @@ MISHAPS = {
     ),
     "Ctrl-C while writing": (
         "signal.signal(signal.SIGINT, signal.default_int_handler)\n"
-        "outputs.render_report = lambda *_: signal.raise_signal(signal.SIGINT)",
+        "folder.render_report = lambda *_: signal.raise_signal(signal.SIGINT)",
         130,
         "Interrupted",
     ),

@@ -10,7 +10,7 @@ import pytest
 from sklearn.base import clone
 
 import supertopics as st
-from supertopics.jobs.saved_run import apply_edits
+from supertopics.jobs.revising import apply_edits
 from tests.compatibility import stored
 from tests.compatibility.text_rules import SETS, passage_answers
 

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import supertopics as st
-from supertopics.jobs.saved_run import apply_edits
+from supertopics.jobs.revising import apply_edits
 from tests.compatibility import text_rules
 
 pytestmark = pytest.mark.filterwarnings(

@@ -29,9 +29,7 @@ def assessed(mentions, target=None, *, themes=None, **options):
     return assess_themes(theme_data(mentions, target, **options), themes or Themes.of_names(names))
 
 
-def theme_data(
-    mentions, target=None, *, stability=None, held_out=None, out_of_fold=None, **columns
-):
+def theme_data(mentions, target=None, *, stability=None, held_out=None, blind=False, **columns):
     """Every other row is held out. `segment` is one column of segments."""
     n_rows = len(mentions)
     if target is not None and not isinstance(target, Target):
@@ -43,6 +41,6 @@ def theme_data(
     held_out = corpus.labelled & (np.arange(n_rows) % 2 == 0 if held_out is None else held_out)
     output = None if target is None else np.zeros(n_rows)
     said = Predictions(mentions.astype(float), output, mentions=mentions)
-    trained = None if out_of_fold is None else out_of_fold[~held_out]
-    scored = ScoredCorpus(corpus, Split(~held_out, held_out), said, out_of_fold_mentions=trained)
+    scored = ScoredCorpus(corpus, Split(~held_out, held_out), said)
+    vars(scored)["blind_to_target"] = blind
     return ThemeData.of(scored, stability)

@@ -56,19 +56,6 @@ def test_training_rows_targets_have_no_part_in_effects():
     pd.testing.assert_frame_equal(*(assessed(mentions, y).drivers.table for y in (stars, other)))
 
 
-def test_out_of_fold_mentions_add_the_training_rows_once_the_held_out_ones_show_a_driver():
-    mentions, stars = reviews()
-    trains = np.arange(1000) % 2 == 1
-    overfitted = mentions.copy()
-    overfitted[trains, 3] = stars[trains] > 3
-    drivers = assessed(overfitted, stars, out_of_fold=mentions).drivers
-    assert (drivers.n_rows, drivers.held_out_only) == (1000, False)
-    assert by_theme(drivers).loc[NAMES, "effect"].to_numpy() == pytest.approx(EFFECTS, abs=0.1)
-
-    drivers = assessed(mentions, np.where(trains, stars, stars[::-1]), out_of_fold=mentions).drivers
-    assert (drivers.n_rows, drivers.headline) == (500, None)
-
-
 def test_a_vague_theme_gets_no_credit_for_the_others():
     mentions, stars = reviews()
     mentions[:, 3] |= mentions[:, 0] & (np.arange(1000) % 5 > 0)
@@ -240,3 +227,11 @@ def test_an_interval_for_a_label_stays_within_what_a_probability_can_do():
     table = assessed(mentions, labels).drivers.table
     assert table["effect"].abs().max() > 0.9
     assert (table["low"].min(), table["high"].max()) == (-1, 1)
+
+
+@pytest.mark.parametrize(("blind", "n_rows"), [(True, 1000), (False, 500)])
+def test_the_rows_of_drivers_depend_on_the_model_and_never_on_a_score(blind, n_rows):
+    mentions, stars = reviews()
+    for target in (stars, stars[::-1]):
+        drivers = assessed(mentions, target, blind=blind).drivers
+        assert (drivers.n_rows, drivers.held_out_only) == (n_rows, not blind)

@@ -12,7 +12,7 @@ from supertopics.core.state import SavedState
 from supertopics.core.themes import Themes
 from supertopics.evaluation.scores.diagnostics import timeline
 from supertopics.evaluation.stats.totals import SufficientStatistics, mean_difference
-from supertopics.evaluation.themes.evidence import ThemeData, assess_themes
+from supertopics.evaluation.themes.evidence import Rows, ThemeData, assess_themes
 from supertopics.evaluation.themes.gaps import Wave
 from supertopics.evaluation.themes.segments import cut_periods
 from supertopics.models.storage.archive import read_archive, write_archive
@@ -221,8 +221,10 @@ def test_kept_data_gives_the_same_tables_and_replaces_its_notes(task, tmp_path):
     target = {"number": stars, "class": np.digitize(stars, [2, 3]), None: None}[task]
     data = theme_data(mentions, target, segment=REGION, times=np.arange(2000.0) % 3)
     with (tmp_path / "kept.zip").open("wb") as file:
-        write_archive(file, data.export_state())
-    kept = ThemeData.from_state(SavedState(read_archive(tmp_path / "kept.zip")))
+        write_archive(file, data.rows.export_state())
+    kept = ThemeData(
+        Rows.from_state(SavedState(read_archive(tmp_path / "kept.zip"))), mentions, None
+    )
     first, again = (assess_themes(source, Themes.of_names(NAMES)) for source in (data, kept))
     pd.testing.assert_frame_equal(first.drivers.table, again.drivers.table)
     pd.testing.assert_frame_equal(first.gaps.table, again.gaps.table)

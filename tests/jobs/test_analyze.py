@@ -7,8 +7,8 @@ from sklearn import config_context
 from sklearn.metrics import f1_score, r2_score
 
 import supertopics as st
-from supertopics.jobs.saved_run import apply_edits
-from supertopics.jobs.second_fit import SecondFit
+from supertopics.jobs.fitting import SecondFit
+from supertopics.jobs.revising import apply_edits
 from supertopics.models.neural import pytorch
 from tests.planted import THEMES, planted_counts, tagged_tickets, tickets
 
@@ -46,7 +46,7 @@ def test_labels_from_a_table_to_files_and_back(tmp_path):
     folder = result.save(tmp_path / "out")
     assert {file.name for file in folder.iterdir()} == {
         "model.zip", "report.html", "documents.csv", "topics.csv", "effects.csv", "metrics.json",
-        "report_data.json", "drivers.csv", "gaps.csv", "suspects.csv", "fit_data.zip",
+        "report_data.json", "drivers.csv", "gaps.csv", "suspects.csv", "project.sqlite",
     }  # fmt: skip
     assert json.loads((folder / "metrics.json").read_text(encoding="utf-8")) == result.metrics
     assert "My own name" in (folder / "report.html").read_text(encoding="utf-8")

@@ -14,7 +14,7 @@ import pytest
 
 import supertopics as st
 from supertopics.core import progress
-from supertopics.jobs.name import name_folder
+from supertopics.jobs.revising import name_folder
 from supertopics.text.naming import language_model
 from tests.planted import tickets
 
@@ -151,7 +151,7 @@ def test_a_fault_is_explained_and_changes_nothing(folder, server, monkeypatch, a
 )
 def test_a_setback_is_overcome_and_equal_names_are_told_apart(folder, server, setback):
     server.answers = [setback, GOOD]
-    names = name_folder(folder, server.url, "tiny").names
+    names = name_folder(folder, server.url, "tiny").themes.names
     assert [name[:9] for name in names] == ["Same name"] * 3
     assert len(set(names)) == 3
     assert server.keys == {f"Bearer {KEY}"}
@@ -181,7 +181,7 @@ def test_a_hostile_reply_stays_text_and_a_merge_stays(folder, server):
     server.answers = [
         reply(f"Name: =SUM(A1) <img src=x\nDescription: <script>run()</script> {KEY}")
     ]
-    themes = name_folder(folder, server.url, "tiny")
+    themes = name_folder(folder, server.url, "tiny").themes
     assert [group.topics for group in themes.groups()] == [(0, 2), (1,)]
     assert topics(folder)["name"][0].startswith("'=")
     page = (folder / "report.html").read_text(encoding="utf-8")
@@ -209,7 +209,7 @@ def test_a_bad_address_is_refused(folder, url):
 def test_a_filtered_first_topic_changes_nothing_for_the_others(folder, server):
     server.answers = [(400, {"error": {"code": "content_filter"}})] * 6 + [GOOD]
     with pytest.warns(st.SupertopicsWarning, match="no usable name for 1 topic"):
-        names = name_folder(folder, server.url, "tiny").names
+        names = name_folder(folder, server.url, "tiny").themes.names
     assert [name.startswith("Same name") for name in names] == [False, True, True]
     assert "max_tokens" in server.requests[-1]
 

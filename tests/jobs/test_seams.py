@@ -10,9 +10,7 @@ from sklearn.decomposition import NMF
 import supertopics as st
 from supertopics.core.predictions import Predictions
 from supertopics.core.targets import KINDS, Numbers
-from supertopics.jobs.analyze import fit_model
-from supertopics.jobs.findings import evaluate
-from supertopics.jobs.settings import OPTIONS, Settings, WordOptions
+from supertopics.jobs.settings import OPTIONS, WordOptions
 from supertopics.models.base import TopicModel
 from supertopics.models.registry import MODELS, ModelEntry
 from tests.compatibility.freeze import surface
@@ -84,13 +82,3 @@ def test_every_option_reaches_the_flags_the_signature_and_the_docstring():
         for command in option.commands if option.typed else ():
             assert f"supertopics {command} --{name.replace('_', '-')}" in names
     assert dataclasses.asdict(WordOptions()) == st.Vectorizer().get_params()
-
-
-def test_a_kept_fit_is_evaluated_again_without_training(monkeypatch):
-    model = st.SLDAClassifier(3, n_sweeps=10, n_chains=2)
-    fit = fit_model(tickets(), Settings.of(text="text", target="kind", model=model))
-    first = evaluate(fit)
-    monkeypatch.setattr(st.SLDAClassifier, "fit_corpus", None)
-    second = evaluate(fit)
-    assert second.metrics == first.metrics and second.drivers.equals(first.drivers)
-    assert second._repr_html_() == first._repr_html_()

@@ -3,7 +3,9 @@
 import errno
 import json
 import shutil
+import sqlite3
 import warnings
+from contextlib import closing
 from unittest.mock import Mock
 
 import numpy as np
@@ -13,8 +15,10 @@ import pytest
 import supertopics as st
 from supertopics.core import progress
 from supertopics.core.options import ReadOptions
-from supertopics.jobs.codebook import read_codebook
-from supertopics.jobs.saved_run import SavedRun, apply_edits
+from supertopics.jobs.choice import read_codebook
+from supertopics.jobs.folder import open_folder, write_folder
+from supertopics.jobs.project import Drop, Move, Rename
+from supertopics.jobs.revising import apply_edits
 from tests.compatibility import freeze
 from tests.planted import tickets
 
@@ -92,7 +96,11 @@ def test_report_gives_the_files_of_with_themes_and_can_be_undone(result, saved, 
 
     shutil.copyfile(saved / "topics.csv", folder / "topics.csv")
     apply_edits(folder)
-    assert contents(folder) == contents(saved)
+    assert contents(folder) | {"project.sqlite": 0} == contents(saved) | {"project.sqlite": 0}
+    merged, undone = (
+        [Move(0, theme), Move(2, theme), Drop(3, bool(theme))] for theme in (EDIT[0], "")
+    )
+    assert list(open_folder(folder).log) == merged + undone
 
 
 def test_a_row_with_only_its_number_brings_a_topic_back(saved, folder):
@@ -186,7 +194,7 @@ def test_a_codebook_is_read_however_it_was_saved(tmp_path):
     table.to_excel(tmp_path / "a.xlsx", index=False)
     for given in (tmp_path / "a.csv", tmp_path / "a.xlsx", table, codebook):
         found, note = read_codebook(given, "cp1250")
-        assert found == codebook and "'Čekání', 'Jídlo'" in note
+        assert found == codebook and "'Čekání', 'Jídlo'" in str(note)
 
 
 @pytest.mark.parametrize(
@@ -218,7 +226,7 @@ def test_a_mistake_in_a_codebook_is_named(tmp_path, lines, message):
 def test_a_codebook_may_have_the_usual_headings(tmp_path, lines, encoding):
     (tmp_path / "codes.csv").write_bytes(lines.encode(encoding))
     codebook, note = read_codebook(tmp_path / "codes.csv", None)
-    assert codebook == {"Café": "how it tastes"} and ("'Owner'" in note) == ("Owner" in lines)
+    assert codebook == {"Café": "how it tastes"} and ("'Owner'" in str(note)) == ("Owner" in lines)
 
 
 @pytest.mark.parametrize(
@@ -263,7 +271,7 @@ def other():
 
 
 @pytest.mark.parametrize(
-    "names", [["topics.csv"], ["fit_data.zip"], ["model.zip"], ["model.zip", "fit_data.zip"]]
+    "names", [["topics.csv"], ["project.sqlite"], ["model.zip"], ["model.zip", "project.sqlite"]]
 )
 def test_another_fits_file_is_refused(other, folder, tmp_path, names):
     other.save(tmp_path / "other")
@@ -285,10 +293,10 @@ def test_another_fits_file_is_refused_in_a_folder_of_format_1(tmp_path, name):
 
 
 def test_a_report_that_a_refit_overtakes_writes_nothing(other, folder):
-    run = SavedRun.open(folder)
+    opened = open_folder(folder)
     refitted = contents(other.save(folder))
     with pytest.raises(st.InputError, match="while this command worked"):
-        run.write(run.themes, topics_too=True)
+        write_folder(opened.edited([Rename(0, "Mine")]), folder, {})
     assert contents(folder) == refitted
 
 
@@ -298,7 +306,7 @@ def test_edits_that_are_not_read_are_named_and_kept(result, folder):
     (folder / "drivers.csv").write_text(drivers)
     with pytest.warns(st.SupertopicsWarning) as said:
         apply_edits(folder)
-    assert "side of topic 1" in str(said[0].message)
+    assert "side of topic 1" in str(said[-1].message)
     assert (folder / "drivers.earlier.csv").read_text() == drivers
     (folder / "gaps.csv").write_text("my own")
     result.save(folder)
@@ -376,3 +384,51 @@ def test_track_reads_the_target_as_the_fit_did_and_its_folder_is_safe(tmp_path):
     assert wave.documents["target"].tolist() == table["hours"].fillna(0).tolist()
     with pytest.raises(st.InputError, match="holds a tracked wave"):
         fitted.save(wave.save(tmp_path))
+
+
+def test_the_folder_keeps_the_texts_passages_and_log(result, tmp_path):
+    edited = result.with_themes(EDIT)
+    edited.topics.loc[1, "name"] = "Mine"
+    opened, held = open_folder(edited.save(tmp_path)), edited.project()
+    assert opened.log == held.log and opened.log[-1] == Rename(1, "Mine")
+    assert opened.themes == st.load(tmp_path).themes() != opened.fitted == result.model.themes()
+    assert opened.coding.corpus.texts == TICKETS["text"].tolist()
+    assert opened.coding.corpus.ids == TICKETS["id"].tolist()
+    for name in ("row", "start", "end", "topic", "probability", "contribution"):
+        pair = (getattr(project.coding.passages, name) for project in (opened, held))
+        np.testing.assert_array_equal(*pair)
+    assert (opened.coding.passages.mentions(400, 5) == held.coding.mentions).all()
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        "DELETE FROM texts WHERE row = 7",
+        "DELETE FROM state",
+        "UPDATE mentions SET topic = topic + 5",
+        "INSERT INTO log VALUES (1, 'drop', '{\"topic\": 9, \"dropped\": true}')",
+        "DROP TABLE passages",
+    ],
+)
+def test_a_damaged_project_is_named(folder, damage):
+    with closing(sqlite3.connect(folder / "project.sqlite")) as database, database:
+        database.execute(damage)
+    with pytest.raises(st.InputError, match=r"project\.sqlite can't be used"):
+        apply_edits(folder)
+
+
+def test_a_users_long_header_is_not_taken_for_a_column_of_ours(saved, folder):
+    own = {"Theme that the client prefers": "Theirs", "Example from the call centre": "Theirs"}
+    edit_topics(folder, lambda topics: topics[["topic", "name"]].assign(**own))
+    apply_edits(folder)
+    assert (folder / "drivers.csv").read_bytes() == (saved / "drivers.csv").read_bytes()
+
+
+def test_a_folder_of_format_2_becomes_a_project(tmp_path):
+    folder = shutil.copytree(freeze.FOLDER.parent / "releases/da470a5/folder", tmp_path / "a b#?")
+    before = pd.read_csv(folder / "drivers.csv").select_dtypes("number")
+    for _ in range(2):
+        apply_edits(folder)
+        after = pd.read_csv(folder / "drivers.csv")[before.columns]
+        pd.testing.assert_frame_equal(after, before, atol=1e-3)
+    assert (folder / "project.sqlite").exists() and not (folder / "fit_data.zip").exists()

@@ -12,7 +12,7 @@ import pytest
 
 import supertopics as st
 from supertopics.jobs import predict
-from supertopics.jobs.tracking.sample import RandomRows
+from supertopics.jobs.tracking.wave import RandomRows
 from supertopics.tables import read_corpus_batches
 
 RELEASE = Path(__file__).parents[1] / "compatibility" / "releases" / "8e20d14"

@@ -1,18 +1,20 @@
 """The `supertopics` command. It parses, calls and prints, and imports nothing heavy until then."""
 
+import atexit
+import gc
 import os
 import sys
 
-from supertopics.cli.startup import prepare_process
 from supertopics.core.errors import InputError, MissingExtraError, SupertopicsError
 from supertopics.core.options import spelling_flags
 
 _INTERRUPTED = 130
+_ALLOCATIONS_BETWEEN_COLLECTIONS = 200_000
 
 
 def main() -> None:
     """Exit with 0 on success, 2 for a mistake in the call or the data, and 1 otherwise."""
-    prepare_process()
+    _prepare_process()
     from supertopics.cli import console
     from supertopics.cli.commands import app
     from supertopics.core.atomic import noting_commits
@@ -42,3 +44,15 @@ def main() -> None:
             sys.stdout.flush()
             os._exit(_INTERRUPTED)
         raise
+
+
+def _prepare_process() -> None:
+    """So that the command starts and ends quickly."""
+    # Imports make lasting objects, which the collector would go through again and again, and
+    # once more at the exit: a third of the time that it takes to score one row.
+    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
+    # Idle OpenMP threads spin by default. When other programs want the cores too, a neural fit
+    # then takes minutes in place of seconds. PyTorch reads this as it loads.
+    os.environ.setdefault("GOMP_SPINCOUNT", "3000")
+    os.environ.setdefault("KMP_BLOCKTIME", "0")

@@ -1,17 +1,76 @@
-"""The commands."""
+"""The commands, each with the flags that the table of options has for it."""
 
+import inspect
+from collections.abc import Callable
 from contextlib import ExitStack
+from functools import wraps
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, get_origin
 
 import typer
 from typer import Argument, Option
 
-from supertopics.cli import console, results
-from supertopics.cli import options as o
+from supertopics.cli import console
+from supertopics.core.options import Option as Declared
+from supertopics.core.options import options_of, spell
 from supertopics.core.version import __version__
-from supertopics.jobs.settings import Settings
-from supertopics.jobs.typed_values import split_commas, topic_count
+from supertopics.jobs.settings import GROUPS, OPTIONS, Settings, split_commas, topic_count
+
+Data = Annotated[
+    str,
+    Argument(
+        metavar="DATA",
+        help="A table such as a CSV or XLSX file, a folder or zip of documents, or - for stdin.",
+    ),
+]
+SavedModel = Annotated[
+    str, Argument(metavar="MODEL", help="A model.zip, or the folder that holds one.")
+]
+FitFolder = Annotated[Path, Argument(metavar="DIR", help="The folder that fit wrote.")]
+OutFolder = Annotated[Path, Option(help="The folder to write.", metavar="DIR", show_default=False)]
+
+
+def with_flags(command: Callable[..., None]) -> Callable[..., None]:
+    """The command's `**options` gets those that were given, as `analyze` takes them."""
+    *own, _ = inspect.signature(command).parameters.values()
+    flags = {
+        name: _flag(name, declared, heading=(group.__doc__ or "").partition(".")[0])
+        for group in GROUPS
+        for name, declared in options_of(group).items()
+        if command.__name__ in declared.commands and declared.typed is not None
+    }
+
+    @wraps(command)
+    def parsing(**typed: Any) -> None:
+        given = {name: typed.pop(name) for name in flags}
+        options = {k: _parsed(k, value) for k, value in given.items() if value not in (None, [])}
+        command(**typed, **options)
+
+    parameters = [*own, *flags.values()]
+    parsing.__dict__["__signature__"] = inspect.Signature(parameters)
+    parsing.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return parsing
+
+
+def _flag(name: str, declared: Declared, heading: str) -> inspect.Parameter:
+    help = declared.help
+    if get_origin(declared.typed) is list:
+        help += " Repeatable."
+    if declared.default is not None and declared.typed is not bool:
+        help += f" Default: {declared.default}."
+    details = Option(
+        help=help, metavar=declared.metavar, rich_help_panel=heading, show_default=False
+    )
+    annotation = Annotated[declared.typed | None, details]  # type: ignore[name-defined]
+    return inspect.Parameter(
+        name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
+    )
+
+
+def _parsed(name: str, typed: Any) -> Any:
+    parse = OPTIONS[name].parse
+    return typed if parse is None else parse(spell(name), typed)
+
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 
@@ -32,13 +91,12 @@ def _supertopics(
 
 
 @app.command()
-@o.with_flags
-def fit(data: o.Data, out: o.OutFolder, **options: Any) -> None:
+@with_flags
+def fit(data: Data, out: OutFolder, **options: Any) -> None:
     """Find themes, test them on held-out rows, and write the model, tables and report."""
     from supertopics.jobs.analyze import analyze
-    from supertopics.jobs.checkpoints import checkpoints_in
-    from supertopics.jobs.folder import EMBEDDINGS, FIT_FILES, check_folder
-    from supertopics.jobs.saved_run import without_examples
+    from supertopics.jobs.files import EMBEDDINGS, FIT_FILES, check_folder, checkpoints_in
+    from supertopics.jobs.folder import without_quotes
 
     folder = check_folder(out, FIT_FILES, data)
     with console.reporting(), ExitStack() as stack:
@@ -46,17 +104,17 @@ def fit(data: o.Data, out: o.OutFolder, **options: Any) -> None:
             options["checkpoint_dir"] = stack.enter_context(checkpoints_in(folder, data, options))
             options["cache_dir"] = folder / EMBEDDINGS
         else:
-            without_examples(folder)  # What would stop the saving stops the fit first.
+            without_quotes(folder)  # What would stop the saving stops the fit first.
         analysis = analyze(data, **options)
         analysis.save(folder)
-    results.show_outputs(analysis.outputs(), folder)
+    console.show_findings(analysis.project(), folder)
 
 
 @app.command()
-@o.with_flags
+@with_flags
 def predict(
-    model: o.SavedModel,
-    data: o.Data,
+    model: SavedModel,
+    data: Data,
     out: Annotated[
         str,
         Option(help="A .csv, .tsv, .xlsx, .json, .jsonl or .parquet file, or -.", metavar="FILE"),
@@ -79,7 +137,7 @@ def predict(
 
 @app.command()
 def explain(
-    model: o.SavedModel,
+    model: SavedModel,
     text: Annotated[str, Argument(metavar="TEXT", help="The text, in quotes.")],
     label: Annotated[
         str | None, Option(help="The label to explain. Default: the likeliest.", metavar="NAME")
@@ -94,22 +152,22 @@ def explain(
 
 
 @app.command()
-@o.with_flags
-def report(folder: o.FitFolder, **options: Any) -> None:
+@with_flags
+def report(folder: FitFolder, **options: Any) -> None:
     """Apply the names, themes and deleted rows of topics.csv to the report, tables and model."""
-    from supertopics.jobs.saved_run import apply_edits
+    from supertopics.jobs.revising import apply_edits
 
     with console.reporting():
-        outputs = apply_edits(folder, Settings.of(**options).reading)
-    results.show_outputs(outputs, folder)
+        project = apply_edits(folder, Settings.of(**options).reading)
+    console.show_findings(project, folder)
 
 
 @app.command()
-@o.with_flags
-def track(model: o.SavedModel, data: o.Data, out: o.OutFolder, **options: Any) -> None:
+@with_flags
+def track(model: SavedModel, data: Data, out: OutFolder, **options: Any) -> None:
     """Code a new wave with a model's themes, and show what rose, what fell and what is new."""
     from supertopics.jobs.predict import load_text_model
-    from supertopics.jobs.tracking.result import check_track_folder
+    from supertopics.jobs.tracking.track import check_track_folder
 
     folder = check_track_folder(out, data)
     with console.reporting():
@@ -121,25 +179,25 @@ def track(model: o.SavedModel, data: o.Data, out: o.OutFolder, **options: Any) -
 
 @app.command()
 def name(
-    folder: o.FitFolder,
+    folder: FitFolder,
     llm: Annotated[
         str, Option(help="An OpenAI-compatible address. The key is OPENAI_API_KEY.", metavar="URL")
     ],
     llm_model: Annotated[str, Option(help="The language model to ask there.", metavar="NAME")],
 ) -> None:
     """Have a language model name and describe the topics. It is sent words and short quotes."""
-    from supertopics.jobs.name import name_folder
+    from supertopics.jobs.revising import name_folder
 
     with console.reporting():
-        themes = name_folder(folder, llm, llm_model)
-    results.show_names(themes, folder)
+        project = name_folder(folder, llm, llm_model)
+    console.show_names(project.themes, folder)
 
 
 @app.command()
-@o.with_flags
+@with_flags
 def compare(
-    data: o.Data,
-    out: o.OutFolder,
+    data: Data,
+    out: OutFolder,
     model: Annotated[
         list[str] | None, Option(help="Models to try. Repeat, or use commas.", metavar="NAME")
     ] = None,
@@ -154,13 +212,13 @@ def compare(
     counts = [topic_count("--topics", value) for value in split_commas(topics) if value != "auto"]
     options |= {"models": split_commas(model), "topics": counts, "folds": folds}
     from supertopics.jobs import compare as comparison
-    from supertopics.jobs.folder import COMPARE_FILES, EMBEDDINGS, check_folder
+    from supertopics.jobs.files import COMPARE_FILES, EMBEDDINGS, check_folder
 
     folder = check_folder(out, COMPARE_FILES, data)
     with console.reporting():
         compared = comparison.compare(data, cache_dir=folder / EMBEDDINGS, **options)
         compared.save(folder)
-    results.show_comparison(compared, folder)
+    console.show_comparison(compared, folder)
 
 
 @app.command()
@@ -171,12 +229,12 @@ def demo(
 ) -> None:
     """Explain the era and the year of State of the Union paragraphs. Works offline."""
     from supertopics.cli.demo import TARGETS, analyses, paragraphs
-    from supertopics.jobs.folder import FIT_FILES, check_folder
+    from supertopics.jobs.files import FIT_FILES, check_folder
 
     folders = {target: check_folder(out / target, FIT_FILES) for target in TARGETS}
     with console.reporting():
         for target, analysis in analyses(paragraphs()):
             analysis.save(folders[target])
             console.show(f"What tells the {target} of a State of the Union paragraph?")
-            results.show_outputs(analysis.outputs(), folders[target])
+            console.show_findings(analysis.project(), folders[target])
             console.show()

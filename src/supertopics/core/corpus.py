@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from supertopics.core.arrays import Array, Counts, Stored
+from supertopics.core.notes import Note
 from supertopics.core.targets import Target
 
 _PER_ROW = (
@@ -64,7 +65,7 @@ class Corpus:
     source: str = "a list"
     description: str = "in memory"
     has_header: bool = True
-    notes: list[str] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         if not len(self.has_text):

@@ -21,10 +21,13 @@ MOVED = {
     "evaluation.theme_effects.ThemeEffects": "evaluation.themes.drivers.ThemeEffects",
     "evaluation.totals.Totals": "evaluation.stats.totals.SufficientStatistics",
     "evaluation.waves.Wave": "evaluation.themes.gaps.Wave",
+    "models.bounds.Bounds": "models.predictions.Bounds",
     "models.calibration.Calibration": "models.linear.calibration.Calibration",
     "models.gibbs.member.Member": "models.gibbs.ensemble.Member",
     "models.neural.scholar.SCHOLAR": "models.neural.baselines.SCHOLAR",
     "models.neural.word_model.WordModel": "models.linear.stacking.WordModel",
+    "models.reference.Reference": "models.fit_record.Reference",
+    "models.text_model.TextModel": "jobs.text_model.TextModel",
     "models.words.linear.LinearScores": "models.linear.learners.LinearScores",
     "models.words.ngram_model.NgramModel": "models.linear.stacking.NgramModel",
     "text.boilerplate.matching.Boilerplate": "text.cleaning.boilerplate.Boilerplate",
@@ -33,7 +36,7 @@ MOVED = {
     "text.rules.TextRules": "text.cleaning.rules.TextRules",
     "text.tokenizer.Tokenizer": "text.tokens.tokenizer.Tokenizer",
     "text.word_spread.WordSpread": "text.tokens.ngrams.WordSpread",
-    "text_model.TextModel": "models.storage.old_formats.FirstTextModel",
+    "text_model.TextModel": "jobs.text_model.FirstTextModel",
 }
 
 

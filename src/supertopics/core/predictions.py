@@ -96,8 +96,18 @@ class AssignedPassages:
         parts: dict[str, Any] = {n: p if p is None else p[places] for n, p in vars(self).items()}
         return AssignedPassages(**parts | {"row": np.repeat(np.arange(len(rows)), sizes)})
 
+    def entries(self) -> tuple[Array, Array, Array]:
+        """The passage, topic and confidence of each mention, by passage and then by topic."""
+        if self.confidences is None:
+            passages = np.flatnonzero(self.topic != NO_TOPIC)
+            return passages, self.topic[passages], self.probability[passages]
+        found = self.confidences.tocsr().sorted_indices().tocoo()
+        return found.row.astype(int), found.col.astype(int), found.data
+
     def mentions(self, n_rows: int, n_topics: int) -> Array:
-        """(rows, topics) bool."""
-        found, assigned = np.zeros((n_rows, n_topics), dtype=bool), self.topic != NO_TOPIC
-        found[self.row[assigned], self.topic[assigned]] = True
-        return found
+        """(rows, topics), as in `Predictions`."""
+        passages, topics, _ = self.entries()
+        bits = 1 if self.sentiment is None else 1 << self.sentiment[passages].astype(int)
+        found = np.zeros((n_rows, n_topics), dtype=np.uint8)
+        np.bitwise_or.at(found, (self.row[passages], topics), np.asarray(bits, dtype=np.uint8))
+        return found.astype(bool) if self.sentiment is None else found

@@ -17,8 +17,8 @@ from supertopics.core.errors import ModelFileError
 # JSON values and numeric arrays, in dictionaries with string keys and in lists, to any depth.
 State = dict[str, Any]
 T = TypeVar("T")
-# Format 2 adds optional entries and newer text rules, so the same code reads format 1.
-FORMAT_VERSION = 2
+# Each format adds optional entries and newer text rules, so the same code reads the earlier ones.
+FORMAT_VERSION = 3
 # The `low` of a number that must be above zero.
 POSITIVE = float(np.nextafter(0, 1))
 _FITTED = "$fitted"

@@ -92,12 +92,12 @@ class Themes:
     def names(self) -> list[str]:
         return [topic.name for topic in self.topics]
 
-    def export_state(self) -> list[State]:
-        return [asdict(topic) for topic in self.topics]
+    def export_state(self) -> State:
+        """Entries for the state of whatever holds the themes."""
+        return {"topics": [asdict(topic) for topic in self.topics]}
 
     @classmethod
     def from_state(cls, state: SavedState, n_topics: int) -> "Themes":
-        """From the entry `topics`."""
         if len(records := state.sections("topics")) != n_topics:
             raise state.damaged("topics", f"has {len(records)} entries instead of {n_topics}")
         kinds: dict[str, Any] = {entry.name: entry.type for entry in fields(Topic)}
@@ -105,7 +105,12 @@ class Themes:
 
     def renamed(self, names: Sequence[str]) -> "Themes":
         pairs = zip(self.topics, names, strict=True)
-        return Themes(tuple(replace(topic, name=str(name)) for topic, name in pairs))
+        return replace(self, topics=tuple(replace(topic, name=str(name)) for topic, name in pairs))
+
+    def with_topic(self, number: int, **changes: Any) -> "Themes":
+        topics = list(self.topics)
+        topics[number] = replace(topics[number], **changes)
+        return replace(self, topics=tuple(topics))
 
     def groups(self, *, by_side: bool = True) -> list[Group]:
         """In the order of their first topics, and without those that were dropped."""

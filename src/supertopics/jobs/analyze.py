@@ -1,29 +1,50 @@
 """The main job: read, split, count, fit, score, evaluate."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+import pandas as pd
 from sklearn import config_context
 
 from supertopics.core import progress
+from supertopics.core.arrays import Array
+from supertopics.core.corpus import Corpus
 from supertopics.core.errors import collecting_warnings
+from supertopics.core.predictions import AssignedPassages, Predictions
+from supertopics.core.splits import Split
+from supertopics.core.summary import TopicSummary
+from supertopics.core.themes import Themes, Topic
+from supertopics.evaluation.assessment import Evidence, assess
+from supertopics.evaluation.scored import ScoredCorpus
 from supertopics.evaluation.themes.segments import uncompared
 from supertopics.jobs import record
-from supertopics.jobs.choice import choose_estimator, short_text_advice
-from supertopics.jobs.counting import count_words
-from supertopics.jobs.findings import evaluate
-from supertopics.jobs.fit import Fit, keep_fit, text_model
-from supertopics.jobs.fitting import fit_rows
-from supertopics.jobs.holdout import hold_out
-from supertopics.jobs.reading import open_corpus
-from supertopics.jobs.remote.sample import draw_sample
-from supertopics.jobs.remote.scoring import score_whole_corpus
+from supertopics.jobs.choice import choose_estimator, intended_model, short_text_advice
+from supertopics.jobs.compare import settle_n_topics
+from supertopics.jobs.fitting import SecondFit, count_words, fit_rows, hold_out
+from supertopics.jobs.project import Coding, Findings, FitTables, Project
+from supertopics.jobs.reading import read_data, screen_texts, warn_of_leakage
+from supertopics.jobs.remote.rows import draw_sample, find_folder, take_survey
+from supertopics.jobs.remote.scoring import WholeCorpus, score_whole_corpus
 from supertopics.jobs.results import Analysis
-from supertopics.jobs.screening import screen_texts, warn_of_leakage
-from supertopics.jobs.second_fit import SecondFit
-from supertopics.jobs.selection import settle_n_topics
 from supertopics.jobs.settings import Settings, taking_options
+from supertopics.jobs.tables import Documents, fitted_topics, suspects_table, with_split_and_target
+from supertopics.jobs.text_model import TextModel
+from supertopics.models.base import LOCAL_PARAMETERS, TopicModel
+from supertopics.models.fit_record import FitRecord, Reference
+from supertopics.models.predictions import Bounds, in_the_targets_terms
+from supertopics.models.running.cluster import open_cluster
+from supertopics.report import build_report_data
+from supertopics.text import Vectorizer
+from supertopics.text.naming import describe_topics
+
+# They say what cells mean. How a file was saved is detected afresh.
+_REMEMBERED = ("text_files", "label_separator", "missing", "fill_blanks")
 
 
 @taking_options("fit")
@@ -41,14 +62,17 @@ def analyze(data: Any, **options: Any) -> Analysis:
     {options}
     """
     settings = Settings.of(**options)
-    source = Path(data).expanduser().absolute() if isinstance(data, str | os.PathLike) else None
-    with config_context(transform_output="default"), collecting_warnings() as warnings:
-        return evaluate(fit_model(data, settings), warnings, source)
+    return Analysis(fit_project(data, settings))
 
 
-def fit_model(data: Any, settings: Settings) -> Fit:
-    """All that takes training. The steps are the same for rows here and rows on a cluster."""
-    with open_corpus(data, settings) as corpus:
+def fit_project(data: Any, settings: Settings) -> Project:
+    """The steps are the same for rows here and rows on a cluster, where a sample is evaluated."""
+    with (
+        config_context(transform_output="default"),
+        record.private_notes(quotes=settings.quotes),
+        collecting_warnings() as warnings,
+        open_corpus(data, settings) as corpus,
+    ):
         corpus = screen_texts(corpus, keep_boilerplate=settings.counting.keep_boilerplate)
         template, model_notes = choose_estimator(settings, corpus)
         split = hold_out(corpus, settings.holdout, settings.seed)
@@ -58,7 +82,7 @@ def fit_model(data: Any, settings: Settings) -> Fit:
         read = record.count_rows(corpus, split)
         notes = [*record.opening_notes(corpus, read, vectorizer, settings.quotes), *model_notes]
         advice = [*uncompared(corpus), *short_text_advice(settings, template, corpus)]
-        progress.say("\n".join([*notes, *advice]))
+        progress.say(*notes, *advice)
 
         sample = template.prepare(shown.of(corpus, vectorizer), vectorizer)
         sample_split = split.take(shown.rows)
@@ -67,8 +91,172 @@ def fit_model(data: Any, settings: Settings) -> Fit:
         estimator = fit_rows(
             template, corpus if corpus.stored else sample, vectorizer, split.trains
         )
-        model = text_model(estimator, vectorizer, corpus, split, settings)
+        model = _text_model(estimator, vectorizer, corpus, split, settings)
         whole = score_whole_corpus(model, corpus, split, shown, settings.fitting.scheduler)
         about = record.describe(corpus, read, notes, settings, vectorizer, estimator)
+
+        scored, said = _score(model, sample, sample_split, settings.seed)
         second = SecondFit(model, corpus, split.trains, settings)
-        return keep_fit(second, sample, sample_split, about, settings, whole)
+        summary = _summarise(model, scored, second.stability())
+        summary, themes, examples = _name_topics(model, summary, scored, settings.quotes)
+        reference = Reference.of(estimator, sample, sample_split, said)
+        model = model.with_record(
+            replace(model.record(), themes=themes, reference=reference, novelty=second.novelty())
+        )
+        estimator.set_params(
+            **dict.fromkeys(set(LOCAL_PARAMETERS) & set(estimator.get_params(False)))
+        )
+
+        with progress.task("Evaluating"):
+            evidence = assess(scored, summary, themes)
+            about = record.with_cautions(about, warnings)
+            topics = fitted_topics(summary, evidence, examples, sample.parents)
+            findings = _findings(model, scored, evidence, about, topics, whole)
+    model = model.with_record(replace(model.record(), wave=evidence.wave))
+    source = Path(data).expanduser().absolute() if isinstance(data, str | os.PathLike) else None
+    suspects = suspects_table(evidence.suspects, sample)
+    return Project(
+        themes,
+        (),
+        model,
+        _coding(scored, evidence, examples, settings.quotes),
+        _documents(model, scored, said) if whole is None else whole.documents(model),
+        findings,
+        FitTables(summary, topics, evidence.effects, suspects, source),
+    )
+
+
+@contextmanager
+def open_corpus(data: Any, settings: Settings) -> Iterator[Corpus]:
+    """Given a scheduler, a folder of Parquet files stays on the workers. All else is read here."""
+    fitting = settings.fitting
+    may_stay = fitting.scheduler is not None and intended_model(settings).reads_on_workers
+    if not may_stay or (folder := find_folder(data, settings)) is None:
+        yield read_data(data, settings)
+        return
+    with open_cluster(fitting.scheduler, fitting.jobs) as executor:
+        yield take_survey(folder, settings, executor)
+
+
+def _text_model(
+    estimator: TopicModel, vectorizer: Vectorizer, corpus: Corpus, split: Split, settings: Settings
+) -> TextModel:
+    """The fitted pair, ready for raw texts like the corpus's."""
+    taught = split.trains & corpus.labelled
+    ends = None if corpus.target is None else corpus.target.take(taught).bounds()
+    record = FitRecord(
+        _remembered_reading(corpus, settings),
+        bounds=None if ends is None else Bounds(*ends),
+        parents=corpus.parents,
+        source=corpus.source,
+        target_columns=corpus.target_columns,
+        task=None if corpus.target is None else corpus.target.task,
+        quotes=settings.quotes,
+    )
+    columns: dict[str, Any] = {"text_columns": corpus.text_columns, "id_column": corpus.id_column}
+    return TextModel(vectorizer, estimator, **columns).with_record(record)
+
+
+def _remembered_reading(corpus: Corpus, settings: Settings) -> dict[str, Any]:
+    reading = {name: getattr(settings.reading, name) for name in _REMEMBERED}
+    reading["header"] = None if corpus.has_header else 0
+    reading["scale"] = None if corpus.target is None else corpus.target.scale
+    return {name: value for name, value in reading.items() if value is not None}
+
+
+def _score(
+    model: TextModel, corpus: Corpus, split: Split, seed: int
+) -> tuple[ScoredCorpus, Predictions]:
+    """The second is over the model's own labels, of which the corpus may have more."""
+    estimator = model.estimator
+    said, alone = model.infer_and_test(corpus, split.held_out)
+    scored = ScoredCorpus(
+        corpus,
+        split,
+        in_the_targets_terms(corpus, estimator, said),
+        alone and in_the_targets_terms(corpus, estimator, alone),
+        estimator.assign_passages(corpus),
+        seed=seed,
+    )
+    return scored, said
+
+
+def _summarise(model: TextModel, scored: ScoredCorpus, stability: Array | None) -> TopicSummary:
+    offers, has_words = model.estimator.offers(), scored.corpus.n_words > 0
+    return TopicSummary(
+        vocabulary=list(model.vectorizer.vocabulary_),
+        topic_word=model.estimator.topic_word_,
+        shares=scored.predictions.shares.mean(axis=0, where=has_words[:, None]),
+        labels=[] if offers.classes is None else [str(label) for label in offers.classes.tolist()],
+        label_topic=offers.label_topic,
+        label_shares=offers.label_shares,
+        coefficients=offers.coef,
+        stability=stability,
+        topic_vectors=offers.topic_vectors,
+        label_vectors=offers.label_vectors,
+    )
+
+
+def _name_topics(
+    model: TextModel, summary: TopicSummary, scored: ScoredCorpus, quotes: bool
+) -> tuple[TopicSummary, Themes, list[str]]:
+    """The summary with its word lists, the themes, and the examples."""
+    texts, offers = scored.corpus.texts, model.estimator.offers()
+    codes = list(offers.topic_codes)
+    found = describe_topics(
+        summary,
+        model.vectorizer,
+        texts or [""] * len(scored.corpus),
+        np.flatnonzero(scored.split.trains),
+        (scored.passages or AssignedPassages.none()).take,
+        quotes=quotes and texts is not None,
+        subjects=offers.topic_subjects,
+        codes=codes,
+    )
+    parts = zip(found.names, found.themes, offers.topic_sides, codes, strict=True)
+    topics = (
+        Topic.fitted(name, theme, str(side), coded=bool(code)) for name, theme, side, code in parts
+    )
+    return replace(summary, word_lists=found.word_lists), Themes(tuple(topics)), found.examples
+
+
+def _findings(
+    model: TextModel,
+    scored: ScoredCorpus,
+    evidence: Evidence,
+    about: dict[str, Any],
+    topics: pd.DataFrame,
+    whole: WholeCorpus | None,
+) -> Findings:
+    if whole is not None:
+        about = whole.describe(about)
+        evidence.metrics["label_shares"] = whole.measures.get("label_shares")
+    page = build_report_data(
+        scored,
+        evidence,
+        themes=model.themes(),
+        quotes=model.record().quotes,
+        annotate=model.vectorizer.annotate,
+        about=about | {key: record.worded(about[key]) for key in ("notes", "cautions")},
+        topics=topics,
+    )
+    metrics = record.metrics(model.record().task, evidence, about)
+    metrics = metrics if whole is None else whole.with_its_scores(metrics)
+    return Findings(page, metrics, evidence.drivers.table, evidence.gaps.table)
+
+
+def _coding(scored: ScoredCorpus, evidence: Evidence, examples: list[str], quotes: bool) -> Coding:
+    corpus, data = scored.corpus, evidence.theme_data
+    kept = Corpus(
+        corpus.texts if quotes else None,
+        ids=corpus.ids,
+        has_text=corpus.has_text,
+        positions=corpus.positions,
+        text_columns=corpus.text_columns,
+    )
+    return Coding(data.rows, data.mentions, data.stability, examples, kept, scored.passages)
+
+
+def _documents(model: TextModel, scored: ScoredCorpus, said: Predictions) -> Documents:
+    table = with_split_and_target(model.table_of(scored.corpus, said), scored.corpus, scored.split)
+    return Documents(partial(list, [table]), scored.mentions)

@@ -6,21 +6,56 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from decimal import Decimal, InvalidOperation
 from numbers import Integral
-from typing import Any
+from typing import Any, NamedTuple
 
 from supertopics.core.errors import InputError
+from supertopics.core.notes import Note, detail
 from supertopics.core.terminal import listed, shown
 from supertopics.core.themes import Themes, Topic, tidy_name
+from supertopics.jobs.project import Project
 from supertopics.tables import Table
+from supertopics.tables.cells import folded
 
 # Ends a list of words that has only the first few.
-CUT_SHORT = " …"
+_CUT_SHORT = " …"
 # More than a reader checks in a terminal.
 _MOST_LISTED = 40
 # Excel opens a CSV that has no byte-order mark in the system's code page.
 _CODE_PAGES = (*(f"cp{n}" for n in (874, 932, 936, 949, 950, *range(1250, 1259))), "mac_roman")
 # What a byte that the code page lacks turns into, the spaces that trimming takes, and joiners.
 _LOST_BYTES = re.compile(r"[\s_?\x80-\x9f\ufffd・]")
+
+
+class TableEdits(NamedTuple):
+    """The themes that topics.csv asks for and, by column, the topics edited to no effect."""
+
+    themes: Themes
+    unread: dict[str, list[int]]
+
+
+def table_edits(project: Project) -> TableEdits:
+    """Of the topics.csv in the project's folder, which must be of this fit."""
+    if project.origin is None or (table := project.origin.topics) is None:
+        return TableEdits(project.themes, {})
+    themes, page = edited_by_table(project.themes, table), project.findings.page
+    fitted = page["topics_table"] or [
+        {"words": " ".join(topic["words"]) + _CUT_SHORT, "share": topic["share"]}
+        for topic in page["topics"]
+    ]
+    pairs = zip(fitted, project.themes, strict=True)
+    written = [row | {"side": t.side, "description": t.description} for row, t in pairs]
+    return TableEdits(themes, _unread_edits(table, written))
+
+
+def own_columns(table: Table, name: str) -> list[int]:
+    """Those of that very name. `Table.find` would also take a column that the user has added."""
+    return [place for place, found in enumerate(table.names) if folded(found) == name]
+
+
+def own_cells(table: Table, name: str) -> list[str]:
+    if not own_columns(table, name):
+        raise InputError(f"{table.source} has no column {name!r}. {table.overview()}")
+    return table.column(name).spellings()
 
 
 def edited_by_mapping(themes: Themes, mapping: Mapping[int, str | None]) -> Themes:
@@ -39,20 +74,20 @@ def edited_by_mapping(themes: Themes, mapping: Mapping[int, str | None]) -> Them
         topic = topics[number]
         name = topic.theme if theme is None else tidy_name(theme) or topic.fitted_theme
         topics[number] = replace(topic, theme=name, dropped=theme is None)
-    return _with_a_theme_left(topics, "Every topic would be left out. Keep at least one.")
+    return _with_a_theme_left(themes, topics, "Every topic would be left out. Keep at least one.")
 
 
 def edited_by_table(themes: Themes, table: Table) -> Themes:
     """Rows are matched by topic number, so they may be sorted. A topic without a row is dropped."""
-    numbers, names = table.column("topic"), table.column("name").spellings()
-    subjects = table.column("theme").spellings() if table.find("theme") else None
+    numbers, names = own_cells(table, "topic"), own_cells(table, "name")
+    subjects = own_cells(table, "theme") if own_columns(table, "theme") else None
     edited: dict[int, Topic] = {}
     known = [text for topic in themes for text in (topic.fitted_name, topic.fitted_theme)]
     known += [text for topic in themes for text in (topic.name, topic.theme)]
     meant = {wrong: text for text in reversed(known) for wrong in _misreadings(text)}
     names = [_ungarbled(name, meant) for name in names]
     subjects = subjects and [_ungarbled(theme, meant) for theme in subjects]
-    for row, (cell, name) in enumerate(zip(numbers.spellings(), names, strict=True)):
+    for row, (cell, name) in enumerate(zip(numbers, names, strict=True)):
         if not (cell or name or (subjects and subjects[row])):
             continue
         if not (digits := cell.removesuffix(".0")).isdecimal() or int(digits) >= len(themes):
@@ -68,22 +103,25 @@ def edited_by_table(themes: Themes, table: Table) -> Themes:
             )
     topics = [edited.get(n, replace(topic, dropped=True)) for n, topic in enumerate(themes)]
     return _with_a_theme_left(
+        themes,
         topics,
         f"Every row of {table.source} has been deleted, which leaves no theme. Put a row back for "
         "each topic to keep: its number under 'topic' is enough.",
     )
 
 
-def unread_edits(table: Table, written: Sequence[Mapping[str, Any]]) -> dict[str, list[int]]:
+def _unread_edits(table: Table, written: Sequence[Mapping[str, Any]]) -> dict[str, list[int]]:
     """By column, the topics whose cells differ from those `written`, besides names and themes.
 
     A table of another fit is refused: a topic's words and share tell which fit it is of.
     """
-    columns = [c for c in written[0] if c not in ("topic", "name", "theme") and table.find(c)]
-    cells = {column: table.column(column).spellings() for column in columns}
+    columns = [
+        c for c in written[0] if c not in ("topic", "name", "theme") and own_columns(table, c)
+    ]
+    cells = {column: own_cells(table, column) for column in columns}
     changed: dict[str, list[int]] = {column: [] for column in columns}
     n_told, n_doubted = 0, 0
-    for place, cell in enumerate(table.column("topic").spellings()):
+    for place, cell in enumerate(own_cells(table, "topic")):
         row = {column: cells[column][place] for column in columns}
         if not (cell and any(row.values())):  # A row that brings a topic back has only its number.
             continue
@@ -109,7 +147,7 @@ def unread_edits(table: Table, written: Sequence[Mapping[str, Any]]) -> dict[str
     return {column: numbers for column, numbers in changed.items() if numbers}
 
 
-def describe_edits(before: Themes, after: Themes) -> list[str]:
+def describe_edits(before: Themes, after: Themes) -> list[Note]:
     """A line for each kind of change, with the names as they were read."""
     pairs = list(enumerate(zip(before, after, strict=True)))
     changes = {
@@ -119,7 +157,12 @@ def describe_edits(before: Themes, after: Themes) -> list[str]:
         "Brought back": [str(n) for n, (old, new) in pairs if new.dropped < old.dropped],
     }
     return [
-        f"{change}: topic {listed(topics, _MOST_LISTED, quoted=False)}."
+        detail(
+            "edited",
+            "{change}: topic {topics}.",
+            change=change,
+            topics=listed(topics, _MOST_LISTED, quoted=False),
+        )
         for change, topics in changes.items()
         if topics
     ]
@@ -170,8 +213,8 @@ def _is_as_written(cell: str, value: Any, column: str) -> bool:
     if isinstance(value, int | float):
         return _is_number(cell, value)
     text = "" if value is None else str(value)
-    matches = re.match if column == "words" and text.endswith(CUT_SHORT) else re.fullmatch
-    text = text.removesuffix(CUT_SHORT) if column == "words" else text
+    matches = re.match if column == "words" and text.endswith(_CUT_SHORT) else re.fullmatch
+    text = text.removesuffix(_CUT_SHORT) if column == "words" else text
     if matches(_lossy(_spaced(text)), _spaced(cell), re.IGNORECASE):
         return True
     return any(matches(re.escape(wrong), _bare(cell)) for wrong in _misreadings(text))
@@ -193,7 +236,7 @@ def _is_number(cell: str, value: float) -> bool:
     return abs(float(shown) - value) <= step / 2 + 1e-7 * abs(value)
 
 
-def _with_a_theme_left(topics: list[Topic], otherwise: str) -> Themes:
+def _with_a_theme_left(themes: Themes, topics: list[Topic], otherwise: str) -> Themes:
     if all(topic.dropped for topic in topics):
         raise InputError(otherwise)
-    return Themes(tuple(topics))
+    return replace(themes, topics=tuple(topics))

@@ -1,115 +1,307 @@
-"""The output folder: which files are ours, and whether they may be written."""
+"""An output folder: opened as a `Project`, and written from one, all or none."""
 
+import hashlib
 import json
 import os
 import re
-from collections.abc import Sequence
-from contextlib import suppress
+import shutil
+from collections.abc import Iterable, Mapping
+from contextlib import closing, suppress
+from dataclasses import replace
+from functools import partial
+from itertools import count
 from pathlib import Path
 from typing import Any
 
-from supertopics.core.atomic import check_replaceable, explaining_write_errors, local_path
-from supertopics.core.errors import InputError
-from supertopics.core.options import ReadOptions
-from supertopics.evaluation.themes import gaps
+import pandas as pd
+
+from supertopics.core import progress
+from supertopics.core.errors import InputError, warn
+from supertopics.core.notes import Note, caution
+from supertopics.core.options import DETECT, ReadOptions, spell
+from supertopics.core.themes import Themes
+from supertopics.evaluation.themes.drivers import merge_topics
+from supertopics.jobs import files, old_folders
+from supertopics.jobs.database import Database, read_database, read_digests, write_database
+from supertopics.jobs.editing import own_columns, table_edits
+from supertopics.jobs.project import Findings, Origin, Project, edits_between
+from supertopics.jobs.tables import COLUMNS, Documents, read_documents, with_topic_names
+from supertopics.jobs.text_model import TextModel, load, save
 from supertopics.models.storage import MODEL_FILE
-from supertopics.tables import finish_interrupted_commit
-from supertopics.tables.sources import read_tables
-from supertopics.tables.table import Request
+from supertopics.report import current_report_data, render_report
+from supertopics.tables import (
+    finish_interrupted_commit,
+    read_table,
+    replacing_files,
+    write_table,
+    write_table_batches,
+)
 
-METRICS, REPORT, REPORT_DATA = "metrics.json", "report.html", "report_data.json"
-DOCUMENTS, TOPICS, EFFECTS = "documents.csv", "topics.csv", "effects.csv"
-DRIVERS, GAPS, SUSPECTS, FIT_DATA = "drivers.csv", "gaps.csv", "suspects.csv", "fit_data.zip"
-NEW_TOPICS = "new_topics.csv"
-EMBEDDINGS = ".supertopics-embeddings"
-_FORMAT_1 = (METRICS, REPORT_DATA, MODEL_FILE, REPORT, DOCUMENTS, TOPICS, EFFECTS)
-FIT_FILES = (*_FORMAT_1, DRIVERS, GAPS, SUSPECTS, FIT_DATA)
-COMPARE_FILES = ("comparison.json", "comparison.csv", "comparison.png")
+# The tables whose edits no command reads.
+_DERIVED = (files.DOCUMENTS, files.EFFECTS, files.DRIVERS, files.GAPS, files.SUSPECTS)
+# The column in which a table quotes the texts.
+_QUOTING = {"topics": "example"}
+# What comes of a table that the user has moved or reshaped.
+_RESHAPED = (ValueError, LookupError, TypeError, FileNotFoundError)
 
 
-def check_folder(path: str | os.PathLike[str], files: tuple[str, ...], source: Any = None) -> Path:
-    """Refuse a folder where writing `files` would fail, or would replace somebody else's file."""
-    folder = local_path(path).expanduser()
-    with explaining_write_errors(folder):
-        for name in files:
-            check_replaceable(folder / name)
-        if folder.is_dir():
-            finish_interrupted_commit(folder)
-    present = [name for name in files if (folder / name).exists()]
-    is_input = isinstance(source, str | os.PathLike) and Path(source).expanduser().exists()
-    for name in present:
-        if is_input and (folder / name).samefile(Path(source).expanduser()):
+def open_folder(path: str | os.PathLike[str], options: ReadOptions = DETECT) -> Project:
+    """Refuse a folder whose files are not all of one fit. `options` are for its topics.csv."""
+    folder = Path(path).expanduser()
+    if folder.is_dir():
+        finish_interrupted_commit(folder)
+    stamps, saved = _stamps(folder), _read_json(folder / files.REPORT_DATA)
+    page = current_report_data(saved)
+    kept, model = _read_kept(folder, saved), _read_model(folder)
+    if model is not None and not _is_of_the_fit(model, page, kept):
+        raise _of_another_fit(folder / MODEL_FILE)
+    metrics = _read_json(folder / files.METRICS) if (folder / files.METRICS).exists() else None
+    topics = (
+        read_table(folder / files.TOPICS, options) if (folder / files.TOPICS).exists() else None
+    )
+    findings, origin = (
+        Findings(page, metrics),
+        Origin(folder, topics, stamps, kept.digests if kept else {}),
+    )
+    if kept is None:
+        names = [topic["name"] for topic in page["topics"]]
+        themes = old_folders.themes_without_data(names, model, saved["version"])
+        return Project(*old_folders.with_a_log(themes), model, None, None, findings, origin=origin)
+    documents = Documents(partial(read_documents, folder / files.DOCUMENTS), kept.all_mentions)
+    project = Project(kept.fitted, kept.log, model, kept.coding, documents, findings, origin=origin)
+    # The model may have been given other names in Python, and saved here again.
+    renamed = [] if model is None else edits_between(project.themes, model.themes())
+    return replace(project, log=(*kept.log, *renamed))
+
+
+def write_folder(
+    project: Project, folder: Path, tables: Mapping[str, pd.DataFrame], *, keep_topics: bool = False
+) -> None:
+    """Write all that follows from the project, and these `tables` as they are, by file name.
+
+    A table that the user has edited is first copied aside, and topics.csv too if `keep_topics`.
+    Nothing is said to have happened until it has.
+    """
+    origin, warnings = project.origin, list[Note]()
+
+    def last_step(staging: Path) -> None:
+        if origin is None:
+            edited = _edited_in_an_earlier_fit(folder, staging, project.themes)
+        elif _stamps(folder) == origin.stamps:
+            edited = _changed_tables(folder, origin.digests)
+            edited += [files.TOPICS] * keep_topics
+        else:
             raise InputError(
-                f"The input {source} would be replaced by an output. Choose another folder."
+                f"A fit or an edit changed {folder} while this command worked, so it wrote "
+                "nothing. Run it again."
             )
-    if MODEL_FILE in files and (folder / NEW_TOPICS).exists():
-        raise InputError(
-            f"{folder} holds a tracked wave, which would be lost. Choose another folder."
-        )
-    if foreign := [name for name in present if name not in _written_earlier(folder, present)]:
-        raise InputError(
-            f"{folder} holds a {foreign[0]} that no earlier run there wrote, and it would be "
-            "replaced. Move it, or choose another folder."
-        )
-    # A fit keeps a copy of what the user changed. The other commands leave it in its place.
-    for name in () if MODEL_FILE in files else present:
-        if name.endswith(".csv") and not has_header(folder / name, _own_header(name)):
+        warnings.extend(_keep(folder, staging, edited))
+        if origin is None and project.model is not None and not project.model.record().quotes:
+            for name, table in (without_quotes(folder) | without_quotes(staging)).items():
+                write_table(table, staging / name)
+            files.remove_unfinished_work(folder)
+
+    with progress.task("Writing"), replacing_files(folder, last_step) as staging:
+        for name, table in (_tables(project) | dict(tables)).items():
+            write_table(table, staging / name)
+        if project.documents is not None and files.DOCUMENTS not in tables:
+            warnings += _write_documents(project, staging)
+        _write_results(project, staging)
+    if project.coding is not None:
+        files.remove_superseded(folder / old_folders.FIT_DATA)
+    for warning in warnings:
+        warn(warning)
+
+
+def without_quotes(folder: Path) -> dict[str, pd.DataFrame]:
+    """The copies of edited tables that quote texts, as they would be without."""
+    tables = {}
+    for path in folder.glob("*.earlier*.csv"):
+        stem = re.sub(r"\.earlier(-\d+)?\.csv$", "", path.name)
+        if stem not in _QUOTING:
+            continue
+        try:
+            table = read_table(path)
+        except InputError as error:
             raise InputError(
-                f"{folder / name} doesn't have the columns that it was written with, so your "
-                "changes would be lost. Move it, or choose another folder."
-            )
-    return folder
+                f"An earlier {stem}.csv may quote texts, and they can't be taken out for "
+                f"{spell('quotes', False)}. Move it out of the output folder. {error}"
+            ) from error
+        if (
+            table.frame.iloc[:, (places := own_columns(table, _QUOTING[stem]))]
+            .notna()
+            .any(axis=None)
+        ):
+            tables[path.name] = table.frame.astype(object)
+            tables[path.name].iloc[:, places] = None
+    return tables
 
 
-def has_header(path: Path, pattern: str) -> bool:
-    """Whether it is a table whose column names, with a bar after each, match `pattern`."""
+# Reading.
+
+
+def _read_kept(folder: Path, saved: Mapping[str, Any]) -> Database | None:
+    kept: Database | None
+    if (path := folder / files.PROJECT).exists():
+        kept = read_database(path)
+        kept = kept if kept.fit == _fit_digest(saved) else None
+    elif (path := folder / old_folders.FIT_DATA).exists():
+        kept = old_folders.read_fit_data(path, saved)
+    else:
+        return None
+    if kept is None:
+        raise _of_another_fit(path)
+    return kept
+
+
+def _read_model(folder: Path) -> TextModel | None:
+    model = load(folder) if (folder / MODEL_FILE).exists() else None
+    return model if isinstance(model, TextModel) else None
+
+
+def _is_of_the_fit(model: TextModel, page: Mapping[str, Any], kept: Database | None) -> bool:
+    """Whether it has the project's topics, and counted the same mentions of them."""
+    if len(model.topic_names) != len(page["topics"]):
+        return False
+    if kept is None or (wave := model.record().wave) is None:
+        top_words = [topic["words"] for topic in page["topics"]]
+        return old_folders.has_these_words(model, top_words, page["about"]["settings"]["words"])
+    ours, its = ([t.fitted_name for t in themes] for themes in (kept.fitted, model.themes()))
+    rows = kept.coding.rows
+    counts = merge_topics(wave.groups, kept.coding.mentions[rows.answered]).sum(axis=0).tolist()
+    totals = wave.totals.mentions.sums[0].tolist()
+    return (ours, rows.outcomes.labels, counts) == (its, wave.labels, totals)
+
+
+def _of_another_fit(path: Path) -> InputError:
+    return InputError(
+        f"{path} is from another fit than the {files.REPORT_DATA} beside it, so their topics "
+        "don't match. Put this fit's own file back, or run the fit again."
+    )
+
+
+def _read_json(path: Path) -> Any:
     try:
-        return all(
-            re.fullmatch(pattern, "".join(f"{name.replace('|', '/')}|" for name in table.names))
-            for table in read_tables(path, Request(ReadOptions(), batch_rows=20_000))
+        return json.loads(path.read_text(encoding="utf-8"))
+    except OSError as error:
+        raise InputError(
+            f"Cannot read {path}: {error.strerror}. Give the folder that `supertopics fit` wrote."
+        ) from error
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is damaged ({error}). Run the fit again.") from error
+
+
+def _stamps(folder: Path) -> list[object]:
+    stamps: list[object] = []
+    for name in (files.REPORT_DATA, files.PROJECT, MODEL_FILE, files.TOPICS):
+        with suppress(OSError):
+            status = (folder / name).stat()
+            stamps.append((name, status.st_ino, status.st_size, status.st_mtime_ns))
+    return stamps
+
+
+# Writing.
+
+
+def _tables(project: Project) -> dict[str, pd.DataFrame]:
+    findings = project.findings
+    tables = {files.DRIVERS: findings.drivers, files.GAPS: findings.gaps}
+    return {name: table for name, table in tables.items() if table is not None}
+
+
+def _write_documents(project: Project, staging: Path) -> list[Note]:
+    """In a folder that was opened, the effects too. One that the user has reshaped stays."""
+    assert project.documents is not None
+    tolerated = () if project.origin is None else _RESHAPED
+    with suppress(*tolerated), closing(project.documents.under(project.themes)) as batches:
+        write_table_batches(batches, staging / files.DOCUMENTS)
+    if project.origin is None:
+        return []
+    documents, effects = (project.origin.folder / name for name in (files.DOCUMENTS, files.EFFECTS))
+    with suppress(*tolerated):
+        write_table(
+            with_topic_names(read_table(effects).frame, project.themes), staging / effects.name
+        )
+    wording = "{path} is no longer as the fit wrote it, so it keeps its earlier themes."
+    return [
+        caution("reshaped", wording, path=path)
+        for path in (documents, effects)
+        if path.exists() and not (staging / path.name).exists()
+    ]
+
+
+def _write_results(project: Project, staging: Path) -> None:
+    """After the tables, whose digests the database keeps."""
+    page, metrics = project.findings.page, project.findings.metrics
+    if project.model is not None:
+        save(project.model, staging / MODEL_FILE)
+    if metrics is not None:
+        files.write_json(staging / files.METRICS, metrics)
+    files.write_json(staging / files.REPORT_DATA, page, indent=None)
+    files.write_text(staging / files.REPORT, render_report(project.findings.page))
+    if project.coding is None or project.documents is None:
+        return
+    digests = {} if project.origin is None else dict(project.origin.digests)
+    digests |= {name: _digest(staging / name) for name in _DERIVED if (staging / name).exists()}
+    parts = project.fitted, project.log, project.coding, project.documents.mentions
+    fit = _fit_digest(_read_json(staging / files.REPORT_DATA))
+    write_database(staging / files.PROJECT, Database(*parts, fit, digests))
+
+
+def _fit_digest(saved: Mapping[str, Any]) -> str:
+    lasting = json.dumps([saved.get("about"), saved.get("topics_table")], sort_keys=True)
+    return hashlib.sha256(lasting.encode()).hexdigest()
+
+
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+# Keeping what the user has edited.
+
+
+def _changed_tables(folder: Path, digests: Mapping[str, str]) -> list[str]:
+    present = [name for name in _DERIVED if name in digests and (folder / name).is_file()]
+    return [name for name in present if _digest(folder / name) != digests[name]]
+
+
+def _edited_in_an_earlier_fit(folder: Path, staging: Path, themes: Themes) -> list[str]:
+    edited = [files.TOPICS] * _would_lose_edits(folder, staging, themes)
+    with suppress(InputError):  # There is no earlier fit, or nothing to compare its files with.
+        edited += _changed_tables(folder, read_digests(folder / files.PROJECT))
+    return edited
+
+
+def _would_lose_edits(folder: Path, staging: Path, themes: Themes) -> bool:
+    """Whether the earlier topics.csv has edits or columns that the new one lacks, or may have."""
+    old, new = folder / files.TOPICS, staging / files.TOPICS
+    if not old.is_file() or old.read_bytes() == new.read_bytes():
+        return False
+    try:
+        earlier = table_edits(open_folder(folder))
+        # Numbers mean nothing from one fit to the next, so only the edits themselves are compared.
+        return bool(
+            _users_own(earlier.themes) - _users_own(themes)
+            or earlier.unread
+            or set(read_table(old).names) - {*COLUMNS, *read_table(new).names}
         )
     except InputError:
-        return False
+        return True
 
 
-def predictions_header(between: str = "") -> str:
-    """A pattern for the columns that any model of any release gives a text."""
-    return (
-        rf"row\|(id\|)?{between}prediction\|(confidence\|(probability_[^|]*\|)+)?n_words\|"
-        r"top_topic\|(topic_\d+\|)+(themes\|(theme_[^|]*\|)*novelty\|)?"
-        r"(parent_prediction\|parent_confidence\|)?"
-    )
+def _users_own(themes: Themes) -> set[tuple[str, str, bool]]:
+    pairs = (((t.name, t.theme, t.dropped), (t.fitted_name, t.fitted_theme, False)) for t in themes)
+    return {now for now, fitted in pairs if now != fitted}
 
 
-def write_json(path: Path, content: dict[str, Any], *, indent: int | None = 2) -> None:
-    write_text(path, json.dumps(content, indent=indent, ensure_ascii=False, allow_nan=False) + "\n")
-
-
-def write_text(path: Path, text: str) -> None:
-    path.write_text(text, encoding="utf-8", errors="replace", newline="\n")
-
-
-def _own_header(name: str) -> str:
-    """A pattern for a table of `track` or of `compare`."""
-    if name == DOCUMENTS:
-        return predictions_header(r"(target\|)?")
-    scores = ["score", "score_error", "topics_alone", "coherence", "diversity", "stability"]
-    columns = {GAPS: gaps.COLUMNS, NEW_TOPICS: ["name", "words", "share", "example"]}.get(
-        name, ["model", "n_topics", *scores, "seconds", "recommended"]
-    )
-    return rf"(({'|'.join(columns)})\|)+"
-
-
-def _written_earlier(folder: Path, present: list[str]) -> Sequence[str]:
-    """Those of the files that an earlier run wrote, as its JSON files show."""
-    for name in present:
-        if name.endswith(".json"):
-            with suppress(
-                OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError
-            ):
-                content = json.loads((folder / name).read_text(encoding="utf-8"))
-                about = content.get("about", content)
-                if "supertopics" in about["versions"]:
-                    # Format 1 had no cautions, and a drivers.csv beside it is the user's own.
-                    return _FORMAT_1 if name in _FORMAT_1 and "cautions" not in about else present
-    return ()
+def _keep(folder: Path, staging: Path, edited: Iterable[str]) -> list[Note]:
+    """Stage a copy of each `edited` table that is about to be replaced, and word that."""
+    warnings = []
+    for name in (name for name in edited if (staging / name).exists()):
+        copies = (f"{Path(name).stem}.earlier{f'-{n}' if n > 1 else ''}.csv" for n in count(1))
+        copy = next(copy for copy in copies if not (folder / copy).exists())
+        shutil.copy(folder / name, staging / copy)
+        wording = "The earlier {name} may hold edits of yours, so it is kept as {copy}."
+        warnings.append(caution("kept_aside", wording, name=name, copy=copy))
+    return warnings

@@ -13,12 +13,13 @@ import pandas as pd
 from supertopics.core import progress
 from supertopics.core.corpus import Corpus
 from supertopics.core.errors import InputError
+from supertopics.core.notes import Note, notice
 from supertopics.core.options import ReadOptions, spell
-from supertopics.jobs.folder import DOCUMENTS, NEW_TOPICS, has_header, predictions_header
+from supertopics.jobs.files import DOCUMENTS, NEW_TOPICS, has_header, predictions_header
+from supertopics.jobs.record import private_notes
 from supertopics.jobs.settings import Settings
-from supertopics.models.coverage import Coverage
-from supertopics.models.storage import load
-from supertopics.models.text_model import TextModel
+from supertopics.jobs.text_model import TextModel, load
+from supertopics.models.predictions import Coverage
 from supertopics.tables import (
     TargetCells,
     check_writable,
@@ -53,7 +54,7 @@ def predict_file(
             f"--out {out} holds something other than earlier predictions, which would be lost. "
             "Choose another file, or delete that one."
         )
-    coverage, n_rows, n_listed, notes = Coverage(), 0, 0, list[str]()
+    coverage, n_rows, n_listed, notes = Coverage(), 0, 0, list[Note]()
 
     def tables(advance: progress.Advance) -> Iterator[pd.DataFrame]:
         nonlocal n_rows, n_listed, notes
@@ -64,17 +65,17 @@ def predict_file(
             yield table
             advance(len(rows))
 
-    with progress.task("Scoring rows") as advance, progress.reporting_to(None):
-        write_table_batches(tables(advance), out)
-    if n_listed < n_rows:
-        unlisted = f"{n_rows - n_listed:,} of {n_rows:,} texts"
-        notes = [
-            *notes,
-            f"No row for {unlisted}, which are blank or hold no words of the writer's.",
-        ]
-    if notes := notes + coverage.notes():
-        progress.say("\n".join(notes))
-    coverage.warn_if_poor()
+    with private_notes(quotes=model.record().quotes):
+        with progress.task("Scoring rows") as advance, progress.reporting_to(None):
+            write_table_batches(tables(advance), out)
+        if n_listed < n_rows:
+            wording = (
+                "No row for {n:,} of {all:,} texts, which are blank or hold no words of the "
+                "writer's."
+            )
+            notes = [*notes, notice("unlisted", wording, n=n_rows - n_listed, all=n_rows)]
+        progress.say(*notes, *coverage.notes())
+        coverage.warn_if_poor()
     return n_rows
 
 
@@ -104,8 +105,8 @@ def read_new_rows(
     """Batches that are ready for the model's estimator. The last has all the notes."""
     options, n_rows = remembered_reading(model, settings), 0
     if options.header != settings.reading.header:
-        again = spell("header", 1)
-        progress.say(f"As in the fit, the first line is taken as data. If not, give {again}.")
+        wording = "As in the fit, the first line is taken as data. If not, give {option}."
+        progress.say(notice("no_header", wording, option=spell("header", 1)))
     for corpus in read_corpus_batches(
         data,
         text=settings.text or model.text_columns,

@@ -1,8 +1,7 @@
-"""From whatever the user gave as data to a corpus."""
+"""From whatever the user gave as data to a screened corpus."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -10,27 +9,26 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from supertopics.core.arrays import Counts
+from supertopics.core.arrays import Array, Counts, in_memory
 from supertopics.core.corpus import Corpus
-from supertopics.core.errors import InputError
-from supertopics.jobs.choice import intended_model
-from supertopics.jobs.columns import column_keys, read_columns
-from supertopics.jobs.remote.survey import find_folder, take_survey
+from supertopics.core.errors import InputError, warn
+from supertopics.core.notes import notice
+from supertopics.core.options import spell
+from supertopics.core.splits import row_identities
+from supertopics.core.terminal import listed
 from supertopics.jobs.settings import Settings
-from supertopics.models.running.cluster import open_cluster
-from supertopics.tables import as_pandas, corpus_from_values
-
-
-@contextmanager
-def open_corpus(data: Any, settings: Settings) -> Iterator[Corpus]:
-    """Given a scheduler, a folder of Parquet files stays on the workers. All else is read here."""
-    fitting = settings.fitting
-    may_stay = fitting.scheduler is not None and intended_model(settings).reads_on_workers
-    if not may_stay or (folder := find_folder(data, settings)) is None:
-        yield read_data(data, settings)
-        return
-    with open_cluster(fitting.scheduler, fitting.jobs) as executor:
-        yield take_survey(folder, settings, executor)
+from supertopics.models.base import NO_LABELS
+from supertopics.tables import as_pandas, corpus_from_values, read_corpus
+from supertopics.text import find_leakage, placeholder_rows
+from supertopics.text.cleaning.personal import mask_personal
+from supertopics.text.cleaning.rules import TextRules
+from supertopics.text.screening.duplicates import (
+    DuplicateRules,
+    Signatures,
+    merge_signatures,
+    rules_for_duplicates,
+    sign_texts,
+)
 
 
 def read_data(data: Any, settings: Settings) -> Corpus:
@@ -96,3 +94,98 @@ def _ready_counts(data: Any, settings: Settings) -> Counts | None:
     if not (np.isfinite(counts.data) & (counts.data > 0)).all():
         raise InputError("Ready counts must be finite and not negative.")
     return counts
+
+
+def column_keys(settings: Settings) -> dict[str, list[str | int]]:
+    """The columns of a table that each option names."""
+    keys, repeatable = {}, ("text", "target", "control", "segment", "parent")
+    for option in (*repeatable, "id", "group", "time"):
+        value = getattr(settings, option)
+        several = option in repeatable and isinstance(value, list | tuple | pd.Index)
+        keys[option] = [] if value is None else list(value) if several else [value]
+        if not all(isinstance(key, str | int) for key in keys[option]):
+            raise InputError(
+                f"With a table, {option} must name a column; got a {type(value).__name__}. "
+                "To give values instead, pass the texts themselves as the data."
+            )
+    return keys
+
+
+def read_columns(table: Any, keys: Mapping[str, Sequence[str | int]], settings: Settings) -> Corpus:
+    """`table` is a path or a data frame, and `keys` is as `column_keys` gives it."""
+    id, group, time = (next(iter(keys[option]), None) for option in ("id", "group", "time"))
+    return read_corpus(
+        table,
+        text=keys["text"],
+        target=keys["target"],
+        task=settings.task,
+        id=id,
+        group=group,
+        time=time,
+        controls=keys["control"],
+        segments=keys["segment"],
+        parents=keys["parent"],
+        options=settings.reading,
+        default_target=True,
+    )
+
+
+# What would make a score mean less than it seems to: placeholders, duplicates and leakage.
+
+# Enough to see a footer that so many texts share that it would make them look like copies.
+_ROWS_FOR_FOOTERS = 3_000
+# Beyond this share, near-copies change what the scores rest on.
+_MANY_COPIES = 0.2
+
+
+def screen_texts(corpus: Corpus, *, keep_boilerplate: bool) -> Corpus:
+    """The corpus with personal details masked, its `copies`, and no text for placeholders."""
+    if corpus.texts is None:
+        return _usable(replace(corpus, copies=row_identities(corpus.counts)))
+    if not corpus.stored:
+        corpus = replace(corpus, texts=[mask_personal(text) for text in corpus.texts])
+    spread = np.arange(0, len(corpus), -(-len(corpus) // _ROWS_FOR_FOOTERS))
+    rules = rules_for_duplicates(in_memory(corpus.take(spread).texts))
+    blocks = (
+        corpus.texts.map_blocks(_screen_block, rules, "Looking for copies")
+        if corpus.stored
+        else [_screen_block(corpus.texts, rules)]
+    )
+    signatures, placeholders = zip(*blocks, strict=True)
+    copies, empty = merge_signatures(signatures), np.concatenate(placeholders) & corpus.has_text
+    notes = copies.notes()
+    if copies.n_near_copies > _MANY_COPIES * len(corpus):
+        warn(notes.pop())
+    if empty.any() and not keep_boilerplate:
+        corpus = replace(corpus, has_text=corpus.has_text & ~empty)
+        wording = (
+            "Took {n:counted row} with only a placeholder, such as row {row:,}, as having no "
+            "text. {option} keeps them."
+        )
+        n, row, option = int(empty.sum()), int(empty.argmax()) + 1, spell("keep_boilerplate", True)
+        notes.append(notice("placeholders", wording, n=n, row=row, option=option))
+    return _usable(replace(corpus, copies=copies.clusters, notes=corpus.notes + notes))
+
+
+def warn_of_leakage(corpus: Corpus, trains: Array, rules: TextRules, *, quotes: bool) -> None:
+    """If a word or a template in the training texts spells out their target."""
+    if corpus.texts is not None and corpus.target is not None:
+        rows = np.flatnonzero(trains & corpus.labelled)
+        texts, values = [corpus.texts[row] for row in rows], corpus.target.values[rows].tolist()
+        for warning in find_leakage(texts, values, rules, quotes=quotes):
+            warn(warning)
+
+
+def _screen_block(texts: list[str], rules: DuplicateRules) -> tuple[Signatures, Array]:
+    return sign_texts(texts, rules), placeholder_rows(texts)
+
+
+def _usable(corpus: Corpus) -> Corpus:
+    if not corpus.has_text.any():
+        where = f" in {listed(corpus.text_columns)}" if corpus.text_columns else ""
+        raise InputError(f"There is no usable text: every row of {corpus.source} is blank{where}.")
+    if corpus.target is None:
+        return corpus
+    if not corpus.labelled.any():
+        raise InputError(f"No row has both a text and a target. {NO_LABELS}")
+    return replace(corpus, target=corpus.target.among(corpus.has_text))

@@ -1,21 +1,34 @@
 """What an analysis says about itself: what was read, how it was split, and with what settings."""
 
 import platform
+from collections.abc import Iterable
+from contextlib import AbstractContextManager
+from dataclasses import replace
 from importlib import metadata
 from typing import Any
 
 import numpy as np
 
 from supertopics.core.corpus import Corpus
+from supertopics.core.notes import (
+    Note,
+    Quote,
+    Severity,
+    detail,
+    notice,
+    screened,
+    screening,
+)
 from supertopics.core.options import spell
 from supertopics.core.splits import Split
-from supertopics.core.terminal import counted
 from supertopics.core.version import __version__
+from supertopics.evaluation.assessment import Evidence
 from supertopics.jobs.settings import Settings
 from supertopics.models.base import TopicModel
-from supertopics.models.coverage import no_known_word_notes
+from supertopics.models.predictions import no_known_word_notes
 from supertopics.models.registry import entry_of
 from supertopics.text import Vectorizer
+from supertopics.text.cleaning.personal import mask_personal
 
 NO_TEXT = "no text"
 REPEATS_HELD_OUT = "repeats a held-out text"
@@ -43,9 +56,32 @@ def count_rows(corpus: Corpus, split: Split) -> dict[str, Any]:
     }
 
 
+def private_notes(*, quotes: bool) -> AbstractContextManager[None]:
+    """Inside this block no note has a personal detail nor, without `quotes`, words of a text."""
+
+    def private(value: Any) -> Any:
+        if isinstance(value, Note):
+            return replace(value, values={name: private(v) for name, v in value.values.items()})
+        if isinstance(value, Quote):
+            return Quote(mask_personal(value.text) if quotes else "")
+        return mask_personal(value) if isinstance(value, str) else value
+
+    return screening(private)
+
+
+def kept_notes(notes: Iterable[Note | str]) -> list[Note]:
+    """As they may be stored: screened, and each once."""
+    typed = (n if isinstance(n, Note) else notice("plain", "{text}", text=n) for n in notes)
+    return list({str(note): note for note in map(screened, typed)}.values())
+
+
+def worded(notes: Iterable[Note | str]) -> list[str]:
+    return [str(note) for note in kept_notes(notes)]
+
+
 def opening_notes(
     corpus: Corpus, read: dict[str, Any], vectorizer: Vectorizer, quotes: bool
-) -> list[str]:
+) -> list[Note | str]:
     unread = corpus.has_text & (corpus.counts.getnnz(axis=1) == 0)
     return [
         reading_note(corpus, read),
@@ -56,19 +92,26 @@ def opening_notes(
     ]
 
 
-def reading_note(corpus: Corpus, read: dict[str, Any]) -> str:
+def reading_note(corpus: Corpus, read: dict[str, Any]) -> Note:
     uses = {"train": "to train", "holdout": "held out", "unlabelled": "unlabelled"}
     parts = [f"{read[key]:,} {use}" for key, use in uses.items() if read[key]]
     parts += [f"{n:,} set aside ({reason})" for reason, n in read["set_aside"].items()]
-    source = f"{corpus.source} ({corpus.description})"
-    return f"Read {counted(read['rows'], 'row')} from {source}: {', '.join(parts)}."
+    wording = "Read {rows:counted row} from {source} ({format}): {parts}."
+    source = {"source": corpus.source, "format": corpus.description}
+    return detail("read", wording, rows=read["rows"], parts=", ".join(parts), **source)
 
 
-def task_note(corpus: Corpus) -> str:
+def task_note(corpus: Corpus) -> Note:
     if (target := corpus.target) is None:
-        return "There is no target, so the topics are unsupervised."
-    kind = f"{target.description} ({spell('task', target.task)})"
-    return f"The target {target.name!r} is taken as {kind}: {target.reason}."
+        return detail("no_target", "There is no target, so the topics are unsupervised.")
+    return detail(
+        "task",
+        "The target {name!r} is taken as {kind} ({option}): {reason}.",
+        name=target.name,
+        kind=target.description,
+        option=spell("task", target.task),
+        reason=target.reason,
+    )
 
 
 def split_note(corpus: Corpus, n_held_out: int) -> str:
@@ -85,7 +128,7 @@ def split_note(corpus: Corpus, n_held_out: int) -> str:
 def describe(
     corpus: Corpus,
     read: dict[str, Any],
-    notes: list[str],
+    notes: Iterable[Note | str],
     settings: Settings,
     vectorizer: Vectorizer,
     estimator: TopicModel,
@@ -121,14 +164,29 @@ def describe(
         "model_method": entry.method,
         "model_source": entry.citation,
         "mention": estimator.mention_rule,
-        "unsupported_codes": list(getattr(estimator, "unsupported_codes_", ())),
-        "task_reason": task_note(corpus),
+        "unsupported_codes": list(estimator.offers().unsupported_codes),
+        "task_reason": str(screened(task_note(corpus))),
         "split": split_note(corpus, read["holdout"]),
         "read": read,
-        "notes": list(dict.fromkeys(notes)),
+        "notes": kept_notes(notes),
         "settings": fitted | used,
         "versions": versions(estimator),
     }
+
+
+def with_cautions(about: dict[str, Any], warnings: Iterable[Note | str]) -> dict[str, Any]:
+    cautions = [replace(note, severity=Severity.CAUTION) for note in kept_notes(warnings)]
+    return about | {"notes": kept_notes([*about["notes"], *cautions]), "cautions": cautions}
+
+
+def metrics(task: str | None, evidence: Evidence, about: dict[str, Any]) -> dict[str, Any]:
+    """The content of metrics.json."""
+    found = {"task": task, "model": about["model"], **evidence.metrics, **about}
+    found["notes"] = worded([*about["notes"], *evidence.metrics["notes"]])
+    found["cautions"] = worded(about["cautions"])
+    if (stability := evidence.summary.stability) is not None:
+        found["topic_quality"] = found["topic_quality"] | {"stability": float(np.mean(stability))}
+    return found
 
 
 def versions(estimator: TopicModel | None = None) -> dict[str, str]:

@@ -6,13 +6,60 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from numbers import Real
+from pathlib import Path
 from typing import Any, TypeVar
 
 from supertopics.core.errors import InputError, MissingExtraError
 from supertopics.core.options import Option, ReadOptions, option, options_of, spell
-from supertopics.jobs import typed_values
 from supertopics.models.checks import check_choice, check_topics, check_whole_number
 from supertopics.models.registry import MODELS
+
+# From what is typed after a flag to the value that Python takes.
+
+
+def topic_count(flag: str, typed: str) -> int | str:
+    if typed == "auto":
+        return typed
+    if not typed.strip().isdecimal():
+        raise InputError(f"{flag} must be a whole number, or auto; got {typed!r}.")
+    return int(typed)
+
+
+def _frequency(flag: str, typed: str) -> float:
+    try:
+        if typed.endswith("%"):
+            return float(typed[:-1]) / 100
+        return int(typed) if typed.isdecimal() else float(typed)
+    except ValueError:
+        raise InputError(
+            f"{flag} must be a number of documents such as 5, or a share such as 0.02 or 2%; "
+            f"got {typed!r}."
+        ) from None
+
+
+def _stop_words(flag: str, typed: str) -> list[str] | str | None:
+    special = {"auto": "auto", "none": None}
+    return special[typed.lower()] if typed.lower() in special else _words_in(Path(typed))
+
+
+def _files_or_words(flag: str, typed: list[str]) -> list[str]:
+    words = []
+    for entry in typed:
+        is_file = entry.lower().endswith((".txt", ".csv")) or Path(entry).is_file()
+        words += _words_in(Path(entry)) if is_file and "," not in entry else split_commas([entry])
+    return words
+
+
+def split_commas(values: list[str] | None) -> list[str]:
+    return [part.strip() for value in values or () for part in value.split(",") if part.strip()]
+
+
+def _words_in(path: Path) -> list[str]:
+    """One on a line, or with commas between."""
+    from supertopics.tables import read_lines
+
+    return split_commas(read_lines(path))
+
 
 _FIT, _ANY_READER = ("fit",), ("fit", "compare", "predict", "track")
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -61,7 +108,7 @@ class ModelOptions:
         "K",
         commands=_FIT,
         check=_check_topics,
-        parse=typed_values.topic_count,
+        parse=topic_count,
         parameter="n_topics",
     )
     encoder: Any = option(
@@ -116,25 +163,25 @@ class WordOptions:
         "Words to use in place of the stop list: a file, or none.",
         "FILE",
         default="auto",
-        parse=typed_values.stop_words,
+        parse=_stop_words,
     )
     extra_stop_words: Any = option(
         "More words to leave out: a file, or words with commas between.",
         "WORDS",
         typed=list[str],
-        parse=typed_values.files_or_words,
+        parse=_files_or_words,
     )
     phrases: str = option("auto, none or adjective-noun.", "KIND", default="auto")
     max_words: int | None = option("The vocabulary's size. Default: 10000.", "N", typed=int)
     min_df: float | None = option(
         "Keep terms in at least N documents, or a share such as 0.02.",
         "N",
-        parse=typed_values.frequency,
+        parse=_frequency,
     )
     max_df: float | None = option(
         "Keep terms in at most N documents, or a share such as 0.5.",
         "N",
-        parse=typed_values.frequency,
+        parse=_frequency,
     )
     keep_boilerplate: bool = option(
         "Whether repeated footers, prefixes, handles and placeholders count as words.",

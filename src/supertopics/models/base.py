@@ -17,7 +17,15 @@ from supertopics.core.codebook import Definition
 from supertopics.core.corpus import Corpus
 from supertopics.core.errors import InputError
 from supertopics.core.internal import internal
-from supertopics.core.labels import LabelForm, Labels, as_label_array, decode_labels, encode_labels
+from supertopics.core.labels import (
+    Hierarchy,
+    LabelForm,
+    Labels,
+    Task,
+    as_label_array,
+    decode_labels,
+    encode_labels,
+)
 from supertopics.core.predictions import AssignedPassages, Predictions
 from supertopics.core.state import PickledAsState, SavedState, State
 from supertopics.models.checks import MAX_TOPICS, check_length
@@ -71,7 +79,6 @@ class Offers:
     unsupported_codes : the codebook's themes that the texts don't speak of
     topic_agreement, validation_stability : (topics,) between single runs, and between two halves
     validation_strangeness : novelty scores of training texts, by models that had not seen them
-    out_of_fold_mentions : (training texts, topics) likewise
     """
 
     topic_codes: Sequence[str]
@@ -90,7 +97,6 @@ class Offers:
     topic_agreement: Array | None = None
     validation_stability: Array | None = None
     validation_strangeness: Array | None = None
-    out_of_fold_mentions: Array | None = None
 
 
 class TopicModel(PickledAsState, TransformerMixin, BaseEstimator, ABC):  # type: ignore[misc]
@@ -283,6 +289,33 @@ class TopicClassifier(ClassifierMixin, TopicModel):  # type: ignore[misc]
                 probabilities.argmax(axis=1)[:, None] == np.arange(len(self.classes_))
             )
         return np.asarray(probabilities >= self.thresholds_)
+
+    @internal
+    def predicted_labels(self, chosen: Array) -> Array:
+        """A label for each row or, where several may apply, a list."""
+        return decode_labels(chosen, self.classes_, "lists" if self.is_multilabel() else "single")
+
+    @internal
+    def confidence(self, probabilities: Array, chosen: Array) -> Array:
+        """With several labels, a row is as sure as its least sure yes or no."""
+        of_a_no = 1 - probabilities if self.is_multilabel() else 1.0
+        return np.asarray(np.where(chosen, probabilities, of_a_no).min(axis=1, initial=1.0))
+
+    @internal
+    def predicted_parents(self, said: Predictions, parents: Mapping[Any, Any]) -> tuple[Any, Any]:
+        """Each row's broader label, and the confidence in it."""
+        assert said.output is not None and said.chosen is not None
+        tree = Hierarchy(self.classes_, parents)
+        return tree.predict(said.output, said.chosen, several=self.is_multilabel())
+
+    @internal
+    def rivals_of(self, label: int) -> list[int]:
+        """The labels that can't apply if this one does."""
+        return [] if self.is_multilabel() else [n for n in range(len(self.classes_)) if n != label]
+
+    @internal
+    def task(self) -> Task:
+        return "multilabel" if self.is_multilabel() else "class"
 
     @internal
     def is_multilabel(self) -> bool:

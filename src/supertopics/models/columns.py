@@ -7,12 +7,12 @@ import pandas as pd
 
 from supertopics.core.arrays import Array
 from supertopics.core.corpus import Corpus
-from supertopics.core.labels import Hierarchy
 from supertopics.core.predictions import NO_TOPIC, AssignedPassages, Predictions
 from supertopics.core.themes import Themes
 from supertopics.models.base import TopicClassifier, TopicModel
 from supertopics.models.fit_record import FitRecord
 from supertopics.models.predictions import predicted_values
+from supertopics.text.cleaning.personal import mask_personal
 
 THEMES, NOVELTY = "themes", "novelty"
 
@@ -38,9 +38,7 @@ def documents_table(
             corpus.has_text, record.novelty.rank(said.novelty_scores), np.nan
         )
     if record.parents is not None and isinstance(estimator, TopicClassifier):
-        assert said.output is not None and said.chosen is not None
-        tree, several = Hierarchy(estimator.classes_, record.parents), estimator.is_multilabel()
-        parents = tree.predict(said.output, said.chosen, several=several)
+        parents = estimator.predicted_parents(said, record.parents)
         trailing["parent_prediction"], trailing["parent_confidence"] = parents
     table = pd.concat([pd.DataFrame(leading), topics, pd.DataFrame(trailing)], axis=1)
     return table if corpus.index is None else table.set_axis(corpus.index)
@@ -51,7 +49,7 @@ def theme_columns(themes: Themes, shares: Array, mentions: Array | None) -> dict
     groups = themes.groups(by_side=False)
     membership = themes.membership(groups)
     weights, names = shares @ membership, np.array([group.theme for group in groups], dtype=object)
-    mentioned = np.zeros(weights.shape, bool) if mentions is None else mentions @ membership
+    mentioned = np.zeros(weights.shape, bool) if mentions is None else (mentions != 0) @ membership
     rows, columns = np.nonzero(mentioned)
     order = np.lexsort((-weights[rows, columns], rows))
     listed, ends = names[columns[order]].tolist(), np.cumsum(mentioned.sum(axis=1)).tolist()
@@ -71,7 +69,6 @@ def _share_columns(themes: Themes) -> dict[str, int]:
 
 def passages_table(themes: Themes, corpus: Corpus, passages: AssignedPassages) -> pd.DataFrame:
     """The columns of `predict --passages`. A passage without a topic has those cells blank."""
-    spans = zip(passages.row.tolist(), passages.start.tolist(), passages.end.tolist(), strict=True)
     # The last entry is for NO_TOPIC.
     subjects = np.array([*("" if t.dropped else t.subject for t in themes), ""], dtype=object)
     sides = np.array([*("" if t.dropped else t.side for t in themes), ""], dtype=object)
@@ -79,7 +76,7 @@ def passages_table(themes: Themes, corpus: Corpus, passages: AssignedPassages) -
     columns = {
         "start": passages.start,
         "end": passages.end,
-        "text": [corpus.texts[row][start:end] for row, start, end in spans],
+        "text": _quoted(corpus, passages.row, passages.start, passages.end),
         "topic": topics,
         "theme": subjects[passages.topic],
         "side": sides[passages.topic],
@@ -98,10 +95,15 @@ def identifying_columns(corpus: Corpus, rows: Array) -> dict[str, Any]:
 def _label_columns(estimator: TopicClassifier, said: Predictions) -> dict[str, Array]:
     probabilities, chosen = said.output, said.chosen
     assert probabilities is not None and chosen is not None
-    # With several labels, a row is as sure as its least sure yes or no.
-    confidences = np.where(
-        chosen, probabilities, 1 - probabilities if estimator.is_multilabel() else 1.0
-    )
     by_label = zip(estimator.classes_.tolist(), probabilities.T, strict=True)
     columns = {f"probability_{label}": column for label, column in by_label}
-    return {"confidence": confidences.min(axis=1, initial=1.0), **columns}
+    return {"confidence": estimator.confidence(probabilities, chosen), **columns}
+
+
+def _quoted(corpus: Corpus, rows: Array, starts: Array, ends: Array) -> list[str]:
+    """Whole texts are masked, since a passage may end in the middle of a number."""
+    if corpus.texts is None:
+        return [""] * len(rows)
+    masked = {row: mask_personal(corpus.texts[row]) for row in set(rows.tolist())}
+    spans = zip(rows.tolist(), starts.tolist(), ends.tolist(), strict=True)
+    return [masked[row][start:end] for row, start, end in spans]

@@ -122,10 +122,9 @@ def _log_odds(estimator: TopicClassifier, corpus: Corpus, column: int) -> Contri
     That is their mean under their own softmax, which splits as each of them does, plus its entropy.
     """
     own = estimator.contributions(corpus, column)
-    if estimator.is_multilabel():
+    rivals = [estimator.contributions(corpus, other) for other in estimator.rivals_of(column)]
+    if not rivals:
         return own
-    others = [other for other in range(len(estimator.classes_)) if other != column]
-    rivals = [estimator.contributions(corpus, other) for other in others]
     weights = softmax([_score(rival) for rival in rivals])
     return replace(
         own,

@@ -116,10 +116,10 @@ _ENTRIES = (
     ModelEntry(
         "passages",
         "passage topics",
-        "a mixture over the embeddings of sentences and clauses (after Banerjee et al. 2005)",
-        "Banerjee, A., Dhillon, I. S., Ghosh, J. and Sra, S. (2005). Clustering on the unit "
-        "hypersphere using von Mises-Fisher distributions. Journal of Machine Learning Research 6, "
-        "1345–1382.",
+        "a codebook that is drafted from the sentences and clauses of the texts, and a coder on "
+        "their embeddings",
+        "Reimers, N. and Gurevych, I. (2019). Sentence-BERT: sentence embeddings using Siamese "
+        "BERT-networks. Proceedings of EMNLP, 3982–3992.",
         "supertopics.models.passages",
         _for_labels("PassageClassifier") | {"number": "PassageRegressor", None: "PassageTopics"},
         engine="onnxruntime",

@@ -9,6 +9,7 @@ import pandas as pd
 from supertopics.core import progress
 from supertopics.core.corpus import Corpus
 from supertopics.core.errors import InputError
+from supertopics.core.notes import Note, notice
 from supertopics.core.options import DETECT, ReadOptions, spell
 from supertopics.core.terminal import counted, shown
 from supertopics.tables.columns.metadata import parse_control, parse_groups, parse_ids
@@ -82,7 +83,7 @@ def read_corpus_batches(
     request = Request(
         options, [*text, *_keys(id), *target.keys], batch_rows, only_columns=bool(text)
     )
-    about_id: list[str] = []
+    about_id: list[Note] = []
     for table in read_tables(source, request):
         corpus = _texts_and_ids(table, text, id, id_optional, options)
         target.add(table)
@@ -124,7 +125,7 @@ def corpus_from_values(
                 f"There are {counted(len(contents), 'text')}, but {option} has "
                 f"{counted(len(some[0].cells), 'value')}. Give one value per text."
             )
-    notes: list[str] = []
+    notes: list[Note] = []
     ids = parse_ids(columns["id"][0], notes) if columns["id"] else None
     corpus = Corpus(contents, ids=ids, index=_index_of(texts), notes=notes)
     return _with_details(corpus, columns, task, options)
@@ -165,8 +166,8 @@ def _texts_and_ids(
     )
 
 
-def _no_id_note(table: Table, id: ColumnKey) -> str:
-    return f"{table.source} has no id column {shown(id)}."
+def _no_id_note(table: Table, id: ColumnKey) -> Note:
+    return notice("no_id", "{source} has no id column {id:shown}.", source=table.source, id=id)
 
 
 def _refuse_shared_columns(texts: list[str], columns: dict[str, list[Column]]) -> None:

@@ -13,8 +13,8 @@ import pytest
 import supertopics as st
 from supertopics.core import progress
 from supertopics.core.errors import InputError, TrainingError
-from supertopics.jobs.remote import texts
-from supertopics.jobs.second_fit import SecondFit
+from supertopics.jobs.fitting import SecondFit
+from supertopics.jobs.remote import rows as remote_rows
 from supertopics.models.gibbs import shards
 from supertopics.models.running import cluster
 from tests.jobs.remote.folders import WORDS, analyze, make_table, write_folder
@@ -68,12 +68,12 @@ def test_a_rerun_fits_only_shards_that_are_missing_or_changed(
 
 def test_counts_are_made_once_however_many_shards(client, folder, tmp_path, monkeypatch):
     def count(vectorizer, piece):
-        from supertopics.jobs.remote.texts import _count
+        from supertopics.jobs.remote.rows import _count
 
         (tmp_path / f"{piece.rows.start} {uuid.uuid4()}").touch()
         return _count(vectorizer, piece)
 
-    monkeypatch.setattr(texts, "_count", count)
+    monkeypatch.setattr(remote_rows, "_count", count)
     analyze(folder, scheduler=client, shards=5, combine="weighted")
     starts = [path.name.split()[0] for path in tmp_path.iterdir()]
     assert len(starts) == len(set(starts)) == 3

@@ -5,9 +5,8 @@ import json
 import pandas as pd
 import pytest
 
-from supertopics.jobs import second_fit
-from supertopics.jobs.documents import DocumentBatches, held_documents
-from supertopics.jobs.folder import FIT_FILES
+from supertopics.jobs import fitting
+from supertopics.jobs.files import FIT_FILES
 from supertopics.models.gibbs import validation, weighing
 from supertopics.text import Vectorizer
 from tests.jobs.remote.folders import analyze, assert_same_files, make_table, write_folder
@@ -44,7 +43,7 @@ def test_sampling_changes_neither_model_nor_rows_nor_scores(
     assert there.model.vectorizer.vocabulary_ == here.model.vectorizer.vocabulary_
     assert (there.summary.topic_word == here.summary.topic_word).all()
     assert_same_files(here.save(tmp_path / "a"), there.save(tmp_path / "b"), ["documents.csv"])
-    assert isinstance(held_documents(there), DocumentBatches)
+    assert "documents" not in vars(there), "they were written without being held"
     pd.testing.assert_frame_equal(there.documents, here.documents)
 
     metrics = json.loads((tmp_path / "b" / "metrics.json").read_text())
@@ -54,14 +53,14 @@ def test_sampling_changes_neither_model_nor_rows_nor_scores(
     assert 150 <= sample["rows"] < 250 and "baselines" in sample["used_for"]
     assert sample["holdout"]["n"] == metrics["baselines"]["tfidf"]["n"] < metrics["holdout"]["n"]
     assert "out of 400 rows" in (tmp_path / "b" / "report.html").read_text(encoding="utf-8")
-    for topic in there.outputs().report_data["topics"]:
+    for topic in there.project().findings.page["topics"]:
         assert topic["documents"] and all(int(d["id"]) + 1 == d["row"] for d in topic["documents"])
 
 
 def test_the_cut_of_the_files_changes_nothing(client, folder, tmp_path, small_sample, monkeypatch):
     monkeypatch.setattr(weighing, "ROWS_WEIGHED_AT_ONCE", 100)
     # The client reads the words of samples only.
-    monkeypatch.setattr(second_fit, "_MOST_ROWS", 150)
+    monkeypatch.setattr(fitting, "_MOST_ROWS", 150)
     streams, n_read = Vectorizer._streams, []
     monkeypatch.setattr(
         Vectorizer, "_streams", lambda *given: n_read.append(len(given[1])) or streams(*given)

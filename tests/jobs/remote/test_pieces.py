@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from supertopics.core.errors import InputError
-from supertopics.jobs.remote.survey import find_folder
+from supertopics.jobs.remote.rows import find_folder
 from supertopics.jobs.settings import Settings
 from supertopics.tables import pieces, read_corpus
 from supertopics.tables.pieces import cut_into_pieces

@@ -44,7 +44,9 @@ class Mentions:
     @classmethod
     def of(cls, groups: Sequence[Group], by_topic: Array, units: Array | None = None) -> "Mentions":
         """From (texts, topics) bool."""
-        return cls(groups, merge_topics(groups, by_topic), by_topic.sum(axis=0), units)
+        return cls(
+            groups, merge_topics(groups, by_topic), np.count_nonzero(by_topic, axis=0), units
+        )
 
     def theme_means(self, by_topic: Array | None) -> Array:
         """A measure of topics as one of themes, in which each topic counts by its mentions."""
@@ -302,7 +304,7 @@ def _notes(fit: Regression, mentions: Mentions, sample: Sample, named: Array) ->
             f"Drivers have no effects: {n_rows:,} rows are too few for so many themes and "
             "controls. Label more rows, merge themes, or use fewer controls."
         ]
-    notes = list(filter(None, [sample.units.shortage()]))
+    notes = list(map(str, filter(None, [sample.units.shortage()])))
     reasons = {
         "can't be told apart from the other themes and the controls": fit.entangled & ~named,
         f"too few of the {n_rows:,} rows tested mention, or leave out": fit.rare,

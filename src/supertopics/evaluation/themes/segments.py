@@ -8,7 +8,7 @@ import pandas as pd
 
 from supertopics.core.arrays import Array
 from supertopics.core.corpus import Corpus
-from supertopics.core.state import SavedState
+from supertopics.core.state import SavedState, State
 from supertopics.evaluation.stats.intervals import MIN_ROWS
 
 REST, OTHER = "(rest)", "(other)"
@@ -46,6 +46,10 @@ class Segmentation:
         else:
             for code, name in enumerate(names):
                 yield name, REST, codes == code, (codes >= 0) & (codes != code)
+
+    def export_state(self) -> State:
+        """Its fields."""
+        return dict(vars(self))
 
     @classmethod
     def from_state(cls, state: SavedState, n_rows: int) -> "Segmentation":

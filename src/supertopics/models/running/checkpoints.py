@@ -12,6 +12,7 @@ import numpy as np
 
 from supertopics.core.arrays import Array
 from supertopics.core.errors import InputError, warn
+from supertopics.core.notes import caution
 from supertopics.core.version import __version__
 
 Arrays = dict[str, Array]
@@ -63,6 +64,7 @@ class Checkpoints:
                 np.savez(file, **result)  # type: ignore[arg-type]
             draft.replace(self._folder / f"{key}.npz")
         except OSError as error:
-            warn(f"A finished shard could not be kept in {self._folder} ({error.strerror}).")
+            wording = "A finished shard could not be kept in {folder} ({cause})."
+            warn(caution("no_checkpoint", wording, folder=self._folder, cause=error.strerror))
         finally:
             draft.unlink(missing_ok=True)

@@ -4,6 +4,7 @@ import hashlib
 import io
 import json
 import math
+import os
 import zipfile
 import zlib
 from pathlib import Path
@@ -62,9 +63,15 @@ def read_archive(path: Path) -> State:
         file = path.open("rb")
     except OSError as error:
         raise InputError(f"Cannot read the model {path}: {error.strerror}.") from error
+    with file:
+        return parse_archive(file, os.fstat(file.fileno()).st_size, path)
+
+
+def parse_archive(file: IO[bytes], size: int, path: Path) -> State:
+    """From an open file of `size` bytes, which errors call by `path`."""
     try:
-        with file, zipfile.ZipFile(file) as archive:
-            return _read(archive, path)
+        with zipfile.ZipFile(file) as archive:
+            return _read(archive, size, path)
     except ModelFileError:
         raise
     except _CORRUPTION as error:
@@ -74,14 +81,14 @@ def read_archive(path: Path) -> State:
         ) from error
 
 
-def _read(archive: zipfile.ZipFile, path: Path) -> State:
+def _read(archive: zipfile.ZipFile, size: int, path: Path) -> State:
     entries = [entry for entry in archive.infolist() if not entry.is_dir()]
     unpacked = sum(entry.file_size for entry in entries)
     if (
         len(entries) > _MAX_MEMBERS
         or archive.getinfo(_RECORD).file_size > _MAX_JSON_BYTES
         or unpacked > MAX_UNPACKED_BYTES
-        or unpacked > max(_RATIO_APPLIES_FROM, _MAX_RATIO * path.stat().st_size)
+        or unpacked > max(_RATIO_APPLIES_FROM, _MAX_RATIO * size)
     ):
         raise ModelFileError(
             f"{path} is too large to be a model: it would unpack to {unpacked:,} bytes in "

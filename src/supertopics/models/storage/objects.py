@@ -1,4 +1,4 @@
-"""Fitted objects to and from the state that a model file holds."""
+"""A fitted estimator or vectorizer to and from the state that a model file holds."""
 
 import inspect
 import os
@@ -10,63 +10,15 @@ import numpy as np
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
-from supertopics.core.errors import InputError, ModelFileError
+from supertopics.core.errors import InputError
 from supertopics.core.state import SavedState, State
-from supertopics.core.version import __version__
 from supertopics.models.base import LOCAL_PARAMETERS, TopicModel
 from supertopics.models.label_hierarchy import lineages, saved_parents
 from supertopics.models.registry import entry_of, estimator_class, estimator_names
-from supertopics.models.storage.archive import read_archive, write_archive
-from supertopics.models.storage.old_formats import with_first_record
-from supertopics.models.text_model import TextModel
-from supertopics.tables import finish_interrupted_commit, replacing_file
 from supertopics.text import Vectorizer
 
-MODEL_FILE = "model.zip"
 
-
-def save(model: TextModel | TopicModel | Vectorizer, path: str | os.PathLike[str]) -> None:
-    """Write a fitted model to `path`, whole or not at all; to model.zip if `path` is a folder."""
-    state: State = {"saved_by": __version__}
-    if isinstance(model, TextModel):
-        state |= {
-            "vectorizer": _export(model.vectorizer),
-            "estimator": _export(model.estimator),
-            "topic_names": [str(name) for name in model.topic_names],
-            "text_columns": model.text_columns,
-            "id_column": model.id_column,
-            **model.export_state(),
-        }
-    else:
-        state["vectorizer" if isinstance(model, Vectorizer) else "estimator"] = _export(model)
-    with replacing_file(_model_file(path)) as draft, draft.open("wb") as file:
-        write_archive(file, state)
-
-
-def load(path: str | os.PathLike[str], *, decoder: Any = None) -> Any:
-    """Read what `save` wrote, from a model.zip or the folder that holds one.
-
-    A model with a decoder of your own predicts without it. To fit it again, hand the class back
-    as `decoder`.
-    """
-    file = _model_file(path)
-    if file.parent.is_dir():
-        finish_interrupted_commit(file.parent)
-    state = SavedState(read_archive(file))
-    try:
-        return _import(state, decoder)
-    except ModelFileError:
-        raise
-    except InputError as error:  # Such as a vocabulary and topics that don't go together.
-        raise ModelFileError(f"The model file is damaged: {error}") from error
-
-
-def _model_file(path: str | os.PathLike[str]) -> Path:
-    place = Path(path).expanduser()
-    return place / MODEL_FILE if place.is_dir() else place
-
-
-def _export(model: Any) -> State:
+def export_part(model: Any) -> State:
     kind = type(model).__name__
     if type(model) is not (estimator_class(kind) or Vectorizer):
         raise InputError(
@@ -114,25 +66,6 @@ def _plain(parameter: Any) -> Any:
     return parameter
 
 
-def _import(state: SavedState, decoder: Any) -> TextModel | TopicModel | Vectorizer:
-    if not state.has("estimator"):
-        return _import_vectorizer(state.section("vectorizer"))
-    estimator = _import_estimator(state.section("estimator"), decoder)
-    if not state.has("vectorizer"):
-        return estimator
-    model = TextModel(
-        _import_vectorizer(state.section("vectorizer")),
-        estimator,
-        topic_names=state.strings("topic_names"),
-        text_columns=state.strings("text_columns"),
-        id_column=state.value("id_column", str) if state.has("id_column") else None,
-    )
-    if not state.has("topics"):
-        return with_first_record(model, state)
-    model.import_state(state)
-    return model
-
-
 def _parameters(state: SavedState, kind: type) -> dict[str, Any]:
     parameters = state.value("parameters", dict)
     if unknown := parameters.keys() - inspect.signature(kind).parameters.keys():
@@ -140,13 +73,13 @@ def _parameters(state: SavedState, kind: type) -> dict[str, Any]:
     return parameters
 
 
-def _import_vectorizer(state: SavedState) -> Vectorizer:
+def import_vectorizer(state: SavedState) -> Vectorizer:
     vectorizer = Vectorizer(**_parameters(state, Vectorizer))
     vectorizer.import_state(state.section("fitted"))
     return vectorizer
 
 
-def _import_estimator(state: SavedState, decoder: Any) -> TopicModel:
+def import_estimator(state: SavedState, decoder: Any) -> TopicModel:
     kind = state.value("class", str)
     if (estimator_type := estimator_class(kind)) is None:
         raise state.damaged("class", f"is {kind!r}, which this release doesn't have")

@@ -8,6 +8,7 @@ import numpy as np
 
 from supertopics.core.arrays import Counts, in_memory
 from supertopics.core.errors import InputError, warn
+from supertopics.core.notes import caution
 from supertopics.core.options import spell
 from supertopics.core.terminal import listed
 from supertopics.models.checks import MAX_TOPICS, check_codebook
@@ -70,10 +71,11 @@ def find_seed_words(codebook: Any, vectorizer: Vectorizer, counts: Counts) -> Se
             seeds[name] = lexicon.columns(own)
     unsupported = tuple(name for name in codebook if name not in seeds)
     if unsupported:
-        warn(
-            f"Too few texts use the codebook's words for {listed(unsupported, 20)}, so no topic "
-            "stands for that. If the texts do speak of it, describe it in their own words."
+        wording = (
+            "Too few texts use the codebook's words for {themes}, so no topic stands for that. "
+            "If the texts do speak of it, describe it in their own words."
         )
+        warn(caution("unsupported_codes", wording, themes=listed(unsupported, 20)))
     return SeedWords(tuple(seeds), tuple(seeds.values()), unsupported)
 
 

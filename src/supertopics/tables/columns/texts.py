@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from supertopics.core.errors import InputError
+from supertopics.core.notes import Note, detail, notice
 from supertopics.core.options import ReadOptions, spell
 from supertopics.core.terminal import shown
 from supertopics.tables.cells import cell_text, folded
@@ -17,14 +18,15 @@ _TIME_AND_AUTHOR = re.compile(r"\d{1,4}[-/.]\w+\.?[-/.]\d{2,4} \d\d?:\d\d(?: [AP
 
 
 def read_texts(
-    table: Table, keys: Sequence[ColumnKey], options: ReadOptions, notes: list[str]
+    table: Table, keys: Sequence[ColumnKey], options: ReadOptions, notes: list[Note]
 ) -> tuple[list[str], list[str]]:
     """The columns' names, and each row's text: its cells joined by a blank line."""
     names, parts = [], []
     for name, columns in dict(map(table.text_columns, keys)).items():
         names.append(name)
         if len(columns) > 1:
-            notes.append(f"Joined the {len(columns)} columns that are called {shown(name)}.")
+            wording = "Joined the {n} columns that are called {name:shown}."
+            notes.append(detail("joined_columns", wording, n=len(columns), name=name))
         for column in columns:
             if table.format != "documents" and names_files(column, options):
                 parts.append(read_named_files(column, table, options, notes))
@@ -70,11 +72,12 @@ def only_text_column(table: Table) -> str:
     )
 
 
-def _without_time_and_author(texts: list[str], name: str, notes: list[str]) -> list[str]:
+def _without_time_and_author(texts: list[str], name: str, notes: list[Note]) -> list[str]:
     found = [_TIME_AND_AUTHOR.match(text) for text in texts]
     if not any(found):
         return texts
-    note = f"Set aside the time and the author before each comment in {shown(name)}."
+    wording = "Set aside the time and the author before each comment in {name:shown}."
+    note = notice("time_and_author", wording, name=name)
     notes += [] if note in notes else [note]
     return [
         text[start.end() :] if start else text for text, start in zip(texts, found, strict=True)

@@ -1,9 +1,10 @@
-"""A vectorizer and an estimator together: raw texts in, predictions out."""
+"""A vectorizer and an estimator together: raw texts in, predictions out; saved and loaded."""
 
 import os
 from collections.abc import Sequence
 from copy import copy
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -12,29 +13,40 @@ from sklearn.utils.validation import check_is_fitted
 
 from supertopics.core.arrays import Array
 from supertopics.core.corpus import Corpus
-from supertopics.core.errors import InputError
+from supertopics.core.errors import InputError, ModelFileError
 from supertopics.core.internal import internal
 from supertopics.core.predictions import Predictions
 from supertopics.core.state import PickledAsState, SavedState, State
 from supertopics.core.themes import Themes
+from supertopics.core.version import __version__
+from supertopics.jobs.settings import Settings
 from supertopics.models.base import TopicModel
 from supertopics.models.columns import documents_table, passages_table
-from supertopics.models.coverage import Coverage
 from supertopics.models.explanation import Explanation, explain
-from supertopics.models.fit_record import FitRecord
+from supertopics.models.fit_record import FitRecord, saved_reading
 from supertopics.models.predictions import (
+    Coverage,
     assign_passages,
     predict_from_topics,
     predict_rows,
     predicted_values,
 )
 from supertopics.models.registry import entry_of
-from supertopics.tables import ReadOptions, as_pandas, read_corpus
+from supertopics.models.storage import MODEL_FILE
+from supertopics.models.storage.archive import read_archive, write_archive
+from supertopics.models.storage.objects import export_part, import_estimator, import_vectorizer
+from supertopics.tables import (
+    ReadOptions,
+    as_pandas,
+    finish_interrupted_commit,
+    read_corpus,
+    replacing_file,
+)
 from supertopics.text import Vectorizer
 from supertopics.text.inputs import as_texts
 
 if TYPE_CHECKING:
-    from supertopics.jobs.tracking.result import Tracking
+    from supertopics.jobs.tracking.track import Tracking
 
 
 class TextModel(PickledAsState):
@@ -107,9 +119,8 @@ class TextModel(PickledAsState):
         `data` is a path, a data frame or a list of texts. The options are those of the command
         `track`: by default, the text, target and id columns are those of the fit.
         """
-        # The only imports from a higher folder: this job is offered as a method of the model.
-        from supertopics.jobs.settings import Settings
-        from supertopics.jobs.track import track
+        # Imported here, so that scoring starts without the report and its libraries.
+        from supertopics.jobs.tracking.track import track
 
         return track(self, data, Settings.for_command("track", options))
 
@@ -156,9 +167,12 @@ class TextModel(PickledAsState):
         return self._in_bounds(predict_rows(self.estimator, corpus))
 
     @internal
-    def infer_from_topics(self, corpus: Corpus) -> Predictions | None:
-        said = predict_from_topics(self.estimator, corpus)
-        return said and self._in_bounds(said)
+    def infer_and_test(
+        self, corpus: Corpus, tested: Array
+    ) -> tuple[Predictions, Predictions | None]:
+        """Also what the topics alone say of the `tested` rows, if the model uses more than them."""
+        said, alone = self.infer(corpus), predict_from_topics(self.estimator, corpus.take(tested))
+        return said, alone and self._in_bounds(alone)
 
     @internal
     def table_of(self, corpus: Corpus, predictions: Predictions) -> pd.DataFrame:
@@ -219,3 +233,73 @@ class TextModel(PickledAsState):
     def __repr__(self) -> str:
         n_topics, n_words = self.estimator.topic_word_.shape
         return f"<TextModel: {type(self.estimator).__name__}, {n_topics} topics, {n_words} words>"
+
+
+def save(model: TextModel | TopicModel | Vectorizer, path: str | os.PathLike[str]) -> None:
+    """Write a fitted model to `path`, whole or not at all; to model.zip if `path` is a folder."""
+    state: State = {"saved_by": __version__}
+    if isinstance(model, TextModel):
+        state |= {
+            "vectorizer": export_part(model.vectorizer),
+            "estimator": export_part(model.estimator),
+            "topic_names": [str(name) for name in model.topic_names],
+            "text_columns": model.text_columns,
+            "id_column": model.id_column,
+            **model.export_state(),
+        }
+    else:
+        state["vectorizer" if isinstance(model, Vectorizer) else "estimator"] = export_part(model)
+    with replacing_file(_model_file(path)) as draft, draft.open("wb") as file:
+        write_archive(file, state)
+
+
+def load(path: str | os.PathLike[str], *, decoder: Any = None) -> Any:
+    """Read what `save` wrote, from a model.zip or the folder that holds one.
+
+    A model with a decoder of your own predicts without it. To fit it again, hand the class back
+    as `decoder`.
+    """
+    file = _model_file(path)
+    if file.parent.is_dir():
+        finish_interrupted_commit(file.parent)
+    state = SavedState(read_archive(file))
+    try:
+        return _import(state, decoder)
+    except ModelFileError:
+        raise
+    except InputError as error:  # Such as a vocabulary and topics that don't go together.
+        raise ModelFileError(f"The model file is damaged: {error}") from error
+
+
+def _model_file(path: str | os.PathLike[str]) -> Path:
+    place = Path(path).expanduser()
+    return place / MODEL_FILE if place.is_dir() else place
+
+
+def _import(state: SavedState, decoder: Any) -> TextModel | TopicModel | Vectorizer:
+    if not state.has("estimator"):
+        return import_vectorizer(state.section("vectorizer"))
+    estimator = import_estimator(state.section("estimator"), decoder)
+    if not state.has("vectorizer"):
+        return estimator
+    model = TextModel(
+        import_vectorizer(state.section("vectorizer")),
+        estimator,
+        topic_names=state.strings("topic_names"),
+        text_columns=state.strings("text_columns"),
+        id_column=state.value("id_column", str) if state.has("id_column") else None,
+    )
+    if not state.has("topics"):  # Format 1 kept nothing of the fit but how its columns were read.
+        return model.with_record(FitRecord(saved_reading(state)))
+    model.import_state(state)
+    return model
+
+
+class FirstTextModel(TextModel):
+    """What a pickle of format 1 names. It becomes a `TextModel` as it is unpickled."""
+
+    def __setstate__(self, attributes: dict[str, Any]) -> None:
+        record = FitRecord(attributes.pop("_reading"))
+        parts = attributes.pop("vectorizer"), attributes.pop("estimator")
+        vars(self).update(vars(TextModel(*parts, **attributes).with_record(record)))
+        self.__class__ = TextModel  # type: ignore[assignment]

@@ -1,0 +1,223 @@
+"""project.sqlite: the texts, passages, mentions and log of edits, and the rest as saved state."""
+
+import errno
+import io
+import json
+import os
+import sqlite3
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+import numpy as np
+from scipy import sparse
+
+from supertopics.core.arrays import Array
+from supertopics.core.corpus import Corpus
+from supertopics.core.errors import InputError
+from supertopics.core.predictions import NO_TOPIC, SENTIMENTS, AssignedPassages
+from supertopics.core.state import SavedState, State
+from supertopics.core.themes import Themes
+from supertopics.evaluation.themes.evidence import Rows
+from supertopics.jobs.project import EDITS, Coding, Edit
+from supertopics.models.storage.archive import parse_archive, write_archive
+
+# `row` counts from 1 in the input, as in documents.csv. `state` has the layout of model.zip.
+_SCHEMA = """
+PRAGMA journal_mode = OFF;
+PRAGMA synchronous = OFF;
+CREATE TABLE texts (row INTEGER PRIMARY KEY, id TEXT, text TEXT);
+CREATE TABLE passages (
+    passage INTEGER PRIMARY KEY, row INTEGER NOT NULL REFERENCES texts, start INTEGER NOT NULL,
+    end INTEGER NOT NULL, topic INTEGER, probability REAL, contribution REAL, sentiment TEXT
+);
+CREATE TABLE mentions (
+    passage INTEGER REFERENCES passages, topic INTEGER, confidence REAL NOT NULL,
+    PRIMARY KEY (passage, topic)
+) WITHOUT ROWID;
+CREATE TABLE log (number INTEGER PRIMARY KEY, kind TEXT NOT NULL, details TEXT NOT NULL);
+CREATE TABLE state (archive BLOB NOT NULL);
+"""
+
+
+@dataclass(frozen=True)
+class Database:
+    """The part of a `Project` that no other file of its folder holds.
+
+    Attributes
+    ----------
+    all_mentions : those of every row of documents.csv, where `coding` may have only a sample
+    fit : a digest of what report_data.json says of the fit, which no edit changes
+    digests : of the tables as they were last written, by file name
+    """
+
+    fitted: Themes
+    log: tuple[Edit, ...]
+    coding: Coding
+    all_mentions: Array
+    fit: str = ""
+    digests: Mapping[str, str] = field(default_factory=dict)
+
+
+def write_database(path: Path, kept: Database) -> None:
+    """To a new file. The same content always gives the same bytes."""
+    names, archive = {kind: name for name, kind in EDITS.items()}, io.BytesIO()
+    log = [(names[type(edit)], json.dumps(edit.export_state())) for edit in kept.log]
+    write_archive(archive, _state(kept))
+    try:
+        with closing(sqlite3.connect(path)) as database, database:
+            database.executescript(_SCHEMA)
+            database.execute("INSERT INTO state VALUES (?)", [archive.getbuffer()])
+            database.executemany("INSERT INTO log (kind, details) VALUES (?, ?)", log)
+            if (corpus := kept.coding.corpus) is not None:
+                _write_texts(database, corpus)
+                if kept.coding.passages is not None:
+                    _write_passages(database, corpus, kept.coding.passages)
+    except sqlite3.OperationalError as error:
+        is_full = error.sqlite_errorname in ("SQLITE_FULL", "SQLITE_IOERR_WRITE")
+        raise OSError(errno.ENOSPC if is_full else errno.EIO, str(error)) from error
+
+
+def read_database(path: Path) -> Database:
+    with _opened(path) as (database, state):
+        rows = Rows.from_state(state.section("rows"))
+        n_topics = len(state.sections("topics"))
+        mentions = state.array("mentions", (len(rows.answered), n_topics), np.uint8)
+        corpus = _read_texts(database, state, rows)
+        passages = None
+        if corpus is not None and state.value("has_passages", bool):
+            passages = _read_passages(database, corpus, n_topics)
+        stability = state.array("stability", (n_topics,)) if state.has("stability") else None
+        examples = state.strings("examples", n_topics)
+        is_sample = state.has("all_mentions")
+        return Database(
+            Themes.from_state(state, n_topics),
+            tuple(_read_log(database, n_topics)),
+            Coding(rows, mentions, stability, examples, corpus, passages),
+            state.array("all_mentions", (None, n_topics), np.uint8) if is_sample else mentions,
+            state.value("fit", str),
+            state.value("digests", dict),
+        )
+
+
+def read_digests(path: Path) -> dict[str, str]:
+    with _opened(path) as (_, state):
+        return state.value("digests", dict)
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[tuple[sqlite3.Connection, SavedState]]:
+    """The file is only ever replaced whole, so a reader needs no lock."""
+    try:
+        address = f"file:///{quote(os.fsencode(path.absolute().as_posix().removeprefix('/')))}?immutable=1&mode=ro"
+        with closing(sqlite3.connect(address, uri=True)) as database:
+            archives = [a for (a,) in database.execute("SELECT CAST(archive AS BLOB) FROM state")]
+            archive = archives[0] if archives else b""
+            yield database, SavedState(parse_archive(io.BytesIO(archive), len(archive), path))
+    except (sqlite3.DatabaseError, InputError, json.JSONDecodeError) as error:
+        cause = str(error).rstrip(".")
+        raise InputError(f"{path} can't be used: {cause}. Run the fit again.") from error
+
+
+def _state(kept: Database) -> State:
+    coding, corpus = kept.coding, kept.coding.corpus
+    is_sample = len(kept.all_mentions) != len(coding.mentions)
+    return {
+        **kept.fitted.export_state(),
+        "rows": coding.rows.export_state(),
+        "mentions": coding.mentions.astype(np.uint8),
+        "all_mentions": kept.all_mentions.astype(np.uint8) if is_sample else None,
+        "stability": coding.stability,
+        "examples": list(coding.examples),
+        "text_columns": None if corpus is None else corpus.text_columns,
+        "has_passages": coding.passages is not None,
+        "fit": kept.fit,
+        "digests": dict(kept.digests),
+    }
+
+
+def _write_texts(database: sqlite3.Connection, corpus: Corpus) -> None:
+    def encodable(cells: Any) -> Iterator[str | None]:
+        """Half a surrogate pair turns into one question mark, so no offset moves."""
+        for cell in [None] * len(corpus) if cells is None else cells:
+            yield cell and cell.encode(errors="replace").decode()
+
+    columns = (corpus.positions + 1).tolist(), encodable(corpus.ids), encodable(corpus.texts)
+    database.executemany("INSERT INTO texts VALUES (?, ?, ?)", zip(*columns, strict=True))
+
+
+def _read_texts(database: sqlite3.Connection, state: SavedState, rows: Rows) -> Corpus | None:
+    if not state.has("text_columns"):
+        return None
+    query = "SELECT row, CAST(id AS TEXT), CAST(text AS TEXT) FROM texts ORDER BY row"
+    if len(found := database.execute(query).fetchall()) != len(rows.answered):
+        raise InputError("it has lost some of its texts")
+    numbers, ids, texts = map(list, zip(*found, strict=True))
+    return Corpus(
+        None if None in texts else texts,
+        ids=None if None in ids else ids,
+        has_text=rows.answered,
+        positions=np.array(numbers) - 1,
+        text_columns=state.strings("text_columns"),
+    )
+
+
+def _write_passages(
+    database: sqlite3.Connection, corpus: Corpus, passages: AssignedPassages
+) -> None:
+    sentiments = np.array(SENTIMENTS, dtype=object)
+    columns = (
+        np.arange(len(passages.row)),
+        corpus.positions[passages.row] + 1,
+        *(passages.start, passages.end),
+        np.where(passages.topic == NO_TOPIC, None, passages.topic),  # type: ignore[call-overload]
+        *(passages.probability, passages.contribution),
+        np.full(len(passages.row), None)
+        if passages.sentiment is None
+        else sentiments[passages.sentiment],
+    )
+    rows = zip(*(column.tolist() for column in columns), strict=True)
+    database.executemany("INSERT INTO passages VALUES (?, ?, ?, ?, ?, ?, ?, ?)", rows)
+    mentions = zip(*(column.tolist() for column in passages.entries()), strict=True)
+    database.executemany("INSERT INTO mentions VALUES (?, ?, ?)", mentions)
+
+
+def _read_passages(database: sqlite3.Connection, corpus: Corpus, n_topics: int) -> AssignedPassages:
+    def columns(table: str, *selected: str) -> Array:
+        casts = ", ".join(f"CAST({column} AS REAL)" for column in selected)
+        found = database.execute(f"SELECT {casts} FROM {table} ORDER BY passage").fetchall()
+        return np.array(found, dtype=float).reshape(-1, len(selected)).T
+
+    places = " ".join(f"WHEN '{name}' THEN {place}" for place, name in enumerate(SENTIMENTS))
+    *whole, probability, contribution, sentiment = columns(
+        "passages",
+        *("row", "start", "end", f"ifnull(topic, {NO_TOPIC})", "probability", "contribution"),
+        f"CASE sentiment {places} END",
+    )
+    row, start, end, main = np.nan_to_num(whole).astype(int)
+    passage, topic, confidence = columns("mentions", "passage", "topic", "confidence")
+    if not (
+        np.isin(row, corpus.positions + 1).all()
+        and np.isin(passage, np.arange(len(row))).all()
+        and np.isin(topic, np.arange(n_topics)).all()
+        and np.isin(main, np.arange(NO_TOPIC, n_topics)).all()
+    ):
+        raise InputError("it has passages of texts or topics that it lacks")
+    places_of_mentions = passage.astype(int), topic.astype(int)
+    return AssignedPassages(
+        *(np.searchsorted(corpus.positions + 1, row), start, end, main, probability, contribution),
+        sentiment=None if np.isnan(sentiment).any() else sentiment.astype(int),
+        confidences=sparse.csr_matrix((confidence, places_of_mentions), (len(row), n_topics)),
+    )
+
+
+def _read_log(database: sqlite3.Connection, n_topics: int) -> Iterator[Edit]:
+    query = "SELECT kind, CAST(details AS TEXT) FROM log ORDER BY number"
+    for kind, details in database.execute(query):
+        entry = SavedState({"log": json.loads(details)}).section("log")
+        if kind not in EDITS or not 0 <= (edit := EDITS[kind].from_state(entry)).topic < n_topics:
+            raise InputError(f"its log has the edit {kind!r} of {details}, which can't be applied")
+        yield edit

@@ -1,0 +1,125 @@
+"""The tables of topics and of documents, under any themes."""
+
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import takewhile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from supertopics.core.arrays import Array
+from supertopics.core.corpus import Corpus
+from supertopics.core.splits import Split
+from supertopics.core.summary import TopicSummary
+from supertopics.core.themes import Themes
+from supertopics.evaluation.assessment import Evidence
+from supertopics.jobs.fitting import split_column
+from supertopics.models.columns import THEMES, identifying_columns, theme_columns
+from supertopics.tables.cells import unescape_formula
+from supertopics.text.naming import topics_table
+
+# All that any fit writes. Any other column is the user's own.
+COLUMNS = (
+    *("topic", "name", "words", "share", "label", "label_weight", "coefficient"),
+    *("theme", "side", "example", "parent", "description", "named_by"),
+)
+
+
+def fitted_topics(
+    summary: TopicSummary,
+    evidence: Evidence,
+    examples: Sequence[str],
+    parents: Mapping[Any, Sequence[Any]] | None,
+) -> pd.DataFrame:
+    """A row for every topic, with the columns that no edit changes filled in."""
+    table = topics_table(summary, [""] * len(examples)).assign(theme="", side="", example=examples)
+    labels, weights = evidence.summary.labels, evidence.summary.label_topic
+    # A topic that is no more common with any label than without it has none.
+    closest = list(enumerate(evidence.ownership.closest))
+    names = pd.Series([None if row is None else labels[row] for _, row in closest])
+    if "label" in table and weights is not None:
+        table["label"] = names
+        table["label_weight"] = [np.nan if row is None else weights[row, k] for k, row in closest]
+    if parents is not None:
+        table["parent"] = names.map(
+            {str(label): line[0] for label, line in parents.items() if line}
+        )
+    return table
+
+
+def with_names(table: pd.DataFrame, themes: Themes) -> pd.DataFrame:
+    """With the themes' names in the rows of `table`. Those of dropped topics go."""
+    topics = [themes.topics[number] for number in table["topic"]]
+    names = ["name", "theme", "side"]
+    if any(topic.suggested_name for topic in themes):
+        names += ["description", "named_by"]
+    columns = {name: [getattr(topic, name) for topic in topics] for name in names}
+    return table.assign(**columns)[[not topic.dropped for topic in topics]]
+
+
+def with_topic_names(table: pd.DataFrame, themes: Themes) -> pd.DataFrame:
+    """A table by topic, such as the effects, with each topic's `name`."""
+    names = themes.names
+    return table.assign(name=[names[number] for number in pd.to_numeric(table["topic"])])
+
+
+_ROWS_AT_ONCE = 20_000
+_NUMBERS = ("row", "topic_", "probability_")
+
+
+def with_split_and_target(table: pd.DataFrame, corpus: Corpus, split: Split) -> pd.DataFrame:
+    """Turn a table of predictions into that of documents.csv, in place."""
+    place = table.columns.get_loc("prediction")
+    table.insert(place, "target", corpus.target and corpus.target.values)
+    table.insert(place, "split", split_column(corpus, split))
+    return table
+
+
+@dataclass(frozen=True)
+class Documents:
+    """The rows of documents.csv, wherever they are: in memory, in a folder, or on a cluster.
+
+    Attributes
+    ----------
+    batches : gives them in tables, under whatever themes they were made with
+    mentions : (rows, topics). On a cluster it is filled in as the batches are scored
+    """
+
+    batches: Callable[[], Iterable[pd.DataFrame]]
+    mentions: Array
+
+    def under(self, themes: Themes) -> Generator[pd.DataFrame, None, None]:
+        for table in self.batches():
+            yield self.rethemed(table, themes)
+
+    def table(self, themes: Themes) -> pd.DataFrame:
+        return pd.concat(self.under(themes))
+
+    def rethemed(self, table: pd.DataFrame, themes: Themes) -> pd.DataFrame:
+        """Some of the rows, in any order, with the theme columns made again."""
+        shares = table[[f"topic_{topic}" for topic in range(len(themes))]].to_numpy()
+        columns = theme_columns(themes, shares, self.mentions[table["row"].to_numpy() - 1])
+        place = table.columns.get_loc(THEMES)
+        earlier = takewhile(lambda name: name.startswith("theme_"), table.columns[place + 1 :])
+        left, right = table.iloc[:, :place], table.iloc[:, place + 1 + len(list(earlier)) :]
+        return pd.concat([left, pd.DataFrame(columns).set_axis(table.index), right], axis=1)
+
+
+def read_documents(path: Path) -> Iterator[pd.DataFrame]:
+    header = pd.read_csv(path, nrows=0).columns
+    texts = [name for name in header if not name.startswith(_NUMBERS)]
+    # Everything else is copied as it is written, so that no label is taken for a number.
+    options = {"dtype": dict.fromkeys(texts, str), "na_filter": False}
+    with pd.read_csv(path, chunksize=_ROWS_AT_ONCE, **options) as batches:
+        for table in batches:
+            table[texts] = table[texts].map(unescape_formula)
+            yield table
+
+
+def suspects_table(found: pd.DataFrame, corpus: Corpus) -> pd.DataFrame:
+    rows = found["position"].to_numpy(dtype=int)
+    known = pd.DataFrame(identifying_columns(corpus, rows))
+    table = pd.concat([known, found.drop(columns="position").reset_index(drop=True)], axis=1)
+    return table if corpus.index is None else table.set_axis(corpus.index[rows])
