@@ -79,7 +79,7 @@ def test_a_title_with_a_comma_above_unfamiliar_names(saved):
 
 def test_doubt_about_the_header_is_noted_and_an_option_settles_it(saved):
     path = saved("apple,red\nlime,green\nplum,blue\n")
-    assert "--header 0" in read_table(path).notes[0]
+    assert "--header 0" in str(read_table(path).notes[0])
     assert len(rows(path, header=0)) == 3
     assert rows(path, header=2) == [["plum", "blue"]]
 
@@ -117,7 +117,7 @@ def test_stray_quotes_swallow_no_rows(saved, odd, filler):
     path = saved("n\ttext\n" + "".join(f"{n}\t{text}\n" for n, text in enumerate(texts)))
     corpus = read_corpus(path, text=["text"])
     assert corpus.texts == texts
-    assert "kept as text" in corpus.notes[0]
+    assert "kept as text" in str(corpus.notes[0])
 
 
 QUOTED = 'n,text\n1,"a, b"\n2,"c, d"\n3,"e, f"\n4,"g, h"\n'
@@ -150,7 +150,7 @@ def test_lines_above_a_given_header_may_hold_anything(saved):
 def test_rows_without_their_empty_last_cells(saved):
     table = read_table(saved("id,text,label\n1,good food,a\n2,no label\n3,bad food,b\n"))
     assert table.frame["label"].tolist() == ["a", None, "b"]
-    assert "line 3" in table.notes[0]
+    assert "line 3" in str(table.notes[0])
 
 
 def test_megabytes_in_a_cell_leave_the_csv_module_alone(saved):
@@ -232,7 +232,9 @@ def test_a_short_table_from_excel_with_two_accents(saved, row):
 
 def test_a_guess_is_printed_with_the_option_that_overrides_it(saved):
     path = saved("text,n\n" + f"{SAMPLES['cp1252']}\t,1\n".replace(", ", " "), encoding="cp1252")
-    assert read_table(path).notes[0].endswith("as CP1252. If letters look wrong, give --encoding.")
+    assert str(read_table(path).notes[0]).endswith(
+        "as CP1252. If letters look wrong, give --encoding."
+    )
     assert "cafИ" in rows(path, encoding="koi8-r")[0][0]
 
 

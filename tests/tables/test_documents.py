@@ -72,7 +72,7 @@ def test_a_bad_file_alone_is_an_error_and_in_a_folder_is_counted(saved, name):
     source = saved(zipped(GOOD | {f"z/{name}": content}), "notes.zip")
     for corpus in (read_corpus(source), list(read_corpus_batches(source, batch_rows=1))[-1]):
         assert corpus.texts[-1] == ""
-        assert f"Could not read 1 file, left without text: 'z/{name}'" in corpus.notes[-1]
+        assert f"Could not read 1 file, left without text: 'z/{name}'" in str(corpus.notes[-1])
 
 
 SUBJECT, BODY = "Café trop cher", "La crème était froide.\n> Désolé & merci"
@@ -119,7 +119,7 @@ def test_an_email_is_its_subject_and_body(saved, tmp_path):
 def test_a_scan_is_counted_and_named(saved):
     corpus = read_corpus(saved(zipped(GOOD | {"b/scan.pdf": pdf()}), "notes.zip"))
     assert corpus.texts == [TEXT] * 3 + [""]
-    assert "no text in 1 PDF: 'b/scan.pdf'" in corpus.notes[0]
+    assert "no text in 1 PDF: 'b/scan.pdf'" in str(corpus.notes[0])
 
 
 @pytest.mark.parametrize(
@@ -133,7 +133,7 @@ def test_limits(saved, monkeypatch, limit, name):
 
 def test_without_the_extra_a_stray_pdf_is_noted_but_a_folder_of_them_is_refused(saved, monkeypatch):
     monkeypatch.setitem(sys.modules, "pypdfium2", None)
-    assert "[formats]" in read_corpus(saved(zipped(GOOD), "a.zip")).notes[-1]
+    assert "[formats]" in str(read_corpus(saved(zipped(GOOD), "a.zip")).notes[-1])
     with pytest.raises(MissingExtraError, match=r"\[formats\]"):
         read_corpus(saved(zipped(GOOD | {f"b/{n}.pdf": pdf("x") for n in (4, 5)}), "b.zip"))
 
@@ -154,6 +154,6 @@ def test_names_in_a_zip_that_declares_no_encoding(saved, encoding, labels):
         data = data.replace(f"{stand_in}/".encode(), name + b"/")
     corpus = read_corpus(saved(data, "a.zip"), default_target=True)
     assert corpus.classes.tolist() == labels
-    assert ("--zip-encoding" in "".join(corpus.notes)) == (encoding != "utf-8")
+    assert ("--zip-encoding" in "".join(map(str, corpus.notes))) == (encoding != "utf-8")
     told = read_corpus(saved(data, "a.zip"), options=ReadOptions(zip_encoding="koi8-r"))
     assert told.ids != corpus.ids

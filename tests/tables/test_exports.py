@@ -14,8 +14,8 @@ from supertopics.tables import (
     corpus_from_values,
     read_corpus,
     read_corpus_batches,
-    target_from_values,
 )
+from tests.tables.values import target_from_values
 
 TEXTS = [f"The parcel came {days} days late" for days in range(6)]
 LABELS = ["bad", "good"] * 3
@@ -36,7 +36,7 @@ BODY = "".join(f"{n},{TEXTS[n]},{LABELS[n]}\n" for n in range(6))
 def test_second_headers_and_footers_are_set_aside(saved, content):
     corpus = read_corpus(saved(content), text="Q1", target="Q2")
     assert (corpus.texts, corpus.target.values.tolist()) == (TEXTS, LABELS)
-    assert "Set aside" in corpus.notes[0]
+    assert "Set aside" in str(corpus.notes[0])
 
 
 def test_rows_that_only_look_like_a_header_or_footer_stay(saved):
@@ -98,7 +98,7 @@ def test_columns_of_ticks_are_not_taken_for_two_labels(saved):
 
 
 def test_groups_merged_by_case_are_noted():
-    assert "only in case" in corpus_from_values(["x", "y"], group=["aB3", "Ab3"]).notes[0]
+    assert "only in case" in str(corpus_from_values(["x", "y"], group=["aB3", "Ab3"]).notes[0])
 
 
 def test_an_empty_parquet_part_is_passed_over_in_batches(tmp_path):

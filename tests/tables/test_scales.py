@@ -30,7 +30,7 @@ def read(values, name="q5", task="auto", texts=None, **options):
         corpus = read_corpus(
             frame, text="text", target=name, task=task, options=ReadOptions(**options)
         )
-    return corpus.target, " ".join([*corpus.notes, *warnings])
+    return corpus.target, " ".join(map(str, [*corpus.notes, *warnings]))
 
 
 def wave(values, fitted, known=()):
@@ -217,7 +217,7 @@ def test_a_value_label_off_the_scale_is_no_answer(survey, scale, labels, off):
     corpus = survey([*scale, *off] * 3, labels | off)
     expected = [*scale, *[NAN] * len(off)] * 3
     np.testing.assert_array_equal(corpus.target.values, expected)
-    assert all(label in " ".join(corpus.notes) for label in off.values())
+    assert all(label in " ".join(map(str, corpus.notes)) for label in off.values())
     if len(labels) < len(scale):
         np.testing.assert_array_equal(corpus.controls["other"], expected[::-1])
 

@@ -152,7 +152,7 @@ PAGES = [
 )
 def test_the_pages_of_an_api(saved, content):
     path = saved(content, "a.json")
-    assert "Found no 'result.data' in" in assert_is_the_sample(path).notes[1]
+    assert "Found no 'result.data' in" in str(assert_is_the_sample(path).notes[1])
     assert read_corpus(path, text="text", group="page").groups.tolist() == ["2", "2", "2", "3"]
 
 
@@ -169,7 +169,7 @@ def test_half_an_emoji_is_replaced(saved):
 
 def test_sheets(saved):
     path = saved(workbook(Old=[["text"], ["old"]], New=[["text"], ["a"], ["b"]]), "a.xlsx")
-    assert "--sheet" in read_corpus(path).notes[0]
+    assert "--sheet" in str(read_corpus(path).notes[0])
     assert read_corpus(path, options=ReadOptions(sheet="old")).texts == ["old"]
     with pytest.raises(InputError, match="'Old', 'New'"):
         read_corpus(path, options=ReadOptions(sheet="Newer"))
@@ -215,7 +215,7 @@ def test_a_folder_and_its_zip_agree(saved, tmp_path):
         assert corpus.texts == ["Goal!\n", "The café asks £5 – a fair price", ""]
         assert corpus.ids == ["sport/2.txt", "sport/10.txt", "tech/1001"]
         assert corpus.target.values.tolist() == ["sport", "sport", "tech"]
-        assert "'README.TXT', 'logo.png'" in corpus.notes[0]
+        assert "'README.TXT', 'logo.png'" in str(corpus.notes[0])
         assert read_corpus(source).target is None
 
 

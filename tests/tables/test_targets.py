@@ -4,7 +4,8 @@ import pytest
 from scipy import sparse
 
 from supertopics.core.errors import InputError
-from supertopics.tables import ReadOptions, read_corpus, target_from_values
+from supertopics.tables import ReadOptions, read_corpus
+from tests.tables.values import target_from_values
 
 
 def parse(values, name="y", task="auto", **options):

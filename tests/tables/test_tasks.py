@@ -5,14 +5,15 @@ import pandas as pd
 import pytest
 
 from supertopics.core.errors import InputError, collecting_warnings
-from supertopics.tables import ReadOptions, TargetCells, read_corpus_batches, target_from_values
+from supertopics.tables import ReadOptions, TargetCells, read_corpus_batches
+from tests.tables.values import target_from_values
 
 
 def parse(values, name="q5", task="auto", **options):
     with collecting_warnings(silent=True) as warnings:
         options = ReadOptions(**options)
         target, notes = target_from_values(values, name=name, task=task, options=options)
-    return target, " ".join(notes), " ".join(warnings)
+    return target, " ".join(notes), " ".join(map(str, warnings))
 
 
 def drawn(kind, seed=0, n=400):

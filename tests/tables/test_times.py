@@ -183,7 +183,7 @@ ISO = list(DAYS.strftime("%Y-%m-%d"))
 )
 def test_placeholders_are_in_no_period_and_never_held_out(real, placeholders):
     corpus = corpus_from_values(["x"] * len(real + placeholders), time=real + placeholders)
-    assert f"no real time in {len(placeholders)} row" in corpus.notes[-1]
+    assert f"no real time in {len(placeholders)} row" in str(corpus.notes[-1])
     periods, alone = cut_periods(corpus.times, 12), cut_periods(times(real), 12)
     assert periods.names == alone.names
     assert periods.codes.tolist() == alone.codes.tolist() + [-1] * len(placeholders)

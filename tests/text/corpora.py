@@ -2,7 +2,13 @@
 
 import numpy as np
 
+from supertopics import Vectorizer
+
 WORDS = [a + b + c for a in ("ba", "de", "ko", "mi", "ru") for b in "lmnprst" for c in "aeiou"]
+
+
+def learn_rules(texts, language="auto", *, keep_boilerplate=False):
+    return Vectorizer(language=language, keep_boilerplate=keep_boilerplate).prepare(texts).rules()
 
 
 def prose(n, *, words=12, sentences=2, seed=0):

@@ -9,8 +9,7 @@ import pytest
 
 import supertopics as st
 from supertopics.text.cleaning.boilerplate import LINE_START, Boilerplate
-from supertopics.text.cleaning.rules import TextRules
-from tests.text.corpora import WORDS, prose
+from tests.text.corpora import WORDS, learn_rules, prose
 
 TEXTS = prose(200)
 NOTICE = (
@@ -49,7 +48,7 @@ def decorated(decorate, every):
 )
 def test_boilerplate_is_set_aside_also_in_new_texts(decorate, every):
     texts = decorated(decorate, every)
-    rules = TextRules.learn(texts, "en")
+    rules = learn_rules(texts, "en")
     assert [rules.clean(text) for text in texts] == TEXTS
     assert rules.clean(decorate("A new text is here.", 7 * every)) == "A new text is here."
 
@@ -69,7 +68,7 @@ def test_boilerplate_is_set_aside_also_in_new_texts(decorate, every):
 @pytest.mark.parametrize("form", ["{text} {sentence}", "{sentence} {text}"])
 def test_a_frequent_real_sentence_stays(sentence, form):
     texts = decorated(lambda text, _: form.format(text=text, sentence=sentence), 2)
-    assert not TextRules.learn(texts, "en").boilerplate.hashes
+    assert not learn_rules(texts, "en").boilerplate.hashes
 
 
 def stock_sentences():
@@ -90,13 +89,13 @@ def stock_sentences():
     ids=["common opening", "titles", "lists", "copies", "stock sentences"],
 )
 def test_what_merely_repeats_stays(texts):
-    rules = TextRules.learn(texts, "en")
+    rules = learn_rules(texts, "en")
     assert all(rules.clean(text).startswith(text[:150]) for text in texts)
 
 
 def test_a_notice_is_found_between_two_columns():
     texts = [f"{text} © 2020 Northgate.\n\n{name(i)} Soil" for i, text in enumerate(TEXTS)]
-    assert TextRules.learn(texts, "en").clean(texts[0]).split() == [
+    assert learn_rules(texts, "en").clean(texts[0]).split() == [
         *TEXTS[0].split(),
         name(0),
         "Soil",
@@ -107,10 +106,10 @@ def test_it_is_reported_and_can_be_kept():
     texts = decorated(lambda text, _: f"@quillfox {text} © 2021 Northgate Press.", 2)
     vectorizer = st.Vectorizer(language="en", phrases="none").fit(texts)
     assert not {"northgate", "quillfox"} & set(vectorizer.vocabulary_)
-    assert "in 50% of the texts" in vectorizer.notes()[-1]
-    assert "keep_boilerplate=True" in vectorizer.notes()[-1]
-    assert "Northgate" in vectorizer.notes(quotes=True)[-1]
-    assert "Northgate" not in vectorizer.notes()[-1]
+    assert "in 50% of the texts" in str(vectorizer.notes()[-1])
+    assert "keep_boilerplate=True" in str(vectorizer.notes()[-1])
+    assert "Northgate" in str(vectorizer.notes()[-1])
+    assert "Northgate" not in str(vectorizer.notes()[-1].without_quotes())
     vectorizer.set_params(keep_boilerplate=True).fit(texts)
     assert {"northgate", "quillfox"} <= set(vectorizer.vocabulary_)
 
@@ -128,9 +127,9 @@ def test_a_saved_vectorizer_sets_aside_the_same_and_spells_none_of_it(tmp_path):
 def test_a_pickle_or_a_copy_holds_no_signature():
     texts = decorated(lambda text, _: f"{text}\n\nBest regards, Wilhelmina Okonkwo", 2)
     vectorizer = st.Vectorizer(language="en").fit(texts)
-    assert "Okonkwo" in vectorizer.notes(quotes=True)[-1]
+    assert "Okonkwo" in str(vectorizer.notes()[-1])
     assert b"okonkwo" not in pickle.dumps(vectorizer).lower()
-    assert "Okonkwo" not in copy.deepcopy(vectorizer).notes(quotes=True)[-1]
+    assert "Okonkwo" not in str(copy.deepcopy(vectorizer).notes()[-1])
 
 
 def test_no_part_of_one_writers_name_is_kept():
@@ -141,13 +140,13 @@ def test_no_part_of_one_writers_name_is_kept():
 def test_alerts_are_the_matter_of_their_texts():
     alerts = [f"job Run_{n} stopped in planner at: 11/{n}/2024 07:17" for n in range(1, 31)]
     sent = [f"sent by: watcher@example.org\n\n{text}" for text in alerts + TEXTS[:100]]
-    rules = TextRules.learn(sent, "en")
+    rules = learn_rules(sent, "en")
     assert [rules.clean(text) for text in sent] == alerts + TEXTS[:100]
     assert rules.boilerplate.examples == ("sent by:",)
 
 
 def test_boilerplate_is_never_a_whole_text():
-    rules = TextRules.learn(decorated(lambda text, _: f"{text} {NOTICE}", 2), "en")
+    rules = learn_rules(decorated(lambda text, _: f"{text} {NOTICE}", 2), "en")
     assert rules.clean(f"{TEXTS[1]} {NOTICE}") == TEXTS[1]
     assert rules.clean(NOTICE) == NOTICE
     assert rules.clean(f"ok. {NOTICE}") == "ok."
@@ -185,7 +184,7 @@ def test_a_buttons_caption_is_set_aside(caption, every, tmp_path):
 )
 def test_a_writers_last_words_are_no_caption(end):
     texts = [text[:-1] + end(i) * (i % 5 != 1) for i, text in enumerate(TEXTS)]
-    rules = TextRules.learn(texts, "en")
+    rules = learn_rules(texts, "en")
     assert [rules.clean(text) for text in texts] == texts
 
 

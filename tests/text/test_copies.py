@@ -33,8 +33,8 @@ def reworded(text, i):
 def test_near_copies_make_one_cluster(copy):
     texts = [copy(text, 3 * row + n) for row, text in enumerate(TEXTS) for n in range(3)]
     assert numbered(texts) == np.repeat(range(100), 3).tolist()
-    assert (
-        "300 of the 300 texts are near-copies of 100 originals" in find_duplicates(texts).notes()[0]
+    assert "300 of the 300 texts are near-copies of 100 originals" in str(
+        find_duplicates(texts).notes()[0]
     )
 
 
@@ -93,7 +93,7 @@ def test_a_chain_of_resemblances_is_not_one_cluster():
 
 def test_a_corpus_of_three_templates_can_still_be_split():
     copies = find_duplicates([f"{TEXTS[i % 3][:-1]} order {10_000 + i}" for i in range(90)])
-    assert len(set(copies.clusters)) == 90 and "too few different texts" in copies.notes()[0]
+    assert len(set(copies.clusters)) == 90 and "too few different texts" in str(copies.notes()[0])
 
 
 @pytest.mark.parametrize("size", [1, 7, 500])

@@ -2,8 +2,7 @@ import numpy as np
 import pytest
 
 from supertopics.text import find_leakage
-from supertopics.text.cleaning.rules import TextRules
-from tests.text.corpora import prose
+from tests.text.corpora import learn_rules, prose
 
 TEXTS = prose(300)
 RNG = np.random.default_rng(0)
@@ -17,7 +16,7 @@ def warnings_for(decorate, targets, every=1):
         decorate(text, target) if row % every == 0 else text
         for row, (text, target) in enumerate(zip(TEXTS, targets, strict=True))
     ]
-    return find_leakage(texts, targets, TextRules.learn(texts, "en"))
+    return list(map(str, find_leakage(texts, targets, learn_rules(texts, "en"))))
 
 
 @pytest.mark.parametrize(
@@ -33,7 +32,7 @@ def warnings_for(decorate, targets, every=1):
         (lambda text, y: f"(Larkwire) {text}" if y else text, STARS > 3, 1, "larkwire"),
     ],
 )
-def test_a_giveaway_is_named(decorate, targets, every, named):
+def test_a_leak_is_named(decorate, targets, every, named):
     (warning,) = warnings_for(decorate, targets, every)
     assert "the target away" in warning and named in warning
 
@@ -41,9 +40,9 @@ def test_a_giveaway_is_named(decorate, targets, every, named):
 @pytest.mark.parametrize("form", ["{text} Filed under {area}", "{text} filed{size}x"])
 def test_without_quotes_the_wording_is_left_out(form):
     texts = [form.format(text=t, area=a, size=len(a)) for t, a in zip(TEXTS, AREAS, strict=True)]
-    rules = TextRules.learn(texts, "en", keep_boilerplate=True)
-    assert "filed" in find_leakage(texts, AREAS, rules)[0]
-    assert "filed" not in find_leakage(texts, AREAS, rules, quotes=False)[0]
+    rules = learn_rules(texts, "en", keep_boilerplate=True)
+    (note,) = find_leakage(texts, AREAS, rules)
+    assert "filed" in str(note) and "filed" not in repr(note.without_quotes())
 
 
 def test_one_in_boilerplate_is_said_to_be_set_aside():

@@ -21,13 +21,13 @@ SENTENCES = {
 def test_one_sentence_is_enough(code):
     vectorizer = Vectorizer().fit([SENTENCES[code]])
     assert vectorizer.language_ == code
-    assert "detected" in vectorizer.notes()[0]
+    assert "detected" in str(vectorizer.notes()[0])
 
 
 def test_a_mixed_corpus_gets_both_stop_lists():
     vectorizer = Vectorizer(phrases="none").fit([SENTENCES["en"]] * 7 + [SENTENCES["de"]] * 3)
     assert vectorizer.language_ == "en"
-    assert "English (70%), German (30%)" in vectorizer.notes()[0]
+    assert "English (70%), German (30%)" in str(vectorizer.notes()[0])
     assert set(vectorizer.vocabulary_) == {
         *("food", "cold", "waiter", "slow", "essen", "kalt", "kellner", "langsam")
     }
@@ -35,7 +35,7 @@ def test_a_mixed_corpus_gets_both_stop_lists():
 
 def test_a_stray_text_does_not_bring_its_language():
     vectorizer = Vectorizer().fit(["War is not the answer"] * 30 + [SENTENCES["de"]])
-    assert "German" not in vectorizer.notes()[0]
+    assert "German" not in str(vectorizer.notes()[0])
     assert "war" in vectorizer.vocabulary_
 
 
@@ -64,7 +64,7 @@ def test_a_few_bilingual_texts_do_not_hide_the_second_language():
 def test_codes_are_not_taken_for_a_language():
     vectorizer = Vectorizer().fit([f"w{i} w{i + 1} q{i % 7}" for i in range(50)])
     assert vectorizer.language_ == "en"
-    assert "assumed" in vectorizer.notes()[0]
+    assert "assumed" in str(vectorizer.notes()[0])
 
 
 @pytest.mark.parametrize("name", ["de", "German", " GERMAN ", "de-AT", "de_CH"])
@@ -78,4 +78,4 @@ def test_a_misspelt_language_gets_a_suggestion():
 
 
 def test_a_language_without_a_stop_list_says_so():
-    assert "no stop list" in Vectorizer(language="ta").fit(["உணவு நன்றாக"])._notes[0]
+    assert "no stop list" in str(Vectorizer(language="ta").fit(["உணவு நன்றாக"]).notes()[0])

@@ -9,10 +9,9 @@ from hypothesis import strategies as st
 from supertopics.text import placeholder_rows
 from supertopics.text.cleaning.characters import mend_in_place
 from supertopics.text.cleaning.personal import COVER
-from supertopics.text.cleaning.rules import TextRules
-from tests.text.corpora import prose
+from tests.text.corpora import learn_rules, prose
 
-RULES = TextRules.learn([f"{text}\nRegards, Ann" for text in prose(30)], "en")
+RULES = learn_rules([f"{text}\nRegards, Ann" for text in prose(30)], "en")
 
 
 def read(text):
@@ -120,6 +119,6 @@ def test_masking_only_overwrites_the_mended_text(text):
 def test_no_cell_takes_quadratic_time(unit):
     cell = f"{unit * (60_000 // len(unit))} wrote: x.png"
     start = time.process_time()
-    TextRules.learn([cell], "en")
+    learn_rules([cell], "en")
     RULES.clean(cell)
     assert time.process_time() - start < 3

@@ -9,10 +9,10 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 import supertopics as st
 from supertopics.core.errors import ModelFileError
 from supertopics.core.state import SavedState
-from supertopics.text.cleaning.rules import TextRules
 from supertopics.text.tokens.ngrams import Ngrams, Tfidf, count_ngrams, locate_ngrams
+from tests.text.corpora import learn_rules
 
-RULES = TextRules.learn([], "en")
+RULES = learn_rules([], "en")
 
 
 def made_up(n, seed=0, n_words=30):
@@ -61,7 +61,7 @@ def test_the_commonest_terms_are_kept_within_the_bound():
 
 
 def test_terms_are_found_where_they_stand():
-    rules, text = TextRules.learn([], "zh"), "<p>服务很差, not good"
+    rules, text = learn_rules([], "zh"), "<p>服务很差, not good"
     cleaned, spans, keys = locate_ngrams(text, rules)
     assert {"服务", "很差", "not good", "good"} <= {cleaned[start:end] for start, end in spans}
     assert set(keys) == set(count_ngrams([text], rules).by_key.indices)

@@ -7,6 +7,7 @@ from supertopics import ModelFileError
 from supertopics.text.cleaning.rules import TextRules
 from supertopics.text.passages import LONGEST_BYTES, PASSAGE_RULES, split_passages
 from supertopics.text.tokens.tokenizer import Tokenizer
+from tests.text.corpora import learn_rules
 
 seeded = settings(derandomize=True, deadline=None, max_examples=200)
 PIECES = [
@@ -72,7 +73,7 @@ def test_boilerplate_is_no_passage():
     words = np.random.default_rng(0).choice(["soup", "tea", "cake", "rice", "fish", "jam"], (80, 6))
     own = [" ".join(row).capitalize() + "." for row in words]
     texts = [f"{text} Copyright Acme Publishing House, all rights reserved." for text in own]
-    assert quoted(texts[0], TextRules.learn(texts, "en")) == [own[0]]
+    assert quoted(texts[0], learn_rules(texts, "en")) == [own[0]]
 
 
 def test_tags_are_no_passages_under_the_first_rules():

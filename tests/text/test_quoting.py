@@ -3,10 +3,9 @@
 import pytest
 
 from supertopics.text.cleaning.personal import mask_personal
-from supertopics.text.cleaning.rules import TextRules
-from tests.text.corpora import prose
+from tests.text.corpora import learn_rules, prose
 
-RULES = TextRules.learn(prose(30), "en")
+RULES = learn_rules(prose(30), "en")
 OWN = "On 2 May the lockers were dirty again."
 AGENT = "Sorry for the trouble.\nCould you send your number?"
 MARKED = "> Sorry for the trouble.\n> Could you send your number?"
@@ -101,7 +100,7 @@ ENGLISH, FRENCH = "The showers were very clean today.", "Les douches étaient tr
 )
 def test_a_translated_text_is_read_once(form):
     translated = [form.format(new=f"{n}. {ENGLISH}", old=f"{n}. {FRENCH}") for n in range(8)]
-    rules = TextRules.learn(translated + [f"{n} of the bikes were out of order." for n in range(8)])
+    rules = learn_rules(translated + [f"{n} of the bikes were out of order." for n in range(8)])
     assert rules.tokenizer.languages == ("en",)
     text = form.format(new=ENGLISH, old=FRENCH)
     assert read(text, rules) == ENGLISH
@@ -111,9 +110,9 @@ def test_a_translated_text_is_read_once(form):
 
 def test_a_column_after_a_closing_note_is_no_translation():
     texts = [f"{n}. {ENGLISH} (Translated by Bing)\n\n{FRENCH}" for n in range(8)]
-    assert read(texts[0], TextRules.learn(texts, "en")).startswith(f"0. {ENGLISH}")
+    assert read(texts[0], learn_rules(texts, "en")).startswith(f"0. {ENGLISH}")
 
 
 def test_quotes_are_kept_with_the_boilerplate():
-    rules = TextRules.learn([OWN], "en", keep_boilerplate=True)
+    rules = learn_rules([OWN], "en", keep_boilerplate=True)
     assert "trouble" in read(f"{OWN}\n{QUOTES[0]}", rules)

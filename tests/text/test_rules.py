@@ -9,12 +9,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as some
 
 from supertopics.text.cleaning.personal import mask_personal
-from supertopics.text.cleaning.rules import TextRules
 from supertopics.text.passages import split_passages
-from tests.text.corpora import prose
+from tests.text.corpora import learn_rules, prose
 
 seeded = settings(derandomize=True, deadline=None, max_examples=200, database=None)
-RULES = TextRules.learn([f"{text} © 2020 Northgate." for text in prose(30)], "en")
+RULES = learn_rules([f"{text} © 2020 Northgate." for text in prose(30)], "en")
 SENTENCES = [
     "J’avais réservé une table, mais elle était déjà prise.",
     "They don’t answer – and the café isn’t open…",
@@ -52,7 +51,7 @@ def test_a_damaged_corpus_gives_the_same_passages_at_exact_offsets(damage):
         for i, own in enumerate(prose(72, sentences=1))
     ]
     damaged = list(map(damage, texts))
-    rules, learnt = TextRules.learn(texts, "fr"), TextRules.learn(damaged, "fr")
+    rules, learnt = learn_rules(texts, "fr"), learn_rules(damaged, "fr")
     assert learnt.boilerplate == rules.boilerplate
     assert list(map(learnt.clean, damaged)) == list(map(rules.clean, texts))
     clean, found = split_passages(texts, rules), split_passages(damaged, learnt)

@@ -163,7 +163,7 @@ def test_by_default_boilerplate_goes_but_a_big_class_keeps_its_marker(texts):
     marked = [f"footer. not. {text}. {'happy' * (i % 10 > 0)}" for i, text in enumerate(texts)]
     vectorizer = english().fit(marked)
     assert {"footer", "not", "happy"} & set(vectorizer.vocabulary_) == {"not", "happy"}
-    assert "footer" in vectorizer.notes()[-1]
+    assert "footer" in str(vectorizer.notes()[-1])
     assert vectorizer.count_with_coverage(["footer"])[1].tolist() == [0]
 
 
@@ -212,7 +212,8 @@ def test_saved_state_counts_alike_without_the_packaged_lists(fitted, texts):
     counts, unknown = restored.count_with_coverage([*texts, "the zebra"])
     assert (counts[:-1] != fitted.transform(texts)).nnz == 0
     assert unknown[-1] == 1
-    assert (restored.language_, restored._notes) == ("en", fitted._notes)
+    assert restored.language_ == "en"
+    assert list(map(str, restored.notes())) == list(map(str, fitted.notes()))
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@
 from supertopics.core.atomic import finish_interrupted_commit, replacing_file, replacing_files
 from supertopics.core.options import ReadOptions
 from supertopics.core.terminal import printable
-from supertopics.tables.columns.targets import TargetCells, target_from_values
+from supertopics.tables.columns.targets import TargetCells
 from supertopics.tables.corpus import corpus_from_values, read_corpus, read_corpus_batches
 from supertopics.tables.formats.arrow import as_pandas
 from supertopics.tables.formats.parquet import parquet_parts
@@ -28,7 +28,6 @@ __all__ = [
     "read_table",
     "replacing_file",
     "replacing_files",
-    "target_from_values",
     "write_table",
     "write_table_batches",
 ]

@@ -11,15 +11,17 @@ import numpy as np
 import pandas as pd
 
 COLLECTIONS = (list, tuple, set, frozenset, np.ndarray)
-SPREADSHEET_ERRORS = frozenset(
+_SPREADSHEET_ERRORS = frozenset(
     {"#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#nv", "#wert!"}
 )
 # What stands for a gap among numbers or dates. Among words, each may be a real label.
-GAP_WORDS = SPREADSHEET_ERRORS | {
+GAP_WORDS = _SPREADSHEET_ERRORS | {
     "na", "n/a", "n.a.", "<na>", "nan", "nat", "null", "none", "\\n", "-", "--", "–", "—", ".", "?",
 }  # fmt: skip
+# What is never a value. MySQL and PostgreSQL write a null as \N.
+NO_VALUE = _SPREADSHEET_ERRORS | {"\\n"}
 # How programs write a missing value. "None" and "N/A" are what people answer.
-_NULLS = SPREADSHEET_ERRORS | {"null", "(null)", "[null]", "<null>", "\\n", "<na>"}
+_NULLS = NO_VALUE | {"null", "(null)", "[null]", "<null>", "<nil>", "<na>", "#na"}
 _NULLS_IN_THIS_CASE = frozenset({"NA", "NaN", "nan", "NaT"})  # Nan and Nat are names.
 # Beside these, NA is North America or Namibia.
 _NEIGHBOURS_OF_NA = frozenset({

@@ -13,6 +13,7 @@ from typing import Any
 import pandas as pd
 
 from supertopics.core.errors import InputError
+from supertopics.core.notes import Note
 from supertopics.core.options import DETECT, ReadOptions
 from supertopics.core.terminal import listed, shown
 from supertopics.tables.formats.arrow import as_pandas
@@ -184,7 +185,7 @@ def _read_stream(packed: Stream, request: Request) -> Iterable[Table]:
 
 
 def _read_zip(stream: Stream, request: Request) -> Iterator[Table]:
-    notes: list[str] = []
+    notes: list[Note] = []
     members = zip_members(stream, request.options.zip_encoding, notes)
     if members.keys() & {"xl/workbook.xml", "xl/workbook.bin", "META-INF/manifest.xml"}:
         tables = read_workbook(stream, members, request)

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from supertopics.core.errors import InputError
+from supertopics.core.notes import Note
 from supertopics.core.options import ReadOptions, spell
 from supertopics.core.terminal import listed, shown, shown_apart
 from supertopics.tables.cells import cell_text, folded, is_missing, tidy
@@ -124,7 +125,7 @@ class Table:
     source: str
     format: Format
     description: str
-    notes: list[str] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
     has_header: bool = True
     delimiter: str = ""
     aliases: Sequence[str] = ()

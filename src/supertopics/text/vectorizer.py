@@ -13,8 +13,10 @@ from sklearn.utils.validation import check_is_fitted
 from supertopics.core.arrays import Array, Counts
 from supertopics.core.errors import InputError
 from supertopics.core.internal import internal
+from supertopics.core.notes import Note, Quote, detail, notice
 from supertopics.core.options import spell
 from supertopics.core.state import PickledAsState, SavedState, State
+from supertopics.core.terminal import counted, listed
 from supertopics.text.cleaning.boilerplate import Boilerplate
 from supertopics.text.cleaning.characters import clean
 from supertopics.text.cleaning.languages import LANGUAGE_NAMES, detect_languages, language_code
@@ -151,13 +153,16 @@ class Vectorizer(PickledAsState, TransformerMixin, BaseEstimator, auto_wrap_outp
         texts = as_texts(sample_texts)
         if isinstance(self.language, str) and self.language == "auto":
             shares = detect_languages(texts)
-            languages, self._language_note = list(shares) or ["en"], _detected_language_note(shares)
+            languages, note = list(shares) or ["en"], _detected_language_note(shares)
         else:
             languages = [language_code(self.language)]
-            self._language_note = _given_language_note(languages[0])
+            note = detail(
+                "language", "Language: {name}, as given.", name=LANGUAGE_NAMES[languages[0]]
+            )
         self._rules, self.language_ = TextRules(Tokenizer(languages)), languages[0]
         if not self.keep_boilerplate:
             self._rules = TextRules.with_boilerplate_of(texts, self._rules.tokenizer)
+        self._notes = [note]
         self._stop_list = self._settle_stop_words()
         self._too_common: frozenset[str] = frozenset()
         self._only_phrases = self.phrases == "adjective-noun" and self.vocabulary is None
@@ -181,7 +186,9 @@ class Vectorizer(PickledAsState, TransformerMixin, BaseEstimator, auto_wrap_outp
         """Choose the vocabulary from the merged statistics of all the rows."""
         if self.vocabulary is not None:
             terms = fixed_terms(self.vocabulary)
-            self._notes = [self._language_note, _given_vocabulary_note(terms)]
+            self._notes[1:] = [
+                detail("vocabulary", "Vocabulary: {n:counted term}, as given.", n=len(terms))
+            ]
             self._set_terms(terms, is_given=True)
             return self
         chosen = choose_vocabulary(
@@ -195,7 +202,7 @@ class Vectorizer(PickledAsState, TransformerMixin, BaseEstimator, auto_wrap_outp
         )
         # As stop words, they aren't reported as unknown in new texts.
         self._too_common = frozenset(chosen.too_common)
-        self._notes = [self._language_note, *_vocabulary_notes(chosen)]
+        self._notes[1:] = _vocabulary_notes(chosen)
         self._set_terms(chosen.terms, is_given=False)
         return self
 
@@ -255,9 +262,10 @@ class Vectorizer(PickledAsState, TransformerMixin, BaseEstimator, auto_wrap_outp
         return cleaned, spans
 
     @internal
-    def notes(self, *, quotes: bool = False) -> list[str]:
-        """What the fit decided, as sentences for the user; with `quotes`, they show boilerplate."""
-        return [*self._notes, *_boilerplate_notes(self._rules.boilerplate, quotes=quotes)]
+    def notes(self, *, quotes: bool = True) -> list[Note]:
+        """What the fit decided."""
+        notes = [*self._notes, *_boilerplate_notes(self._rules.boilerplate)]
+        return notes if quotes else [note.without_quotes() for note in notes]
 
     @internal
     def export_state(self) -> State:
@@ -270,7 +278,7 @@ class Vectorizer(PickledAsState, TransformerMixin, BaseEstimator, auto_wrap_outp
             "vocabulary": list(self.vocabulary_),
             "vocabulary_is_given": self._terms_are_given,
             "only_phrases": self._only_phrases,
-            "notes": list(self._notes),
+            "notes": list(map(str, self._notes)),
         }
 
     @internal
@@ -283,7 +291,7 @@ class Vectorizer(PickledAsState, TransformerMixin, BaseEstimator, auto_wrap_outp
         self._stop_list = frozenset(state.strings("stop_words"))
         self._too_common = frozenset(state.strings("too_common"))
         self._only_phrases = state.value("only_phrases", bool)
-        self._notes = state.strings("notes")
+        self._notes = [detail("saved", "{note}", note=note) for note in state.strings("notes")]
         self._set_terms(terms, is_given=state.value("vocabulary_is_given", bool))
 
     def _settle_stop_words(self) -> frozenset[str]:
@@ -292,7 +300,8 @@ class Vectorizer(PickledAsState, TransformerMixin, BaseEstimator, auto_wrap_outp
         if isinstance(self.stop_words, str) and self.stop_words == "auto":
             packaged = default_stop_words(self._rules.tokenizer)
             if not packaged:
-                self._language_note += NO_STOP_LIST
+                wording = "{language} There is no stop list for it, so consider giving your own."
+                self._notes = [notice("no_stop_list", wording, language=str(self._notes[0]))]
         else:
             own += word_list("stop_words", self.stop_words, "'auto', a list of words or None")
         return frozenset(packaged | own_stop_words(own, self._rules.tokenizer))
@@ -418,58 +427,46 @@ def _is_whole(value: Any) -> bool:
     return isinstance(value, numbers.Integral) and not isinstance(value, bool)
 
 
-NO_STOP_LIST = " There is no stop list for it, so consider giving your own."
-_EXAMPLES = 5
 _QUOTED_CHARACTERS = 80
 
 
-def _given_language_note(language: str) -> str:
-    """The language, where the user named it."""
-    return f"Language: {LANGUAGE_NAMES[language]}, as given."
-
-
-def _detected_language_note(shares: Mapping[str, float]) -> str:
-    """The languages that were detected, by their shares of the texts."""
+def _detected_language_note(shares: Mapping[str, float]) -> Note:
     if not shares:
-        return "Language: English is assumed, as the texts show no clear sign of any."
+        wording = "Language: English is assumed, as the texts show no clear sign of any."
+        return notice("language_assumed", wording)
     if len(shares) == 1:
-        return f"Language: {LANGUAGE_NAMES[next(iter(shares))]}, detected from the texts."
+        name = LANGUAGE_NAMES[next(iter(shares))]
+        return detail("language", "Language: {name}, detected from the texts.", name=name)
     mix = ", ".join(f"{LANGUAGE_NAMES[code]} ({share:.0%})" for code, share in shares.items())
-    return f"Languages: {mix}, detected from the texts."
+    return detail("languages", "Languages: {names}, detected from the texts.", names=mix)
 
 
-def _given_vocabulary_note(terms: Sequence[str]) -> str:
-    """The size of a vocabulary that the user gave."""
-    return f"Vocabulary: {_counted(len(terms), 'term')}, as given."
-
-
-def _vocabulary_notes(vocabulary: Vocabulary) -> list[str]:
-    """The size of the chosen vocabulary, and what was too common for it."""
+def _vocabulary_notes(vocabulary: Vocabulary) -> list[Note]:
     sizes = {"word": len(vocabulary.terms) - vocabulary.n_phrases, "phrase": vocabulary.n_phrases}
-    size = " and ".join(_counted(number, noun) for noun, number in sizes.items() if number)
+    size = " and ".join(counted(number, noun) for noun, number in sizes.items() if number)
     floor = vocabulary.min_documents
-    sentences = [f"Vocabulary: {size}" + (f", from {floor:,} or more texts." if floor > 1 else ".")]
-    if common := vocabulary.too_common:
-        more = f" and {len(common) - _EXAMPLES:,} more" if len(common) > _EXAMPLES else ""
-        sentences.append(f"Left out as too common: {', '.join(common[:_EXAMPLES])}{more}.")
-    return sentences
+    wording = "Vocabulary: {size}" + (", from {floor:,} or more texts." if floor > 1 else ".")
+    notes = [detail("vocabulary", wording, size=size, floor=floor)]
+    if vocabulary.too_common:
+        terms = listed(vocabulary.too_common, quoted=False)
+        notes.append(notice("too_common", "Left out as too common: {terms}.", terms=terms))
+    return notes
 
 
-def _boilerplate_notes(boilerplate: Boilerplate | None, *, quotes: bool) -> list[str]:
-    """What was taken for boilerplate, if anything, and how to keep it."""
+def _boilerplate_notes(boilerplate: Boilerplate | None) -> list[Note]:
     if boilerplate is None or not boilerplate.hashes:
         return []
-    shown = [f"“{_shortened(line)}”" for line in boilerplate.examples if quotes]
+    lines = (
+        f"“{line[:_QUOTED_CHARACTERS]}{'…' * (len(line) > _QUOTED_CHARACTERS)}”"
+        for line in boilerplate.examples
+    )
     return [
-        f"Boilerplate was set aside in {max(boilerplate.share, 0.01):.0%} of the texts: "
-        + (f"lines such as {', '.join(shown)}" if shown else "lines that many of them repeat")
-        + f". To keep it, give {spell('keep_boilerplate', True)}."
+        notice(
+            "boilerplate",
+            "Boilerplate was set aside in {share:.0%} of the texts: lines "
+            "{lines:such as %s|that many of them repeat}. To keep it, give {option}.",
+            share=max(boilerplate.share, 0.01),
+            lines=Quote(", ".join(lines)),
+            option=spell("keep_boilerplate", True),
+        )
     ]
-
-
-def _shortened(line: str) -> str:
-    return line if len(line) <= _QUOTED_CHARACTERS else f"{line[:_QUOTED_CHARACTERS]}…"
-
-
-def _counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

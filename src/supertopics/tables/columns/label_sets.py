@@ -8,12 +8,13 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from supertopics.core.errors import InputError
+from supertopics.core.notes import Note, notice
 from supertopics.core.options import spell
 from supertopics.core.terminal import listed, shown
 from supertopics.tables.cells import (
     COLLECTIONS,
     GAP_WORDS,
-    SPREADSHEET_ERRORS,
+    NO_VALUE,
     cell_text,
     folded,
     is_missing,
@@ -37,11 +38,9 @@ _NO = frozenset({
     "0", "0.0", "false", "f", "no", "n", "unchecked", "not selected", "not quoted",
     "falsch", "faux", "falso", "nein", "nee", "non", "não",
 })  # fmt: skip
-# MySQL and PostgreSQL write a null as \N.
-_NO_VALUE = SPREADSHEET_ERRORS | {"\\n"}
 
 
-def typed_labels(written: Iterable[str], name: str, notes: list[str]) -> dict[str, Any]:
+def typed_labels(written: Iterable[str], name: str, notes: list[Note]) -> dict[str, Any]:
     """The label that each spelling stands for, the same whichever format stored it."""
     variants: dict[str, list[str]] = {}
     for spelling, _ in Counter(written).most_common():
@@ -52,14 +51,13 @@ def typed_labels(written: Iterable[str], name: str, notes: list[str]) -> dict[st
             f"{MAX_CLASSES:,}. Merge the rare ones, or give {spell('task', 'number')} for amounts."
         )
     if merged := [" = ".join(map(shown, same)) for same in variants.values() if len(same) > 1]:
-        notes.append(
-            "Labels that differ only in case or outer spaces count as one: "
-            f"{listed(merged, 3, quoted=False)}."
-        )
+        wording = "Labels that differ only in case or outer spaces count as one: {labels}."
+        notes.append(notice("merged_labels", wording, labels=listed(merged, 3, quoted=False)))
     if dotted := [
         same[0] for key, same in variants.items() if key.endswith(".") and key[:-1] in variants
     ]:
-        notes.append(f"Kept {listed(dotted)} apart from the same label without the full stop.")
+        wording = "Kept {labels} apart from the same label without the full stop."
+        notes.append(notice("dotted_labels", wording, labels=listed(dotted)))
     labels: dict[str, Any] = {key: tidy(same[0]) for key, same in variants.items()}
     whole = {key: int(found[1]) for key in variants if (found := _WHOLE.fullmatch(key))}
     if len(whole) == len(variants):
@@ -119,17 +117,16 @@ def _is_list(cell: Any) -> bool:
     return isinstance(cell, COLLECTIONS)
 
 
-def separator_hint(labels: set[str]) -> list[str]:
+def separator_hint(labels: set[str]) -> list[Note]:
     """A note where some classes look like other classes strung together."""
     for mark in ",;/":
         for label in sorted(labels):
             parts = {part.strip() for part in label.split(mark)} - {""}
             # Microsoft Forms ends every choice with the separator, a lone one too.
             if len(parts) > 1 and all(part in labels or part + mark in labels for part in parts):
-                return [
-                    f"Kept {shown(label)} as one class. If it is several labels, give "
-                    f"{spell('label_separator', mark)}."
-                ]
+                wording = "Kept {label:shown} as one class. If it is several labels, give {option}."
+                option = spell("label_separator", mark)
+                return [notice("unsplit_labels", wording, label=label, option=option)]
     return []
 
 
@@ -177,7 +174,7 @@ def _split(cell: Any, separator: str) -> list[str] | None:
         return [cell_text(_name_of(label)) for label in cell if not is_missing(label)]
     text = cell_text(cell)
     trimmed = tidy(text)
-    if not trimmed or trimmed.lower() in _NO_VALUE:
+    if not trimmed or trimmed.lower() in NO_VALUE:
         return None
     if trimmed[0] == "[" and (labels := _printed_list(trimmed)) is not None:
         return _split(labels, separator)

@@ -9,9 +9,10 @@ import sklearn
 
 from supertopics.core.arrays import Array
 from supertopics.core.errors import InputError, warn
+from supertopics.core.notes import Note, caution, detail, notice
 from supertopics.core.options import ReadOptions, spell
 from supertopics.core.terminal import counted, listed, shown
-from supertopics.tables.cells import cell_text, is_missing
+from supertopics.tables.cells import NO_VALUE, cell_text, is_missing, nulls_among
 from supertopics.tables.columns.scales import key, keys
 from supertopics.tables.columns.tasks import Shape
 from supertopics.tables.table import Column
@@ -20,28 +21,33 @@ from supertopics.tables.table import Column
 _CODES = (66, 77, 88, 95, 96, 97, 98, 99, 666, 777, 888, 996, 997, 998, 999, 9998, 9999, 99999)
 _LONGEST_SCALE = 10
 _USUAL_TOPS = (5, 7, 10)
-# How R, SQL, pandas, SAS and their kind write a gap. Case matters: "Nan" and "NAT" are names.
-_NULLS = frozenset({
-    "NA", "N/A", "n/a", "N/a", "N.A.", "n.a.", "#NA", "<NA>", "NaN", "nan", "NaT", "NULL", "null",
-    "Null", "(null)", "(NULL)", "[NULL]", "[null]", "<null>", "<NULL>", "<nil>", "(blank)",
-})  # fmt: skip
+# Beside programs' nulls. A group may be called so, but a label is then no label.
+_NOT_APPLICABLE = frozenset({"N/A", "n/a", "N/a", "N.A.", "n.a.", "(blank)"})
 _NULL_SIGNS = frozenset({".", "?", "-", "--", "–", "—"})
-# Beside these, NA is North America or Namibia.
+# Among labels that are mostly such codes, NA is one too.
 _PLACE = re.compile(r"(?!NO|OK)[A-Z]{2}|EMEA|APAC|APJ|LATAM|AMER|ANZ|MEA|MENA|EUR|ROW")
 _MOST_TEXTS, _TEXT_LENGTH, _LEAST_ROWS = 3000, 1000, 5
 
 
-def as_instructed(column: Column, options: ReadOptions, notes: list[str]) -> Column:
+def as_instructed(column: Column, options: ReadOptions, notes: list[Note]) -> Column:
     """Fill the blanks, and blank the codes, that the options name."""
     cells = column.cells
     if options.fill_blanks is not None:
-        blanks = counted(sum(map(is_missing, cells)), "blank cell")
-        notes.append(f"Took {blanks} in {shown(column.name)} as {options.fill_blanks}.")
+        notes.append(
+            detail(
+                "blanks_filled",
+                "Took {n:counted blank cell} in {column:shown} as {value}.",
+                n=sum(map(is_missing, cells)),
+                column=column.name,
+                value=options.fill_blanks,
+            )
+        )
     codes = {key(code) for code in options.missing or ()} - {"none"}
     coded = [bool(codes & keys(c)) for c in cells] if codes else []
     if codes:
-        found = f"{counted(sum(coded), 'row')} where {shown(column.name)} is"
-        notes.append(f"Left unlabelled {found} {listed(options.missing or ())}.")
+        wording = "Left unlabelled {n:counted row} where {column:shown} is {codes}."
+        given = listed(options.missing or ())
+        notes.append(detail("codes_given", wording, n=sum(coded), column=column.name, codes=given))
     if options.fill_blanks is not None:
         cells = [options.fill_blanks if is_missing(cell) else cell for cell in cells]
     if codes:
@@ -50,12 +56,15 @@ def as_instructed(column: Column, options: ReadOptions, notes: list[str]) -> Col
 
 
 def without_nulls(
-    column: Column, options: ReadOptions, notes: list[str], known: Collection[str] | None
+    column: Column, options: ReadOptions, notes: list[Note], known: Collection[str] | None
 ) -> Column:
     """Blank the markers of a gap among labels. `known` are a model's labels, which stay."""
     spellings = column.spellings()
-    labels = set(spellings) - _NULLS - _NULL_SIGNS - {""}
-    nulls = set(spellings) - labels - {""}
+    written = set(spellings) - {""}
+    # No option keeps those of `NO_VALUE`, which are blanked as the labels are split.
+    nulls = {text for text in nulls_among(written) if text.lower() not in NO_VALUE}
+    nulls |= written & (_NOT_APPLICABLE | _NULL_SIGNS)
+    labels = written - nulls
     if known is not None:
         nulls -= set(known)
     else:
@@ -67,10 +76,16 @@ def without_nulls(
             return column
     if not nulls or "none" in map(key, options.missing or ()):
         return column
-    rows = counted(sum(text in nulls for text in spellings), "row")
     notes.append(
-        f"Took {listed(sorted(nulls))} in {shown(column.name)} as unlabelled, in {rows}. "
-        f"{spell('missing', 'none')} keeps it as a label."
+        notice(
+            "null_labels",
+            "Took {nulls} in {column:shown} as unlabelled, in {n:counted row}. {option} keeps it "
+            "as a label.",
+            nulls=listed(sorted(nulls)),
+            column=column.name,
+            n=sum(text in nulls for text in spellings),
+            option=spell("missing", "none"),
+        )
     )
     cells = zip(spellings, column.cells, strict=True)
     return replace(column, cells=[None if text in nulls else cell for text, cell in cells])
@@ -122,7 +137,7 @@ def without_codes(
     numbers: Array,
     name: str,
     options: ReadOptions,
-    notes: list[str],
+    notes: list[Note],
     texts: Sequence[str] | None,
     sure: Sequence[float],
 ) -> Array:
@@ -144,15 +159,18 @@ def without_codes(
         codes, plain = np.setdiff1d(codes, sure), True
     if not len(codes):
         return numbers
+    found = _found(numbers, codes, name)
     if plain:
+        wording = (
+            "{found} Took that as no answer, and left those rows unlabelled. {option} keeps them."
+        )
         notes.append(
-            f"{_found(numbers, codes, name)} Took that as no answer, and left those rows "
-            f"unlabelled. {spell('missing', 'none')} keeps them."
+            notice("no_answer_codes", wording, found=found, option=spell("missing", "none"))
         )
         return np.where(np.isin(numbers, codes), np.nan, numbers)
-    named = spell("missing", ",".join(map(cell_text, codes)))
-    found = _found(numbers, codes, name)
-    warn(f"{found} If that means no answer, give {named}: it now counts as a number.")
+    wording = "{found} If that means no answer, give {option}: it now counts as a number."
+    option = spell("missing", ",".join(map(cell_text, codes)))
+    warn(caution("code_as_number", wording, found=found, option=option))
     return numbers
 
 
@@ -265,7 +283,13 @@ def warn_of_blank_zeros(column: Column, numbers: Array) -> None:
         has_zero = common and ((low == 1 and shape.is_count) or {-1, 1} <= set(shape.values))
     if has_zero:
         warn(
-            f"No value of {shown(column.name)} is 0, and {counted(blanks, 'cell')} of "
-            f"{len(numbers):,} are blank, which leaves them unlabelled. If a blank means 0, give "
-            f"{spell('fill_blanks', 0)}."
+            caution(
+                "blank_zeros",
+                "No value of {column:shown} is 0, and {n:counted cell} of {n_rows:,} are blank, "
+                "which leaves them unlabelled. If a blank means 0, give {option}.",
+                column=column.name,
+                n=blanks,
+                n_rows=len(numbers),
+                option=spell("fill_blanks", 0),
+            )
         )

@@ -12,8 +12,9 @@ import numpy as np
 
 from supertopics.core.arrays import Array
 from supertopics.core.errors import InputError
+from supertopics.core.notes import Note, Quote, detail, notice
 from supertopics.core.options import spell
-from supertopics.core.terminal import counted, listed, shown
+from supertopics.core.terminal import listed, shown
 from supertopics.tables.cells import GAP_WORDS, folded
 from supertopics.tables.columns.scales import is_no_answer, numbered_scale
 from supertopics.tables.table import Column
@@ -68,7 +69,7 @@ class Numbers:
     gaps: Counter[str]
     strays: Counter[str]
     measured: bool
-    notes: list[str]
+    notes: list[Note]
 
     @property
     def count(self) -> int:
@@ -81,21 +82,28 @@ class Numbers:
         strays = self.strays.total()
         return self.count >= 9 * strays or (strays <= 3 and self.count >= 3 * strays)
 
-    def stray_notes(self, column: Column, treated_as: str) -> list[str]:
+    def stray_notes(self, column: Column, treated_as: str) -> list[Note]:
         """A note that names the words among the numbers."""
         words = self.strays + self.gaps
         if not words:
             return []
         cited = [column.cite(word) for word in list(words)[:5]] + list(words)[5:]
         return [
-            f"{shown(column.name)} has no number in {counted(words.total(), 'row')}, taken as "
-            f"{treated_as}: {listed(cited, quoted=False)}."
+            notice(
+                "not_numbers",
+                "{column:shown} has no number in {n:counted row}, taken as {treated_as}"
+                "{cells:: %s}.",
+                column=column.name,
+                n=words.total(),
+                treated_as=treated_as,
+                cells=Quote(listed(cited, quoted=False)),
+            )
         ]
 
 
 def parse_numbers(column: Column, decimal: str | None, *, units: bool = False) -> Numbers:
     """`units` lets a word such as "kg" follow the numbers; many distinct values allow it too."""
-    notes: list[str] = []
+    notes: list[Note] = []
     # Captions on only some values, such as a scale's ends, leave it a column of numbers.
     if (scale := numbered_scale(column)) and scale.among_numbers:
         column, notes = scale.column, scale.notes()
@@ -114,8 +122,9 @@ def parse_numbers(column: Column, decimal: str | None, *, units: bool = False) -
     spelled_out = hours or _ratings(others)
     if spelled_out:
         text, value = next(iter(spelled_out.items()))
-        unit = ", in hours" if hours else ""
-        notes.append(f"Read {shown(text)} in {shown(column.name)} as {value:g}{unit}.")
+        wording = "Read {cell:shown} in {column:shown} as {value:g}"
+        wording += ", in hours." if hours else "."
+        notes.append(detail("spelt_numbers", wording, cell=text, column=column.name, value=value))
     mostly_words = 2 * sum(counts[text] for text in written) < counts.total() - sum(native)
     mark = decimal or ("." if mostly_words else _decimal_mark(written, column, notes))
     as_share = _percent_is_share(written, mark, column, notes)
@@ -134,7 +143,8 @@ def parse_numbers(column: Column, decimal: str | None, *, units: bool = False) -
     gaps = Counter({word: count for word, count in words.items() if _is_gap(word)})
     currencies = {parts.symbol for parts in written.values()} - {"", "%"}
     if len(currencies) > 1:
-        notes.append(f"{shown(column.name)} mixes {listed(sorted(currencies))}; none is converted.")
+        wording, signs = "{column:shown} mixes {signs}; none is converted.", sorted(currencies)
+        notes.append(notice("mixed_currencies", wording, column=column.name, signs=listed(signs)))
     measured = any(parts.symbol or parts.unit for parts in written.values())
     return Numbers(values, gaps, words - gaps, measured or bool(hours), notes)
 
@@ -184,7 +194,7 @@ def _with_one_unit(written: dict[str, _Written], allowed: bool) -> dict[str, _Wr
     return {text: parts for text, parts in written.items() if parts.unit in kept}
 
 
-def _decimal_mark(written: dict[str, _Written], column: Column, notes: list[str]) -> str:
+def _decimal_mark(written: dict[str, _Written], column: Column, notes: list[Note]) -> str:
     only: dict[str, list[str]] = {".": [], ",": []}
     either = []
     for text, parts in written.items():
@@ -216,14 +226,21 @@ def _decimal_mark(written: dict[str, _Written], column: Column, notes: list[str]
             f"{spell('decimal', ',')} if a comma does."
         )
     notes.append(
-        f"Read {shown(either[0])} in {shown(column.name)} as {example.value('.'):g}. If a comma "
-        f"marks the decimals, give {spell('decimal', ',')}."
+        notice(
+            "decimal_mark_guessed",
+            "Read {cell:shown} in {column:shown} as {value:g}. If a comma marks the decimals, "
+            "give {option}.",
+            cell=either[0],
+            column=column.name,
+            value=example.value("."),
+            option=spell("decimal", ","),
+        )
     )
     return "."
 
 
 def _percent_is_share(
-    written: dict[str, _Written], mark: str, column: Column, notes: list[str]
+    written: dict[str, _Written], mark: str, column: Column, notes: list[Note]
 ) -> bool:
     """45% is 0.45, as a spreadsheet stores it, unless other cells say 45 without the sign."""
     example = next((text for text, parts in written.items() if parts.symbol == "%"), None)
@@ -232,5 +249,6 @@ def _percent_is_share(
     as_share = all(p.symbol == "%" or abs(p.value(mark) or 0) <= 1 for p in written.values())
     value = written[example].value(mark, as_share=as_share)
     if value is not None:
-        notes.append(f"Read percentages in {shown(column.name)} so that {example} is {value:g}.")
+        wording = "Read percentages in {column:shown} so that {cell} is {value:g}."
+        notes.append(detail("percentages", wording, column=column.name, cell=example, value=value))
     return as_share

@@ -12,8 +12,9 @@ from typing import Any
 
 import numpy as np
 
+from supertopics.core.notes import Note, Quote, detail, notice
 from supertopics.core.options import ReadOptions
-from supertopics.core.terminal import counted, listed, shown
+from supertopics.core.terminal import listed, shown
 from supertopics.tables.cells import GAP_WORDS, cell_text, folded
 from supertopics.tables.table import Column
 
@@ -332,16 +333,24 @@ class Scale:
         """The numbers whose words read as a rating."""
         return [n for word in strengths(self.points) if (n := self.points[word]) is not None]
 
-    def notes(self) -> list[str]:
+    def notes(self) -> list[Note]:
         """The order, and what was left out."""
-        name, notes = shown(self.column.name), []
+        name, notes = self.column.name, []
         words = [(n, word) for word, n in self.points.items() if n is not None]
         if order := [f"{shown(w)} = {n:g}" for n, w in sorted(words) if key(w) != cell_text(n)]:
-            notes.append(f"Read {name} as a scale: {listed(order, 11, quoted=False)}.")
+            wording = "Read {column:shown} as a scale: {points}."
+            points = listed(order, 11, quoted=False)
+            notes.append(detail("scale", wording, column=name, points=points))
         if self.off_scale:
             notes.append(
-                f"{name} is {listed(self.off_scale)} in {counted(self.off_scale.total(), 'row')}, "
-                "which is off the scale. Took that as no answer."
+                notice(
+                    "off_scale",
+                    "{column:shown} {answers:is %s|has an answer} in {n:counted row}, which is off "
+                    "the scale. Took that as no answer.",
+                    column=name,
+                    answers=Quote(listed(self.off_scale)),
+                    n=self.off_scale.total(),
+                )
             )
         return notes
 

@@ -12,7 +12,8 @@ from scipy import sparse
 from supertopics.core import targets
 from supertopics.core.errors import InputError, warn
 from supertopics.core.labels import object_array
-from supertopics.core.options import DETECT, ReadOptions, spell
+from supertopics.core.notes import Note, Quote, caution, notice
+from supertopics.core.options import ReadOptions, spell
 from supertopics.core.targets import KINDS, Target
 from supertopics.core.terminal import listed, shown
 from supertopics.tables.cells import GAP_WORDS, cell_text, folded, is_missing, tidy
@@ -47,20 +48,12 @@ class _Reading:
     """A fit has `texts`, which may be empty; a later wave has the model's `known` labels."""
 
     options: ReadOptions
-    notes: list[str]
+    notes: list[Note]
     texts: Sequence[str] | None = None
     known: Collection[str] | None = None
 
     def labels(self, column: Column) -> Column:
         return without_nulls(column, self.options, self.notes, self.known)
-
-
-def target_from_values(
-    values: Any, *, name: str = "target", task: str = "auto", options: ReadOptions = DETECT
-) -> tuple[Target, list[str]]:
-    """The target and its notes, from one value or list of labels per row, or a 0/1 matrix."""
-    notes: list[str] = []
-    return parse_target(target_columns_of(values, name), task, options, notes), notes
 
 
 def target_columns_of(values: Any, name: str) -> list[Column]:
@@ -77,7 +70,7 @@ def parse_target(
     columns: Sequence[Column],
     task: str,
     options: ReadOptions,
-    notes: list[str],
+    notes: list[Note],
     texts: Sequence[str] | None = None,
 ) -> Target:
     """Read the columns as the task that is asked for, or under "auto" as the likeliest.
@@ -110,7 +103,7 @@ class TargetCells:
         self._batches[1:] = [columns]
 
     def parse_latest(
-        self, task: str, options: ReadOptions, notes: list[str], known: Collection[str] = ()
+        self, task: str, options: ReadOptions, notes: list[Note], known: Collection[str] = ()
     ) -> Target | None:
         """None if its cells are absent or blank. One label in all rows is no fault here.
 
@@ -158,7 +151,7 @@ def _from_column(column: Column, task: str, reading: _Reading) -> Target:
         _require_on_scale(column, options.scale)
     if task == "number":
         return _asked_number(column, reading)
-    as_read, about_nulls = column, list[str]()
+    as_read, about_nulls = column, list[Note]()
     column = replace(reading, notes=about_nulls).labels(column)
     separator = label_separator(column, options.label_separator, asked=task == "multilabel")
     lists = split_labels(column, separator)
@@ -176,8 +169,15 @@ def _from_column(column: Column, task: str, reading: _Reading) -> Target:
     if task == "auto" and holds_lists(column):
         return _several_labels(column.name, lists, "its cells hold lists of labels", notes)
     if task == "auto":
-        keep = f"{spell('task', 'class')} keeps cells whole"
-        notes.append(f"Split {shown(column.name)} at {shown(separator)}. {keep}.")
+        notes.append(
+            notice(
+                "split_labels",
+                "Split {column:shown} at {separator:shown}. {option} keeps cells whole.",
+                column=column.name,
+                separator=separator,
+                option=spell("task", "class"),
+            )
+        )
         return _several_labels(column.name, lists, "some cells hold several labels", notes)
     if several:
         for row, (cell, labels) in enumerate(zip(column.cells, lists, strict=True)):
@@ -242,7 +242,8 @@ def _by_content(column: Column, written: list[str], reading: _Reading) -> Target
             return _number(column, numbers, scale, verdict.reason, reading)
         if not numbers.strays:
             return verdict.reason
-        notes.append(f"Kept {listed(numbers.strays)} as classes beside the numbers.")
+        wording = "Kept {words:%s|the words} as classes beside the numbers."
+        notes.append(notice("words_among_codes", wording, words=Quote(listed(numbers.strays))))
     elif n_values > MAX_CODES and numbers.count > numbers.strays.total():
         raise InputError(
             f"{shown(column.name)} holds {numbers.count:,} numbers and {numbers.strays.total():,} "
@@ -251,8 +252,15 @@ def _by_content(column: Column, written: list[str], reading: _Reading) -> Target
             f"{spell('task', 'class')} to make every value a class."
         )
     elif labelled:
-        hint = f"If they are points on a scale, give {spell('task', 'number')}"
-        notes.append(f"Took the value labels of {shown(column.name)} as classes. {hint}.")
+        notes.append(
+            notice(
+                "value_labels_as_classes",
+                "Took the value labels of {column:shown} as classes. If they are points on a "
+                "scale, give {option}.",
+                column=column.name,
+                option=spell("task", "number"),
+            )
+        )
     return "its values are names"
 
 
@@ -269,8 +277,14 @@ def _verdict(numbers: Numbers, name: str, options: ReadOptions) -> Verdict:
     if len(codes) and not verdict.is_amount and not options.missing and len(answers.values) <= 10:
         named = ",".join(map(cell_text, codes))
         warn(
-            f"In {shown(name)}, {named} counts as a class like the others. If it means no answer, "
-            f"give {spell('missing', named)}."
+            caution(
+                "code_as_class",
+                "In {column:shown}, {codes} counts as a class like the others. If it means no "
+                "answer, give {option}.",
+                column=name,
+                codes=named,
+                option=spell("missing", named),
+            )
         )
     return verdict
 
@@ -280,8 +294,16 @@ def _warn_of_doubt(name: str, verdict: Verdict) -> None:
     if verdict.is_amount:
         taken, other, task = "a number", "codes for categories", "class"
     warn(
-        f"Took {shown(name)} as {taken}, because {verdict.reason}. If its values are {other}, the "
-        f"results will mislead: give {spell('task', task)}."
+        caution(
+            "doubtful_task",
+            "Took {column:shown} as {taken}, because {reason}. If its values are {other}, the "
+            "results will mislead: give {option}.",
+            column=name,
+            taken=taken,
+            reason=verdict.reason,
+            other=other,
+            option=spell("task", task),
+        )
     )
 
 
@@ -314,9 +336,12 @@ def _classes(column: Column, written: list[str], reason: str, reading: _Reading)
         # Among codes "NA" is a gap, but one who asks for classes may well mean "None".
         gaps = [text for text in gaps if not asked or distinct[text] != "none"]
         written = ["" if text in gaps else text for text in written]
-        notes += [f"Took {listed(gaps)} in {shown(column.name)} as unlabelled."] if gaps else []
+        if gaps:
+            wording = "Took {gaps} in {column:shown} as unlabelled."
+            notes.append(notice("gaps_among_codes", wording, gaps=listed(gaps), column=column.name))
     elif gaps:
-        notes.append(f"Kept {listed(gaps)} as a class. {spell('missing')} can leave it out.")
+        wording = "Kept {gaps} as a class. {option} can leave it out."
+        notes.append(notice("gaps_as_class", wording, gaps=listed(gaps), option=spell("missing")))
     filled = [text for text in written if text]
     count = len(set(distinct.values()))
     if for_training and len(filled) >= 10 and count > 0.85 * len(filled):
@@ -330,7 +355,7 @@ def _classes(column: Column, written: list[str], reason: str, reading: _Reading)
     return targets.Classes.of(object_array([labels.get(t) for t in written]), column.name, reason)
 
 
-def _several_labels(name: str, lists: LabelLists, reason: str, notes: list[str]) -> Target:
+def _several_labels(name: str, lists: LabelLists, reason: str, notes: list[Note]) -> Target:
     labels = typed_labels((text for row in lists for text in row or ()), name, notes)
     rows = [None if row is None else sorted({labels[text] for text in row}) for row in lists]
     return targets.LabelSets.of(object_array(rows), name, reason)

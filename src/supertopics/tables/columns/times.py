@@ -8,8 +8,9 @@ import pandas as pd
 
 from supertopics.core.arrays import Array
 from supertopics.core.errors import InputError
+from supertopics.core.notes import Note, Quote, detail, notice
 from supertopics.core.options import ReadOptions, spell
-from supertopics.core.terminal import counted, listed, shown
+from supertopics.core.terminal import listed, shown
 from supertopics.tables.cells import GAP_WORDS, folded
 from supertopics.tables.columns.numbers import parse_numbers
 from supertopics.tables.table import Column
@@ -68,7 +69,7 @@ _STRAY_DAYS, _STRAY_SHARE = 15 * 365, 0.02
 _CLOCK = re.compile(r"([01]?\d|2[0-3]):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?")
 
 
-def parse_times(column: Column, options: ReadOptions, notes: list[str]) -> Array:
+def parse_times(column: Column, options: ReadOptions, notes: list[Note]) -> Array:
     """datetime64 in local time as written, or float64 for plain numbers such as years.
 
     Rows without a time, or with a placeholder for one, get NaT or NaN.
@@ -86,15 +87,21 @@ def parse_times(column: Column, options: ReadOptions, notes: list[str]) -> Array
     if (unknown := pd.isna(times)).any():
         cited = listed(text or "(blank)" for text in dict.fromkeys(spellings[unknown]))
         notes.append(
-            f"{shown(column.name)} has no real time in {counted(int(unknown.sum()), 'row')}, from "
-            f"{column.place(int(unknown.argmax()))}: {cited}. Such rows are in no period, and are "
-            "never held out."
+            notice(
+                "no_time",
+                "{column:shown} has no real time in {n:counted row}, from {place}{cells:: %s}. "
+                "Such rows are in no period, and are never held out.",
+                column=column.name,
+                n=int(unknown.sum()),
+                place=column.place(int(unknown.argmax())),
+                cells=Quote(cited),
+            )
         )
     return times
 
 
 def _times(
-    texts: pd.Series, spellings: Array, column: Column, options: ReadOptions, notes: list[str]
+    texts: pd.Series, spellings: Array, column: Column, options: ReadOptions, notes: list[Note]
 ) -> Array:
     """`texts` are the distinct spellings in capitals, under the spellings themselves."""
     n_written = np.count_nonzero(texts.index.get_indexer(spellings) >= 0)
@@ -121,7 +128,7 @@ def _times(
     return np.asarray(found[dates.index.append(serials.index).get_indexer(spellings)])
 
 
-def _counted_times(numbers: Array, column: Column, notes: list[str]) -> Array:
+def _counted_times(numbers: Array, column: Column, notes: list[Note]) -> Array:
     """As dates if, placeholders apart, some count makes recent dates of them; else as they are."""
     distinct = np.unique(numbers[np.isfinite(numbers)])
     for name, (step, zero, earliest) in _COUNTS.items():
@@ -130,7 +137,8 @@ def _counted_times(numbers: Array, column: Column, notes: list[str]) -> Array:
         if (~real).sum() > min(3, real.sum()) or not real.any():
             continue
         if years[real].min() > earliest and 1980 < np.median(years[real]) < 2060:
-            notes.append(f"Read {shown(column.name)} as {name}.")
+            wording = "Read {column:shown} as {unit}."
+            notes.append(notice("counted_times", wording, column=column.name, unit=name))
             seconds = np.where(np.isin(numbers, distinct[real]), numbers * step + zero, np.nan)
             # A serial's last digits are rounding, which could put midnight in the day before.
             return _of_seconds(seconds.round() if step == _DAY else seconds)
@@ -171,7 +179,9 @@ def _placeholders(times: Array) -> Array:
     return found
 
 
-def _year_first(texts: pd.Series, column: Column, order: str | None, notes: list[str]) -> pd.Series:
+def _year_first(
+    texts: pd.Series, column: Column, order: str | None, notes: list[Note]
+) -> pd.Series:
     """Put dates in digits into the one order in which all exist. pandas would guess silently."""
     parts = texts.str.extract(_IN_DIGITS).dropna().astype(object)
     if parts.empty:
@@ -195,7 +205,8 @@ def _year_first(texts: pd.Series, column: Column, order: str | None, notes: list
             f"one way. Give {choices}."
         )
     if not order and (parts[0].str.len() < 4).any():
-        notes.append(f"Read the dates in {shown(column.name)} {_ORDERS[days.columns[0]]}.")
+        wording, found = "Read the dates in {column:shown} {order}.", _ORDERS[days.columns[0]]
+        notes.append(detail("date_order", wording, column=column.name, order=found))
     return (days.iloc[:, 0].astype(str) + parts[3]).reindex(texts.index).fillna(texts)
 
 

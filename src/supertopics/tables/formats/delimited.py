@@ -11,6 +11,7 @@ from itertools import islice, product
 from typing import Any
 
 from supertopics.core.errors import InputError
+from supertopics.core.notes import notice
 from supertopics.core.options import spell
 from supertopics.tables.cells import folded, unescape_formula
 from supertopics.tables.formats.grids import TEXT_NAMES, Grid, Row
@@ -65,7 +66,8 @@ def read_delimited(file: TextFile, request: Request) -> Iterable[Table]:
             notes=file.notes(),
         )
         if not (dialect.quote or grid.lines_of_text) and request.options.quote is None:
-            grid.notes.append("Quotes do not pair up around cells, so they were kept as text.")
+            wording = "Quotes do not pair up around cells, so they were kept as text."
+            grid.notes.append(notice("unpaired_quotes", wording))
         return grid.tables(_rows(file, dialect, skip))
 
     failures = []

@@ -17,6 +17,7 @@ from typing import Any
 import pandas as pd
 
 from supertopics.core.errors import InputError, MissingExtraError, import_extra
+from supertopics.core.notes import Note, detail, notice
 from supertopics.core.options import ReadOptions, spell
 from supertopics.core.terminal import counted, listed, shown
 from supertopics.tables import limits
@@ -99,16 +100,19 @@ class DocumentReader:
             self.guesses.setdefault(file.encoding, []).append(stream.name)
         return "".join(file.lines())
 
-    def notes(self) -> list[str]:
+    def notes(self) -> list[Note]:
         """The encodings that were guessed, and the scans."""
         notes = [
             guess_note(f"{counted(len(names), 'file')}, such as {names[0]},", encoding)
             for encoding, names in self.guesses.items()
         ]
         if self.scans:
+            wording = (
+                "Found no text in {n:counted PDF}: {files}. A scan needs text recognition (OCR) "
+                "first."
+            )
             notes.append(
-                f"Found no text in {counted(len(self.scans), 'PDF')}: {listed(self.scans)}. A scan "
-                "needs text recognition (OCR) first."
+                notice("scanned_pdfs", wording, n=len(self.scans), files=listed(self.scans))
             )
         return notes
 
@@ -226,7 +230,8 @@ def read_document_folder(
     notes = []
     if aside := sorted(members.keys() - set(documents)):
         names = listed(PurePosixPath(name).name for name in aside)
-        notes.append(f"Set aside {counted(len(aside), 'file')} other than documents: {names}.")
+        wording = "Set aside {n:counted file} other than documents: {files}."
+        notes.append(notice("other_files", wording, n=len(aside), files=names))
     labels = _labels(paths, notes)
     plain = all(members[name].ending not in (".pdf", ".docx", ".eml") for name in documents)
     description = counted(len(documents), "text file" if plain else "document")
@@ -251,14 +256,17 @@ def _text_or_blank(
         return ""
 
 
-def _failure_notes(failures: dict[str, Exception], n_files: int) -> list[str]:
+def _failure_notes(failures: dict[str, Exception], n_files: int) -> list[Note]:
     """Some files may be unreadable. It is an error if all are, or if most need an extra."""
     errors = list(failures.values())
     unequipped = [error for error in errors if isinstance(error, MissingExtraError)]
-    if errors and (len(errors) == n_files or 2 * len(unequipped) > n_files):
+    if not errors:
+        return []
+    if len(errors) == n_files or 2 * len(unequipped) > n_files:
         raise (unequipped or errors)[0]
-    count = f"Could not read {counted(len(errors), 'file')}, left without text: {listed(failures)}."
-    return [f"{count} {errors[0]}"] if errors else []
+    wording = "Could not read {n:counted file}, left without text: {files}. {cause}"
+    files, cause = listed(failures), str(errors[0])
+    return [notice("unreadable_files", wording, n=len(errors), files=files, cause=cause)]
 
 
 def _shared_depth(names: list[str]) -> int:
@@ -268,15 +276,17 @@ def _shared_depth(names: list[str]) -> int:
     return [*shared, False].index(False)
 
 
-def _labels(paths: list[list[str]], notes: list[str]) -> list[str | None]:
+def _labels(paths: list[list[str]], notes: list[Note]) -> list[str | None]:
     tops = {path[0].lower() for path in paths if len(path) > 1}
     level = int(tops <= _SPLITS and any(len(path) > 2 for path in paths))
     if level:
-        notes.append(f"Read {listed(sorted(tops))} together; the folders inside give the labels.")
+        wording = "Read {folders} together; the folders inside give the labels."
+        notes.append(notice("split_folders", wording, folders=listed(sorted(tops))))
     labels = [path[level] if len(path) > level + 1 else None for path in paths]
     loose = ["/".join(path) for path, label in zip(paths, labels, strict=True) if label is None]
     if 0 < len(loose) < len(paths):
-        notes.append(f"Files outside the class folders are unlabelled: {listed(loose)}.")
+        wording = "Files outside the class folders are unlabelled: {files}."
+        notes.append(notice("unlabelled_files", wording, files=listed(loose)))
     return labels
 
 
@@ -315,7 +325,7 @@ def names_files(column: Column, options: ReadOptions) -> bool:
 
 
 def read_named_files(
-    column: Column, table: Table, options: ReadOptions, notes: list[str]
+    column: Column, table: Table, options: ReadOptions, notes: list[Note]
 ) -> list[str]:
     """The text of the file that each cell names."""
     names = column.spellings()
@@ -332,5 +342,6 @@ def read_named_files(
     reader, failures = DocumentReader(options.encoding), dict[str, Exception]()
     texts = {name: _text_or_blank(reader, s, name, failures) for name, s in streams.items()}
     notes += reader.notes() + _failure_notes(failures, len(streams))
-    notes.append(f"Read the texts from the files that the column {shown(column.name)} names.")
+    wording = "Read the texts from the files that the column {column:shown} names."
+    notes.append(detail("texts_in_files", wording, column=column.name))
     return [texts.get(name, "") for name in names]

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from supertopics.core.errors import InputError
+from supertopics.core.notes import Note, Quote, detail, notice
 from supertopics.core.options import spell
 from supertopics.core.terminal import counted, listed, shown
 from supertopics.tables.cells import GAP_WORDS, cell_text, folded, is_missing, tidy
@@ -305,7 +306,7 @@ class Grid:
     lines_of_text: bool = False
     allow_short_rows: bool = True
     distrust_quotes: bool = False
-    notes: list[str] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
     _blank: int = 0
     _named_width: int = 0
     _short: list[int] = field(default_factory=list)
@@ -394,7 +395,8 @@ class Grid:
                 waiting, last_data_line = [], row.last_line
         if waiting:
             more = f" and {len(waiting) - 1} more" if len(waiting) > 1 else ""
-            self.notes.append(f"Set aside {self._cite(waiting[0])}{more} below the table.")
+            wording = "Set aside {unit} {line}{cells: (%s)}{more} below the table."
+            self._note("footer", wording, waiting[0], more=more)
 
     def _resized(self, row: Row, width: int) -> Row:
         count = len(row.cells)
@@ -407,8 +409,9 @@ class Grid:
             return row._replace(cells=row.cells + [None] * (width - count))
         cause = repr(self.delimiter) if count > width else "a line break"
         raise InputError(
-            f"{self.source}: {self._cite(row)} has {counted(count, 'cell')} where the table has "
-            f"{width}. A cell that holds {cause} must be in quotes. Mend that {self.unit}, or give "
+            f"{self.source}: {self.unit} {row.line} ({self._excerpt(row)}) has "
+            f"{counted(count, 'cell')} where the table has {width}. "
+            f"A cell that holds {cause} must be in quotes. Mend that {self.unit}, or give "
             f"{spell('delimiter')}, {spell('quote')} or {spell('header')} if the file is not "
             f"{self.description}."
         )
@@ -452,33 +455,59 @@ class Grid:
     def _note_layout(self, sample: list[Row], layout: Layout) -> None:
         skipped = [row for at, row in enumerate(sample[: layout.start]) if at != layout.header]
         if skipped:
-            self.notes.append(
-                f"Set aside {counted(len(skipped), self.unit)} above the data, from "
-                f"{self._cite(skipped[0])}. {spell('header')} says where the column names are."
+            self._note(
+                "title",
+                "Set aside {rows} above the data, from {unit} {line}{cells: (%s)}. {option} says "
+                "where the column names are.",
+                skipped[0],
+                rows=counted(len(skipped), self.unit),
+                option=spell("header"),
             )
         if layout.doubtful and layout.header is not None:
-            self.notes.append(
-                f"Took {self._cite(sample[layout.header])} as the column names. If it is data, "
-                f"give {spell('header', 0)}."
+            self._note(
+                "header_guessed",
+                "Took {unit} {line}{cells: (%s)} as the column names. If it is data, give "
+                "{option}.",
+                sample[layout.header],
+                option=spell("header", 0),
             )
         elif layout.doubtful:
             first = sample[layout.start]
-            self.notes.append(
-                f"Took {self._cite(first)} as data. If it holds the column names, give "
-                f"{spell('header', first.line)}."
+            self._note(
+                "no_header_guessed",
+                "Took {unit} {line}{cells: (%s)} as data. If it holds the column names, "
+                "give {option}.",
+                first,
+                option=spell("header", first.line),
             )
 
-    def _row_notes(self) -> list[str]:
-        notes = [f"Skipped {counted(self._blank, 'blank ' + self.unit)}."] if self._blank else []
-        for lines, what in (
-            (self._short, "Left the last cells blank in {} with too few ({})."),
-            (self._repeated, "Set aside {} where the header is repeated ({})."),
+    def _note(self, code: str, wording: str, row: Row, **values: str) -> None:
+        """Of a row that may hold a text, whatever it was taken for."""
+        cells = Quote(self._excerpt(row))
+        self.notes.append(
+            notice(code, wording, unit=self.unit, line=row.line, cells=cells, **values)
+        )
+
+    def _row_notes(self) -> list[Note]:
+        blank = counted(self._blank, f"blank {self.unit}")
+        notes = [detail("blank_rows", "Skipped {rows}.", rows=blank)] if self._blank else []
+        for code, lines, what in (
+            (
+                "short_rows",
+                self._short,
+                "Left the last cells blank in {n:counted row} with too few",
+            ),
+            (
+                "repeated_header",
+                self._repeated,
+                "Set aside {n:counted row} where the header is repeated",
+            ),
         ):
             if lines:
-                where = f"{self.unit} {listed(lines, quoted=False)}"
-                notes.append(what.format(counted(len(lines), "row"), where))
+                places = f"{self.unit} {listed(lines, quoted=False)}"
+                notes.append(notice(code, what + " ({places}).", n=len(lines), places=places))
         return notes
 
-    def _cite(self, row: Row) -> str:
-        content = (self.delimiter or ", ").join(cell_text(c) for c in row.cells if c is not None)
-        return f"{self.unit} {row.line} ({shown(content, 40)})"
+    def _excerpt(self, row: Row) -> str:
+        cells = (cell_text(cell) for cell in row.cells if cell is not None)
+        return shown((self.delimiter or ", ").join(cells), 40)

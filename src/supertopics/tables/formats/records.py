@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 
 from supertopics.core.errors import InputError
+from supertopics.core.notes import Note, detail, notice
 from supertopics.core.terminal import listed, shown
 from supertopics.tables.cells import folded
 from supertopics.tables.formats.grids import TEXT_NAMES, Grid, Row
@@ -52,7 +53,7 @@ def tables_of_records(
     source: str,
     description: str,
     request: Request,
-    notes: list[str],
+    notes: list[Note],
     unit: str = "row",
 ) -> Iterator[Table]:
     """Records are mappings, pages of them, rows of cells, or bare texts."""
@@ -66,7 +67,8 @@ def tables_of_records(
             return
         numbered = ((n, record) for n, page in lists for record in page)
     elif path := _path_in_pages([page for _, page in head], source, request):
-        notes = [*notes, f"Read the records under {shown(path)} in each page."]
+        wording = "Read the records under {path:shown} in each page."
+        notes = [*notes, detail("records_in_pages", wording, path=path)]
         numbered = _records_of_pages(numbered, path, source, request, unit, notes)
     names: dict[str, None] = {}
     for batch in request.batches(numbered):
@@ -105,7 +107,7 @@ def _records_of_pages(
     source: str,
     request: Request,
     unit: str,
-    notes: list[str],
+    notes: list[Note],
 ) -> Iterator[tuple[int, Any]]:
     """A record also gets those of its page's fields that were asked for, and that it lacks."""
     count, without = 0, []
@@ -123,7 +125,8 @@ def _records_of_pages(
             shared = {name: cell for name, cell in asked.items() if not taken & _keys(name)}
             yield number if unit == "line" else count, own | shared
     if without:
-        notes.append(f"Found no {shown(path)} in {unit} {listed(without, quoted=False)}.")
+        wording, places = "Found no {path:shown} in {unit} {places}.", listed(without, quoted=False)
+        notes.append(notice("pages_without_records", wording, path=path, unit=unit, places=places))
 
 
 def _keys(path: str) -> set[str]:
@@ -156,7 +159,7 @@ def _one_spelling(frame: pd.DataFrame) -> pd.DataFrame:
     return frame
 
 
-def _find_records(document: Any, request: Request, name: str, notes: list[str]) -> list[Any]:
+def _find_records(document: Any, request: Request, name: str, notes: list[Note]) -> list[Any]:
     """A wrapper gives the list that has the user's columns, or else its longest."""
     if isinstance(document, list):
         return document
@@ -170,7 +173,8 @@ def _find_records(document: Any, request: Request, name: str, notes: list[str]) 
         named = {path: len(request.names & set(map(folded, nested[path][0]))) for path in nested}
         path = max(nested, key=lambda path: (named[path], len(nested[path])))
         if others := [other for other in nested if other != path]:
-            notes.append(f"Read the records under {shown(path)} and not {listed(others)}.")
+            wording = "Read the records under {path:shown} and not {others}."
+            notes.append(notice("records_chosen", wording, path=path, others=listed(others)))
         return list(nested[path])
     values = list(document.values())
     if not (_all(values, list) or _all(values, dict)):

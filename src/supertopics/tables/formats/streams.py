@@ -22,6 +22,7 @@ import chardet
 from chardet import EncodingEra as Era
 
 from supertopics.core.errors import InputError
+from supertopics.core.notes import Note, notice
 from supertopics.core.options import spell
 from supertopics.tables.limits import unpacked_limit
 
@@ -149,7 +150,7 @@ class TextFile:
         name = name.replace("ASCII", "UTF-8")
         return cls(stream, name, guessed=not (encoding or name.startswith("UTF")), option=option)
 
-    def notes(self) -> list[str]:
+    def notes(self) -> list[Note]:
         """The guess, if it is one."""
         return [guess_note(self.stream.name, self.encoding, self.option)] if self.guessed else []
 
@@ -189,9 +190,10 @@ def _is_damaged_utf8(sample: bytes) -> bool:
     return sample.startswith(codecs.BOM_UTF8) or 0 < 2 * sum(broken) <= len(broken)
 
 
-def guess_note(subject: str, encoding: str, option: str = "encoding") -> str:
+def guess_note(what: str, encoding: str, option: str = "encoding") -> Note:
     """Says what was guessed, and names the option that overrides it."""
-    return f"Read {subject} as {encoding}. If letters look wrong, give {spell(option)}."
+    wording = "Read {what} as {encoding}. If letters look wrong, give {option}."
+    return notice("encoding_guessed", wording, what=what, encoding=encoding, option=spell(option))
 
 
 def read_lines(path: str | os.PathLike[str], encoding: str | None = None) -> list[str]:
@@ -226,7 +228,7 @@ def folder_members(folder: Path) -> dict[str, Stream]:
     return _in_order(members)
 
 
-def zip_members(stream: Stream, encoding: str | None, notes: list[str]) -> dict[str, Stream]:
+def zip_members(stream: Stream, encoding: str | None, notes: list[Note]) -> dict[str, Stream]:
     """The same for a zip. `encoding` is that of the names which the zip leaves undeclared."""
     data = io.BytesIO(stream.read())
     try:
@@ -261,7 +263,7 @@ def _unreadable(name: str) -> InputError:
 
 
 def _entry_names(
-    entries: list[zipfile.ZipInfo], archive: Stream, encoding: str | None, notes: list[str]
+    entries: list[zipfile.ZipInfo], archive: Stream, encoding: str | None, notes: list[Note]
 ) -> list[str]:
     """Windows writes names in its own code page, and macOS in UTF-8, without saying so."""
     raw = {e: e.orig_filename.encode("cp437") for e in entries if not e.flag_bits & _UTF8_FLAG}

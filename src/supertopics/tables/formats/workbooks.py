@@ -8,6 +8,7 @@ from xml.etree.ElementTree import ParseError, iterparse
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from supertopics.core.errors import InputError
+from supertopics.core.notes import Note, notice
 from supertopics.core.options import spell
 from supertopics.core.terminal import listed, shown
 from supertopics.tables.cells import cell_text, folded
@@ -42,7 +43,9 @@ def read_workbook(
     return grid.tables(_with_merged_cells(_rows(sheet, stream.name), merges, left_edge))
 
 
-def _choose_sheet(workbook: CalamineWorkbook, request: Request, name: str) -> tuple[Any, list[str]]:
+def _choose_sheet(
+    workbook: CalamineWorkbook, request: Request, name: str
+) -> tuple[Any, list[Note]]:
     listing = [sheet for sheet in workbook.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
     if request.options.sheet is not None:
         titles = [sheet.name for sheet in listing]
@@ -61,8 +64,14 @@ def _choose_sheet(workbook: CalamineWorkbook, request: Request, name: str) -> tu
 
     chosen = max(sheets, key=rank) if len(sheets) > 1 else sheets[0]
     others = [sheet.name for sheet in sheets if sheet is not chosen]
-    note = f"Read the sheet {shown(chosen.name)} and not {listed(others)}."
-    return chosen, [f"{note} {spell('sheet')} picks another."] if others else []
+    note = notice(
+        "sheet_chosen",
+        "Read the sheet {sheet:shown} and not {others}. {option} picks another.",
+        sheet=chosen.name,
+        others=listed(others),
+        option=spell("sheet"),
+    )
+    return chosen, [note] if others else []
 
 
 def _named(titles: list[str], wanted: str, name: str) -> str:

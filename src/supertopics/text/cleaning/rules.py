@@ -24,9 +24,7 @@ from supertopics.text.cleaning.characters import (
 )
 from supertopics.text.cleaning.languages import (
     LANGUAGE_NAMES,
-    detect_languages,
     in_other_language,
-    language_code,
 )
 from supertopics.text.cleaning.markup import (
     is_placeholder,
@@ -64,15 +62,6 @@ class TextRules:
     tokenizer: Tokenizer
     boilerplate: Boilerplate | None = None
     version: int = RULES_VERSION
-
-    @classmethod
-    def learn(
-        cls, texts: Sequence[str], language: str = "auto", *, keep_boilerplate: bool = False
-    ) -> Self:
-        """The rules for these training texts, where there is no `Vectorizer` to ask."""
-        spoken = detect_languages(texts) if language == "auto" else [language_code(language)]
-        tokenizer = Tokenizer(list(spoken) or ["en"])
-        return cls(tokenizer) if keep_boilerplate else cls.with_boilerplate_of(texts, tokenizer)
 
     @classmethod
     def with_boilerplate_of(cls, texts: Sequence[str], tokenizer: Tokenizer) -> Self:

@@ -16,6 +16,7 @@ from scipy import sparse
 
 from supertopics.core import progress
 from supertopics.core.arrays import Array
+from supertopics.core.notes import Note, notice
 from supertopics.text.cleaning.characters import normalize
 from supertopics.text.cleaning.rules import TextRules, sample_texts
 from supertopics.text.inputs import as_texts
@@ -229,31 +230,38 @@ class Duplicates:
     Attributes
     ----------
     clusters : (rows,) uint64, equal for copies. It is the fingerprint of the cluster's first row.
-    n_near_copies : rows that have a copy which isn't the same letter for letter
+    n_near_duplicates : rows that have a copy which isn't the same letter for letter
     n_originals : the clusters that those rows make
     too_few : near-copies were left apart, because nearly every row is one
     """
 
     clusters: Array
-    n_near_copies: int
+    n_near_duplicates: int
     n_originals: int
     too_few: bool = False
 
-    def notes(self) -> list[str]:
+    @property
+    def n_near_copies(self) -> int:
+        return self.n_near_duplicates
+
+    def notes(self) -> list[Note]:
         """What was found, for the user; nothing if there are no near-copies."""
-        if not self.n_near_copies:
+        if not self.n_near_duplicates:
             return []
         found = (
-            f"{self.n_near_copies:,} of the {len(self.clusters):,} texts are near-copies of "
-            f"{self.n_originals:,} {'original' if self.n_originals == 1 else 'originals'}, as "
-            "when a template is filled in or a message is passed on."
+            "{n:,} of the {n_texts:,} texts are near-copies of {originals:counted original}, as "
+            "when a template is filled in or a message is passed on. "
         )
+        code = "near_duplicates"
+        effect = "Copies stay on one side of every split, and count once in intervals."
         if self.too_few:
-            return [
-                f"{found} That leaves too few different texts to keep them on one side of the "
-                "split, so the held-out scores say little about texts of another wording."
-            ]
-        return [f"{found} Copies stay on one side of every split, and count once in intervals."]
+            code = "too_few_originals"
+            effect = (
+                "That leaves too few different texts to keep them on one side of the split, so the "
+                "held-out scores say little about texts of another wording."
+            )
+        sizes = {"n": self.n_near_duplicates, "n_texts": len(self.clusters)}
+        return [notice(code, found + effect, **sizes, originals=self.n_originals)]
 
 
 def find_duplicates(texts: Sequence[str]) -> Duplicates:
@@ -292,8 +300,8 @@ def merge_signatures(blocks: Iterable[Signatures]) -> Duplicates:
     clusters = signed.exact[first_rows][cluster]
     mixed = np.unique(cluster[clusters != signed.exact])
     too_few = len(mixed) > 0 and len(first_rows) < min(_FEWEST_CLUSTERS, len(cluster) / 2)
-    n_near_copies = int(np.isin(cluster, mixed).sum())
-    return Duplicates(signed.exact if too_few else clusters, n_near_copies, len(mixed), too_few)
+    n_near_duplicates = int(np.isin(cluster, mixed).sum())
+    return Duplicates(signed.exact if too_few else clusters, n_near_duplicates, len(mixed), too_few)
 
 
 def _sign(texts: Sequence[str], rules: DuplicateRules) -> Signatures:

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
+from supertopics.core.notes import Note, Quote, caution
 from supertopics.text.cleaning.rules import TextRules
 from supertopics.text.tokens.ngrams import Tfidf, count_ngrams
 from supertopics.text.tokens.stop_words import default_stop_words
@@ -32,39 +33,40 @@ _SLOT = "…"
 Name = tuple[str, ...]
 
 
-class _Giveaway(NamedTuple):
+class _Leak(NamedTuple):
     finding: str
-    wording: str
-
-    def told(self, quotes: bool) -> str:
-        return f"{self.finding} (“{self.wording}”)" if quotes else self.finding
+    wording: Quote
 
 
 def find_leakage(
     texts: Sequence[str], targets: Sequence[Any], rules: TextRules, *, quotes: bool = True
-) -> list[str]:
+) -> list[Note]:
     """A warning if the texts give their targets away, and otherwise none.
 
     `targets` has a number, a label or a list of labels for each text; pass labelled rows only.
-    Without `quotes`, the warning doesn't show the wording.
     """
     rows = np.random.default_rng(0).permutation(len(texts))[:_SAMPLE_TEXTS]
     ends = [_ends(texts[row]) for row in rows]
     ends = ends[: np.searchsorted(np.cumsum([len(text) for text in ends]), _SAMPLE_CHARACTERS)]
     names = [_names(targets[row]) for row in rows[: len(ends)]]
-    if found := _giveaway(ends, names, rules):
-        return [
-            f"The texts seem to give the target away: {found.told(quotes)}. The scores and "
+    has_boilerplate = rules.boilerplate and rules.boilerplate.hashes
+    if found := _leak(ends, names, rules):
+        code = "target_leakage"
+        wording = (
+            "The texts seem to give the target away: {finding}{wording: (“%s”)}. The scores and "
             "topics may show that and little else. If new texts won't have it, take it out and "
             "fit again."
-        ]
-    whole = replace(rules, boilerplate=None)
-    if rules.boilerplate and rules.boilerplate.hashes and (found := _giveaway(ends, names, whole)):
-        return [
-            f"The texts' boilerplate gives the target away: {found.told(quotes)}. It was set "
+        )
+    elif has_boilerplate and (found := _leak(ends, names, replace(rules, boilerplate=None))):
+        code = "leakage_in_boilerplate"
+        wording = (
+            "The texts' boilerplate gives the target away: {finding}{wording: (“%s”)}. It was set "
             "aside, so the model doesn't read it."
-        ]
-    return []
+        )
+    else:
+        return []
+    note = caution(code, wording, **found._asdict())
+    return [note if quotes else note.without_quotes()]
 
 
 def _ends(text: str) -> str:
@@ -84,14 +86,12 @@ def _tokens(text: str) -> Name:
     return tuple(_DIGITS.get(token, token.removesuffix(".0")) for token in _TOKEN.findall(text))
 
 
-def _giveaway(texts: list[str], names: list[frozenset[Name]], rules: TextRules) -> _Giveaway | None:
+def _leak(texts: list[str], names: list[frozenset[Name]], rules: TextRules) -> _Leak | None:
     cleaned, stop_words = list(map(rules.clean, texts)), default_stop_words(rules.tokenizer)
     return _wording(cleaned, names, stop_words) or _term(texts, names, rules)
 
 
-def _wording(
-    texts: list[str], names: list[frozenset[Name]], stop_words: set[str]
-) -> _Giveaway | None:
+def _wording(texts: list[str], names: list[frozenset[Name]], stop_words: set[str]) -> _Leak | None:
     """The commonest fixed wording that holds the row's own target, such as "… stars"."""
     by_first_token = defaultdict(list)
     for name in sorted(frozenset().union(*names)):
@@ -114,7 +114,7 @@ def _wording(
         ):
             example = " ".join(" ".join(name) if t == _SLOT else t for t in wording).strip()
             share = n_right / len(texts)
-            return _Giveaway(f"{share:.0%} of them state their own, in a fixed wording", example)
+            return _Leak(f"{share:.0%} of them state their own, in a fixed wording", Quote(example))
     return None
 
 
@@ -139,7 +139,7 @@ def _wordings(tokens: Name, by_first_token: dict[str, list[Name]]) -> Iterator[t
                     yield (_SLOT, after[0].removesuffix("s")), name
 
 
-def _term(texts: list[str], names: list[frozenset[Name]], rules: TextRules) -> _Giveaway | None:
+def _term(texts: list[str], names: list[frozenset[Name]], rules: TextRules) -> _Leak | None:
     """A word or pair that the texts of one class have, and no others."""
     sizes = Counter(name for own in names for name in own)
     classes = sorted(
@@ -165,4 +165,6 @@ def _term(texts: list[str], names: list[frozenset[Name]], rules: TextRules) -> _
     terms = tfidf.terms(holders, rules)
     term = max((terms[column] for column in columns[found == largest]), key=len)
     label = " ".join(classes[largest])
-    return _Giveaway(f"nearly every text of “{label}”, and hardly any other, holds one term", term)
+    return _Leak(
+        f"nearly every text of “{label}”, and hardly any other, holds one term", Quote(term)
+    )
