@@ -13,6 +13,16 @@ from supertopics.core.errors import InputError
 _as_flags: ContextVar[bool] = ContextVar("options_as_flags", default=False)
 _NO_VALUE: Any = object()
 
+# The commands that take an option for reading.
+_ANY_TARGET = ("fit", "compare", "track")
+_ANY_READER = (*_ANY_TARGET, "predict")
+# `report` reads topics.csv.
+_ANY_CSV = (*_ANY_READER, "report")
+_DELIMITER_NAMES = {
+    "tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "pipe": "|", "space": " ",
+}  # fmt: skip
+_QUOTE_NAMES = {"none": "", "double": '"', "single": "'"}
+
 
 @dataclass(frozen=True)
 class Option:
@@ -71,16 +81,6 @@ def spelling_flags() -> Iterator[None]:
         yield
     finally:
         _as_flags.reset(token)
-
-
-_ANY_TARGET = ("fit", "compare", "track")
-_ANY_READER = (*_ANY_TARGET, "predict")
-# `report` reads topics.csv.
-_ANY_CSV = (*_ANY_READER, "report")
-_DELIMITER_NAMES = {
-    "tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "pipe": "|", "space": " ",
-}  # fmt: skip
-_QUOTE_NAMES = {"none": "", "double": '"', "single": "'"}
 
 
 @dataclass(frozen=True)
@@ -175,16 +175,16 @@ def _points(scale: Any) -> dict[str, float | None]:
     return points if finite and len(points) > 1 else {}
 
 
-def _is_mark(value: object) -> bool:
-    return isinstance(value, str) and len(value) == 1 and value not in "\r\n"
-
-
 def _is_encoding(name: str | None) -> bool:
     try:
         io.TextIOWrapper(io.BytesIO(), encoding=name or "")
     except (LookupError, TypeError, ValueError):
         return False
     return True
+
+
+def _is_mark(value: object) -> bool:
+    return isinstance(value, str) and len(value) == 1 and value not in "\r\n"
 
 
 DETECT = ReadOptions()

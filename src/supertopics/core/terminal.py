@@ -54,6 +54,15 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def figure(value: float, sign: str = "") -> str:
+    """To three decimals or so; blank for NaN."""
+    if math.isnan(value):
+        return ""
+    if 0 < abs(value) < 0.0005:
+        return f"{value:{sign}.1e}"
+    return f"{value + 0.0:{sign}.{3 if abs(value) < 100 else 1}f}"
+
+
 def plain_table(header: Sequence[str], rows: Iterable[Sequence[str]], right: Sequence[int]) -> str:
     """Aligned columns, with those at `right` holding numbers."""
     lines = io.StringIO()
@@ -74,12 +83,3 @@ def rich_table(header: Sequence[str], rows: Iterable[Sequence[str]], right: Sequ
     for row in rows:
         table.add_row(*(Text(printable(cell)) for cell in row))
     return table
-
-
-def figure(value: float, sign: str = "") -> str:
-    """To three decimals or so; blank for NaN."""
-    if math.isnan(value):
-        return ""
-    if 0 < abs(value) < 0.0005:
-        return f"{value:{sign}.1e}"
-    return f"{value + 0.0:{sign}.{3 if abs(value) < 100 else 1}f}"

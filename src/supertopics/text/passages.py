@@ -18,6 +18,90 @@ from supertopics.text.cleaning.markup import mask_markup
 from supertopics.text.cleaning.rules import COVERED, TextRules
 from supertopics.text.tokens.tokenizer import Tokenizer
 
+# Saved with a model. Raise it, and keep the old rules, when a change would move a boundary.
+PASSAGE_RULES = 1
+
+_LINK = re.compile(r"(?:https?://|ftp://|www\.|mailto:)[!#-&(-;=?-~]*(?<![.,;:!?)\]])", re.I)
+_LETTER_OR_DIGIT = re.compile(r"[^\W_]")
+_EMOJI = regex.compile(r"[\p{Extended_Pictographic}\p{Regional_Indicator}]")
+_LEADING = re.compile(r"(?:[\s,，、;:•*>\u200b\ufeff]|[-–—](?!\d))*+")
+
+# Stops that need no space after them: Chinese and Japanese, Indic, Arabic, Urdu, Armenian,
+# Ethiopic, Myanmar and Khmer.
+_WIDE_STOPS = "。！？；｡।॥؟؛۔։።။។"
+_CLOSERS = "\"'’”»)\\]」』）】"
+_EMOJI_RANGES = "\u2600-\u27bf\u2b50\u200d\ufe0f\U0001f1e6-\U0001faff"
+_LINE_ENDS = "\n\r\x0b\x0c\x85\u2028\u2029"
+_CANDIDATE = re.compile(
+    rf"[.!?;…•{_WIDE_STOPS}{_LINE_ENDS}]"
+    rf"(?:(?<=\s)\s*+|[.!?…{_WIDE_STOPS}]*+(?:[{_CLOSERS}]|&(?:quot|[rl]dquo|#34|#39);)*+"
+    rf"(?: ?[{_EMOJI_RANGES}]++)*+)"
+)
+_LINE_END = re.compile(rf"\r\n|[{_LINE_ENDS}]")
+_ABBREVIATIONS = """
+    mr mrs ms dr prof st sr jr mt messrs rev sen gov lt col capt sgt vs cf approx appt acct dept
+    inc corp ltd bros ave blvd rd sq fig vol pp jan feb aug sep sept oct nov dec
+    bzw ca evtl ggf inkl zzgl vgl sog nr str mio mrd tel hr fr bspw mme mlle sra srta dra ud sig
+    dhr mevr bijv ул г руб
+"""
+_ABBREVIATED = re.compile(
+    # Also an initial, and the last letter of "e.g.", "p.m." or "z. B.".
+    rf"(?<![\w'’/])(?:(?i:{'|'.join(_ABBREVIATIONS.split())})|[A-HJ-ZÀ-ÞА-Яezdu]|(?<=\.)[^\W\d])\Z"
+)
+_NUMBERED = re.compile(r"\s\d{1,4}\b")
+_ORDINAL = re.compile(r"(?i:\b(?:am|im|vom|zum|zur|beim|de[mnrs]|die|das|ab|bis|seit) \d{1,3})\Z")
+_AFTER_ORDINAL = re.compile(
+    r"\s(?:Jahrhunderts?|Jänner|Januar|Februar|März|Mai|Ju[nl]i|Oktober|Dezember)\b"
+)
+_UNFINISHED = re.compile(r" (?:and|or|of|the|und)\Z")
+_ITEM_NUMBER = re.compile(r"\s*+\d{1,2}")
+_ENTITY = re.compile(r"&(?:amp;)*#?\w{1,32}\Z")
+# Enough to see the longest abbreviation, ordinal or entity before a stop.
+_LOOK_BACK = 16
+# Mail and PDFs wrap their lines at more than this; headings and list items are mostly shorter.
+_WRAPPED_LINE = 55
+
+# One list serves every language, so that a text is split alike in any corpus. Words that mean
+# something else in another language, or that can stand inside a clause, count only after a comma.
+_CONTRASTS = """
+    but although whereas except sondern obwohl wohingegen pero aunque sino però porém embora
+    maar hoewel tetapi tapi namun fakat ancak mutta nhưng но однако хотя але αλλά لكن ولكن אבל
+    लेकिन 하지만 그러나 그런데
+"""
+_CONTRASTS_AFTER_COMMA = """
+    yet though aber jedoch doch allerdings leider nur dafür mais cependant pourtant mas contudo ma
+    tuttavia men ale lecz dar ama а
+"""
+_ADDITIONS = "and while plus also und et y e en och og и"
+_CONCESSIONS = "although though while whilst despite obwohl aunque embora sebbene hoewel хотя"
+
+
+def _any_of(words: str) -> str:
+    return "(?:" + "|".join(words.split()) + ")"
+
+
+# Each turn is a cut just after the character that the match starts with.
+_TURN = re.compile(
+    rf"""[\s,，、](?:
+        (?P<contrast> (?:{_any_of(_CONTRASTS)} | (?<=,\s){_any_of(_CONTRASTS_AFTER_COMMA)})(?=[\s,])
+                    | 但|不过|不過|可是|然而|就是|只是|可惜|しかし|でも|ただ
+                    | (?<=[すたいる]が、)|(?<=けど、)|(?<=지만\s) )
+      | (?P<aside> however\b )
+      | (?P<addition> (?<=,\s){_any_of(_ADDITIONS)}(?=\s) | (?<=\s[-–—]\s) | (?<=\s--\s)
+                    | (?<=，) | (?<=[\u4e00-\u9fff][,\s])(?=[\u4e00-\u9fff]) ) )""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_CONCESSION = re.compile(rf"\s*+(?:even\s)?{_any_of(_CONCESSIONS)}\s[^,]{{8,200}}+,(?=\s)", re.I)
+# The fewest words before and after each kind of turn. They keep "fish, chips, and peas" and
+# "the food, however, was cold" whole.
+_LEAST_WORDS = {"contrast": (1, 2), "aside": (4, 3), "addition": (3, 3)}
+_NO_CONTRAST = re.compile(r"\b(?:nothing|anything|everything|all|help|choice|last)\s\Z", re.I)
+# Chinese and Japanese words are about two characters long.
+_WORD = re.compile(r"[\u3040-\u9fff]{1,2}|[^\W\u3040-\u9fff][^\s\u3040-\u9fff]*+")
+# In UTF-8, which evens out the scripts: about 70 English words, or 130 Chinese characters.
+LONGEST_BYTES = 400
+_GRAPHEME_END = regex.compile(r"(?r)(?<![\u200d])(?=[^\p{M}\u200d])")
+
 
 @dataclass(frozen=True, eq=False)
 class Passages:
@@ -59,15 +143,6 @@ class Passages:
         kept = self.positions(rows)
         indptr = np.concatenate([[0], np.cumsum(np.diff(self.indptr)[rows])])
         return Passages(indptr, self.start[kept], self.end[kept], self.texts[kept])
-
-
-# Saved with a model. Raise it, and keep the old rules, when a change would move a boundary.
-PASSAGE_RULES = 1
-
-_LINK = re.compile(r"(?:https?://|ftp://|www\.|mailto:)[!#-&(-;=?-~]*(?<![.,;:!?)\]])", re.I)
-_LETTER_OR_DIGIT = re.compile(r"[^\W_]")
-_EMOJI = regex.compile(r"[\p{Extended_Pictographic}\p{Regional_Indicator}]")
-_LEADING = re.compile(r"(?:[\s,，、;:•*>\u200b\ufeff]|[-–—](?!\d))*+")
 
 
 def split_passages(
@@ -137,53 +212,17 @@ def _spans(text: str) -> list[tuple[int, int]]:
     return spans or wordless
 
 
-def _fits(text: str, start: int, end: int) -> bool:
-    short = end - start <= LONGEST_BYTES
-    return short and len(text[start:end].encode(errors="replace")) <= LONGEST_BYTES
-
-
 def _trimmed_clauses(text: str) -> Iterator[tuple[int, int]]:
     for sentence in sentences(text):
-        for start, end in clauses(text, *sentence):
+        for start, end in _clauses(text, *sentence):
             leading = _LEADING.match(text, start, end)
             start = leading.end() if leading else start
             yield start, start + len(text[start:end].rstrip().rstrip(",，、•–—- ").rstrip())
 
 
-# Stops that need no space after them: Chinese and Japanese, Indic, Arabic, Urdu, Armenian,
-# Ethiopic, Myanmar and Khmer.
-_WIDE_STOPS = "。！？；｡।॥؟؛۔։።။។"
-_CLOSERS = "\"'’”»)\\]」』）】"
-_EMOJI_RANGES = "\u2600-\u27bf\u2b50\u200d\ufe0f\U0001f1e6-\U0001faff"
-_LINE_ENDS = "\n\r\x0b\x0c\x85\u2028\u2029"
-_CANDIDATE = re.compile(
-    rf"[.!?;…•{_WIDE_STOPS}{_LINE_ENDS}]"
-    rf"(?:(?<=\s)\s*+|[.!?…{_WIDE_STOPS}]*+(?:[{_CLOSERS}]|&(?:quot|[rl]dquo|#34|#39);)*+"
-    rf"(?: ?[{_EMOJI_RANGES}]++)*+)"
-)
-_LINE_END = re.compile(rf"\r\n|[{_LINE_ENDS}]")
-_ABBREVIATIONS = """
-    mr mrs ms dr prof st sr jr mt messrs rev sen gov lt col capt sgt vs cf approx appt acct dept
-    inc corp ltd bros ave blvd rd sq fig vol pp jan feb aug sep sept oct nov dec
-    bzw ca evtl ggf inkl zzgl vgl sog nr str mio mrd tel hr fr bspw mme mlle sra srta dra ud sig
-    dhr mevr bijv ул г руб
-"""
-_ABBREVIATED = re.compile(
-    # Also an initial, and the last letter of "e.g.", "p.m." or "z. B.".
-    rf"(?<![\w'’/])(?:(?i:{'|'.join(_ABBREVIATIONS.split())})|[A-HJ-ZÀ-ÞА-Яezdu]|(?<=\.)[^\W\d])\Z"
-)
-_NUMBERED = re.compile(r"\s\d{1,4}\b")
-_ORDINAL = re.compile(r"(?i:\b(?:am|im|vom|zum|zur|beim|de[mnrs]|die|das|ab|bis|seit) \d{1,3})\Z")
-_AFTER_ORDINAL = re.compile(
-    r"\s(?:Jahrhunderts?|Jänner|Januar|Februar|März|Mai|Ju[nl]i|Oktober|Dezember)\b"
-)
-_UNFINISHED = re.compile(r" (?:and|or|of|the|und)\Z")
-_ITEM_NUMBER = re.compile(r"\s*+\d{1,2}")
-_ENTITY = re.compile(r"&(?:amp;)*#?\w{1,32}\Z")
-# Enough to see the longest abbreviation, ordinal or entity before a stop.
-_LOOK_BACK = 16
-# Mail and PDFs wrap their lines at more than this; headings and list items are mostly shorter.
-_WRAPPED_LINE = 55
+def _fits(text: str, start: int, end: int) -> bool:
+    short = end - start <= LONGEST_BYTES
+    return short and len(text[start:end].encode(errors="replace")) <= LONGEST_BYTES
 
 
 def sentences(text: str) -> Iterator[tuple[int, int]]:
@@ -250,49 +289,7 @@ def _is_ideograph(character: str) -> bool:
     return "\u3040" <= character <= "\u9fff"
 
 
-# One list serves every language, so that a text is split alike in any corpus. Words that mean
-# something else in another language, or that can stand inside a clause, count only after a comma.
-_CONTRASTS = """
-    but although whereas except sondern obwohl wohingegen pero aunque sino però porém embora
-    maar hoewel tetapi tapi namun fakat ancak mutta nhưng но однако хотя але αλλά لكن ولكن אבל
-    लेकिन 하지만 그러나 그런데
-"""
-_CONTRASTS_AFTER_COMMA = """
-    yet though aber jedoch doch allerdings leider nur dafür mais cependant pourtant mas contudo ma
-    tuttavia men ale lecz dar ama а
-"""
-_ADDITIONS = "and while plus also und et y e en och og и"
-_CONCESSIONS = "although though while whilst despite obwohl aunque embora sebbene hoewel хотя"
-
-
-def _any_of(words: str) -> str:
-    return "(?:" + "|".join(words.split()) + ")"
-
-
-# Each turn is a cut just after the character that the match starts with.
-_TURN = re.compile(
-    rf"""[\s,，、](?:
-        (?P<contrast> (?:{_any_of(_CONTRASTS)} | (?<=,\s){_any_of(_CONTRASTS_AFTER_COMMA)})(?=[\s,])
-                    | 但|不过|不過|可是|然而|就是|只是|可惜|しかし|でも|ただ
-                    | (?<=[すたいる]が、)|(?<=けど、)|(?<=지만\s) )
-      | (?P<aside> however\b )
-      | (?P<addition> (?<=,\s){_any_of(_ADDITIONS)}(?=\s) | (?<=\s[-–—]\s) | (?<=\s--\s)
-                    | (?<=，) | (?<=[\u4e00-\u9fff][,\s])(?=[\u4e00-\u9fff]) ) )""",
-    re.IGNORECASE | re.VERBOSE,
-)
-# The fewest words before and after each kind of turn. They keep "fish, chips, and peas" and
-# "the food, however, was cold" whole.
-_LEAST_WORDS = {"contrast": (1, 2), "aside": (4, 3), "addition": (3, 3)}
-_NO_CONTRAST = re.compile(r"\b(?:nothing|anything|everything|all|help|choice|last)\s\Z", re.I)
-_CONCESSION = re.compile(rf"\s*+(?:even\s)?{_any_of(_CONCESSIONS)}\s[^,]{{8,200}}+,(?=\s)", re.I)
-# Chinese and Japanese words are about two characters long.
-_WORD = re.compile(r"[\u3040-\u9fff]{1,2}|[^\W\u3040-\u9fff][^\s\u3040-\u9fff]*+")
-# In UTF-8, which evens out the scripts: about 70 English words, or 130 Chinese characters.
-LONGEST_BYTES = 400
-_GRAPHEME_END = regex.compile(r"(?r)(?<![\u200d])(?=[^\p{M}\u200d])")
-
-
-def clauses(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
+def _clauses(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
     """Spans that follow each other and cover the sentence `text[start:end]`."""
     if (opening := _CONCESSION.match(text, start, end)) and _has_words(text, opening.end(), end, 2):
         yield from _bounded(text, start, opening.end())
@@ -310,10 +307,13 @@ def clauses(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
     yield from _bounded(text, start, end)
 
 
-def _is_idiom(text: str, turn: re.Match[str]) -> bool:
-    """As "nothing but" and "everything except" are."""
-    cut = turn.start() + 1
-    return bool(_NO_CONTRAST.search(text, max(cut - len("everything  "), 0), cut))
+def natural_cut(text: str, earliest: int, latest: int) -> int:
+    """The last place up to `latest` after a comma, else after a space, else between letters."""
+    for marks in ((", ", "，", "、"), (" ", "\n")):
+        if (found := max(text.rfind(mark, earliest, latest) for mark in marks)) >= 0:
+            return found + 1
+    between = _GRAPHEME_END.search(text, earliest + 1, latest + 1)
+    return int(between.start()) if between else latest
 
 
 def _has_words(text: str, start: int, end: int, least: int) -> bool:
@@ -335,10 +335,7 @@ def _bounded(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
         start = cut
 
 
-def natural_cut(text: str, earliest: int, latest: int) -> int:
-    """The last place up to `latest` after a comma, else after a space, else between letters."""
-    for marks in ((", ", "，", "、"), (" ", "\n")):
-        if (found := max(text.rfind(mark, earliest, latest) for mark in marks)) >= 0:
-            return found + 1
-    between = _GRAPHEME_END.search(text, earliest + 1, latest + 1)
-    return int(between.start()) if between else latest
+def _is_idiom(text: str, turn: re.Match[str]) -> bool:
+    """As "nothing but" and "everything except" are."""
+    cut = turn.start() + 1
+    return bool(_NO_CONTRAST.search(text, max(cut - len("everything  "), 0), cut))

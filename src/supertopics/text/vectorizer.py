@@ -33,6 +33,10 @@ from supertopics.text.tokens.vocabulary import (
     english_tagger,
 )
 
+_PHRASE_MODES = ("auto", "none", "adjective-noun")
+
+_QUOTED_CHARACTERS = 80
+
 
 class Vectorizer(PickledAsState, TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[misc,call-arg]
     """Turn raw texts into a sparse matrix of word and phrase counts.
@@ -147,7 +151,7 @@ class Vectorizer(PickledAsState, TransformerMixin, BaseEstimator, auto_wrap_outp
         """Settle the language, boilerplate and stop list. Copies can then `gather` anywhere."""
         if hasattr(self, "vocabulary_"):  # so that a failed refit doesn't pass for fitted
             delattr(self, "vocabulary_")
-        check_settings(
+        _check_settings(
             phrases=self.phrases, max_words=self.max_words, min_df=self.min_df, max_df=self.max_df
         )
         texts = as_texts(sample_texts)
@@ -185,7 +189,7 @@ class Vectorizer(PickledAsState, TransformerMixin, BaseEstimator, auto_wrap_outp
     def fit_statistics(self, statistics: TermStatistics) -> Self:
         """Choose the vocabulary from the merged statistics of all the rows."""
         if self.vocabulary is not None:
-            terms = fixed_terms(self.vocabulary)
+            terms = _fixed_terms(self.vocabulary)
             self._notes[1:] = [
                 detail("vocabulary", "Vocabulary: {n:counted term}, as given.", n=len(terms))
             ]
@@ -295,7 +299,7 @@ class Vectorizer(PickledAsState, TransformerMixin, BaseEstimator, auto_wrap_outp
         self._set_terms(terms, is_given=state.value("vocabulary_is_given", bool))
 
     def _settle_stop_words(self) -> frozenset[str]:
-        own = word_list("extra_stop_words", self.extra_stop_words)
+        own = _word_list("extra_stop_words", self.extra_stop_words)
         packaged: set[str] = set()
         if isinstance(self.stop_words, str) and self.stop_words == "auto":
             packaged = default_stop_words(self._rules.tokenizer)
@@ -303,7 +307,7 @@ class Vectorizer(PickledAsState, TransformerMixin, BaseEstimator, auto_wrap_outp
                 wording = "{language} There is no stop list for it, so consider giving your own."
                 self._notes = [notice("no_stop_list", wording, language=str(self._notes[0]))]
         else:
-            own += word_list("stop_words", self.stop_words, "'auto', a list of words or None")
+            own += _word_list("stop_words", self.stop_words, "'auto', a list of words or None")
         return frozenset(packaged | own_stop_words(own, self._rules.tokenizer))
 
     def _set_terms(self, terms: list[str], *, is_given: bool) -> None:
@@ -369,12 +373,9 @@ class Vectorizer(PickledAsState, TransformerMixin, BaseEstimator, auto_wrap_outp
         return sparse.vstack(blocks, format="csr"), np.concatenate(unknown)
 
 
-PHRASE_MODES = ("auto", "none", "adjective-noun")
-
-
-def check_settings(*, phrases: Any, max_words: Any, min_df: Any, max_df: Any) -> None:
+def _check_settings(*, phrases: Any, max_words: Any, min_df: Any, max_df: Any) -> None:
     """Refuse a value that is out of range or of the wrong type."""
-    if not (isinstance(phrases, str) and phrases in PHRASE_MODES):
+    if not (isinstance(phrases, str) and phrases in _PHRASE_MODES):
         raise InputError(f"{spell('phrases', phrases)} must be 'auto', 'none' or 'adjective-noun'.")
     if max_words is not None and not (_is_whole(max_words) and max_words >= 1):
         raise InputError(f"{spell('max_words', max_words)} must be a whole number of 1 or more.")
@@ -391,22 +392,24 @@ def check_settings(*, phrases: Any, max_words: Any, min_df: Any, max_df: Any) ->
         raise InputError(f"{spell('min_df', min_df)} must not be above {spell('max_df', max_df)}.")
 
 
-def word_list(name: str, words: Any, allowed: str = "a list of words or None") -> list[str]:
-    """The parameter `name` as a list of strings; empty for None."""
-    if words is None:
-        return []
-    # An iterator would be used up by the first fit.
-    if isinstance(words, str | bytes | Iterator) or not isinstance(words, Iterable):
-        raise InputError(f"{name}={words!r} must be {allowed}.")
-    for word in words:
-        if not isinstance(word, str):
-            raise InputError(f"{name} holds {word!r}, but must hold only strings.")
-    return [str(word) for word in words]
+def _is_whole(value: Any) -> bool:
+    return isinstance(value, numbers.Integral) and not isinstance(value, bool)
 
 
-def fixed_terms(vocabulary: Any) -> list[str]:
+def _detected_language_note(shares: Mapping[str, float]) -> Note:
+    if not shares:
+        wording = "Language: English is assumed, as the texts show no clear sign of any."
+        return notice("language_assumed", wording)
+    if len(shares) == 1:
+        name = LANGUAGE_NAMES[next(iter(shares))]
+        return detail("language", "Language: {name}, detected from the texts.", name=name)
+    mix = ", ".join(f"{LANGUAGE_NAMES[code]} ({share:.0%})" for code, share in shares.items())
+    return detail("languages", "Languages: {names}, detected from the texts.", names=mix)
+
+
+def _fixed_terms(vocabulary: Any) -> list[str]:
     """The terms of a given vocabulary, in column order."""
-    terms = word_list("vocabulary", vocabulary, "a list of terms or None")
+    terms = _word_list("vocabulary", vocabulary, "a list of terms or None")
     if isinstance(vocabulary, Mapping):
         if set(vocabulary.values()) != set(range(len(terms))):
             raise InputError(f"vocabulary must map its terms to the columns 0 to {len(terms) - 1}.")
@@ -423,22 +426,17 @@ def fixed_terms(vocabulary: Any) -> list[str]:
     return terms
 
 
-def _is_whole(value: Any) -> bool:
-    return isinstance(value, numbers.Integral) and not isinstance(value, bool)
-
-
-_QUOTED_CHARACTERS = 80
-
-
-def _detected_language_note(shares: Mapping[str, float]) -> Note:
-    if not shares:
-        wording = "Language: English is assumed, as the texts show no clear sign of any."
-        return notice("language_assumed", wording)
-    if len(shares) == 1:
-        name = LANGUAGE_NAMES[next(iter(shares))]
-        return detail("language", "Language: {name}, detected from the texts.", name=name)
-    mix = ", ".join(f"{LANGUAGE_NAMES[code]} ({share:.0%})" for code, share in shares.items())
-    return detail("languages", "Languages: {names}, detected from the texts.", names=mix)
+def _word_list(name: str, words: Any, allowed: str = "a list of words or None") -> list[str]:
+    """The parameter `name` as a list of strings; empty for None."""
+    if words is None:
+        return []
+    # An iterator would be used up by the first fit.
+    if isinstance(words, str | bytes | Iterator) or not isinstance(words, Iterable):
+        raise InputError(f"{name}={words!r} must be {allowed}.")
+    for word in words:
+        if not isinstance(word, str):
+            raise InputError(f"{name} holds {word!r}, but must hold only strings.")
+    return [str(word) for word in words]
 
 
 def _vocabulary_notes(vocabulary: Vocabulary) -> list[Note]:

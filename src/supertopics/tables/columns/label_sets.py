@@ -23,7 +23,7 @@ from supertopics.tables.cells import (
 from supertopics.tables.limits import MAX_CLASSES
 from supertopics.tables.table import Column
 
-SEPARATOR = "|"
+_SEPARATOR = "|"
 LabelLists = list[list[str] | None]
 _WHOLE = re.compile(r"(0|-?[1-9][0-9]{0,17})(?:[.,]0{1,2})?")
 _QUOTED = r"""(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
@@ -70,8 +70,8 @@ def typed_labels(written: Iterable[str], name: str, notes: list[Note]) -> dict[s
 def join_labels(labels: Iterable[Any]) -> str:
     """One cell for a flat format; a JSON array where joining would not read back the same."""
     texts = [cell_text(label) for label in labels]
-    joined = SEPARATOR.join(texts)
-    if texts and _split(joined, SEPARATOR) == texts:
+    joined = _SEPARATOR.join(texts)
+    if texts and _split(joined, _SEPARATOR) == texts:
         return joined
     return json.dumps(texts, ensure_ascii=False)
 
@@ -79,8 +79,8 @@ def join_labels(labels: Iterable[Any]) -> str:
 def label_separator(column: Column, given: str | None, *, asked: bool = False) -> str:
     """The given one, or "|"; but ";" if it plainly separates labels, or lists are `asked` for."""
     texts = Counter(cell for cell in column.cells if isinstance(cell, str) and cell.strip())
-    if given or any(SEPARATOR in text for text in texts):
-        return given or SEPARATOR
+    if given or any(_SEPARATOR in text for text in texts):
+        return given or _SEPARATOR
     parts = {text: {folded(part) for part in text.split(";")} - {""} for text in texts}
     joined = [text for text in texts if len(parts[text]) > 1]
     # In lists each label also turns up in other company, and the cells differ in length.
@@ -89,7 +89,7 @@ def label_separator(column: Column, given: str | None, *, asked: bool = False) -
     common = sum(texts[text] for text in joined) >= 0.02 * texts.total()
     varied = len(set(map(len, parts.values()))) > 1
     plain = common and varied and sum(recurs) >= 0.75 * len(recurs)
-    return ";" if joined and (asked or plain) else SEPARATOR
+    return ";" if joined and (asked or plain) else _SEPARATOR
 
 
 def split_labels(column: Column, separator: str | None) -> LabelLists:
@@ -97,7 +97,7 @@ def split_labels(column: Column, separator: str | None) -> LabelLists:
     cells = column.cells
     if _holds_bare_lists(column):
         cells = [_bare_list(c) if isinstance(c, str) and tidy(c) else c for c in cells]
-    return [_split(cell, separator or SEPARATOR) for cell in cells]
+    return [_split(cell, separator or _SEPARATOR) for cell in cells]
 
 
 def holds_lists(column: Column) -> bool:

@@ -14,7 +14,7 @@ from supertopics.tables.cells import folded, nulls_among
 from supertopics.tables.columns.numbers import parse_numbers
 from supertopics.tables.table import Column
 
-BLANK_GROUP = "(blank)"
+_BLANK_GROUP = "(blank)"
 
 
 def parse_ids(column: Column, notes: list[Note]) -> list[str]:
@@ -64,7 +64,7 @@ def parse_groups(column: Column, notes: list[Note]) -> Array:
     if blank := groups.count(None):
         wording = "{column:shown} is blank in {n:counted row}, kept together as one group."
         notes.append(notice("blank_group", wording, column=column.name, n=blank))
-    return object_array([group or BLANK_GROUP for group in groups])
+    return object_array([group or _BLANK_GROUP for group in groups])
 
 
 def parse_control(column: Column, options: ReadOptions, notes: list[Note]) -> pd.Series:

@@ -13,7 +13,7 @@ from supertopics.core.notes import Note, caution, detail, notice
 from supertopics.core.options import ReadOptions, spell
 from supertopics.core.terminal import counted, listed, shown
 from supertopics.tables.cells import NO_VALUE, cell_text, is_missing, nulls_among
-from supertopics.tables.columns.scales import key, keys
+from supertopics.tables.columns.scales import answer_key, answer_keys
 from supertopics.tables.columns.tasks import Shape
 from supertopics.tables.table import Column
 
@@ -42,8 +42,8 @@ def as_instructed(column: Column, options: ReadOptions, notes: list[Note]) -> Co
                 value=options.fill_blanks,
             )
         )
-    codes = {key(code) for code in options.missing or ()} - {"none"}
-    coded = [bool(codes & keys(c)) for c in cells] if codes else []
+    codes = {answer_key(code) for code in options.missing or ()} - {"none"}
+    coded = [bool(codes & answer_keys(c)) for c in cells] if codes else []
     if codes:
         wording = "Left unlabelled {n:counted row} where {column:shown} is {codes}."
         given = listed(options.missing or ())
@@ -74,7 +74,7 @@ def without_nulls(
             nulls -= _NULL_SIGNS
         if len(labels) == 1:  # As with "spam" and "-", the marker is the other class.
             return column
-    if not nulls or "none" in map(key, options.missing or ()):
+    if not nulls or "none" in map(answer_key, options.missing or ()):
         return column
     notes.append(
         notice(

@@ -16,7 +16,8 @@ from supertopics.core.notes import Note, Quote, detail, notice
 from supertopics.core.options import spell
 from supertopics.core.terminal import listed, shown
 from supertopics.tables.cells import GAP_WORDS, folded
-from supertopics.tables.columns.scales import is_no_answer, numbered_scale
+from supertopics.tables.columns.scale_words import is_no_answer
+from supertopics.tables.columns.scales import numbered_scale
 from supertopics.tables.table import Column
 
 _CURRENCY = r"(?:[A-Z]{0,2}[$€£¥₹₽₩₺₪฿]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|kr\.?|zł|Kč|元|円)"

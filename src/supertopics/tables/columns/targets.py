@@ -34,7 +34,7 @@ from supertopics.tables.columns.no_answer import (
     without_nulls,
 )
 from supertopics.tables.columns.numbers import Numbers, parse_numbers
-from supertopics.tables.columns.scales import Points, Scale, ValueLabel, key, read_scale
+from supertopics.tables.columns.scales import Points, Scale, ValueLabel, answer_key, read_scale
 from supertopics.tables.columns.tasks import MAX_CODES, Shape, Verdict, judge
 from supertopics.tables.formats.arrow import as_pandas
 from supertopics.tables.table import Column, ColumnKey, Table, columns_of_values
@@ -195,7 +195,7 @@ def _from_column(column: Column, task: str, reading: _Reading) -> Target:
 
 def _require_on_scale(column: Column, scale: Points) -> None:
     answers = [text for text in dict.fromkeys(column.spellings()) if text]
-    if answers and set(map(key, answers)).isdisjoint(map(key, scale)):
+    if answers and set(map(answer_key, answers)).isdisjoint(map(answer_key, scale)):
         raise InputError(
             f"{shown(column.name)} has none of the answers in {spell('scale')}. Spell them as "
             f"it does: {listed(answers, 11)}."

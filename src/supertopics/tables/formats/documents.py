@@ -46,8 +46,76 @@ _ABOUT = re.compile(r"(?i)read[ _-]?me([\W_].*)?|(licen[cs]e|copying|citation)(\
 _SPLITS = frozenset({"train", "training", "test", "testing", "dev", "val", "valid", "validation"})
 
 
+def read_document_folder(
+    members: Mapping[str, Stream], source: str, request: Request
+) -> Iterator[Table]:
+    """A row for each document, labelled by its subfolder."""
+    documents = [n for n, s in members.items() if is_document(s) and not is_about_the_data(n)]
+    documents = documents or list(members)  # One that was given by itself, under any name.
+    depth = _shared_depth(documents)
+    paths = [unicodedata.normalize("NFC", name).split("/")[depth:] for name in documents]
+    notes = []
+    if aside := sorted(members.keys() - set(documents)):
+        names = listed(PurePosixPath(name).name for name in aside)
+        wording = "Set aside {n:counted file} other than documents: {files}."
+        notes.append(notice("other_files", wording, n=len(aside), files=names))
+    labels = _labels(paths, notes)
+    plain = all(members[name].ending not in (".pdf", ".docx", ".eml") for name in documents)
+    description = counted(len(documents), "text file" if plain else "document")
+    reader, failures = _DocumentReader(request.options.encoding), dict[str, Exception]()
+    for batch in request.batches(range(len(documents))):
+        rows = []
+        for i in batch:
+            text = _text_or_blank(reader, members[documents[i]], "/".join(paths[i]), failures)
+            rows.append([text, labels[i], "/".join(paths[i])])
+        frame = pd.DataFrame(rows, row_numbers(len(batch), batch[0] + 1), FOLDER_COLUMNS, object)
+        later = reader.notes() + _failure_notes(failures, len(documents))
+        yield Table(frame, source, "documents", description, notes + later)
+
+
+def is_document(stream: Stream) -> bool:
+    """Mail and news archives name their messages with a number, or with no ending at all."""
+    return stream.ending in DOCUMENT_ENDINGS or not re.fullmatch(r"\.[a-z]\w{0,7}", stream.ending)
+
+
+def is_about_the_data(name: str) -> bool:
+    """A README, a licence or the like."""
+    return _ABOUT.fullmatch(PurePosixPath(name).name) is not None
+
+
+def mailbox_members(stream: Stream) -> dict[str, Stream]:
+    """The messages of an mbox file, as if it were a folder. `mailbox` opens only paths."""
+    limits.check_file_size(stream.name, stream.size)
+    _, *messages = re.split(rb"(?m)^From \S+ .*\d:\d\d.*\n", stream.read())
+    if not messages:
+        raise InputError(f"{stream.name} holds no messages. Export the mailbox again.")
+    unescaped = (re.sub(rb"(?m)^>(?=>*From )", b"", message) for message in messages)
+    return {f"{n}.eml": Stream.of_bytes(f"{n}.eml", m) for n, m in enumerate(unescaped, 1)}
+
+
+def _shared_depth(names: list[str]) -> int:
+    """How many folders wrap all the files, as when a folder is zipped whole."""
+    parents = [name.split("/")[:-1] for name in names]
+    shared = [len(set(level)) == 1 for level in zip(*parents, strict=False)]
+    return [*shared, False].index(False)
+
+
+def _labels(paths: list[list[str]], notes: list[Note]) -> list[str | None]:
+    tops = {path[0].lower() for path in paths if len(path) > 1}
+    level = int(tops <= _SPLITS and any(len(path) > 2 for path in paths))
+    if level:
+        wording = "Read {folders} together; the folders inside give the labels."
+        notes.append(notice("split_folders", wording, folders=listed(sorted(tops))))
+    labels = [path[level] if len(path) > level + 1 else None for path in paths]
+    loose = ["/".join(path) for path, label in zip(paths, labels, strict=True) if label is None]
+    if 0 < len(loose) < len(paths):
+        wording = "Files outside the class folders are unlabelled: {files}."
+        notes.append(notice("unlabelled_files", wording, files=listed(loose)))
+    return labels
+
+
 @dataclass
-class DocumentReader:
+class _DocumentReader:
     """Reads documents one by one, and keeps what has to be said about them together."""
 
     encoding: str | None
@@ -117,46 +185,14 @@ class DocumentReader:
         return notes
 
 
-class _HtmlText(HTMLParser):
-    """What a reader sees of a message in HTML. Quoted lines start with ">", as in plain mail."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.lines: list[tuple[int, list[str]]] = [(0, [])]
-        self.unseen = False
-
-    @classmethod
-    def of(cls, html: str) -> str:
-        parser = cls()
-        parser.feed(re.sub(r"<!\[[^>]*>", "", html))  # Outlook's <![endif]> can trip the parser.
-        parser.close()
-        lines = ((depth, " ".join("".join(parts).split())) for depth, parts in parser.lines)
-        return "\n".join("> " * depth + line for depth, line in lines if line)
-
-    def handle_starttag(self, tag: str, attrs: Any) -> None:
-        self._cross(tag, 1)
-
-    def handle_endtag(self, tag: str) -> None:
-        self._cross(tag, -1)
-
-    def handle_data(self, data: str) -> None:
-        if not self.unseen:
-            self.lines[-1][1].append(data)
-
-    def _cross(self, tag: str, step: int) -> None:
-        self.unseen = tag in _UNSEEN_TAGS and step > 0
-        if _BLOCK_TAGS.fullmatch(tag):
-            self.lines.append((max(0, self.lines[-1][0] + step * (tag == "blockquote")), []))
-
-
-def mailbox_members(stream: Stream) -> dict[str, Stream]:
-    """The messages of an mbox file, as if it were a folder. `mailbox` opens only paths."""
-    limits.check_file_size(stream.name, stream.size)
-    _, *messages = re.split(rb"(?m)^From \S+ .*\d:\d\d.*\n", stream.read())
-    if not messages:
-        raise InputError(f"{stream.name} holds no messages. Export the mailbox again.")
-    unescaped = (re.sub(rb"(?m)^>(?=>*From )", b"", message) for message in messages)
-    return {f"{n}.eml": Stream.of_bytes(f"{n}.eml", m) for n, m in enumerate(unescaped, 1)}
+def _text_or_blank(
+    reader: _DocumentReader, stream: Stream, name: str, failures: dict[str, Exception]
+) -> str:
+    try:
+        return reader.text(replace(stream, name=name))
+    except (InputError, MissingExtraError) as error:
+        failures[name] = error
+        return ""
 
 
 def _in_memory(stream: Stream) -> Stream:
@@ -209,51 +245,36 @@ def _word_text(stream: Stream) -> str:
     return "".join(_WORD_MARKS.get(p.tag.rpartition("}")[2]) or p.text or "" for p in parts).strip()
 
 
-def is_about_the_data(name: str) -> bool:
-    """A README, a licence or the like."""
-    return _ABOUT.fullmatch(PurePosixPath(name).name) is not None
+class _HtmlText(HTMLParser):
+    """What a reader sees of a message in HTML. Quoted lines start with ">", as in plain mail."""
 
+    def __init__(self) -> None:
+        super().__init__()
+        self.lines: list[tuple[int, list[str]]] = [(0, [])]
+        self.unseen = False
 
-def is_document(stream: Stream) -> bool:
-    """Mail and news archives name their messages with a number, or with no ending at all."""
-    return stream.ending in DOCUMENT_ENDINGS or not re.fullmatch(r"\.[a-z]\w{0,7}", stream.ending)
+    @classmethod
+    def of(cls, html: str) -> str:
+        parser = cls()
+        parser.feed(re.sub(r"<!\[[^>]*>", "", html))  # Outlook's <![endif]> can trip the parser.
+        parser.close()
+        lines = ((depth, " ".join("".join(parts).split())) for depth, parts in parser.lines)
+        return "\n".join("> " * depth + line for depth, line in lines if line)
 
+    def handle_starttag(self, tag: str, attrs: Any) -> None:
+        self._cross(tag, 1)
 
-def read_document_folder(
-    members: Mapping[str, Stream], source: str, request: Request
-) -> Iterator[Table]:
-    """A row for each document, labelled by its subfolder."""
-    documents = [n for n, s in members.items() if is_document(s) and not is_about_the_data(n)]
-    documents = documents or list(members)  # One that was given by itself, under any name.
-    depth = _shared_depth(documents)
-    paths = [unicodedata.normalize("NFC", name).split("/")[depth:] for name in documents]
-    notes = []
-    if aside := sorted(members.keys() - set(documents)):
-        names = listed(PurePosixPath(name).name for name in aside)
-        wording = "Set aside {n:counted file} other than documents: {files}."
-        notes.append(notice("other_files", wording, n=len(aside), files=names))
-    labels = _labels(paths, notes)
-    plain = all(members[name].ending not in (".pdf", ".docx", ".eml") for name in documents)
-    description = counted(len(documents), "text file" if plain else "document")
-    reader, failures = DocumentReader(request.options.encoding), dict[str, Exception]()
-    for batch in request.batches(range(len(documents))):
-        rows = []
-        for i in batch:
-            text = _text_or_blank(reader, members[documents[i]], "/".join(paths[i]), failures)
-            rows.append([text, labels[i], "/".join(paths[i])])
-        frame = pd.DataFrame(rows, row_numbers(len(batch), batch[0] + 1), FOLDER_COLUMNS, object)
-        later = reader.notes() + _failure_notes(failures, len(documents))
-        yield Table(frame, source, "documents", description, notes + later)
+    def handle_endtag(self, tag: str) -> None:
+        self._cross(tag, -1)
 
+    def handle_data(self, data: str) -> None:
+        if not self.unseen:
+            self.lines[-1][1].append(data)
 
-def _text_or_blank(
-    reader: DocumentReader, stream: Stream, name: str, failures: dict[str, Exception]
-) -> str:
-    try:
-        return reader.text(replace(stream, name=name))
-    except (InputError, MissingExtraError) as error:
-        failures[name] = error
-        return ""
+    def _cross(self, tag: str, step: int) -> None:
+        self.unseen = tag in _UNSEEN_TAGS and step > 0
+        if _BLOCK_TAGS.fullmatch(tag):
+            self.lines.append((max(0, self.lines[-1][0] + step * (tag == "blockquote")), []))
 
 
 def _failure_notes(failures: dict[str, Exception], n_files: int) -> list[Note]:
@@ -269,25 +290,39 @@ def _failure_notes(failures: dict[str, Exception], n_files: int) -> list[Note]:
     return [notice("unreadable_files", wording, n=len(errors), files=files, cause=cause)]
 
 
-def _shared_depth(names: list[str]) -> int:
-    """How many folders wrap all the files, as when a folder is zipped whole."""
-    parents = [name.split("/")[:-1] for name in names]
-    shared = [len(set(level)) == 1 for level in zip(*parents, strict=False)]
-    return [*shared, False].index(False)
+def read_named_files(
+    column: Column, table: Table, options: ReadOptions, notes: list[Note]
+) -> list[str]:
+    """The text of the file that each cell names."""
+    names = column.spellings()
+    streams = {}
+    for name in filter(None, dict.fromkeys(names)):
+        stream = table.find_file(name) if table.find_file else None
+        if stream is None:
+            raise InputError(
+                f"The column {shown(column.name)} names files, but {column.cite(name)} is not "
+                f"there. Paths start from the folder of {table.source}. If the column holds the "
+                f"texts themselves, give {spell('text_files', False)}."
+            )
+        streams[name] = stream
+    reader, failures = _DocumentReader(options.encoding), dict[str, Exception]()
+    texts = {name: _text_or_blank(reader, s, name, failures) for name, s in streams.items()}
+    notes += reader.notes() + _failure_notes(failures, len(streams))
+    wording = "Read the texts from the files that the column {column:shown} names."
+    notes.append(detail("texts_in_files", wording, column=column.name))
+    return [texts.get(name, "") for name in names]
 
 
-def _labels(paths: list[list[str]], notes: list[Note]) -> list[str | None]:
-    tops = {path[0].lower() for path in paths if len(path) > 1}
-    level = int(tops <= _SPLITS and any(len(path) > 2 for path in paths))
-    if level:
-        wording = "Read {folders} together; the folders inside give the labels."
-        notes.append(notice("split_folders", wording, folders=listed(sorted(tops))))
-    labels = [path[level] if len(path) > level + 1 else None for path in paths]
-    loose = ["/".join(path) for path, label in zip(paths, labels, strict=True) if label is None]
-    if 0 < len(loose) < len(paths):
-        wording = "Files outside the class folders are unlabelled: {files}."
-        notes.append(notice("unlabelled_files", wording, files=listed(loose)))
-    return labels
+def names_files(column: Column, options: ReadOptions) -> bool:
+    """Whether the column holds the names of files rather than texts."""
+    if options.text_files is not None:
+        return options.text_files
+    cells = [cell.strip() for cell in column.cells[:1000] if isinstance(cell, str) and cell.strip()]
+    named = sum(
+        len(cell) < 300 and cell.lower().endswith(DOCUMENT_ENDINGS) and "://" not in cell
+        for cell in cells
+    )
+    return named > 0.8 * len(cells)
 
 
 def finder_in_folder(folder: Path, options: ReadOptions) -> Callable[[str], Stream | None]:
@@ -310,38 +345,3 @@ def finder_in_folder(folder: Path, options: ReadOptions) -> Callable[[str], Stre
         return None
 
     return find
-
-
-def names_files(column: Column, options: ReadOptions) -> bool:
-    """Whether the column holds the names of files rather than texts."""
-    if options.text_files is not None:
-        return options.text_files
-    cells = [cell.strip() for cell in column.cells[:1000] if isinstance(cell, str) and cell.strip()]
-    named = sum(
-        len(cell) < 300 and cell.lower().endswith(DOCUMENT_ENDINGS) and "://" not in cell
-        for cell in cells
-    )
-    return named > 0.8 * len(cells)
-
-
-def read_named_files(
-    column: Column, table: Table, options: ReadOptions, notes: list[Note]
-) -> list[str]:
-    """The text of the file that each cell names."""
-    names = column.spellings()
-    streams = {}
-    for name in filter(None, dict.fromkeys(names)):
-        stream = table.find_file(name) if table.find_file else None
-        if stream is None:
-            raise InputError(
-                f"The column {shown(column.name)} names files, but {column.cite(name)} is not "
-                f"there. Paths start from the folder of {table.source}. If the column holds the "
-                f"texts themselves, give {spell('text_files', False)}."
-            )
-        streams[name] = stream
-    reader, failures = DocumentReader(options.encoding), dict[str, Exception]()
-    texts = {name: _text_or_blank(reader, s, name, failures) for name, s in streams.items()}
-    notes += reader.notes() + _failure_notes(failures, len(streams))
-    wording = "Read the texts from the files that the column {column:shown} names."
-    notes.append(detail("texts_in_files", wording, column=column.name))
-    return [texts.get(name, "") for name in names]

@@ -49,7 +49,7 @@ class Row(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Profile:
+class _Profile:
     """What a column's first cells look like, to judge whether another cell belongs with them."""
 
     values: frozenset[str]
@@ -59,14 +59,14 @@ class Profile:
     length: float
 
     @classmethod
-    def of(cls, rows: Sequence[Row], column: int) -> "Profile":
+    def of(cls, rows: Sequence[Row], column: int) -> "_Profile":
         """From the cells that `rows` have in that 0-based column."""
         cells = [_brief(row.cells[column]) for row in rows if column < len(row.cells)]
         cells = [cell for cell in cells if cell]
         known = [cell for cell in cells if cell not in GAP_WORDS]
         return cls(
             values=frozenset(cells),
-            numeric=sum(map(is_figure, known)) > 0.7 * len(known),
+            numeric=sum(map(_is_figure, known)) > 0.7 * len(known),
             repeats=len(set(cells)) <= 0.6 * len(cells),
             words=median(map(_word_count, cells)) if cells else 0,
             length=median(map(len, cells)) if cells else 0,
@@ -78,219 +78,19 @@ class Profile:
         if not text or not self.values:
             return None
         if self.numeric:
-            return is_figure(text) or text in GAP_WORDS
+            return _is_figure(text) or text in GAP_WORDS
         if text in self.values:
             return True
         return False if self.repeats and self.words < 4 else None
 
 
 @dataclass(frozen=True)
-class Layout:
+class _Layout:
     """`header` and `start` are positions among the rows; what precedes them is a title."""
 
     header: int | None
     start: int
     doubtful: bool = False
-
-
-def find_layout(rows: Sequence[Row], request: Request, *, lines_of_text: bool = False) -> Layout:
-    """`rows` are the first rows that are not blank."""
-    line = request.options.header
-    if line == 0:
-        return Layout(None, 0)
-    if line is not None:
-        at = next((i for i, row in enumerate(rows) if row.line <= line <= row.last_line), None)
-        if at is None:
-            raise InputError(
-                f"{spell('header', line)} names a line that is blank or beyond the table."
-            )
-        return _with_header(rows, at)
-    if lines_of_text:
-        named = _brief(rows[0].cells[0]) in request.names | _COLUMN_NAMES
-        return Layout(0, 1) if named else Layout(None, 0)
-    layout = _layout_by_names(rows, request)
-    if layout.header and _captions_the_row_above(rows, layout.header):
-        return Layout(layout.header - 1, layout.start)
-    return layout
-
-
-def _layout_by_names(rows: Sequence[Row], request: Request) -> Layout:
-    guess = _guess_layout(rows)
-    wanted, reach = request.names, _MAX_TITLE_ROWS
-    if not wanted and all(len(row.cells) == 1 for row in rows):
-        wanted, reach = set(_COLUMN_NAMES), 4  # Nothing else tells a lone column from its title.
-    matches = [len(wanted & set(map(_brief, row.cells))) for row in rows[:reach]]
-    if not max(matches):
-        first = map(_brief, rows[guess.start].cells if guess.header is None else ())
-        named = any(abbreviates(name, cell) for cell in first for name in request.names)
-        return _with_header(rows, guess.start) if named else guess
-    best = (at for at, count in enumerate(matches) if count == max(matches))
-    at = max(best, key=lambda at: _filled(rows[at]))
-    # A name that the real header lacks may turn up as a value below it.
-    if guess.header is not None and at > guess.header and _header_votes(rows, at) < 0:
-        return guess
-    return _with_header(rows, at)
-
-
-def _captions_the_row_above(rows: Sequence[Row], at: int) -> bool:
-    """Whether the row leaves it to the one above to tell its columns apart, as "Response" does."""
-    above, cells = ([_brief(cell) for cell in row.cells] for row in rows[at - 1 : at + 1])
-    if rows[at - 1].last_line + 1 < rows[at].line or len(above) != len(cells):
-        return False
-    if _ANSWER_KIND in cells:
-        return True
-    if _filled(rows[at - 1]) < 2 or any(map(is_figure, above)):  # A title, or its date.
-        return False
-    unnamed = (not cell or cell == "response" or cells.count(cell) > 1 for cell in cells[1:])
-    return any(compress(above[1:], unnamed))
-
-
-def spread_names(
-    names: list[str], header: list[Any], captions: list[str], body: Sequence[Row]
-) -> tuple[list[str], list[str]]:
-    """Names and aliases, where a question heads several columns and a second row captions them.
-
-    The choices of a question all take its name. Other parts, such as the lines of a matrix or
-    "Other (please specify)", are called "question - caption".
-    """
-    named, aliases = list(names), [""] * len(names)
-    for i, (cell, caption) in enumerate(zip(header, captions, strict=True)):
-        named[i] = caption if caption and not _brief(cell) else names[i]
-    for first in (i for i, cell in enumerate(header) if _brief(cell) and captions[i]):
-        later = range(first + 1, len(names))
-        parts = [first, *takewhile(lambda i: not _brief(header[i]) and captions[i], later)]
-        if len(parts) > 1:
-            held = {i: Profile.of(body, i).values for i in parts}
-            choices = [i for i in parts if len(held[i]) <= 1]
-            # Choices hold their caption, or a code of their own.
-            ticked = [value for i in choices for value in held[i]]
-            if not ticked or len(set(ticked)) < len(ticked) or len(choices) < len(parts) - 1:
-                choices = []
-            if len(choices) == 1 or folded(captions[first]) == "response":
-                choices = [first]
-            for i in parts:
-                named[i] = names[first] if i in choices else f"{names[first]} - {captions[i]}"
-                aliases[i] = names[first]
-    return named, aliases
-
-
-def is_figure(text: str) -> bool:
-    """Whether folded text is a number or a date in digits."""
-    return len(text) < 40 and _FIGURE.fullmatch(text) is not None
-
-
-def _guess_layout(rows: Sequence[Row]) -> Layout:
-    first = _first_full_row(rows)
-    votes = _header_votes(rows, first)
-    # "Exported on, 1 May" is as wide as a table of two columns, but a blank line sets it off.
-    for at in range(first + 1, min(len(rows) - 1, 12)):
-        if rows[at].line > rows[at - 1].last_line + 1:
-            later = _header_votes(rows, at)
-            if later >= max(votes, 1) and _filled(rows[at]) >= _filled(rows[first]):
-                first, votes = at, later
-            break
-    # A header narrower than its rows is a fault to report, not a title to skip.
-    if votes < 2 and first > 0 and _filled(rows[first - 1]) > 1:
-        adjacent = rows[first - 1].last_line + 1 == rows[first].line
-        if adjacent and _header_votes(rows, first - 1) > 0:
-            return _with_header(rows, first - 1)
-    if votes >= 0:
-        return _with_header(rows, first, doubtful=votes < 2)
-    # Without a header, a sparse first row is data unless it is narrower than the table or set off.
-    start = first
-    while (
-        start > 0
-        and len(rows[start - 1].cells) >= len(rows[first].cells)
-        and rows[start - 1].last_line + 1 == rows[start].line
-    ):
-        start -= 1
-    return Layout(None, start, doubtful=votes > -2)
-
-
-def _first_full_row(rows: Sequence[Row]) -> int:
-    counts = Counter(map(_filled, rows))
-    usual = max(counts, key=lambda count: (counts[count], count))
-    for at, row in enumerate(rows[:_MAX_TITLE_ROWS]):
-        unnamed_index = len(row.cells) > 1 and not _brief(row.cells[0])
-        full = _filled(row) + unnamed_index >= max(min(usual, 2), 0.7 * usual)
-        is_comment = _brief(row.cells[0]).startswith("# ") and _filled(row) != usual
-        if full and not is_comment:
-            return at
-    return 0
-
-
-def _header_votes(rows: Sequence[Row], at: int) -> float:
-    """Above zero where the row differs from those below it in the way that names do."""
-    cells = [_brief(cell) for cell in rows[at].cells]
-    positions = [str(i) for i in range(len(cells))]
-    if len(cells) > 1 and cells in (positions, ["", *positions[:-1]]):
-        return 2  # What pandas writes for columns without names.
-    below = [row for row in rows[at + 1 :] if row.cells != rows[at].cells]  # Headers may repeat.
-    votes = 0.0
-    for column, cell in enumerate(cells):
-        profile = Profile.of(below, column)
-        fits = profile.fits(cell)
-        if fits or is_figure(cell):
-            votes -= 2
-        elif cell in _COLUMN_NAMES or (fits is False and profile.numeric):
-            votes += 2
-        elif fits is False:
-            votes += 0.5
-        elif cell and not cell.endswith(("?", ":", "？")):
-            words = _word_count(cell)
-            if words >= 4 or cell.endswith((".", "!", "。")):
-                votes -= 1
-            elif profile.words >= 2 * words + 1:
-                votes += 1
-            elif words > 1:
-                votes -= 0.25
-    return votes
-
-
-def _with_header(rows: Sequence[Row], at: int, doubtful: bool = False) -> Layout:
-    # Qualtrics follows the names with a row of questions and a row of its own identifiers.
-    for extra in range(at + 1, min(at + 3, len(rows))):
-        if _brief(rows[extra].cells[0]).startswith('{"importid"'):
-            return Layout(at, extra + 1)
-    below = [_brief(cell) for row in rows[at + 1 : at + 2] for cell in row.cells]
-    only_units = len(below) > 1 and not all(below) and all(map(_UNIT.fullmatch, below))
-    answer_kinds = _ANSWER_KIND in below
-    underlined = any(len(cell) > 1 for cell in below) and all(map(_RULE.fullmatch, below))
-    second = only_units or answer_kinds or underlined or _has_second_header(rows, at)
-    return Layout(at, at + 2 if second else at + 1, doubtful)
-
-
-def _has_second_header(rows: Sequence[Row], at: int) -> bool:
-    """Whether the next row spells the names out, as survey tools do with their questions."""
-    if len(rows) < at + 4:
-        return False
-    pairs = list(zip(map(_brief, rows[at].cells), map(_brief, rows[at + 1].cells), strict=False))
-    if rows[at].cells == rows[at + 1].cells or sum(bool(cell) for _, cell in pairs) < 2:
-        return False
-    signs = 0
-    for column, (name, cell) in enumerate(pairs):
-        profile = Profile.of(rows[at + 2 :], column)
-        fits = profile.fits(cell)
-        if is_figure(cell) or (fits and cell not in GAP_WORDS):
-            return False
-        restated = bool(cell) and _SEPARATORS.sub("", cell) == _SEPARATORS.sub("", name)
-        question = fits is False and cell.endswith(("?", "？")) and _word_count(cell) > 1
-        spread = column > 0 and bool(cell) and not name
-        signs += restated + (fits is False and profile.numeric) + question + spread
-    return signs >= 2
-
-
-def _brief(cell: Any) -> str:
-    return folded(cell_text(cell)[:300])
-
-
-def _filled(row: Row) -> int:
-    return sum(1 for cell in row.cells if _brief(cell))
-
-
-def _word_count(text: str) -> int:
-    """Chinese, Japanese and Thai have no spaces; two of their characters count as a word."""
-    return len(text.split()) + len(re.findall(r"[\u0e00-\u0e7f\u3040-\u9fff]", text)) // 2
 
 
 @dataclass
@@ -311,7 +111,7 @@ class Grid:
     _named_width: int = 0
     _short: list[int] = field(default_factory=list)
     _repeated: list[int] = field(default_factory=list)
-    _profiles: list[Profile] = field(default_factory=list)
+    _profiles: list[_Profile] = field(default_factory=list)
 
     def tables(self, rows: Iterable[Row]) -> Iterator[Table]:
         """Find the header, and give the rows below it whole or in batches."""
@@ -319,7 +119,7 @@ class Grid:
         sample = list(islice(filled, _SAMPLE_ROWS + (self.request.options.header or 0)))
         if not sample:
             raise InputError(f"{self.source} is empty.")
-        layout = find_layout(sample, self.request, lines_of_text=self.lines_of_text)
+        layout = _find_layout(sample, self.request, lines_of_text=self.lines_of_text)
         header = None if layout.header is None else sample[layout.header].cells
         body = sample[layout.start :]
         names = self._names(header, body)
@@ -328,9 +128,9 @@ class Grid:
         if header is not None and layout.start > (second := (layout.header or 0) + 1):
             cells = (sample[second].cells + [None] * len(names))[: len(names)]
             captions = [tidy(cell_text(cell)) for cell in cells]
-            names, aliases = spread_names(names, header, captions, body)
+            names, aliases = _spread_names(names, header, captions, body)
         whole = [row for row in body if len(row.cells) >= self._named_width] or body
-        self._profiles = [Profile.of(whole, column) for column in range(len(names))]
+        self._profiles = [_Profile.of(whole, column) for column in range(len(names))]
         self._note_layout(sample, layout)
         has_header = header is not None
         description = self.description + ("" if has_header else ", no header")
@@ -452,7 +252,7 @@ class Grid:
                     f"{spell('quote', 'double')} if it is one cell."
                 )
 
-    def _note_layout(self, sample: list[Row], layout: Layout) -> None:
+    def _note_layout(self, sample: list[Row], layout: _Layout) -> None:
         skipped = [row for at, row in enumerate(sample[: layout.start]) if at != layout.header]
         if skipped:
             self._note(
@@ -511,3 +311,203 @@ class Grid:
     def _excerpt(self, row: Row) -> str:
         cells = (cell_text(cell) for cell in row.cells if cell is not None)
         return shown((self.delimiter or ", ").join(cells), 40)
+
+
+def _brief(cell: Any) -> str:
+    return folded(cell_text(cell)[:300])
+
+
+def _is_figure(text: str) -> bool:
+    """Whether folded text is a number or a date in digits."""
+    return len(text) < 40 and _FIGURE.fullmatch(text) is not None
+
+
+def _word_count(text: str) -> int:
+    """Chinese, Japanese and Thai have no spaces; two of their characters count as a word."""
+    return len(text.split()) + len(re.findall(r"[\u0e00-\u0e7f\u3040-\u9fff]", text)) // 2
+
+
+def _find_layout(rows: Sequence[Row], request: Request, *, lines_of_text: bool = False) -> _Layout:
+    """`rows` are the first rows that are not blank."""
+    line = request.options.header
+    if line == 0:
+        return _Layout(None, 0)
+    if line is not None:
+        at = next((i for i, row in enumerate(rows) if row.line <= line <= row.last_line), None)
+        if at is None:
+            raise InputError(
+                f"{spell('header', line)} names a line that is blank or beyond the table."
+            )
+        return _with_header(rows, at)
+    if lines_of_text:
+        named = _brief(rows[0].cells[0]) in request.names | _COLUMN_NAMES
+        return _Layout(0, 1) if named else _Layout(None, 0)
+    layout = _layout_by_names(rows, request)
+    if layout.header and _captions_the_row_above(rows, layout.header):
+        return _Layout(layout.header - 1, layout.start)
+    return layout
+
+
+def _with_header(rows: Sequence[Row], at: int, doubtful: bool = False) -> _Layout:
+    # Qualtrics follows the names with a row of questions and a row of its own identifiers.
+    for extra in range(at + 1, min(at + 3, len(rows))):
+        if _brief(rows[extra].cells[0]).startswith('{"importid"'):
+            return _Layout(at, extra + 1)
+    below = [_brief(cell) for row in rows[at + 1 : at + 2] for cell in row.cells]
+    only_units = len(below) > 1 and not all(below) and all(map(_UNIT.fullmatch, below))
+    answer_kinds = _ANSWER_KIND in below
+    underlined = any(len(cell) > 1 for cell in below) and all(map(_RULE.fullmatch, below))
+    second = only_units or answer_kinds or underlined or _has_second_header(rows, at)
+    return _Layout(at, at + 2 if second else at + 1, doubtful)
+
+
+def _has_second_header(rows: Sequence[Row], at: int) -> bool:
+    """Whether the next row spells the names out, as survey tools do with their questions."""
+    if len(rows) < at + 4:
+        return False
+    pairs = list(zip(map(_brief, rows[at].cells), map(_brief, rows[at + 1].cells), strict=False))
+    if rows[at].cells == rows[at + 1].cells or sum(bool(cell) for _, cell in pairs) < 2:
+        return False
+    signs = 0
+    for column, (name, cell) in enumerate(pairs):
+        profile = _Profile.of(rows[at + 2 :], column)
+        fits = profile.fits(cell)
+        if _is_figure(cell) or (fits and cell not in GAP_WORDS):
+            return False
+        restated = bool(cell) and _SEPARATORS.sub("", cell) == _SEPARATORS.sub("", name)
+        question = fits is False and cell.endswith(("?", "？")) and _word_count(cell) > 1
+        spread = column > 0 and bool(cell) and not name
+        signs += restated + (fits is False and profile.numeric) + question + spread
+    return signs >= 2
+
+
+def _layout_by_names(rows: Sequence[Row], request: Request) -> _Layout:
+    guess = _guess_layout(rows)
+    wanted, reach = request.names, _MAX_TITLE_ROWS
+    if not wanted and all(len(row.cells) == 1 for row in rows):
+        wanted, reach = set(_COLUMN_NAMES), 4  # Nothing else tells a lone column from its title.
+    matches = [len(wanted & set(map(_brief, row.cells))) for row in rows[:reach]]
+    if not max(matches):
+        first = map(_brief, rows[guess.start].cells if guess.header is None else ())
+        named = any(abbreviates(name, cell) for cell in first for name in request.names)
+        return _with_header(rows, guess.start) if named else guess
+    best = (at for at, count in enumerate(matches) if count == max(matches))
+    at = max(best, key=lambda at: _filled(rows[at]))
+    # A name that the real header lacks may turn up as a value below it.
+    if guess.header is not None and at > guess.header and _header_votes(rows, at) < 0:
+        return guess
+    return _with_header(rows, at)
+
+
+def _guess_layout(rows: Sequence[Row]) -> _Layout:
+    first = _first_full_row(rows)
+    votes = _header_votes(rows, first)
+    # "Exported on, 1 May" is as wide as a table of two columns, but a blank line sets it off.
+    for at in range(first + 1, min(len(rows) - 1, 12)):
+        if rows[at].line > rows[at - 1].last_line + 1:
+            later = _header_votes(rows, at)
+            if later >= max(votes, 1) and _filled(rows[at]) >= _filled(rows[first]):
+                first, votes = at, later
+            break
+    # A header narrower than its rows is a fault to report, not a title to skip.
+    if votes < 2 and first > 0 and _filled(rows[first - 1]) > 1:
+        adjacent = rows[first - 1].last_line + 1 == rows[first].line
+        if adjacent and _header_votes(rows, first - 1) > 0:
+            return _with_header(rows, first - 1)
+    if votes >= 0:
+        return _with_header(rows, first, doubtful=votes < 2)
+    # Without a header, a sparse first row is data unless it is narrower than the table or set off.
+    start = first
+    while (
+        start > 0
+        and len(rows[start - 1].cells) >= len(rows[first].cells)
+        and rows[start - 1].last_line + 1 == rows[start].line
+    ):
+        start -= 1
+    return _Layout(None, start, doubtful=votes > -2)
+
+
+def _first_full_row(rows: Sequence[Row]) -> int:
+    counts = Counter(map(_filled, rows))
+    usual = max(counts, key=lambda count: (counts[count], count))
+    for at, row in enumerate(rows[:_MAX_TITLE_ROWS]):
+        unnamed_index = len(row.cells) > 1 and not _brief(row.cells[0])
+        full = _filled(row) + unnamed_index >= max(min(usual, 2), 0.7 * usual)
+        is_comment = _brief(row.cells[0]).startswith("# ") and _filled(row) != usual
+        if full and not is_comment:
+            return at
+    return 0
+
+
+def _filled(row: Row) -> int:
+    return sum(1 for cell in row.cells if _brief(cell))
+
+
+def _header_votes(rows: Sequence[Row], at: int) -> float:
+    """Above zero where the row differs from those below it in the way that names do."""
+    cells = [_brief(cell) for cell in rows[at].cells]
+    positions = [str(i) for i in range(len(cells))]
+    if len(cells) > 1 and cells in (positions, ["", *positions[:-1]]):
+        return 2  # What pandas writes for columns without names.
+    below = [row for row in rows[at + 1 :] if row.cells != rows[at].cells]  # Headers may repeat.
+    votes = 0.0
+    for column, cell in enumerate(cells):
+        profile = _Profile.of(below, column)
+        fits = profile.fits(cell)
+        if fits or _is_figure(cell):
+            votes -= 2
+        elif cell in _COLUMN_NAMES or (fits is False and profile.numeric):
+            votes += 2
+        elif fits is False:
+            votes += 0.5
+        elif cell and not cell.endswith(("?", ":", "？")):
+            words = _word_count(cell)
+            if words >= 4 or cell.endswith((".", "!", "。")):
+                votes -= 1
+            elif profile.words >= 2 * words + 1:
+                votes += 1
+            elif words > 1:
+                votes -= 0.25
+    return votes
+
+
+def _captions_the_row_above(rows: Sequence[Row], at: int) -> bool:
+    """Whether the row leaves it to the one above to tell its columns apart, as "Response" does."""
+    above, cells = ([_brief(cell) for cell in row.cells] for row in rows[at - 1 : at + 1])
+    if rows[at - 1].last_line + 1 < rows[at].line or len(above) != len(cells):
+        return False
+    if _ANSWER_KIND in cells:
+        return True
+    if _filled(rows[at - 1]) < 2 or any(map(_is_figure, above)):  # A title, or its date.
+        return False
+    unnamed = (not cell or cell == "response" or cells.count(cell) > 1 for cell in cells[1:])
+    return any(compress(above[1:], unnamed))
+
+
+def _spread_names(
+    names: list[str], header: list[Any], captions: list[str], body: Sequence[Row]
+) -> tuple[list[str], list[str]]:
+    """Names and aliases, where a question heads several columns and a second row captions them.
+
+    The choices of a question all take its name. Other parts, such as the lines of a matrix or
+    "Other (please specify)", are called "question - caption".
+    """
+    named, aliases = list(names), [""] * len(names)
+    for i, (cell, caption) in enumerate(zip(header, captions, strict=True)):
+        named[i] = caption if caption and not _brief(cell) else names[i]
+    for first in (i for i, cell in enumerate(header) if _brief(cell) and captions[i]):
+        later = range(first + 1, len(names))
+        parts = [first, *takewhile(lambda i: not _brief(header[i]) and captions[i], later)]
+        if len(parts) > 1:
+            held = {i: _Profile.of(body, i).values for i in parts}
+            choices = [i for i in parts if len(held[i]) <= 1]
+            # Choices hold their caption, or a code of their own.
+            ticked = [value for i in choices for value in held[i]]
+            if not ticked or len(set(ticked)) < len(ticked) or len(choices) < len(parts) - 1:
+                choices = []
+            if len(choices) == 1 or folded(captions[first]) == "response":
+                choices = [first]
+            for i in parts:
+                named[i] = names[first] if i in choices else f"{names[first]} - {captions[i]}"
+                aliases[i] = names[first]
+    return named, aliases

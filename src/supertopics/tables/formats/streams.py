@@ -33,6 +33,12 @@ _DECOMPRESSORS: dict[tuple[bytes, ...], Callable[[IO[bytes]], Any]] = {
     (b"\xfd7zXZ\x00",): lzma.open,
 }
 
+# The first accent may come late in a file, and chardet passes over ASCII at 100 MB a second.
+_SAMPLE_BYTES = 32 * 2**20
+
+_SYSTEM_NAMES = frozenset({"__macosx", "thumbs.db", "desktop.ini", "icon\r", "__pycache__"})
+_UTF8_FLAG, _ENCRYPTED_FLAG = 0x800, 0x1
+
 
 @dataclass(frozen=True)
 class Stream:
@@ -44,15 +50,13 @@ class Stream:
 
     @classmethod
     def of_file(cls, path: Path) -> "Stream":
-        """From a file or a pipe."""
-        with explaining_read_errors(path.name):
+        with _explaining_read_errors(path.name):
             if not path.is_file():  # A pipe can be read only once.
                 return cls.of_bytes(path.name, path.read_bytes())
             return cls(path.name, path.stat().st_size, lambda: path.open("rb"))
 
     @classmethod
     def of_bytes(cls, name: str, data: bytes) -> "Stream":
-        """From memory."""
         return cls(name, len(data), lambda: io.BytesIO(data))
 
     @cached_property
@@ -64,7 +68,7 @@ class Stream:
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
         """A fault in reading becomes an error that names the stream."""
-        with explaining_read_errors(self.name), self.opener() as file:
+        with _explaining_read_errors(self.name), self.opener() as file:
             yield file
 
     def read(self, size: int = -1) -> bytes:
@@ -110,7 +114,7 @@ def check_unpacked_size(archive: Stream, size: int) -> None:
 
 
 @contextmanager
-def explaining_read_errors(name: str) -> Iterator[None]:
+def _explaining_read_errors(name: str) -> Iterator[None]:
     """Turn the errors of files and archives into one that says which is at fault."""
     try:
         yield
@@ -120,10 +124,6 @@ def explaining_read_errors(name: str) -> Iterator[None]:
         raise InputError(
             f"{name} is damaged or cut short ({error}). Download or export it again."
         ) from error
-
-
-# The first accent may come late in a file, and chardet passes over ASCII at 100 MB a second.
-_SAMPLE_BYTES = 32 * 2**20
 
 
 @dataclass(frozen=True)
@@ -151,7 +151,7 @@ class TextFile:
         return cls(stream, name, guessed=not (encoding or name.startswith("UTF")), option=option)
 
     def notes(self) -> list[Note]:
-        """The guess, if it is one."""
+        """A note if the encoding was guessed."""
         return [guess_note(self.stream.name, self.encoding, self.option)] if self.guessed else []
 
     def lines(self) -> Iterator[str]:
@@ -172,6 +172,18 @@ class TextFile:
                 ) from error
 
 
+def guess_note(what: str, encoding: str, option: str = "encoding") -> Note:
+    """Says what was guessed, and names the option that overrides it."""
+    wording = "Read {what} as {encoding}. If letters look wrong, give {option}."
+    return notice("encoding_guessed", wording, what=what, encoding=encoding, option=spell(option))
+
+
+def read_lines(path: str | os.PathLike[str], encoding: str | None = None) -> list[str]:
+    """The lines of a text file such as a word list, without their line ends."""
+    file = TextFile.of(Stream.of_file(Path(path).expanduser()), encoding)
+    return [line.rstrip("\r\n") for line in file.lines()]
+
+
 def _detect(stream: Stream) -> Any:
     eras = Era.MODERN_WEB | Era.LEGACY_ISO | Era.LEGACY_MAC | Era.DOS
     sample = stream.read(min(stream.size, _SAMPLE_BYTES))
@@ -190,27 +202,11 @@ def _is_damaged_utf8(sample: bytes) -> bool:
     return sample.startswith(codecs.BOM_UTF8) or 0 < 2 * sum(broken) <= len(broken)
 
 
-def guess_note(what: str, encoding: str, option: str = "encoding") -> Note:
-    """Says what was guessed, and names the option that overrides it."""
-    wording = "Read {what} as {encoding}. If letters look wrong, give {option}."
-    return notice("encoding_guessed", wording, what=what, encoding=encoding, option=spell(option))
-
-
-def read_lines(path: str | os.PathLike[str], encoding: str | None = None) -> list[str]:
-    """The lines of a text file such as a word list, without their line ends."""
-    file = TextFile.of(Stream.of_file(Path(path).expanduser()), encoding)
-    return [line.rstrip("\r\n") for line in file.lines()]
-
-
-_SYSTEM_NAMES = frozenset({"__macosx", "thumbs.db", "desktop.ini", "icon\r", "__pycache__"})
-_UTF8_FLAG, _ENCRYPTED_FLAG = 0x800, 0x1
-
-
 def folder_members(folder: Path) -> dict[str, Stream]:
     """Each file that is not hidden, under its path from `folder`."""
 
     def refuse(error: OSError) -> None:
-        with explaining_read_errors(str(error.filename)):
+        with _explaining_read_errors(str(error.filename)):
             raise error
 
     members, visited = [], set()
@@ -229,10 +225,10 @@ def folder_members(folder: Path) -> dict[str, Stream]:
 
 
 def zip_members(stream: Stream, encoding: str | None, notes: list[Note]) -> dict[str, Stream]:
-    """The same for a zip. `encoding` is that of the names which the zip leaves undeclared."""
+    """Each file that is not hidden. `encoding` is that of names which the zip leaves undeclared."""
     data = io.BytesIO(stream.read())
     try:
-        with explaining_read_errors(stream.name):
+        with _explaining_read_errors(stream.name):
             archive = zipfile.ZipFile(data)
     except (NotImplementedError, UnicodeError) as error:
         raise _unreadable(stream.name) from error
@@ -249,13 +245,18 @@ def zip_members(stream: Stream, encoding: str | None, notes: list[Note]) -> dict
     return _in_order(members)
 
 
-def _open_entry(archive: zipfile.ZipFile, entry: zipfile.ZipInfo, name: str) -> IO[bytes]:
-    if entry.flag_bits & _ENCRYPTED_FLAG:
-        raise InputError(f"{name} has a password. Unpack it, and give the folder.")
-    try:
-        return archive.open(entry)
-    except (NotImplementedError, ValueError) as error:
-        raise _unreadable(name) from error
+def _is_hidden(name: str) -> bool:
+    if name == ".hoodie":  # Hudi's log, which shows that the files beside it are no plain table.
+        return False
+    return name.startswith((".", "~$")) or name.lower() in _SYSTEM_NAMES
+
+
+def _in_order(members: Iterable[tuple[str, Stream]]) -> dict[str, Stream]:
+    def natural(member: tuple[str, Stream]) -> tuple[list[str], str]:
+        name = unicodedata.normalize("NFC", member[0])
+        return re.sub(r"\d+", lambda digits: digits[0].zfill(30), name).split("/"), name
+
+    return dict(sorted(members, key=natural))
 
 
 def _unreadable(name: str) -> InputError:
@@ -274,15 +275,10 @@ def _entry_names(
     return [raw[e].decode(file.encoding, "replace") if e in raw else e.filename for e in entries]
 
 
-def _is_hidden(name: str) -> bool:
-    if name == ".hoodie":  # Hudi's log, which shows that the files beside it are no plain table.
-        return False
-    return name.startswith((".", "~$")) or name.lower() in _SYSTEM_NAMES
-
-
-def _in_order(members: Iterable[tuple[str, Stream]]) -> dict[str, Stream]:
-    def natural(member: tuple[str, Stream]) -> tuple[list[str], str]:
-        name = unicodedata.normalize("NFC", member[0])
-        return re.sub(r"\d+", lambda digits: digits[0].zfill(30), name).split("/"), name
-
-    return dict(sorted(members, key=natural))
+def _open_entry(archive: zipfile.ZipFile, entry: zipfile.ZipInfo, name: str) -> IO[bytes]:
+    if entry.flag_bits & _ENCRYPTED_FLAG:
+        raise InputError(f"{name} has a password. Unpack it, and give the folder.")
+    try:
+        return archive.open(entry)
+    except (NotImplementedError, ValueError) as error:
+        raise _unreadable(name) from error

@@ -1,9 +1,19 @@
-"""Lines that many texts repeat and that their writers didn't write, found from the corpus."""
+"""Lines that many texts repeat and that their writers didn't write, found from the corpus.
+
+A line here is a sentence, a line of the text, or a label such as "Verified |" or "[Sponsored]".
+Its template is what it shares with its variants. Saved models hold hashes of templates, so a
+change to either needs a new version of the text rules.
+
+Repetition alone can't tell boilerplate: a third of the reviews may end with "They didn't help."
+A line is boilerplate if enough different texts repeat it, it stands at their start or end, and its
+wording or its sheer frequency marks it. The plainer the sign, the fewer texts are needed. Lines
+that only ever come with such a line, as the sentences of one notice do, go with it.
+"""
 
 import enum
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import pairwise
@@ -17,22 +27,16 @@ from supertopics.text.tokens.hashing import hash_name
 from supertopics.text.tokens.stop_words import judgement_words
 from supertopics.text.tokens.tokenizer import Tokenizer
 
-# Texts as lines, and the templates that a line shares with its variants.
-#
-# A line here is a sentence, a line of the text, or a label such as "Verified |" or "[Sponsored]".
-# Saved models hold hashes of templates, so a change here needs a new version of the text rules.
-
-
 _STOPS = ".!?:"
 _FULL_WIDTH_STOPS = "。！？："
-LINE = re.compile(
+_LINE = re.compile(
     rf"""(?x) \[ [^\[\]\n]{{1,100}}+ \]
     | \S (?: [^{_STOPS}{_FULL_WIDTH_STOPS}|\n\[©–—-]++ | [{_STOPS}](?=\S) | (?<=\S)[–—-]
            | [–—-](?=\S) | (?<=Copyright\s)© )*+
       [{_STOPS}{_FULL_WIDTH_STOPS}|–—-]?
     """
 )
-LINE_END = rf"[\n|\]{_FULL_WIDTH_STOPS}{_STOPS}–—-]"
+_LINE_END = rf"[\n|\]{_FULL_WIDTH_STOPS}{_STOPS}–—-]"
 # Matches where a line may begin, without reading the text from its start.
 LINE_START = regex.compile(
     rf"(?<=(?:^|[\n|\]{_FULL_WIDTH_STOPS}]|[{_STOPS}]\s|\s[–—-]\s)\s{{0,200}})|(?=[©\[])"
@@ -51,38 +55,8 @@ _OWN_WORD = regex.compile(
 )
 # Names and job titles run to about this many words.
 _LONGEST_NAME_LINE = 8
-NAME = "N"  # Templates are otherwise in lower case.
-COPYRIGHT = "©"
-
-
-def templates(line: str) -> tuple[str, str]:
-    """The line without its numbers and addresses, and the same without its names either."""
-    if "@" in line or "/" in line or "www." in line:
-        line = _ADDRESS.sub("@", line)
-    line = " ".join(_NUMBER.sub("0", line).split())
-    if _COPYRIGHT.match(line):
-        return line.lower(), COPYRIGHT
-    named = line if line[1:].islower() else _NAME.sub("\0", line)
-    nameless = named.lower().replace("\0", NAME)
-    return line.lower(), nameless
-
-
-def says_anything(text: str) -> bool:
-    """Whether it holds a word or an emoji, and more than numbers, ids and addresses."""
-    return bool(_OWN_WORD.search(_ADDRESS.sub("", text) if "/" in text else text))
-
-
-@lru_cache(maxsize=4096)
-def is_name_line(line: str) -> bool:
-    """Whether it holds only names, titles and addresses, as the lines of a signature do."""
-    words = line.split()
-    if len(words) > _LONGEST_NAME_LINE or _PROSE_WORD.search(line):
-        return False
-    # Shouting, and a sentence such as "Awful." or "It is bad.", have no long lower-case word.
-    if line.isupper() and len(words) > 2:
-        return False
-    return not line.rstrip().endswith(("!", "?", ".")) or bool(_ABBREVIATED.search(line))
-
+_ANY_NAME = "N"  # Templates are otherwise in lower case.
+_ANY_COPYRIGHT = "©"
 
 # A signature: name, title, firm, address and ways to get in touch.
 _MOST_SIGNATURE_LINES = 10
@@ -91,6 +65,72 @@ _SPACE = re.compile(r"\s*+")
 _OPENING = re.compile(r"©|[^\d\s]{1,4}")
 _ANY_NUMBER = "0"
 _LONGEST_LINE = 1_000
+
+# The wording of notices, greetings and sign-offs in general. It names no publisher or site.
+_FORMULA = re.compile(
+    r"""(?x) ©|^copyright\ (?:N|0|by)|protected\ by\ copyright|rights\ ?reserved|^disclaimer\b
+    | ^(?:to|click\ .{0,30})\ unsubscribe|^unsubscribe(?:\ here)?\W*$
+    | \bunder\ (?:\w+\ ){0,6}licen[cs]e|creative\ commons|open\ access\ article|^published\ by\b
+    | intended\ (?:recipient|solely|only)|(?:e-?mail|message|attachments?)\b.{0,60}\bconfidential
+    | received\ this\ .{0,30}in\ error|environment\ before\ printing
+    | ^(?:please\ )?do\ not\ reply\ to\ this|^this\ .{0,30}automatically\ generated
+    | ^(?:sent|posted|submitted)\ (?:from|via|using)\ (?:my\ |.*N).{0,30}$
+    | ^get\ \w+\ for\ (?:ios|android|N)$
+    | ^thanks?\ (?:you\ )?for\ contacting|^(?:read|learn)\ more\W*$|^click\ here
+    | ^(?:(?:with\ )?(?:best|kind|kindest|warm|many)\ )?(?:regards|wishes|thanks|cheers)\W*N?\W*$
+    | ^(?:yours\ )?(?:sincerely|faithfully|truly)\W*N?\W*$|^(?:best|thank\ you),\ ?N?\W*$|^--$
+    | ^(?:dear|hi|hello|hey)(?:\ \w+){0,3}[,:]$
+    | rechte\ vorbehalten|droits\ réservés|derechos\ reservados|版权所有|^(?:envoyé|enviado)\ de
+    | gesendet\W*$|(?:freundlichen|viele|beste)\ (?:grü|N)|^cordialement|^(?:un\ )?saludos?\b
+    """
+)
+# Thanks are a sign-off on a line of their own or before a name, and otherwise a sentence.
+_MERE_THANKS = re.compile(r"(?:many )?(?:thanks|cheers)[.!]*")
+_FIRST_PERSON = (
+    "i me my we us our ich mir mich mein meine wir uns je j mon ma nous yo mi eu meu io ik mijn "
+    "я мне мы 我 我们 私"
+)
+_REFERENCE = re.compile(r"\W*(?:\w+\W+){1,2}[a-z]{0,5}-?0\W*")
+_WORD = re.compile(r"[^\W\d]+")
+# Nobody's sentence of this many words is word for word another's.
+_LONG_SENTENCE = 12
+_LONGEST_LABEL = 6
+_FEWEST_BESIDE_NAMES = 3
+# "Always", with room for texts that were cut short, or quote one another.
+_NEARLY_ALWAYS = 0.8
+# A line of the writer's own has at least this many characters, unlike a name or a number.
+_SHORTEST_OWN_LINE = 15
+# Of a long text only the two ends are searched.
+_END_CHARACTERS = 1_200
+# Lines that always come together and have this many words are a notice, whatever they say.
+_LONG_NOTICE = 25
+# A date or a name may still follow a closing line.
+_NEAR_THE_END = 0.9
+_PARTINGS = ("\n", "|", " -", "–", "—")
+_EXAMPLES = 3
+
+
+class Sign(enum.IntEnum):
+    """How plainly a line's wording marks it as boilerplate."""
+
+    VAGUE = -1  # names and little else, like every heading in title case
+    VOICE = 0  # it judges, negates or speaks of its writer
+    NONE = 1
+    WEAK = 2  # long, unpunctuated or a reference number
+    LABEL = 3  # it introduces the text, with a bar, a colon or a dash
+    PLAIN = 4  # a notice's formula, or in brackets
+
+
+# (texts, share of the texts) that must hold a line with each sign.
+_NEEDED = {
+    Sign.PLAIN: (4, 0.002),
+    Sign.LABEL: (10, 0.03),
+    Sign.WEAK: (10, 0.03),
+    # More than any one answer to a question of two sides gets.
+    Sign.NONE: (20, 0.6),
+    Sign.VOICE: (20, 0.9),
+}
+_FEWEST_REPEATS = _NEEDED[Sign.PLAIN][0]
 
 
 @dataclass(frozen=True)
@@ -126,7 +166,7 @@ class Boilerplate:
         for start in self._starts(text):
             if start < done or not LINE_START.match(text, start):
                 continue
-            line = LINE.match(text, start, start + _LONGEST_LINE)
+            line = _LINE.match(text, start, start + _LONGEST_LINE)
             if line and not self.hashes.isdisjoint(hashes := _hashes(line[0].rstrip())):
                 done = line.end()
                 if not self.closing.isdisjoint(hashes):
@@ -169,26 +209,36 @@ class Boilerplate:
     def _end_of_signature(self, text: str, end: int) -> int:
         for _ in range(_MOST_SIGNATURE_LINES):
             start = _SPACE.match(text, end).end()  # type: ignore[union-attr]
-            line = LINE.match(text, start, start + _LONGEST_LINE)
+            line = _LINE.match(text, start, start + _LONGEST_LINE)
             # What follows a blank line may be another column, such as a title or keywords.
-            if not line or text.count("\n", end, start) > 1 or not is_name_line(line[0]):
+            if not line or text.count("\n", end, start) > 1 or not _is_name_line(line[0]):
                 break
             end = line.end()
         return end
 
 
-def opening_of(line: str) -> str:
-    """The characters by which `Boilerplate` looks for this line and its variants."""
-    found = _OPENING.match(line)
-    return found[0] if found else _ANY_NUMBER
-
-
-@lru_cache(maxsize=16)
-def _patterns(openings: frozenset[str]) -> tuple[re.Pattern[str], re.Pattern[str]]:
-    """For an opening after a mark that may end a line, and for one that needs no such mark."""
-    spelt = (r"\d" if start == _ANY_NUMBER else re.escape(start) for start in sorted(openings))
-    opening = f"(?={'|'.join(spelt) or '(?!)'})"
-    return re.compile(rf"{LINE_END}\s{{0,201}}+{opening}"), re.compile(rf"(?=[©\[]){opening}")
+def find_boilerplate(texts: Sequence[str], tokenizer: Tokenizer) -> Boilerplate:
+    """The boilerplate of distinct texts, whose markup is masked."""
+    texts = [_ends(text) for text in texts]
+    uses, own_lines = _repeated_lines(texts)
+    found = {
+        template
+        for template, used in uses.items()
+        if _is_boilerplate(used, _sign(template, uses, tokenizer), own_lines)
+    }
+    twins = {twin for template in found for twin in _twins(template, uses) if _ANY_NAME not in twin}
+    found |= {twin for twin in twins if _n_with_own_lines(uses[twin], own_lines)}
+    if not found:
+        return Boilerplate()
+    # Where such lines are all that their texts say, as in a machine's alerts, they are the matter.
+    at_first = _boilerplate(found, uses, len(texts))
+    emptied = {
+        number
+        for number in set().union(*(uses[template].texts for template in found))
+        if not says_anything(mask_spans(texts[number], at_first.spans(texts[number])))
+    }
+    found = {t for t in found if len(uses[t].texts & emptied) < _NEARLY_ALWAYS * len(uses[t].texts)}
+    return _boilerplate(found, uses, len(texts))
 
 
 @lru_cache(maxsize=4096)
@@ -196,107 +246,42 @@ def _hashes(line: str) -> tuple[str, ...]:
     return tuple(map(hash_name, set(templates(line))))
 
 
-# Whether a repeated line reads like a program's or like a person's.
-#
-# Repetition alone can't tell: a third of the reviews may end with "They didn't help."
+@lru_cache(maxsize=16)
+def _patterns(openings: frozenset[str]) -> tuple[re.Pattern[str], re.Pattern[str]]:
+    """For an opening after a mark that may end a line, and for one that needs no such mark."""
+    spelt = (r"\d" if start == _ANY_NUMBER else re.escape(start) for start in sorted(openings))
+    opening = f"(?={'|'.join(spelt) or '(?!)'})"
+    return re.compile(rf"{_LINE_END}\s{{0,201}}+{opening}"), re.compile(rf"(?=[©\[]){opening}")
 
 
-# The wording of notices, greetings and sign-offs in general. It names no publisher or site.
-_FORMULA = re.compile(
-    r"""(?x) ©|^copyright\ (?:N|0|by)|protected\ by\ copyright|rights\ ?reserved|^disclaimer\b
-    | ^(?:to|click\ .{0,30})\ unsubscribe|^unsubscribe(?:\ here)?\W*$
-    | \bunder\ (?:\w+\ ){0,6}licen[cs]e|creative\ commons|open\ access\ article|^published\ by\b
-    | intended\ (?:recipient|solely|only)|(?:e-?mail|message|attachments?)\b.{0,60}\bconfidential
-    | received\ this\ .{0,30}in\ error|environment\ before\ printing
-    | ^(?:please\ )?do\ not\ reply\ to\ this|^this\ .{0,30}automatically\ generated
-    | ^(?:sent|posted|submitted)\ (?:from|via|using)\ (?:my\ |.*N).{0,30}$
-    | ^get\ \w+\ for\ (?:ios|android|N)$
-    | ^thanks?\ (?:you\ )?for\ contacting|^(?:read|learn)\ more\W*$|^click\ here
-    | ^(?:(?:with\ )?(?:best|kind|kindest|warm|many)\ )?(?:regards|wishes|thanks|cheers)\W*N?\W*$
-    | ^(?:yours\ )?(?:sincerely|faithfully|truly)\W*N?\W*$|^(?:best|thank\ you),\ ?N?\W*$|^--$
-    | ^(?:dear|hi|hello|hey)(?:\ \w+){0,3}[,:]$
-    | rechte\ vorbehalten|droits\ réservés|derechos\ reservados|版权所有|^(?:envoyé|enviado)\ de
-    | gesendet\W*$|(?:freundlichen|viele|beste)\ (?:grü|N)|^cordialement|^(?:un\ )?saludos?\b
-    """
-)
-# Thanks are a sign-off on a line of their own or before a name, and otherwise a sentence.
-_MERE_THANKS = re.compile(r"(?:many )?(?:thanks|cheers)[.!]*")
-_FIRST_PERSON = (
-    "i me my we us our ich mir mich mein meine wir uns je j mon ma nous yo mi eu meu io ik mijn "
-    "я мне мы 我 我们 私"
-)
-_REFERENCE = re.compile(r"\W*(?:\w+\W+){1,2}[a-z]{0,5}-?0\W*")
-_WORD = re.compile(r"[^\W\d]+")
-# Nobody's sentence of this many words is word for word another's.
-_LONG_SENTENCE = 12
-_LONGEST_LABEL = 6
-_FEWEST_BESIDE_NAMES = 3
+@lru_cache(maxsize=4096)
+def _is_name_line(line: str) -> bool:
+    """Whether it holds only names, titles and addresses, as the lines of a signature do."""
+    words = line.split()
+    if len(words) > _LONGEST_NAME_LINE or _PROSE_WORD.search(line):
+        return False
+    # Shouting, and a sentence such as "Awful." or "It is bad.", have no long lower-case word.
+    if line.isupper() and len(words) > 2:
+        return False
+    return not line.rstrip().endswith(("!", "?", ".")) or bool(_ABBREVIATED.search(line))
 
 
-class Sign(enum.IntEnum):
-    """How plainly a line's wording marks it as boilerplate."""
-
-    VAGUE = -1  # names and little else, like every heading in title case
-    VOICE = 0  # it judges, negates or speaks of its writer
-    NONE = 1
-    WEAK = 2  # long, unpunctuated or a reference number
-    LABEL = 3  # it introduces the text, with a bar, a colon or a dash
-    PLAIN = 4  # a notice's formula, or in brackets
+def _ends(text: str) -> str:
+    if len(text) <= 2 * _END_CHARACTERS:
+        return text
+    return f"{text[:_END_CHARACTERS]} {text[-_END_CHARACTERS:]}"
 
 
-def sign_of(template: str, tokenizer: Tokenizer) -> Sign:
-    """The strongest sign in a line's template."""
-    if _FORMULA.search(template) and not _MERE_THANKS.fullmatch(template):
-        return Sign.PLAIN
-    words = [word for _, _, word in tokenizer.words(template.replace(NAME, " ")) if word]
-    if NAME in template and len(_WORD.findall(template.replace(NAME, " "))) < _FEWEST_BESIDE_NAMES:
-        return Sign.VAGUE
-    if template[0] + template[-1] == "[]":
-        return Sign.PLAIN
-    if template.endswith("|") and len(words) <= _LONGEST_LABEL:
-        return Sign.LABEL
-    if _has_voice(words, tokenizer.languages):
-        return Sign.VOICE
-    if template.endswith((":", "：", " -", "–", "—")) and 1 < len(words) <= _LONGEST_LABEL:
-        return Sign.LABEL
-    if len(words) >= _LONG_SENTENCE or _REFERENCE.fullmatch(template):
-        return Sign.WEAK
-    return Sign.NONE
-
-
-def _has_voice(words: Sequence[str], languages: Sequence[str]) -> bool:
-    return not {*_FIRST_PERSON.split(), *judgement_words(languages)}.isdisjoint(words)
-
-
-# Which repeated lines of a corpus are boilerplate.
-#
-# A line is if enough different texts repeat it, it stands at their start or end, and its wording
-# or its sheer frequency marks it. The plainer the mark, the fewer texts are needed. Lines that only
-# ever come with such a line, as the sentences of one notice do, go with it.
-
-
-# (texts, share of the texts) that must hold a line with each sign.
-_NEEDED = {
-    Sign.PLAIN: (4, 0.002),
-    Sign.LABEL: (10, 0.03),
-    Sign.WEAK: (10, 0.03),
-    # More than any one answer to a question of two sides gets.
-    Sign.NONE: (20, 0.6),
-    Sign.VOICE: (20, 0.9),
-}
-_FEWEST_REPEATS = _NEEDED[Sign.PLAIN][0]
-# "Always", with room for texts that were cut short, or quote one another.
-_NEARLY_ALWAYS = 0.8
-# A line of the writer's own has at least this many characters, unlike a name or a number.
-_SHORTEST_OWN_LINE = 15
-# Of a long text only the two ends are searched.
-_END_CHARACTERS = 1_200
-# Lines that always come together and have this many words are a notice, whatever they say.
-_LONG_NOTICE = 25
-# A date or a name may still follow a closing line.
-_NEAR_THE_END = 0.9
-_PARTINGS = ("\n", "|", " -", "–", "—")
-_EXAMPLES = 3
+def templates(line: str) -> tuple[str, str]:
+    """The line without its numbers and addresses, and the same without its names either."""
+    if "@" in line or "/" in line or "www." in line:
+        line = _ADDRESS.sub("@", line)
+    line = " ".join(_NUMBER.sub("0", line).split())
+    if _COPYRIGHT.match(line):
+        return line.lower(), _ANY_COPYRIGHT
+    named = line if line[1:].islower() else _NAME.sub("\0", line)
+    nameless = named.lower().replace("\0", _ANY_NAME)
+    return line.lower(), nameless
 
 
 class _Line(NamedTuple):
@@ -338,50 +323,9 @@ class _Uses:
             self.introducing.add(number)
 
 
-def find_boilerplate(texts: Sequence[str], tokenizer: Tokenizer) -> Boilerplate:
-    """The boilerplate of distinct texts, whose markup is masked."""
-    texts = [_ends(text) for text in texts]
-    uses, own_lines = _repeated_lines(texts)
-    found = {
-        template
-        for template, used in uses.items()
-        if _is_boilerplate(used, _sign(template, uses, tokenizer), own_lines)
-    }
-    twins = {twin for template in found for twin in _twins(template, uses) if NAME not in twin}
-    found |= {twin for twin in twins if _n_with_own_lines(uses[twin], own_lines)}
-    if not found:
-        return Boilerplate()
-    # Where such lines are all that their texts say, as in a machine's alerts, they are the matter.
-    at_first = _boilerplate(found, uses, len(texts))
-    emptied = {
-        number
-        for number in set().union(*(uses[template].texts for template in found))
-        if not says_anything(mask_spans(texts[number], at_first.spans(texts[number])))
-    }
-    found = {t for t in found if len(uses[t].texts & emptied) < _NEARLY_ALWAYS * len(uses[t].texts)}
-    return _boilerplate(found, uses, len(texts))
-
-
-def _boilerplate(found: set[str], uses: dict[str, _Uses], n_texts: int) -> Boilerplate:
-    closing = {t for t in found if len(uses[t].trailing - uses[t].first) > len(uses[t].texts) / 2}
-    return Boilerplate(
-        frozenset(map(hash_name, found)),
-        frozenset(map(hash_name, closing)),
-        frozenset(opening_of(line) for template in found for line in uses[template].lines),
-        share=len(set().union(*(uses[template].texts for template in found))) / n_texts,
-        examples=_examples(found, uses),
-    )
-
-
-def _ends(text: str) -> str:
-    if len(text) <= 2 * _END_CHARACTERS:
-        return text
-    return f"{text[:_END_CHARACTERS]} {text[-_END_CHARACTERS:]}"
-
-
 def _repeated_lines(texts: Sequence[str]) -> tuple[dict[str, _Uses], list[int]]:
     """The uses of each repeated template, and a hash of each text's other lines, or 0."""
-    split = [[_Line(*m.span(), templates(m[0])) for m in LINE.finditer(text)] for text in texts]
+    split = [[_Line(*m.span(), templates(m[0])) for m in _LINE.finditer(text)] for text in texts]
     repeats = Counter(t for lines in split for t in {t for line in lines for t in line.templates})
     repeated = {template for template, n_texts in repeats.items() if n_texts >= _FEWEST_REPEATS}
     uses: defaultdict[str, _Uses] = defaultdict(_Uses)
@@ -410,23 +354,8 @@ def _is_own(text: str, line: _Line, repeated: set[str]) -> bool:
     return (
         repeated.isdisjoint(line.templates)
         and line.end - line.start >= _SHORTEST_OWN_LINE
-        and not is_name_line(text[line.start : line.end])
+        and not _is_name_line(text[line.start : line.end])
     )
-
-
-def _sign(template: str, uses: dict[str, _Uses], tokenizer: Tokenizer) -> Sign:
-    """The sign in its wording, or else in its layout."""
-    used, sign = uses[template], sign_of(template, tokenizer)
-    nearly_all = _NEARLY_ALWAYS * len(used.texts)
-    if sign == Sign.LABEL and len(used.introducing) < nearly_all:
-        return Sign.NONE
-    if sign == Sign.NONE and len(used.apart) >= nearly_all:
-        return Sign.WEAK
-    if NAME not in template:
-        notice = (twin for twin in _twins(template, uses) if NAME not in twin)
-        if sum(len(twin.split()) for twin in notice) >= _LONG_NOTICE:
-            return max(sign, Sign.WEAK)
-    return sign
 
 
 def _is_boilerplate(used: _Uses, sign: Sign, own_lines: list[int]) -> bool:
@@ -447,6 +376,21 @@ def _n_with_own_lines(used: _Uses, own_lines: list[int]) -> int:
     return len(others) if is_varied else 0
 
 
+def _sign(template: str, uses: dict[str, _Uses], tokenizer: Tokenizer) -> Sign:
+    """The sign in its wording, or else in its layout."""
+    used, sign = uses[template], sign_of(template, tokenizer)
+    nearly_all = _NEARLY_ALWAYS * len(used.texts)
+    if sign == Sign.LABEL and len(used.introducing) < nearly_all:
+        return Sign.NONE
+    if sign == Sign.NONE and len(used.apart) >= nearly_all:
+        return Sign.WEAK
+    if _ANY_NAME not in template:
+        notice = (twin for twin in _twins(template, uses) if _ANY_NAME not in twin)
+        if sum(len(twin.split()) for twin in notice) >= _LONG_NOTICE:
+            return max(sign, Sign.WEAK)
+    return sign
+
+
 def _twins(template: str, uses: dict[str, _Uses]) -> list[str]:
     """The templates that come with this one whenever either occurs, itself included."""
     n_texts = len(uses[template].texts)
@@ -457,96 +401,61 @@ def _twins(template: str, uses: dict[str, _Uses]) -> list[str]:
     ]
 
 
+def _boilerplate(found: set[str], uses: dict[str, _Uses], n_texts: int) -> Boilerplate:
+    closing = {t for t in found if len(uses[t].trailing - uses[t].first) > len(uses[t].texts) / 2}
+    return Boilerplate(
+        frozenset(map(hash_name, found)),
+        frozenset(map(hash_name, closing)),
+        frozenset(_opening_of(line) for template in found for line in uses[template].lines),
+        share=len(set().union(*(uses[template].texts for template in found))) / n_texts,
+        examples=_examples(found, uses),
+    )
+
+
+def _opening_of(line: str) -> str:
+    """The characters by which `Boilerplate` looks for this line and its variants."""
+    found = _OPENING.match(line)
+    return found[0] if found else _ANY_NUMBER
+
+
 def _examples(found: set[str], uses: dict[str, _Uses]) -> tuple[str, ...]:
     """The commonest spelling of the commonest templates, less any name that few texts have."""
     ranked = sorted(found, key=lambda template: (-len(uses[template].texts), template))
     spellings = (uses[template].lines.most_common(1)[0] for template in ranked)
     shown = (
-        line if n >= _FEWEST_REPEATS else templates(line)[1].replace(NAME, "…")
+        line if n >= _FEWEST_REPEATS else templates(line)[1].replace(_ANY_NAME, "…")
         for line, n in spellings
     )
     return tuple(dict.fromkeys(shown))[:_EXAMPLES]
 
 
-# A button's caption that was scraped with a text, as in "Very goodREAD MORE".
-#
-# It is told by its seam: many texts end in it with no space before it, or after an ellipsis, and
-# few have it in any other way.
+def says_anything(text: str) -> bool:
+    """Whether it holds a word or an emoji, and more than numbers, ids and addresses."""
+    return bool(_OWN_WORD.search(_ADDRESS.sub("", text) if "/" in text else text))
 
 
-# Of the text, or of one of its columns.
-_END = regex.compile(r"(?<=\S)(?=[^\S\n]*+(?:\n[^\S\n]*+\n|\n?\Z))")
-_LONGEST = 32
-_CAPTION = regex.compile(
-    r"[(\[]?\p{L}[\p{L}\p{M}'’]*+(?: [\p{L}\p{M}'’]++){0,3}+(?:\.{3}|[ …>»›→)\]])*+"
-)
-# Writers leave the faint seams too, so those count only for what nearly all texts end in.
-_SEAM = regex.compile(
-    r"""(?x) (?P<plain> (?<=[^\s\p{Lu}'’/\#@(\[_“‘"-]) (?=[(\[]?\p{Lu})
-                      | (?<=(?:\.\.\.|…)\ ?) (?=[(\[\p{L}]) )
-    | (?P<faint> (?<=[.!?。！？]) (?=\p{L}) | (?<=\w\ ) (?=\p{Lu}) )"""
-)
-_MOST_COLUMNS = 8
-_FEWEST_TEXTS, _LEAST_SHARE = 5, 0.01
-_MOST = 0.6
-_FEWEST_IN_ALL, _NEARLY_ALL = 20, 0.9
-# A shorter caption, such as "more", may be the writer's word or the end of one.
-_UNMISTAKABLE = 8
+def sign_of(template: str, tokenizer: Tokenizer) -> Sign:
+    """The strongest sign in a line's template."""
+    if _FORMULA.search(template) and not _MERE_THANKS.fullmatch(template):
+        return Sign.PLAIN
+    words = [word for _, _, word in tokenizer.words(template.replace(_ANY_NAME, " ")) if word]
+    if (
+        _ANY_NAME in template
+        and len(_WORD.findall(template.replace(_ANY_NAME, " "))) < _FEWEST_BESIDE_NAMES
+    ):
+        return Sign.VAGUE
+    if template[0] + template[-1] == "[]":
+        return Sign.PLAIN
+    if template.endswith("|") and len(words) <= _LONGEST_LABEL:
+        return Sign.LABEL
+    if _has_voice(words, tokenizer.languages):
+        return Sign.VOICE
+    if template.endswith((":", "：", " -", "–", "—")) and 1 < len(words) <= _LONGEST_LABEL:
+        return Sign.LABEL
+    if len(words) >= _LONG_SENTENCE or _REFERENCE.fullmatch(template):
+        return Sign.WEAK
+    return Sign.NONE
 
 
-def find_captions(texts: Sequence[str], tokenizer: Tokenizer) -> frozenset[tuple[int, str]]:
-    """The length and the hash of each caption of these distinct texts."""
-    seamed: Counter[str] = Counter()
-    after: defaultdict[str, set[str]] = defaultdict(set)
-    for text in texts:
-        found = set()
-        for end in _column_ends(text)[-_MOST_COLUMNS:]:
-            for seam in _SEAM.finditer(text, max(end - _LONGEST, 1), end):
-                if _CAPTION.fullmatch(text, start := seam.start(), end):
-                    after[text[start:end]].add(text[max(start - 9, 0) : start].rstrip(".… ")[-3:])
-                    if seam.lastgroup == "plain":
-                        found.add(text[start:end])
-        seamed.update(found)
-
-    def is_caption(caption: str) -> bool:
-        # The end of a name such as "YouTube" always follows the same letters.
-        if len(after[caption]) < _FEWEST_TEXTS:
-            return False
-        if sign_of(caption.lower(), tokenizer) == Sign.VOICE:
-            return False
-        if seamed[caption] >= max(_FEWEST_TEXTS, _LEAST_SHARE * len(texts)):
-            whole = regex.compile(regex.escape(caption) + r"(?!\p{L})")
-            uses = sum(bool(whole.search(text)) for text in texts)
-            if seamed[caption] >= _MOST * uses:
-                return True
-        n_ending = sum(text.rstrip().endswith(caption) for text in texts)
-        return n_ending >= max(_FEWEST_IN_ALL, _NEARLY_ALL * len(texts))
-
-    return frozenset((len(caption), hash_name(caption)) for caption in filter(is_caption, after))
-
-
-def caption_spans(text: str, captions: Set[tuple[int, str]]) -> Iterator[tuple[int, int]]:
-    """Where `text` holds one of `captions`, from left to right."""
-    lengths, done = sorted({length for length, _ in captions}, reverse=True), 0
-    for end in _column_ends(text) if captions else ():
-        for start in (end - length for length in lengths if end - length >= done):
-            caption = text[start:end]
-            if (len(caption), hash_name(caption)) in captions and (
-                len(caption) >= _UNMISTAKABLE or not _may_be_the_writers(text, start)
-            ):
-                yield start, end
-                break
-        done = end
-
-
-def _may_be_the_writers(text: str, start: int) -> bool:
-    """As in "I wanted more" and "not anymore"."""
-    before = text[max(start - 2, 0) : start]
-    is_in_sentence = before.rstrip(" ")[-1:].isalpha()
-    return is_in_sentence and (before.endswith(" ") or text[start].islower())
-
-
-def _column_ends(text: str) -> list[int]:
-    if "\n" not in text:
-        return [len(text.rstrip())]
-    return [found.start() for found in _END.finditer(text)]
+def _has_voice(words: Sequence[str], languages: Sequence[str]) -> bool:
+    return not {*_FIRST_PERSON.split(), *judgement_words(languages)}.isdisjoint(words)

@@ -1,6 +1,7 @@
 """Characters as the writer typed them: without tags, escapes or the damage of other programs.
 
-Case and punctuation stay, so the result can be quoted.
+Case and punctuation stay, so the result can be quoted. Damage makes a text longer, and mending
+fills the room that it frees with `PADDING`, so that offsets into the user's own text hold.
 """
 
 import html
@@ -43,6 +44,23 @@ _VARIANT_LETTERS = re.compile(
 )
 _PILED_MARKS = regex.compile(r"(\p{M}{30})\p{M}+")
 
+PADDING = "\u2060"  # It doesn't show, and `clean` drops it.
+_UNPADDED = re.compile(f"[^{PADDING}]+")
+# No library can tell what a lost character was, but in these places it was an apostrophe.
+_LOST_APOSTROPHE = re.compile(
+    r"(?<=[A-Za-z])\ufffd{1,3}(?=(?:t|s|re|ve|ll)\b)|(?<=n)\?{1,3}(?=t\b)"
+)
+_CUT_APOSTROPHE = re.compile(r"(?<=[A-Za-z])â(?:€|\?\?)(?=(?:t|s|re|ve|ll|d|m)\b)")
+# What no misreading changes. A space or a question mark may stand for a lost byte.
+_SOUND = re.compile(r"([!->@-~\n]+)")
+_MOST_MISREADINGS = 3
+# Version 2 of the text rules gave ftfy only the texts that hold one of these pairs.
+_MISREAD_IN_VERSION_2 = re.compile(
+    r"[\x80-\x9f\xc2-\xf4ĂĹ√¬‚вРС]"
+    r"(?:(?<=[\x80-\x9f])|(?<=Ã) |(?<=[\xc2-\xf4ĂĹ])[^\x00-\x7f\xc0-\xff]|(?<=[√¬‚])[^\x00-\x7f]"
+    r"|(?<=[вРС])[^\x00-\x7fА-яЁё»])"
+)
+
 
 def clean(text: str) -> str:
     """The rules of version 1, on which later ones build. Saved models need them unchanged."""
@@ -71,62 +89,6 @@ def normalize(form: "unicodedata._NormalizationForm", text: str) -> str:
 
 def _space_for_tag(tag: re.Match[str]) -> str:
     return " " if tag[1].lower() in INLINE_TAGS else PARAGRAPH_BREAK
-
-
-# Characters that another program escaped or misread, put back as the writer typed them.
-#
-# Damage makes a text longer. Mending fills the room that it frees with `PADDING`, so that offsets
-# into the user's own text hold.
-
-
-PADDING = "\u2060"  # It doesn't show, and `cleaning.clean` drops it.
-_UNPADDED = re.compile(f"[^{PADDING}]+")
-
-
-def _unescaped(escape: re.Match[str]) -> str:
-    # JSON spells an emoji as two surrogates. Escaped bytes come out as mojibake, mended next.
-    characters = escape[0].encode().decode("unicode_escape")
-    return characters.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-
-
-def _unquoted(escapes: re.Match[str]) -> str:
-    return quopri.decodestring(escapes[0].encode()).decode(errors="replace")
-
-
-# Python's, JSON's and R's escapes, and those of quoted-printable mail. Each pattern is tried only
-# on a text that holds the character before it.
-_ESCAPES: tuple[tuple[str, re.Pattern[str], Callable[[re.Match[str]], str]], ...] = (
-    (
-        "\\",
-        re.compile(
-            r"(?a)\\(?:u|U0000)(?i:d[89ab][0-9a-f]{2})\\(?:u|U0000)(?i:d[c-f][0-9a-f]{2})"
-            r"|\\u[0-9a-fA-F]{4}|\\U000[0-9a-fA-F]{5}|\\x[0-9a-fA-F]{2}"
-        ),
-        _unescaped,
-    ),
-    ("<", re.compile(r"<U\+([0-9A-F]{4,8})>"), lambda code: html.unescape(f"&#x{code[1]};")),
-    ("=", re.compile(r"=(?<=\w=)\r?\n(?=[a-z ])"), lambda _: ""),
-    ("=", re.compile(r"=[C-F][0-9A-F](?:=[89AB][0-9A-F]){1,3}|=20(?=\r?\n)"), _unquoted),
-    (
-        "&",
-        re.compile(r"&(?:Acirc|Atilde|acirc|#19[45]|#226);(?:&#?\w{2,8};){1,2}"),
-        lambda entities: html.unescape(entities[0]),
-    ),
-)
-# No library can tell what a lost character was, but in these places it was an apostrophe.
-_LOST_APOSTROPHE = re.compile(
-    r"(?<=[A-Za-z])\ufffd{1,3}(?=(?:t|s|re|ve|ll)\b)|(?<=n)\?{1,3}(?=t\b)"
-)
-_CUT_APOSTROPHE = re.compile(r"(?<=[A-Za-z])â(?:€|\?\?)(?=(?:t|s|re|ve|ll|d|m)\b)")
-# What no misreading changes. A space or a question mark may stand for a lost byte.
-_SOUND = re.compile(r"([!->@-~\n]+)")
-_MOST_MISREADINGS = 3
-# Version 2 of the text rules gave ftfy only the texts that hold one of these pairs.
-_MISREAD_IN_VERSION_2 = re.compile(
-    r"[\x80-\x9f\xc2-\xf4ĂĹ√¬‚вРС]"
-    r"(?:(?<=[\x80-\x9f])|(?<=Ã) |(?<=[\xc2-\xf4ĂĹ])[^\x00-\x7f\xc0-\xff]|(?<=[√¬‚])[^\x00-\x7f]"
-    r"|(?<=[вРС])[^\x00-\x7fА-яЁё»])"
-)
 
 
 def mend_in_place(text: str) -> str:
@@ -164,6 +126,38 @@ def between_padding(rewrite: Callable[[str], str], text: str) -> str:
         return rewritten[done - len(run[0]) : done]
 
     return _UNPADDED.sub(next_run, text)
+
+
+def _unescaped(escape: re.Match[str]) -> str:
+    # JSON spells an emoji as two surrogates. Escaped bytes come out as mojibake, mended next.
+    characters = escape[0].encode().decode("unicode_escape")
+    return characters.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def _unquoted(escapes: re.Match[str]) -> str:
+    return quopri.decodestring(escapes[0].encode()).decode(errors="replace")
+
+
+# Python's, JSON's and R's escapes, and those of quoted-printable mail. Each pattern is tried only
+# on a text that holds the character before it.
+_ESCAPES: tuple[tuple[str, re.Pattern[str], Callable[[re.Match[str]], str]], ...] = (
+    (
+        "\\",
+        re.compile(
+            r"(?a)\\(?:u|U0000)(?i:d[89ab][0-9a-f]{2})\\(?:u|U0000)(?i:d[c-f][0-9a-f]{2})"
+            r"|\\u[0-9a-fA-F]{4}|\\U000[0-9a-fA-F]{5}|\\x[0-9a-fA-F]{2}"
+        ),
+        _unescaped,
+    ),
+    ("<", re.compile(r"<U\+([0-9A-F]{4,8})>"), lambda code: html.unescape(f"&#x{code[1]};")),
+    ("=", re.compile(r"=(?<=\w=)\r?\n(?=[a-z ])"), lambda _: ""),
+    ("=", re.compile(r"=[C-F][0-9A-F](?:=[89AB][0-9A-F]){1,3}|=20(?=\r?\n)"), _unquoted),
+    (
+        "&",
+        re.compile(r"&(?:Acirc|Atilde|acirc|#19[45]|#226);(?:&#?\w{2,8};){1,2}"),
+        lambda entities: html.unescape(entities[0]),
+    ),
+)
 
 
 def _substituted(

@@ -15,7 +15,7 @@ from supertopics.text.cleaning.characters import (
     TAG,
 )
 
-# As in `cleaning`, every scan is bounded or stops at the next opener.
+# Every scan is bounded or stops at the next opener.
 _ESCAPED_BREAK = re.compile(r"\\r\\n|\\[nrt]")
 # How workbooks spell control characters. Before a real line break it adds no second one.
 _WORKBOOK_ESCAPE = re.compile(r"_x00[01][0-9A-Fa-f]_(\r?\n|_x000[Aa]_)?")
@@ -78,6 +78,29 @@ _BREAKS = (
 _SPACES = (("{", _BRACED), ("!", _IMAGE), ("](", _LINK_TARGET), ("[", _BRACKETED))
 _HEADING_MARKS = ("h1. ", "h2. ", "h3. ", "h4. ", "h5. ", "h6. ", "bq. ")
 
+_LONGEST_PLACEHOLDER = 60
+# People don't answer in brackets, let alone several of them in the same words.
+_FEWEST_REPEATS = 3
+_IN_BRACKETS = re.compile(r"\[[^\[\]]+\]|<[^<>]+>|\{[^{}]+\}")
+_FIELD = (
+    r"(?:abstract|text|description|comments?|content|summary|title|body|subject|message|review)"
+)
+_ABSENT = r"(?:available|provided|given|found|supplied|entered)"
+# "None", "nothing" and "no comment" are left out: people give them as answers.
+_SAYS_ABSENT = re.compile(
+    rf"""(?ix) [\[(<*-]* \s* (?:
+          no \s {_FIELD} \s (?:is\s|was\s)? {_ABSENT} | no \s abstract
+        | {_FIELD} \s (?:is\s)? (?: not \s {_ABSENT} | unavailable )
+        | \#?n/a | null | nan
+      ) [\s.]* [\])>*-]* \.?
+    | [\[(<] \s* (?:
+          no \s (?:{_FIELD}|answer|response) | not \s (?:{_ABSENT}|answered|applicable)
+        | (?:\w+\s)? (?:deleted|removed|redacted|omitted) (?:\sby\s\w+)?
+        | none | blank | empty | missing | na
+      ) [\s.]* [\])>]
+    """
+)
+
 
 def mask_markup(text: str) -> str:
     """All markup, as versions 1 and 2 of the text rules find it."""
@@ -131,12 +154,12 @@ def _mask_mail(text: str, reply_line: re.Pattern[str]) -> str:
     return _spaces(prefix) + text[prefix.end() :] if prefix else text
 
 
-def _spaces(found: re.Match[str]) -> str:
-    return " " * len(found[0])
-
-
 def _break(length: int) -> str:
     return PARAGRAPH_BREAK[:length].ljust(length)
+
+
+def _spaces(found: re.Match[str]) -> str:
+    return " " * len(found[0])
 
 
 def _for_tag(tag: re.Match[str]) -> str:
@@ -144,38 +167,14 @@ def _for_tag(tag: re.Match[str]) -> str:
     return _spaces(tag) if is_inline else _break(len(tag[0]))
 
 
-_LONGEST = 60
-# People don't answer in brackets, let alone several of them in the same words.
-_FEWEST_REPEATS = 3
-_IN_BRACKETS = re.compile(r"\[[^\[\]]+\]|<[^<>]+>|\{[^{}]+\}")
-_FIELD = (
-    r"(?:abstract|text|description|comments?|content|summary|title|body|subject|message|review)"
-)
-_ABSENT = r"(?:available|provided|given|found|supplied|entered)"
-# "None", "nothing" and "no comment" are left out: people give them as answers.
-_SAYS_ABSENT = re.compile(
-    rf"""(?ix) [\[(<*-]* \s* (?:
-          no \s {_FIELD} \s (?:is\s|was\s)? {_ABSENT} | no \s abstract
-        | {_FIELD} \s (?:is\s)? (?: not \s {_ABSENT} | unavailable )
-        | \#?n/a | null | nan
-      ) [\s.]* [\])>*-]* \.?
-    | [\[(<] \s* (?:
-          no \s (?:{_FIELD}|answer|response) | not \s (?:{_ABSENT}|answered|applicable)
-        | (?:\w+\s)? (?:deleted|removed|redacted|omitted) (?:\sby\s\w+)?
-        | none | blank | empty | missing | na
-      ) [\s.]* [\])>]
-    """
-)
-
-
 def is_placeholder(text: str) -> bool:
     """Whether the whole of `text` says, in English, that there is none."""
-    return len(text) <= _LONGEST and _SAYS_ABSENT.fullmatch(text.strip()) is not None
+    return len(text) <= _LONGEST_PLACEHOLDER and _SAYS_ABSENT.fullmatch(text.strip()) is not None
 
 
 def placeholder_rows(texts: Sequence[str]) -> Array:
     """Which texts say that there is none, or are a bracketed note that several rows repeat."""
-    repeats = Counter(text for text in texts if len(text) <= _LONGEST)
+    repeats = Counter(text for text in texts if len(text) <= _LONGEST_PLACEHOLDER)
     found = {
         text
         for text, n in repeats.items()

@@ -1,6 +1,6 @@
 """What a text repeats of another: the mail that it answers, and the original of a translation.
 
-Each function gives ordered spans to set aside. As in `cleaning`, every scan is bounded.
+Each function gives ordered spans to set aside. Every scan is bounded.
 """
 
 from collections import Counter

@@ -8,13 +8,8 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from supertopics.core.state import SavedState, State
-from supertopics.text.cleaning.boilerplate import (
-    Boilerplate,
-    caption_spans,
-    find_boilerplate,
-    find_captions,
-    says_anything,
-)
+from supertopics.text.cleaning.boilerplate import Boilerplate, find_boilerplate, says_anything
+from supertopics.text.cleaning.captions import caption_spans, find_captions
 from supertopics.text.cleaning.characters import (
     PADDING,
     between_padding,
@@ -39,8 +34,9 @@ from supertopics.text.cleaning.quoting import find_markers, quoted_mail, transla
 from supertopics.text.tokens.tokenizer import Tokenizer
 
 # Saved with a model. Raise it, and keep the old way, when a change would make a saved model count
-# differently. 1 is `cleaning.clean` alone; 2 adds markup, mending, handles and boilerplate; 3 mends
-# first, covers personal details, and sets aside quoted mail, captions and translations' originals.
+# differently. 1 is `characters.clean` alone; 2 adds markup, mending, handles and boilerplate;
+# 3 mends first, covers personal details, and sets aside quoted mail, captions and the originals of
+# translations.
 RULES_VERSION = 3
 # One alone is a bullet.
 COVERED = re.compile(f"{COVER}++@{COVER}++|{COVER}{{2,}}")

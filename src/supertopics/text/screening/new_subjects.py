@@ -29,6 +29,19 @@ _LIKELY = 0.01
 # texts would all but surely have entered it, had it been as common then.
 _UNKNOWN_SHARE, _FEWEST_UNKNOWN = 0.03, 10
 
+_MOST_SUBJECTS, _MOST_WORDS, _MOST_CANDIDATES = 10, 10, 500
+# "Vaccine" and "vaccinated" share six letters; "order" and "ordinary" only three.
+_STEM_LETTERS = 5
+# A word joins a subject if it takes a text this part of the way from the subject's overall share
+# to certainty. Words that are merely both common, as "vaccine" and "year" are, stay near 0.
+# A subject that is in most texts goes with many words, so it needs more, and none may be chance.
+_LEAST_PULL, _PULL_ABOVE_SHARE, _JOINING_P_VALUE = 0.5, 0.2, 0.001
+# A subject whose first word was in fewer of the earlier texts is new, and not merely rising.
+_HARDLY_SEEN = 0.005
+_TEXTS_FOR_WORDING = 200
+# An example of about this many characters reads best.
+_EXAMPLE_LENGTH, _LONGEST_EXAMPLE = 70, 200
+
 
 @dataclass(frozen=True)
 class WaveWords:
@@ -83,9 +96,9 @@ def rises_against(wave: WaveWords, earlier: WordSpread) -> Rises:
     size = n_new * max(wave.occurs.nnz / n_new / earlier.words_per_text, 1)
     expected = then / earlier.n_texts * size
     tested = wave.is_content & (now >= _FEWEST_TEXTS)
-    chance = _TESTED_RISE * size / (_TESTED_RISE * size + earlier.n_texts)
+    probability = _TESTED_RISE * size / (_TESTED_RISE * size + earlier.n_texts)
     p_values = np.ones(len(now))
-    p_values[tested] = binom.sf(now[tested] - 1, (now + then)[tested], chance)
+    p_values[tested] = binom.sf(now[tested] - 1, (now + then)[tested], probability)
     has_risen = now >= _LEAST_RISE * expected
     return Rises(
         then / earlier.n_texts,
@@ -107,20 +120,6 @@ def unseen_share(wave: WaveWords, earlier: WordSpread) -> float:
     """Of the texts' distinct words, the share that the earlier corpus didn't have."""
     unseen = wave.n_texts[earlier.text_counts(wave.words) == 0].sum()
     return float(unseen / max(wave.occurs.nnz, 1))
-
-
-_MOST_SUBJECTS, _MOST_WORDS, _MOST_CANDIDATES = 10, 10, 500
-# "Vaccine" and "vaccinated" share six letters; "order" and "ordinary" only three.
-_STEM_LETTERS = 5
-# A word joins a subject if it takes a text this part of the way from the subject's overall share
-# to certainty. Words that are merely both common, as "vaccine" and "year" are, stay near 0.
-# A subject that is in most texts goes with many words, so it needs more, and none may be chance.
-_LEAST_PULL, _PULL_ABOVE_SHARE, _CHANCE = 0.5, 0.2, 0.001
-# A subject whose first word was in fewer of the earlier texts is new, and not merely rising.
-_HARDLY_SEEN = 0.005
-_TEXTS_FOR_WORDING = 200
-# An example of about this many characters reads best.
-_EXAMPLE_LENGTH, _LONGEST_EXAMPLE = 70, 200
 
 
 @dataclass(frozen=True)
@@ -185,7 +184,7 @@ def _gather(words: list[str], occurs: Array, can_start: Array) -> list[list[int]
             share, n_both = holders.mean(), occurs[holders].sum(axis=0)
             pull = max(_LEAST_PULL, share + _PULL_ABOVE_SHARE)
             is_pulled = n_both / n_texts - share >= pull * (1 - share)
-            inside |= free & is_pulled & (binom.sf(n_both - 1, n_texts, share) < _CHANCE)
+            inside |= free & is_pulled & (binom.sf(n_both - 1, n_texts, share) < _JOINING_P_VALUE)
         free &= ~inside
         groups.append([int(first), *(int(i) for i in np.flatnonzero(inside) if i != first)])
     return groups

@@ -7,14 +7,14 @@ A term is known only by a hash, so neither a vocabulary nor a model file need sp
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import Annotated, Self
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
 from supertopics.core.arrays import Array, Counts, scale_rows_to_unit
-from supertopics.core.state import SavedState, State
+from supertopics.core.state import POSITIVE, Checked, Saved, SavedState, State
 from supertopics.text.cleaning.rules import TextRules
 from supertopics.text.tokens.hashing import hash_pairs, hash_words
 from supertopics.text.tokens.streams import WordStream, read_streams
@@ -27,6 +27,9 @@ MAX_TERMS = 250_000
 # A term of one text only keeps so few bits that one unseen term in 64 to 128 passes for such a
 # term. That is too seldom to hurt a prediction, and too often to spell a text by guessing pairs.
 _SPARE_BITS = 6
+
+# 400 kB of a model file. The words beyond are so rare that any subject would outnumber them.
+_MOST_WORDS = 50_000
 
 
 @dataclass(frozen=True)
@@ -87,11 +90,6 @@ def locate_ngrams(text: str, rules: TextRules) -> tuple[str, Array, Array]:
     return cleaned, spans[keys >= 0], keys[keys >= 0]
 
 
-def word_keys(words: Sequence[str]) -> Array:
-    """The key of each word, as the tokenizer spells it."""
-    return _keys(hash_words(words), np.ones(len(words), dtype=bool))[:, 0]
-
-
 def _keys(hashes: Array, is_word: Array) -> Array:
     """(tokens, 2): the key of each word, and of the pair that ends at it; -1 for none.
 
@@ -129,7 +127,6 @@ class Tfidf:
 
     @property
     def n_terms(self) -> int:
-        """The number of columns."""
         return len(self.idf)
 
     def text_counts(self, n_texts: int) -> Array:
@@ -213,24 +210,20 @@ def _saved_keys(state: SavedState, name: str) -> Array:
     return keys
 
 
-# 400 kB of a model file. The words beyond are so rare that any subject would outnumber them.
-_MOST_WORDS = 50_000
-
-
 @dataclass(frozen=True)
-class WordSpread:
-    """It spells no word: see `Tfidf`.
+class WordSpread(Saved):
+    """How many texts of a corpus held each word, to compare a later wave with. It spells none.
 
     Attributes
     ----------
-    n_texts : one of each cluster of copies
+    n_texts : one of each cluster of near-duplicates
     words_per_text : distinct words, on average
     unseen_share : of a new text's distinct words, the share expected to be unknown to `words`
     """
 
     words: Tfidf
-    n_texts: int
-    words_per_text: float
+    n_texts: Annotated[int, Checked(low=1)]
+    words_per_text: Annotated[float, Checked(low=POSITIVE)]
     unseen_share: float
 
     @classmethod
@@ -250,18 +243,9 @@ class WordSpread:
     def text_counts(self, words: Sequence[str]) -> Array:
         """How many texts held each of `words`; 0 for none, or next to none."""
         counts: Array = np.append(self.words.text_counts(self.n_texts), 0)
-        return counts[self.words.columns(word_keys(words))]
+        return counts[self.words.columns(_word_keys(words))]
 
-    def export_state(self) -> State:
-        """For model.zip."""
-        return vars(self) | {"words": self.words.export_state()}
 
-    @classmethod
-    def from_state(cls, state: SavedState) -> Self:
-        """What `export_state` wrote."""
-        return cls(
-            Tfidf.from_state(state.section("words")),
-            int(state.number("n_texts", above=0)),
-            state.number("words_per_text", above=0),
-            state.number("unseen_share"),
-        )
+def _word_keys(words: Sequence[str]) -> Array:
+    """The key of each word, as the tokenizer spells it."""
+    return _keys(hash_words(words), np.ones(len(words), dtype=bool))[:, 0]

@@ -16,7 +16,7 @@ def default_stop_words(tokenizer: Tokenizer) -> set[str]:
     """The stop words of the tokenizer's languages, spelt as it spells them."""
     languages = tokenizer.languages
     listed = {word for language in languages for word in common_words(language)}
-    kept = judgement_words(languages) | _words(CONTENT_WORDS, languages)
+    kept = judgement_words(languages) | _words(_CONTENT_WORDS, languages)
     return set(map(tokenizer.fold, listed)) - set(map(tokenizer.fold, kept))
 
 
@@ -37,11 +37,11 @@ def common_words(language: str) -> frozenset[str]:
         packaged = sklearn.feature_extraction.text.ENGLISH_STOP_WORDS
     else:
         packaged = stopwordsiso.stopwords(language)
-    words = set(packaged) | _words(FILLERS, [language])
+    words = set(packaged) | _words(_FILLERS, [language])
     if language == "ar":
         # The hamza is often left out, and "and" is written onto the next word.
         words |= {word.translate(_BARE_ALEF) for word in words}
-        words |= {"و" + word for word in _words(FILLERS, [language])}
+        words |= {"و" + word for word in _words(_FILLERS, [language])}
     return frozenset(words)
 
 
@@ -60,7 +60,8 @@ def _words(table: Mapping[str, str], languages: Iterable[str]) -> set[str]:
     return {word for language in languages for word in table.get(language, "").split()}
 
 
-CONTENT_WORDS = {
+# In the packaged lists, but they say what a text is about.
+_CONTENT_WORDS = {
     "ar": """أب أخ اعادة اطار برس تحول حار حسب زيارة سنة سنوات شخصا صباح مساء عام عامة عدد عين عوض
         قوة لقاء للامم لوكالة مايو ايار مليار مليون نهاية يوم ايام الوقت وقف عدس""",
     "cs": """čas den dnes rok roce lidé člověk práce článek články hodně místo strana zprávy
@@ -123,7 +124,8 @@ CONTENT_WORDS = {
 }
 
 
-FILLERS = {
+# Missing from the packaged lists.
+_FILLERS = {
     "ar": """في من على إلى الى عن مع أن ان إن هو هي هذا هذه ذلك التي الذي ما قد كل بعد لكن كما هناك
         أنا انا جدا أيضا فقط لقد عند بين حتى""",
     "de": """bzw ca usw etc u.a evtl ggf inkl sowohl worauf wobei wodurch zudem deutlich laut

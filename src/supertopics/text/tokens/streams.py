@@ -19,6 +19,9 @@ _REMEMBERED_CHUNKS = 300_000
 # Longer chunks, such as Chinese sentences, seldom come twice.
 _LONGEST_REMEMBERED_CHUNK = 30
 
+_NO_TERM = -1
+_SKIPPED = -2  # a stop phrase, or a later word of any phrase
+
 
 @dataclass(frozen=True)
 class WordStream:
@@ -113,10 +116,6 @@ def _sorted_stream(
     places[[numbers[word] for word in words]] = np.arange(len(words))
     is_content = np.array([word not in stop_words and is_wordlike(word) for word in words])
     return WordStream(words, is_content, places[tokens], lengths)
-
-
-_NO_TERM = -1
-_SKIPPED = -2  # a stop phrase, or a later word of any phrase
 
 
 class TermCounter:

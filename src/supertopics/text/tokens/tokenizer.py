@@ -1,6 +1,5 @@
 """From cleaned text to words, with their places."""
 
-import functools
 import re
 import threading
 from collections.abc import Iterable, Iterator, Sequence
@@ -27,6 +26,7 @@ _LETTER = rf"[[\p{{L}}\p{{Nd}}]--[{_CJK}{_SOUTHEAST_ASIAN}]]"
 _PART = rf"{_LETTER}[{_LETTER}\p{{M}}\u200c\u200d]*+"
 _PIECE = regex.compile(
     rf"""(?V1x)
+      (?! ^ (?i:www|mailto) [.,;:!?)"']*+ $ )  # By itself it is a word, as in `chunk_words`.
       (?P<address>
           (?i: (?:https?|ftp):// | www\. | mailto: ) [!-~]*+
         | [\w.+\-&&\p{{ASCII}}]{{1,64}}+ @ [a-zA-Z0-9\-]{{1,63}}+ \. [a-zA-Z0-9.\-]++
@@ -64,6 +64,20 @@ _ELISION = re.compile(
 _FRENCH_PRONOUN = re.compile(r"(?:-t)?-(?:je|tu|ils?|elles?|on|nous|ce|moi|toi|les?|là|ci)$")
 KANA = regex.compile(r"[\p{Hiragana}\p{Katakana}]")
 _HANGUL = regex.compile(r"\p{Hangul}")
+
+_JAPANESE_GRAMMAR = frozenset({"助詞", "助動詞", "接続詞", "連体詞", "フィラー", "記号"})
+_JAPANESE_DEPENDENT = frozenset({"非自立", "代名詞", "数"})
+_JAPANESE_NEGATIONS = frozenset({"ない", "ぬ", "ん"})
+# Longest first. Particles that also end many nouns (도, 로, 과, 의) need a longer stem.
+_KOREAN_PARTICLES = (
+    *("에서는", "에서도", "으로는", "에게서", "입니다", "에서", "에게", "으로", "까지", "부터"),
+    *("보다", "처럼", "에는", "에도", "은", "는", "이", "가", "을", "를", "에", "의", "도", "로"),
+    *("와", "과"),
+)
+_KOREAN_SHORT_STEM_PARTICLES = frozenset("은을를에")
+_KOREAN_ONE_SYLLABLE_NOUNS = frozenset("맛방값질집돈물밥옷차책길앱폰")
+_KOREAN_LOOKALIKES = frozenset({"마을", "가을", "노을", "고양이", "어린이", "만족도", "전문가"})
+_per_thread = threading.local()
 
 
 class Tokenizer:
@@ -142,10 +156,10 @@ class Tokenizer:
             return self._compound_words(piece.translate(_SAME_MARKS))
         if kind == "cjk":
             if self._japanese and (not self._chinese or KANA.search(piece)):
-                return japanese_words(piece)
-            return chinese_words(piece)
+                return _japanese_words(piece)
+            return _chinese_words(piece)
         if kind == "southeast_asian" and self._southeast_asian:
-            return southeast_asian_words(piece)
+            return _southeast_asian_words(piece)
         return iter([(0, len(piece), self.fold(piece.rstrip(".")))])
 
     def _compound_words(self, compound: str) -> Iterator[Word]:
@@ -185,7 +199,7 @@ class Tokenizer:
                 yield start, start + len(auxiliary), _ENGLISH_AUXILIARIES.get(auxiliary, auxiliary)
                 start, word = start + len(auxiliary), "not"
         elif not word.isascii() and _HANGUL.match(word, pos=len(word) - 1):
-            word = korean_stem(word)
+            word = _korean_stem(word)
         yield start, end, word
 
 
@@ -196,34 +210,7 @@ def is_wordlike(word: str) -> bool:
     return len(word) <= _LONGEST_WORD and not _NOT_A_TERM.fullmatch(word)
 
 
-_JAPANESE_GRAMMAR = frozenset({"助詞", "助動詞", "接続詞", "連体詞", "フィラー", "記号"})
-_JAPANESE_DEPENDENT = frozenset({"非自立", "代名詞", "数"})
-_JAPANESE_NEGATIONS = frozenset({"ない", "ぬ", "ん"})
-# Longest first. Particles that also end many nouns (도, 로, 과, 의) need a longer stem.
-_KOREAN_PARTICLES = (
-    *("에서는", "에서도", "으로는", "에게서", "입니다", "에서", "에게", "으로", "까지", "부터"),
-    *("보다", "처럼", "에는", "에도", "은", "는", "이", "가", "을", "를", "에", "의", "도", "로"),
-    *("와", "과"),
-)
-_KOREAN_SHORT_STEM_PARTICLES = frozenset("은을를에")
-_KOREAN_ONE_SYLLABLE_NOUNS = frozenset("맛방값질집돈물밥옷차책길앱폰")
-_KOREAN_LOOKALIKES = frozenset({"마을", "가을", "노을", "고양이", "어린이", "만족도", "전문가"})
-_per_thread = threading.local()
-
-
-def chinese_words(run: str) -> Iterator[Word]:
-    """Words by Jieba's dictionary."""
-    import rjieba  # It loads its dictionary on import.
-
-    # Jieba's dictionary has "very bad" as one word, which would thin out the counts of "bad".
-    return _placed(
-        piece
-        for word in rjieba.cut(run)
-        for piece in (("很", word[1:]) if word[0] == "很" and word != "很" else (word,))
-    )
-
-
-def japanese_words(run: str) -> Iterator[Word]:
+def _japanese_words(run: str) -> Iterator[Word]:
     """Content words in their dictionary form; particles and endings are left out."""
     end = 0
     for node in _japanese_tagger()(run):
@@ -237,32 +224,6 @@ def japanese_words(run: str) -> Iterator[Word]:
             yield start, end, node.surface if base == "*" else base
 
 
-def southeast_asian_words(run: str) -> Iterator[Word]:
-    """Thai, Lao, Khmer and Burmese, by ICU's dictionaries, which it picks by script."""
-    return _placed(_icu_breakers().WordBreaker(run, "th"))
-
-
-def korean_stem(word: str) -> str:
-    """The word without the particle that Korean writes onto it."""
-    if word in _KOREAN_LOOKALIKES:
-        return word
-    for particle in _KOREAN_PARTICLES:
-        if word.endswith(particle):
-            stem = word.removesuffix(particle)
-            if len(stem) > 1 or stem in _KOREAN_ONE_SYLLABLE_NOUNS:
-                return stem
-            if stem and (len(particle) > 1 or particle in _KOREAN_SHORT_STEM_PARTICLES):
-                return stem
-    return word
-
-
-def _placed(pieces: Iterable[str]) -> Iterator[Word]:
-    end = 0
-    for piece in pieces:
-        start, end = end, end + len(piece)
-        yield start, end, piece
-
-
 def _japanese_tagger() -> Any:
     # A tagger reuses its nodes, so threads can't share one.
     if not hasattr(_per_thread, "tagger"):
@@ -274,8 +235,46 @@ def _japanese_tagger() -> Any:
     return _per_thread.tagger
 
 
-@functools.cache
+def _chinese_words(run: str) -> Iterator[Word]:
+    """Words by Jieba's dictionary."""
+    import rjieba  # It loads its dictionary on import.
+
+    # Jieba's dictionary has "very bad" as one word, which would thin out the counts of "bad".
+    return _placed(
+        piece
+        for word in rjieba.cut(run)
+        for piece in (("很", word[1:]) if word[0] == "很" and word != "很" else (word,))
+    )
+
+
+def _placed(pieces: Iterable[str]) -> Iterator[Word]:
+    end = 0
+    for piece in pieces:
+        start, end = end, end + len(piece)
+        yield start, end, piece
+
+
+def _southeast_asian_words(run: str) -> Iterator[Word]:
+    """Thai, Lao, Khmer and Burmese, by ICU's dictionaries, which it picks by script."""
+    return _placed(_icu_breakers().WordBreaker(run, "th"))
+
+
+@cache
 def _icu_breakers() -> Any:
     return import_extra(
         "icu4py.breakers", extra="thai", needed_for="Splitting Thai, Lao, Khmer or Burmese text"
     )
+
+
+def _korean_stem(word: str) -> str:
+    """The word without the particle that Korean writes onto it."""
+    if word in _KOREAN_LOOKALIKES:
+        return word
+    for particle in _KOREAN_PARTICLES:
+        if word.endswith(particle):
+            stem = word.removesuffix(particle)
+            if len(stem) > 1 or stem in _KOREAN_ONE_SYLLABLE_NOUNS:
+                return stem
+            if stem and (len(particle) > 1 or particle in _KOREAN_SHORT_STEM_PARTICLES):
+                return stem
+    return word

@@ -19,12 +19,33 @@ from supertopics.text.tokens.streams import WordStream
 from supertopics.text.tokens.tokenizer import JOINER
 
 # The stop words that may stand inside a phrase: bank_of_america, carte_de_crédit. 0 is none.
-LINKS = ("", "of", "de", "du", "di", "da", "do", "del")
+_LINKS = ("", "of", "de", "du", "di", "da", "do", "del")
 _WORD_BITS = 29
 _LINK_BITS = 4
 
+_FEWEST_USES = 5
+_FEWEST_DOCUMENTS = 3
+# Normalised pointwise mutual information: 0 for chance neighbours, 1 for inseparable ones.
+_LEAST_ASSOCIATION = 0.45
+# A negation goes with too many words to score highly with any, yet reverses each one's sense.
+_LEAST_NEGATED_ASSOCIATION = 0.2
+_LEAST_FREE_SHARE = 0.25
 
-class TermCounts(NamedTuple):
+_MOST_WORDS = 10_000
+_PHRASE_SHARE = 0.1
+_PHRASES_ALWAYS_ALLOWED = 20
+# The default min_df is lowered until the words that pass it make up this share of the text.
+_LEAST_COVERAGE = 0.6
+# High, because a word in nine texts out of ten may well mark the largest class.
+_UBIQUITOUS_SHARE = 0.95
+# In long texts, words that are merely frequent reach most documents, and then lead every topic.
+_LONG_TEXT_WORDS, _UBIQUITOUS_SHARE_IF_LONG = 80, 0.8
+_FEWEST_DOCUMENTS_TO_JUDGE_UBIQUITY = 100
+# Languages whose negation comes after the word that it negates.
+_NEGATION_FOLLOWS = frozenset({"ja", "tr", "hi", "ur", "bn", "mr"})
+
+
+class _TermCounts(NamedTuple):
     """Counts of words, or of pairs, by key."""
 
     keys: Array  # sorted and distinct
@@ -40,8 +61,8 @@ class TermStatistics:
     n_documents: int  # texts with any word in them
     n_tokens: int  # their words, stop words included
     words: list[str]  # the content words, sorted
-    singles: TermCounts  # keyed by position in `words`
-    pairs: TermCounts  # keyed by `pack_pairs`
+    singles: _TermCounts  # keyed by position in `words`
+    pairs: _TermCounts  # keyed by `_pack_pairs`
 
     @classmethod
     def of_stream(cls, stream: WordStream, *, with_pairs: bool) -> "TermStatistics":
@@ -59,7 +80,7 @@ class TermStatistics:
         opens[second] = False
         if not with_pairs:
             first, second = first[:0], second[:0]
-        keys = pack_pairs(numbers[first], links[first + 1], numbers[second])
+        keys = _pack_pairs(numbers[first], links[first + 1], numbers[second])
         return cls(
             n_documents=int(np.count_nonzero(np.bincount(rows[tokens > 0]))),
             n_tokens=int(np.count_nonzero(tokens)),
@@ -86,9 +107,9 @@ class TermStatistics:
         singles, pairs = [], []
         for part in parts:
             moved = np.fromiter(map(numbers.__getitem__, part.words), np.int64, len(part.words))
-            first, link, second = unpack_pairs(part.pairs.keys)
+            first, link, second = _unpack_pairs(part.pairs.keys)
             singles.append(part.singles._replace(keys=moved))
-            pairs.append(part.pairs._replace(keys=pack_pairs(moved[first], link, moved[second])))
+            pairs.append(part.pairs._replace(keys=_pack_pairs(moved[first], link, moved[second])))
         return cls(
             sum(part.n_documents for part in parts),
             sum(part.n_tokens for part in parts),
@@ -98,18 +119,28 @@ class TermStatistics:
         )
 
 
-def pack_pairs(first: Array, link: Array, second: Array) -> Array:
+def _link_numbers(words: list[str]) -> Array:
+    numbers = np.zeros(len(words), dtype=np.int8)
+    for number, link in enumerate(_LINKS):
+        place = bisect.bisect_left(words, link)
+        if words[place : place + 1] == [link]:
+            numbers[place] = number
+    return numbers
+
+
+def _pack_pairs(first: Array, link: Array, second: Array) -> Array:
     """One int64 for each two words and the link between them."""
     keys: Array = (first << _LINK_BITS | link) << _WORD_BITS | second
     return keys
 
 
-def unpack_pairs(keys: Array) -> tuple[Array, Array, Array]:
-    """The arguments of `pack_pairs`."""
-    return (
-        (keys >> (_WORD_BITS + _LINK_BITS)).astype(np.int32),
-        (keys >> _WORD_BITS & (1 << _LINK_BITS) - 1).astype(np.int8),
-        (keys & (1 << _WORD_BITS) - 1).astype(np.int32),
+def _tally(keys: Array, rows: Array, opens: Array) -> _TermCounts:
+    distinct, places, counts = np.unique(keys, return_inverse=True, return_counts=True)
+    uses = np.sort(places.astype(np.int64) << 32 | rows)
+    documents = np.bincount(uses[np.diff(uses, prepend=-1) > 0] >> 32, minlength=len(distinct))
+    openings = np.bincount(places[opens], minlength=len(distinct))
+    return _TermCounts(
+        distinct, *(sums.astype(np.uint32) for sums in (counts, documents, openings))
     )
 
 
@@ -117,184 +148,27 @@ def _size(part: TermStatistics) -> int:
     return len(part.words) + len(part.pairs.keys)
 
 
-def _link_numbers(words: list[str]) -> Array:
-    numbers = np.zeros(len(words), dtype=np.int8)
-    for number, link in enumerate(LINKS):
-        place = bisect.bisect_left(words, link)
-        if words[place : place + 1] == [link]:
-            numbers[place] = number
-    return numbers
+def _unpack_pairs(keys: Array) -> tuple[Array, Array, Array]:
+    """The arguments of `_pack_pairs`."""
+    return (
+        (keys >> (_WORD_BITS + _LINK_BITS)).astype(np.int32),
+        (keys >> _WORD_BITS & (1 << _LINK_BITS) - 1).astype(np.int8),
+        (keys & (1 << _WORD_BITS) - 1).astype(np.int32),
+    )
 
 
-def _tally(keys: Array, rows: Array, opens: Array) -> TermCounts:
-    distinct, places, counts = np.unique(keys, return_inverse=True, return_counts=True)
-    uses = np.sort(places.astype(np.int64) << 32 | rows)
-    documents = np.bincount(uses[np.diff(uses, prepend=-1) > 0] >> 32, minlength=len(distinct))
-    openings = np.bincount(places[opens], minlength=len(distinct))
-    return TermCounts(distinct, *(sums.astype(np.uint32) for sums in (counts, documents, openings)))
-
-
-def _add(tallies: Sequence[TermCounts], dtype: type[np.integer]) -> TermCounts:
+def _add(tallies: Sequence[_TermCounts], dtype: type[np.integer]) -> _TermCounts:
     nothing = np.empty(0, dtype=np.int64)
     keys = np.concatenate([nothing, *(tally.keys for tally in tallies)])
     keys.sort(kind="stable")  # It merges the sorted runs instead of starting afresh.
     keys = np.concatenate([keys[:1], keys[1:][keys[1:] != keys[:-1]]])
-    total = TermCounts(keys, *np.zeros((3, len(keys)), dtype))
+    total = _TermCounts(keys, *np.zeros((3, len(keys)), dtype))
     for tally in tallies:
         places = np.searchsorted(keys, tally.keys)
         total.counts[places] += tally.counts
         total.documents[places] += tally.documents
         total.openings[places] += tally.openings
     return total
-
-
-_FEWEST_USES = 5
-_FEWEST_DOCUMENTS = 3
-# Normalised pointwise mutual information: 0 for chance neighbours, 1 for inseparable ones.
-_LEAST_ASSOCIATION = 0.45
-# A negation goes with too many words to score highly with any, yet reverses each one's sense.
-_LEAST_NEGATED_ASSOCIATION = 0.2
-_LEAST_FREE_SHARE = 0.25
-
-
-class Phrase(NamedTuple):
-    """Two neighbouring words, with their counts as in `TermCounts` and their normalised PMI."""
-
-    first: str
-    link: str
-    second: str
-    uses: int
-    documents: int
-    openings: int
-    association: float
-
-    @property
-    def term(self) -> str:
-        """As a vocabulary spells it."""
-        return JOINER.join(word for word in (self.first, self.link, self.second) if word)
-
-
-def collocations(
-    statistics: TermStatistics,
-    *,
-    negations: Set[str],
-    negation_follows: bool,
-    min_documents: int,
-    limit: int,
-) -> list[Phrase]:
-    """Up to `limit` frequent pairs whose words belong together."""
-
-    def belongs_together(phrase: Phrase) -> bool:
-        negated, negation = phrase.second, phrase.first
-        if negation_follows:
-            negated, negation = negation, negated
-        if negated in negations or phrase.first == phrase.second:
-            return False
-        if negation in negations:
-            return not phrase.link
-        return phrase.association >= _LEAST_ASSOCIATION
-
-    pairs = _pairs(
-        statistics, _FEWEST_USES, max(min_documents, _FEWEST_DOCUMENTS), _LEAST_NEGATED_ASSOCIATION
-    )
-    ranked = sorted(
-        filter(belongs_together, pairs),
-        key=lambda phrase: (-phrase.documents * phrase.association, phrase.term),
-    )
-    return _without_tails(ranked)[:limit]
-
-
-def adjective_noun_phrases(statistics: TermStatistics, min_documents: int) -> list[Phrase]:
-    """Every adjective and noun that stand together in enough texts."""
-    tagger = english_tagger()
-
-    # This tagger looks words up without regard to their neighbours, so once each is enough.
-    @functools.cache
-    def part_of_speech(word: str) -> str:
-        return str(tagger.tag(word, tokenize=False)[0][1][:2])
-
-    return [
-        phrase
-        for phrase in _pairs(statistics, 1, min_documents, -np.inf)
-        if not phrase.link
-        and part_of_speech(phrase.first) == "JJ"
-        and part_of_speech(phrase.second) == "NN"
-    ]
-
-
-def named_phrases(statistics: TermStatistics, terms: Set[str]) -> list[Phrase]:
-    """The pairs in the texts that spell one of `terms`, however rare."""
-    firsts = {term.partition(JOINER)[0] for term in terms if JOINER in term}
-    if not firsts:
-        return []
-    wanted = np.array([word in firsts for word in statistics.words])
-    chosen = np.flatnonzero(wanted[unpack_pairs(statistics.pairs.keys)[0]])
-    return [phrase for phrase in _phrases_at(statistics, chosen, -np.inf) if phrase.term in terms]
-
-
-def english_tagger() -> Any:
-    """TextBlob's part-of-speech tagger, from the extra `tagger`."""
-    taggers = import_extra(
-        "textblob.en.taggers", extra="tagger", needed_for="Finding adjective-noun phrases"
-    )
-    return taggers.PatternTagger()
-
-
-def _pairs(
-    statistics: TermStatistics, min_uses: int, min_documents: int, min_association: float
-) -> Iterator[Phrase]:
-    pairs = statistics.pairs
-    frequent = np.flatnonzero((pairs.counts >= min_uses) & (pairs.documents >= min_documents))
-    return _phrases_at(statistics, frequent, min_association)
-
-
-def _phrases_at(
-    statistics: TermStatistics, places: Array, min_association: float
-) -> Iterator[Phrase]:
-    pairs, words, total = statistics.pairs, statistics.words, statistics.n_tokens
-    first, link, second = unpack_pairs(pairs.keys[places])
-    joint = np.log(pairs.counts[places] / total)
-    alone = np.log(statistics.singles.counts / total)
-    # Rounded, so that machines whose logarithms differ in the last bit choose alike.
-    association = np.round((joint - alone[first] - alone[second]) / -joint, 9)
-    for i in np.flatnonzero(association >= min_association):
-        if JOINER not in words[first[i]] + words[second[i]]:
-            yield Phrase(
-                words[first[i]],
-                LINKS[link[i]],
-                words[second[i]],
-                int(pairs.counts[places[i]]),
-                int(pairs.documents[places[i]]),
-                int(pairs.openings[places[i]]),
-                float(association[i]),
-            )
-
-
-def _without_tails(phrases: list[Phrase]) -> list[Phrase]:
-    """Drop york_times, which seldom stands free of new_york, and loses its first word to it."""
-    as_second: Counter[str] = Counter()
-    for phrase in phrases:
-        as_second[phrase.second] += phrase.uses
-    return [
-        phrase
-        for phrase in phrases
-        if max(phrase.openings, phrase.uses - as_second[phrase.first])
-        >= _LEAST_FREE_SHARE * phrase.uses
-    ]
-
-
-_MOST_WORDS = 10_000
-_PHRASE_SHARE = 0.1
-_PHRASES_ALWAYS_ALLOWED = 20
-# The default min_df is lowered until the words that pass it make up this share of the text.
-_LEAST_COVERAGE = 0.6
-# High, because a word in nine texts out of ten may well mark the largest class.
-_UBIQUITOUS_SHARE = 0.95
-# In long texts, words that are merely frequent reach most documents, and then lead every topic.
-_LONG_TEXT_WORDS, _UBIQUITOUS_SHARE_IF_LONG = 80, 0.8
-_FEWEST_DOCUMENTS_TO_JUDGE_UBIQUITY = 100
-# Languages whose negation comes after the word that it negates.
-_NEGATION_FOLLOWS = frozenset({"ja", "tr", "hi", "ur", "bn", "mr"})
 
 
 class Vocabulary(NamedTuple):
@@ -304,12 +178,6 @@ class Vocabulary(NamedTuple):
     n_phrases: int
     too_common: list[str]
     min_documents: int
-
-
-class _Term(NamedTuple):
-    text: str
-    uses: int
-    documents: int
 
 
 def choose_vocabulary(
@@ -339,14 +207,14 @@ def choose_vocabulary(
         )
         for i in np.flatnonzero(statistics.singles.documents >= fewest)
     ]
-    found: list[Phrase] = []
+    found: list[_Phrase] = []
     if phrases == "adjective-noun":
-        words, found = [], adjective_noun_phrases(statistics, fewest)
+        words, found = [], _adjective_noun_phrases(statistics, fewest)
         if not found and min_df is None:
-            fewest, found = 1, adjective_noun_phrases(statistics, 1)
+            fewest, found = 1, _adjective_noun_phrases(statistics, 1)
     elif phrases == "auto":
         allowed = max(_PHRASES_ALWAYS_ALLOWED, int(_PHRASE_SHARE * min(size, len(words))))
-        found = collocations(
+        found = _collocations(
             statistics,
             negations=negations(languages),
             negation_follows=languages[0] in _NEGATION_FOLLOWS,
@@ -354,7 +222,7 @@ def choose_vocabulary(
             limit=min(allowed, size // 2),
         )
     found = [phrase for phrase in found if phrase.term not in stop_words]
-    stopped = named_phrases(statistics, stop_words)
+    stopped = _named_phrases(statistics, stop_words)
     joined = [_Term(phrase.term, phrase.uses, phrase.documents) for phrase in found]
 
     too_common = _too_common(words + joined, statistics, max_df, languages)
@@ -378,6 +246,14 @@ def choose_vocabulary(
     return Vocabulary(sorted(terms), n_phrases, sorted(too_common), fewest)
 
 
+def english_tagger() -> Any:
+    """TextBlob's part-of-speech tagger, from the extra `tagger`."""
+    taggers = import_extra(
+        "textblob.en.taggers", extra="tagger", needed_for="Finding adjective-noun phrases"
+    )
+    return taggers.PatternTagger()
+
+
 def _require_words(statistics: TermStatistics) -> None:
     if not statistics.n_tokens:
         raise InputError(
@@ -392,17 +268,141 @@ def _require_words(statistics: TermStatistics) -> None:
         )
 
 
-def _as_documents(bound: float, n_documents: int) -> float:
-    # Rounded, because 0.07 × 100 is a hair above 7.
-    return bound if isinstance(bound, int | np.integer) else round(bound * n_documents, 6)
-
-
-def _default_min_documents(singles: TermCounts, n_documents: int) -> int:
+def _default_min_documents(singles: _TermCounts, n_documents: int) -> int:
     wanted = 2 if n_documents < 1_000 else 3 if n_documents < 10_000 else 5
     needed = _LEAST_COVERAGE * singles.counts.sum()
     while wanted > 1 and singles.counts[singles.documents >= wanted].sum() < needed:
         wanted -= 1
     return wanted
+
+
+def _as_documents(bound: float, n_documents: int) -> float:
+    # Rounded, because 0.07 × 100 is a hair above 7.
+    return bound if isinstance(bound, int | np.integer) else round(bound * n_documents, 6)
+
+
+class _Term(NamedTuple):
+    text: str
+    uses: int
+    documents: int
+
+
+class _Phrase(NamedTuple):
+    """Two neighbouring words, with their counts as in `_TermCounts` and their normalised PMI."""
+
+    first: str
+    link: str
+    second: str
+    uses: int
+    documents: int
+    openings: int
+    association: float
+
+    @property
+    def term(self) -> str:
+        """As a vocabulary spells it."""
+        return JOINER.join(word for word in (self.first, self.link, self.second) if word)
+
+
+def _adjective_noun_phrases(statistics: TermStatistics, min_documents: int) -> list[_Phrase]:
+    """Every adjective and noun that stand together in enough texts."""
+    tagger = english_tagger()
+
+    # This tagger looks words up without regard to their neighbours, so once each is enough.
+    @functools.cache
+    def part_of_speech(word: str) -> str:
+        return str(tagger.tag(word, tokenize=False)[0][1][:2])
+
+    return [
+        phrase
+        for phrase in _pairs(statistics, 1, min_documents, -np.inf)
+        if not phrase.link
+        and part_of_speech(phrase.first) == "JJ"
+        and part_of_speech(phrase.second) == "NN"
+    ]
+
+
+def _pairs(
+    statistics: TermStatistics, min_uses: int, min_documents: int, min_association: float
+) -> Iterator[_Phrase]:
+    pairs = statistics.pairs
+    frequent = np.flatnonzero((pairs.counts >= min_uses) & (pairs.documents >= min_documents))
+    return _phrases_at(statistics, frequent, min_association)
+
+
+def _phrases_at(
+    statistics: TermStatistics, places: Array, min_association: float
+) -> Iterator[_Phrase]:
+    pairs, words, total = statistics.pairs, statistics.words, statistics.n_tokens
+    first, link, second = _unpack_pairs(pairs.keys[places])
+    joint = np.log(pairs.counts[places] / total)
+    alone = np.log(statistics.singles.counts / total)
+    # Rounded, so that machines whose logarithms differ in the last bit choose alike.
+    association = np.round((joint - alone[first] - alone[second]) / -joint, 9)
+    for i in np.flatnonzero(association >= min_association):
+        if JOINER not in words[first[i]] + words[second[i]]:
+            yield _Phrase(
+                words[first[i]],
+                _LINKS[link[i]],
+                words[second[i]],
+                int(pairs.counts[places[i]]),
+                int(pairs.documents[places[i]]),
+                int(pairs.openings[places[i]]),
+                float(association[i]),
+            )
+
+
+def _collocations(
+    statistics: TermStatistics,
+    *,
+    negations: Set[str],
+    negation_follows: bool,
+    min_documents: int,
+    limit: int,
+) -> list[_Phrase]:
+    """Up to `limit` frequent pairs whose words belong together."""
+
+    def belongs_together(phrase: _Phrase) -> bool:
+        negated, negation = phrase.second, phrase.first
+        if negation_follows:
+            negated, negation = negation, negated
+        if negated in negations or phrase.first == phrase.second:
+            return False
+        if negation in negations:
+            return not phrase.link
+        return phrase.association >= _LEAST_ASSOCIATION
+
+    pairs = _pairs(
+        statistics, _FEWEST_USES, max(min_documents, _FEWEST_DOCUMENTS), _LEAST_NEGATED_ASSOCIATION
+    )
+    ranked = sorted(
+        filter(belongs_together, pairs),
+        key=lambda phrase: (-phrase.documents * phrase.association, phrase.term),
+    )
+    return _without_tails(ranked)[:limit]
+
+
+def _without_tails(phrases: list[_Phrase]) -> list[_Phrase]:
+    """Drop york_times, which seldom stands free of new_york, and loses its first word to it."""
+    as_second: Counter[str] = Counter()
+    for phrase in phrases:
+        as_second[phrase.second] += phrase.uses
+    return [
+        phrase
+        for phrase in phrases
+        if max(phrase.openings, phrase.uses - as_second[phrase.first])
+        >= _LEAST_FREE_SHARE * phrase.uses
+    ]
+
+
+def _named_phrases(statistics: TermStatistics, terms: Set[str]) -> list[_Phrase]:
+    """The pairs in the texts that spell one of `terms`, however rare."""
+    firsts = {term.partition(JOINER)[0] for term in terms if JOINER in term}
+    if not firsts:
+        return []
+    wanted = np.array([word in firsts for word in statistics.words])
+    chosen = np.flatnonzero(wanted[_unpack_pairs(statistics.pairs.keys)[0]])
+    return [phrase for phrase in _phrases_at(statistics, chosen, -np.inf) if phrase.term in terms]
 
 
 def _too_common(
@@ -426,7 +426,7 @@ def _too_common(
     return set()
 
 
-def _outside_phrases(words: list[_Term], phrases: list[Phrase]) -> list[_Term]:
+def _outside_phrases(words: list[_Term], phrases: list[_Phrase]) -> list[_Term]:
     """What is left of each word once the phrases have taken theirs: of "angeles", nothing."""
     taken: Counter[str] = Counter()
     for phrase in phrases:

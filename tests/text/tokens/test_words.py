@@ -4,7 +4,7 @@ import sys
 import time
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from supertopics.core.errors import MissingExtraError
@@ -95,6 +95,7 @@ def test_own_stop_words_replace_or_extend_the_list():
 
 @settings(max_examples=150, derandomize=True, deadline=None, database=None)
 @given(st.text(st.sampled_from("abnotIİé'’-_.,!@/<>& \n1x好\u0301") | st.characters(), max_size=40))
+@example("www. MAILTO: (www.) mailto:a")
 def test_the_fast_path_finds_the_same_words(text):
     tokenizer, cleaned = Tokenizer(["en", "fr"]), clean(text)
     fast = [word for chunk in tokenizer.chunks(cleaned) for word in tokenizer.chunk_words(chunk)]
