@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 import supertopics as st
 from benchmarks.common import load_paper_corpus, parser, print_table, remembered
 from benchmarks.measures import measure
-from supertopics.report import plots
+from supertopics import plots
 
 TRANSPORT_WEIGHTS = (0.0, 0.1, 1.0, 3.0, 5.0, 7.0, 9.0)
 PSEUDO_DOCUMENT_WEIGHTS = (0.0, 0.1, 0.4, 0.8, 1.0)

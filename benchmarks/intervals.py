@@ -22,7 +22,8 @@ from supertopics.core.labels import Labels
 from supertopics.core.splits import split_rows
 from supertopics.core.targets import Classes, Numbers, Target
 from supertopics.evaluation.labels.prevalence import label_shares
-from supertopics.evaluation.stats.intervals import Clusters, scores_with_intervals
+from supertopics.evaluation.stats.clustered import Clusters
+from supertopics.evaluation.stats.intervals import Scores
 from supertopics.evaluation.stats.regression import FINDING_LEVEL
 from supertopics.evaluation.topics.effects import STEP, estimate_effects
 
@@ -183,8 +184,8 @@ def simulate_effects(setting: Setting, n_runs: int, seed: int = 0) -> dict[str, 
         found.append(real["p_adjusted"][planted] < FINDING_LEVEL)
         false.append((null["p_adjusted"] < FINDING_LEVEL).any())
         truth = as_truth(population.target[rows])
-        scores = scores_with_intervals(truth.tally(truth.decide(expected[rows])), units)
-        low, high = scores["intervals"][name]
+        scores = Scores.of(truth.tally(truth.decide(expected[rows])), units)
+        low, high = scores.bounds(name)
         score_covered.append(low <= true_score <= high)
     return {
         "effects covered": float(np.mean(covered)),
@@ -218,9 +219,9 @@ def simulate_label_shares(
         for true, naive, row, alone in zip(
             actual.mean(axis=0), said.mean(axis=0), powered, plain, strict=True
         ):
-            covered.append(row["low"] <= true <= row["high"])
-            widths.append(row["high"] - row["low"])
-            plain_widths.append(alone["high"] - alone["low"])
+            covered.append(row.low <= true <= row.high)
+            widths.append(row.high - row.low)
+            plain_widths.append(alone.high - alone.low)
             uncorrected_covered.append(abs(naive - true) <= widths[-1] / 2)
     return {
         "covered": float(np.mean(covered)),

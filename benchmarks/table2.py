@@ -11,7 +11,7 @@ import pandas as pd
 import supertopics as st
 from benchmarks.common import load_paper_corpus, parser, print_table, remembered
 from benchmarks.measures import measure
-from supertopics.report import plots
+from supertopics import plots
 
 EPOCHS = 100
 # λ_ECR, from section 5.1.3 of the paper.

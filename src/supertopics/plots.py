@@ -5,9 +5,17 @@ Save it with `figure.savefig(path)`, or leave it last in a notebook cell. Pass `
 axes of your own.
 """
 
-from supertopics.report.plots.models import coherence_against_diversity, comparison
-from supertopics.report.plots.predictions import calibration, confusion, predicted_against_actual
-from supertopics.report.plots.topics import effects, heat_map, shares_over_time, topic_map
+from supertopics.report.figures import (
+    calibration,
+    coherence_against_diversity,
+    comparison,
+    confusion,
+    effects,
+    heat_map,
+    predicted_against_actual,
+    shares_over_time,
+    topic_map,
+)
 
 __all__ = [
     "calibration",

@@ -1,6 +1,5 @@
 """Planted corpora with a model's answers already filled in, for the evaluation and the page."""
 
-import json
 import re
 from dataclasses import dataclass, replace
 
@@ -16,7 +15,6 @@ from supertopics.core.targets import KINDS, Numbers
 from supertopics.core.themes import Themes
 from supertopics.evaluation.assessment import assess
 from supertopics.evaluation.scored import ScoredCorpus
-from supertopics.report import build_report_data
 from supertopics.text.naming import name_topics
 
 WORDS_PER_TOPIC = 12
@@ -65,30 +63,6 @@ class Case:
         column = {word: position for position, word in enumerate(self.summary.vocabulary)}
         found = [match for match in re.finditer(r"\S+", text) if match[0] in column]
         return text, [(*match.span(), column[match[0]]) for match in found]
-
-    def data(self, *, about=(), **options):
-        """Report data, after the trip through a file that it makes in use."""
-        held_out, n_rows = int(self.scored.split.held_out.sum()), len(self.corpus)
-        read = {"rows": n_rows, "with_text": n_rows, "train": n_rows - held_out}
-        options = {
-            "themes": Themes.of_names(name_topics(self.summary)),
-            "quotes": True,
-            "annotate": self.annotate,
-            "about": {
-                "source": "planted.csv",
-                "model": "etm" if self.scored.predictions.output is None else "slda",
-                "task_reason": "The task was given.",
-                "read": read | {"holdout": held_out, "unlabelled": 0, "set_aside": {"blank": 2}},
-                "notes": [],
-                "split": "The first rows were held out.",
-                "settings": {"seed": 0, "text": ["title", "body"]},
-                "versions": {"supertopics": "0"},
-                **dict(about),
-            },
-            **options,
-        }
-        data = build_report_data(self.scored, self.assess(), **options)
-        return json.loads(json.dumps(data, allow_nan=False))
 
 
 def planted(

@@ -3,15 +3,16 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from benchmarks.intervals import THREE_LABELS, simulate_label_shares
 from scipy import sparse
 from statsmodels.stats.proportion import proportion_confint
 
-from benchmarks.intervals import THREE_LABELS, simulate_label_shares
-from supertopics.core.targets import Classes, Numbers
+from supertopics.core.targets import Classes
 from supertopics.evaluation.scores import baselines
 from supertopics.evaluation.scores.diagnostics import timeline
 from supertopics.evaluation.scores.held_out import held_out_scores
-from supertopics.evaluation.stats.intervals import Clusters
+from supertopics.evaluation.scores.linear import linear_models
+from supertopics.evaluation.stats.clustered import Clusters
 from tests.evaluation.studies import planted
 
 SCORES = {"class": "accuracy", "number": "r2", "multilabel": "micro_f1"}
@@ -50,13 +51,14 @@ def test_copies_of_a_text_do_not_narrow_the_intervals():
 
 def test_baselines_never_see_held_out_or_unlabelled_rows(monkeypatch):
     case, seen = planted("number", n_unlabelled=100), []
-    fit = Numbers.linear_scores
+    regressions = type(linear_models(case.corpus.target))
+    fit = regressions.linear_scores
 
-    def spy(target, *rest):
-        seen.extend(target.values)
-        return fit(target, *rest)
+    def spy(models, *rest):
+        seen.extend(models.target.values)
+        return fit(models, *rest)
 
-    monkeypatch.setattr(Numbers, "linear_scores", spy)
+    monkeypatch.setattr(regressions, "linear_scores", spy)
     held_out_scores(case.scored, case.corpus.target, Clusters.of(120, None))
     assert set(seen) == set(case.corpus.target.values[120:300])
 

@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 import statsmodels.api as sm
+from benchmarks.intervals import RARE_LABELS, THREE_LABELS, Setting, simulate_effects
 from scipy import stats
 from statsmodels.stats.multitest import multipletests
 
-from benchmarks.intervals import RARE_LABELS, THREE_LABELS, Setting, simulate_effects
-from supertopics.evaluation.stats.intervals import Clusters
+from supertopics.evaluation.stats.clustered import Clusters
 from supertopics.evaluation.stats.regression import holm
 from supertopics.evaluation.topics.effects import estimate_effects
 
@@ -61,7 +61,7 @@ def test_too_little_data_leaves_intervals_blank(rng, n_rows, groups, n_controls,
     )
     assert effects.table["estimate"].notna().all()
     assert effects.table[["low", "high", "p_adjusted"]].isna().all(axis=None)
-    assert reason in effects.notes[0]
+    assert reason in str(effects.notes[0])
 
 
 def test_a_flat_topic_and_a_rare_label_are_not_tested(rng):
@@ -70,8 +70,8 @@ def test_a_flat_topic_and_a_rare_label_are_not_tested(rng):
     effects = estimate_effects(shares, indicator, Clusters.of(100, None), labels=["even", "rare"])
     tested = effects.table.dropna()
     assert tested[["topic", "label"]].to_numpy().tolist() == [[0, "even"], [1, "even"]]
-    assert "topic 2" in effects.notes[0]
-    assert "1 label" in effects.notes[1]
+    assert "topic 2" in str(effects.notes[0])
+    assert "1 label" in str(effects.notes[1])
 
 
 def test_rare_labels_and_skewed_shares_make_no_false_findings():

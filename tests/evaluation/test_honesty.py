@@ -12,7 +12,7 @@ from supertopics.core.errors import SupertopicsWarning
 from supertopics.core.targets import Classes, Numbers
 from supertopics.core.targets.numbers import is_outlier, winsorised
 from supertopics.evaluation.scores.controls import design_matrix
-from supertopics.evaluation.stats.intervals import independent_clusters
+from supertopics.evaluation.stats.clustered import independent_clusters
 from tests.evaluation.studies import planted
 
 AGES = np.random.default_rng(0).integers(18, 80, 400).astype(float)

@@ -103,7 +103,7 @@ def test_embeddings_find_what_words_cannot(kind, values):
 def test_two_names_for_one_kind_of_text_are_a_similar_pair():
     labels = np.where((KINDS == 0) & (np.arange(N_ROWS) % 5 < 2), "also a", NAMES[KINDS])
     (pair,) = find_suspects(corpus_of(Classes.of(labels))).similar_labels
-    assert (pair["labels"], pair["n"]) == (["a", "also a"], 100)
+    assert (pair.labels, pair.n) == (["a", "also a"], 100)
     assert find_suspects(corpus_of(LabelSets.of(as_lists(KINDS)))).similar_labels == []
 
 

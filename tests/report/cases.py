@@ -11,7 +11,7 @@ import pandas as pd
 from supertopics.core.predictions import Predictions
 from supertopics.core.themes import Themes, Topic
 from supertopics.evaluation.assessment import assess
-from supertopics.report import build_report_data
+from supertopics.report import build_report, read_report
 from supertopics.text.naming import name_topics
 from tests.evaluation.studies import planted
 from tests.report.reviews import REVIEW_THEMES, reviews
@@ -43,9 +43,8 @@ def report_data(case, themes=None, *, quotes=True, **about):
     } | about
     evidence = assess(case.scored, case.summary, themes)
     options = {"themes": themes, "quotes": quotes, "annotate": case.annotate, "about": about}
-    return json.loads(
-        json.dumps(build_report_data(case.scored, evidence, **options), allow_nan=False)
-    )
+    stored = build_report(case.scored, evidence, **options).to_json()
+    return read_report(json.loads(json.dumps(stored, allow_nan=False)))
 
 
 def with_everything(task):
@@ -120,7 +119,7 @@ def edited_themes():
 
 def edited():
     data = report_data(reviews(), edited_themes(), unsupported_codes=["Parking"])
-    return data | {"merges": [[3, 4], [0, 1], [4, 5]]}
+    return replace(data, merges=[(3, 4), (0, 1), (4, 5)])
 
 
 def without_a_target():
@@ -132,6 +131,10 @@ def without_a_target():
 
 
 def released(folder):
+    return read_report(stored(folder))
+
+
+def stored(folder):
     return json.loads((COMPATIBILITY / folder / "report_data.json").read_text(encoding="utf-8"))
 
 
@@ -170,6 +173,7 @@ READY = {
     "edited": edited,
     "hostile": hostile,
     "released labels": lambda: released("folder"),
+    "released passages": lambda: released("releases/da470a5/passage-folder"),
     "released number": lambda: released("releases/8e20d14/folder"),
 }
 NAMES = [*CASES, *READY]

@@ -1,10 +1,13 @@
 """The page's layout, links and controls, in headless Chromium."""
 
 import re
+from dataclasses import replace
 
 import pytest
 
+from supertopics.core.notes import Severity
 from supertopics.report import ranking_table, render_report, render_summary
+from supertopics.report.data import Remark
 from tests.evaluation.studies import planted
 from tests.report.cases import HOSTILE, data_for, report_data
 
@@ -66,7 +69,7 @@ def test_every_page_fits_a_phone_a_tablet_and_a_laptop(show, name):
     data = data_for(name)
     page = show(render_report(data), width=320)
     page.evaluate("document.querySelectorAll('details').forEach((part) => (part.open = true))")
-    n_kept = sum(not topic.get("dropped") for topic in data["topics"])
+    n_kept = sum(not topic.dropped for topic in data.topics)
     assert page.locator(".topic:visible").count() == n_kept
     assert not re.search(r"\bNone\b(?! of| is|\t)|\bnan\b|\binf\b", page.inner_text("body"))
     for width in (320, 820, 921, 1400):
@@ -75,7 +78,8 @@ def test_every_page_fits_a_phone_a_tablet_and_a_laptop(show, name):
 
 
 def test_the_first_screen_has_the_answer_the_quotes_and_the_cautions(show):
-    data = data_for("reviews") | {"cautions": ["The word “stars” gives the target away."]}
+    leak = Remark("leak", Severity.CAUTION, "The word “stars” gives the target away.")
+    data = replace(data_for("reviews"), cautions=[leak])
     page = show(render_report(data), width=1280)
     assert page.locator("header").bounding_box()["height"] < page.viewport_size["height"]
     assert page.locator("header blockquote").count() == 5
@@ -106,7 +110,7 @@ def test_the_opening_the_chart_and_the_terminal_have_one_ranking(show):
 @pytest.mark.parametrize("name", ["reviews", "labels with everything", "released number"])
 def test_outside_its_card_a_name_is_always_a_link(show, name):
     data = data_for(name)
-    names = [topic.get("theme") or topic["name"] for topic in data["topics"]]
+    names = [topic.theme or topic.name for topic in data.topics]
     found = show(render_report(data)).evaluate(
         """(names) => [...document.querySelectorAll("bdi")]
         .filter((name) => names.includes(name.textContent) && !name.closest(".theme"))
@@ -132,7 +136,7 @@ def test_search_filter_and_sort(show):
     data = data_for("labels with everything")
     page = show(render_report(data, ["Café", "", "", ""]))
     page.select_option("#theme-sort", "share")
-    assert visible_themes(page) == sorted(range(4), key=lambda k: -data["topics"][k]["share"])
+    assert visible_themes(page) == sorted(range(4), key=lambda k: -data.topics[k].share)
     page.select_option("#theme-sort", "stability")
     assert visible_themes(page) == [3, 2, 1, 0]
     for query, expected in [("W23X", [1]), ("cafe", [0]), ("w23x w35x", [])]:

@@ -1,8 +1,6 @@
 """What the report's data holds, and what the page makes of it."""
 
 import copy
-import html
-import json
 import re
 from dataclasses import replace
 
@@ -15,16 +13,23 @@ from supertopics.evaluation.assessment import assess
 from supertopics.report import (
     finding,
     ranking_table,
-    regroup_report_data,
+    regrouped,
     render_report,
     render_summary,
     score_table,
 )
-from supertopics.report.data.quotes import Quoter
 from supertopics.report.formats import Units, number, percent
+from supertopics.report.quotes import Quoter
 from supertopics.text.naming import name_topics, topics_table
 from tests.evaluation.studies import planted
-from tests.report.cases import HOSTILE, NAMES, data_for, identical_topics, ragged, report_data
+from tests.report.cases import (
+    HOSTILE,
+    NAMES,
+    data_for,
+    identical_topics,
+    ragged,
+    report_data,
+)
 from tests.report.reviews import PLANTED, REVIEW_THEMES, WAITING, reviews
 
 
@@ -72,7 +77,7 @@ def test_the_terminal_gets_users_text_as_it_is():
 
 def test_blank_intervals_are_explained_beside_the_drivers():
     data = data_for("tiny")
-    assert data["drivers"]["notes"]
+    assert data.drivers.notes
     assert "too few" in section(render_report(data), "drivers")
 
 
@@ -93,75 +98,33 @@ def test_regrouping_needs_no_texts_and_can_be_undone():
     themes = with_edits(
         {1: {"theme": "Gripes"}, WAITING: {"theme": "Gripes"}, 5: {"dropped": True}}
     )
-    edited = regroup_report_data(data, themes, assess(case.scored, case.summary, themes))
+    edited = regrouped(data, themes, assess(case.scored, case.summary, themes).themed)
     fresh = report_data(case, themes)
-    assert [edited[key] == fresh[key] for key in ("topics", "drivers", "gaps")] == [True] * 3
+    assert edited == fresh
     assert finding(edited)[0].startswith("“Gripes” (lower side) matters most")
     assert "weather" in render_report(data)
     assert "weather" not in render_report(edited)
     evidence = assess(case.scored, case.summary, REVIEW_THEMES)
-    assert regroup_report_data(edited, REVIEW_THEMES, evidence) == data
-
-
-@pytest.mark.parametrize("name", ["released labels", "released number"])
-def test_a_released_report_is_drawn_whole_and_can_be_regrouped(name):
-    data = data_for(name)
-    page = render_report(data)
-    assert data["version"] == 1
-    for topic in data["topics"]:
-        quoted = [piece for document in topic["documents"] for piece in document["quote"][1::2]]
-        assert all(
-            word in html.unescape(page) for word in [topic["name"], *topic["words"], *quoted]
-        )
-    n_effects = sum(
-        effect["significant"] for topic in data["topics"] for effect in topic["effects"]
-    )
-    assert (
-        0
-        < section(page, "labels" if data["labels"] else "effects").count('class="clear"')
-        <= n_effects
-    )
-    first, second, third, *others = Themes.of_names([topic["name"] for topic in data["topics"]])
-    edits = (
-        replace(first, theme="Both"),
-        replace(second, theme="Both"),
-        replace(third, dropped=True),
-    )
-    page = render_report(regroup_report_data(data, Themes((*edits, *others)), None))
-    assert page.count('<article class="theme"') == len(data["topics"]) - 2
-    assert f"<bdi>{third.name}</bdi>" not in page
-
-
-def test_in_a_released_report_a_thin_period_or_a_topic_that_hardly_varies_is_no_headline():
-    data = copy.deepcopy(data_for("released number"))
-    effects = [topic["effects"][0] for topic in data["topics"]]
-    for effect, estimate in zip(effects, (9.0, 1.0, -1.0), strict=True):
-        effect.update(estimate=estimate, significant=True, extrapolated=estimate == 9)
-    data["timeline"] = {"names": list("abc"), "places": [0, 0.5, 1], "sizes": [90, 2, 90]}
-    data["timeline"]["shares"] = [[0.1, 0.9, 0.2]] * 3
-    assert f"higher in texts with more of “{data['topics'][1]['name']}”" in finding(data)[0]
-    page = render_report(data)
-    assert page.count("†") == 2
-    assert page.count("Peak 20%, c") == 3
+    assert regrouped(edited, REVIEW_THEMES, evidence.themed) == data
 
 
 def test_no_quotes_holds_no_document_text():
     case = planted(n_unlabelled=50)
     case = case.with_corpus(texts=[f"secret {text} secret" for text in case.corpus.texts])
-    assert "secret" in json.dumps(report_data(case))
+    assert "secret" in repr(report_data(case))
     data = report_data(case, quotes=False)
     page = render_report(data)
-    assert "secret" not in json.dumps(data) + page
+    assert "secret" not in repr(data) + page
     assert "<blockquote" not in page
-    row = data["to_label_next"][0]["row"]
+    row = data.to_label_next[0].row
     assert f"Data row {row}</span> · id <bdi>{row - 1:05}</bdi>" in page
-    assert "Visit" not in json.dumps(report_data(reviews(300), REVIEW_THEMES, quotes=False))
+    assert "Visit" not in repr(report_data(reviews(300), REVIEW_THEMES, quotes=False))
 
 
 def test_a_sample_keeps_the_inputs_row_numbers():
     data = report_data(planted().with_corpus(positions=np.arange(999, 1399)), sampled_from=90_000)
-    document = data["topics"][0]["documents"][0]
-    assert document["row"] == 1000 + int(document["id"])
+    document = data.topics[0].documents[0]
+    assert document.row == 1000 + int(document.id)
     assert "a sample of 400 texts out of 90,000 rows" in render_report(data)
 
 
@@ -174,49 +137,32 @@ def test_the_page_does_not_grow_with_the_corpus():
 
 def test_a_label_that_training_lacked_does_not_shift_the_others():
     data = data_for("label only held out")
-    assert [label["topics"] for label in data["labels"]] == [[], [0], [1], [2]]
-    assert sorted((row["topics"], row["label"]) for row in data["drivers"]["rows"][:3]) == [
+    assert [label.topics for label in data.labels] == [[], [0], [1], [2]]
+    assert sorted((row.topics, row.label) for row in data.drivers.rows[:3]) == [
         ([topic], topic + 1) for topic in range(3)
     ]
 
 
 def test_of_two_classes_each_theme_is_listed_once_with_the_one_that_it_goes_with():
-    rows = data_for("two labels")["drivers"]["rows"]
-    assert sorted(row["topics"] for row in rows) == [[0], [1], [2], [3]]
-    assert all(row["effect"] > 0 for row in rows)
+    rows = data_for("two labels").drivers.rows
+    assert sorted(row.topics for row in rows) == [[0], [1], [2], [3]]
+    assert all(row.effect > 0 for row in rows)
 
 
 def test_mistakes_are_wrong_held_out_rows_with_the_surest_first():
-    scored, errors = planted().scored, data_for("labels")["errors"]
-    rows = [mistake["row"] - 1 for mistake in errors["mistakes"]]
+    scored, errors = planted().scored, data_for("labels").label_errors
+    rows = [mistake.row - 1 for mistake in errors.mistakes]
     differs = scored.predictions.chosen != scored.corpus.target.labels.indicator
     wrong = scored.split.held_out & differs.any(axis=1)
     confidence = scored.predictions.output.max(axis=1)
     assert confidence[rows].tolist() == sorted(confidence[wrong], reverse=True)[: len(rows)]
-    assert sum(n for actual, said, n in errors["confusion"] if actual != said) == wrong.sum()
-
-
-@pytest.mark.parametrize("name", ["labels", "released labels"])
-@pytest.mark.parametrize(
-    ("damage", "message"),
-    [
-        (lambda data: [], "damaged"),
-        (lambda data: data | {"version": 99}, "newer supertopics"),
-        (lambda data: {"version": data["version"]}, "damaged"),
-        (lambda data: data | {"topics": []}, "damaged"),
-        (lambda data: data | {"topics": [{"name": "x"}]}, "damaged"),
-        (lambda data: data | {"errors": {"support": "many"}}, "damaged"),
-    ],
-)
-def test_bad_report_data_is_an_input_error(name, damage, message):
-    with pytest.raises(InputError, match=message):
-        render_report(damage(data_for(name)))
+    assert sum(n for actual, said, n in errors.confusion if actual != said) == wrong.sum()
 
 
 def test_a_quote_is_the_passage_about_the_topic():
     case = planted()
     text = "Nothing here. " * 40 + "Then w0x and w1x came. " + "Nothing more. " * 40
-    pieces = Quoter([text], None, case.annotate, [1], 100).document(0, {0: 1, 1: 1})["quote"]
+    pieces = Quoter([text], None, case.annotate, [1], 100).document(0, {0: 1, 1: 1}).quote
     assert pieces[:4] == ["… Then ", "w0x", " and ", "w1x"]
     assert pieces[-1].endswith("…")
     assert len("".join(pieces)) <= 104
@@ -224,10 +170,10 @@ def test_a_quote_is_the_passage_about_the_topic():
 
 def test_each_side_quotes_whole_texts_with_its_own_passages_highlighted():
     texts = reviews().corpus.texts
-    for topic, (*_, sentence, words) in zip(data_for("reviews")["topics"], PLANTED, strict=True):
-        highlights = [document["quote"][1] for document in topic["documents"]]
+    for topic, (*_, sentence, words) in zip(data_for("reviews").topics, PLANTED, strict=True):
+        highlights = [document.quote[1] for document in topic.documents]
         assert sorted(highlights) == sorted(map(sentence.format, words.split()))
-        assert all("".join(each["quote"]) == texts[each["row"] - 1] for each in topic["documents"])
+        assert all("".join(each.quote) == texts[each.row - 1] for each in topic.documents)
 
 
 def test_a_passage_is_highlighted_wherever_it_lies_in_a_long_text():
@@ -238,7 +184,7 @@ def test_a_passage_is_highlighted_wherever_it_lies_in_a_long_text():
         )
         text, span = f"{before}. {inside}. {after}", (len(before) + 2, len(before + inside) + 2)
         quoter = Quoter([text], None, lambda piece: (piece, []), [1], 100)
-        pieces = quoter.passages(0, span, np.array([span]))["quote"]
+        pieces = quoter.passages(0, span, np.array([span])).quote
         assert pieces[1] == inside if len(inside) <= 100 else inside.startswith(pieces[1] + " ")
         assert "b" not in pieces[0] + pieces[2]
         assert "".join(pieces).strip("… \xa0") in text
@@ -284,5 +230,5 @@ def test_a_shared_topic_hangs_under_the_narrowest_family_that_has_most_of_it():
     weights[:, 8] = [0.1] * 5 + [0.5]
     parents = dict(zip(case.corpus.classes.tolist(), lines, strict=True))
     data = report_data(case.with_summary(label_topic=weights).with_corpus(parents=parents))
-    assert [topic["family"] for topic in data["topics"][6:]] == [["a", "top"], ["top"], []]
+    assert [topic.family for topic in data.topics[6:]] == [["a", "top"], ["top"], []]
     assert section(render_report(data), "labels").count("Shared within the family") == 2

@@ -9,8 +9,8 @@ from matplotlib.text import Text
 
 from supertopics import plots
 from supertopics.core.errors import InputError
-from supertopics.report.plots.canvas import literal
-from supertopics.report.plots.placement import map_positions
+from supertopics.report.charts import map_positions
+from supertopics.report.figures import literal
 from tests.evaluation.studies import planted
 
 # Matplotlib fails on this if it reads it as mathematics.

@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from supertopics.evaluation.assessment import assess
+from supertopics.core.records import from_json, to_json
+from supertopics.evaluation.assessment import Findings, assess
 from supertopics.report import finding, ranking_table, render_report, score_table
 from tests.evaluation.studies import planted
 from tests.report.cases import data_for, report_data
@@ -35,7 +36,7 @@ def starting(sentences, pattern):
 
 def with_random_scores(data, rng):
     """Scores that owe nothing to each other, so that a sentence can't be right by accident."""
-    metrics, name = data["metrics"], data["outcome"]["scores"][0]
+    metrics, name = to_json(data.findings), data.outcome.scores[0]
     model, alone, trivial, tfidf = rng.uniform(-0.3 if name == "r2" else 0.05, 0.95, 4).tolist()
     trivial = -abs(trivial) if name == "r2" else trivial
     sure = rng.random() < 0.8
@@ -59,7 +60,8 @@ def with_random_scores(data, rng):
             "model_over_tfidf": difference(model - tfidf),
         },
     }
-    return data | {"metrics": metrics | changes, "topics_are_the_model": rng.random() < 0.5}
+    findings = from_json(Findings, metrics | changes)
+    return replace(data, findings=findings, topics_are_the_model=rng.random() < 0.5)
 
 
 @pytest.mark.parametrize("name", ["labels", "number", "several labels"])
@@ -67,14 +69,14 @@ def test_each_verdict_is_judged_on_the_score_that_it_names(name):
     rng, seen = np.random.default_rng(0), set()
     for _ in range(100):
         data = with_random_scores(data_for(name), rng)
-        sentences, metrics = finding(data), data["metrics"]
-        score, leads = data["outcome"]["scores"][0], metrics["differences"]
+        sentences, metrics = finding(data), to_json(data.findings)
+        score, leads = data.outcome.scores[0], metrics["differences"]
         scale, n = 1 if score == "micro_f1" else 100, metrics["holdout"]["n"]
         rows = metrics["holdout"], metrics["topics_alone"], *metrics["baselines"].values()
         model, alone, trivial, tfidf = (max(scale * row[score], 0) for row in rows)
         ahead = {key: (lead["low"] or lead["estimate"]) > 0 for key, lead in leads.items()}
         works = ahead["model_over_trivial"] and model > 0
-        separate = not data["topics_are_the_model"]
+        separate = not data.topics_are_the_model
         who = "model" if separate else "topics"
         success = starting(sentences, rf"On \d+ held-out texts, the {who} ")
         failure = starting(sentences, rf"The {who} (predict|explain)")
@@ -143,9 +145,11 @@ def test_the_answer_and_the_gap_are_the_first_clear_rows_of_their_tables(seed):
 
 def test_a_label_is_spoken_of_in_points():
     data = data_for("labels")
-    row = data["drivers"]["rows"][0]
-    answer = finding(data)[0].split("matters most.")[1].replace(f"label {row['label']} is", "")
-    assert_quotes(answer, [100 * row[key] for key in ("mention_share", "effect", "impact")])
+    row = data.drivers.rows[0]
+    answer = finding(data)[0].split("matters most.")[1].replace(f"label {row.label} is", "")
+    assert_quotes(
+        answer, [100 * getattr(row, key) for key in ("mention_share", "effect", "impact")]
+    )
     assert "points more likely" in answer
 
 

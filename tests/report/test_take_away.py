@@ -68,7 +68,7 @@ def test_formulas_stay_text(show, saved):
         cells = [cell for row in csv.reader(io.StringIO(text), delimiter=separator) for cell in row]
         assert "'-2+3" in cells
         assert not any(cell.startswith(tuple("=+-@")) for cell in cells)
-    names = [topic["name"] for topic in data["topics"]]
+    names = [topic.name for topic in data.topics]
     assert read_table(path).column("name").spellings()[1:] == names[1:]
 
 

@@ -47,6 +47,13 @@ def in_memory(column: Any) -> Any:
     return column.fetch() if isinstance(column, Stored) else column
 
 
+def ragged_positions(starts: Array, sizes: Array) -> Array:
+    """The positions in runs of these `starts` and `sizes`, end to end: `take` on a ragged array."""
+    return np.asarray(
+        np.repeat(starts - (np.cumsum(sizes) - sizes), sizes) + np.arange(sizes.sum())
+    )
+
+
 def scale_rows_to_unit(weights: Counts) -> Counts:
     """In place; a row of zeros stays. Importing scikit-learn's `normalize` outlasts scoring."""
     rows = np.repeat(np.arange(weights.shape[0]), np.diff(weights.indptr))

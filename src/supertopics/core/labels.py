@@ -142,7 +142,7 @@ class Level:
 
     Attributes
     ----------
-    names : (families,)
+    names : (parents,)
     of_label : (labels,) each label's position in `names`
     """
 
@@ -150,11 +150,11 @@ class Level:
     of_label: Array
 
     def sums(self, by_label: Array) -> Array:
-        """From (rows, labels) to (rows, families)."""
+        """From (rows, labels) to (rows, parents)."""
         return np.asarray(by_label @ self._membership)
 
     def contain(self, indicator: Array) -> Array:
-        """(rows, families) bool: those that hold one of a row's labels."""
+        """(rows, parents) bool: those that hold one of a row's labels."""
         return np.asarray(self.sums(indicator) > 0)
 
     @property
@@ -184,13 +184,13 @@ class Hierarchy:
         """Each row's `parent_prediction` and `parent_confidence`, from (rows, labels) arrays.
 
         The parent is the chosen label's own, so the two always agree, and its confidence is the
-        whole family's probability. With `several` labels to a row the parents are a list, and the
-        confidence is that of the likeliest label: labels of one family are far from independent.
+        sum of its labels' probabilities. With `several` labels to a row the parents are a list,
+        and the confidence is the likeliest label's: a parent's labels are far from independent.
         """
-        families = self.levels[0]
+        parents = self.levels[0]
         if several:
-            names = [families.names[row].tolist() for row in families.contain(chosen)]
+            names = [parents.names[row].tolist() for row in parents.contain(chosen)]
             return object_array(names), probabilities.max(axis=1)
-        family = families.of_label[chosen.argmax(axis=1)]
-        confidence = families.sums(probabilities)[np.arange(len(family)), family]
-        return families.names[family], np.minimum(confidence, 1.0)
+        parent = parents.of_label[chosen.argmax(axis=1)]
+        confidence = parents.sums(probabilities)[np.arange(len(parent)), parent]
+        return parents.names[parent], np.minimum(confidence, 1.0)

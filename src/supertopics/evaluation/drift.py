@@ -2,15 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from typing import Annotated, Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 import scipy
 
 from supertopics.core.arrays import Array
+from supertopics.core.notes import Note, caution
 from supertopics.core.predictions import Predictions
-from supertopics.core.state import SavedState, State
+from supertopics.core.state import Checked, Saved, SavedState
 from supertopics.core.targets import KINDS, Target
 from supertopics.evaluation.stats.totals import SufficientStatistics, mean_difference
 
@@ -55,20 +56,22 @@ class Tested(NamedTuple):
     has_other_label: Array
     output: Array
     chosen: Array  # no columns for a number
-    units: Array  # equal for rows that aren't independent
+    clusters: Array  # equal for rows that aren't independent
 
     @classmethod
-    def of(cls, target: Target, labels: Sequence[Any], said: Predictions, units: Array) -> "Tested":
+    def of(
+        cls, target: Target, labels: Sequence[Any], said: Predictions, clusters: Array
+    ) -> "Tested":
         """All the rows, of which the caller takes the labelled ones. `labels` are the model's."""
         assert said.output is not None
         outcomes = outcomes_for(target, labels)
-        chosen = np.zeros((len(units), 0), dtype=bool) if said.chosen is None else said.chosen
+        chosen = np.zeros((len(clusters), 0), dtype=bool) if said.chosen is None else said.chosen
         output = said.output.reshape(outcomes.shape)
-        return cls(outcomes, has_other_label(target, labels), output, chosen, units)
+        return cls(outcomes, has_other_label(target, labels), output, chosen, clusters)
 
 
 @dataclass(frozen=True)
-class Errors:
+class Errors(Saved):
     """How predictions fared on labelled rows that the model had not seen.
 
     Attributes
@@ -78,31 +81,26 @@ class Errors:
     score : the target's main score
     """
 
-    totals: SufficientStatistics
-    spread: Array
-    score: float
+    totals: Annotated[SufficientStatistics, Checked("columns")]
+    spread: Annotated[Array, Checked("outputs", low=0)]
+    score: float | None
+
+    given_sizes = ("outputs", "columns")
 
     @classmethod
     def of(cls, task: str, rows: Tested) -> Self:
         """From at least one row."""
         errors = rows.output - rows.outcomes
-        units = pd.factorize(rows.units, use_na_sentinel=False)[0]
-        totals = SufficientStatistics.of(np.column_stack([errors, (errors**2).sum(axis=1)]), units)
+        clusters = pd.factorize(rows.clusters, use_na_sentinel=False)[0]
+        totals = SufficientStatistics.of(
+            np.column_stack([errors, (errors**2).sum(axis=1)]), clusters
+        )
         return cls(totals, rows.outcomes.std(axis=0), _main_score(KINDS[task], rows))
 
-    def export_state(self) -> State:
-        """For model.zip."""
-        score = self.score if np.isfinite(self.score) else None
-        return {"totals": self.totals.export_state(), "spread": self.spread, "score": score}
-
     @classmethod
-    def from_state(cls, state: SavedState, n_outputs: int) -> Self:
-        """What `export_state` wrote."""
-        return cls(
-            SufficientStatistics.from_state(state.section("totals"), n_outputs + 1),
-            state.array("spread", (n_outputs,), low=0),
-            state.number("score") if state.has("score") else np.nan,
-        )
+    def from_state(cls, state: SavedState, *given: int) -> Self:
+        """Given the number of outputs."""
+        return super().from_state(state, *given, given[0] + 1)
 
 
 def _main_score(kind: type[Target], rows: Tested) -> float:
@@ -116,13 +114,13 @@ def _main_score(kind: type[Target], rows: Tested) -> float:
     return kind.of(actual).main_score(Predictions.without_topics(n_rows, chosen=chosen))
 
 
-def bias_caution(now: Errors, before: Errors | None, labels: Sequence[Any]) -> list[str]:
+def bias_caution(now: Errors, before: Errors | None, labels: Sequence[Any]) -> list[Note]:
     """If the predictions lean one way, by more than they did in the fit."""
     if now.totals.thin:
         return []
     if before is None or before.totals.thin:
         nothing = SufficientStatistics(now.totals.sizes, np.zeros_like(now.totals.sums))
-        before = Errors(nothing, now.spread, np.nan)
+        before = Errors(nothing, now.spread, None)
     bias = now.totals.mean[:-1]
     p_values = mean_difference(now.totals, before.totals, binary=False).p_value[:-1]
     size = np.abs(bias) / np.maximum(np.maximum(now.spread, before.spread), 1e-12)
@@ -131,15 +129,14 @@ def bias_caution(now: Errors, before: Errors | None, labels: Sequence[Any]) -> l
         return []
     worst = int(size.argmax())
     amount, way = abs(bias[worst]), "high" if bias[worst] > 0 else "low"
+    wording = "the predicted share of “{label}” is {points:.0f} points too {way}."
     if list(labels) == [""]:
-        return [f"On the labelled rows, the predictions are {amount:.3g} too {way} on average."]
-    return [
-        f"On the labelled rows, the predicted share of “{labels[worst]}” is {100 * amount:.0f} "
-        f"points too {way}."
-    ]
+        wording = "the predictions are {amount:.3g} too {way} on average."
+    values = {"label": labels[worst], "amount": amount, "points": 100 * amount, "way": way}
+    return [str(caution("biased_predictions", f"On the labelled rows, {wording}", **values))]
 
 
-def error_caution(now: Errors, before: Errors | None) -> list[str]:
+def error_caution(now: Errors, before: Errors | None) -> list[Note]:
     """If the predictions are clearly further off than on the rows held out in the fit."""
     if before is None:
         return []
@@ -147,14 +144,15 @@ def error_caution(now: Errors, before: Errors | None) -> list[str]:
     later, earlier = now.totals.mean[-1], before.totals.mean[-1]
     if not (p_value < _LEVEL and later >= _LEAST_GROWTH * earlier):
         return []
-    return [
-        f"The predictions are further off than in the fit: their mean squared error is "
-        f"{later:.3g}, up from {earlier:.3g}."
-    ]
+    wording = (
+        "The predictions are further off than in the fit: their mean squared error is "
+        "{later:.3g}, up from {earlier:.3g}."
+    )
+    return [str(caution("larger_errors", wording, later=later, earlier=earlier))]
 
 
 def oddness_bar(novelty_scores: Array) -> float | None:
-    """The strangeness that nearly all of these held-out texts stay under; None for too few."""
+    """The novelty score that nearly all of these held-out texts stay under; None for too few."""
     known = novelty_scores[np.isfinite(novelty_scores)]
     return float(np.quantile(known, 1 - _ORDINARY_ODD)) if len(known) >= _FEWEST_TEXTS else None
 
@@ -164,26 +162,28 @@ def is_odd(novelty: Array) -> Array:
     return np.asarray(novelty > 1 - _ORDINARY_ODD)
 
 
-def novelty_caution(n_odd: int, n_texts: int) -> list[str]:
+def novelty_caution(n_odd: int, n_texts: int) -> list[Note]:
     """If many more texts are unlike the training texts than ordinarily."""
     # The bar itself was set on a sample, so the test allows for twice the nominal share.
     p_value = scipy.stats.binom.sf(n_odd - 1, n_texts, 2 * _ORDINARY_ODD)
     if not (n_odd >= MUCH_OF_A_WAVE * n_texts and p_value < _LEVEL):
         return []
-    return [
-        f"{n_odd / n_texts:.0%} of the texts are unlike the training texts, where "
-        f"{_ORDINARY_ODD:.0%} would be ordinary."
-    ]
+    wording = (
+        "{share:.0%} of the texts are unlike the training texts, where {usual:.0%} would be "
+        "ordinary."
+    )
+    return [str(caution("novel_texts", wording, share=n_odd / n_texts, usual=_ORDINARY_ODD))]
 
 
-def wording_caution(unseen: float, expected: float, n_texts: int) -> list[str]:
+def wording_caution(unseen: float, expected: float, n_texts: int) -> list[Note]:
     """If far more of the words are new than new texts ordinarily bring."""
     if n_texts < _FEWEST_TEXTS or unseen < max(2 * expected, expected + _LEAST_UNSEEN_EXCESS):
         return []
-    return [
-        f"{unseen:.0%} of the texts' words never occurred in the fitted corpus, where "
-        f"{max(expected, 0.01):.0%} would be ordinary."
-    ]
+    wording = (
+        "{share:.0%} of the texts' words never occurred in the fitted corpus, where {usual:.0%} "
+        "would be ordinary."
+    )
+    return [str(caution("unseen_words", wording, share=unseen, usual=max(expected, 0.01)))]
 
 
 # The ranks are kept to a two-hundredth, which no sample of a usual size can improve on.
@@ -191,7 +191,7 @@ _N_QUANTILES = 201
 
 
 @dataclass(frozen=True)
-class Novelty:
+class Novelty(Saved):
     """Turns a model's `novelty_scores` into 0 to 1, so that 5% of ordinary new texts exceed 0.95.
 
     Attributes
@@ -199,8 +199,8 @@ class Novelty:
     scores, ranks : rising points of the ordinary texts' distribution
     """
 
-    scores: Array
-    ranks: Array
+    scores: Annotated[Array, Checked("points")]
+    ranks: Annotated[Array, Checked("points", low=0, high=1)]
 
     @classmethod
     def calibrate(cls, novelty_scores: Array) -> "Novelty | None":
@@ -215,21 +215,14 @@ class Novelty:
         return cls(scores, np.bincount(place, ranks) / np.bincount(place))
 
     def rank(self, novelty_scores: Array) -> Array:
-        """Beyond the strangest ordinary text it goes on rising, so that texts keep their order."""
+        """Beyond the most novel ordinary text it goes on rising, so that texts keep their order."""
         scores = np.asarray(novelty_scores, dtype=float)
         width = self.scores[-1] - self.scores[0]
         above = 1 / (1 + np.maximum(scores - self.scores[-1], 0) / width)
         below = 1 / (1 + np.maximum(self.scores[0] - scores, 0) / width)
         return np.asarray(1 - (1 - np.interp(scores, self.scores, self.ranks) * below) * above)
 
-    def export_state(self) -> State:
-        """For model.zip."""
-        return {"scores": self.scores, "ranks": self.ranks}
-
-    @classmethod
-    def from_state(cls, state: SavedState) -> "Novelty":
-        """The inverse of `export_state`."""
-        scores = state.array("scores", (None,))
-        if len(scores) < 2 or (np.diff(scores) <= 0).any():
+    def check_state(self, state: SavedState) -> None:
+        """Interpolation needs two points, in order."""
+        if len(self.scores) < 2 or (np.diff(self.scores) <= 0).any():
             raise state.damaged("scores", "does not rise")
-        return cls(scores, state.array("ranks", scores.shape, low=0, high=1))

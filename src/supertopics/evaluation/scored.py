@@ -22,6 +22,7 @@ class ScoredCorpus:
     from_topics : for the held-out rows only, what the topics alone say. None where
         `predictions` already comes from the topics alone
     passages : of all rows; None for ready counts
+    blind_to_target : whether no target had a part in any text's mentions
     out_of_fold_mentions : (training rows, topics), each as if its target had not been seen
     """
 
@@ -31,7 +32,8 @@ class ScoredCorpus:
     from_topics: Predictions | None = None
     passages: AssignedPassages | None = field(default=None, repr=False)
     seed: int = 0
-    out_of_fold_mentions: Array | None = field(default=None, repr=False)
+    out_of_fold_mentions: Array | None = field(default=None, repr=False)  # BRIDGE
+    blind_to_target: bool = False
 
     @property
     def supervised(self) -> bool:

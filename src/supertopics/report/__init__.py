@@ -1,7 +1,12 @@
-"""The page, the notebook's summary and the terminal's tables, all from the same report data."""
+"""The page, the notebook's summary and the terminal's tables, all from the same report data.
 
-from supertopics.report.data import build_report_data, regroup_report_data
-from supertopics.report.data.loading import current_report_data
+`building` keeps what the page needs of a fit as `data`. `view` gives that orders, colours and
+places, `sentences` words it, and `page` fills in the templates.
+"""
+
+from supertopics.report.building import build_report, regrouped
+from supertopics.report.data import ReportData
+from supertopics.report.old_formats import read_report
 from supertopics.report.page import (
     finding,
     ranking_table,
@@ -13,14 +18,27 @@ from supertopics.report.page import (
 )
 
 __all__ = [
-    "build_report_data",
-    "current_report_data",
+    "ReportData",
+    "build_report",
     "finding",
     "ranking_table",
-    "regroup_report_data",
+    "read_report",
+    "regrouped",
     "render_report",
     "render_summary",
     "render_tracking",
     "score_table",
     "tracking_finding",
 ]
+
+
+def build_report_data(*given, **options):  # type: ignore[no-untyped-def]  # noqa  # BRIDGE
+    return build_report(*given, **options).to_json()
+
+
+def current_report_data(data):  # type: ignore[no-untyped-def]  # noqa  # BRIDGE
+    return read_report(data).to_json()
+
+
+def regroup_report_data(data, themes, found):  # type: ignore[no-untyped-def]  # noqa  # BRIDGE
+    return regrouped(read_report(data), themes, getattr(found, "themed", found)).to_json()

@@ -1,4 +1,4 @@
-"""A class for each kind of target, which owns its strata, scores, baselines and wording."""
+"""A class for each kind of target, which owns its strata, scores, trivial guess and wording."""
 
 from supertopics.core.targets.base import Target
 from supertopics.core.targets.labels import Classes, LabelSets, LabelTarget

@@ -3,15 +3,14 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
-import sklearn
-from scipy.special import expit, logit
 
 from supertopics.core.arrays import Array, Counts
 from supertopics.core.errors import InputError
 from supertopics.core.labels import Task
+from supertopics.core.notes import Note, caution
 from supertopics.core.predictions import Predictions
 from supertopics.core.splits import Split
 
@@ -35,39 +34,33 @@ class ScoreStatistics:
         return {name: float(values[0]) for name, values in self.scores(sums).items()}
 
 
+@dataclass(frozen=True)
+class Outliers:
+    """A column's `n` outliers, the furthest `values`, and the range of the other values."""
+
+    column: str
+    n: int
+    values: list[float]
+    low: float
+    high: float
+
+    def note(self) -> Note:
+        named = ", ".join(f"{value:.10g}" for value in self.values)
+        return caution(
+            "outliers",
+            "{column!r} has {how_many} far from the rest ({named}); the others run from "
+            "{low:.10g} to {high:.10g}. So that no single row decides a finding, effects, drivers "
+            "and the gain over the controls count {them} as the nearer end of that range.",
+            how_many="a value" if self.n == 1 else f"{self.n:,} values",
+            named=named + ", ..." * (self.n > len(self.values)),
+            them="it" if self.n == 1 else "them",
+            **vars(self),
+        )
+
+
 def ratio(top: Array, bottom: Array) -> Array:
     """0 where there is nothing to divide by."""
     return np.asarray(np.divide(top, bottom, out=np.zeros(np.shape(top)), where=bottom > 0))
-
-
-# A second opinion on each row's target, from a model that did not see the row.
-#
-# Suppose that one target in twenty is wrong, and is then drawn like any other row's. Bayes' rule
-# gives the chance that a row's is, from how much likelier it is by chance than by its text.
-
-
-ERROR_RATE = 0.05
-
-
-@dataclass(frozen=True)
-class Opinion:
-    """What the texts say of the rows' targets.
-
-    Attributes
-    ----------
-    suggested : (rows,) in the form of the target's values
-    doubt : (rows,) the chance that the row's target is wrong; 0 where nothing else is suggested
-    probabilities : (rows, labels) probabilities; None for numbers
-    """
-
-    suggested: Array
-    doubt: Array
-    probabilities: Array | None = None
-
-
-def chance_of_error(log_by_chance: Array, log_by_text: Array) -> Array:
-    """From the log likelihoods of the given target. It is `ERROR_RATE` if the text says nothing."""
-    return np.asarray(expit(logit(ERROR_RATE) + log_by_chance - log_by_text), dtype=float)
 
 
 @dataclass(frozen=True)
@@ -80,10 +73,10 @@ class Target(ABC):
     values : as an estimator's `fit` takes them, with NaN or None where a row is unlabelled
     scale : the number that each answer on a short scale was read as, None for no answer
     task : the kind's name in `--task`
-    family : how its cells are read, and which of a model's estimators fits it
+    family : how its cells are read, and which estimators and baselines fit it
     description, trivial_guess : the kind and its trivial baseline, in words
     score_names : the main score first
-    penalties, cuts : those that a linear baseline tries. The first is the default, and wins a tie
+    exclusive : whether each row has exactly one of the `classes`
     """
 
     name: str
@@ -96,8 +89,7 @@ class Target(ABC):
     description: ClassVar[str]
     trivial_guess: ClassVar[str]
     score_names: ClassVar[tuple[str, str]]
-    penalties: ClassVar[tuple[float, ...]]
-    cuts: ClassVar[tuple[float, ...]] = (0.0,)
+    exclusive: ClassVar[bool] = False
 
     @classmethod
     def of(cls, values: Array, name: str = "target", reason: str = "it was asked for") -> Self:
@@ -137,11 +129,11 @@ class Target(ABC):
         return None
 
     def winsorised(self) -> Self:
-        """With each wild value counted as the nearest one that is not."""
+        """With each outlier counted as the nearest one that is not."""
         return self
 
-    def outliers(self) -> list[dict[str, Any]]:
-        """What `winsorised` changes, as `wild.wild_values` gives it."""
+    def outliers(self) -> list[Outliers]:
+        """What `winsorised` changes."""
         return []
 
     def can_teach(self, rows: Array) -> bool:
@@ -149,7 +141,7 @@ class Target(ABC):
         return True
 
     @abstractmethod
-    def doubts(self, has_text: Array, split: Split) -> list[str]:
+    def doubts(self, has_text: Array, split: Split) -> list[Note]:
         """Warnings about what can be learnt and tested with this split."""
 
     def aligned(self, predictions: Predictions, classes: Array) -> Predictions:
@@ -185,27 +177,6 @@ class Target(ABC):
     @abstractmethod
     def trivial_scores(self, n_new: int) -> Array:
         """The best constant guess, for `decide`."""
-
-    @abstractmethod
-    def linear_scores(self, features: Counts, new: Counts, penalty: float, seed: int) -> Array:
-        """Fit a linear model to these rows' `features`, and score the `new` ones."""
-
-    def dense_scores(self, embeddings: Array, new: Array) -> Array:
-        """As `linear_scores`, but quick on embeddings of length 1."""
-        ridge = sklearn.linear_model.Ridge().fit(embeddings, self.outcomes.astype(embeddings.dtype))
-        return np.asarray(ridge.predict(new))
-
-    @abstractmethod
-    def second_opinion(self, sources: Array) -> Opinion:
-        """Judge each row by its out-of-fold (sources, rows, outputs) scores, which are finite."""
-
-    @abstractmethod
-    def control_sources(self, design: Counts, new: Counts, from_text: Array) -> Array:
-        """(sources, new rows[, labels]): what the controls predict, and last what the text does."""
-
-    @abstractmethod
-    def join(self, sources: Array, new: Array) -> Array:
-        """Weigh these rows' `control_sources` to fit them, and score the `new` sources."""
 
     @abstractmethod
     def sureness(self, predictions: Predictions, rows: Array) -> tuple[Array, Array]:

@@ -1,23 +1,61 @@
 """What partly labelled data says about all of it, and which rows to label next."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import scipy
 
 from supertopics.core.arrays import Array
+from supertopics.core.corpus import Corpus
 from supertopics.core.labels import Labels
+from supertopics.core.notes import Note, caution, notice
 from supertopics.core.predictions import Predictions
-from supertopics.core.targets import Target
+from supertopics.core.splits import Split
+from supertopics.core.targets import LabelTarget, Target
 from supertopics.evaluation.stats.intervals import share_interval
 
 # With fewer held-out rows of a label, the classifier's errors on it are too uncertain to use.
 _MIN_CASES = 8
 
 
+@dataclass(frozen=True)
+class LabelShare:
+    """A label's share of all texts, with its 95% interval, and of the `labelled` ones."""
+
+    label: Any
+    estimate: float
+    low: float
+    high: float
+    labelled: float
+
+
+def corpus_shares(
+    corpus: Corpus, split: Split, probabilities: Array
+) -> tuple[list[LabelShare] | None, list[Note]]:
+    """Each label's share of a partly labelled corpus, where that can be told, and notes."""
+    target, unlabelled = corpus.target, corpus.has_text & ~corpus.labelled
+    if not isinstance(target, LabelTarget) or not unlabelled.any():
+        return None, []
+    if corpus.split_keys is not None or not split.held_out.any():
+        why = "that takes held-out labels to measure the model's errors"
+        if corpus.split_keys is not None:
+            why = "rows held out by time or by group are not a random sample"
+        wording = f"The labels' shares of the whole corpus are not estimated: {why}."
+        return None, [notice("no_label_shares", wording)]
+    rows = {"held_out": split.held_out, "unlabelled": unlabelled}
+    biased = caution(
+        "labels_not_random",
+        "The labelled texts differ from the unlabelled ones by more than a random sample "
+        "would. Do not rely on the labels' estimated shares of the whole corpus.",
+    )
+    notes = [] if looks_random(probabilities, **rows) else [biased]
+    return label_shares(target.labels, probabilities, **rows), notes
+
+
 def label_shares(
     labels: Labels, probabilities: Array, *, held_out: Array, unlabelled: Array
-) -> list[dict[str, Any]]:
+) -> list[LabelShare]:
     """Each label's share of the labelled and `unlabelled` rows together, with a 95% interval.
 
     This is prediction-powered inference with a tuned weight (Angelopoulos, Duchi and Zrnic 2023).
@@ -42,9 +80,7 @@ def label_shares(
             (known * n_labelled + value * n_unlabelled) / (n_labelled + n_unlabelled)
             for value in (share, *bounds)
         )
-        rows.append(
-            {"label": label, "estimate": estimate, "low": low, "high": high, "labelled": known}
-        )
+        rows.append(LabelShare(label, estimate, low, high, known))
     return rows
 
 

@@ -1,7 +1,7 @@
 """Labels that look wrong, and pairs of labels that seem to mean the same.
 
 The fitted model has learnt its training rows' mistakes, so it can't point at them. Each row is
-judged instead by a linear model that saw neither it, nor its copies, nor its group.
+judged instead by a linear model that saw neither it, nor its near-duplicates, nor its group.
 """
 
 from dataclasses import dataclass, field
@@ -17,9 +17,9 @@ from supertopics.core.arrays import Array
 from supertopics.core.corpus import Corpus
 from supertopics.core.splits import training_folds
 from supertopics.core.targets import Target
-from supertopics.core.targets.base import ERROR_RATE
 from supertopics.evaluation.scores.baselines import tfidf_features
-from supertopics.evaluation.stats.intervals import (
+from supertopics.evaluation.scores.linear import ERROR_RATE, linear_models
+from supertopics.evaluation.stats.clustered import (
     MIN_GROUPS,
     MIN_ROWS,
     distinct_texts,
@@ -43,13 +43,21 @@ _MAX_PAIRS = 20
 
 
 @dataclass(frozen=True)
+class SimilarLabels:
+    """Two labels with `n` rows between them, whose `overlap` is 1 if no text tells them apart."""
+
+    labels: tuple[Any, Any]
+    overlap: float
+    n: int
+
+
+@dataclass(frozen=True)
 class Suspects:
     """What a second opinion on the labels found.
 
     Attributes
     ----------
     table : `position` in the corpus, `target`, `suggested` and `score`, the likeliest first
-    similar_labels : `labels`, their `overlap` from 0 to 1, and their `n` rows
     """
 
     table: pd.DataFrame = field(
@@ -57,7 +65,7 @@ class Suspects:
             {"position": np.zeros(0, int), "target": [], "suggested": [], "score": []}
         )
     )
-    similar_labels: list[dict[str, Any]] = field(default_factory=list)
+    similar_labels: list[SimilarLabels] = field(default_factory=list)
 
 
 def find_suspects(whole: Corpus, seed: int = 0) -> Suspects:
@@ -74,7 +82,7 @@ def find_suspects(whole: Corpus, seed: int = 0) -> Suspects:
             return Suspects()
         sources, target = sources[:, judged], target.take(judged)
         lowest = np.nanmin(sources, axis=(1, 2), keepdims=True)
-        opinion = target.second_opinion(np.where(np.isnan(sources), lowest, sources))
+        opinion = linear_models(target).second_opinion(np.where(np.isnan(sources), lowest, sources))
     rows = np.argsort(-opinion.doubt, kind="stable")[: np.sum(opinion.doubt >= _LEAST_SCORE)]
     table = pd.DataFrame(
         {
@@ -89,7 +97,7 @@ def find_suspects(whole: Corpus, seed: int = 0) -> Suspects:
     return Suspects(table, similar_labels(target, opinion.probabilities))
 
 
-def similar_labels(target: Target, probabilities: Array) -> list[dict[str, Any]]:
+def similar_labels(target: Target, probabilities: Array) -> list[SimilarLabels]:
     """The pairs that out-of-fold predictions tell from other labels, but not from each other."""
     has = sparse.csr_matrix(target.outcomes, dtype=np.float32)
     both = (has.T @ has).toarray()
@@ -107,11 +115,7 @@ def similar_labels(target: Target, probabilities: Array) -> list[dict[str, Any]]
     alike &= (np.minimum.outer(sizes, sizes) >= _LEAST_ROWS) & (by_chance < 0.9)
     pairs = sorted(np.argwhere(np.triu(alike, 1)).tolist(), key=lambda pair: -overlap[*pair])
     return [
-        {
-            "labels": target.classes[pair].tolist(),
-            "overlap": float(overlap[*pair]),
-            "n": int(either[*pair]),
-        }
+        SimilarLabels(target.classes[pair].tolist(), float(overlap[*pair]), int(either[*pair]))
         for pair in pairs[:_MAX_PAIRS]
     ]
 
@@ -124,18 +128,18 @@ def _out_of_fold(corpus: Corpus, target: Target, seed: int) -> Array:
     sources = np.full((1 + (embeddings is not None), *target.outcomes.shape), np.nan, np.float32)
     most = int(_MAX_WORK / sources.shape[2] / max(words.nnz / len(corpus), 1))
     rng = np.random.default_rng(seed)
-    units = independent_clusters(corpus)
-    if units.count < MIN_GROUPS:
-        units = distinct_texts(corpus)
+    clusters = independent_clusters(corpus)
+    if clusters.count < MIN_GROUPS:
+        clusters = distinct_texts(corpus)
     folds = training_folds(
-        len(corpus), _N_FOLDS, strata=target.strata, copies=units.codes, seed=seed
+        len(corpus), _N_FOLDS, strata=target.strata, copies=clusters.codes, seed=seed
     )
     for train, new in folds:
         rows = np.sort(rng.permutation(train)[:most])
         taught = target.take(rows).winsorised()
         scores = [ridge_scores(words[rows], taught.outcomes, words[new], _PENALTY)]
         if embeddings is not None:
-            scores.append(taught.dense_scores(embeddings[rows], embeddings[new]))
+            scores.append(linear_models(taught).dense_scores(embeddings[rows], embeddings[new]))
         sources[:, new] = [np.reshape(source, (len(new), -1)) for source in scores]
         if target.outcomes.dtype == bool:
             sources[0][np.ix_(new, ~taught.outcomes.any(axis=0))] = np.nan

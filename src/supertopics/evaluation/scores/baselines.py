@@ -12,6 +12,7 @@ from supertopics.core.corpus import Corpus
 from supertopics.core.predictions import Predictions
 from supertopics.core.splits import training_folds
 from supertopics.core.targets import Target
+from supertopics.evaluation.scores.linear import linear_models
 from supertopics.text.tokens.ngrams import MAX_TERMS, Tfidf
 
 # A linear model has a weight for each term and label: this many of them take 160 MB.
@@ -55,7 +56,7 @@ def tfidf_baseline(
     """A linear SVM, or ridge regression, on TF-IDF `features`, tuned on those rows."""
     with progress.task("Fitting the TF-IDF baseline"):
         penalty, cut = _tune(features, target, groups, copies, seed)
-        scores = target.linear_scores(features, new, penalty, seed)
+        scores = linear_models(target).linear_scores(features, new, penalty, seed)
     bounds = target.bounds()
     return target.decide((scores if bounds is None else scores.clip(*bounds)) - cut)
 
@@ -64,10 +65,10 @@ def _tune(
     features: Counts, target: Target, groups: Array | None, copies: Array | None, seed: int
 ) -> tuple[float, float]:
     """The penalty, and the cut-off for several labels, with the best validation score."""
-    n_rows, n_outputs = target.outcomes.shape
+    models, (n_rows, n_outputs) = linear_models(target), target.outcomes.shape
     most = min(_TUNING_ROWS, int(_TUNING_WORK * n_rows / n_outputs / max(features.nnz, 1)))
     if most < min(n_rows, _LEAST_PER_LABEL * n_outputs):
-        return target.penalties[0], target.cuts[0]
+        return models.penalties[0], models.cuts[0]
     rows = np.sort(np.random.default_rng(seed).permutation(n_rows)[:most])
     strata = target.strata
     folds = training_folds(
@@ -79,7 +80,7 @@ def _tune(
         seed=seed,
     )
     if not folds:
-        return target.penalties[0], target.cuts[0]
+        return models.penalties[0], models.cuts[0]
     n_folds = 1 + np.searchsorted(np.cumsum([len(fold[1]) for fold in folds]), _VALIDATION_ROWS)
     folds = [(rows[train], rows[validate]) for train, validate in folds[:n_folds]]
     actual = target.take(np.concatenate([validate for _, validate in folds]))
@@ -88,14 +89,16 @@ def _tune(
     def best_cut(penalty: float) -> tuple[float, float]:
         scores = np.concatenate(
             [
-                target.take(train).linear_scores(features[train], features[new], penalty, seed)
+                linear_models(target.take(train)).linear_scores(
+                    features[train], features[new], penalty, seed
+                )
                 for train, new in folds
             ]
         )
-        merits = [actual.main_score(target.decide(scores - cut)) for cut in target.cuts]
-        return max(merits), target.cuts[int(np.argmax(merits))]
+        merits = [actual.main_score(target.decide(scores - cut)) for cut in models.cuts]
+        return max(merits), models.cuts[int(np.argmax(merits))]
 
-    penalty = _climb(target.penalties, lambda penalty: best_cut(penalty)[0])
+    penalty = _climb(models.penalties, lambda penalty: best_cut(penalty)[0])
     return penalty, best_cut(penalty)[1]
 
 

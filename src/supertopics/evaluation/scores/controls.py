@@ -1,6 +1,6 @@
 """Control columns as numbers, and what the text predicts beyond them."""
 
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -8,19 +8,32 @@ import sklearn
 from scipy import sparse
 
 from supertopics.core.arrays import Array, Counts
+from supertopics.core.notes import Note, notice
 from supertopics.core.splits import training_folds
 from supertopics.core.targets import Target
 from supertopics.core.targets.numbers import winsorised
-from supertopics.evaluation.stats.intervals import Clusters, difference, scores_with_intervals
+from supertopics.evaluation.scores.linear import linear_models
+from supertopics.evaluation.stats.clustered import Clusters
+from supertopics.evaluation.stats.intervals import Lead, Scores
 
 # Each value of a category takes a term, and the regressions are dense.
 MAX_LEVELS = 200
 
 
+@dataclass(frozen=True)
+class BeyondControls:
+    """Held-out scores of the controls alone and with the text, and what the text gains."""
+
+    columns: list[str]
+    controls_alone: Scores
+    with_text: Scores
+    gain: Lead
+
+
 def design_matrix(controls: pd.DataFrame, reference: Array) -> Counts:
     """Sparse (rows, terms), with scales and categories taken from the `reference` rows.
 
-    A wild number is capped, and a gap becomes the mean, with a flag of its own. A gap in a
+    A number is winsorised, and a gap becomes the mean, with a flag of its own. A gap in a
     category is a category, and those beyond the commonest `MAX_LEVELS` are pooled.
     """
     blocks = []
@@ -41,10 +54,14 @@ def design_matrix(controls: pd.DataFrame, reference: Array) -> Counts:
     return sparse.hstack(blocks, format="csr")
 
 
-def pooled_controls(controls: pd.DataFrame, rows: Array) -> list[str]:
-    """The categorical columns that have more values in these rows than get a term each."""
+def pooling_notes(controls: pd.DataFrame, rows: Array) -> list[Note]:
+    """On the categorical columns that have more values in these rows than get a term each."""
+    wording = (
+        f"The control {{column!r}} has more than {MAX_LEVELS} values. The rarer ones were pooled, "
+        "so it is only partly held equal."
+    )
     return [
-        str(name)
+        notice("pooled_control", wording, column=str(name))
         for name, column in controls[rows].items()
         if not pd.api.types.is_numeric_dtype(column) and column.nunique(dropna=False) > MAX_LEVELS
     ]
@@ -57,34 +74,34 @@ def text_beyond_controls(
     *,
     trains: Array,
     held_out: Array,
-    units: Clusters,
+    clusters: Clusters,
     seed: int = 0,
-) -> dict[str, Any] | None:
-    """Held-out scores of the controls alone and with the text, and the gain; None if too few rows.
+) -> BeyondControls | None:
+    """None if too few rows were held out.
 
     The controls' model is fitted on the `trains` rows. The weights that join it to the text's
     `output` can't be, since there the text model has seen the answers and would get too much
     weight. They are cross-fitted within the held-out rows, and the controls alone are refitted
     in the same way, so that neither side gains from that step.
     """
-    groups = units.codes if units.count > 1 else None
-    folds = training_folds(len(units.codes), 10, groups=groups, seed=seed)
-    if len(units.codes) < 10 or len(folds) < 2:
+    groups = clusters.codes if clusters.count > 1 else None
+    folds = training_folds(len(clusters.codes), 10, groups=groups, seed=seed)
+    if len(clusters.codes) < 10 or len(folds) < 2:
         return None
     design = design_matrix(controls, trains)
-    sources = target.take(trains).control_sources(
+    sources = linear_models(target.take(trains)).control_sources(
         design[trains], design[held_out], output[held_out]
     )
-    actual, tallies = target.take(held_out), []
+    actual, statistics = target.take(held_out), []
     for used in (sources[:-1], sources):
         scores = np.zeros(sources.shape[1:])
         for fit, new in folds:
-            scores[new] = actual.take(fit).join(used[:, fit], used[:, new])
-        tallies.append(actual.tally(actual.decide(scores)))
-    alone, with_text = tallies
-    return {
-        "columns": [str(name) for name in controls.columns],
-        "controls_alone": scores_with_intervals(alone, units),
-        "with_text": scores_with_intervals(with_text, units),
-        "gain": difference(with_text, alone, units),
-    }
+            scores[new] = linear_models(actual.take(fit)).join(used[:, fit], used[:, new])
+        statistics.append(actual.tally(actual.decide(scores)))
+    alone, with_text = statistics
+    return BeyondControls(
+        [str(name) for name in controls.columns],
+        Scores.of(alone, clusters),
+        Scores.of(with_text, clusters),
+        Lead.of(with_text, alone, clusters),
+    )

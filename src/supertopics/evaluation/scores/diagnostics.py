@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from supertopics.core.arrays import Array
-from supertopics.evaluation.stats.intervals import MIN_ROWS, wilson_interval
+from supertopics.evaluation.stats.clustered import MIN_ROWS
+from supertopics.evaluation.stats.intervals import wilson_interval
 from supertopics.evaluation.themes.segments import cut_periods
 
 # Enough points to show a trend, and few enough to tell apart on a small chart.

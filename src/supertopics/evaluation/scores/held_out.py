@@ -1,6 +1,6 @@
 """A supervised model's scores on the held-out rows, beside those of its baselines."""
 
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -8,62 +8,139 @@ from scipy import sparse
 
 from supertopics.core.arrays import Array
 from supertopics.core.labels import Hierarchy, Labels, Level
+from supertopics.core.notes import Note, notice
 from supertopics.core.predictions import Predictions
+from supertopics.core.records import stored_as
 from supertopics.core.targets import LabelTarget, Target
 from supertopics.evaluation.scored import ScoredCorpus
 from supertopics.evaluation.scores.baselines import tfidf_baseline, tfidf_features, trivial_baseline
-from supertopics.evaluation.scores.controls import text_beyond_controls
-from supertopics.evaluation.stats.intervals import (
-    MIN_ROWS,
-    Clusters,
-    difference,
-    scores_with_intervals,
-)
+from supertopics.evaluation.scores.controls import BeyondControls, text_beyond_controls
+from supertopics.evaluation.stats.clustered import MIN_ROWS, Clusters
+from supertopics.evaluation.stats.intervals import Lead, Scores
 
-SCORES = (
-    "holdout",
-    "topics_alone",
-    "baselines",
-    "differences",
-    "controls",
-    "handover",
-    "hierarchy",
-)
+_SHARES_DEFERRED = (0.0, 0.05, 0.1, 0.2, 0.3, 0.5)
+_N_CONFUSIONS = 10
 
 
-def held_out_scores(scored: ScoredCorpus, target: Target, units: Clusters) -> dict[str, Any]:
-    """Those of `SCORES` that apply, and any `notes`. `units` are the held-out rows'."""
+@dataclass(frozen=True)
+class Baselines:
+    """The scores of a constant guess, and of a linear model of the words."""
+
+    trivial: Scores
+    tfidf: Scores
+
+
+@dataclass(frozen=True)
+class Leads:
+    """The last is None where the topics alone are not scored."""
+
+    model_over_trivial: Lead
+    model_over_tfidf: Lead
+    topics_over_trivial: Lead | None = None
+
+
+@dataclass(frozen=True)
+class Deferral:
+    """The main `score` on the `n` rows left once the `share` below `threshold` goes to a person."""
+
+    share: float
+    threshold: float
+    n: int
+    score: str
+    estimate: float
+    low: float | None
+    high: float | None
+
+
+@dataclass(frozen=True)
+class LevelScores(Scores):
+    """With each label counted as its ancestor, `level` steps up the hierarchy."""
+
+    level: int
+    n_parents: int = field(metadata=stored_as("n_families"))
+
+
+@dataclass(frozen=True)
+class ErrorsByParent:
+    """Wrong rows whose labels' parents are right, and those whose parents are wrong too."""
+
+    within: int
+    across: int
+
+
+@dataclass(frozen=True)
+class Confusion:
+    """`n` rows of one label got another, which is `within` the same parent or not."""
+
+    actual: Any
+    predicted: Any
+    n: int
+    within: bool
+
+
+@dataclass(frozen=True)
+class HierarchyScores:
+    """`levels` has the nearest first, and `confusions` the commonest."""
+
+    levels: list[LevelScores]
+    errors: ErrorsByParent
+    confusions: list[Confusion]
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """What does not apply is None. With nothing held out, or nothing predicted, all of it is."""
+
+    holdout: Scores | None = None
+    topics_alone: Scores | None = None
+    baselines: Baselines | None = None
+    differences: Leads | None = None
+    controls: BeyondControls | None = None
+    selective: list[Deferral] | None = field(default=None, metadata=stored_as("handover"))
+    hierarchy: HierarchyScores | None = None
+
+
+def held_out_scores(
+    scored: ScoredCorpus, target: Target, clusters: Clusters
+) -> tuple[HeldOut, list[Note]]:
+    """`clusters` are the held-out rows'."""
     corpus, held_out = scored.corpus, scored.split.held_out
     actual, said = target.take(held_out), scored.predictions.take(held_out)
-    model = actual.tally(said)
-    rivals = {name: actual.tally(rival) for name, rival in _baselines(scored, target).items()}
-    scores: dict[str, Any] = {
-        "holdout": scores_with_intervals(model, units),
-        "baselines": {name: scores_with_intervals(rival, units) for name, rival in rivals.items()},
-        "differences": {
-            f"model_over_{name}": difference(model, rival, units) for name, rival in rivals.items()
-        },
-    }
+    model, trivial, tfidf = map(actual.tally, (said, *_baselines(scored, target)))
+    alone = selective = hierarchy = None
     if scored.from_topics is not None or len(target.classes):
         alone = actual.tally(scored.topics_alone())
-        scores["topics_alone"] = scores_with_intervals(alone, units)
-        scores["differences"]["topics_over_trivial"] = difference(alone, rivals["trivial"], units)
     if isinstance(actual, LabelTarget) and said.chosen is not None:
-        scores["handover"] = handover(actual, said, units)
+        selective = selective_prediction(actual, said, clusters)
         if corpus.parents:
             tree = Hierarchy(actual.classes, corpus.parents)
-            scores["hierarchy"] = score_levels(tree, actual, said.chosen, units)
-    return scores | _beyond_controls(scored, target.winsorised(), units)
+            hierarchy = score_levels(tree, actual, said.chosen, clusters)
+    controls, notes = _beyond_controls(scored, target.winsorised(), clusters)
+    leads = Leads(
+        Lead.of(model, trivial, clusters),
+        Lead.of(model, tfidf, clusters),
+        Lead.of(alone, trivial, clusters) if alone else None,
+    )
+    scores = HeldOut(
+        Scores.of(model, clusters),
+        Scores.of(alone, clusters) if alone else None,
+        Baselines(Scores.of(trivial, clusters), Scores.of(tfidf, clusters)),
+        leads,
+        controls,
+        selective,
+        hierarchy,
+    )
+    return scores, notes
 
 
-def _baselines(scored: ScoredCorpus, target: Target) -> dict[str, Predictions]:
+def _baselines(scored: ScoredCorpus, target: Target) -> tuple[Predictions, Predictions]:
     corpus, held_out = scored.corpus, scored.split.held_out
     trains = scored.split.trains & target.labelled
     taught, groups = target.take(trains), corpus.split_keys
     features = tfidf_features(corpus, trains)
-    return {
-        "trivial": trivial_baseline(taught, int(held_out.sum())),
-        "tfidf": tfidf_baseline(
+    return (
+        trivial_baseline(taught, int(held_out.sum())),
+        tfidf_baseline(
             features[trains],
             taught,
             features[held_out],
@@ -71,100 +148,73 @@ def _baselines(scored: ScoredCorpus, target: Target) -> dict[str, Predictions]:
             copies=None if corpus.copies is None else corpus.copies[trains],
             seed=scored.seed,
         ),
-    }
+    )
 
 
-def _beyond_controls(scored: ScoredCorpus, target: Target, units: Clusters) -> dict[str, Any]:
+def _beyond_controls(
+    scored: ScoredCorpus, target: Target, clusters: Clusters
+) -> tuple[BeyondControls | None, list[Note]]:
     controls, output = scored.corpus.controls, scored.predictions.output
     if controls is None or not controls.shape[1] or output is None:
-        return {}
+        return None, []
     gain = text_beyond_controls(
         controls,
         target,
         output,
         trains=scored.split.trains & target.labelled,
         held_out=scored.split.held_out,
-        units=units,
+        clusters=clusters,
         seed=scored.seed,
     )
     note = "What the text adds to the controls is not measured: too few rows were held out."
-    return {"controls": gain, "notes": [] if gain else [note]}
+    return gain, [] if gain else [notice("controls_not_measured", note)]
 
 
-_SHARES = (0.0, 0.05, 0.1, 0.2, 0.3, 0.5)
-
-
-def handover(
-    actual: LabelTarget, predictions: Predictions, units: Clusters
-) -> list[dict[str, Any]] | None:
-    """For each share handed over: the confidence that it falls below, and the rest's main score.
-
-    Texts of equal confidence stay together, so `share` is what the threshold really hands over.
-    """
+def selective_prediction(
+    actual: LabelTarget, predictions: Predictions, clusters: Clusters
+) -> list[Deferral] | None:
+    """Texts of equal confidence stay together, so `share` is what a threshold really defers."""
     confidence, name = actual.confidence(predictions), actual.score_names[0]
     rows = []
-    for threshold in np.unique(np.quantile(confidence, _SHARES, method="higher")):
+    for threshold in np.unique(np.quantile(confidence, _SHARES_DEFERRED, method="higher")).tolist():
         kept = confidence >= threshold
         if kept.sum() < MIN_ROWS:
             break
-        tally = actual.take(kept).tally(predictions.take(kept))
-        scores = scores_with_intervals(tally, units.take(kept))
-        low, high = scores["intervals"][name] if scores["intervals"] else (None, None)
-        rows.append(
-            {
-                "share": float(1 - kept.mean()),
-                "threshold": float(threshold),
-                "n": scores["n"],
-                "score": name,
-                "estimate": scores[name],
-                "low": low,
-                "high": high,
-            }
-        )
+        rest = Scores.of(actual.take(kept).tally(predictions.take(kept)), clusters.take(kept))
+        share = float(1 - kept.mean())
+        rows.append(Deferral(share, threshold, rest.n, name, rest.values[name], *rest.bounds(name)))
     return rows or None
 
 
-_N_CONFUSIONS = 10
-
-
 def score_levels(
-    hierarchy: Hierarchy, actual: LabelTarget, chosen: Array, units: Clusters
-) -> dict[str, Any]:
-    """`levels`, nearest first; the `errors` within and across families; the worst `confusions`."""
+    hierarchy: Hierarchy, actual: LabelTarget, chosen: Array, clusters: Clusters
+) -> HierarchyScores:
+    """The scores at each level above the labels, and where the mistakes go."""
     levels = []
-    for level, families in enumerate(hierarchy.levels, start=1):
+    for level, parents in enumerate(hierarchy.levels, start=1):
         labels = Labels(
-            families.names, families.contain(actual.outcomes), actual.labelled, actual.labels.form
+            parents.names, parents.contain(actual.outcomes), actual.labelled, actual.labels.form
         )
-        said = Predictions.without_topics(len(chosen), chosen=families.contain(chosen))
-        scores = scores_with_intervals(replace(actual, labels=labels).tally(said), units)
-        levels.append({"level": level, "n_families": len(families.names), **scores})
-    return {"levels": levels, **_mistakes(hierarchy.levels[0], actual, chosen)}
-
-
-def _mistakes(families: Level, actual: LabelTarget, chosen: Array) -> dict[str, Any]:
-    """A row's mistake is within the family if the families are right though the labels are not."""
+        said = Predictions.without_topics(len(chosen), chosen=parents.contain(chosen))
+        scores = Scores.of(replace(actual, labels=labels).tally(said), clusters)
+        levels.append(LevelScores(**vars(scores), level=level, n_parents=len(parents.names)))
+    parents = hierarchy.levels[0]
     wrong = (chosen != actual.outcomes).any(axis=1)
-    across = (families.contain(chosen) != families.contain(actual.outcomes)).any(axis=1)
+    across = (parents.contain(chosen) != parents.contain(actual.outcomes)).any(axis=1)
+    errors = ErrorsByParent(int((wrong & ~across).sum()), int(across.sum()))
+    return HierarchyScores(levels, errors, _confusions(parents, actual, chosen))
+
+
+def _confusions(parents: Level, actual: LabelTarget, chosen: Array) -> list[Confusion]:
     missed, extra = (
         sparse.csr_matrix(labels, dtype=np.int64)
         for labels in (actual.outcomes & ~chosen, chosen & ~actual.outcomes)
     )
     pairs, names = (missed.T @ extra).tocoo(), actual.classes.tolist()
-    within = families.of_label[pairs.row] == families.of_label[pairs.col]
+    within = parents.of_label[pairs.row] == parents.of_label[pairs.col]
     order = np.lexsort([pairs.col, pairs.row, -pairs.data])
-    worst = [
-        pair for kind in (True, False) for pair in order[within[order] == kind][:_N_CONFUSIONS]
+    return [
+        Confusion(names[pairs.row[pair]], names[pairs.col[pair]], int(pairs.data[pair]), kind)
+        for kind in (True, False)
+        for pair in order[within[order] == kind][:_N_CONFUSIONS]
     ]
-    return {
-        "errors": {"within": int((wrong & ~across).sum()), "across": int(across.sum())},
-        "confusions": [
-            {
-                "actual": names[pairs.row[pair]],
-                "predicted": names[pairs.col[pair]],
-                "n": int(pairs.data[pair]),
-                "within": bool(within[pair]),
-            }
-            for pair in worst
-        ],
-    }

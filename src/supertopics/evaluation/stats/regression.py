@@ -1,17 +1,14 @@
-"""The outcome on all mentions together, since alone a vague theme takes credit for the others.
-
-As for effects, an ordinary and a robust error are both computed, and the larger stands.
-"""
+"""The outcome on all mentions together, since alone a vague theme takes credit for the others."""
 
 from dataclasses import dataclass
 
 import numpy as np
 import scipy
 from scipy import linalg
-from scipy.special import stdtr, stdtrit
+from scipy.special import stdtrit
 
 from supertopics.core.arrays import Array
-from supertopics.evaluation.stats.intervals import MIN_ROWS, Clusters, one_hot
+from supertopics.evaluation.stats.clustered import MIN_ROWS, ClusteredErrors, Clusters, p_value
 
 # If this share of texts mention equally many themes, too few show what one more mention does.
 _EQUALLY_MANY = 0.95
@@ -48,7 +45,7 @@ class Regression:
     Attributes
     ----------
     estimate, margin, p_value : (themes, outcomes); NaN where the rows don't tell
-    rare : (themes,) too few units mention it, or too few don't
+    rare : (themes,) too few clusters mention it, or too few don't
     entangled : (themes,) the other themes and the covariates all but determine it
     against_average : effects are against the average text, and not against no mention
     crowded : the rows are too few for so many themes and covariates
@@ -66,25 +63,25 @@ class Regression:
 def regress(sample: Sample, shares: Array) -> Regression:
     """Least squares with 95% margins. `shares` is each theme's share of all texts."""
     n_rows, n_themes = sample.mentions.shape
-    estimate, margin, p_value = np.full((3, n_themes, sample.outcomes.shape[1]), np.nan)
-    # With too few units for any interval, the estimates are still given.
+    estimate, margin, p_values = np.full((3, n_themes, sample.outcomes.shape[1]), np.nan)
+    # With too few clusters for any interval, the estimates are still given.
     counted = Clusters.of(n_rows, None) if sample.units.shortage() else sample.units
     used = has_enough_cases(sample.mentions, counted)
     entangled = np.zeros(n_themes, dtype=bool)
     if not used.any():
-        return Regression(estimate, margin, p_value, ~used, entangled)
+        return Regression(estimate, margin, p_values, ~used, entangled)
     mentions = sample.mentions[:, used].astype(float)
     against_average = _lacks_a_reference(mentions)
     basis = orthonormal_basis(n_rows, sample.covariates)
     weights, span, identified = _weights(mentions, basis, shares[used] if against_average else None)
     if n_rows - span.shape[1] < MIN_ROWS // 2:
-        return Regression(estimate, margin, p_value, ~used, entangled, crowded=True)
+        return Regression(estimate, margin, p_values, ~used, entangled, crowded=True)
 
     entangled[used] = ~identified
     themes, weights = np.flatnonzero(used & ~entangled), weights[identified]
     errors = None
     if len(themes) and sample.units.shortage() is None:
-        errors = _Errors(weights, span, sample.units)
+        errors = ClusteredErrors(weights, span, sample.units)
     binary = sample.outcomes.dtype == bool
     for start in range(0, sample.outcomes.shape[1], _BATCH):
         batch = slice(start, start + _BATCH)
@@ -92,14 +89,14 @@ def regress(sample: Sample, shares: Array) -> Regression:
         estimate[themes, batch] = np.where(outcomes.any(axis=0), weights @ outcomes, np.nan)
         if errors is not None:
             residuals = outcomes - span @ (span.T @ outcomes)
-            tested = errors.test(estimate[themes, batch], residuals, binary=binary)
-            margin[themes, batch], p_value[themes, batch] = tested
+            tested = _test(estimate[themes, batch], residuals, errors, binary=binary)
+            margin[themes, batch], p_values[themes, batch] = tested
 
     untested = np.isnan(estimate)
     if binary:
         untested |= ~has_enough_cases(sample.outcomes, sample.units)
-    margin[untested] = p_value[untested] = np.nan
-    return Regression(estimate, margin, p_value, ~used, entangled, against_average)
+    margin[untested] = p_values[untested] = np.nan
+    return Regression(estimate, margin, p_values, ~used, entangled, against_average)
 
 
 def _lacks_a_reference(mentions: Array) -> bool:
@@ -113,86 +110,45 @@ def _lacks_a_reference(mentions: Array) -> bool:
 
 
 def _weights(mentions: Array, basis: Array, shares: Array | None) -> tuple[Array, Array, Array]:
-    """What turns outcomes into effects, (themes, rows); the fit's span; the effects it can tell.
+    """Least squares, solved for any outcome. With `shares`, effects average 0 over the texts.
 
-    With `shares` the effects are held to average 0 over the texts.
+    Returns
+    -------
+    weights : (themes, rows), which turn an outcome into the effects
+    span : (rows, terms) orthonormal columns that span the `basis` and the mentions
+    identified : (themes,) whether the rows tell its effect from those of the others
     """
+    # Each column is a combination of effects that the constraint leaves free.
     free = np.eye(mentions.shape[1]) if shares is None else linalg.null_space(shares[None])
     design = beyond(mentions @ free, basis)
     variances, directions = linalg.eigh(design.T @ design)
-    real = variances > 1e-9 * len(mentions)
-    whitening = directions[:, real] / np.sqrt(variances[real])
+    varies = variances > 1e-9 * len(mentions)
+    whitening = directions[:, varies] / np.sqrt(variances[varies])
     span = design @ whitening
     weights = free @ whitening @ span.T
+
+    # An effect that has a part in a direction without variance could take any value.
+    determined = np.linalg.norm(free @ directions[:, ~varies], axis=1) < 1e-6
     squares = weights**2
     n_effective = squares.sum(axis=1) ** 2 / np.maximum((squares**2).sum(axis=1), 1e-300)
-    determined = np.linalg.norm(free @ directions[:, ~real], axis=1) < 1e-6
     return weights, np.hstack([basis, span]), determined & (n_effective >= _LEAST_EFFECTIVE_ROWS)
 
 
-class _Errors:
-    """The parts of both standard errors that all outcomes share."""
-
-    def __init__(self, weights: Array, span: Array, units: Clusters) -> None:
-        sizes = np.bincount(units.codes)
-        self.units, self.alone = units, sizes[units.codes] == 1
-        self.n_pairs = (sizes**2).sum() - len(span)
-        self.freedom = len(span) - span.shape[1]
-        unit_spread = units.sums(weights.T**2)
-        self.spread = unit_spread.sum(axis=0)[:, None]
-        unit_squares = units.sums(weights.T) ** 2
-        self.overlap = np.maximum(unit_squares.sum(axis=0)[:, None] - self.spread, 0)
-        unit_squares = np.maximum(unit_squares, unit_spread)
-        self.typical_unit = ((unit_squares**2).sum(axis=0) / unit_squares.sum(axis=0))[:, None]
-        # A theme that few units mention rests on those few, however many rows there are.
-        self.n_effective = self.spread**2 / (unit_spread**2).sum(axis=0)[:, None]
-        leverage = (span[self.alone] ** 2).sum(axis=1)
-        self.lone_weights = weights[:, self.alone] ** 2 / np.maximum(1 - leverage, 1e-6)
-        codes = np.unique(units.codes[~self.alone], return_inverse=True)[1]
-        self.group_sums = [
-            _group_sums(theme[~self.alone], span[~self.alone], codes)
-            for theme in (weights if self.n_pairs else [])
-        ]
-
-    def test(self, estimate: Array, residuals: Array, *, binary: bool) -> tuple[Array, Array]:
-        """Margins and p-values, (themes, outcomes)."""
-        robust = self.lone_weights @ residuals[self.alone] ** 2
-        grouped = residuals[~self.alone]
-        for theme, sums in enumerate(self.group_sums):
-            robust[theme] += ((sums @ grouped) ** 2).sum(axis=0)
-        # One more case, so that a label that a theme happens never to meet doesn't look sure.
-        one_more = binary * self.spread / self.n_effective
-        errors = np.sqrt([self._ordinary(residuals), robust + one_more])
-        most = min(self.freedom, self.units.count - 1)
-        freedom = np.minimum([np.full_like(self.n_effective, most), self.n_effective], most)
-        ordinary_p, robust_p = _p_value(estimate, errors, freedom)
-        if binary:
-            # Under Student's tail, not even a rare label in 7 of a theme's 7 texts would be a
-            # finding among many tests. A whole unit of cases more allows for a small count too.
-            padded = _p_value(estimate, np.sqrt(robust + self.typical_unit), most)
-            robust_p = np.minimum(robust_p, padded)
-        return (stdtrit(freedom, 0.975) * errors).max(axis=0), np.maximum(ordinary_p, robust_p)
-
-    def _ordinary(self, residuals: Array) -> Array:
-        """With equal variances, and equal correlation within a group (Moulton 1986)."""
-        squares = (residuals**2).sum(axis=0)
-        within = (self.units.sums(residuals) ** 2).sum(axis=0) - squares
-        variance = squares / self.freedom
-        covariance = np.clip(within / max(self.n_pairs, 1), 0, variance)
-        return np.asarray(self.spread * variance + self.overlap * covariance)
-
-
-def _p_value(estimate: Array, error: Array, freedom: Array | int) -> Array:
-    return np.asarray(2 * stdtr(freedom, -np.abs(estimate) / np.maximum(error, 1e-150)))
-
-
-def _group_sums(weights: Array, span: Array, codes: Array) -> Array:
-    """(groups, rows) sparse: sums each group's weighted residuals, enlarged for its leverage."""
-    sums = one_hot(codes).T.multiply(weights).tocsr()
-    spread = np.maximum(np.bincount(codes, weights**2), 1e-300)
-    leverage = ((sums @ span) ** 2).sum(axis=1) / spread
-    enlarged: Array = sums.multiply(np.maximum(1 - leverage, 1e-6)[:, None] ** -0.5).tocsr()
-    return enlarged
+def _test(
+    estimate: Array, residuals: Array, errors: ClusteredErrors, *, binary: bool
+) -> tuple[Array, Array]:
+    """Margins and p-values, (themes, outcomes)."""
+    ordinary, robust = errors.variances(residuals)
+    # One more case, so that a label that a theme happens never to meet doesn't look sure.
+    one_more = binary * errors.spread / errors.n_effective
+    both = np.sqrt([ordinary, robust + one_more])
+    ordinary_p, robust_p = p_value(estimate, both, errors.freedom)
+    if binary:
+        # Under Student's tail, not even a rare label in 7 of a theme's 7 texts would be a
+        # finding among many tests. A whole cluster of cases more allows for a small count too.
+        padded = p_value(estimate, np.sqrt(robust + errors.typical_cluster), errors.freedom[0])
+        robust_p = np.minimum(robust_p, padded)
+    return (stdtrit(errors.freedom, 0.975) * both).max(axis=0), np.maximum(ordinary_p, robust_p)
 
 
 def holm(p_values: Array) -> Array:
@@ -229,7 +185,7 @@ def beyond(columns: Array, basis: Array) -> Array:
     return np.where(np.linalg.norm(rest, axis=0) > rounding, rest, 0.0)
 
 
-def has_enough_cases(indicator: Array, units: Clusters) -> Array:
-    """For each column, whether enough units have it and enough lack it."""
-    with_label, without = units.sums(indicator) > 0, units.sums(indicator == 0) > 0
+def has_enough_cases(indicator: Array, clusters: Clusters) -> Array:
+    """For each column, whether enough clusters have it and enough lack it."""
+    with_label, without = clusters.sums(indicator) > 0, clusters.sums(indicator == 0) > 0
     return np.asarray(np.minimum(with_label.sum(axis=0), without.sum(axis=0)) >= MIN_CASES)

@@ -1,14 +1,15 @@
 """Sums from which means, their differences and clustered intervals follow without the rows."""
 
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
 from scipy import sparse
-from scipy.special import stdtr, stdtrit
+from scipy.special import stdtrit
 
 from supertopics.core.arrays import Array, Counts
-from supertopics.core.state import SavedState, State
-from supertopics.evaluation.stats.intervals import MIN_GROUPS, MIN_ROWS, one_hot
+from supertopics.core.state import Checked, Saved, SavedState
+from supertopics.evaluation.stats.clustered import MIN_GROUPS, MIN_ROWS, one_hot, p_value, pooled
 
 
 @dataclass(frozen=True)
@@ -21,31 +22,35 @@ class Difference:
 
 
 @dataclass(frozen=True)
-class SufficientStatistics:
-    """Sufficient statistics of some columns. Totals of rows that share no unit add up.
+class SufficientStatistics(Saved):
+    """Sufficient statistics of some columns. Those of rows that share no cluster add up.
 
     Attributes
     ----------
-    sizes : the numbers of rows and of units, and the sum of the units' squared sizes
-    sums : (4, columns) Σ value and Σ value² over rows; Σ total² and Σ size × total over units
+    sizes : the numbers of rows and of clusters, and the sum of the clusters' squared sizes
+    sums : (4, columns) Σ value and Σ value² over rows; Σ total² and Σ size × total over clusters
     """
 
-    sizes: Array
-    sums: Array
+    sizes: Annotated[Array, Checked(3, low=0)]
+    sums: Annotated[Array, Checked(4, "columns")]
+
+    given_sizes = ("columns",)
 
     @classmethod
-    def of(cls, values: Array | Counts, units: Array | None = None) -> "SufficientStatistics":
+    def of(cls, values: Array | Counts, clusters: Array | None = None) -> "SufficientStatistics":
         """From (rows, columns) values, and a code for each row's group or text."""
         rows = sparse.csr_matrix(values, dtype=float)
         n_rows = rows.shape[0]
         if n_rows == 0:
             return cls(np.zeros(3), np.zeros((4, rows.shape[1])))
-        codes = np.arange(n_rows) if units is None else np.unique(units, return_inverse=True)[1]
-        sizes, by_unit = np.bincount(codes).astype(float), one_hot(codes).T @ rows
-        sums = [rows.sum(axis=0), rows.power(2).sum(axis=0), by_unit.power(2).sum(axis=0)]
+        codes = (
+            np.arange(n_rows) if clusters is None else np.unique(clusters, return_inverse=True)[1]
+        )
+        sizes, by_cluster = np.bincount(codes).astype(float), one_hot(codes).T @ rows
+        sums = [rows.sum(axis=0), rows.power(2).sum(axis=0), by_cluster.power(2).sum(axis=0)]
         return cls(
             np.array([n_rows, len(sizes), sizes @ sizes]),
-            np.asarray(np.vstack([*sums, by_unit.T @ sizes])),
+            np.asarray(np.vstack([*sums, by_cluster.T @ sizes])),
         )
 
     def __add__(self, other: "SufficientStatistics") -> "SufficientStatistics":
@@ -64,7 +69,7 @@ class SufficientStatistics:
 
     @property
     def thin(self) -> bool:
-        """Whether there are too few rows, or units, for an interval."""
+        """Whether there are too few rows, or clusters, for an interval."""
         return bool(self.n < MIN_ROWS or self.sizes[1] < MIN_GROUPS)
 
     @property
@@ -74,26 +79,19 @@ class SufficientStatistics:
 
     @property
     def freedom(self) -> float:
-        """One less than the number of equal units that would weigh as these do."""
+        """One less than the number of equal clusters that would weigh as these do."""
         return float(self.n**2 / self.sizes[2] - 1)
 
     @property
     def variance(self) -> Array:
-        """Of each mean, clustered by unit."""
+        """Of each mean, clustered by cluster."""
         freedom = max(self.freedom, 1e-9)
         return np.asarray(_scatter(self)[1] / self.n**2 * (freedom + 1) / freedom)
 
-    def export_state(self) -> State:
-        """For model.zip."""
-        return {"sizes": self.sizes, "sums": self.sums}
-
-    @classmethod
-    def from_state(cls, state: SavedState, n_columns: int) -> "SufficientStatistics":
-        """The inverse of `export_state`."""
-        sizes = state.array("sizes", (3,), low=0)
-        if not sizes[1] <= sizes[0] <= sizes[2]:
+    def check_state(self, state: SavedState) -> None:
+        """No cluster is empty."""
+        if not self.sizes[1] <= self.sizes[0] <= self.sizes[2]:
             raise state.damaged("sizes", "holds counts that contradict each other")
-        return cls(sizes, state.array("sums", (4, n_columns)))
 
 
 def mean_difference(
@@ -116,8 +114,8 @@ def mean_difference(
     error = np.sqrt(np.maximum(sum(own), _pooled_variance(first, second)))
     # Means that differ by rounding alone, as those of a constant do, don't differ.
     beyond_rounding = np.abs(estimate) > 1e-12 * np.abs(first.mean)
-    p_value = np.where(beyond_rounding, 2 * stdtr(freedom, -np.abs(estimate) / error), 1.0)
-    return Difference(estimate, stdtrit(freedom, 0.975) * error, p_value)
+    p_values = np.where(beyond_rounding, p_value(estimate, error, freedom), 1.0)
+    return Difference(estimate, stdtrit(freedom, 0.975) * error, p_values)
 
 
 def product_margin(first: Array, first_margin: Array, second: Array, second_margin: Array) -> Array:
@@ -129,18 +127,17 @@ def product_margin(first: Array, first_margin: Array, second: Array, second_marg
 
 
 def _scatter(totals: SufficientStatistics) -> Array:
-    """(2, columns) squared deviations from the mean, summed over rows and over units."""
-    (n, _, size_squares), (_, squares, unit_squares, cross) = totals.sizes, totals.sums
+    """(2, columns) squared deviations from the mean, summed over rows and over clusters."""
+    (n, _, size_squares), (_, squares, cluster_squares, cross) = totals.sizes, totals.sums
     mean = totals.mean
-    by_unit = unit_squares - 2 * mean * cross + mean**2 * size_squares
-    return np.asarray(np.maximum([squares - n * mean**2, by_unit], 0))
+    by_cluster = cluster_squares - 2 * mean * cross + mean**2 * size_squares
+    return np.asarray(np.maximum([squares - n * mean**2, by_cluster], 0))
 
 
 def _pooled_variance(first: SufficientStatistics, second: SufficientStatistics) -> Array:
-    """With one variance, and one correlation within a unit, on both sides (Moulton 1986)."""
-    by_row, by_unit = _scatter(first) + _scatter(second)
+    """With one variance, and one correlation within a cluster, on both sides."""
+    by_row, by_cluster = _scatter(first) + _scatter(second)
     n = np.array([first.n, second.n], dtype=float)
     n_pairs = np.array([first.sizes[2], second.sizes[2]]) - n
-    variance = by_row / (n.sum() - 2)
-    covariance = np.clip((by_unit - by_row) / max(n_pairs.sum(), 1), 0, variance)
+    variance, covariance = pooled(by_row, by_cluster, n.sum() - 2, n_pairs.sum())
     return np.asarray(variance * (1 / n).sum() + covariance * (n_pairs / n**2).sum())

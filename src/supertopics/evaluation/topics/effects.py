@@ -7,15 +7,16 @@ larger p-value stands. The wider interval stands too, but for labels only on the
 it. benchmarks/intervals.py measures the result.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtr, stdtrit
+from scipy.special import stdtrit
 
 from supertopics.core.arrays import Array
-from supertopics.evaluation.stats.intervals import MIN_ROWS, Clusters
+from supertopics.core.notes import Note, notice
+from supertopics.evaluation.stats.clustered import MIN_ROWS, ClusteredErrors, Clusters, p_value
 from supertopics.evaluation.stats.regression import (
     MIN_CASES,
     beyond,
@@ -33,7 +34,7 @@ class Effects:
     """The rows of effects.csv, and sentences on why any of its cells are blank."""
 
     table: pd.DataFrame
-    notes: list[str]
+    notes: list[Note]
 
 
 def no_effects(*, with_labels: bool) -> pd.DataFrame:
@@ -46,7 +47,7 @@ def no_effects(*, with_labels: bool) -> pd.DataFrame:
 def estimate_effects(
     shares: Array,
     target: Array,
-    units: Clusters,
+    clusters: Clusters,
     *,
     labels: Sequence[object] | None = None,
     controls: Array | None = None,
@@ -63,30 +64,36 @@ def estimate_effects(
     basis = orthonormal_basis(len(shares), controls)
     topics, residual_outcomes = beyond(shares, basis), beyond(outcomes, basis)
     varies = np.asarray(topics.any(axis=0))
-    shortage = units.shortage() or _control_shortage(basis)
+    shortage = clusters.shortage() or _control_shortage(basis)
     testable = np.asarray(residual_outcomes.any(axis=0) & (shortage is None))
-    notes = [shortage] if shortage else _flat_notes(varies, testable, labels is None)
+    notes = [shortage] if shortage else [*_flat_notes(varies, testable, labels is None)]
     if labels is not None and shortage is None:
-        common = has_enough_cases(outcomes, units)
+        common = has_enough_cases(outcomes, clusters)
         testable &= common
-        notes += _rare_notes(int((~common).sum()), units)
+        notes += _rare_notes(int((~common).sum()), clusters)
 
     slopes, below, above, p_values = np.full((4, shares.shape[1], outcomes.shape[1]), np.nan)
     for topic in np.flatnonzero(varies):
         share = topics[:, topic]
-        slopes[topic] = share @ residual_outcomes / (share @ share)
-        if testable.any():
-            tested = slopes[topic, testable]
-            errors, freedom = _errors(share, residual_outcomes[:, testable], tested, basis, units)
-            quantiles = stdtrit(freedom, 0.975)
-            margins = np.tile((quantiles * errors).max(axis=0), (2, 1))
-            if labels is not None:
-                residuals = residual_outcomes[:, testable] - np.outer(share, tested)
-                needed = _binary_margins(share, outcomes[:, testable], residuals, errors, quantiles)
-                margins = np.minimum(margins, needed)
-            below[topic, testable], above[topic, testable] = margins
-            statistics = np.abs(tested) / np.maximum(errors, 1e-150)
-            p_values[topic, testable] = 2 * stdtr(freedom, -statistics).max(axis=0)
+        spread = share @ share
+        slopes[topic] = share @ residual_outcomes / spread
+        if not testable.any():
+            continue
+        tested = slopes[topic, testable]
+        residuals = residual_outcomes[:, testable] - np.outer(share, tested)
+        span = np.column_stack([basis, share / np.sqrt(spread)])
+        clustered = ClusteredErrors(share[None] / spread, span, clusters)
+        errors, freedom = (
+            np.sqrt(np.vstack(clustered.variances(residuals))),
+            clustered.freedom[:, 0],
+        )
+        quantiles = stdtrit(freedom, 0.975)
+        margins = np.tile((quantiles * errors).max(axis=0), (2, 1))
+        if labels is not None:
+            needed = _binary_margins(share, outcomes[:, testable], residuals, errors, quantiles)
+            margins = np.minimum(margins, needed)
+        below[topic, testable], above[topic, testable] = margins
+        p_values[topic, testable] = p_value(tested, errors, freedom).max(axis=0)
 
     slopes[:, ~residual_outcomes.any(axis=0)] = np.nan
     table = pd.DataFrame({"topic": np.repeat(np.arange(len(slopes)), outcomes.shape[1])})
@@ -97,35 +104,6 @@ def estimate_effects(
     table["high"] = STEP * (slopes + above).ravel()
     table["p_adjusted"] = holm(p_values.ravel())
     return Effects(table, notes)
-
-
-def _errors(
-    share: Array, outcomes: Array, slopes: Array, basis: Array, units: Clusters
-) -> tuple[Array, Array]:
-    """The ordinary and the robust standard errors, (2, outcomes), and their degrees of freedom."""
-    residuals = outcomes - np.outer(share, slopes)
-    spread = share @ share
-    freedom = len(share) - basis.shape[1] - 1
-
-    # Ordinary: equal variances, and equal correlation within a group (Moulton 1986).
-    squares = np.einsum("ij,ij->j", residuals, residuals)
-    ordinary = squares / freedom * spread
-    n_pairs = (np.bincount(units.codes) ** 2).sum() - len(share)
-    if n_pairs:
-        covariance = ((units.sums(residuals) ** 2).sum(axis=0) - squares) / n_pairs
-        covariance = np.clip(covariance, 0, squares / freedom)
-        ordinary += covariance * max((units.sums(share) ** 2).sum() - spread, 0)
-
-    # Robust: each unit's own score, enlarged for its leverage. Without groups this is HC2.
-    unit_spread = units.sums(share**2)
-    along_basis = (units.sums(share[:, None] * basis) ** 2).sum(axis=1)
-    leverage = unit_spread / spread + along_basis / np.maximum(unit_spread, 1e-300)
-    robust = (1 / np.maximum(1 - leverage, 1e-6)) @ units.sums(share[:, None] * residuals) ** 2
-    # A topic that few units use rests on those few, however many rows there are.
-    effective_units = spread**2 / (unit_spread**2).sum()
-
-    most = min(freedom, units.count - 1)
-    return np.sqrt([ordinary, robust]) / spread, np.array([[most], [min(effective_units, most)]])
 
 
 def _binary_margins(
@@ -144,36 +122,41 @@ def _binary_margins(
     return np.asarray(shifts + np.hypot(shifts, quantile * robust))
 
 
-def _control_shortage(basis: Array) -> str | None:
+def _control_shortage(basis: Array) -> Note | None:
     n_rows, n_terms = basis.shape
     if n_rows - n_terms >= MIN_ROWS // 2:
         return None
-    return (
-        f"Effects have no intervals: the controls take {n_terms - 1} terms, too many for "
-        f"{n_rows} held-out rows. Use fewer controls, or controls with fewer values."
+    return notice(
+        "too_many_controls",
+        "Effects have no intervals: the controls take {n_terms} terms, too many for {n_rows} "
+        "held-out rows. Use fewer controls, or controls with fewer values.",
+        n_terms=n_terms - 1,
+        n_rows=n_rows,
     )
 
 
-def _flat_notes(topic_varies: Array, outcome_varies: Array, is_number: bool) -> list[str]:
-    notes = []
-    if not topic_varies.all():
-        flat = np.flatnonzero(~topic_varies).tolist()
-        which = f"topic {flat[0]}" if len(flat) == 1 else f"{len(flat)} topics"
-        notes.append(
-            f"No effect is given for {which}, whose share does not vary among comparable "
-            "held-out rows."
+def _flat_notes(topic_varies: Array, outcome_varies: Array, is_number: bool) -> Iterator[Note]:
+    if flat := np.flatnonzero(~topic_varies).tolist():
+        yield notice(
+            "constant_topics",
+            "No effect is given for {which}, whose share does not vary among comparable "
+            "held-out rows.",
+            which=f"topic {flat[0]}" if len(flat) == 1 else f"{len(flat)} topics",
         )
     if not outcome_varies.any():
-        what = "target does" if is_number else "labels do"
-        notes.append(f"Effects are not tested: the {what} not vary among comparable held-out rows.")
-    return notes
+        yield notice(
+            "constant_target",
+            "Effects are not tested: the {what} not vary among comparable held-out rows.",
+            what="target does" if is_number else "labels do",
+        )
 
 
-def _rare_notes(n_rare: int, units: Clusters) -> list[str]:
-    if n_rare == 0:
-        return []
-    return [
-        f"Effects on {n_rare} {'label' if n_rare == 1 else 'labels'} have no interval: that takes "
-        f"at least {MIN_CASES} held-out {units.noun} with the label, "
-        f"and {MIN_CASES} without."
-    ]
+def _rare_notes(n_rare: int, clusters: Clusters) -> Iterator[Note]:
+    if n_rare:
+        yield notice(
+            "rare_labels",
+            f"Effects on {{n}} {'label' if n_rare == 1 else 'labels'} have no interval: that takes "
+            f"at least {MIN_CASES} held-out {clusters.noun} with the label, "
+            f"and {MIN_CASES} without.",
+            n=n_rare,
+        )

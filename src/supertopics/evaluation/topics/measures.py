@@ -6,11 +6,9 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 import scipy
+import sklearn
 from scipy import sparse
 from scipy.special import entr
-from sklearn.cluster import KMeans
-from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score
-from sklearn.metrics.cluster import contingency_matrix
 
 from supertopics.core.arrays import Array, Counts
 from supertopics.core.errors import InputError
@@ -147,11 +145,16 @@ def cluster_scores(
         clusters = shares.argmax(axis=1)
     else:
         n_clusters = min(n_clusters, len(np.unique(shares, axis=0)))
-        clusters = KMeans(n_clusters, n_init=10, random_state=random_state).fit_predict(shares)
+        clusters = sklearn.cluster.KMeans(
+            n_clusters, n_init=10, random_state=random_state
+        ).fit_predict(shares)
+    metrics = sklearn.metrics
     return {
-        "ari": float(adjusted_rand_score(codes, clusters)),
-        "purity": float(contingency_matrix(codes, clusters).max(axis=0).sum() / len(codes)),
-        "nmi": float(normalized_mutual_info_score(codes, clusters)),
+        "ari": float(metrics.adjusted_rand_score(codes, clusters)),
+        "purity": float(
+            metrics.cluster.contingency_matrix(codes, clusters).max(axis=0).sum() / len(codes)
+        ),
+        "nmi": float(metrics.normalized_mutual_info_score(codes, clusters)),
     }
 
 
@@ -176,17 +179,17 @@ def entropy(label_topic: Array) -> float:
 
 
 def topic_stability(reference_topic_word: Array, other_topic_words: Iterable[Array]) -> Array:
-    """From 0 to 1 for each reference topic: its mean likeness to its match in each other fit.
+    """From 0 to 1 for each reference topic: its mean similarity to its match in each other fit.
 
-    Topics are matched one to one, and a topic left without a match scores 0. Likeness is the
+    Topics are matched one to one, and a topic left without a match scores 0. That is the
     cosine between word distributions, which the words that a reader sees dominate.
     """
     reference = _unit_rows(reference_topic_word)
     matches = []
     for other in other_topic_words:
-        likeness = reference @ _unit_rows(other).T
-        rows, columns = scipy.optimize.linear_sum_assignment(likeness, maximize=True)
-        matches.append(np.bincount(rows, likeness[rows, columns], minlength=len(reference)))
+        similarity = reference @ _unit_rows(other).T
+        rows, columns = scipy.optimize.linear_sum_assignment(similarity, maximize=True)
+        matches.append(np.bincount(rows, similarity[rows, columns], minlength=len(reference)))
     if not matches:
         raise InputError("Stability needs at least one other fit to compare with.")
     return np.asarray(np.clip(np.mean(matches, axis=0), 0, 1))

@@ -10,7 +10,7 @@ from supertopics.core.corpus import Corpus
 from supertopics.core.summary import TopicSummary
 from supertopics.core.targets import LabelTarget
 from supertopics.evaluation.scored import ScoredCorpus
-from supertopics.evaluation.stats.intervals import MIN_ROWS, distinct_texts
+from supertopics.evaluation.stats.clustered import MIN_ROWS, distinct_texts
 
 # A topic is a label's own if the label has this much of it, and if that is this much of the way
 # from the label's share of all topics to the whole.

@@ -1,1 +1,1 @@
-"""Matplotlib figures from arrays. `supertopics.plots` is their public home."""
+"""BRIDGE."""

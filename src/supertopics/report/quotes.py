@@ -1,12 +1,16 @@
-"""Documents as the page shows them: a row number, an id and a short excerpt."""
+"""Which texts the page quotes for a topic, and the excerpts that it shows of them."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
 
 import numpy as np
+import scipy
 
 from supertopics.core.arrays import Array
+from supertopics.core.predictions import AssignedPassages
+from supertopics.evaluation.scored import ScoredCorpus
+from supertopics.report.data import Document, TypicalText
 from supertopics.text.cleaning.personal import mask_personal
 
 Span = tuple[int, int, int]
@@ -19,6 +23,10 @@ _LONGER_LENGTH = 4000
 # How far back a cut may move to spare a word.
 _WORD = 25
 _BEFORE, _AFTER = "… ", "\N{NO-BREAK SPACE}…"
+# Looking at this many times the texts that are wanted leaves enough once copies are skipped.
+_SPARE = 50
+# A passage of so many characters, or a text of so many words, has half the merit of a long one.
+_SHORT_PASSAGE, _SHORT_TEXT = 12, 5
 
 
 @dataclass(frozen=True)
@@ -31,21 +39,21 @@ class Quoter:
     row_numbers: Array
     length: int
 
-    def document(self, row: int, weights: Mapping[int, float] | None = None) -> dict[str, Any]:
+    def document(self, row: int, weights: Mapping[int, float] | None = None) -> Document:
         """The passage where the vocabulary columns in `weights` weigh most, or else the opening."""
         quote = None if self.texts is None else self._excerpt(self.texts[row], weights or {})
-        return self._reference(row) | {"quote": quote}
+        return self._quoting(row, quote)
 
-    def opening(self, row: int) -> dict[str, Any]:
+    def opening(self, row: int) -> Document:
         """The start of a text and, where that was cut, a `longer` part for the reader to unfold."""
         document = self.document(row)
-        if self.texts is not None and document["quote"][-1].endswith(_AFTER):
+        if self.texts is not None and document.quote and document.quote[-1].endswith(_AFTER):
             cleaned = self.annotate(self.texts[row][:_SEARCHED_CHARACTERS])[0].strip()
             cut = len(cleaned) > _LONGER_LENGTH
-            document["longer"] = cleaned[:_LONGER_LENGTH] + _AFTER * cut
+            return replace(document, longer=cleaned[:_LONGER_LENGTH] + _AFTER * cut)
         return document
 
-    def passages(self, row: int, best: tuple[int, int], spans: Array) -> dict[str, Any]:
+    def passages(self, row: int, best: tuple[int, int], spans: Array) -> Document:
         """The text around the passage `best`, with those of `spans` that fit highlighted.
 
         Offsets are into the user's own text, and `spans` are in order and include `best`.
@@ -61,14 +69,14 @@ class Quoter:
         pieces = [self._readable(piece) for piece in (*pieces, text[reached:end])]
         pieces[0] = _BEFORE * bool(text[:start].strip()) + pieces[0].lstrip()
         pieces[-1] = pieces[-1].rstrip() + _AFTER * bool(text[end:].strip())
-        return self._reference(row) | {"quote": pieces}
+        return self._quoting(row, pieces)
 
-    def _reference(self, row: int) -> dict[str, Any]:
+    def _quoting(self, row: int, quote: list[str] | None) -> Document:
         identifier = None if self.ids is None else self.ids[row]
         shown = str(identifier)[:_ID_LENGTH] if identifier else None
         # The page is passed on. Where an id may be a person's address or number, the row will do.
         private = shown is not None and mask_personal(shown) != shown
-        return {"row": int(self.row_numbers[row]), "id": None if private else shown}
+        return Document(int(self.row_numbers[row]), None if private else shown, quote)
 
     def _readable(self, piece: str) -> str:
         """Without markup, and still apart from its neighbours."""
@@ -88,6 +96,58 @@ class Quoter:
         pieces.append(cleaned[reached:end].rstrip() + _AFTER * (end < len(cleaned)))
         pieces[0] = _BEFORE * bool(start) + pieces[0].lstrip()
         return pieces
+
+
+class TypicalTexts:
+    """Quotes a corpus's texts, each with its share of the topic and its own outcome."""
+
+    def __init__(self, scored: ScoredCorpus, quoter: Quoter) -> None:
+        self._scored, self._quoter, self._n_words = scored, quoter, scored.corpus.n_words
+
+    def of(self, topic: int, words: Mapping[int, float], limit: int) -> list[TypicalText]:
+        """`words` weighs the vocabulary columns to highlight if the topic has no passage."""
+        passages, shares = self._scored.passages, self._scored.predictions.shares[:, topic]
+        found = [] if passages is None else list(islice(self._by_passages(passages, topic), limit))
+        if not found:
+            found = [
+                (row, self._quoter.document(row, words)) for row in self._by_share(shares)[:limit]
+            ]
+        target = self._scored.corpus.target
+        return [
+            TypicalText(**vars(document), share=shares[row], outcome=target and target.values[row])
+            for row, document in found
+        ]
+
+    def _by_passages(
+        self, passages: AssignedPassages, topic: int
+    ) -> Iterator[tuple[int, Document]]:
+        """The most typical first, and one of any that share their wording, text or group."""
+        corpus, own = self._scored.corpus, np.flatnonzero(passages.topic == topic)
+        rows, spans = passages.row[own], np.column_stack([passages.start[own], passages.end[own]])
+        typicality = passages.probability if passages.typicality is None else passages.typicality
+        # A longer passage would leave no room to show the text around it.
+        length, longest = np.diff(spans).ravel(), self._quoter.length / 2
+        fit = length / (length + _SHORT_PASSAGE) * np.minimum(longest / np.maximum(length, 1), 1)
+        # Models measure typicality on scales of their own, so only its order counts.
+        merit = scipy.stats.rankdata(typicality[own], method="max") * fit
+        seen: set[tuple[str, object]] = set()
+        for place in np.argsort(-merit, kind="stable")[: _SPARE * _SPARE]:
+            row, (start, end) = int(rows[place]), spans[place].tolist()
+            keys = {
+                ("wording", corpus.texts[row][start:end].casefold()),
+                ("text", row if corpus.copies is None else corpus.copies[row]),
+                ("group", row if corpus.groups is None else corpus.groups[row]),
+            }
+            if seen.isdisjoint(keys):
+                seen |= keys
+                yield row, self._quoter.passages(row, (start, end), spans[rows == row])
+
+    def _by_share(self, shares: Array) -> Array:
+        merit = shares * self._n_words / (self._n_words + _SHORT_TEXT)
+        rows = np.argsort(-merit, kind="stable")[: _SPARE * _SPARE]
+        rows = rows[self._n_words[rows] > 0]
+        # Copies of one text have the same merit.
+        return np.asarray(rows[np.sort(np.unique(merit[rows], return_index=True)[1])])
 
 
 def _in_script(text: str, length: int) -> int:

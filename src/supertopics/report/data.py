@@ -1,0 +1,439 @@
+"""report_data.json: all that the page is drawn from, in a size that the corpus does not affect.
+
+Quotations and words are kept by topic. Only the drivers and the gaps depend on how the topics are
+grouped, so that edited themes can be drawn, and undone, without the texts. Topics and labels are
+referred to by their positions, and a figure that can't be given is None.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from supertopics.core.notes import Note, Severity
+from supertopics.core.predictions import SENTIMENTS
+from supertopics.core.records import to_json
+from supertopics.evaluation.assessment import Findings
+from supertopics.report.formats import SCORES
+
+FORMAT_VERSION = 3
+# No more than a page can use.
+DIGITS = 10
+SIDES = ("higher", "lower", "")
+
+
+@dataclass(frozen=True)
+class Remark:
+    """A note once it is worded. One from an earlier format has no `code`."""
+
+    code: str
+    severity: Severity
+    text: str
+
+    @classmethod
+    def of(cls, note: Note | str, otherwise: Severity, *, quotes: bool = True) -> "Remark":
+        """A bare sentence has the severity `otherwise`."""
+        if isinstance(note, str):
+            return cls("", otherwise, note)
+        return cls(note.code, note.severity, str(note if quotes else note.without_quotes()))
+
+    def __str__(self) -> str:
+        return self.text
+
+
+@dataclass(frozen=True)
+class RowCounts:
+    """How the input's rows were used. `set_aside` counts them by reason."""
+
+    rows: int = 0
+    with_text: int = 0
+    train: int = 0
+    holdout: int = 0
+    unlabelled: int = 0
+    non_answers: int | None = 0
+    set_aside: dict[str, int] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Uncoded:
+    """The `share` of all `passages` that have no theme."""
+
+    passages: int
+    share: float
+
+
+@dataclass(frozen=True)
+class About:
+    """What was read and fitted. `sampled_from` counts the rows of which the page has a sample."""
+
+    source: str
+    model_title: str
+    model_method: str
+    model_source: str
+    task_reason: str
+    split: str | None
+    read: RowCounts
+    settings: dict[str, Any]
+    versions: dict[str, str]
+    mention: str = ""
+    sampled_from: int | None = None
+    unsupported_codes: list[str] = field(default_factory=list)
+    uncoded: Uncoded | None = None
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """All that the page knows about the kind of target: its scores, and its baselines in words."""
+
+    scores: tuple[str, str]
+    guess: str
+    baseline: str
+    one_label: bool
+
+
+@dataclass(frozen=True)
+class Document:
+    """A row of the input.
+
+    Attributes
+    ----------
+    quote : pieces that alternate between plain and highlighted; None without quotations
+    longer : more of the text, for the reader to unfold
+    """
+
+    row: int
+    id: str | None
+    quote: list[str] | None
+    longer: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class TypicalText(Document):
+    """With its `share` of the topic that it shows, and its own target."""
+
+    share: float
+    outcome: Any = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Mistake(Document):
+    """`actual` and `predicted` are numbers, or lists of labels."""
+
+    actual: list[int] | float | int
+    predicted: list[int] | float | int
+    confidence: float | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Suspect(Document):
+    """A row of suspects.csv."""
+
+    target: Any
+    suggested: Any
+    score: float
+
+
+@dataclass(frozen=True)
+class Suspects:
+    """The first `rows` of the `n` in suspects.csv."""
+
+    n: int = 0
+    rows: list[Suspect] = field(default_factory=list)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Topic:
+    """What the fit found and, from `name` on, how it is shown, as `core.themes.Topic` says.
+
+    Attributes
+    ----------
+    position : on the map, in the unit square
+    label : the label that owns it. Without one, `family` is the parent that has most of it, and
+        that parent's ancestors
+    weights : labels with their weights in it, the heaviest first
+    by_model : whether a language model named it
+    """
+
+    words: list[str]
+    distinctive: list[str]
+    share: float
+    coherence: float | None
+    stability: float | None
+    coefficient: float | None
+    position: tuple[float, float]
+    label: int | None
+    family: list[str] = field(default_factory=list)
+    weights: list[tuple[int, float]]
+    documents: list[TypicalText]
+    example: str = ""
+
+    name: str = ""
+    theme: str = ""
+    side: str = ""
+    sentiment: str = ""
+    description: str = ""
+    dropped: bool = False
+    in_codebook: bool = False
+    by_model: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Label:
+    """`topics` are its own if it `owns` any, and else the closest. `ancestors` go upward."""
+
+    name: str
+    ancestors: list[str] = field(default_factory=list)
+    n: int
+    topics: list[int]
+    owns: bool
+    position: tuple[float, float] | None
+
+
+@dataclass(frozen=True)
+class ThemeFacts:
+    """A row of themes.csv."""
+
+    theme: str
+    parent: str | None
+    description: str | None
+    texts: int
+    share: float | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Group:
+    """The topics that a row is about: a theme's, or those of one of its sentiments or sides."""
+
+    topics: list[int]
+    theme: str = ""
+    side: str = ""
+    sentiment: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Driver(Group):
+    """A row of drivers.csv. It is `clear` if it is a finding."""
+
+    rank: int
+    label: int | None
+    mentions: int
+    mention_share: float
+    mean_with: float | None
+    mean_without: float | None
+    effect: float | None
+    low: float | None
+    high: float | None
+    p_adjusted: float | None
+    impact: float | None
+    impact_low: float | None
+    impact_high: float | None
+    stability: float | None
+    clear: bool
+    unstable: bool
+
+
+@dataclass(frozen=True)
+class DriverTable:
+    """The `rows` that the page shows, in order, and what `evaluation`'s `Drivers` says of all."""
+
+    rows: list[Driver]
+    n_left_out: int
+    n_clear_themes: int
+    untested_labels: list[int | None]
+    n_rows: int
+    n_units: int
+    held_out_only: bool
+    against_average: bool
+    notes: list[Remark]
+    cautions: list[Remark]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Step(Group):
+    """A row of gaps.csv. Its share clearly `differs` or not, and its part `contributes` or not."""
+
+    share: float
+    share_against: float
+    p_adjusted: float | None
+    contribution: float | None
+    low: float | None
+    high: float | None
+    differs: bool
+    contributes: bool
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """One group against another. Its `steps`, the `others` and the `unexplained` make the `gap`."""
+
+    segment: str
+    against: str
+    against_rest: bool
+    label: int | None
+    n: int
+    n_against: int
+    mean: float | None
+    mean_against: float | None
+    gap: float | None
+    low: float | None
+    high: float | None
+    p_adjusted: float | None
+    clear: bool
+    thin: bool
+    steps: list[Step]
+    n_others: int
+    others: float
+    unexplained: float | None
+
+
+@dataclass(frozen=True)
+class GapColumn:
+    """The comparisons by one column that are worth drawing."""
+
+    by: str
+    period: bool
+    n_left_out: int
+    comparisons: list[Comparison]
+
+
+@dataclass(frozen=True)
+class GapTables:
+    """By each column of segments, and then by period."""
+
+    columns: list[GapColumn] = field(default_factory=list)
+    notes: list[Remark] = field(default_factory=list)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Trend(Group):
+    """A share for each period."""
+
+    shares: list[float]
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """Periods at `places` from 0 to 1. Its shares are of texts if `of_mentions`, else of words."""
+
+    names: list[str]
+    places: list[float]
+    sizes: list[int]
+    thin: list[bool]
+    lines: list[Trend]
+    of_mentions: bool = True
+
+
+@dataclass(frozen=True)
+class ConfidenceBand:
+    """Of `n` decisions of about this `confidence`, the share `correct`, with its interval."""
+
+    confidence: float
+    correct: float
+    low: float
+    high: float
+    n: int
+
+
+@dataclass(frozen=True)
+class LabelErrors:
+    """Held-out texts by label: that have it, that got it, and both.
+
+    `confusion` has an actual label, a predicted one and a count, if each text has just one.
+    """
+
+    support: list[int]
+    predicted: list[int]
+    hits: list[int]
+    confusion: list[tuple[int, int, int]]
+    calibration: list[ConfidenceBand]
+    mistakes: list[Mistake]
+
+
+@dataclass(frozen=True)
+class Band:
+    """The means of texts with similar predictions."""
+
+    predicted: float
+    actual: float
+
+
+@dataclass(frozen=True)
+class NumberErrors:
+    """`points` are predicted and actual values, and the `typical_error` is the median."""
+
+    points: list[tuple[float, float]]
+    calibration: list[Band]
+    typical_error: float
+    mistakes: list[Mistake]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReportData:
+    """The whole file.
+
+    Attributes
+    ----------
+    topics_are_the_model : whether the predictions come from the topics alone
+    held_out_alike : whether all held-out rows have one target, so that no score means anything
+    topics_table : the rows of topics.csv as the fit wrote it
+    topic_order : the rows of the heat map
+    merges : pairs of topics that look alike
+    """
+
+    about: About
+    target: str
+    outcome: Outcome | None
+    topics_are_the_model: bool
+    quoted: bool
+    grouped: bool
+    controls: list[str]
+    n_texts: int
+    n_held_out: int
+    n_held_out_groups: int | None = None
+    held_out_alike: bool = False
+    findings: Findings
+    notes: list[Remark]
+    cautions: list[Remark]
+    share_notes: list[Remark]
+    topics: list[Topic]
+    labels: list[Label]
+    topics_table: list[dict[str, Any]] = field(default_factory=list)
+    topic_order: list[int]
+    merges: list[tuple[int, int]] = field(default_factory=list)
+    label_errors: LabelErrors | None = None
+    number_errors: NumberErrors | None = None
+    suspects: Suspects = field(default_factory=Suspects)
+    to_label_next: list[Document]
+
+    themes: list[ThemeFacts] = field(default_factory=list)
+    drivers: DriverTable | None = None
+    gaps: GapTables = field(default_factory=GapTables)
+    timeline: Timeline | None = None
+
+    def to_json(self) -> dict[str, Any]:
+        """What the file holds."""
+        return {"version": FORMAT_VERSION, **to_json(self, DIGITS)}
+
+    def contradictions(self) -> Iterator[str]:
+        """What is amiss in data that has all the right types."""
+        drivers = self.drivers.rows if self.drivers else []
+        comparisons = [each for column in self.gaps.columns for each in column.comparisons]
+        groups: list[Group] = [*drivers, *(step for each in comparisons for step in each.steps)]
+        kept = {number for number, topic in enumerate(self.topics) if not topic.dropped}
+        if not kept or not all(group.topics and kept >= {*group.topics} for group in groups):
+            yield "it lacks topics"
+        labels = {row.label for rows in (self.topics, drivers, comparisons) for row in rows}
+        labels |= {label for topic in self.topics for label, _ in topic.weights}
+        n_counted = len(self.label_errors.support if self.label_errors else self.labels)
+        if not labels <= {None, *range(len(self.labels))} or n_counted != len(self.labels):
+            yield "it lacks labels"
+        if any(
+            t.side not in SIDES or t.sentiment not in SENTIMENTS for t in (*self.topics, *groups)
+        ):
+            yield "it has an unknown side or sentiment"
+        found, names = self.findings, set(self.outcome.scores if self.outcome else ())
+        if found.holdout and not (
+            found.baselines
+            and found.differences
+            and set(found.holdout.values) == names <= set(SCORES)
+        ):
+            yield "it lacks scores"
