@@ -1,7 +1,11 @@
 """What a note shows of a cell that may hold a text is a quote, which it can do without."""
 
+import zipfile
+from pathlib import Path
+
 import pytest
 
+import supertopics as st
 from supertopics.tables import read_corpus
 
 SECRET = "Okonkwo was rude"
@@ -39,3 +43,16 @@ def test_a_doubtful_first_line_is_a_quote(saved, first, code):
     (note,) = read_corpus(saved("\n".join(lines))).notes
     assert note.code == code and first in str(note)
     assert str(note.without_quotes()).startswith("Took line 1 as ")
+
+
+def test_a_fit_without_quotes_writes_no_row_that_was_set_aside(saved, tmp_path):
+    path = saved(f"{SECRET}\n\n{TABLE}61,Cold,{SECRET}\n\n{SECRET}\n")
+    result = st.analyze(path, text="text", target="stars", model="slda", topics=2, quotes=False)
+    result.save(out := tmp_path / "out")
+    assert "Set aside line 66 below the table." in result.metrics["notes"]
+    for file in filter(Path.is_file, out.rglob("*")):
+        contents = [file.read_bytes()]
+        if zipfile.is_zipfile(file):
+            with zipfile.ZipFile(file) as archive:
+                contents += map(archive.read, archive.namelist())
+        assert not any(b"Okonkwo" in content for content in contents), file.name

@@ -55,7 +55,7 @@ def counted(count: int, noun: str) -> str:
 
 
 def figure(value: float, sign: str = "") -> str:
-    """To three decimals or so; blank for NaN."""
+    """A number to three decimals or so; blank for NaN."""
     if math.isnan(value):
         return ""
     if 0 < abs(value) < 0.0005:
@@ -73,7 +73,7 @@ def plain_table(header: Sequence[str], rows: Iterable[Sequence[str]], right: Seq
 
 
 def rich_table(header: Sequence[str], rows: Iterable[Sequence[str]], right: Sequence[int]) -> Table:
-    """Its cells are never taken as markup."""
+    """A table for rich to print, whose cells are never taken as markup."""
     table = Table(box=None, pad_edge=False, header_style="bold")
     for column, title in enumerate(header):
         numeric = column in right

@@ -76,7 +76,7 @@ def test_a_short_text_is_known_in_a_greeting_or_under_a_comment(copy):
 def test_a_small_vocabulary_makes_no_copies():
     picks = np.random.default_rng(0).choice(WORDS[:10], (500, 8, 2))
     texts = [" and ".join(f"the {a} with {b}" for a, b in row) for row in picks]
-    assert not find_duplicates(texts).n_near_copies
+    assert not find_duplicates(texts).n_near_duplicates
 
 
 def test_a_long_shared_footer_makes_no_copies():

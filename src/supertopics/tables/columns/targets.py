@@ -96,7 +96,6 @@ class TargetCells:
     _batches: list[list[Column]] = field(default_factory=list)
 
     def add(self, table: Table) -> None:
-        """Take the next batch."""
         columns = [Column("", [None] * len(table.frame), table.frame.index)] * len(self.keys)
         if self.keys and all(map(table.find, self.keys)):
             self.found, columns = True, [table.target_column(key) for key in self.keys]

@@ -62,7 +62,6 @@ class Shape:
         return shape
 
     def without(self, values: Array) -> "Shape":
-        """The shape of the other values."""
         kept = ~np.isin(self.values, values)
         return replace(self, values=self.values[kept], counts=self.counts[kept])
 
@@ -89,7 +88,6 @@ class Shape:
 
     @property
     def named_count(self) -> bool:
-        """Whether the name is that of a count."""
         return bool(_COUNT_NAME.search(self.words))
 
     @property

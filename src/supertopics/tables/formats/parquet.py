@@ -67,7 +67,7 @@ def _part_frames(
 
 
 def column_names(parts: Mapping[str, Stream]) -> list[str]:
-    """From the footers, which must agree."""
+    """The columns in the parts' footers, which must agree."""
     names: list[str] = []
     for name, stream in parts.items():
         with opened_part(name, stream) as part:

@@ -72,12 +72,10 @@ class Stream:
             yield file
 
     def read(self, size: int = -1) -> bytes:
-        """The first bytes, or all."""
         with self.open() as file:
             return file.read(size)
 
     def chunks(self) -> Iterator[bytes]:
-        """All bytes, a megabyte at a time."""
         with self.open() as file:
             while chunk := file.read(_CHUNK_BYTES):
                 yield chunk

@@ -182,7 +182,6 @@ class Boilerplate:
 
     @classmethod
     def from_state(cls, state: SavedState) -> Self:
-        """What `export_state` wrote."""
         hashes, closing, openings = (
             frozenset(state.strings(name)) for name in ("hashes", "closing", "openings")
         )
@@ -370,7 +369,7 @@ def _is_boilerplate(used: _Uses, sign: Sign, own_lines: list[int]) -> bool:
 
 
 def _n_with_own_lines(used: _Uses, own_lines: list[int]) -> int:
-    """0 for copies of one text, and for texts put together from stock sentences."""
+    """How many of its texts also say something of their own; 0 if those hardly vary."""
     others = [own_lines[text] for text in used.texts if own_lines[text]]
     is_varied = len(set(others)) >= _NEEDED[Sign.WEAK][0] and len(others) >= len(used.texts) / 2
     return len(others) if is_varied else 0

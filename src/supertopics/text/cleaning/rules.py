@@ -101,7 +101,6 @@ class TextRules:
         return self.mend(self.mask(text))
 
     def export_state(self) -> State:
-        """What a model file keeps of the rules."""
         return {
             "tokenizer": self.version,
             "languages": list(self.tokenizer.languages),

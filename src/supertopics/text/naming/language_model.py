@@ -58,7 +58,7 @@ class Brief(NamedTuple):
 
 
 class Suggestion(NamedTuple):
-    """Plain text, each on one line."""
+    """A topic's name and description, each one line of plain text."""
 
     name: str
     description: str
@@ -133,7 +133,6 @@ class LanguageModel:
         return self._without_key(reply.rpartition("</think>")[2])
 
     def close(self) -> None:
-        """Give up the connection."""
         self._client.close()
 
     def _complete(self, messages: Messages, temperature: float) -> Any:

@@ -169,7 +169,7 @@ class _PassageSample:
 
     @property
     def sizes(self) -> Array:
-        """The passages of each topic."""
+        """How many passages each topic has."""
         return np.bincount(self.topic, minlength=self.n_topics)
 
     @property

@@ -59,7 +59,7 @@ class WaveWords:
 
     @classmethod
     def of(cls, texts: Sequence[str], rules: TextRules, stop_words: Set[str]) -> Self:
-        """From at least one raw text."""
+        """`texts` are raw, and there is at least one."""
         columns: dict[str, int] = {}
         content: set[str] = set()
         rows, places, done = [], [], 0
@@ -80,7 +80,7 @@ class WaveWords:
 
 
 class Rises(NamedTuple):
-    """By word of a `WaveWords`."""
+    """How much commoner each word of a `WaveWords` has become, and whether beyond chance."""
 
     before: Array  # the share of the earlier texts that held it; NaN if that isn't known
     excess: Array  # the share of the new texts that hold it, beyond what was to be expected

@@ -41,7 +41,7 @@ _MOST_NUMBERS = 1 / 3
 
 
 class Shingles(NamedTuple):
-    """Those of several texts, text after text."""
+    """The shingles of several texts, text after text."""
 
     hashes: Array
     starts: Array  # (texts + 1,) positions in `hashes`
@@ -50,7 +50,7 @@ class Shingles(NamedTuple):
 
 
 def shingle(texts: Sequence[str], common: Array) -> Shingles:
-    """Of cleaned texts. `common` is from `common_pairs`."""
+    """The shingles of cleaned texts. `common` is from `common_pairs`."""
     words, starts, n_words = _hashed_words(texts)
     n_before = np.arange(len(words)) - np.repeat(starts[:-1], np.diff(starts))  # in its own text
     pairs = hash_pairs(np.where(n_before > 0, np.roll(words, 1), 0), words)

@@ -42,7 +42,6 @@ class Ngrams:
         return int(self.by_key.shape[0])
 
     def take(self, rows: Array | slice) -> "Ngrams":
-        """Those rows, in that order."""
         return Ngrams(self.by_key[rows])
 
     def words(self) -> "Ngrams":
@@ -187,7 +186,6 @@ class Tfidf:
 
     @classmethod
     def from_state(cls, state: SavedState) -> Self:
-        """What `export_state` wrote."""
         keys, rare_keys = (_saved_keys(state, name) for name in ("keys", "rare_keys"))
         rare_bits = state.value("rare_bits", int)
         if not 0 < rare_bits <= _KEY_BITS:

@@ -66,7 +66,6 @@ class TermStatistics:
 
     @classmethod
     def of_stream(cls, stream: WordStream, *, with_pairs: bool) -> "TermStatistics":
-        """The statistics of one batch of texts."""
         tokens, rows = stream.tokens, stream.rows()
         content = stream.is_content[tokens]
         numbers = (np.cumsum(stream.is_content, dtype=np.int64) - 1)[tokens]
