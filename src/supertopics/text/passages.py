@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import regex
 
-from supertopics.core.arrays import Array
+from supertopics.core.arrays import Array, ragged_positions
 from supertopics.core.errors import ModelFileError
 from supertopics.text.cleaning.characters import PADDING
 from supertopics.text.cleaning.markup import mask_markup
@@ -134,9 +134,7 @@ class Passages:
 
     def positions(self, rows: Any) -> Array:
         """Where the passages of `rows` (numbers, a mask or a slice) are in the flat arrays."""
-        first, sizes = self.indptr[:-1][rows], np.diff(self.indptr)[rows]
-        found: Array = np.repeat(first - (np.cumsum(sizes) - sizes), sizes) + np.arange(sizes.sum())
-        return found
+        return ragged_positions(self.indptr[:-1][rows], np.diff(self.indptr)[rows])
 
     def take(self, rows: Any) -> "Passages":
         """The passages of `rows`, which are numbered again from 0."""

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from supertopics.core import progress
-from supertopics.core.arrays import Array, Counts
+from supertopics.core.arrays import Array, Counts, ragged_positions
 from supertopics.text.cleaning.rules import TextRules
 from supertopics.text.tokens.tokenizer import BREAK, Tokenizer, is_wordlike
 
@@ -98,10 +98,10 @@ def _read_batch(
         chunk_sizes.append(len(words))
 
     sizes = np.asarray(chunk_sizes)[chunks]
-    ends = np.cumsum(sizes)
-    shifts = np.repeat(np.cumsum(chunk_sizes)[chunks] - ends, sizes)
-    tokens = np.asarray(chunk_words)[np.arange(len(shifts)) + shifts]
-    return _sorted_stream(word_numbers, tokens, np.diff(ends[last_chunks], prepend=0), stop_words)
+    starts = np.cumsum(chunk_sizes)[chunks] - sizes
+    tokens = np.asarray(chunk_words)[ragged_positions(starts, sizes)]
+    lengths = np.diff(np.cumsum(sizes)[last_chunks], prepend=0)
+    return _sorted_stream(word_numbers, tokens, lengths, stop_words)
 
 
 def _numbering() -> defaultdict[str, int]:
