@@ -184,7 +184,7 @@ def simulate_effects(setting: Setting, n_runs: int, seed: int = 0) -> dict[str, 
         found.append(real["p_adjusted"][planted] < FINDING_LEVEL)
         false.append((null["p_adjusted"] < FINDING_LEVEL).any())
         truth = as_truth(population.target[rows])
-        scores = Scores.of(truth.tally(truth.decide(expected[rows])), units)
+        scores = Scores.of(truth.statistics(truth.decide(expected[rows])), units)
         low, high = scores.bounds(name)
         score_covered.append(low <= true_score <= high)
     return {

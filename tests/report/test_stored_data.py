@@ -68,7 +68,7 @@ def test_the_file_keeps_each_notes_code_and_severity_and_quotes_only_if_it_may()
     data = report_data(planted(n_rows=12), quotes=False, **options)
     assert data.notes[0] == Remark("odd_cell", Severity.NOTICE, "A cell is odd.")
     assert data.cautions == [Remark("leak", Severity.CAUTION, "It leaks.")]
-    assert "too_few_for_intervals" in [note.code for note in data.notes] or True  # BRIDGE
+    assert "too_few_for_intervals" in [note.code for note in data.notes]
 
 
 def with_first_topic(data, **changes):

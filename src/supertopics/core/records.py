@@ -43,7 +43,7 @@ def to_json(value: Any, digits: int | None = None) -> Any:
     if isinstance(value, Mapping):
         return {str(key): to_json(entry, digits) for key, entry in value.items()}
     if is_dataclass(value) and not isinstance(value, Note):
-        entries = {}
+        entries: dict[str, Any] = {}
         for field in fields(value):
             key, entry = _key(field), to_json(getattr(value, field.name), digits)
             entries |= entry if key is None else {key: entry}

@@ -43,11 +43,11 @@ def split_rows(
     if groups is not None and is_time(groups):
         beyond = _latest(groups, labelled, share)
     else:
-        units = pd.factorize(text_ids if groups is None else groups, use_na_sentinel=False)[0]
-        ranks = _unit_ranks(units, labelled, strata if groups is None else None, seed)
-        beyond = ranks[units] >= 1 - share
+        clusters = pd.factorize(text_ids if groups is None else groups, use_na_sentinel=False)[0]
+        ranks = _cluster_ranks(clusters, labelled, strata if groups is None else None, seed)
+        beyond = ranks[clusters] >= 1 - share
         if groups is not None:
-            beyond = _leave_a_group_on_each_side(beyond, ranks[units], labelled)
+            beyond = _leave_a_group_on_each_side(beyond, ranks[clusters], labelled)
     held_out = beyond & labelled
     return Split(~beyond & ~np.isin(text_ids, text_ids[held_out]), held_out)
 
@@ -76,9 +76,9 @@ def training_folds(
     else:
         by_group = groups is not None
         names = groups if by_group else np.arange(n_rows) if copies is None else copies
-        units = pd.factorize(names, use_na_sentinel=False)[0]
-        ranks = _unit_ranks(units, np.ones(n_rows, bool), None if by_group else strata, seed)
-        fold_of_row = np.floor(ranks[units] * n_folds)
+        clusters = pd.factorize(names, use_na_sentinel=False)[0]
+        ranks = _cluster_ranks(clusters, np.ones(n_rows, bool), None if by_group else strata, seed)
+        fold_of_row = np.floor(ranks[clusters] * n_folds)
         masks = [(fold_of_row != fold, fold_of_row == fold) for fold in range(n_folds)]
     if copies is not None and groups is not None:
         masks = [
@@ -112,23 +112,23 @@ def is_time(groups: Array) -> bool:
     return groups.dtype.kind == "M"
 
 
-def _unit_ranks(units: Array, counted: Array, strata: Array | None, seed: int) -> Array:
-    """Shuffle the units, and place each in [0, 1) by the share of its stratum's rows before it.
+def _cluster_ranks(clusters: Array, counted: Array, strata: Array | None, seed: int) -> Array:
+    """Shuffle the clusters, and place each in [0, 1) by the share of its stratum's rows before it.
 
-    The only unit of a stratum gets -1, so that it always trains.
+    The only cluster of a stratum gets -1, so that it always trains.
     """
     rng = np.random.default_rng(seed)
-    sizes = np.bincount(units, weights=counted)
-    unit_strata = np.zeros(len(sizes), dtype=int)
+    sizes = np.bincount(clusters, weights=counted)
+    cluster_strata = np.zeros(len(sizes), dtype=int)
     if strata is not None:
-        unit_strata[units[counted]] = strata[counted]
+        cluster_strata[clusters[counted]] = strata[counted]
     ranks = np.full(len(sizes), -1.0)
-    for stratum in np.unique(unit_strata[sizes > 0]):
-        members = rng.permutation(np.flatnonzero((unit_strata == stratum) & (sizes > 0)))
+    for stratum in np.unique(cluster_strata[sizes > 0]):
+        members = rng.permutation(np.flatnonzero((cluster_strata == stratum) & (sizes > 0)))
         if len(members) > 1:
             ends = np.cumsum(sizes[members])
             ranks[members] = (ends - sizes[members] / 2) / ends[-1]
-            # One unit of every stratum trains, however large the held-out share.
+            # One cluster of every stratum trains, however large the held-out share.
             ranks[members[0]] = 0.0
     return ranks
 

@@ -133,7 +133,7 @@ def bias_caution(now: Errors, before: Errors | None, labels: Sequence[Any]) -> l
     if list(labels) == [""]:
         wording = "the predictions are {amount:.3g} too {way} on average."
     values = {"label": labels[worst], "amount": amount, "points": 100 * amount, "way": way}
-    return [str(caution("biased_predictions", f"On the labelled rows, {wording}", **values))]
+    return [caution("biased_predictions", f"On the labelled rows, {wording}", **values)]
 
 
 def error_caution(now: Errors, before: Errors | None) -> list[Note]:
@@ -148,7 +148,7 @@ def error_caution(now: Errors, before: Errors | None) -> list[Note]:
         "The predictions are further off than in the fit: their mean squared error is "
         "{later:.3g}, up from {earlier:.3g}."
     )
-    return [str(caution("larger_errors", wording, later=later, earlier=earlier))]
+    return [caution("larger_errors", wording, later=later, earlier=earlier)]
 
 
 def oddness_bar(novelty_scores: Array) -> float | None:
@@ -172,7 +172,7 @@ def novelty_caution(n_odd: int, n_texts: int) -> list[Note]:
         "{share:.0%} of the texts are unlike the training texts, where {usual:.0%} would be "
         "ordinary."
     )
-    return [str(caution("novel_texts", wording, share=n_odd / n_texts, usual=_ORDINARY_ODD))]
+    return [caution("novel_texts", wording, share=n_odd / n_texts, usual=_ORDINARY_ODD)]
 
 
 def wording_caution(unseen: float, expected: float, n_texts: int) -> list[Note]:
@@ -183,7 +183,7 @@ def wording_caution(unseen: float, expected: float, n_texts: int) -> list[Note]:
         "{share:.0%} of the texts' words never occurred in the fitted corpus, where {usual:.0%} "
         "would be ordinary."
     )
-    return [str(caution("unseen_words", wording, share=unseen, usual=max(expected, 0.01)))]
+    return [caution("unseen_words", wording, share=unseen, usual=max(expected, 0.01))]
 
 
 # The ranks are kept to a two-hundredth, which no sample of a usual size can improve on.

@@ -23,7 +23,6 @@ class ScoredCorpus:
         `predictions` already comes from the topics alone
     passages : of all rows; None for ready counts
     blind_to_target : whether no target had a part in any text's mentions
-    out_of_fold_mentions : (training rows, topics), each as if its target had not been seen
     """
 
     corpus: Corpus
@@ -32,7 +31,6 @@ class ScoredCorpus:
     from_topics: Predictions | None = None
     passages: AssignedPassages | None = field(default=None, repr=False)
     seed: int = 0
-    out_of_fold_mentions: Array | None = field(default=None, repr=False)  # BRIDGE
     blind_to_target: bool = False
 
     @property
@@ -42,7 +40,7 @@ class ScoredCorpus:
 
     @property
     def mentions(self) -> Array:
-        """(rows, topics) bool. If the model names none, each text mentions its largest topic."""
+        """As in `Predictions`. If the model names none, each text mentions its largest topic."""
         if self.predictions.mentions is not None:
             return self.predictions.mentions
         shares = self.predictions.shares

@@ -128,7 +128,7 @@ def build_report(
         notes=remarks([*about["notes"], *evidence.notes]),
         cautions=remarks(about.get("cautions", []), Severity.CAUTION),
         share_notes=remarks(evidence.share_notes),
-        topics=_topics(scored, evidence, quoter, examples, labels, topic_places),
+        topics=_topics(scored, evidence, themes, quoter, examples, labels, topic_places),
         labels=labels,
         topics_table=[] if topics is None else topics.to_dict("records"),
         topic_order=[]
@@ -206,6 +206,7 @@ def _merges(summary: TopicSummary, themes: Themes) -> list[tuple[int, int]]:
 def _topics(
     scored: ScoredCorpus,
     evidence: Evidence,
+    themes: Themes,
     quoter: Quoter,
     examples: Sequence[str] | None,
     labels: list[Label],
@@ -213,13 +214,14 @@ def _topics(
 ) -> list[Topic]:
     """`examples` are those of topics.csv. Without them, a topic's first quotation serves."""
     summary, typical, topics = evidence.summary, TypicalTexts(scored, quoter), []
+    n_quotes = _N_QUOTES if len(themes) <= _MANY_TOPICS else 1
     overall = summary.shares @ summary.topic_word
     pools = shown_words(summary, _N_HIGHLIGHTED), distinctive_words(summary, _N_HIGHLIGHTED)
     for k, (used, frequent, relevant) in enumerate(zip(summary.topic_word, *pools, strict=True)):
         words = frequent[:_N_WORDS]
         rarer = [c for c in relevant if c not in words and used[c] > _LEAST_LIFT * overall[c]]
         highlighted = {c: np.sqrt(used[c]) for c in frequent + rarer[:_N_DISTINCTIVE]}
-        documents = typical.of(k, highlighted, _N_QUOTES if len(places) <= _MANY_TOPICS else 1)
+        documents = typical.of(k, getattr(themes.topics[k], "sentiment", ""), highlighted, n_quotes)
         example = examples[k] if examples and examples[k] else _example(documents)
         weights, owner = _weights(summary, k), evidence.ownership.owners[k]
         topic = Topic(
@@ -300,8 +302,8 @@ def _label_errors(
     mistakes = [
         Mistake(
             **vars(quoter.opening(rows[row])),
-            actual=np.flatnonzero(actual[row])[:_LABELS_PER_MISTAKE],
-            predicted=np.flatnonzero(chosen[row])[:_LABELS_PER_MISTAKE],
+            actual=np.flatnonzero(actual[row])[:_LABELS_PER_MISTAKE].tolist(),
+            predicted=np.flatnonzero(chosen[row])[:_LABELS_PER_MISTAKE].tolist(),
             confidence=sureness[row],
         )
         for row in _worst(sureness, said.shares)

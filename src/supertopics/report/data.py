@@ -426,9 +426,8 @@ class ReportData:
         n_counted = len(self.label_errors.support if self.label_errors else self.labels)
         if not labels <= {None, *range(len(self.labels))} or n_counted != len(self.labels):
             yield "it lacks labels"
-        if any(
-            t.side not in SIDES or t.sentiment not in SENTIMENTS for t in (*self.topics, *groups)
-        ):
+        named: list[Topic | Group] = [*self.topics, *groups]
+        if any(row.side not in SIDES or row.sentiment not in SENTIMENTS for row in named):
             yield "it has an unknown side or sentiment"
         found, names = self.findings, set(self.outcome.scores if self.outcome else ())
         if found.holdout and not (

@@ -202,10 +202,9 @@ class _WithShareEffects(ReportData):
 
     def contradictions(self) -> Iterator[str]:
         yield from super().contradictions()
-        labels = {effect.label for effects in self.share_effects.by_topic for effect in effects}
-        if len(self.share_effects.by_topic) != len(self.topics) or not labels <= (
-            set(range(len(self.labels))) or {None}
-        ):
+        by_topic, known = self.share_effects.by_topic, [*range(len(self.labels))] or [None]
+        labels_fit = all(effect.label in known for effects in by_topic for effect in effects)
+        if len(by_topic) != len(self.topics) or not labels_fit:
             yield "its effects are not those of its topics and labels"
 
 
@@ -242,7 +241,8 @@ class _ShareEffectsView(View):
     def topic_chart(self) -> TopicChart | None:
         if self.labels or not self._effects:
             return self.coefficient_chart()
-        rows = [(topic, effect.shown()) for topic, effect in self._effects]
+        ranked = sorted(self._effects, key=lambda pair: -pair[1].estimate)
+        rows = [(topic, effect.shown()) for topic, effect in ranked]
         ends = [end for _, e in rows for end in (e.estimate, e.low, e.high) if end is not None]
         # A barely used topic has a huge interval, which must not squeeze all the others.
         reach = 3 * float(np.quantile(np.abs(ends), 0.75))
@@ -256,7 +256,7 @@ class _ShareEffectsView(View):
             " Lines are 95% intervals. A filled dot stays clear after allowing for all {}; a "
             "hollow one could be chance."
         )
-        return TopicChart(sorted(rows, key=lambda row: -row[1].estimate), axis, intro, tested=True)
+        return TopicChart(rows, axis, intro, tested=True)
 
     @cached_property
     def effect_wording(self) -> EffectWording:

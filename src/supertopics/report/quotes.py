@@ -8,7 +8,7 @@ import numpy as np
 import scipy
 
 from supertopics.core.arrays import Array
-from supertopics.core.predictions import AssignedPassages
+from supertopics.core.predictions import SENTIMENTS, AssignedPassages
 from supertopics.evaluation.scored import ScoredCorpus
 from supertopics.report.data import Document, TypicalText
 from supertopics.text.cleaning.personal import mask_personal
@@ -104,14 +104,20 @@ class TypicalTexts:
     def __init__(self, scored: ScoredCorpus, quoter: Quoter) -> None:
         self._scored, self._quoter, self._n_words = scored, quoter, scored.corpus.n_words
 
-    def of(self, topic: int, words: Mapping[int, float], limit: int) -> list[TypicalText]:
+    def of(
+        self, topic: int, sentiment: str, words: Mapping[int, float], limit: int
+    ) -> list[TypicalText]:
         """`words` weighs the vocabulary columns to highlight if the topic has no passage."""
         passages, shares = self._scored.passages, self._scored.predictions.shares[:, topic]
-        found = [] if passages is None else list(islice(self._by_passages(passages, topic), limit))
-        if not found:
-            found = [
-                (row, self._quoter.document(row, words)) for row in self._by_share(shares)[:limit]
-            ]
+        found = []
+        if passages is not None:
+            found = list(
+                islice(self._by_passages(passages, _own(passages, topic, sentiment)), limit)
+            )
+        # Words alone would not bear a sentiment out.
+        if not found and not sentiment:
+            rows = self._by_share(shares)[:limit]
+            found = [(row, self._quoter.document(row, words)) for row in rows]
         target = self._scored.corpus.target
         return [
             TypicalText(**vars(document), share=shares[row], outcome=target and target.values[row])
@@ -119,10 +125,10 @@ class TypicalTexts:
         ]
 
     def _by_passages(
-        self, passages: AssignedPassages, topic: int
+        self, passages: AssignedPassages, own: Array
     ) -> Iterator[tuple[int, Document]]:
         """The most typical first, and one of any that share their wording, text or group."""
-        corpus, own = self._scored.corpus, np.flatnonzero(passages.topic == topic)
+        corpus = self._scored.corpus
         rows, spans = passages.row[own], np.column_stack([passages.start[own], passages.end[own]])
         typicality = passages.probability if passages.typicality is None else passages.typicality
         # A longer passage would leave no room to show the text around it.
@@ -148,6 +154,17 @@ class TypicalTexts:
         rows = rows[self._n_words[rows] > 0]
         # Copies of one text have the same merit.
         return np.asarray(rows[np.sort(np.unique(merit[rows], return_index=True)[1])])
+
+
+def _own(passages: AssignedPassages, topic: int, sentiment: str) -> Array:
+    """Those with the topic's sentiment that are mainly about it or, for want of any, mention it."""
+    fits = np.ones(len(passages.row), dtype=bool)
+    if sentiment and passages.sentiment is not None:
+        fits = passages.sentiment == SENTIMENTS.index(sentiment)
+    if len(main := np.flatnonzero(fits & (passages.topic == topic))):
+        return main
+    mentioning, topics, _ = passages.entries()
+    return np.asarray(mentioning[(topics == topic) & fits[mentioning]])
 
 
 def _in_script(text: str, length: int) -> int:

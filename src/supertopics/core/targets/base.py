@@ -148,16 +148,18 @@ class Target(ABC):
         """With a column for each of our classes, from a model that knew only its own `classes`."""
         return predictions
 
-    def tally(self, predictions: Predictions) -> ScoreStatistics:
+    def statistics(self, predictions: Predictions) -> ScoreStatistics:
         """What each labelled row adds to the scores."""
         said, known = self._said(predictions), self.labelled
         if said is None or not known.any():
             raise InputError("Scores need predictions, and at least one row with a target.")
-        return self._tally(known, said[known])
+        return self._statistics(known, said[known])
+
+    tally = statistics  # BRIDGE
 
     def scores(self, predictions: Predictions) -> dict[str, float]:
         """By name, the main one first. Unlabelled rows are left out."""
-        return self.tally(predictions).overall()
+        return self.statistics(predictions).overall()
 
     def main_score(self, predictions: Predictions) -> float:
         """The score that models are compared by."""
@@ -168,7 +170,7 @@ class Target(ABC):
         """The part of the predictions that is scored."""
 
     @abstractmethod
-    def _tally(self, rows: Array, said: Array) -> ScoreStatistics: ...
+    def _statistics(self, rows: Array, said: Array) -> ScoreStatistics: ...
 
     @abstractmethod
     def decide(self, scores: Array) -> Predictions:

@@ -59,9 +59,9 @@ class LabelTarget(Target):
             ("untrained_labels", split.trains, "have no training row, so they can't be predicted"),
         )
         return [
-            str(caution(  # BRIDGE
+            caution(
                 code, f"These labels {consequence}: {{labels}}.", labels=listed(absent.tolist())
-            ))
+            )
             for code, rows, consequence in consequences
             if split.held_out.any() and len(absent := self.classes[~self.outcomes[rows].any(0)])
         ]
@@ -83,7 +83,7 @@ class LabelTarget(Target):
     def _said(self, predictions: Predictions) -> Array | None:
         return predictions.chosen
 
-    def _tally(self, rows: Array, said: Array) -> ScoreStatistics:
+    def _statistics(self, rows: Array, said: Array) -> ScoreStatistics:
         """Macro-F1 averages over the labels that occur or are predicted."""
 
         def scores(sums: Array) -> dict[str, Array]:

@@ -71,12 +71,12 @@ class Numbers(Target):
             high=numbers.max(),
             median=np.median(numbers),
         )
-        return [str(note)]  # BRIDGE
+        return [note]
 
     def _said(self, predictions: Predictions) -> Array | None:
         return predictions.output
 
-    def _tally(self, rows: Array, said: Array) -> ScoreStatistics:
+    def _statistics(self, rows: Array, said: Array) -> ScoreStatistics:
         def scores(sums: Array) -> dict[str, Array]:
             n, total, squares, errors = sums.T
             spread = squares - total**2 / n

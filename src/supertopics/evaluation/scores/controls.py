@@ -97,7 +97,7 @@ def text_beyond_controls(
         scores = np.zeros(sources.shape[1:])
         for fit, new in folds:
             scores[new] = linear_models(actual.take(fit)).join(used[:, fit], used[:, new])
-        statistics.append(actual.tally(actual.decide(scores)))
+        statistics.append(actual.statistics(actual.decide(scores)))
     alone, with_text = statistics
     return BeyondControls(
         [str(name) for name in controls.columns],

@@ -106,10 +106,10 @@ def held_out_scores(
     """`clusters` are the held-out rows'."""
     corpus, held_out = scored.corpus, scored.split.held_out
     actual, said = target.take(held_out), scored.predictions.take(held_out)
-    model, trivial, tfidf = map(actual.tally, (said, *_baselines(scored, target)))
+    model, trivial, tfidf = map(actual.statistics, (said, *_baselines(scored, target)))
     alone = selective = hierarchy = None
     if scored.from_topics is not None or len(target.classes):
-        alone = actual.tally(scored.topics_alone())
+        alone = actual.statistics(scored.topics_alone())
     if isinstance(actual, LabelTarget) and said.chosen is not None:
         selective = selective_prediction(actual, said, clusters)
         if corpus.parents:
@@ -180,7 +180,7 @@ def selective_prediction(
         kept = confidence >= threshold
         if kept.sum() < MIN_ROWS:
             break
-        rest = Scores.of(actual.take(kept).tally(predictions.take(kept)), clusters.take(kept))
+        rest = Scores.of(actual.take(kept).statistics(predictions.take(kept)), clusters.take(kept))
         share = float(1 - kept.mean())
         rows.append(Deferral(share, threshold, rest.n, name, rest.values[name], *rest.bounds(name)))
     return rows or None
@@ -196,7 +196,7 @@ def score_levels(
             parents.names, parents.contain(actual.outcomes), actual.labelled, actual.labels.form
         )
         said = Predictions.without_topics(len(chosen), chosen=parents.contain(chosen))
-        scores = Scores.of(replace(actual, labels=labels).tally(said), clusters)
+        scores = Scores.of(replace(actual, labels=labels).statistics(said), clusters)
         levels.append(LevelScores(**vars(scores), level=level, n_parents=len(parents.names)))
     parents = hierarchy.levels[0]
     wrong = (chosen != actual.outcomes).any(axis=1)

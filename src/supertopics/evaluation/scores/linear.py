@@ -108,7 +108,7 @@ class _Regressions(LinearModels[Target]):
         """Errors are taken to be normal, and so are the values themselves."""
         values, scores = self.target.winsorised().values, sources[:, :, 0].T.astype(float)
         line = sklearn.linear_model.LinearRegression(positive=True).fit(scores, values)
-        said = line.predict(scores).clip(*self.target.bounds())
+        said = line.predict(scores).clip(*self.target.bounds() or (-np.inf, np.inf))
         errors = values - said
         if not errors.any():
             return Opinion(said, np.zeros(len(values)))

@@ -64,12 +64,12 @@ class Clusters:
             least, noun, n, mend = MIN_GROUPS, self.noun, self.count, "Add more"
         else:
             return None
-        return str(notice(
+        return notice(
             "too_few_for_intervals",
             f"Intervals are left blank: they need {least} held-out {noun}, and there "
             f"{'is' if n == 1 else 'are'} only {{n}}. {mend}, or raise {spell('holdout')}.",
             n=n,
-        ))  # BRIDGE
+        )
 
 
 def one_hot(codes: Array) -> Counts:

@@ -34,8 +34,12 @@ class Sample:
 
     mentions: Array
     outcomes: Array
-    units: Clusters
+    clusters: Clusters
     covariates: Array | None = None
+
+    @property
+    def units(self) -> Clusters:  # BRIDGE
+        return self.clusters
 
 
 @dataclass(frozen=True)
@@ -65,7 +69,7 @@ def regress(sample: Sample, shares: Array) -> Regression:
     n_rows, n_themes = sample.mentions.shape
     estimate, margin, p_values = np.full((3, n_themes, sample.outcomes.shape[1]), np.nan)
     # With too few clusters for any interval, the estimates are still given.
-    counted = Clusters.of(n_rows, None) if sample.units.shortage() else sample.units
+    counted = Clusters.of(n_rows, None) if sample.clusters.shortage() else sample.clusters
     used = has_enough_cases(sample.mentions, counted)
     entangled = np.zeros(n_themes, dtype=bool)
     if not used.any():
@@ -80,8 +84,8 @@ def regress(sample: Sample, shares: Array) -> Regression:
     entangled[used] = ~identified
     themes, weights = np.flatnonzero(used & ~entangled), weights[identified]
     errors = None
-    if len(themes) and sample.units.shortage() is None:
-        errors = ClusteredErrors(weights, span, sample.units)
+    if len(themes) and sample.clusters.shortage() is None:
+        errors = ClusteredErrors(weights, span, sample.clusters)
     binary = sample.outcomes.dtype == bool
     for start in range(0, sample.outcomes.shape[1], _BATCH):
         batch = slice(start, start + _BATCH)
@@ -94,7 +98,7 @@ def regress(sample: Sample, shares: Array) -> Regression:
 
     untested = np.isnan(estimate)
     if binary:
-        untested |= ~has_enough_cases(sample.outcomes, sample.units)
+        untested |= ~has_enough_cases(sample.outcomes, sample.clusters)
     margin[untested] = p_values[untested] = np.nan
     return Regression(estimate, margin, p_values, ~used, entangled, against_average)
 
