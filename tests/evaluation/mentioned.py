@@ -41,6 +41,5 @@ def theme_data(mentions, target=None, *, stability=None, held_out=None, blind=Fa
     held_out = corpus.labelled & (np.arange(n_rows) % 2 == 0 if held_out is None else held_out)
     output = None if target is None else np.zeros(n_rows)
     said = Predictions(mentions.astype(float), output, mentions=mentions)
-    scored = ScoredCorpus(corpus, Split(~held_out, held_out), said)
-    vars(scored)["blind_to_target"] = blind
+    scored = ScoredCorpus(corpus, Split(~held_out, held_out), said, blind_to_target=blind)
     return ThemeData.of(scored, stability)

@@ -24,7 +24,7 @@ def test_drivers_are_ranked_by_impact_and_have_the_promised_columns():
     drivers = assessed(mentions, stars).drivers
     assert " ".join(drivers.table.columns) == (
         "theme side label mentions mention_share mean_with mean_without effect low high "
-        "p_adjusted impact impact_low impact_high stability topics"
+        "p_adjusted impact impact_low impact_high stability topics sentiment"
     )
     assert drivers.table["theme"].tolist() == NAMES
     assert drivers.table["effect"].to_numpy() == pytest.approx(EFFECTS, abs=0.2)
@@ -119,7 +119,7 @@ def test_themes_that_always_occur_together_get_a_note_and_no_number(n_apart):
     drivers = assessed(mentions, stars).drivers
     assert by_theme(drivers).loc[["wait", "music"], ["effect", "impact"]].isna().all(axis=None)
     assert by_theme(drivers).loc["food", "effect"] == pytest.approx(0.5, abs=0.15)
-    assert drivers.notes == [
+    assert list(map(str, drivers.notes)) == [
         "“wait” and “music” nearly always occur together, so their effects can hardly be told "
         "apart. Give them one theme in topics.csv."
     ]
@@ -131,8 +131,8 @@ def test_a_rare_theme_and_one_that_a_control_fixes_are_named():
     shop = pd.DataFrame({"shop": np.where(mentions[:, 3], "bar", "cafe").astype(object)})
     drivers = assessed(mentions, stars, controls=shop).drivers
     assert drivers.table["effect"].notna().tolist() == [True, True, False, False]
-    assert "“music”, which can't be told apart" in drivers.notes[0]
-    assert "“price”, which too few" in drivers.notes[1]
+    assert "“music”, which can't be told apart" in str(drivers.notes[0])
+    assert "“price”, which too few" in str(drivers.notes[1])
 
 
 def test_where_each_text_has_one_theme_effects_are_against_the_average_text():
@@ -212,7 +212,7 @@ def test_without_a_target_or_held_out_rows_themes_are_ranked_by_share(with_targe
     drivers = assessed(mentions, stars if with_target else None, held_out=False).drivers
     assert drivers.table["theme"].tolist() == ["food", "wait", "music", "price"]
     assert drivers.table["effect"].isna().all()
-    assert ("holdout" in " ".join(drivers.notes)) == with_target
+    assert ("holdout" in " ".join(map(str, drivers.notes))) == with_target
 
 
 def test_intervals_cover_with_groups():

@@ -36,7 +36,7 @@ def test_a_planted_gap_comes_first():
     gaps = assessed(mentions, stars, segment=REGION).gaps
     assert " ".join(gaps.table.columns) == (
         "by segment against theme side label share share_against p_adjusted contribution low high "
-        "topics"
+        "topics sentiment"
     )
     first = gaps.table.iloc[0]
     assert first[["by", "segment", "against", "theme"]].tolist() == [
@@ -62,7 +62,9 @@ def test_contributions_add_up_to_the_gap_over_all_labelled_rows():
     for name, total in gaps.table.groupby("segment")["contribution"].sum().items():
         rest = (region != name) & pd.notna(region)
         assert total == pytest.approx(np.nanmean(stars[region == name]) - np.nanmean(stars[rest]))
-    assert gaps.notes == ["500 rows are blank in 'region', and left out of its comparisons."]
+    assert list(map(str, gaps.notes)) == [
+        "500 rows are blank in 'region', and left out of its comparisons."
+    ]
 
 
 def test_each_labels_contributions_add_up_to_the_gap_in_its_share():
@@ -99,7 +101,7 @@ def test_one_wild_row_makes_no_gap():
 def test_a_column_that_makes_no_groups_gets_a_note_and_no_numbers(segment, reason):
     gaps = assessed(*reviews(), segment=segment).gaps
     assert gaps.table.empty
-    assert reason in gaps.notes[-1]
+    assert reason in str(gaps.notes[-1])
 
 
 def test_numbered_groups_sort_as_numbers():
@@ -114,7 +116,7 @@ def test_small_groups_are_pooled():
         ["b", 480],
         ["(other)", 40],
     ]
-    assert "5 smallest groups" in gaps.notes[0]
+    assert "5 smallest groups" in str(gaps.notes[0])
 
 
 @pytest.mark.parametrize(
@@ -130,7 +132,7 @@ def test_a_thin_comparison_is_flagged_and_not_tested(columns):
     gaps = assessed(mentions, stars, **columns).gaps
     assert gaps.comparisons["thin"].all()
     assert gaps.table[["p_adjusted", "low", "high"]].isna().all(axis=None)
-    assert "not tested" in gaps.notes[0]
+    assert "not tested" in str(gaps.notes[0])
 
 
 def test_a_rise_is_found_in_its_period():

@@ -47,11 +47,12 @@ def test_labels_from_a_table_to_files_and_back(tmp_path):
     assert {file.name for file in folder.iterdir()} == {
         "model.zip", "report.html", "documents.csv", "topics.csv", "effects.csv", "metrics.json",
         "report_data.json", "drivers.csv", "gaps.csv", "suspects.csv", "project.sqlite",
+        "themes.csv", "mentions.csv",
     }  # fmt: skip
     assert json.loads((folder / "metrics.json").read_text(encoding="utf-8")) == result.metrics
     assert "My own name" in (folder / "report.html").read_text(encoding="utf-8")
     again = st.load(folder).predict_table(TICKETS["text"])
-    expected = result.documents.drop(columns=["id", "split", "target"])
+    expected = result.documents.drop(columns=["id", "split", "target", "checked"])
     pd.testing.assert_frame_equal(again, expected)
     assert "accuracy" in result._repr_html_().lower()
 
@@ -246,5 +247,5 @@ def test_a_model_takes_no_texts_or_the_table_it_was_fitted_on():
     with config_context(transform_output="pandas"):
         result = analyze(table, text=11, target=12, id=10)
     assert result.model.predict([]).shape == (0,) and result.model.predict_proba([]).shape == (0, 3)
-    expected = result.documents.drop(columns=["split", "target"])
+    expected = result.documents.drop(columns=["split", "target", "checked"])
     pd.testing.assert_frame_equal(result.model.predict_table(table), expected)

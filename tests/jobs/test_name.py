@@ -188,7 +188,7 @@ def test_a_hostile_reply_stays_text_and_a_merge_stays(folder, server):
     assert "<img src=x" not in page
     assert "<script>run" not in page
     assert not any(KEY.encode() in content for content in contents(folder).values())
-    assert name_folder(folder, server.url, "tiny").topics[0].named_by == "language model"
+    assert name_folder(folder, server.url, "tiny").themes.topics[0].named_by == "language model"
 
 
 def test_no_text_is_sent_from_a_fit_without_quotes(tmp_path, server):

@@ -93,5 +93,5 @@ def test_auto_never_chooses_a_model_that_downloads():
 def test_without_quotes_no_output_holds_a_sentence(cache):
     result = st.analyze(REVIEWS, **COLUMNS, model="passages", quotes=False, cache_dir=cache)
     assert not result.topics["example"].any()
-    data = json.dumps(result.project().findings.page)
+    data = json.dumps(result.project().findings.page.to_json())
     assert not any(sentence in data for text in REVIEWS["review"] for sentence in text.split(". "))

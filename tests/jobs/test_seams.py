@@ -4,16 +4,20 @@ import dataclasses
 import inspect
 
 import numpy as np
+import pandas as pd
 import pytest
+from scipy import sparse
 from sklearn.decomposition import NMF
 
 import supertopics as st
 from supertopics.core.predictions import Predictions
 from supertopics.core.targets import KINDS, Numbers
+from supertopics.core.targets.base import ScoreStatistics
 from supertopics.jobs.settings import OPTIONS, WordOptions
 from supertopics.models.base import TopicModel
 from supertopics.models.registry import MODELS, ModelEntry
 from tests.compatibility.freeze import surface
+from tests.jobs.coder import ENTRY, survey
 from tests.planted import THEMES, tickets
 
 pytestmark = pytest.mark.filterwarnings("ignore::supertopics.SupertopicsWarning")
@@ -58,20 +62,50 @@ def test_a_model_needs_only_its_estimator_and_an_entry(monkeypatch, tmp_path):
         st.analyze(tickets(), **columns, model="nmf", shards=2)
 
 
-def test_a_kind_of_target_needs_only_its_class(monkeypatch):
-    class Durations(Numbers):
-        task, description = "duration", "a length of time"
+def test_a_model_of_passages_that_predicts_needs_no_more(monkeypatch, tmp_path):
+    monkeypatch.setitem(MODELS, "keywords", ENTRY)
+    columns = {"text": ["why", "more"], "target": "stars"}
+    result = st.analyze(survey(), **columns, model="keywords")
+    assert result.metrics["holdout"]["r2"] > 0.5 and "Waiting" in str(result)
+    again = st.load(result.save(tmp_path)).predict_table(survey())
+    pd.testing.assert_frame_equal(again, result.documents[again.columns])
 
-        def trivial_scores(self, n_new):
-            return np.full(n_new, self.values.min())
 
-    monkeypatch.setitem(KINDS, "duration", Durations)
-    model = st.SLDARegressor(3, n_sweeps=10, n_chains=2)
-    metrics = st.analyze(
-        tickets(), text="text", target="hours", task="duration", model=model
-    ).metrics
-    assert metrics["task"] == "duration" and "a length of time" in metrics["task_reason"]
-    assert metrics["baselines"]["trivial"]["r2"] < -1 < 0.8 < metrics["holdout"]["r2"]
+class Passes(Numbers):
+    """A score of which only passing counts: its own outcomes, scores and baseline."""
+
+    task, description, score_names = "pass", "a score to pass", ("r2", "accuracy")
+
+    @property
+    def outcomes(self):
+        return np.where(self.labelled, 100.0 * (self.values >= 2.5), np.nan)[:, None]
+
+    def _tally(self, rows, said):
+        own = super()._tally(rows, said)
+        right = (said >= 2.5) == (self.values[rows] >= 2.5)
+        terms = sparse.hstack([own.terms, np.column_stack([right, np.ones(len(said))])], "csr")
+
+        def scores(sums):
+            return {"r2": own.scores(sums[:, :-2])["r2"], "accuracy": sums[:, -2] / sums[:, -1]}
+
+        return ScoreStatistics(terms, scores)
+
+    def trivial_scores(self, n_new):
+        return np.full(n_new, self.values.min())
+
+
+def test_a_kind_of_target_needs_only_its_class(monkeypatch, tmp_path):
+    monkeypatch.setitem(KINDS, "pass", Passes)
+    monkeypatch.setitem(MODELS, "keywords", ENTRY)
+    columns = {"text": ["why", "more"], "target": "stars", "segment": "shop"}
+    result = st.analyze(survey(), **columns, task="pass", model="keywords")
+    metrics = result.metrics
+    assert metrics["task"] == "pass" and "a score to pass" in metrics["task_reason"]
+    assert metrics["baselines"]["trivial"]["accuracy"] < 0.5 < 0.8 < metrics["holdout"]["accuracy"]
+    assert result.drivers["effect"][0] < -80, "effects are in its own points"
+    passed = 100 * (survey()["stars"][200:] >= 2.5).mean()
+    assert metrics["gaps"]["comparisons"][0]["mean"] == pytest.approx(passed)
+    assert st.load(result.save(tmp_path)).track(survey(seed=1)).metrics["task"] == "pass"
 
 
 def test_every_option_reaches_the_flags_the_signature_and_the_docstring():

@@ -14,8 +14,9 @@ import pytest
 
 import supertopics as st
 from supertopics.core import progress
+from supertopics.core.codebook import themes_to_code
 from supertopics.core.options import ReadOptions
-from supertopics.jobs.choice import read_codebook
+from supertopics.jobs.codebook import read_codebook
 from supertopics.jobs.folder import open_folder, write_folder
 from supertopics.jobs.project import Drop, Move, Rename
 from supertopics.jobs.revising import apply_edits
@@ -72,7 +73,7 @@ def test_merged_topics_are_one_theme_and_a_dropped_one_is_none(result):
     assert ["=Wait; now" in cell.split("|") for cell in after["themes"]] == either
     assert edited.drivers.set_index("topics")["mentions"]["0|2"] == sum(either) > 0
     assert not any(names[3] in cell.split("|") for cell in after["themes"])
-    expected = after.drop(columns=["split", "target"])
+    expected = after.drop(columns=["split", "target", "checked"])
     pd.testing.assert_frame_equal(edited.model.predict_table(TICKETS), expected)
     assert len(result.drivers) == len(result.topics) == 5, "the first analysis is left as it was"
 
@@ -194,7 +195,7 @@ def test_a_codebook_is_read_however_it_was_saved(tmp_path):
     table.to_excel(tmp_path / "a.xlsx", index=False)
     for given in (tmp_path / "a.csv", tmp_path / "a.xlsx", table, codebook):
         found, note = read_codebook(given, "cp1250")
-        assert found == codebook and "'Čekání', 'Jídlo'" in str(note)
+        assert themes_to_code(found) == codebook and "'Čekání', 'Jídlo'" in str(note)
 
 
 @pytest.mark.parametrize(
@@ -203,6 +204,7 @@ def test_a_codebook_is_read_however_it_was_saved(tmp_path):
         ("theme,description\nFood,a\nfood ,b\n", "'food' twice"),
         ("theme,description\nFood,a\n,b\n", "a description but no theme"),
         ("theme,description\n", "no themes"),
+        ("theme,parent\nFood,Meal\nMeal,food\nWine,\n", "'Food', 'Meal' are each other's parents"),
         ("subject,meaning\nFood,a\n", "no column 'theme'"),
         ("theme,Beschreibung\nFood,a\n", "'Beschreibung' would go unread"),
     ],
@@ -226,7 +228,9 @@ def test_a_mistake_in_a_codebook_is_named(tmp_path, lines, message):
 def test_a_codebook_may_have_the_usual_headings(tmp_path, lines, encoding):
     (tmp_path / "codes.csv").write_bytes(lines.encode(encoding))
     codebook, note = read_codebook(tmp_path / "codes.csv", None)
-    assert codebook == {"Café": "how it tastes"} and ("'Owner'" in str(note)) == ("Owner" in lines)
+    assert themes_to_code(codebook) == {"Café": "how it tastes"} and ("'Owner'" in str(note)) == (
+        "Owner" in lines
+    )
 
 
 @pytest.mark.parametrize(

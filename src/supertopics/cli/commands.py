@@ -11,6 +11,7 @@ import typer
 from typer import Argument, Option
 
 from supertopics.cli import console
+from supertopics.core.errors import InputError
 from supertopics.core.options import Option as Declared
 from supertopics.core.options import options_of, spell
 from supertopics.core.version import __version__
@@ -122,14 +123,23 @@ def predict(
     passages: Annotated[
         bool, Option("--passages", help="A row for each sentence or clause, and not each text.")
     ] = False,
+    mentions: Annotated[
+        bool, Option("--mentions", help="A row for each passage and theme, as in mentions.csv.")
+    ] = False,
     **options: Any,
 ) -> None:
     """Score new texts. The text and id columns are those of the fit, unless you name others."""
     from supertopics.jobs.predict import load_text_model, predict_file
 
+    if passages and mentions:
+        raise InputError("--passages and --mentions give different tables. Choose one.")
     with console.reporting():
         n_rows = predict_file(
-            load_text_model(model), data, out, Settings.of(**options), passages=passages
+            load_text_model(model),
+            data,
+            out,
+            Settings.of(**options),
+            per="passage" if passages else "mention" if mentions else "text",
         )
     if out != "-":
         console.show(f"Predictions for {n_rows:,} row{'s' * (n_rows != 1)}: {out}")

@@ -121,7 +121,7 @@ def show_names(themes: "Themes", folder: Path) -> None:
 
 
 def show_comparison(comparison: "Comparison", folder: Path) -> None:
-    from supertopics.report.scores import SCORES
+    from supertopics.report.formats import SCORES
 
     table = comparison.table.drop(columns="recommended").dropna(axis=1, how="all")
     score = comparison.score_name and SCORES[comparison.score_name].title

@@ -13,7 +13,7 @@ from supertopics.core.targets import Target
 
 _PER_ROW = (
     *("texts", "target", "ids", "groups", "times", "controls", "segments", "index"),
-    *("has_text", "copies", "counts", "ngrams", "passages", "positions"),
+    *("has_text", "copies", "counts", "ngrams", "passages", "positions", "column_ends"),
 )
 
 
@@ -35,6 +35,7 @@ class Corpus:
     ngrams : every word and pair of the texts, as `text.ngrams.Ngrams`
     passages : what a model's `prepare` adds, such as embeddings; it has `take`
     positions : each row's place in the input
+    column_ends : (rows, text columns) where each ends in the joined text; None for only one
     parents : each label's ancestors, nearest first
     text_columns, target_columns, id_column, time_column : names that can be passed back as options
     source : the file's base name, or words such as "a DataFrame"
@@ -56,6 +57,7 @@ class Corpus:
     ngrams: Any = None
     passages: Any = None
     positions: Array = field(default_factory=lambda: np.empty(0, dtype=int))
+    column_ends: Array | None = None
 
     parents: Mapping[Any, Sequence[Any]] | None = None
     text_columns: list[str] = field(default_factory=list)
@@ -87,6 +89,13 @@ class Corpus:
     def in_memory(self) -> Self:
         stored = {name: part for name, part in vars(self).items() if isinstance(part, Stored)}
         return replace(self, **{name: part.fetch() for name, part in stored.items()})
+
+    def questions(self, rows: Array, starts: Array) -> Array:
+        """The name of the text column that holds each offset into a row's text."""
+        names = np.array(self.text_columns or [""], dtype=object)
+        if self.column_ends is None:
+            return names[np.zeros(len(rows), dtype=int)]
+        return np.asarray(names[(starts[:, None] >= self.column_ends[rows, :-1]).sum(axis=1)])
 
     @property
     def stored(self) -> bool:

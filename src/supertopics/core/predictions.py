@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from supertopics.core.arrays import Array, Counts
+from supertopics.core.arrays import Array, Counts, ragged_positions
 
 # The first is that of every mention by a model that reads no sentiments, so that True is its bit.
 SENTIMENTS = ("", "praise", "complaint", "neutral")
@@ -32,6 +32,10 @@ class Predictions:
     mentions: Array | None = None
     novelty_scores: Array | None = None
     answered: Array | None = None
+
+    def answers(self, has_text: Array) -> Array:
+        """The rows that are the base of shares."""
+        return has_text if self.answered is None else np.asarray(has_text & self.answered)
 
     def take(self, rows: Array | slice) -> "Predictions":
         parts: list[Any] = [None if part is None else part[rows] for part in vars(self).values()]
@@ -91,10 +95,14 @@ class AssignedPassages:
     def take(self, rows: Array) -> "AssignedPassages":
         """Those of the texts at the positions `rows`, which `row` then counts from 0."""
         starts, ends = np.searchsorted(self.row, [rows, rows + 1])
-        sizes = ends - starts
-        places = np.arange(sizes.sum()) + np.repeat(ends - np.cumsum(sizes), sizes)
+        places = ragged_positions(starts, sizes := ends - starts)
         parts: dict[str, Any] = {n: p if p is None else p[places] for n, p in vars(self).items()}
         return AssignedPassages(**parts | {"row": np.repeat(np.arange(len(rows)), sizes)})
+
+    def sentiment_names(self) -> Array:
+        """Blank from a model that reads none."""
+        places = np.zeros(len(self.row), dtype=int) if self.sentiment is None else self.sentiment
+        return np.asarray(np.array(SENTIMENTS, dtype=object)[places])
 
     def entries(self) -> tuple[Array, Array, Array]:
         """The passage, topic and confidence of each mention, by passage and then by topic."""

@@ -1,17 +1,19 @@
 """What each topic is called, and which topics are reported together as one theme."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, fields, replace
-from typing import Any, NamedTuple
+from dataclasses import asdict, dataclass, replace
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
 from supertopics.core.arrays import Array
-from supertopics.core.state import SavedState, State
+from supertopics.core.codebook import Definition, lineage
+from supertopics.core.predictions import SENTIMENTS
+from supertopics.core.state import Checked, Saved, SavedState, State
 
 
 @dataclass(frozen=True)
-class Topic:
+class Topic(Saved):
     """How one topic is shown.
 
     Attributes
@@ -21,7 +23,9 @@ class Topic:
     dropped : whether the user left it out of the themes. It still takes part in predictions
     in_codebook : whether the user's codebook gave its theme
     fitted_name, fitted_theme : as the fit gave them, which tells the user's edits apart
-    suggested_name, description : what a language model wrote, if one was asked
+    suggested_name : what a language model called it, if one was asked
+    description, parent : of its theme as it was fitted. A language model may reword the first
+    sentiment : of the mentions that count for it as a driver; blank for all of them
     """
 
     name: str
@@ -33,10 +37,20 @@ class Topic:
     fitted_theme: str = ""
     suggested_name: str = ""
     description: str = ""
+    parent: Annotated[str, Checked(optional=True)] = ""
+    sentiment: Annotated[str, Checked(optional=True)] = ""
+
+    def check_state(self, state: SavedState) -> None:
+        if self.sentiment not in SENTIMENTS:
+            raise state.damaged("sentiment", f"is {self.sentiment!r}")
 
     @classmethod
-    def fitted(cls, name: str, theme: str = "", side: str = "", *, coded: bool = False) -> "Topic":
-        return cls(name, theme, side, in_codebook=coded, fitted_name=name, fitted_theme=theme)
+    def fitted(
+        cls, name: str, theme: str = "", side: str = "", *, coded: bool = False, **more: Any
+    ) -> "Topic":
+        return cls(
+            name, theme, side, in_codebook=coded, fitted_name=name, fitted_theme=theme, **more
+        )
 
     @property
     def subject(self) -> str:
@@ -65,18 +79,25 @@ class Topic:
 
 
 class Group(NamedTuple):
-    """The topics of one theme, or of one of its sides."""
+    """The topics of one theme, or of one of its sentiments or sides."""
 
     theme: str
     side: str
     topics: tuple[int, ...]
+    sentiment: str = ""
 
 
 @dataclass(frozen=True)
 class Themes:
-    """A `Topic` for each of a model's topics, by number."""
+    """A `Topic` for each of a model's topics, by number.
+
+    Attributes
+    ----------
+    others : the codebook's entries that have no topic: parents, and themes that no text speaks of
+    """
 
     topics: tuple[Topic, ...]
+    others: tuple[Definition, ...] = ()
 
     @classmethod
     def of_names(cls, names: Sequence[str]) -> "Themes":
@@ -94,14 +115,17 @@ class Themes:
 
     def export_state(self) -> State:
         """Entries for the state of whatever holds the themes."""
-        return {"topics": [asdict(topic) for topic in self.topics]}
+        return {
+            "topics": list(map(asdict, self.topics)),
+            "other_themes": list(map(asdict, self.others)),
+        }
 
     @classmethod
     def from_state(cls, state: SavedState, n_topics: int) -> "Themes":
         if len(records := state.sections("topics")) != n_topics:
             raise state.damaged("topics", f"has {len(records)} entries instead of {n_topics}")
-        kinds: dict[str, Any] = {entry.name: entry.type for entry in fields(Topic)}
-        return cls(tuple(Topic(**{n: r.value(n, k) for n, k in kinds.items()}) for r in records))
+        others = state.sections("other_themes") if state.has("other_themes") else []
+        return cls(tuple(map(Topic.from_state, records)), tuple(map(Definition.from_state, others)))
 
     def renamed(self, names: Sequence[str]) -> "Themes":
         pairs = zip(self.topics, names, strict=True)
@@ -114,13 +138,43 @@ class Themes:
 
     def groups(self, *, by_side: bool = True) -> list[Group]:
         """In the order of their first topics, and without those that were dropped."""
-        members: dict[tuple[str, str], list[int]] = {}
+        found: dict[tuple[str, str], Group] = {}
         for number, topic in enumerate(self.topics):
             if not topic.dropped:
-                members.setdefault((topic.subject, topic.side if by_side else ""), []).append(
-                    number
-                )
-        return [Group(*key, tuple(numbers)) for key, numbers in members.items()]
+                side, sentiment = (topic.side, topic.sentiment) if by_side else ("", "")
+                key = topic.subject, sentiment or side
+                group = found.get(key, Group(topic.subject, side, (), sentiment))
+                found[key] = group._replace(topics=(*group.topics, number))
+        return list(found.values())
+
+    def tree(self) -> list[Definition]:
+        """Each theme, then the parents. Merged topics go by the one that gave the name, if any."""
+        tree = {}
+        for name, _, numbers, _ in self.groups(by_side=False):
+            topics = [self.topics[number] for number in numbers]
+            lead = next((t for t in topics if (t.fitted_theme or t.fitted_name) == name), topics[0])
+            tree[name] = Definition(
+                name, lead.description, "" if lead.parent == name else lead.parent
+            )
+        parents = {entry.parent for entry in self.topics} | {entry.parent for entry in self.others}
+        others = {entry.name: entry for entry in self.others if entry.name not in tree}
+        entries = [
+            *tree.values(),
+            *(entry for name, entry in others.items() if name not in parents),
+        ]
+        for entry in entries:  # It grows, until it has every ancestor.
+            if entry.parent and all(entry.parent != known.name for known in entries):
+                entries.append(others.get(entry.parent, Definition(entry.parent)))
+        return entries
+
+    def branches(self) -> list[Group]:
+        """For each entry of `tree`, its topics and those of all that lies under it."""
+        tree = self.tree()
+        topics: dict[str, list[int]] = {entry.name: [] for entry in tree}
+        for group in self.groups(by_side=False):
+            for name in lineage(group.theme, tree):
+                topics[name] += group.topics
+        return [Group(name, "", tuple(sorted(numbers))) for name, numbers in topics.items()]
 
     def membership(self, groups: Sequence[Group]) -> Array:
         """(topics, groups) bool. Mentions times this are the groups', and so are shares."""

@@ -14,8 +14,9 @@ from sklearn import config_context
 
 from supertopics.core import progress
 from supertopics.core.arrays import Array
+from supertopics.core.codebook import Definition
 from supertopics.core.corpus import Corpus
-from supertopics.core.errors import collecting_warnings
+from supertopics.core.errors import InputError, collecting_warnings
 from supertopics.core.predictions import AssignedPassages, Predictions
 from supertopics.core.splits import Split
 from supertopics.core.summary import TopicSummary
@@ -33,13 +34,19 @@ from supertopics.jobs.remote.rows import draw_sample, find_folder, take_survey
 from supertopics.jobs.remote.scoring import WholeCorpus, score_whole_corpus
 from supertopics.jobs.results import Analysis
 from supertopics.jobs.settings import Settings, taking_options
-from supertopics.jobs.tables import Documents, fitted_topics, suspects_table, with_split_and_target
+from supertopics.jobs.tables import (
+    Documents,
+    drivers_table,
+    fitted_topics,
+    suspects_table,
+    with_split_and_target,
+)
 from supertopics.jobs.text_model import TextModel
-from supertopics.models.base import LOCAL_PARAMETERS, TopicModel
+from supertopics.models.base import LOCAL_PARAMETERS, Offers, TopicModel
 from supertopics.models.fit_record import FitRecord, Reference
 from supertopics.models.predictions import Bounds, in_the_targets_terms
 from supertopics.models.running.cluster import open_cluster
-from supertopics.report import build_report_data
+from supertopics.report import build_report
 from supertopics.text import Vectorizer
 from supertopics.text.naming import describe_topics
 
@@ -74,31 +81,33 @@ def fit_project(data: Any, settings: Settings) -> Project:
         open_corpus(data, settings) as corpus,
     ):
         corpus = screen_texts(corpus, keep_boilerplate=settings.counting.keep_boilerplate)
-        template, model_notes = choose_estimator(settings, corpus)
+        template, codebook, model_notes = choose_estimator(settings, corpus)
         split = hold_out(corpus, settings.holdout, settings.seed)
         shown = draw_sample(corpus, split, settings.seed)
         vectorizer, corpus = count_words(corpus, split.trains, settings.counting, shown.rows)
 
         read = record.count_rows(corpus, split)
-        notes = [*record.opening_notes(corpus, read, vectorizer, settings.quotes), *model_notes]
+        notes = [*record.opening_notes(corpus, read, vectorizer), *model_notes]
         advice = [*uncompared(corpus), *short_text_advice(settings, template, corpus)]
         progress.say(*notes, *advice)
 
         sample = template.prepare(shown.of(corpus, vectorizer), vectorizer)
         sample_split = split.take(shown.rows)
-        warn_of_leakage(sample, sample_split.trains, vectorizer.rules(), quotes=settings.quotes)
+        warn_of_leakage(sample, sample_split.trains, vectorizer.rules())
         notes += settle_n_topics(template, sample, sample_split.trains, settings)
         estimator = fit_rows(
             template, corpus if corpus.stored else sample, vectorizer, split.trains
         )
         model = _text_model(estimator, vectorizer, corpus, split, settings)
         whole = score_whole_corpus(model, corpus, split, shown, settings.fitting.scheduler)
-        about = record.describe(corpus, read, notes, settings, vectorizer, estimator)
-
         scored, said = _score(model, sample, sample_split, settings.seed)
+        about = record.with_coding(
+            record.describe(corpus, read, notes, settings, vectorizer, estimator), scored
+        )
+
         second = SecondFit(model, corpus, split.trains, settings)
         summary = _summarise(model, scored, second.stability())
-        summary, themes, examples = _name_topics(model, summary, scored, settings.quotes)
+        summary, themes, examples = _name_topics(model, summary, scored, codebook)
         reference = Reference.of(estimator, sample, sample_split, said)
         model = model.with_record(
             replace(model.record(), themes=themes, reference=reference, novelty=second.novelty())
@@ -109,10 +118,11 @@ def fit_project(data: Any, settings: Settings) -> Project:
 
         with progress.task("Evaluating"):
             evidence = assess(scored, summary, themes)
+            evidence = replace(evidence, notes=record.kept_notes(evidence.notes))
             about = record.with_cautions(about, warnings)
-            topics = fitted_topics(summary, evidence, examples, sample.parents)
+            topics = fitted_topics(summary, evidence, themes, examples, sample.parents)
             findings = _findings(model, scored, evidence, about, topics, whole)
-    model = model.with_record(replace(model.record(), wave=evidence.wave))
+    model = model.with_record(replace(model.record(), wave=evidence.themed.wave))
     source = Path(data).expanduser().absolute() if isinstance(data, str | os.PathLike) else None
     suspects = suspects_table(evidence.suspects, sample)
     return Project(
@@ -120,7 +130,7 @@ def fit_project(data: Any, settings: Settings) -> Project:
         (),
         model,
         _coding(scored, evidence, examples, settings.quotes),
-        _documents(model, scored, said) if whole is None else whole.documents(model),
+        _documents(model, scored, said, evidence) if whole is None else whole.documents(model),
         findings,
         FitTables(summary, topics, evidence.effects, suspects, source),
     )
@@ -177,12 +187,21 @@ def _score(
         alone and in_the_targets_terms(corpus, estimator, alone),
         estimator.assign_passages(corpus),
         seed=seed,
+        blind_to_target=estimator.offers().blind_to_target,
     )
+    if not said.answers(corpus.has_text).any():
+        raise InputError(
+            f"There is no usable text: every row of {corpus.source} is blank or a non-answer, "
+            'such as "no comment".'
+        )
     return scored, said
 
 
 def _summarise(model: TextModel, scored: ScoredCorpus, stability: Array | None) -> TopicSummary:
-    offers, has_words = model.estimator.offers(), scored.corpus.n_words > 0
+    offers, has_words = (
+        model.estimator.offers(),
+        scored.predictions.answers(scored.corpus.n_words > 0),
+    )
     return TopicSummary(
         vocabulary=list(model.vectorizer.vocabulary_),
         topic_word=model.estimator.topic_word_,
@@ -198,26 +217,52 @@ def _summarise(model: TextModel, scored: ScoredCorpus, stability: Array | None) 
 
 
 def _name_topics(
-    model: TextModel, summary: TopicSummary, scored: ScoredCorpus, quotes: bool
+    model: TextModel, summary: TopicSummary, scored: ScoredCorpus, codebook: list[Definition]
 ) -> tuple[TopicSummary, Themes, list[str]]:
     """The summary with its word lists, the themes, and the examples."""
     texts, offers = scored.corpus.texts, model.estimator.offers()
     codes = list(offers.topic_codes)
+    if offers.definitions is not None:
+        subjects = range(len(codes)) if offers.topic_subjects is None else offers.topic_subjects
+        codes = [offers.definitions[subject].name for subject in subjects]
     found = describe_topics(
         summary,
         model.vectorizer,
         texts or [""] * len(scored.corpus),
         np.flatnonzero(scored.split.trains),
         (scored.passages or AssignedPassages.none()).take,
-        quotes=quotes and texts is not None,
+        quotes=model.record().quotes and texts is not None,
         subjects=offers.topic_subjects,
         codes=codes,
     )
-    parts = zip(found.names, found.themes, offers.topic_sides, codes, strict=True)
-    topics = (
-        Topic.fitted(name, theme, str(side), coded=bool(code)) for name, theme, side, code in parts
-    )
-    return replace(summary, word_lists=found.word_lists), Themes(tuple(topics)), found.examples
+    themes = _themes(offers, found.names, found.themes, codebook)
+    return replace(summary, word_lists=found.word_lists), themes, found.examples
+
+
+def _themes(
+    offers: Offers, names: list[str], subjects: list[str], codebook: list[Definition]
+) -> Themes:
+    """A model's own definitions overrule `names` and `subjects`, and the user's overrule those."""
+    given, topics = {entry.name: entry for entry in codebook}, []
+    numbers = list(range(len(names)) if offers.topic_subjects is None else offers.topic_subjects)
+    sentiments = [""] * len(names) if offers.topic_sentiments is None else offers.topic_sentiments
+    for topic, (name, theme, number) in enumerate(zip(names, subjects, numbers, strict=True)):
+        side, sentiment = str(offers.topic_sides[topic]), str(sentiments[topic])
+        own = Definition(str(offers.topic_codes[topic]))
+        if offers.definitions is not None:
+            own, is_split = offers.definitions[number], numbers.count(number) > 1
+            name = f"{own.name}: {sentiment or side}" if is_split else own.name
+            theme = own.name if is_split or own.name in given else ""
+        entry = given.get(own.name, own)
+        about = {
+            "description": entry.description or own.description,
+            "parent": entry.parent or own.parent,
+        }
+        topics.append(
+            Topic.fitted(name, theme, side, coded=own.name in given, sentiment=sentiment, **about)
+        )
+    fitted = {topic.subject for topic in topics}
+    return Themes(tuple(topics), tuple(entry for entry in codebook if entry.name not in fitted))
 
 
 def _findings(
@@ -230,19 +275,21 @@ def _findings(
 ) -> Findings:
     if whole is not None:
         about = whole.describe(about)
-        evidence.metrics["label_shares"] = whole.measures.get("label_shares")
-    page = build_report_data(
+        shares = whole.measures.get("label_shares")
+        evidence = replace(evidence, findings=replace(evidence.findings, label_shares=shares))
+    page = build_report(
         scored,
         evidence,
         themes=model.themes(),
         quotes=model.record().quotes,
         annotate=model.vectorizer.annotate,
-        about=about | {key: record.worded(about[key]) for key in ("notes", "cautions")},
+        about=about,
         topics=topics,
     )
     metrics = record.metrics(model.record().task, evidence, about)
     metrics = metrics if whole is None else whole.with_its_scores(metrics)
-    return Findings(page, metrics, evidence.drivers.table, evidence.gaps.table)
+    drivers = drivers_table(evidence.drivers, topics["example"].tolist(), scored.mentions)
+    return Findings(page, metrics, drivers, evidence.gaps.table, evidence.themed.shares)
 
 
 def _coding(scored: ScoredCorpus, evidence: Evidence, examples: list[str], quotes: bool) -> Coding:
@@ -250,13 +297,17 @@ def _coding(scored: ScoredCorpus, evidence: Evidence, examples: list[str], quote
     kept = Corpus(
         corpus.texts if quotes else None,
         ids=corpus.ids,
+        index=corpus.index,
         has_text=corpus.has_text,
         positions=corpus.positions,
+        column_ends=corpus.column_ends,
         text_columns=corpus.text_columns,
     )
     return Coding(data.rows, data.mentions, data.stability, examples, kept, scored.passages)
 
 
-def _documents(model: TextModel, scored: ScoredCorpus, said: Predictions) -> Documents:
+def _documents(
+    model: TextModel, scored: ScoredCorpus, said: Predictions, evidence: Evidence
+) -> Documents:
     table = with_split_and_target(model.table_of(scored.corpus, said), scored.corpus, scored.split)
-    return Documents(partial(list, [table]), scored.mentions)
+    return Documents(partial(list, [table]), scored.mentions, evidence.theme_data.rows.routed())

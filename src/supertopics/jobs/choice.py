@@ -1,33 +1,35 @@
 """Which estimator a job fits, by the registry, the texts, the target and the options."""
 
-import re
-from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 from sklearn.base import clone, is_classifier, is_regressor
 
+from supertopics.core.codebook import Definition, themes_to_code
 from supertopics.core.corpus import Corpus
 from supertopics.core.errors import InputError, warn
-from supertopics.core.notes import Note, caution, detail, notice
-from supertopics.core.options import ReadOptions, spell
+from supertopics.core.notes import Note, caution, notice
+from supertopics.core.options import spell
 from supertopics.core.targets import Target
-from supertopics.core.terminal import listed, shown
-from supertopics.core.themes import tidy_name
+from supertopics.jobs.codebook import read_codebook
 from supertopics.jobs.settings import OPTIONS, Settings
 from supertopics.models.base import TopicModel
+from supertopics.models.checks import check_codebook
 from supertopics.models.registry import MODELS, ModelEntry, entry_of, estimator_names
-from supertopics.tables import Table, read_table
-from supertopics.tables.cells import folded
-from supertopics.tables.table import Column
 
 # In characters: about five sentences.
 _SHORT_TEXT = 500
 
 
-def choose_estimator(settings: Settings, corpus: Corpus) -> tuple[TopicModel, list[Note]]:
-    """An unfitted estimator with the options applied, and notes on the choice."""
+class Choice(NamedTuple):
+    """An unfitted estimator with the options applied, its codebook with the parents, and notes."""
+
+    estimator: TopicModel
+    codebook: list[Definition]
+    notes: list[Note]
+
+
+def choose_estimator(settings: Settings, corpus: Corpus) -> Choice:
     target, notes = corpus.target, list[Note]()
     if isinstance(settings.model, TopicModel):
         estimator: TopicModel = clone(settings.model)
@@ -45,7 +47,13 @@ def choose_estimator(settings: Settings, corpus: Corpus) -> tuple[TopicModel, li
     else:
         estimator = _estimator_of(MODELS[settings.model], target)
     _check_target(estimator, target)
-    return estimator, notes + _apply_options(estimator, settings, corpus)
+    own = check_codebook(estimator.get_params(deep=False).get("codebook"))
+    codebook, given = [Definition(*entry) for entry in own.items()], settings.fitting.given()
+    if "codebook" in given:
+        codebook, note = read_codebook(given["codebook"], settings.reading.encoding)
+        given["codebook"], notes = themes_to_code(codebook), [*notes, note]
+    _apply_options(estimator, given, settings, corpus)
+    return Choice(estimator, codebook, notes)
 
 
 def default_models(settings: Settings, target: Target | None) -> list[ModelEntry]:
@@ -135,16 +143,13 @@ def _check_target(estimator: TopicModel, target: Target | None) -> None:
         )
 
 
-def _apply_options(estimator: TopicModel, settings: Settings, corpus: Corpus) -> list[Note]:
-    """Returns notes on the files that were read for it."""
+def _apply_options(
+    estimator: TopicModel, given: dict[str, Any], settings: Settings, corpus: Corpus
+) -> None:
     entry, own = entry_of(estimator), estimator.get_params(deep=False)
     for name in sorted(_exclusive_options(settings) - set(entry.options)):
         models = " or ".join(spell("model", e.name) for e in MODELS.values() if name in e.options)
         raise InputError(f"{spell(name).removesuffix('=')} is for {models}, not {entry.name}.")
-    given, notes = settings.fitting.given(), []
-    if "codebook" in given:
-        given["codebook"], note = read_codebook(given["codebook"], settings.reading.encoding)
-        notes.append(note)
     if given.get("topics") == "auto":
         del given["topics"]
     parameters = {OPTIONS[name].parameter or name: value for name, value in given.items()}
@@ -155,84 +160,3 @@ def _apply_options(estimator: TopicModel, settings: Settings, corpus: Corpus) ->
     if own["random_state"] is None:
         parameters["random_state"] = settings.seed
     estimator.set_params(**{name: value for name, value in parameters.items() if name in own})
-    return notes
-
-
-# The user's own themes, from a table of `theme` and `description`.
-
-# The headings that codebooks use, the surest first.
-_THEME = ("theme", "name", "label", "category", "topic", "code")
-_DESCRIPTION = ("description", "definition", "meaning", "explanation", "desc", "keyword")
-
-
-def read_codebook(given: Any, encoding: str | None) -> tuple[dict[str, str], Note]:
-    """Each theme's description, from a path, a DataFrame or a dict; and a note on what was read."""
-    if isinstance(given, Mapping):
-        given = pd.DataFrame(list(given.items()), columns=["theme", "description"])
-    table = read_table(given, ReadOptions(encoding=encoding))
-    if not table.has_header:  # Among cells that are all words, headings don't stand out.
-        table = read_table(given, ReadOptions(encoding=encoding, header=1))
-    columns = {place + 1: _column(table, place) for place in range(len(table.names))}
-    described = columns.pop(_headed(columns, _DESCRIPTION), None)
-    column = columns.pop(_headed(columns, _THEME), None)
-    if column is None:
-        raise InputError(f"{table.source} has no column 'theme'. {table.overview()}")
-    unread = [other for other in columns.values() if any(other.spellings())]
-    if described is None and (worded := [other.name for other in unread if _has_words(other)]):
-        raise InputError(
-            f"The codebook {table.source} has no column 'description', and {listed(worded)} would "
-            "go unread. Give that heading to the column that describes the themes or, if none "
-            "does, to an empty one."
-        )
-    names = [tidy_name(name) for name in column.spellings()]
-    descriptions = described.spellings() if described else [""] * len(names)
-    codebook: dict[str, str] = {}
-    for row, (name, description) in enumerate(zip(names, descriptions, strict=True)):
-        if not name and description:
-            raise InputError(
-                f"In the codebook {table.source}, row {row + 1} has a description but no "
-                "theme. Give it a name, or delete it."
-            )
-        if name.casefold() in map(str.casefold, codebook):
-            raise InputError(
-                f"The codebook {table.source} has the theme {shown(name)} twice, again in "
-                f"row {row + 1}. Join the two descriptions, or rename one."
-            )
-        if name:
-            codebook[name] = description
-    if not codebook:
-        raise InputError(f"The codebook {table.source} has no themes.")
-    wording = "Read {n:counted theme} from {source} ({format}): {names}."
-    return codebook, detail(
-        "codebook",
-        wording + " Columns not read: {unread}." * bool(unread),
-        n=len(codebook),
-        source=table.source,
-        format=table.description,
-        names=listed(codebook, 50),
-        unread=listed(other.name for other in unread),
-    )
-
-
-def _column(table: Table, place: int) -> Column:
-    return Column.of_values(table.frame.iloc[:, place], table.names[place])
-
-
-def _headed(columns: Mapping[int, Column], headings: Sequence[str]) -> int:
-    """The column whose heading is or holds one of these, as "Code name" does; 0 if none.
-
-    One of words goes before one of numbers or blanks, and a whole heading before a part. A code
-    may be no more than "A1", so it comes last.
-    """
-    found = [
-        (not _has_words(column), heading == "code", len(words) > 1, rank, place)
-        for place, column in columns.items()
-        for words in [re.findall(r"[^\W\d_]+", folded(column.name))]
-        for rank, heading in enumerate(headings)
-        if {heading, f"{heading}s"} & set(words) and "parent" not in words
-    ]
-    return min(found)[-1] if found else 0
-
-
-def _has_words(column: Column) -> bool:
-    return any(map(str.isalpha, "".join(column.spellings())))

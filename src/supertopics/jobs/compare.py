@@ -30,7 +30,7 @@ from supertopics.models.base import TopicModel, default_n_topics
 from supertopics.models.checks import check_topics, check_whole_number
 from supertopics.models.predictions import in_the_targets_terms, predict_from_topics, predict_rows
 from supertopics.models.registry import entry_of
-from supertopics.report.plots.models import comparison as comparison_figure
+from supertopics.report.figures import comparison as comparison_figure
 from supertopics.tables import replacing_files, write_table
 from supertopics.text import Vectorizer
 
@@ -102,7 +102,9 @@ def compare(
         progress.say(*corpus.notes, record.task_note(corpus))
     names = [models] if isinstance(models, str | TopicModel) else models
     names = names or _default_names(corpus, settings)
-    templates = [choose_estimator(replace(settings, model=name), corpus)[0] for name in names]
+    templates = [
+        choose_estimator(replace(settings, model=name), corpus).estimator for name in names
+    ]
     if len({type(template) for template in templates}) < len(templates):
         raise InputError("Each kind of model may be listed once, since the table goes by its name.")
 

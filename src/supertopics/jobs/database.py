@@ -133,6 +133,7 @@ def _state(kept: Database) -> State:
         "stability": coding.stability,
         "examples": list(coding.examples),
         "text_columns": None if corpus is None else corpus.text_columns,
+        "column_ends": None if corpus is None else corpus.column_ends,
         "has_passages": coding.passages is not None,
         "fit": kept.fit,
         "digests": dict(kept.digests),
@@ -156,28 +157,29 @@ def _read_texts(database: sqlite3.Connection, state: SavedState, rows: Rows) -> 
     if len(found := database.execute(query).fetchall()) != len(rows.answered):
         raise InputError("it has lost some of its texts")
     numbers, ids, texts = map(list, zip(*found, strict=True))
+    columns, ends = state.strings("text_columns"), None
+    if state.has("column_ends"):
+        ends = state.array("column_ends", (len(found), len(columns)), np.int64)
     return Corpus(
         None if None in texts else texts,
         ids=None if None in ids else ids,
         has_text=rows.answered,
         positions=np.array(numbers) - 1,
-        text_columns=state.strings("text_columns"),
+        column_ends=ends,
+        text_columns=columns,
     )
 
 
 def _write_passages(
     database: sqlite3.Connection, corpus: Corpus, passages: AssignedPassages
 ) -> None:
-    sentiments = np.array(SENTIMENTS, dtype=object)
     columns = (
         np.arange(len(passages.row)),
         corpus.positions[passages.row] + 1,
         *(passages.start, passages.end),
         np.where(passages.topic == NO_TOPIC, None, passages.topic),  # type: ignore[call-overload]
         *(passages.probability, passages.contribution),
-        np.full(len(passages.row), None)
-        if passages.sentiment is None
-        else sentiments[passages.sentiment],
+        passages.sentiment_names(),
     )
     rows = zip(*(column.tolist() for column in columns), strict=True)
     database.executemany("INSERT INTO passages VALUES (?, ?, ?, ?, ?, ?, ?, ?)", rows)
@@ -209,7 +211,7 @@ def _read_passages(database: sqlite3.Connection, corpus: Corpus, n_topics: int) 
     places_of_mentions = passage.astype(int), topic.astype(int)
     return AssignedPassages(
         *(np.searchsorted(corpus.positions + 1, row), start, end, main, probability, contribution),
-        sentiment=None if np.isnan(sentiment).any() else sentiment.astype(int),
+        sentiment=np.nan_to_num(sentiment).astype(int) if sentiment.any() else None,
         confidences=sparse.csr_matrix((confidence, places_of_mentions), (len(row), n_topics)),
     )
 

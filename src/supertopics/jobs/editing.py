@@ -38,9 +38,8 @@ def table_edits(project: Project) -> TableEdits:
     if project.origin is None or (table := project.origin.topics) is None:
         return TableEdits(project.themes, {})
     themes, page = edited_by_table(project.themes, table), project.findings.page
-    fitted = page["topics_table"] or [
-        {"words": " ".join(topic["words"]) + _CUT_SHORT, "share": topic["share"]}
-        for topic in page["topics"]
+    fitted = page.topics_table or [
+        {"words": " ".join(topic.words) + _CUT_SHORT, "share": topic.share} for topic in page.topics
     ]
     pairs = zip(fitted, project.themes, strict=True)
     written = [row | {"side": t.side, "description": t.description} for row, t in pairs]

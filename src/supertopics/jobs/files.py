@@ -26,10 +26,12 @@ from supertopics.tables.table import Request
 METRICS, REPORT, REPORT_DATA = "metrics.json", "report.html", "report_data.json"
 DOCUMENTS, TOPICS, EFFECTS = "documents.csv", "topics.csv", "effects.csv"
 DRIVERS, GAPS, SUSPECTS, PROJECT = "drivers.csv", "gaps.csv", "suspects.csv", "project.sqlite"
-NEW_TOPICS = "new_topics.csv"
+THEMES, MENTIONS, NEW_TOPICS = "themes.csv", "mentions.csv", "new_topics.csv"
 EMBEDDINGS = ".supertopics-embeddings"
 _FORMAT_1 = (METRICS, REPORT_DATA, MODEL_FILE, REPORT, DOCUMENTS, TOPICS, EFFECTS)
-FIT_FILES = (*_FORMAT_1, DRIVERS, GAPS, SUSPECTS, PROJECT)
+# A folder of format 2 gets its project.sqlite from the first `report`.
+_FORMAT_2 = (*_FORMAT_1, DRIVERS, GAPS, SUSPECTS, PROJECT)
+FIT_FILES = (*_FORMAT_2, THEMES, MENTIONS)
 COMPARE_FILES = ("comparison.json", "comparison.csv", "comparison.png")
 
 
@@ -116,8 +118,12 @@ def _written_earlier(folder: Path, present: list[str]) -> Sequence[str]:
                 content = json.loads((folder / name).read_text(encoding="utf-8"))
                 about = content.get("about", content)
                 if "supertopics" in about["versions"]:
-                    # Format 1 had no cautions, and a drivers.csv beside it is the user's own.
-                    return _FORMAT_1 if name in _FORMAT_1 and "cautions" not in about else present
+                    # Beside an earlier format, a later one's file is the user's own.
+                    is_a_fits = name in _FORMAT_1 and "new_topics" not in content
+                    if not is_a_fits or "uncoded" in content or about.get("uncoded"):
+                        return present
+                    is_later = "cautions" in about or content.get("drivers")
+                    return _FORMAT_2 if is_later else _FORMAT_1
     return ()
 
 

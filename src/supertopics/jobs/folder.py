@@ -28,7 +28,7 @@ from supertopics.jobs.project import Findings, Origin, Project, edits_between
 from supertopics.jobs.tables import COLUMNS, Documents, read_documents, with_topic_names
 from supertopics.jobs.text_model import TextModel, load, save
 from supertopics.models.storage import MODEL_FILE
-from supertopics.report import current_report_data, render_report
+from supertopics.report import ReportData, read_report, render_report
 from supertopics.tables import (
     finish_interrupted_commit,
     read_table,
@@ -38,9 +38,17 @@ from supertopics.tables import (
 )
 
 # The tables whose edits no command reads.
-_DERIVED = (files.DOCUMENTS, files.EFFECTS, files.DRIVERS, files.GAPS, files.SUSPECTS)
+_DERIVED = (
+    files.DOCUMENTS,
+    files.EFFECTS,
+    files.DRIVERS,
+    files.GAPS,
+    files.SUSPECTS,
+    files.THEMES,
+    files.MENTIONS,
+)
 # The column in which a table quotes the texts.
-_QUOTING = {"topics": "example"}
+_QUOTING = {"topics": "example", "drivers": "example", "mentions": "text"}
 # What comes of a table that the user has moved or reshaped.
 _RESHAPED = (ValueError, LookupError, TypeError, FileNotFoundError)
 
@@ -51,8 +59,8 @@ def open_folder(path: str | os.PathLike[str], options: ReadOptions = DETECT) -> 
     if folder.is_dir():
         finish_interrupted_commit(folder)
     stamps, saved = _stamps(folder), _read_json(folder / files.REPORT_DATA)
-    page = current_report_data(saved)
-    kept, model = _read_kept(folder, saved), _read_model(folder)
+    page = read_report(saved)
+    kept, model = _read_kept(folder, saved, page), _read_model(folder)
     if model is not None and not _is_of_the_fit(model, page, kept):
         raise _of_another_fit(folder / MODEL_FILE)
     metrics = _read_json(folder / files.METRICS) if (folder / files.METRICS).exists() else None
@@ -64,10 +72,14 @@ def open_folder(path: str | os.PathLike[str], options: ReadOptions = DETECT) -> 
         Origin(folder, topics, stamps, kept.digests if kept else {}),
     )
     if kept is None:
-        names = [topic["name"] for topic in page["topics"]]
+        names = [topic.name for topic in page.topics]
         themes = old_folders.themes_without_data(names, model, saved["version"])
         return Project(*old_folders.with_a_log(themes), model, None, None, findings, origin=origin)
-    documents = Documents(partial(read_documents, folder / files.DOCUMENTS), kept.all_mentions)
+    documents = Documents(
+        partial(read_documents, folder / files.DOCUMENTS),
+        kept.all_mentions,
+        kept.coding.rows.routed(),
+    )
     project = Project(kept.fitted, kept.log, model, kept.coding, documents, findings, origin=origin)
     # The model may have been given other names in Python, and saved here again.
     renamed = [] if model is None else edits_between(project.themes, model.themes())
@@ -140,13 +152,13 @@ def without_quotes(folder: Path) -> dict[str, pd.DataFrame]:
 # Reading.
 
 
-def _read_kept(folder: Path, saved: Mapping[str, Any]) -> Database | None:
+def _read_kept(folder: Path, saved: Mapping[str, Any], page: ReportData) -> Database | None:
     kept: Database | None
     if (path := folder / files.PROJECT).exists():
         kept = read_database(path)
         kept = kept if kept.fit == _fit_digest(saved) else None
     elif (path := folder / old_folders.FIT_DATA).exists():
-        kept = old_folders.read_fit_data(path, saved)
+        kept = old_folders.read_fit_data(path, page)
     else:
         return None
     if kept is None:
@@ -159,13 +171,13 @@ def _read_model(folder: Path) -> TextModel | None:
     return model if isinstance(model, TextModel) else None
 
 
-def _is_of_the_fit(model: TextModel, page: Mapping[str, Any], kept: Database | None) -> bool:
+def _is_of_the_fit(model: TextModel, page: ReportData, kept: Database | None) -> bool:
     """Whether it has the project's topics, and counted the same mentions of them."""
-    if len(model.topic_names) != len(page["topics"]):
+    if len(model.topic_names) != len(page.topics):
         return False
     if kept is None or (wave := model.record().wave) is None:
-        top_words = [topic["words"] for topic in page["topics"]]
-        return old_folders.has_these_words(model, top_words, page["about"]["settings"]["words"])
+        top_words = [topic.words for topic in page.topics]
+        return old_folders.has_these_words(model, top_words, page.about.settings.get("words"))
     ours, its = ([t.fitted_name for t in themes] for themes in (kept.fitted, model.themes()))
     rows = kept.coding.rows
     counts = merge_topics(wave.groups, kept.coding.mentions[rows.answered]).sum(axis=0).tolist()
@@ -206,6 +218,9 @@ def _stamps(folder: Path) -> list[object]:
 def _tables(project: Project) -> dict[str, pd.DataFrame]:
     findings = project.findings
     tables = {files.DRIVERS: findings.drivers, files.GAPS: findings.gaps}
+    # A folder of format 2 has no mentions to list, and a themes.csv in it is the user's own.
+    if (mentions := project.mentions_table()) is not None:
+        tables |= {files.THEMES: findings.shares, files.MENTIONS: mentions}
     return {name: table for name, table in tables.items() if table is not None}
 
 
@@ -237,15 +252,14 @@ def _write_results(project: Project, staging: Path) -> None:
         save(project.model, staging / MODEL_FILE)
     if metrics is not None:
         files.write_json(staging / files.METRICS, metrics)
-    files.write_json(staging / files.REPORT_DATA, page, indent=None)
-    files.write_text(staging / files.REPORT, render_report(project.findings.page))
+    files.write_json(staging / files.REPORT_DATA, saved := page.to_json(), indent=None)
+    files.write_text(staging / files.REPORT, render_report(page))
     if project.coding is None or project.documents is None:
         return
     digests = {} if project.origin is None else dict(project.origin.digests)
     digests |= {name: _digest(staging / name) for name in _DERIVED if (staging / name).exists()}
     parts = project.fitted, project.log, project.coding, project.documents.mentions
-    fit = _fit_digest(_read_json(staging / files.REPORT_DATA))
-    write_database(staging / files.PROJECT, Database(*parts, fit, digests))
+    write_database(staging / files.PROJECT, Database(*parts, _fit_digest(saved), digests))
 
 
 def _fit_digest(saved: Mapping[str, Any]) -> str:

@@ -3,7 +3,6 @@
 Format 1 has only a page's data and a model. Format 2 adds fit_data.zip, with what drivers need.
 """
 
-from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -19,12 +18,13 @@ from supertopics.jobs.database import Database
 from supertopics.jobs.project import Coding, Edit, edits_between
 from supertopics.jobs.text_model import TextModel
 from supertopics.models.storage.archive import read_archive
+from supertopics.report import ReportData
 from supertopics.text.naming import readable
 
 FIT_DATA = "fit_data.zip"
 
 
-def read_fit_data(path: Path, report_data: Mapping[str, Any]) -> Database | None:
+def read_fit_data(path: Path, page: ReportData) -> Database | None:
     """None if it is of another fit, as each theme's number of mentions tells."""
     try:
         state = SavedState(read_archive(path))
@@ -39,12 +39,12 @@ def read_fit_data(path: Path, report_data: Mapping[str, Any]) -> Database | None
         )
     except ModelFileError as error:
         raise InputError(f"{path} can't be used. {error} Run the fit again.") from error
-    if n_topics != len(report_data["topics"]) or not report_data.get("drivers"):
+    if n_topics != len(page.topics) or page.drivers is None:
         return None
-    for driver in report_data["drivers"]["rows"]:
-        if driver["mentions"] != mentions[rows.answered][:, driver["topics"]].any(axis=1).sum():
+    for driver in page.drivers.rows:
+        if driver.mentions != mentions[rows.answered][:, driver.topics].any(axis=1).sum():
             return None
-    examples = [row["example"] or "" for row in report_data["topics_table"]] or [""] * n_topics
+    examples = [row.get("example") or "" for row in page.topics_table] or [""] * n_topics
     return Database(*with_a_log(themes), Coding(rows, mentions, stability, examples), everywhere)
 
 
@@ -63,7 +63,7 @@ def themes_without_data(names: list[str], model: TextModel | None, version: int)
     return Themes.of_names(names).renamed(model.topic_names) if version == 1 else model.themes()
 
 
-def has_these_words(model: TextModel, top_words: list[list[str]], n_words: int) -> bool:
+def has_these_words(model: TextModel, top_words: list[list[str]], n_words: int | None) -> bool:
     """Where only words are left to know a model by: no topic's is much likelier in another."""
     words = [readable(word) for word in model.vectorizer.get_feature_names_out()]
     listed_in = np.array([np.isin(words, own[:5]) for own in top_words])

@@ -6,7 +6,7 @@ import zipfile
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import pandas as pd
 
@@ -15,7 +15,14 @@ from supertopics.core.corpus import Corpus
 from supertopics.core.errors import InputError
 from supertopics.core.notes import Note, notice
 from supertopics.core.options import ReadOptions, spell
-from supertopics.jobs.files import DOCUMENTS, NEW_TOPICS, has_header, predictions_header
+from supertopics.jobs.files import (
+    DOCUMENTS,
+    MENTIONS,
+    NEW_TOPICS,
+    PROJECT,
+    has_header,
+    predictions_header,
+)
 from supertopics.jobs.record import private_notes
 from supertopics.jobs.settings import Settings
 from supertopics.jobs.text_model import TextModel, load
@@ -28,7 +35,10 @@ from supertopics.tables import (
 )
 from supertopics.tables.formats.streams import Stream, decompressed
 
-_PASSAGES_HEADER = r"row\|(id\|)?start\|end\|text\|topic\|theme\|side\|probability\|contribution\|"
+_PASSAGES_HEADER = (
+    r"row\|(id\|)?start\|end\|text\|topic\|theme\|side\|probability\|contribution\|(sentiment\|)?"
+)
+_MENTIONS_HEADER = r"row\|id\|question\|start\|end\|text\|theme\|sentiment\|confidence\|checked\|"
 
 
 def load_text_model(path: str | os.PathLike[str]) -> TextModel:
@@ -42,7 +52,12 @@ def load_text_model(path: str | os.PathLike[str]) -> TextModel:
 
 
 def predict_file(
-    model: TextModel, data: str, out: str, settings: Settings, *, passages: bool = False
+    model: TextModel,
+    data: str,
+    out: str,
+    settings: Settings,
+    *,
+    per: Literal["text", "passage", "mention"] = "text",
 ) -> int:
     """Write the predictions to `out`, and return how many rows were read."""
     check_writable(out)
@@ -56,11 +71,16 @@ def predict_file(
         )
     coverage, n_rows, n_listed, notes = Coverage(), 0, 0, list[Note]()
 
+    def table_of(rows: Corpus) -> pd.DataFrame:
+        if per == "text":
+            return model.table_of(rows, model.infer(rows))
+        return model.passages_of(rows) if per == "passage" else model.mentions_of(rows)
+
     def tables(advance: progress.Advance) -> Iterator[pd.DataFrame]:
         nonlocal n_rows, n_listed, notes
         for rows in read_new_rows(model, data, settings, coverage):
             n_rows, notes = n_rows + len(rows), rows.notes
-            table = model.passages_of(rows) if passages else model.table_of(rows, model.infer(rows))
+            table = table_of(rows)
             n_listed += table["row"].nunique()
             yield table
             advance(len(rows))
@@ -69,10 +89,8 @@ def predict_file(
         with progress.task("Scoring rows") as advance, progress.reporting_to(None):
             write_table_batches(tables(advance), out)
         if n_listed < n_rows:
-            wording = (
-                "No row for {n:,} of {all:,} texts, which are blank or hold no words of the "
-                "writer's."
-            )
+            lack = "mention no theme" if per == "mention" else "hold no words of the writer's"
+            wording = f"No row for {{n:,}} of {{all:,}} texts, which are blank or {lack}."
             notes = [*notes, notice("unlisted", wording, n=n_rows - n_listed, all=n_rows)]
         progress.say(*notes, *coverage.notes())
         coverage.warn_if_poor()
@@ -83,6 +101,8 @@ def _holds_only_predictions(path: Path) -> bool:
     """Whether it is empty, or has only the columns that `predict` writes, on one sheet."""
     if path.name == DOCUMENTS and path.with_name(NEW_TOPICS).exists():
         return False  # A tracked wave's, which may have the same columns.
+    if path.name == MENTIONS and path.with_name(PROJECT).exists():
+        return False  # Likewise a fit's.
     try:
         if not path.stat().st_size or decompressed(Stream.of_file(path)).read(4) in (b"", b"[]\n"):
             return True
@@ -90,7 +110,7 @@ def _holds_only_predictions(path: Path) -> bool:
             with zipfile.ZipFile(path) as book:
                 if sum(bool(re.fullmatch(r"xl/\w+sheets/[^/]+", n)) for n in book.namelist()) != 1:
                     return False
-        return has_header(path, f"{predictions_header()}|{_PASSAGES_HEADER}")
+        return has_header(path, f"{predictions_header()}|{_PASSAGES_HEADER}|{_MENTIONS_HEADER}")
     except (InputError, OSError, zipfile.BadZipFile):
         return False
 

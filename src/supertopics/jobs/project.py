@@ -18,9 +18,10 @@ from supertopics.core.state import Saved
 from supertopics.core.summary import TopicSummary
 from supertopics.core.themes import Themes
 from supertopics.evaluation.themes.evidence import Rows, ThemeData, assess_themes
-from supertopics.jobs.tables import Documents
+from supertopics.jobs.tables import Documents, drivers_table
 from supertopics.jobs.text_model import TextModel
-from supertopics.report import regroup_report_data
+from supertopics.models.columns import mentions_table
+from supertopics.report import ReportData, regrouped
 from supertopics.tables import Table
 
 
@@ -111,10 +112,11 @@ class Findings:
     page : all that the report is drawn from
     """
 
-    page: dict[str, Any]
+    page: ReportData
     metrics: dict[str, Any] | None
     drivers: pd.DataFrame | None = None
     gaps: pd.DataFrame | None = None
+    shares: pd.DataFrame | None = None
 
 
 @dataclass(frozen=True)
@@ -174,6 +176,13 @@ class Project:
     def themes(self) -> Themes:
         return reduce(lambda themes, edit: edit.applied_to(themes), self.log, self.fitted)
 
+    def mentions_table(self) -> pd.DataFrame | None:
+        """mentions.csv, which has no rows for ready counts."""
+        if self.coding is None or self.coding.corpus is None:
+            return None
+        passages = self.coding.passages or AssignedPassages.none()
+        return mentions_table(self.themes, self.coding.corpus, passages)
+
     def edited(self, edits: Iterable[Edit]) -> Self:
         """With these in the log, and the drivers and gaps estimated again. No model is trained."""
         project = replace(self, log=(*self.log, *edits))
@@ -182,10 +191,15 @@ class Project:
         if model is not None:
             record = replace(model.record(), themes=themes)
             model = model.with_record(record if found is None else replace(record, wave=found.wave))
-        findings = Findings(regroup_report_data(self.findings.page, themes, found), metrics)
-        if found is not None:
-            tables = found.drivers.table, found.gaps.table
-            findings = Findings(findings.page, metrics and found.updated(metrics), *tables)
+        findings = Findings(regrouped(self.findings.page, themes, found), metrics)
+        if found is not None and self.coding is not None:
+            tables = (
+                drivers_table(found.drivers, self.coding.examples, self.coding.mentions),
+                found.gaps.table,
+            )
+            findings = Findings(
+                findings.page, metrics and found.updated(metrics), *tables, found.shares
+            )
         return replace(project, model=model, findings=findings)
 
     def with_themes(self, themes: Themes) -> Self:

@@ -1,8 +1,9 @@
 """From whatever the user gave as data to a screened corpus."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -20,7 +21,9 @@ from supertopics.jobs.settings import Settings
 from supertopics.models.base import NO_LABELS
 from supertopics.tables import as_pandas, corpus_from_values, read_corpus
 from supertopics.text import find_leakage, placeholder_rows
+from supertopics.text.cleaning.markup import mask_formatting, mask_spans
 from supertopics.text.cleaning.personal import mask_personal
+from supertopics.text.cleaning.quoting import quoted_mail
 from supertopics.text.cleaning.rules import TextRules
 from supertopics.text.screening.duplicates import (
     DuplicateRules,
@@ -143,6 +146,7 @@ def screen_texts(corpus: Corpus, *, keep_boilerplate: bool) -> Corpus:
     if corpus.texts is None:
         return _usable(replace(corpus, copies=row_identities(corpus.counts)))
     if not corpus.stored:
+        corpus = corpus if keep_boilerplate else end_quoted_mail(corpus)
         corpus = replace(corpus, texts=[mask_personal(text) for text in corpus.texts])
     spread = np.arange(0, len(corpus), -(-len(corpus) // _ROWS_FOR_FOOTERS))
     rules = rules_for_duplicates(in_memory(corpus.take(spread).texts))
@@ -154,7 +158,7 @@ def screen_texts(corpus: Corpus, *, keep_boilerplate: bool) -> Corpus:
     signatures, placeholders = zip(*blocks, strict=True)
     copies, empty = merge_signatures(signatures), np.concatenate(placeholders) & corpus.has_text
     notes = copies.notes()
-    if copies.n_near_copies > _MANY_COPIES * len(corpus):
+    if copies.n_near_duplicates > _MANY_COPIES * len(corpus):
         warn(notes.pop())
     if empty.any() and not keep_boilerplate:
         corpus = replace(corpus, has_text=corpus.has_text & ~empty)
@@ -167,12 +171,31 @@ def screen_texts(corpus: Corpus, *, keep_boilerplate: bool) -> Corpus:
     return _usable(replace(corpus, copies=copies.clusters, notes=corpus.notes + notes))
 
 
-def warn_of_leakage(corpus: Corpus, trains: Array, rules: TextRules, *, quotes: bool) -> None:
+def end_quoted_mail(corpus: Corpus) -> Corpus:
+    """With white space over quoted mail that another column follows.
+
+    The text rules see only the joined text, and would take all the rest of it for the quotation.
+    """
+    if corpus.column_ends is None:
+        return corpus
+
+    def spans(text: str, ends: list[int]) -> Iterator[tuple[int, int]]:
+        for start, end in pairwise([0, *ends]):
+            cell = mask_formatting(text[start:end]) if end < len(text) else ""
+            for first, last in quoted_mail(cell):
+                if not cell[last:].strip():
+                    yield start + first, start + last
+
+    rows = zip(corpus.texts, corpus.column_ends.tolist(), strict=True)
+    return replace(corpus, texts=[mask_spans(text, spans(text, ends)) for text, ends in rows])
+
+
+def warn_of_leakage(corpus: Corpus, trains: Array, rules: TextRules) -> None:
     """If a word or a template in the training texts spells out their target."""
     if corpus.texts is not None and corpus.target is not None:
         rows = np.flatnonzero(trains & corpus.labelled)
         texts, values = [corpus.texts[row] for row in rows], corpus.target.values[rows].tolist()
-        for warning in find_leakage(texts, values, rules, quotes=quotes):
+        for warning in find_leakage(texts, values, rules):
             warn(warning)
 
 

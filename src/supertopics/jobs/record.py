@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from supertopics.core import progress
 from supertopics.core.corpus import Corpus
 from supertopics.core.notes import (
     Note,
@@ -23,6 +24,7 @@ from supertopics.core.options import spell
 from supertopics.core.splits import Split
 from supertopics.core.version import __version__
 from supertopics.evaluation.assessment import Evidence
+from supertopics.evaluation.scored import ScoredCorpus
 from supertopics.jobs.settings import Settings
 from supertopics.models.base import TopicModel
 from supertopics.models.predictions import no_known_word_notes
@@ -79,15 +81,13 @@ def worded(notes: Iterable[Note | str]) -> list[str]:
     return [str(note) for note in kept_notes(notes)]
 
 
-def opening_notes(
-    corpus: Corpus, read: dict[str, Any], vectorizer: Vectorizer, quotes: bool
-) -> list[Note | str]:
+def opening_notes(corpus: Corpus, read: dict[str, Any], vectorizer: Vectorizer) -> list[Note]:
     unread = corpus.has_text & (corpus.counts.getnnz(axis=1) == 0)
     return [
         reading_note(corpus, read),
         *corpus.notes,
         task_note(corpus),
-        *vectorizer.notes(quotes=quotes),
+        *vectorizer.notes(),
         *no_known_word_notes(int(unread.sum()), read["with_text"]),
     ]
 
@@ -172,6 +172,33 @@ def describe(
         "settings": fitted | used,
         "versions": versions(estimator),
     }
+
+
+def with_coding(about: dict[str, Any], scored: ScoredCorpus) -> dict[str, Any]:
+    """With how many texts are non-answers, and how many of the others' passages have no theme."""
+    has_text, passages = scored.corpus.has_text, scored.passages
+    answered, uncoded = scored.predictions.answers(has_text), None
+    n_non_answers = int((has_text & ~answered).sum())
+    notes = non_answer_notes(n_non_answers, int(has_text.sum()))
+    if passages is not None and (n_passages := int(answered[passages.row].sum())):
+        n_coded = int(answered[passages.row[np.unique(passages.entries()[0])]].sum())
+        n_left = n_passages - n_coded
+        uncoded = {"passages": n_passages, "uncoded": n_left, "share": n_left / n_passages}
+        wording = (
+            "{share:.0%} of the {passages:counted passage} fit no theme, and are left uncoded."
+        )
+        notes.append(detail("uncoded", wording, **uncoded))
+    progress.say(*notes)
+    read = about["read"] | {"non_answers": n_non_answers}
+    return about | {"read": read, "uncoded": uncoded, "notes": [*about["notes"], *notes]}
+
+
+def non_answer_notes(n_non_answers: int, n_texts: int) -> list[Note]:
+    wording = (
+        'Took {n:,} of {all:counted text} for non-answers, such as "no comment". They have no '
+        "theme and are outside the base of shares, but count in an outcome's mean."
+    )
+    return [notice("non_answers", wording, n=n_non_answers, all=n_texts)] * bool(n_non_answers)
 
 
 def with_cautions(about: dict[str, Any], warnings: Iterable[Note | str]) -> dict[str, Any]:

@@ -32,6 +32,8 @@ _TABLES = {
     "drivers": files.DRIVERS,
     "gaps": files.GAPS,
     "suspects": files.SUSPECTS,
+    "themes": files.THEMES,
+    "mentions": files.MENTIONS,
 }
 
 
@@ -42,8 +44,8 @@ class Analysis:
     Attributes
     ----------
     model : the model that was evaluated, ready for raw texts
-    topics, documents, effects, drivers, gaps, suspects : the tables of the files of those names.
-        `save` applies edits of `topics` as the command `report` applies those of topics.csv
+    themes, mentions, topics, documents, effects, drivers, gaps, suspects : the tables of the files
+        of those names. `save` applies edits of `topics` as `report` applies those of topics.csv
     metrics : the content of metrics.json
     summary : the topics as plain arrays, for `supertopics.plots`
     """
@@ -58,21 +60,27 @@ class Analysis:
     drivers: pd.DataFrame = field(init=False)
     gaps: pd.DataFrame = field(init=False)
     suspects: pd.DataFrame = field(init=False)
+    themes: pd.DataFrame = field(init=False)
+    mentions: pd.DataFrame = field(init=False)
 
     def __post_init__(self) -> None:
         project, findings, fit = self._project, self._project.findings, self._project.fit
         assert project.model is not None and findings.metrics is not None and fit is not None
         self.model, self.metrics, self.summary = project.model, findings.metrics, fit.summary
         self.drivers, self.gaps, self.suspects = findings.drivers, findings.gaps, fit.suspects
+        self.themes = findings.shares
         self.topics = with_names(fit.topics, project.themes)
         self.effects = with_topic_names(fit.effects, project.themes)
 
     def __getattr__(self, name: str) -> pd.DataFrame:
-        """A table with a row for each text is made when it is first asked for."""
-        if name != "documents" or self._project.documents is None:
+        """A table that grows with the corpus is made when it is first asked for."""
+        if name == "mentions":
+            self.mentions = self._project.mentions_table()
+        elif name == "documents" and self._project.documents is not None:
+            self.documents = self._project.documents.table(self._project.themes)
+        else:
             raise AttributeError(f"'Analysis' object has no attribute {name!r}")
-        self.documents = self._project.documents.table(self._project.themes)
-        return self.documents
+        return vars(self)[name]
 
     def with_themes(self, themes: Mapping[int, str | None]) -> "Analysis":
         """A new analysis in which some topics are merged or left out, without training.

@@ -99,9 +99,9 @@ def _briefs(project: Project, themes: Themes, table: Table | None) -> dict[int, 
     if table is not None and own_columns(table, "example"):
         numbers, texts = (own_cells(table, name) for name in ("topic", "example"))
         examples = {n.removesuffix(".0"): text for n, text in zip(numbers, texts, strict=True)}
-    shown = project.findings.page["topics"]
+    shown = project.findings.page.topics
     return {
-        number: Brief(shown[number]["words"], examples.get(str(number), ""), topic.side)
+        number: Brief(shown[number].words, examples.get(str(number), ""), topic.side)
         for number, topic in enumerate(themes)
         if topic.named_by != "user" and not topic.dropped
     }

@@ -115,7 +115,7 @@ class ModelOptions:
         "The sentence encoder of the passage model: a hub name or a folder.", "NAME"
     )
     codebook: Any = option(
-        "A table of theme and description. The other topics are discovered.", "FILE"
+        "A table of theme, description and parent. The other topics are discovered.", "FILE"
     )
     word_vectors: Any = option("A GloVe or word2vec text file, for the neural models.", "FILE")
     shards: int | None = option(

@@ -1,4 +1,4 @@
-"""The tables of topics and of documents, under any themes."""
+"""The tables of topics, drivers and documents, under any themes."""
 
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -15,21 +15,23 @@ from supertopics.core.splits import Split
 from supertopics.core.summary import TopicSummary
 from supertopics.core.themes import Themes
 from supertopics.evaluation.assessment import Evidence
+from supertopics.evaluation.themes.drivers import Drivers
 from supertopics.jobs.fitting import split_column
-from supertopics.models.columns import THEMES, identifying_columns, theme_columns
+from supertopics.models.columns import THEMES, codebook_themes, identifying_columns, theme_columns
 from supertopics.tables.cells import unescape_formula
 from supertopics.text.naming import topics_table
 
 # All that any fit writes. Any other column is the user's own.
 COLUMNS = (
     *("topic", "name", "words", "share", "label", "label_weight", "coefficient"),
-    *("theme", "side", "example", "parent", "description", "named_by"),
+    *("theme", "side", "example", "parent", "description", "named_by", "sentiment"),
 )
 
 
 def fitted_topics(
     summary: TopicSummary,
     evidence: Evidence,
+    themes: Themes,
     examples: Sequence[str],
     parents: Mapping[Any, Sequence[Any]] | None,
 ) -> pd.DataFrame:
@@ -46,7 +48,7 @@ def fitted_topics(
         table["parent"] = names.map(
             {str(label): line[0] for label, line in parents.items() if line}
         )
-    return table
+    return table.assign(sentiment=[topic.sentiment for topic in themes])
 
 
 def with_names(table: pd.DataFrame, themes: Themes) -> pd.DataFrame:
@@ -55,7 +57,9 @@ def with_names(table: pd.DataFrame, themes: Themes) -> pd.DataFrame:
     names = ["name", "theme", "side"]
     if any(topic.suggested_name for topic in themes):
         names += ["description", "named_by"]
-    columns = {name: [getattr(topic, name) for topic in topics] for name in names}
+    columns = {name: [getattr(topic, name) for topic in topics] for name in [*names, "sentiment"]}
+    if "named_by" in columns.keys() - set(table):  # The released columns go first.
+        table = table.drop(columns="sentiment", errors="ignore")
     return table.assign(**columns)[[not topic.dropped for topic in topics]]
 
 
@@ -69,11 +73,19 @@ _ROWS_AT_ONCE = 20_000
 _NUMBERS = ("row", "topic_", "probability_")
 
 
+def drivers_table(drivers: Drivers, examples: Sequence[str], mentions: Array) -> pd.DataFrame:
+    """drivers.csv. Merged topics have the example of the one that is mentioned most."""
+    sizes = np.count_nonzero(mentions, axis=0)
+    leading = [max(map(int, cell.split("|")), key=sizes.item) for cell in drivers.table["topics"]]
+    return drivers.table.assign(example=[examples[topic] for topic in leading], clear=drivers.clear)
+
+
 def with_split_and_target(table: pd.DataFrame, corpus: Corpus, split: Split) -> pd.DataFrame:
     """Turn a table of predictions into that of documents.csv, in place."""
     place = table.columns.get_loc("prediction")
     table.insert(place, "target", corpus.target and corpus.target.values)
     table.insert(place, "split", split_column(corpus, split))
+    table["checked"] = 0
     return table
 
 
@@ -85,10 +97,12 @@ class Documents:
     ----------
     batches : gives them in tables, under whatever themes they were made with
     mentions : (rows, topics). On a cluster it is filled in as the batches are scored
+    routed : without a target, the rows whose `prediction` is a codebook's theme
     """
 
     batches: Callable[[], Iterable[pd.DataFrame]]
     mentions: Array
+    routed: Array | None = None
 
     def under(self, themes: Themes) -> Generator[pd.DataFrame, None, None]:
         for table in self.batches():
@@ -100,7 +114,10 @@ class Documents:
     def rethemed(self, table: pd.DataFrame, themes: Themes) -> pd.DataFrame:
         """Some of the rows, in any order, with the theme columns made again."""
         shares = table[[f"topic_{topic}" for topic in range(len(themes))]].to_numpy()
-        columns = theme_columns(themes, shares, self.mentions[table["row"].to_numpy() - 1])
+        rows = table["row"].to_numpy() - 1
+        if self.routed is not None:
+            table = table.assign(prediction=codebook_themes(themes, shares, self.routed[rows]))
+        columns = theme_columns(themes, shares, self.mentions[rows])
         place = table.columns.get_loc(THEMES)
         earlier = takewhile(lambda name: name.startswith("theme_"), table.columns[place + 1 :])
         left, right = table.iloc[:, :place], table.iloc[:, place + 1 + len(list(earlier)) :]

@@ -19,9 +19,10 @@ from supertopics.core.predictions import Predictions
 from supertopics.core.state import PickledAsState, SavedState, State
 from supertopics.core.themes import Themes
 from supertopics.core.version import __version__
+from supertopics.jobs.reading import end_quoted_mail
 from supertopics.jobs.settings import Settings
 from supertopics.models.base import TopicModel
-from supertopics.models.columns import documents_table, passages_table
+from supertopics.models.columns import documents_table, mentions_table, passages_table
 from supertopics.models.explanation import Explanation, explain
 from supertopics.models.fit_record import FitRecord, saved_reading
 from supertopics.models.predictions import (
@@ -85,7 +86,16 @@ class TextModel(PickledAsState):
         self._record = FitRecord(themes=Themes.of_names(self.topic_names))
 
     def predict(self, texts: Any) -> Array:
-        """One number, label or list of labels for each text, or for each row of a DataFrame."""
+        """One number, label or list of labels for each text, or for each row of a DataFrame.
+
+        With a codebook and no target, it is the codebook's theme that has the largest share.
+        """
+        if (
+            self.record().task is None
+            and not hasattr(self.estimator, "predict")
+            and any(t.in_codebook for t in self.themes())
+        ):
+            return np.asarray(self.predict_table(texts)["prediction"], dtype=object)
         values = predicted_values(self.estimator, self._predictions(texts, needs="predict"))
         assert values is not None
         return values
@@ -103,7 +113,7 @@ class TextModel(PickledAsState):
         return self.table_of(*self._score(texts))
 
     def predict_passages(self, texts: Any) -> pd.DataFrame:
-        """A row for each sentence or clause: its offsets, topic, theme, side and contribution."""
+        """A row for each sentence or clause: its offsets, theme, sentiment and contribution."""
         return self.passages_of(self.read(self._corpus_of(texts)))
 
     def explain(self, text: str, label: Any = None) -> Explanation:
@@ -149,6 +159,9 @@ class TextModel(PickledAsState):
 
         It warns of unknown words, unless the caller keeps the `coverage` of many batches.
         """
+        rules = self.vectorizer.rules()
+        if rules.version >= 3 and rules.boilerplate is not None:  # Those set quoted mail aside.
+            corpus = end_quoted_mail(corpus)
         counts, unknown, ngrams = self.vectorizer.count_with_ngrams(corpus.texts)
         tally = coverage or Coverage()
         if entry_of(self.estimator).counts_words:
@@ -184,6 +197,11 @@ class TextModel(PickledAsState):
         """The columns of `predict --passages`."""
         passages = assign_passages(self.estimator, self._record.bounds, corpus)
         return passages_table(self.themes(), corpus, passages)
+
+    @internal
+    def mentions_of(self, corpus: Corpus) -> pd.DataFrame:
+        """The columns of mentions.csv."""
+        return mentions_table(self.themes(), corpus, assign_passages(self.estimator, None, corpus))
 
     @internal
     def export_state(self) -> State:

@@ -1,4 +1,4 @@
-"""Predictions as the tables that users get: a row per text, or a row per passage."""
+"""Predictions as the tables that users get: a row per text, per passage or per mention."""
 
 from typing import Any
 
@@ -23,6 +23,9 @@ def documents_table(
     """The columns of documents.csv, less `split` and `target`."""
     leading = identifying_columns(corpus, np.arange(len(corpus)))
     values = predicted_values(estimator, said)
+    assert record.themes is not None
+    if values is None and record.task is None:
+        values = codebook_themes(record.themes, said.shares, said.answers(corpus.has_text))
     leading["prediction"] = np.full(len(corpus), None) if values is None else values
     if isinstance(estimator, TopicClassifier):
         leading |= _label_columns(estimator, said)
@@ -30,7 +33,6 @@ def documents_table(
     leading["top_topic"] = said.shares.argmax(axis=1)
     topics = pd.DataFrame(said.shares, columns=estimator.get_feature_names_out(), copy=False)
 
-    assert record.themes is not None
     trailing = theme_columns(record.themes, said.shares, said.mentions)
     trailing[NOVELTY] = np.full(len(corpus), np.nan)
     if record.novelty is not None and said.novelty_scores is not None:
@@ -58,6 +60,15 @@ def theme_columns(themes: Themes, shares: Array, mentions: Array | None) -> dict
     return {THEMES: pd.array(joined, dtype=str), **shares_of_own}
 
 
+def codebook_themes(themes: Themes, shares: Array, answered: Array) -> Array:
+    """For each text the codebook's theme with the largest share; None if it has none."""
+    groups = themes.groups(by_side=False)
+    coded = [g for g in groups if any(themes.topics[topic].in_codebook for topic in g.topics)]
+    weights = np.column_stack([np.zeros(len(shares)), shares @ themes.membership(coded)])
+    names = np.array([None, *(group.theme for group in coded)], dtype=object)
+    return np.asarray(names[weights.argmax(axis=1) * answered])
+
+
 def _share_columns(themes: Themes) -> dict[str, int]:
     """The column for each theme that the user named, and that theme's place among all."""
     return {
@@ -72,6 +83,9 @@ def passages_table(themes: Themes, corpus: Corpus, passages: AssignedPassages) -
     # The last entry is for NO_TOPIC.
     subjects = np.array([*("" if t.dropped else t.subject for t in themes), ""], dtype=object)
     sides = np.array([*("" if t.dropped else t.side for t in themes), ""], dtype=object)
+    # A sentiment too rare for a topic of its own doesn't have the side of the topic that it is in.
+    own = np.array([*(t.sentiment for t in themes), ""], dtype=object)[passages.topic]
+    sentiments = passages.sentiment_names()
     topics = pd.Series(passages.topic, dtype="Int64").mask(passages.topic == NO_TOPIC)
     columns = {
         "start": passages.start,
@@ -79,12 +93,38 @@ def passages_table(themes: Themes, corpus: Corpus, passages: AssignedPassages) -
         "text": _quoted(corpus, passages.row, passages.start, passages.end),
         "topic": topics,
         "theme": subjects[passages.topic],
-        "side": sides[passages.topic],
+        "side": np.where((own == "") | (own == sentiments), sides[passages.topic], ""),
         "probability": passages.probability,
         "contribution": passages.contribution,
+        "sentiment": sentiments,
     }
     table = pd.DataFrame(identifying_columns(corpus, passages.row) | columns)
     return table if corpus.index is None else table.set_axis(corpus.index[passages.row])
+
+
+def mentions_table(themes: Themes, corpus: Corpus, passages: AssignedPassages) -> pd.DataFrame:
+    """The columns of mentions.csv: a row for each passage and theme, at its highest confidence."""
+    places, topics, confidences = passages.entries()
+    subjects = np.array([None if t.dropped else t.subject for t in themes], dtype=object)
+    found = pd.DataFrame({"place": places, "theme": subjects[topics], "confidence": confidences})
+    found = found.dropna(subset="theme").sort_values(
+        ["place", "confidence"], ascending=[True, False]
+    )
+    found = found.drop_duplicates(["place", "theme"])
+    places = found["place"].to_numpy()
+    rows, starts, ends = passages.row[places], passages.start[places], passages.end[places]
+    columns = {
+        "question": corpus.questions(rows, starts),
+        "start": starts,
+        "end": ends,
+        "text": _quoted(corpus, rows, starts, ends),
+        "theme": found["theme"].to_numpy(),
+        "sentiment": passages.sentiment_names()[places],
+        "confidence": found["confidence"].to_numpy(dtype=float),
+        "checked": 0,
+    }
+    table = pd.DataFrame({"row": 0, "id": ""} | identifying_columns(corpus, rows) | columns)
+    return table if corpus.index is None else table.set_axis(corpus.index[rows])
 
 
 def identifying_columns(corpus: Corpus, rows: Array) -> dict[str, Any]:

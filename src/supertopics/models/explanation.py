@@ -209,8 +209,9 @@ def _by_passage(explanation: Explanation) -> _Table:
     for row in shown.sort_values("start").itertuples():
         text = " ".join(row.text.split())
         text = text if len(text) <= _PASSAGE_LENGTH else text[: _PASSAGE_LENGTH - 1] + "…"
+        tone = row.sentiment or row.side
         rows.append(
-            (text, f"{row.theme} ({row.side})" if row.side else row.theme, row.contribution)
+            (text, f"{row.theme} ({tone})".strip() if tone else row.theme, row.contribution)
         )
     if len(rest := passages.drop(shown.index)):
         rows.append(("other passages", "", rest["contribution"].sum()))

@@ -14,7 +14,7 @@ from supertopics.core.splits import Split
 from supertopics.core.state import Checked, Saved, SavedState, State
 from supertopics.core.themes import Themes
 from supertopics.evaluation.drift import Errors, Novelty, Tested, oddness_bar
-from supertopics.evaluation.stats.intervals import independent_clusters
+from supertopics.evaluation.stats.clustered import independent_clusters
 from supertopics.evaluation.themes.gaps import Wave
 from supertopics.models.base import TopicModel
 from supertopics.models.label_hierarchy import lineages, saved_parents

@@ -147,7 +147,7 @@ def _texts_and_ids(
     notes, in_files = list(table.notes), table.format == "documents"
     if in_files and id_optional and not all(map(table.find, text)):
         text = []  # Columns remembered from a table mean nothing in a folder.
-    names, texts = read_texts(table, text or [only_text_column(table)], options, notes)
+    names, texts, ends = read_texts(table, text or [only_text_column(table)], options, notes)
     if id is not None and id_optional and not table.find(id):
         notes.append(_no_id_note(table, id))
         id = None
@@ -157,6 +157,7 @@ def _texts_and_ids(
     return Corpus(
         texts=texts,
         ids=parse_ids(id_column, notes) if id_column else None,
+        column_ends=ends,
         text_columns=names,
         id_column=id_column.name if id_column else None,
         source=table.source,

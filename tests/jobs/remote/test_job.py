@@ -53,7 +53,7 @@ def test_sampling_changes_neither_model_nor_rows_nor_scores(
     assert 150 <= sample["rows"] < 250 and "baselines" in sample["used_for"]
     assert sample["holdout"]["n"] == metrics["baselines"]["tfidf"]["n"] < metrics["holdout"]["n"]
     assert "out of 400 rows" in (tmp_path / "b" / "report.html").read_text(encoding="utf-8")
-    for topic in there.project().findings.page["topics"]:
+    for topic in there.project().findings.page.to_json()["topics"]:
         assert topic["documents"] and all(int(d["id"]) + 1 == d["row"] for d in topic["documents"])
 
 

@@ -10,6 +10,8 @@ from scipy import sparse
 from scipy.special import stdtrit
 
 from supertopics.core.arrays import Array
+from supertopics.core.notes import Note, caution, notice
+from supertopics.core.predictions import SENTIMENTS
 from supertopics.core.state import SavedState, State
 from supertopics.core.themes import Group
 from supertopics.evaluation.stats.regression import (
@@ -22,6 +24,12 @@ from supertopics.evaluation.stats.regression import (
 from supertopics.evaluation.stats.totals import SufficientStatistics, product_margin
 
 _N_NAMED = 4
+_ABOUT = {
+    "": "",
+    "praise": "praise for ",
+    "complaint": "complaints about ",
+    "neutral": "neutral remarks on ",
+}
 
 
 @dataclass(frozen=True)
@@ -43,7 +51,7 @@ class Mentions:
 
     @classmethod
     def of(cls, groups: Sequence[Group], by_topic: Array, units: Array | None = None) -> "Mentions":
-        """From (texts, topics) bool."""
+        """From (texts, topics)."""
         return cls(
             groups, merge_topics(groups, by_topic), np.count_nonzero(by_topic, axis=0), units
         )
@@ -58,27 +66,39 @@ class Mentions:
 
 
 def merge_topics(groups: Sequence[Group], by_topic: Array) -> Array:
-    """(texts, groups) bool: a text mentions a theme if it mentions any of the theme's topics."""
-    merged = np.array(by_topic[:, [group.topics[0] for group in groups]], dtype=bool)
+    """(texts, groups) bool, from the (texts, topics) mentions of `Predictions`.
+
+    A group with a sentiment has the mentions with that sentiment, whichever topic of its theme
+    holds them. Any other has all the mentions of its topics.
+    """
+    merged = np.zeros((len(by_topic), len(groups)), dtype=bool, order="F")
     for column, group in enumerate(groups):
-        if len(group.topics) > 1:
-            merged[:, column] = by_topic[:, list(group.topics)].any(axis=1)
+        if group.sentiment:
+            topics = [t for g in groups if g.theme == group.theme and g.sentiment for t in g.topics]
+            mentions = by_topic[:, topics] & 1 << SENTIMENTS.index(group.sentiment)
+        else:
+            mentions = by_topic[:, list(group.topics)]
+        merged[:, column] = mentions.any(axis=1)
     return merged
 
 
 def group_columns(groups: Sequence[Group]) -> dict[str, Array]:
-    """The `theme`, `side` and `topics` cells of each group."""
+    """The `theme`, `side`, `topics` and `sentiment` cells of each group."""
     cells = {
         "theme": [group.theme for group in groups],
         "side": [group.side for group in groups],
         "topics": ["|".join(map(str, group.topics)) for group in groups],
+        "sentiment": [group.sentiment for group in groups],
     }
     return {name: np.array(column, dtype=object) for name, column in cells.items()}
 
 
 def listed_themes(groups: Sequence[Group]) -> str:
     """The first few by name, for a note."""
-    names = [f"“{g.theme}”" + (f" ({g.side})" if g.side else "") for g in groups[:_N_NAMED]]
+    names = [
+        _ABOUT[g.sentiment] + f"“{g.theme}”" + f" ({g.side})" * bool(g.side and not g.sentiment)
+        for g in groups[:_N_NAMED]
+    ]
     if len(groups) > _N_NAMED:
         names.append(f"{len(groups) - _N_NAMED:,} more")
     return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
@@ -139,7 +159,7 @@ _OUTCOME_COLUMNS = [
 ]
 COLUMNS = [
     *("theme", "side", "label", "mentions", "mention_share"),
-    *(*_OUTCOME_COLUMNS, "stability", "topics"),
+    *(*_OUTCOME_COLUMNS, "stability", "topics", "sentiment"),
 ]
 # Below this likeness to its match in another run, a theme counts as not found again.
 STABLE = 0.6
@@ -168,8 +188,8 @@ class Drivers:
     table: pd.DataFrame
     clear: Array
     effects: ThemeEffects
-    notes: list[str]
-    cautions: list[str] = field(default_factory=list)
+    notes: list[Note]
+    cautions: list[Note] = field(default_factory=list)
     n_rows: int = 0
     n_units: int = 0
     held_out_only: bool = True
@@ -182,8 +202,9 @@ class Drivers:
 
     def metrics(self) -> dict[str, Any]:
         """For metrics.json."""
-        names = ("headline", "n_rows", "n_units", "held_out_only", "against_average", "notes")
-        return {name: getattr(self, name) for name in names} | {"n_clear": int(self.clear.sum())}
+        names = ("headline", "n_rows", "n_units", "held_out_only", "against_average")
+        counted = {"notes": list(map(str, self.notes)), "n_clear": int(self.clear.sum())}
+        return {name: getattr(self, name) for name in names} | counted
 
 
 def estimate_drivers(
@@ -222,11 +243,18 @@ def estimate_drivers(
     table = table.iloc[order].reset_index(drop=True)[COLUMNS]
     if sample is None or fit is None:
         return Drivers(table, _is_clear(table), effects, [])
-    twins = _always_together(mentions.matrix, fit.rare)
+    twins = [
+        themes
+        for themes in _always_together(mentions.matrix, fit.rare)
+        if len({mentions.groups[theme].theme for theme in themes}) > 1
+    ]
+    wording = (
+        "{themes} nearly always occur together, so their effects can hardly be told apart. Give "
+        "them one theme in topics.csv."
+    )
+    together = (listed_themes([mentions.groups[theme] for theme in themes]) for themes in twins)
     cautions = [
-        f"{listed_themes([mentions.groups[theme] for theme in themes])} nearly always occur "
-        "together, so their effects can hardly be told apart. Give them one theme in topics.csv."
-        for themes in twins
+        caution("together", wording, themes=names[0].upper() + names[1:]) for names in together
     ]
     named = np.isin(np.arange(len(fit.rare)), [theme for themes in twins for theme in themes])
     return Drivers(
@@ -296,15 +324,16 @@ def _is_clear(table: pd.DataFrame) -> Array:
     return np.asarray((table["p_adjusted"] < FINDING_LEVEL) & excludes_zero & ~unstable)
 
 
-def _notes(fit: Regression, mentions: Mentions, sample: Sample, named: Array) -> list[str]:
+def _notes(fit: Regression, mentions: Mentions, sample: Sample, named: Array) -> list[Note]:
     """Why cells are blank, but for the themes that are `named` already."""
     groups, n_rows = mentions.groups, len(sample.mentions)
     if fit.crowded:
-        return [
-            f"Drivers have no effects: {n_rows:,} rows are too few for so many themes and "
-            "controls. Label more rows, merge themes, or use fewer controls."
-        ]
-    notes = list(map(str, filter(None, [sample.units.shortage()])))
+        wording = (
+            "Drivers have no effects: {n:,} rows are too few for so many themes and controls. "
+            "Label more rows, merge themes, or use fewer controls."
+        )
+        return [notice("crowded", wording, n=n_rows)]
+    notes: list[Any] = list(filter(None, [sample.units.shortage()]))
     reasons = {
         "can't be told apart from the other themes and the controls": fit.entangled & ~named,
         f"too few of the {n_rows:,} rows tested mention, or leave out": fit.rare,
@@ -312,12 +341,14 @@ def _notes(fit: Regression, mentions: Mentions, sample: Sample, named: Array) ->
     for reason, blank in reasons.items():
         if blank.any():
             which = [groups[theme] for theme in np.flatnonzero(blank).tolist()]
-            notes.append(f"No effect is given for {listed_themes(which)}, which {reason}.")
+            wording = "No effect is given for {themes}, which {reason}."
+            notes.append(notice("no_effect", wording, themes=listed_themes(which), reason=reason))
     if fit.against_average:
-        notes.append(
+        wording = (
             "Nearly every text mentions equally many themes, so one theme only ever takes "
             "another's place. Each driver's effect is therefore against the average text."
         )
+        notes.append(notice("against_average", wording))
     return notes
 
 

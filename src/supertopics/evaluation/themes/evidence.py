@@ -5,17 +5,21 @@ from dataclasses import dataclass, replace
 from typing import Annotated, Any
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
+from scipy.special import stdtrit
 
 from supertopics.core.arrays import Array
 from supertopics.core.corpus import Corpus
+from supertopics.core.notes import notice
 from supertopics.core.options import spell
 from supertopics.core.state import Checked, Saved, SavedState, State
 from supertopics.core.targets.numbers import winsorised
 from supertopics.core.themes import Group, Themes
 from supertopics.evaluation.scored import ScoredCorpus
 from supertopics.evaluation.scores.controls import design_matrix
-from supertopics.evaluation.stats.intervals import Clusters, independent_clusters
+from supertopics.evaluation.stats.clustered import Clusters, independent_clusters
+from supertopics.evaluation.stats.intervals import share_interval
 from supertopics.evaluation.stats.regression import Sample
 from supertopics.evaluation.stats.totals import SufficientStatistics
 from supertopics.evaluation.themes.drivers import (
@@ -82,7 +86,7 @@ class Rows(Saved):
 
     Attributes
     ----------
-    answered : those that are the base of shares
+    answered : the base of shares: those with a text that is no non-answer
     clusters : a code for each row's group, or for its text and that text's copies
     tested : the labelled rows whose own target had no part in their mentions
     covariates : the text's length and the controls; None if no row is tested
@@ -101,8 +105,8 @@ class Rows(Saved):
     @classmethod
     def of(cls, scored: ScoredCorpus) -> "Rows":
         """Where a training row's target may have shaped its mentions, that row goes untested."""
-        corpus, answered = scored.corpus, scored.corpus.has_text
-        held_out_only = scored.supervised and not vars(scored).get("blind_to_target")
+        corpus, answered = scored.corpus, scored.predictions.answers(scored.corpus.has_text)
+        held_out_only = scored.supervised and not scored.blind_to_target
         tested = answered & (scored.split.held_out if held_out_only else corpus.labelled)
         return cls(
             answered,
@@ -113,6 +117,10 @@ class Rows(Saved):
             held_out_only,
             _covariates(corpus, tested) if tested.any() else None,
         )
+
+    def routed(self) -> Array | None:
+        """Without a target, the rows for which a codebook's theme is the prediction."""
+        return None if self.outcomes.labelled.any() else self.answered
 
     def check_state(self, state: SavedState) -> None:
         """The tested rows are labelled answers, and each has its covariates."""
@@ -159,18 +167,19 @@ class ThemeData:
 
 @dataclass(frozen=True)
 class ThemeEvidence:
-    """`wave` is what the model keeps, to set later waves beside this corpus."""
+    """`wave` is what the model keeps, to set later waves beside; `shares` is themes.csv."""
 
     drivers: Drivers
     gaps: Gaps
     wave: Wave
+    shares: pd.DataFrame
 
     def updated(self, metrics: dict[str, Any]) -> dict[str, Any]:
         """`metrics` with these `drivers` and `gaps`, and their cautions, and no earlier ones."""
         entries = {"drivers": self.drivers.metrics(), "gaps": self.gaps.metrics()}
         stale = {note for name in entries for note in (metrics.get(name) or {}).get("notes", [])}
         kept = [str(note) for note in metrics.get("notes", []) if str(note) not in stale]
-        notes = list(dict.fromkeys([*kept, *self.drivers.cautions, *self.gaps.notes]))
+        notes = list(dict.fromkeys([*kept, *map(str, [*self.drivers.cautions, *self.gaps.notes])]))
         return metrics | entries | {"notes": notes}
 
 
@@ -189,6 +198,27 @@ def assess_themes(data: ThemeData, themes: Themes) -> ThemeEvidence:
         drivers,
         estimate_gaps(comparisons, groups, drivers.effects, notes),
         Wave(groups, totals(np.ones_like(rows.answered)), drivers.effects),
+        _shares(data, themes),
+    )
+
+
+def _shares(data: ThemeData, themes: Themes) -> pd.DataFrame:
+    """The rows of themes.csv. A text counts once for a parent, and intervals are clustered."""
+    base = data.rows.answered
+    mentions = merge_topics(themes.branches(), data.mentions[base])
+    totals = SufficientStatistics.of(mentions, data.rows.clusters[base])
+    margins = stdtrit(max(totals.freedom, 1), 0.975) * np.sqrt(totals.variance)
+    ends = np.array(
+        [share_interval(*pair, totals.n) for pair in zip(totals.mean, margins, strict=True)]
+    ).reshape(-1, 2)
+    tree = [(entry.name, entry.parent, entry.description) for entry in themes.tree()]
+    return pd.DataFrame(tree, columns=["theme", "parent", "description"]).assign(
+        texts=mentions.sum(axis=0),
+        share=totals.mean,
+        share_low=ends[:, 0],
+        share_high=ends[:, 1],
+        checked=0,
+        **dict.fromkeys(["precision", "recall", "f1"], np.nan),
     )
 
 
@@ -199,11 +229,11 @@ def _drivers(data: ThemeData, mentions: Mentions) -> Drivers:
     sample = data.sample(mentions.groups)
     drivers = estimate_drivers(mentions, sample, labels=outcomes.labels, stability=data.stability)
     if not data.rows.tested.any():
-        note = (
+        wording = (
             "Drivers have no effects: the topics have seen every row's target, so effects need "
-            f"held-out rows. Set {spell('holdout', 0.2)}."
+            "held-out rows. Set {option}."
         )
-        return replace(drivers, notes=[note])
+        return replace(drivers, notes=[notice("untested", wording, option=spell("holdout", 0.2))])
     return replace(drivers, held_out_only=data.rows.held_out_only)
 
 

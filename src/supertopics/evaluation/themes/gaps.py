@@ -12,9 +12,11 @@ import numpy as np
 import pandas as pd
 
 from supertopics.core.arrays import Array
+from supertopics.core.notes import Note, notice
+from supertopics.core.predictions import SENTIMENTS
 from supertopics.core.state import SavedState, State
 from supertopics.core.themes import Group
-from supertopics.evaluation.stats.intervals import MIN_GROUPS, MIN_ROWS
+from supertopics.evaluation.stats.clustered import MIN_GROUPS, MIN_ROWS
 from supertopics.evaluation.stats.regression import FINDING_LEVEL, holm, holm_at_half
 from supertopics.evaluation.stats.totals import (
     Difference,
@@ -27,7 +29,7 @@ from supertopics.evaluation.themes.drivers import ThemeEffects, group_columns, m
 UNEXPLAINED = "(unexplained)"
 COLUMNS = [
     *("by", "segment", "against", "theme", "side", "label", "share", "share_against"),
-    *("p_adjusted", "contribution", "low", "high", "topics"),
+    *("p_adjusted", "contribution", "low", "high", "topics", "sentiment"),
 ]
 _COMPARISON_COLUMNS = [
     *("by", "segment", "against", "label", "period", "n", "n_against", "mean", "mean_against"),
@@ -72,19 +74,19 @@ class Gaps:
 
     table: pd.DataFrame
     comparisons: pd.DataFrame
-    notes: list[str]
+    notes: list[Note]
 
     def metrics(self) -> dict[str, Any]:
         """For metrics.json, with None for a blank."""
         cells = self.comparisons.astype(object).where(self.comparisons.notna(), None)
-        return {"comparisons": cells.to_dict("records"), "notes": self.notes}
+        return {"comparisons": cells.to_dict("records"), "notes": list(map(str, self.notes))}
 
 
 def estimate_gaps(
     comparisons: Sequence[Comparison],
     groups: Sequence[Group],
     effects: ThemeEffects,
-    notes: Sequence[str] = (),
+    notes: Sequence[Note] = (),
 ) -> Gaps:
     """Break down each comparison.
 
@@ -179,7 +181,9 @@ def _breakdown(
     explained = np.bincount(effects.outcome, np.nan_to_num(contribution), len(effects.labels))
     if (known := ~np.isnan(gap.estimate)).any():
         rest = {"outcome": np.flatnonzero(known), "contribution": (gap.estimate - explained)[known]}
-        table = pd.concat([table, pd.DataFrame(rest).assign(theme=UNEXPLAINED, side="", topics="")])
+        table = pd.concat(
+            [table, pd.DataFrame(rest).assign(theme=UNEXPLAINED, side="", topics="", sentiment="")]
+        )
     table = table.sort_values("outcome", kind="stable")
     return table.assign(label=np.array(effects.labels, dtype=object)[table["outcome"]])
 
@@ -203,14 +207,18 @@ def _overview(comparison: Comparison, effects: ThemeEffects, gap: Difference) ->
     )
 
 
-def _thin_notes(overview: pd.DataFrame) -> list[str]:
-    thin = overview[overview["thin"]].drop_duplicates(["by", "segment"])
-    return [
-        f"In {by!r}, {rows['segment'].iloc[0]} against {rows['against'].iloc[0]} "
-        f"{'is' if len(rows) == 1 else f'and {len(rows) - 1} more are'} not tested: that takes "
-        f"{MIN_ROWS} texts on each side, from {MIN_GROUPS} groups or distinct texts."
-        for by, rows in thin.groupby("by", sort=False)
-    ]
+def _thin_notes(overview: pd.DataFrame) -> list[Note]:
+    thin, notes = overview[overview["thin"]].drop_duplicates(["by", "segment"]), []
+    for by, rows in thin.groupby("by", sort=False):
+        wording = (
+            "In {by!r}, {segment} against {against} "
+            + ("is" if len(rows) == 1 else "and {more} more are")
+            + f" not tested: that takes {MIN_ROWS} texts on each side, from {MIN_GROUPS} groups or "
+            "distinct texts."
+        )
+        first = rows.iloc[0][["segment", "against"]]
+        notes.append(notice("thin_segments", wording, by=by, more=len(rows) - 1, **first))
+    return notes
 
 
 @dataclass(frozen=True)
@@ -227,15 +235,20 @@ class Wave:
         return self.effects.labels
 
     def count(
-        self, mentions: Array, outcomes: Array | None = None, groups: Array | None = None
+        self,
+        mentions: Array,
+        outcomes: Array | None = None,
+        groups: Array | None = None,
+        answered: Array | None = None,
     ) -> SegmentStatistics:
         """The totals of one batch of new texts, to be added to those of the others.
 
         Parameters
         ----------
-        mentions : (texts, topics) bool
+        mentions : (texts, topics)
         outcomes : (texts,) numbers or (texts, labels) 0 and 1, with NaN where unlabelled
         groups : equal for texts that aren't independent. A group should lie within one batch
+        answered : False for a non-answer, which counts only in the outcome
         """
         shape = (len(mentions), len(self.labels))
         values = np.full(shape, np.nan) if outcomes is None else np.reshape(outcomes, shape)
@@ -243,8 +256,9 @@ class Wave:
         units = np.arange(len(mentions))
         if groups is not None:
             units = pd.factorize(groups, use_na_sentinel=False)[0]
+        base = slice(None) if answered is None else answered
         return SegmentStatistics(
-            SufficientStatistics.of(merge_topics(self.groups, mentions), units),
+            SufficientStatistics.of(merge_topics(self.groups, mentions[base]), units[base]),
             SufficientStatistics.of(values[labelled], units[labelled]),
         )
 
@@ -278,4 +292,7 @@ def _saved_group(state: SavedState, n_topics: int) -> Group:
     topics = state.value("topics", list)
     if not topics or not all(type(topic) is int and 0 <= topic < n_topics for topic in topics):
         raise state.damaged("topics", "holds something other than the model's topic numbers")
-    return Group(state.value("theme", str), state.value("side", str), tuple(topics))
+    sentiment = state.value("sentiment", str) if state.has("sentiment") else ""
+    if sentiment not in SENTIMENTS:
+        raise state.damaged("sentiment", f"is {sentiment!r}")
+    return Group(state.value("theme", str), state.value("side", str), tuple(topics), sentiment)

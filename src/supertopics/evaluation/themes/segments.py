@@ -1,15 +1,16 @@
 """Which rows are set against which: the groups of a column, or each period and the one before."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from supertopics.core.arrays import Array
 from supertopics.core.corpus import Corpus
+from supertopics.core.notes import Note, caution, notice, screened
 from supertopics.core.state import SavedState, State
-from supertopics.evaluation.stats.intervals import MIN_ROWS
+from supertopics.evaluation.stats.clustered import MIN_ROWS
 
 REST, OTHER = "(rest)", "(other)"
 # More comparisons than this are more than anyone reads, and each weakens the test of the others.
@@ -35,7 +36,7 @@ class Segmentation:
     codes: Array
     names: list[str]
     period: bool
-    notes: list[str]
+    notes: list[Note]
 
     def contrasts(self) -> Iterator[tuple[str, str, Array, Array]]:
         """Two names and their masks: each against the one before, or of more groups the rest."""
@@ -48,8 +49,8 @@ class Segmentation:
                 yield name, REST, codes == code, (codes >= 0) & (codes != code)
 
     def export_state(self) -> State:
-        """Its fields."""
-        return dict(vars(self))
+        """Its notes are kept as they are worded."""
+        return vars(self) | {"notes": list(map(str, self.notes))}
 
     @classmethod
     def from_state(cls, state: SavedState, n_rows: int) -> "Segmentation":
@@ -57,7 +58,9 @@ class Segmentation:
         names = state.strings("names")
         codes = state.array("codes", (n_rows,), np.int64, low=-1, high=len(names) - 1)
         period = state.value("period", bool)
-        return cls(state.value("by", str), codes, names, period, state.strings("notes"))
+        kind = notice if names else caution
+        notes = [kind("segments", "{text}", text=text) for text in state.strings("notes")]
+        return cls(state.value("by", str), codes, names, period, notes)
 
 
 def segmentations(corpus: Corpus) -> list[Segmentation]:
@@ -66,10 +69,10 @@ def segmentations(corpus: Corpus) -> list[Segmentation]:
     found = [_by_segment(str(name), column, corpus.has_text) for name, column in columns]
     if corpus.times is not None:
         found.append(_by_period(corpus.time_column, corpus.times, corpus.has_text))
-    return found
+    return [replace(cut, notes=list(map(screened, cut.notes))) for cut in found]
 
 
-def uncompared(corpus: Corpus) -> list[str]:
+def uncompared(corpus: Corpus) -> list[Note]:
     """Why columns make no groups to compare, which is better known before a long fit."""
     return [note for cut in segmentations(corpus) if not cut.names for note in cut.notes]
 
@@ -81,32 +84,36 @@ def _by_segment(by: str, column: pd.Series, has_text: Array) -> Segmentation:
         return Segmentation(by, np.full(len(codes), -1), [], False, [obstacle])
     notes = []
     if n_blank := int((codes < 0).sum()):
-        which = "1 row is" if n_blank == 1 else f"{n_blank:,} rows are"
-        notes.append(f"{which} blank in {by!r}, and left out of its comparisons.")
+        wording = "{n:counted row} {are} blank in {by!r}, and left out of its comparisons."
+        notes.append(
+            notice("segments", wording, n=n_blank, by=by, are="is" if n_blank == 1 else "are")
+        )
     kept = np.sort(np.argsort(-sizes, kind="stable")[:MAX_SEGMENTS])
     kept = kept[sizes[kept] >= MIN_ROWS]
     if len(kept) and len(names) - len(kept) > 1:
         pooled = (codes >= 0) & ~np.isin(codes, kept)
-        notes.append(
-            f"The {len(names) - len(kept):,} smallest groups of {by!r}, with "
-            f"{pooled[has_text].sum():,} texts, are pooled as {OTHER}."
+        wording = (
+            "The {n:,} smallest groups of {by!r}, with {texts:,} texts, are pooled as {other}."
         )
+        sizes_pooled = {"n": len(names) - len(kept), "texts": int(pooled[has_text].sum())}
+        notes.append(notice("segments", wording, by=by, other=OTHER, **sizes_pooled))
         codes = np.where(pooled, len(kept), pd.Index(kept).get_indexer(codes))
         names = [*(names[code] for code in kept), OTHER]
     return Segmentation(by, codes, names, False, notes)
 
 
-def _obstacle(by: str, names: list[str], sizes: Array) -> str | None:
+def _obstacle(by: str, names: list[str], sizes: Array) -> Note | None:
     """Why the column makes no groups to compare, if so."""
     if len(names) < 2:
-        has = f"only one value, {names[0]!r}" if names else "no values"
-        return f"{by!r} has {has}, so there is nothing to compare."
+        has = "only one value, {value!r}" if names else "no values"
+        wording = f"{{by!r}} has {has}, so there is nothing to compare."
+        return caution("segments", wording, by=by, value="".join(names))
     if sizes.max() < MIN_ROWS and (sizes.mean() < _LEAST_MEAN_SIZE or len(names) > MAX_SEGMENTS):
-        return (
-            f"{by!r} is not compared: it has {len(names):,} values in {sizes.sum():,} texts, and "
-            f"none has the {MIN_ROWS} texts that a group needs. Choose a column with a few values, "
-            "or band this one."
+        wording = (
+            "{by!r} is not compared: it has {n:,} values in {texts:,} texts, and none has the "
+            "{least} texts that a group needs. Choose a column with a few values, or band this one."
         )
+        return caution("segments", wording, by=by, n=len(names), texts=sizes.sum(), least=MIN_ROWS)
     return None
 
 
@@ -114,7 +121,8 @@ def _by_period(by: str, times: Array, has_text: Array) -> Segmentation:
     most = int(np.clip(has_text.sum() // _TEXTS_PER_PERIOD, _FEWEST_PERIODS, _MOST_PERIODS))
     periods = cut_periods(times, most, counted=has_text)
     if len(periods.names) < 2:
-        note = f"All of {by!r} lies in one period, so no change is measured."
+        wording = "All of {by!r} lies in one period, so no change is measured."
+        note = caution("segments", wording, by=by)
         return Segmentation(by, np.full(len(times), -1), [], True, [note])
     return Segmentation(by, periods.codes, periods.names, True, [])
 

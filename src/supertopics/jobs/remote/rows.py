@@ -14,14 +14,15 @@ from supertopics.core.arrays import Array, Counts, Stored
 from supertopics.core.corpus import Corpus
 from supertopics.core.errors import InputError
 from supertopics.core.notes import notice
+from supertopics.core.options import ReadOptions
 from supertopics.core.splits import Split
 from supertopics.jobs.fitting import sample_rows
-from supertopics.jobs.reading import column_keys, read_columns
+from supertopics.jobs.reading import column_keys, end_quoted_mail, read_columns
 from supertopics.jobs.settings import Settings
 from supertopics.models.running.cluster import ClusterExecutor
 from supertopics.models.running.executor import Job, Monitor
 from supertopics.models.running.remote_counts import RemoteCounts
-from supertopics.tables import Table, parquet_parts
+from supertopics.tables import Table, parquet_parts, read_corpus
 from supertopics.tables.columns.texts import only_text_column
 from supertopics.tables.formats.documents import names_files
 from supertopics.tables.pieces import Piece, cut_into_pieces, digest_of
@@ -161,11 +162,17 @@ def take_survey(folder: Folder, settings: Settings, executor: ClusterExecutor) -
     reading = replace(settings.reading, text_files=False)
     corpus = read_columns(cells, columns, replace(settings, reading=reading))
     pieces = [replace(p, digest=part["digest"]) for p, part in zip(pieces, found, strict=True)]
+    ends = None
+    if len(columns["text"]) > 1:
+        ends = np.concatenate([part["column_ends"] for part in found])
+        if not settings.counting.keep_boilerplate:
+            pieces = [_JoinedPiece(**vars(piece), column_ends=ends[piece.rows]) for piece in pieces]
     n_characters = sum(part["n_characters"] for part in found)
     return replace(
         corpus,
         texts=RemoteTexts(executor, pieces, corpus.positions, n_characters),
         has_text=has_text,
+        column_ends=ends,
         source=folder.source,
         description=folder.description,
     )
@@ -200,8 +207,25 @@ def _survey_piece(piece: Piece, short_columns: list[str], monitor: Monitor) -> d
         "has_text": np.array([bool(text) for text in texts]),
         "n_characters": sum(map(len, texts)),
         "digest": digest_of(texts),
+        "column_ends": _column_ends(piece) if len(piece.text_columns) > 1 else None,
         "frames": piece.frames(short_columns) if short_columns else [],
     }
+
+
+def _column_ends(piece: Piece) -> Array | None:
+    cells, options = joined_frames(piece.frames(piece.text_columns)), ReadOptions(text_files=False)
+    return read_corpus(cells, text=piece.text_columns, options=options).column_ends
+
+
+@dataclass(frozen=True, eq=False)
+class _JoinedPiece(Piece):
+    """Texts of several columns, which the workers read as `screen_texts` does here."""
+
+    column_ends: Array | None = None
+
+    def texts(self, rows: Array | None = None) -> list[str]:
+        corpus = Corpus(super().texts(), column_ends=self.column_ends)
+        return list(end_quoted_mail(corpus if rows is None else corpus.take(rows)).texts)
 
 
 def _joined(frames: list[pd.DataFrame], n_rows: int) -> pd.DataFrame:

@@ -14,9 +14,11 @@ from supertopics.core.arrays import Array
 from supertopics.core.corpus import Corpus
 from supertopics.core.notes import Note, notice
 from supertopics.core.predictions import Predictions
+from supertopics.core.records import to_json
 from supertopics.core.splits import Split
-from supertopics.evaluation.assessment import estimate_label_shares
-from supertopics.evaluation.stats.intervals import independent_clusters, scores_with_intervals
+from supertopics.evaluation.labels.prevalence import corpus_shares
+from supertopics.evaluation.stats.clustered import independent_clusters
+from supertopics.evaluation.stats.intervals import Scores
 from supertopics.jobs.remote.rows import Sample, check_folder_is_shared
 from supertopics.jobs.tables import Documents, with_split_and_target
 from supertopics.jobs.text_model import TextModel
@@ -28,7 +30,7 @@ from supertopics.tables.pieces import Piece
 # What a sample stands in for: entries of the metrics, then other outputs.
 _FROM_THE_SAMPLE = [
     *("baselines", "differences", "controls", "topic_quality"),
-    *("effects.csv", "share in topics.csv", "report.html"),
+    *("effects.csv", "share in topics.csv", "themes.csv", "mentions.csv", "report.html"),
 ]
 
 
@@ -68,18 +70,18 @@ class WholeCorpus:
 
     def note(self) -> Note:
         wording = (
-            "The report, the effects, the baselines and the topics' shares come from a sample of "
-            "{sampled:,} of the {rows:,} rows."
+            "The report, the effects, the baselines, the shares and the mentions come from a "
+            "sample of {sampled:,} of the {rows:,} rows."
         )
         sizes = {"sampled": self.n_sampled, "rows": len(self.corpus)}
         if (holdout := self.measures.get("holdout")) is None:
             return notice("sampled", wording, **sizes)
-        name, score = next(iter(holdout.items()))
+        name, score = next(iter(holdout.values.items()))
         wording += (
             " The baselines train on the sample only, which favours the model. On all "
             "{n:counted held-out row}, the model's {name} is {score:.3f}."
         )
-        return notice("sampled", wording, n=holdout["n"], name=name, score=score, **sizes)
+        return notice("sampled", wording, n=holdout.n, name=name, score=score, **sizes)
 
     def describe(self, about: dict[str, Any]) -> dict[str, Any]:
         notes = [*about["notes"], self.note()]
@@ -89,7 +91,7 @@ class WholeCorpus:
         """The page keeps the sample's scores, which its baselines and differences belong with."""
         sample = {"rows": self.n_sampled, "used_for": _FROM_THE_SAMPLE}
         own = {name: metrics[name] for name in ("holdout", "topics_alone")}
-        return metrics | {"sample": sample | own} | self.measures
+        return metrics | {"sample": sample | own} | dict(to_json(self.measures))
 
 
 def score_whole_corpus(
@@ -123,13 +125,12 @@ def _measure(model: TextModel, corpus: Corpus, split: Split) -> dict[str, Any]:
     outputs[rows] = said.output
     actual, clusters = corpus.target.take(tested), independent_clusters(corpus.take(tested))
     holdout, from_topics = (
-        scores_with_intervals(actual.tally(each), clusters)
-        for each in (said.take(tested[rows]), alone)
+        Scores.of(actual.tally(each), clusters) for each in (said.take(tested[rows]), alone)
     )
     return {
         "holdout": holdout,
         "topics_alone": from_topics if has_labels else None,
-        "label_shares": estimate_label_shares(corpus, split, outputs)[0],
+        "label_shares": corpus_shares(corpus, split, outputs)[0],
     }
 
 

@@ -11,7 +11,7 @@ from supertopics.core.arrays import Array
 from supertopics.core.notes import Note, caution
 from supertopics.evaluation.drift import MUCH_OF_A_WAVE, wording_caution
 from supertopics.evaluation.stats.regression import FINDING_LEVEL
-from supertopics.evaluation.themes.drivers import listed_themes
+from supertopics.evaluation.themes.drivers import group_columns, listed_themes
 from supertopics.evaluation.themes.gaps import UNEXPLAINED, Gaps, Wave
 from supertopics.jobs.text_model import TextModel
 from supertopics.text import find_duplicates
@@ -117,7 +117,7 @@ def without_spillover(
     for group, before, mentioned in zip(
         earlier.groups, earlier.totals.mentions.mean, mentions.T, strict=True
     ):
-        rows = (table["theme"] == group.theme) & (table["side"] == group.side)
+        rows = table["topics"] == group_columns([group])["topics"][0]
         rise = mentioned.mean() - before
         foreign = [s for s in subjects if s.is_new or s.share_before < _FAR_RARER * before]
         if not (foreign and rise > 0 and (table["p_adjusted"][rows] < FINDING_LEVEL).any()):

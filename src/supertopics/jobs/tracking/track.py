@@ -21,12 +21,14 @@ from supertopics.core.internal import internal
 from supertopics.core.notes import Note, caution, notice
 from supertopics.core.options import spell
 from supertopics.core.targets import KINDS
+from supertopics.core.themes import Group
 from supertopics.evaluation import drift
 from supertopics.evaluation.stats.regression import FINDING_LEVEL
 from supertopics.evaluation.stats.totals import mean_difference
+from supertopics.evaluation.themes.drivers import group_columns
 from supertopics.evaluation.themes.gaps import COLUMNS, Gaps
 from supertopics.jobs import files
-from supertopics.jobs.record import private_notes, versions, worded
+from supertopics.jobs.record import non_answer_notes, private_notes, versions, worded
 from supertopics.jobs.settings import Settings
 from supertopics.jobs.text_model import TextModel
 from supertopics.jobs.tracking.subjects import NewSubjects, new_subjects, without_spillover
@@ -128,8 +130,10 @@ def _track(model: TextModel, data: Any, settings: Settings, quotes: bool) -> Tra
     with config_context(transform_output="default"), collecting_warnings(silent=True) as doubts:
         for table in _code(model, reader, sums):
             documents.add(table)
-    if not sums.n_texts:
-        raise InputError(f"There is no usable text: every row of {reader.source} is blank.")
+    if not sums.n_answers:
+        raise InputError(
+            f"There is no usable text: every row of {reader.source} is blank or a non-answer."
+        )
 
     with progress.task("Looking for new subjects"), progress.reporting_to(None):
         subjects = new_subjects(model, sums.texts.columns[0].tolist(), quotes=quotes)
@@ -194,7 +198,7 @@ def tracking_metrics(
     cautions = (
         subjects.cautions + about["cautions"] + drift.novelty_caution(sums.n_odd, sums.n_texts)
     )
-    score = None
+    score, n_non_answers = None, sums.n_texts - sums.n_answers
     if sums.tested:
         errors = drift.Errors.of(about["task"], drift.Tested(*sums.tested.columns))
         leaning = drift.bias_caution(errors, before, sums.labels)
@@ -207,12 +211,20 @@ def tracking_metrics(
         "read": {
             "rows": sums.n_rows,
             "with_text": sums.n_texts,
+            "non_answers": n_non_answers,
             "labelled": sums.n_labelled,
             "fitted_texts": record.wave and record.wave.totals.mentions.n,
         },
         "trusted": not cautions,
         "cautions": worded(cautions),
-        "notes": worded([*about["notes"], *gaps.notes, *_limits(record)]),
+        "notes": worded(
+            [
+                *about["notes"],
+                *non_answer_notes(n_non_answers, sums.n_texts),
+                *gaps.notes,
+                *_limits(record),
+            ]
+        ),
         "new_topics": subjects.records,
         "themes": _themes(record, sums, gaps),
         "gaps": gaps.table.to_dict("records"),
@@ -243,14 +255,14 @@ def _limits(record: FitRecord) -> list[Note]:
 def _themes(record: FitRecord, sums: WaveSums, gaps: Gaps) -> list[dict[str, Any]]:
     """Those that clearly changed come first, by the size of the change."""
     if record.wave is None or sums.totals is None:
-        shares = zip(sums.groups, sums.mentions / sums.n_texts, strict=True)
+        shares = zip(sums.groups, sums.mentions / sums.n_answers, strict=True)
         found = [group._asdict() | {"share": share} | _NO_CHANGE for group, share in shares]
         return sorted(found, key=lambda theme: -theme["share"])
     now, before = sums.totals.mentions, record.wave.totals.mentions
     change = mean_difference(now, before, binary=True)
-    tested = gaps.table.groupby(["theme", "side"])["p_adjusted"].first()
-    p_values = np.array([tested.get((g.theme, g.side), np.nan) for g in record.wave.groups])
-    table = pd.DataFrame(record.wave.groups, columns=["theme", "side", "topics"]).assign(
+    tested = gaps.table.groupby("topics")["p_adjusted"].first()
+    p_values = tested.reindex(group_columns(record.wave.groups)["topics"]).to_numpy(dtype=float)
+    table = pd.DataFrame(record.wave.groups, columns=Group._fields).assign(
         share=now.mean,
         share_against=before.mean,
         change=change.estimate,

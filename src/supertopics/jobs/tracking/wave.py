@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from supertopics.core.arrays import Array
 from supertopics.core.corpus import Corpus
@@ -21,7 +20,7 @@ from supertopics.core.targets import Numbers
 from supertopics.core.terminal import listed
 from supertopics.evaluation.drift import Tested, is_odd, outcomes_for
 from supertopics.evaluation.scored import ScoredCorpus
-from supertopics.evaluation.stats.intervals import distinct_texts
+from supertopics.evaluation.stats.clustered import distinct_texts
 from supertopics.evaluation.themes.drivers import merge_topics
 from supertopics.evaluation.themes.gaps import SegmentStatistics
 from supertopics.jobs.predict import read_new_rows, remembered_reading
@@ -162,6 +161,7 @@ class WaveSums:
 
     Attributes
     ----------
+    n_answers : the texts that are no non-answers, and so the base of shares
     n_odd : texts unlike the training texts
     mentions : (groups,) how many texts mention each of `groups`
     predicted, actual : (outputs,) sums over the texts, and over the labelled ones
@@ -173,7 +173,7 @@ class WaveSums:
         self._record = model.record()
         self.labels = output_labels(model.estimator)
         self.groups = self._record.wave.groups if self._record.wave else model.themes().groups()
-        self.n_rows = self.n_texts = self.n_labelled = self.n_odd = 0
+        self.n_rows = self.n_texts = self.n_answers = self.n_labelled = self.n_odd = 0
         self.mentions = np.zeros(len(self.groups))
         self.predicted: Array | None = None
         self.actual = np.zeros(len(self.labels))
@@ -207,13 +207,15 @@ class WaveSums:
 
     def _add_mentions(self, rows: Corpus, said: Predictions, units: Array) -> None:
         mentions = ScoredCorpus(rows, Split(rows.has_text, ~rows.has_text), said).mentions
-        by_group = sparse.csr_matrix(merge_topics(self.groups, mentions)).toarray() > 0
+        answered = said.answers(rows.has_text)
+        by_group, texts = merge_topics(self.groups, mentions[answered]), rows.take(answered).texts
+        self.n_answers += len(texts)
         self.mentions += by_group.sum(axis=0)
-        sizes = np.array([len(text) for text in rows.texts])
-        self.texts.add([object_array(rows.texts), by_group], sizes)
+        sizes = np.array([len(text) for text in texts])
+        self.texts.add([object_array(texts), by_group], sizes)
         if (wave := self._record.wave) is not None:
             outcomes = None if rows.target is None else outcomes_for(rows.target, wave.labels)
-            totals = wave.count(mentions, outcomes, units)
+            totals = wave.count(mentions, outcomes, units, answered)
             self.totals = totals if self.totals is None else self.totals + totals
 
     def _add_predictions(self, rows: Corpus, said: Predictions, units: Array) -> None:

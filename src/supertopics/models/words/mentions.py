@@ -15,7 +15,7 @@ import numpy as np
 from scipy import sparse
 
 from supertopics.core import progress
-from supertopics.core.arrays import Array, Counts, in_memory
+from supertopics.core.arrays import Array, Counts, in_memory, ragged_positions
 from supertopics.core.corpus import Corpus
 from supertopics.core.predictions import NO_TOPIC
 from supertopics.models.linear.stacking import OutOfFold
@@ -93,7 +93,7 @@ class CountedPassages:
 
     def take(self, rows: Array) -> "CountedPassages":
         sizes, ends = self.sizes[rows], np.cumsum(self.sizes)[rows]
-        kept = np.repeat(ends - np.cumsum(sizes), sizes) + np.arange(sizes.sum())
+        kept = ragged_positions(ends - sizes, sizes)
         taken = {"spans": self.spans[kept], "counts": self.counts[kept]}
         return replace(self, sizes=sizes, unknown=self.unknown[rows], **taken)
 

@@ -3,6 +3,9 @@
 import re
 from collections.abc import Sequence
 
+import numpy as np
+
+from supertopics.core.arrays import Array
 from supertopics.core.errors import InputError
 from supertopics.core.notes import Note, detail, notice
 from supertopics.core.options import ReadOptions, spell
@@ -13,15 +16,16 @@ from supertopics.tables.formats.grids import TEXT_NAMES
 from supertopics.tables.limits import MAX_CELL_CHARACTERS
 from supertopics.tables.table import Column, ColumnKey, Table
 
+_BLANK_LINE = "\n\n"
 # Jira packs a comment's time and author into its cell: "01/Feb/21 9:15 AM;5a1b2c;Thanks".
 _TIME_AND_AUTHOR = re.compile(r"\d{1,4}[-/.]\w+\.?[-/.]\d{2,4} \d\d?:\d\d(?: [APap][Mm])?;[^;\n]*;")
 
 
 def read_texts(
     table: Table, keys: Sequence[ColumnKey], options: ReadOptions, notes: list[Note]
-) -> tuple[list[str], list[str]]:
-    """The columns' names, and each row's text: its cells joined by a blank line."""
-    names, parts = [], []
+) -> tuple[list[str], list[str], Array | None]:
+    """The columns' names, each row's cells joined by a blank line, and `Corpus.column_ends`."""
+    names, parts, lasts = [], [], []
     for name, columns in dict(map(table.text_columns, keys)).items():
         names.append(name)
         if len(columns) > 1:
@@ -32,7 +36,14 @@ def read_texts(
                 parts.append(read_named_files(column, table, options, notes))
             else:
                 parts.append(_without_time_and_author(parse_texts(column), name, notes))
-    return names, ["\n\n".join(filter(None, row)) for row in zip(*parts, strict=True)]
+        lasts.append(len(parts) - 1)
+    texts = [_BLANK_LINE.join(filter(None, row)) for row in zip(*parts, strict=True)]
+    if len(names) == 1:
+        return names, texts, None
+    sizes = np.array(
+        [[len(cell) + len(_BLANK_LINE) * bool(cell) for cell in part] for part in parts]
+    )
+    return names, texts, (sizes.T.cumsum(axis=1)[:, lasts] - len(_BLANK_LINE)).clip(0)
 
 
 def parse_texts(column: Column) -> list[str]:
