@@ -80,8 +80,8 @@ class Passes(Numbers):
     def outcomes(self):
         return np.where(self.labelled, 100.0 * (self.values >= 2.5), np.nan)[:, None]
 
-    def _tally(self, rows, said):
-        own = super()._tally(rows, said)
+    def _statistics(self, rows, said):
+        own = super()._statistics(rows, said)
         right = (said >= 2.5) == (self.values[rows] >= 2.5)
         terms = sparse.hstack([own.terms, np.column_stack([right, np.ones(len(said))])], "csr")
 

@@ -1,20 +1,42 @@
 """The one container of rows, from the reader to the report."""
 
-from collections.abc import Mapping, Sequence
+from abc import abstractmethod
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
 
-from supertopics.core.arrays import Array, Counts, Stored
+from supertopics.core.arrays import Array, Counts, Stored, StoredCounts
 from supertopics.core.notes import Note
 from supertopics.core.targets import Target
+
+if TYPE_CHECKING:
+    from supertopics.text import Vectorizer
+    from supertopics.text.tokens.ngrams import Ngrams
 
 _PER_ROW = (
     *("texts", "target", "ids", "groups", "times", "controls", "segments", "index"),
     *("has_text", "copies", "counts", "ngrams", "passages", "positions", "column_ends"),
 )
+
+
+class StoredTexts(Stored, Sequence[str]):
+    """Texts that stay on a cluster's workers. Indexing brings them all here."""
+
+    def __getitem__(self, place: Any) -> Any:
+        return self.fetch()[place]
+
+    @abstractmethod
+    def map_blocks(
+        self, function: Callable[..., Any], argument: Any, description: str
+    ) -> list[Any]:
+        """`function(texts, argument)` for each piece of the whole table, in order."""
+
+    @abstractmethod
+    def fit_and_count(self, vectorizer: "Vectorizer", trains: Array, sample: Array) -> StoredCounts:
+        """Fit to the rows that train, and count all. The `sample` rows settle the text rules."""
 
 
 @dataclass(frozen=True)
@@ -32,8 +54,8 @@ class Corpus:
     has_text : False where the text is blank; such a row is neither trained on nor scored
     copies : equal for texts that repeat each other
     counts : (rows, words) sparse
-    ngrams : every word and pair of the texts, as `text.ngrams.Ngrams`
-    passages : what a model's `prepare` adds, such as embeddings; it has `take`
+    ngrams : every word and pair of the texts
+    passages : what a model's `prepare` adds, such as embeddings, in a type of its own with `take`
     positions : each row's place in the input
     column_ends : (rows, text columns) where each ends in the joined text; None for only one
     parents : each label's ancestors, nearest first
@@ -43,7 +65,7 @@ class Corpus:
     notes : what the reader decided or set aside, and why
     """
 
-    texts: Any
+    texts: Sequence[str] | None
     target: Target | None = None
     ids: list[str] | None = None
     groups: Array | None = None
@@ -54,7 +76,7 @@ class Corpus:
     has_text: Array = field(default_factory=lambda: np.empty(0, dtype=bool))
     copies: Array | None = None
     counts: Counts = None
-    ngrams: Any = None
+    ngrams: "Ngrams | None" = None
     passages: Any = None
     positions: Array = field(default_factory=lambda: np.empty(0, dtype=int))
     column_ends: Array | None = None
@@ -96,6 +118,12 @@ class Corpus:
         if self.column_ends is None:
             return names[np.zeros(len(rows), dtype=int)]
         return np.asarray(names[(starts[:, None] >= self.column_ends[rows, :-1]).sum(axis=1)])
+
+    @property
+    def given_texts(self) -> Sequence[str]:
+        """`texts`, for a step that ready counts never reach."""
+        assert self.texts is not None
+        return self.texts
 
     @property
     def stored(self) -> bool:

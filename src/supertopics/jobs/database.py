@@ -210,7 +210,8 @@ def _read_passages(database: sqlite3.Connection, corpus: Corpus, n_topics: int) 
         raise InputError("it has passages of texts or topics that it lacks")
     places_of_mentions = passage.astype(int), topic.astype(int)
     return AssignedPassages(
-        *(np.searchsorted(corpus.positions + 1, row), start, end, main, probability, contribution),
+        np.asarray(np.searchsorted(corpus.positions + 1, row)),
+        *(start, end, main, probability, contribution),
         sentiment=np.nan_to_num(sentiment).astype(int) if sentiment.any() else None,
         confidences=sparse.csr_matrix((confidence, places_of_mentions), (len(row), n_topics)),
     )

@@ -35,7 +35,7 @@ class TableEdits(NamedTuple):
 
 def table_edits(project: Project) -> TableEdits:
     """Of the topics.csv in the project's folder, which must be of this fit."""
-    if project.origin is None or (table := project.origin.topics) is None:
+    if (table := project.topics_file) is None:
         return TableEdits(project.themes, {})
     themes, page = edited_by_table(project.themes, table), project.findings.page
     fitted = page.topics_table or [

@@ -12,7 +12,7 @@ from sklearn.base import clone
 
 from supertopics.core import progress
 from supertopics.core.arrays import Array
-from supertopics.core.corpus import Corpus
+from supertopics.core.corpus import Corpus, StoredTexts
 from supertopics.core.errors import InputError, collecting_warnings, warn
 from supertopics.core.notes import caution
 from supertopics.core.options import spell
@@ -96,13 +96,13 @@ def count_words(
     vectorizer = Vectorizer(**vars(options))
     if corpus.texts is None:
         return vectorizer.fit([""]), corpus
-    if corpus.stored and sample is not None:
+    if isinstance(corpus.texts, StoredTexts) and sample is not None:
         counts = corpus.texts.fit_and_count(vectorizer, trains, sample[trains[sample]])
         return vectorizer, replace(corpus, counts=counts)
     own, others = np.flatnonzero(trains), np.flatnonzero(~trains)
     parts = [
-        vectorizer.fit_with_ngrams([corpus.texts[row] for row in own]),
-        vectorizer.count_with_ngrams([corpus.texts[row] for row in others]),
+        vectorizer.fit_with_ngrams([corpus.texts[row] for row in own.tolist()]),
+        vectorizer.count_with_ngrams([corpus.texts[row] for row in others.tolist()]),
     ]
     order = np.argsort(np.concatenate([own, others]))
     counts = sparse.vstack([counts for counts, _, _ in parts], format="csr")[order]

@@ -176,6 +176,11 @@ class Project:
     def themes(self) -> Themes:
         return reduce(lambda themes, edit: edit.applied_to(themes), self.log, self.fitted)
 
+    @property
+    def topics_file(self) -> Table | None:
+        """topics.csv as the user left it in the folder that was opened."""
+        return None if self.origin is None else self.origin.topics
+
     def mentions_table(self) -> pd.DataFrame | None:
         """mentions.csv, which has no rows for ready counts."""
         if self.coding is None or self.coding.corpus is None:
@@ -187,7 +192,7 @@ class Project:
         """With these in the log, and the drivers and gaps estimated again. No model is trained."""
         project = replace(self, log=(*self.log, *edits))
         themes, model, metrics = project.themes, self.model, self.findings.metrics
-        found = self.coding and assess_themes(self.coding.theme_data(), themes)
+        found = None if self.coding is None else assess_themes(self.coding.theme_data(), themes)
         if model is not None:
             record = replace(model.record(), themes=themes)
             model = model.with_record(record if found is None else replace(record, wave=found.wave))

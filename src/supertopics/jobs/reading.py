@@ -11,7 +11,7 @@ import pandas as pd
 from scipy import sparse
 
 from supertopics.core.arrays import Array, Counts, in_memory
-from supertopics.core.corpus import Corpus
+from supertopics.core.corpus import Corpus, StoredTexts
 from supertopics.core.errors import InputError, warn
 from supertopics.core.notes import notice
 from supertopics.core.options import spell
@@ -147,13 +147,13 @@ def screen_texts(corpus: Corpus, *, keep_boilerplate: bool) -> Corpus:
         return _usable(replace(corpus, copies=row_identities(corpus.counts)))
     if not corpus.stored:
         corpus = corpus if keep_boilerplate else end_quoted_mail(corpus)
-        corpus = replace(corpus, texts=[mask_personal(text) for text in corpus.texts])
+        corpus = replace(corpus, texts=[mask_personal(text) for text in corpus.given_texts])
     spread = np.arange(0, len(corpus), -(-len(corpus) // _ROWS_FOR_FOOTERS))
     rules = rules_for_duplicates(in_memory(corpus.take(spread).texts))
     blocks = (
         corpus.texts.map_blocks(_screen_block, rules, "Looking for copies")
-        if corpus.stored
-        else [_screen_block(corpus.texts, rules)]
+        if isinstance(corpus.texts, StoredTexts)
+        else [_screen_block(corpus.given_texts, rules)]
     )
     signatures, placeholders = zip(*blocks, strict=True)
     copies, empty = merge_signatures(signatures), np.concatenate(placeholders) & corpus.has_text
@@ -186,7 +186,7 @@ def end_quoted_mail(corpus: Corpus) -> Corpus:
                 if not cell[last:].strip():
                     yield start + first, start + last
 
-    rows = zip(corpus.texts, corpus.column_ends.tolist(), strict=True)
+    rows = zip(corpus.given_texts, corpus.column_ends.tolist(), strict=True)
     return replace(corpus, texts=[mask_spans(text, spans(text, ends)) for text, ends in rows])
 
 
@@ -194,12 +194,12 @@ def warn_of_leakage(corpus: Corpus, trains: Array, rules: TextRules) -> None:
     """If a word or a template in the training texts spells out their target."""
     if corpus.texts is not None and corpus.target is not None:
         rows = np.flatnonzero(trains & corpus.labelled)
-        texts, values = [corpus.texts[row] for row in rows], corpus.target.values[rows].tolist()
+        texts, values = corpus.take(rows).given_texts, corpus.target.values[rows].tolist()
         for warning in find_leakage(texts, values, rules):
             warn(warning)
 
 
-def _screen_block(texts: list[str], rules: DuplicateRules) -> tuple[Signatures, Array]:
+def _screen_block(texts: Sequence[str], rules: DuplicateRules) -> tuple[Signatures, Array]:
     return sign_texts(texts, rules), placeholder_rows(texts)
 
 

@@ -33,7 +33,7 @@ def apply_edits(folder: str | os.PathLike[str], options: ReadOptions = DETECT) -
             "file and reach no other: {cells}."
         )
         warn(caution("unread_edits", wording, cells="; ".join(cells)))
-    table = opened.origin and opened.origin.topics
+    table = opened.topics_file
     if table is not None and (edits := describe_edits(opened.themes, themes)):
         progress.say(
             detail("read_edits", "Read topics.csv ({how}).", how=table.description), *edits
@@ -47,7 +47,7 @@ def apply_edits(folder: str | os.PathLike[str], options: ReadOptions = DETECT) -
 def name_folder(folder: str | os.PathLike[str], url: str, model: str) -> Project:
     """Rename the topics that the user hasn't named. The folder changes only once all are asked."""
     opened = open_folder(folder)
-    themes, table = table_edits(opened).themes, opened.origin and opened.origin.topics
+    themes, table = table_edits(opened).themes, opened.topics_file
     briefs = _briefs(opened, themes, table)
     with closing(LanguageModel(url, model)) as writer:
         if not briefs:

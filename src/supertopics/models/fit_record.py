@@ -73,6 +73,7 @@ class Reference(Saved):
 
 
 def _spread(corpus: Corpus, split: Split) -> WordSpread:
+    assert corpus.ngrams is not None
     rows = np.flatnonzero(corpus.has_text)
     if corpus.copies is not None:
         # Clusters are named by hashes, so the first of them in order are a fair sample.

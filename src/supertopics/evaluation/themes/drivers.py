@@ -264,7 +264,7 @@ def estimate_drivers(
         cautions + _notes(fit, mentions, sample, named),
         cautions,
         n_rows=len(sample.mentions),
-        n_units=sample.units.count,
+        n_units=sample.clusters.count,
         against_average=fit.against_average,
     )
 
@@ -333,7 +333,7 @@ def _notes(fit: Regression, mentions: Mentions, sample: Sample, named: Array) ->
             "Label more rows, merge themes, or use fewer controls."
         )
         return [notice("crowded", wording, n=n_rows)]
-    notes: list[Any] = list(filter(None, [sample.units.shortage()]))
+    notes = list(filter(None, [sample.clusters.shortage()]))
     reasons = {
         "can't be told apart from the other themes and the controls": fit.entangled & ~named,
         f"too few of the {n_rows:,} rows tested mention, or leave out": fit.rare,

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from supertopics.core import progress
-from supertopics.core.arrays import Array, Counts, Stored
-from supertopics.core.corpus import Corpus
+from supertopics.core.arrays import Array, Counts
+from supertopics.core.corpus import Corpus, StoredTexts
 from supertopics.core.errors import InputError
 from supertopics.core.notes import notice
 from supertopics.core.options import ReadOptions
@@ -34,7 +34,7 @@ from supertopics.text.tokens.ngrams import count_ngrams
 
 
 @dataclass(frozen=True, eq=False)
-class RemoteTexts(Stored):
+class RemoteTexts(StoredTexts):
     """
     Attributes
     ----------
@@ -48,6 +48,9 @@ class RemoteTexts(Stored):
     rows: Array
     n_characters: int
     fetched: dict[int, str] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.rows)
 
     def take(self, rows: Array) -> Self:
         return replace(self, rows=self.rows[rows])
@@ -67,13 +70,11 @@ class RemoteTexts(Stored):
     def map_blocks(
         self, function: Callable[..., Any], argument: Any, description: str
     ) -> list[Any]:
-        """`function(texts, argument)` for each piece of the whole table, in order."""
         shared = self.executor.share(argument)
         jobs = [Job(f"reading {p.name}", _apply, (function, p, shared)) for p in self.pieces]
         return [part["result"] for part in self.executor.stream(jobs, description)]
 
     def fit_and_count(self, vectorizer: Vectorizer, trains: Array, sample: Array) -> RemoteCounts:
-        """Fit to the rows that train, and count all. The `sample` rows settle the text rules."""
         vectorizer.prepare(self.take(sample).fetch())
         shared, rows = self.executor.share(vectorizer), np.flatnonzero(trains)
         jobs = [
@@ -225,7 +226,7 @@ class _JoinedPiece(Piece):
 
     def texts(self, rows: Array | None = None) -> list[str]:
         corpus = Corpus(super().texts(), column_ends=self.column_ends)
-        return list(end_quoted_mail(corpus if rows is None else corpus.take(rows)).texts)
+        return list(end_quoted_mail(corpus if rows is None else corpus.take(rows)).given_texts)
 
 
 def _joined(frames: list[pd.DataFrame], n_rows: int) -> pd.DataFrame:
@@ -252,7 +253,7 @@ class Sample:
         if not isinstance(corpus.texts, RemoteTexts):
             return corpus
         held = corpus.take(self.rows).in_memory()
-        ngrams = count_ngrams(held.texts, vectorizer.rules())
+        ngrams = count_ngrams(held.given_texts, vectorizer.rules())
         return replace(held, counts=held.counts.astype(np.int32), ngrams=ngrams)
 
 

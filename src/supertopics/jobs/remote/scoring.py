@@ -19,7 +19,7 @@ from supertopics.core.splits import Split
 from supertopics.evaluation.labels.prevalence import corpus_shares
 from supertopics.evaluation.stats.clustered import independent_clusters
 from supertopics.evaluation.stats.intervals import Scores
-from supertopics.jobs.remote.rows import Sample, check_folder_is_shared
+from supertopics.jobs.remote.rows import RemoteTexts, Sample, check_folder_is_shared
 from supertopics.jobs.tables import Documents, with_split_and_target
 from supertopics.jobs.text_model import TextModel
 from supertopics.models.predictions import Coverage, in_the_targets_terms
@@ -98,20 +98,18 @@ def score_whole_corpus(
     model: TextModel, corpus: Corpus, split: Split, sample: Sample, scheduler: Any
 ) -> WholeCorpus | None:
     """None if the sample is the whole corpus."""
-    if len(sample.rows) == len(corpus):
+    if not isinstance(texts := corpus.texts, RemoteTexts) or len(sample.rows) == len(corpus):
         return None
-    measures = _measure(model, corpus, split) if split.held_out.any() else {}
+    measures = _measure(model, corpus, texts, split) if split.held_out.any() else {}
     short_columns = replace(corpus, texts=None, counts=None)
-    whole = WholeCorpus(
-        scheduler, corpus.texts.pieces, short_columns, split, len(sample.rows), measures
-    )
+    whole = WholeCorpus(scheduler, texts.pieces, short_columns, split, len(sample.rows), measures)
     progress.say(whole.note())
     return whole
 
 
-def _measure(model: TextModel, corpus: Corpus, split: Split) -> dict[str, Any]:
+def _measure(model: TextModel, corpus: Corpus, texts: RemoteTexts, split: Split) -> dict[str, Any]:
     assert corpus.target is not None
-    has_labels, texts, tested = len(corpus.classes) > 0, corpus.texts, split.held_out
+    has_labels, tested = len(corpus.classes) > 0, split.held_out
     rows = tested | (corpus.has_text & ~corpus.labelled & has_labels)
     task = "Scoring the held-out and unlabelled rows"
     scored = _score(texts.executor, model, texts.pieces, rows, tested, task)
@@ -125,7 +123,7 @@ def _measure(model: TextModel, corpus: Corpus, split: Split) -> dict[str, Any]:
     outputs[rows] = said.output
     actual, clusters = corpus.target.take(tested), independent_clusters(corpus.take(tested))
     holdout, from_topics = (
-        Scores.of(actual.tally(each), clusters) for each in (said.take(tested[rows]), alone)
+        Scores.of(actual.statistics(each), clusters) for each in (said.take(tested[rows]), alone)
     )
     return {
         "holdout": holdout,

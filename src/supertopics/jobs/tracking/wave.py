@@ -188,7 +188,7 @@ class WaveSums:
             return
         rows, said = batch.take(batch.has_text), said.take(batch.has_text)
         self.n_labelled += int(rows.labelled.sum())
-        copies = find_duplicates(rows.texts).clusters
+        copies = find_duplicates(rows.given_texts).clusters
         units = distinct_texts(replace(rows, copies=copies)).codes + self.n_texts
         self._add_mentions(rows, said, units)
         self._add_predictions(rows, said, units)
@@ -208,7 +208,10 @@ class WaveSums:
     def _add_mentions(self, rows: Corpus, said: Predictions, units: Array) -> None:
         mentions = ScoredCorpus(rows, Split(rows.has_text, ~rows.has_text), said).mentions
         answered = said.answers(rows.has_text)
-        by_group, texts = merge_topics(self.groups, mentions[answered]), rows.take(answered).texts
+        by_group, texts = (
+            merge_topics(self.groups, mentions[answered]),
+            rows.take(answered).given_texts,
+        )
         self.n_answers += len(texts)
         self.mentions += by_group.sum(axis=0)
         sizes = np.array([len(text) for text in texts])

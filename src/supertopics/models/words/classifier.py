@@ -35,7 +35,7 @@ class WordClassifier(TopicClassifier, WordTopicModel):
     def contributions(self, corpus: Corpus, output: int) -> Contributions:
         """The vocabulary's parts, scaled by their weight, and what each word and pair adds."""
         parts, model = super().contributions(corpus, output), self._ngram_model_for(corpus)
-        if model is None or not corpus.ngrams.by_key.nnz:
+        if model is None or corpus.ngrams is None or not corpus.ngrams.by_key.nnz:
             return parts
         terms = _spelt(model, corpus, output)
         spellings = corpus.passages.vectorizer.get_feature_names_out()[parts.words]
@@ -71,7 +71,7 @@ class WordClassifier(TopicClassifier, WordTopicModel):
         for start in range(0, len(margins), _ROWS_AT_ONCE):
             rows = slice(start, start + _ROWS_AT_ONCE)
             logits = self._logits(said.output[rows])
-            if model is not None:
+            if model is not None and corpus.ngrams is not None:
                 ngrams = corpus.ngrams.take(rows)
                 # A text without a word keeps the prior that the vocabulary's model gave it.
                 has_words = ngrams.by_key.getnnz(axis=1) > 0
@@ -143,7 +143,8 @@ def _spelt(model: NgramModel, corpus: Corpus, output: int) -> dict[str, tuple[in
 
     A pair of a word and the start or end of its sentence is reckoned to the word.
     """
-    cleaned, spans, keys = locate_ngrams(corpus.texts[0], corpus.passages.vectorizer.rules())
+    assert corpus.ngrams is not None
+    cleaned, spans, keys = locate_ngrams(corpus.given_texts[0], corpus.passages.vectorizer.rules())
     added = dict(zip(*model.contributions(corpus.ngrams, output), strict=True))
     places: dict[str, set[int]] = {}
     parts: dict[str, float] = defaultdict(float)
