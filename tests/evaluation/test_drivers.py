@@ -10,7 +10,7 @@ from benchmarks.driver_simulation import Setting, simulate_drivers
 from supertopics.core.labels import object_array
 from supertopics.core.targets import LabelSets
 from supertopics.core.themes import Themes, Topic
-from supertopics.evaluation.stats.intervals import Clusters
+from supertopics.evaluation.stats.clustered import Clusters
 from supertopics.evaluation.stats.regression import Sample, regress
 from tests.evaluation.mentioned import EFFECTS, NAMES, assessed, reviews
 

@@ -12,7 +12,6 @@ from supertopics.core.corpus import Corpus
 from supertopics.core.errors import warn
 from supertopics.core.notes import Note
 from supertopics.core.records import stored_as, to_json
-from supertopics.core.splits import Split
 from supertopics.core.summary import TopicSummary
 from supertopics.core.targets.base import Outliers
 from supertopics.core.targets.numbers import outliers
@@ -25,7 +24,7 @@ from supertopics.evaluation.scores.held_out import HeldOut, held_out_scores
 from supertopics.evaluation.stats.clustered import independent_clusters
 from supertopics.evaluation.themes.drivers import Drivers
 from supertopics.evaluation.themes.evidence import ThemeData, ThemeEvidence, assess_themes
-from supertopics.evaluation.themes.gaps import Gaps, Wave
+from supertopics.evaluation.themes.gaps import Gaps
 from supertopics.evaluation.topics.effects import Effects, estimate_effects, no_effects
 from supertopics.evaluation.topics.measures import npmi, topic_diversity
 from supertopics.evaluation.topics.ownership import Ownership, find_owners, with_the_targets_labels
@@ -93,11 +92,6 @@ class Evidence:
         """Under the themes that were assessed."""
         return self.themed.gaps
 
-    @property
-    def wave(self) -> Wave:  # BRIDGE
-        """What the model keeps of this corpus."""
-        return self.themed.wave
-
     @cached_property
     def metrics(self) -> dict[str, Any]:
         """For metrics.json. An entry that does not apply is None."""
@@ -127,7 +121,7 @@ def assess(scored: ScoredCorpus, summary: TopicSummary, themes: Themes | None = 
         outliers=_outliers(corpus),
     )
     cautions = [found.note() for found in findings.outliers]
-    cautions += [note for cut in data.segmentations if not cut.names for note in cut.notes]
+    cautions += [note for cut in data.rows.segmentations if not cut.names for note in cut.notes]
     for caution in cautions:
         warn(caution)
     summary = with_the_targets_labels(summary, scored)
@@ -177,11 +171,6 @@ def _on_unlabelled_rows(scored: ScoredCorpus) -> tuple[Array, list[LabelShare] |
     candidates = corpus.has_text & ~target.labelled & (corpus.counts.getnnz(axis=1) > 0)
     to_label = to_label_next(target, scored.predictions, candidates, _N_TO_LABEL)
     return to_label, *corpus_shares(corpus, scored.split, scored.predictions.output)
-
-
-def estimate_label_shares(corpus: Corpus, split: Split, probabilities: Array) -> Any:  # BRIDGE
-    """As metrics.json has them."""
-    return to_json(corpus_shares(corpus, split, probabilities))
 
 
 def _outliers(corpus: Corpus) -> list[Outliers]:

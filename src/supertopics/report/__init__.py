@@ -30,15 +30,3 @@ __all__ = [
     "score_table",
     "tracking_finding",
 ]
-
-
-def build_report_data(*given, **options):  # type: ignore[no-untyped-def]  # BRIDGE
-    return build_report(*given, **options).to_json()
-
-
-def current_report_data(data):  # type: ignore[no-untyped-def]  # BRIDGE
-    return read_report(data).to_json()
-
-
-def regroup_report_data(data, themes, found):  # type: ignore[no-untyped-def]  # BRIDGE
-    return regrouped(read_report(data), themes, getattr(found, "themed", found)).to_json()

@@ -120,7 +120,7 @@ def build_report(
         quoted=texts is not None,
         grouped=corpus.groups is not None,
         controls=[] if corpus.controls is None else [str(name) for name in corpus.controls],
-        n_texts=corpus.has_text.sum(),
+        n_texts=evidence.theme_data.rows.answered.sum(),
         n_held_out=held_out.sum(),
         n_held_out_groups=None if corpus.groups is None else len(set(corpus.groups[held_out])),
         held_out_alike=target is not None and _all_alike(target.outcomes[held_out]),
@@ -158,8 +158,9 @@ def regrouped(data: ReportData, themes: Themes, evidence: ThemeEvidence | None) 
     topics = [
         replace(
             earlier,
-            **{name: getattr(topic, name, "") for name in edited},
+            **{name: getattr(topic, name) for name in edited},
             by_model=topic.named_by_language_model,
+            described_by_model=bool(topic.suggested_name),
         )
         for earlier, topic in zip(data.topics, themes, strict=True)
     ]
@@ -168,10 +169,7 @@ def regrouped(data: ReportData, themes: Themes, evidence: ThemeEvidence | None) 
         labels = [label.name for label in data.labels]
         data = replace(
             data,
-            themes=[
-                _read_as(ThemeFacts, row)
-                for row in getattr(evidence, "shares", pd.DataFrame()).to_dict("records")
-            ],
+            themes=[_read_as(ThemeFacts, row) for row in evidence.shares.to_dict("records")],
             drivers=_drivers(evidence.drivers, labels),
             gaps=gap_tables(evidence.gaps, labels),
             timeline=_timeline(evidence.gaps),
@@ -195,7 +193,7 @@ def _all_alike(outcomes: Array) -> bool:
 
 def _merges(summary: TopicSummary, themes: Themes) -> list[tuple[int, int]]:
     """Praise and complaint share a subject's words, and are no twins for that."""
-    sentiments = [getattr(topic, "sentiment", "") for topic in themes]  # BRIDGE
+    sentiments = [topic.sentiment for topic in themes]
     pairs = suggest_merges(summary, [topic.side for topic in themes])
     return [(a, b) for a, b in pairs if sentiments[a] == sentiments[b]][:_N_MERGES]
 
@@ -221,7 +219,7 @@ def _topics(
         words = frequent[:_N_WORDS]
         rarer = [c for c in relevant if c not in words and used[c] > _LEAST_LIFT * overall[c]]
         highlighted = {c: np.sqrt(used[c]) for c in frequent + rarer[:_N_DISTINCTIVE]}
-        documents = typical.of(k, getattr(themes.topics[k], "sentiment", ""), highlighted, n_quotes)
+        documents = typical.of(k, themes.topics[k].sentiment, highlighted, n_quotes)
         example = examples[k] if examples and examples[k] else _example(documents)
         weights, owner = _weights(summary, k), evidence.ownership.owners[k]
         topic = Topic(

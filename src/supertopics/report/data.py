@@ -13,7 +13,6 @@ from supertopics.core.notes import Note, Severity
 from supertopics.core.predictions import SENTIMENTS
 from supertopics.core.records import to_json
 from supertopics.evaluation.assessment import Findings
-from supertopics.report.formats import SCORES
 
 FORMAT_VERSION = 3
 # No more than a page can use.
@@ -150,7 +149,7 @@ class Topic:
     label : the label that owns it. Without one, `family` is the parent that has most of it, and
         that parent's ancestors
     weights : labels with their weights in it, the heaviest first
-    by_model : whether a language model named it
+    by_model, described_by_model : whether a language model named it, and described it
     """
 
     words: list[str]
@@ -174,6 +173,7 @@ class Topic:
     dropped: bool = False
     in_codebook: bool = False
     by_model: bool = False
+    described_by_model: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -372,6 +372,7 @@ class ReportData:
 
     Attributes
     ----------
+    n_texts : the base of all shares, which non-answers are outside
     topics_are_the_model : whether the predictions come from the topics alone
     held_out_alike : whether all held-out rows have one target, so that no score means anything
     topics_table : the rows of topics.csv as the fit wrote it
@@ -431,8 +432,6 @@ class ReportData:
             yield "it has an unknown side or sentiment"
         found, names = self.findings, set(self.outcome.scores if self.outcome else ())
         if found.holdout and not (
-            found.baselines
-            and found.differences
-            and set(found.holdout.values) == names <= set(SCORES)
+            found.baselines and found.differences and set(found.holdout.values) == names
         ):
             yield "it lacks scores"

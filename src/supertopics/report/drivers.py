@@ -40,14 +40,17 @@ class RankedDriver(Driver):
 
 @dataclass(frozen=True)
 class ThemeSize:
-    """A theme's share of the texts, and the shares that praise it and that complain of it."""
+    """A theme's share of the texts, and those that praise it and that complain of it.
+
+    A sentiment that was too rare to get a topic was not counted, and is None.
+    """
 
     rank: int
     name: Name
     texts: int
     share: float
-    praise: float
-    complaint: float
+    praise: float | None
+    complaint: float | None
     example: str
 
 
@@ -100,7 +103,7 @@ class Ranking:
         for rank, (theme, facts) in enumerate(sorted(counted, key=lambda pair: -pair[1].texts), 1):
             rows = [row for row in self.rows if row.name.theme == theme.name]
             praise, complaint = (
-                max((row.mention_share for row in rows if row.sentiment == sentiment), default=0.0)
+                max((row.mention_share for row in rows if row.sentiment == sentiment), default=None)
                 for sentiment in ("praise", "complaint")
             )
             share, example = facts.share or 0.0, rows[0].example if rows else ""
@@ -146,13 +149,9 @@ class Ranking:
         up, points = self._axis([1.15 * effect for _, effect in rows], n_ticks=6), []
         for row, effect in rows:
             x, y, name = across.at(row.mention_share), up.down(effect), row.name
-            # The theme comes first, since a long name loses its end.
-            text = (
-                f"{name.theme}: {name.sentiment}"
-                if name.sentiment
-                else name.side_name or name.theme
+            mark = Mark(
+                name.short, name.text, row.colour, (x / 100, y / 100), name.anchor, row.rank
             )
-            mark = Mark(text, name.text, row.colour, (x / 100, y / 100), name.anchor, row.rank)
             points.append((row, mark, (x, y)))
         marks = [mark for _, mark, _ in points]
         dots = [mark.position for mark in marks]

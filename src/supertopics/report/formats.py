@@ -180,9 +180,17 @@ class Score:
         return " points" if self.in_points else ""
 
 
+class _Wordings(dict[str, Score]):
+    """The score of a new kind of target goes by its own name until it has an entry."""
+
+    def __missing__(self, name: str) -> Score:
+        success = "predict{s} {target} with a score ({noun}) of {value}{alone}"
+        return Score(name, name, number, "", plain_noun=name, plain=number, success=success)
+
+
 _TENTHS = partial(percent, decimals=1)
-SCORES = {
-    "accuracy": Score(
+SCORES = _Wordings(
+    accuracy=Score(
         "Accuracy",
         "accuracy",
         _TENTHS,
@@ -195,7 +203,7 @@ SCORES = {
         ),
         in_points=True,
     ),
-    "micro_f1": Score(
+    micro_f1=Score(
         "Micro-F1",
         "micro-F1",
         fixed,
@@ -206,7 +214,7 @@ SCORES = {
             "gets {trivial}"
         ),
     ),
-    "r2": Score(
+    r2=Score(
         "R²",
         "R²",
         fixed,
@@ -216,11 +224,11 @@ SCORES = {
         success="explain{s} {value} of the variation in {target}{alone}",
         nothing="explain{s} none of the variation in {target} in {texts}",
     ),
-    "macro_f1": Score(
+    macro_f1=Score(
         "Macro-F1",
         "macro-F1",
         fixed,
         "Macro-F1 runs from 0 to 1, and counts rare labels as much as common ones.",
     ),
-    "rmse": Score("RMSE", "RMSE", number, "RMSE is a typical error, in the target’s units."),
-}
+    rmse=Score("RMSE", "RMSE", number, "RMSE is a typical error, in the target’s units."),
+)

@@ -153,10 +153,13 @@ def _from_format_2(data: Json) -> Json:
         return to_json([Remark.of(text, severity) for text in _entry(data, path, list[str])])
 
     notes = remarks("about/notes", Severity.DETAIL) + remarks("metrics/notes", Severity.DETAIL)
+    topics = _entry(data, "topics", list[Json])
     gap_notes = remarks("gaps/notes", Severity.NOTICE)
     new = {key: value for key, value in data.items() if key != "share_effects"} | {
         "findings": data["metrics"],
         "notes": notes,
+        # Only a language model wrote descriptions then.
+        "topics": [topic | {"described_by_model": True} for topic in topics],
         "cautions": remarks("cautions", Severity.CAUTION),
         "share_notes": remarks("share_notes", Severity.NOTICE),
         "gaps": data["gaps"] | {"notes": gap_notes},
@@ -169,7 +172,7 @@ def _from_format_2(data: Json) -> Json:
         }
     else:
         new["share_effects"] = _entry(data, "share_effects", Json) | {
-            "by_topic": [topic.get("effects") for topic in _entry(data, "topics", list[Json])]
+            "by_topic": [topic.get("effects") for topic in topics]
         }
     return new
 

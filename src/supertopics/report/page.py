@@ -22,7 +22,7 @@ from supertopics.report.charts import Sheet, area_points
 from supertopics.report.data import ReportData
 from supertopics.report.drivers import N_LEADING, Ranking, direction
 from supertopics.report.formats import SCORES, count, percent, share_of_texts, shorten
-from supertopics.report.old_formats import drawn, read_report
+from supertopics.report.old_formats import drawn
 from supertopics.report.sentences import Opening, against_the_rival, gap, in_plain_words
 from supertopics.report.subjects import SENTIMENT_WORDS, part_column
 from supertopics.report.view import View
@@ -43,7 +43,6 @@ _UNPRINTABLE = re.compile(
 
 def render_report(data: ReportData, names: Sequence[str] | None = None) -> str:
     """The self-contained page. `names` replace the topics' names; a blank one changes nothing."""
-    data = read_report(data) if isinstance(data, dict) else data  # BRIDGE
     if names is not None:
         topics = [
             old if new in ("", old.name) else replace(old, name=new, by_model=False)
@@ -78,7 +77,6 @@ def tracking_finding(metrics: Mapping[str, Any]) -> list[str]:
 
 
 def _drawn(data: ReportData) -> tuple[View, Opening]:
-    data = read_report(data) if isinstance(data, dict) else data  # BRIDGE
     return drawn(from_json(type(data), _printable(to_json(data))))
 
 
@@ -162,7 +160,9 @@ def _sizes(ranking: Ranking) -> Printed:
         "complaints": [share_of_texts(row.complaint) for row in rows],
     }
     more = f" themes.csv has {count(n_more, 'more theme')}." if n_more else ""
-    return Printed.of(columns, {"theme"}, "Each is a share of all answers." + more)
+    return Printed.of(
+        columns, {"theme"}, "Shares are of all answers; a dash is too few to count." + more
+    )
 
 
 def _scores(view: View) -> Printed:

@@ -54,6 +54,11 @@ class Name:
         return self.lead_in + self.theme
 
     @property
+    def short(self) -> str:
+        """For a plot, where a long name loses its end: so the theme comes first."""
+        return f"{self.theme}: {self.sentiment}" if self.sentiment else self.side_name or self.theme
+
+    @property
     def part(self) -> str:
         """Which part of its theme it is, for a table's cell."""
         return self.sentiment or self.side
@@ -84,13 +89,15 @@ class ShownTopic(Topic):
     number: int
 
     @property
+    def named(self) -> Name:
+        """What it is called away from its card. With a sentiment, that is by its theme."""
+        subject = self.theme if self.sentiment and self.theme else self.name
+        return Name(subject, f"topic-{self.number}", self.sentiment)
+
+    @property
     def title(self) -> str:
-        """What it is called away from its card."""
-        return (
-            Name(self.theme or self.name, None, self.sentiment).text
-            if self.sentiment
-            else self.name
-        )
+        """That name in full."""
+        return self.named.text
 
 
 @dataclass(frozen=True)
@@ -119,9 +126,11 @@ class Theme:
 
     @property
     def description(self) -> str:
-        """Blank where it is only a language model's words on a topic, which that topic shows."""
+        """Blank where a language model wrote it: then it stands by its topic, and is marked."""
         own = (self.facts and self.facts.description) or ""
-        return "" if any(t.description == own and not t.sentiment for t in self.topics) else own
+        return (
+            "" if any(t.description == own and t.described_by_model for t in self.topics) else own
+        )
 
 
 class Subjects:

@@ -370,11 +370,11 @@ class View(Subjects):
             return None
         topics = [
             Mark(
-                t.title,
+                t.named.short,
                 t.title,
                 self.colours[t.number],
                 _inset(t.position),
-                f"topic-{t.number}",
+                t.named.anchor,
                 t.number,
             )
             for t in sorted(self.topics, key=lambda topic: -topic.share)[:_MAX_TOPICS]

@@ -11,18 +11,13 @@ import numpy as np
 import scipy
 
 from supertopics.core.arrays import Array
-from supertopics.core.records import FLATTENED, to_json
+from supertopics.core.records import FLATTENED
 from supertopics.core.targets.base import ScoreStatistics
 from supertopics.evaluation.stats.clustered import (
-    MIN_GROUPS,
-    MIN_ROWS,
     Clusters,
-    distinct_texts,
-    independent_clusters,
     one_hot,
 )
 
-__all__ = ["MIN_GROUPS", "MIN_ROWS", "Clusters", "distinct_texts", "independent_clusters"]  # BRIDGE
 _Z = NormalDist().inv_cdf(0.975)
 # More clusters than this are dealt into this many blocks, which bounds the work.
 _MAX_BLOCKS = 1000
@@ -79,11 +74,6 @@ class Lead:
         return (self.estimate if self.low is None else self.low) > 0
 
 
-def scores_with_intervals(statistics: ScoreStatistics, clusters: Clusters) -> Any:  # BRIDGE
-    """As metrics.json has them."""
-    return to_json(Scores.of(statistics, clusters))
-
-
 def share_interval(share: float, margin: float, n_rows: float) -> tuple[float, float]:
     """Wilson's interval at the sample size that `margin` implies, but at most `n_rows`.
 
@@ -125,6 +115,8 @@ def _interval(name: str, score: float, replicates: Array, n_rows: int) -> tuple[
         low, high = _positive_interval(1 - score, 1 - replicates)
         return 1 - high, 1 - low
     margin = _margin(replicates)
+    if name not in ("accuracy", "micro_f1", "macro_f1"):
+        return score - margin, score + margin
     # Micro-F1 counts several labels a row, so it can be surer than a share of the rows.
     return share_interval(score, margin, n_rows if name == "accuracy" or not margin else np.inf)
 

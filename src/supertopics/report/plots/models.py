@@ -1,3 +1,0 @@
-"""BRIDGE."""
-
-from supertopics.report.figures import comparison as comparison

@@ -1,3 +1,0 @@
-"""BRIDGE."""
-
-from supertopics.report.formats import SCORES as SCORES
