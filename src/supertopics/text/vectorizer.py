@@ -266,10 +266,9 @@ class Vectorizer(PickledAsState, TransformerMixin, BaseEstimator, auto_wrap_outp
         return cleaned, spans
 
     @internal
-    def notes(self, *, quotes: bool = True) -> list[Note]:
+    def notes(self) -> list[Note]:
         """What the fit decided."""
-        notes = [*self._notes, *_boilerplate_notes(self._rules.boilerplate)]
-        return notes if quotes else [note.without_quotes() for note in notes]
+        return [*self._notes, *_boilerplate_notes(self._rules.boilerplate)]
 
     @internal
     def export_state(self) -> State:

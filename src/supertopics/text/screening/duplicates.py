@@ -89,10 +89,6 @@ class Duplicates:
     n_originals: int
     too_few: bool = False
 
-    @property
-    def n_near_copies(self) -> int:
-        return self.n_near_duplicates
-
     def notes(self) -> list[Note]:
         """What was found, for the user; nothing if there are no near-duplicates."""
         if not self.n_near_duplicates:

@@ -38,9 +38,7 @@ class _Leak(NamedTuple):
     wording: Quote
 
 
-def find_leakage(
-    texts: Sequence[str], targets: Sequence[Any], rules: TextRules, *, quotes: bool = True
-) -> list[Note]:
+def find_leakage(texts: Sequence[str], targets: Sequence[Any], rules: TextRules) -> list[Note]:
     """A warning if the texts give their targets away, and otherwise none.
 
     `targets` has a number, a label or a list of labels for each text; pass labelled rows only.
@@ -65,8 +63,7 @@ def find_leakage(
         )
     else:
         return []
-    note = caution(code, wording, **found._asdict())
-    return [note if quotes else note.without_quotes()]
+    return [caution(code, wording, **found._asdict())]
 
 
 def _ends(text: str) -> str:
