@@ -67,7 +67,7 @@ class Piece:
         for span, frame in zip(self.spans, self.frames(self.text_columns), strict=True):
             try:
                 options = ReadOptions(text_files=False)
-                texts += read_corpus(frame, text=self.text_columns, options=options).texts
+                texts += read_corpus(frame, text=self.text_columns, options=options).texts or ()
             except InputError as error:
                 place = f"In {span.name}, counting from its row {span.start + 1:,}"
                 raise InputError(f"{place}: {error}") from error
