@@ -34,7 +34,9 @@ def test_fit_predict_explain_and_report(run, data, tmp_path):
     assert note.startswith("Read 120 rows") and note in fit.err and note not in fit.out
 
     assert run("predict", out, data, "--out", tmp_path / "new.parquet").code == 0
-    fitted = pd.read_csv(out / "documents.csv", dtype={"id": str}).drop(columns=["split", "target"])
+    fitted = pd.read_csv(out / "documents.csv", dtype={"id": str}).drop(
+        columns=["split", "target", "checked"]
+    )
     fitted["themes"] = fitted["themes"].fillna("")
     pd.testing.assert_frame_equal(
         pd.read_parquet(tmp_path / "new.parquet"), fitted, atol=1e-5, check_dtype=False
@@ -261,7 +263,7 @@ def test_predict_replaces_only_its_own_output(run, data, tmp_path):
     for ending in (".csv", ".tsv.gz", ".json", ".jsonl", ".jsonl.gz", ".parquet", ".xlsx"):
         path = tmp_path / f"scores{ending}"
         path.touch()
-        for flags in ([], ["--passages"], []):
+        for flags in ([], ["--passages"], ["--mentions"], []):
             assert run("predict", out, new, *flags, "--out", path).code == 0, ending
         write_table(read_table(path).frame.assign(theme_checked="yes"), path)
         assert is_refused(path), ending

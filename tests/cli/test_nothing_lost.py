@@ -49,6 +49,8 @@ def test_earlier_results_and_the_users_files_stay(run, tmp_path, mishap, code, m
         "text",
         "--target",
         "hours",
+        "--model",
+        "slda",
         "--out",
         tmp_path,
     ]

@@ -1,6 +1,7 @@
-"""The main job needs neither PyTorch nor the network."""
+"""A word model needs neither PyTorch nor the network."""
 
 import json
+import os
 import subprocess
 import sys
 
@@ -27,12 +28,20 @@ def test_fit_and_predict_work_offline_without_pytorch(tmp_path):
 
     def command(line):
         arguments = [sys.executable, "-c", WITHOUT_EITHER, *line.split()]
-        return subprocess.run(arguments, cwd=tmp_path, capture_output=True, text=True)
+        return subprocess.run(
+            arguments,
+            cwd=tmp_path,
+            env=os.environ | {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path / "no encoders")},
+            capture_output=True,
+            text=True,
+        )
 
-    fit = command("fit reviews.csv --text review --target happy --segment region --out out")
+    line = "fit reviews.csv --text review --target happy --segment region --out out"
+    auto = command(line)
+    assert auto.returncode == 2 and "encoder" in auto.stderr.partition("Error:")[2], auto.stderr
+    assert not (tmp_path / "out").exists(), "without its encoder, auto takes no other model"
+    fit = command(f"{line} --model slda")
     assert fit.returncode == 0, fit.stderr
-    assert "PyTorch is not installed, so the model is sLDA" in fit.stderr
-    assert fit.stderr.count("--model passages") == 1
     metrics = json.loads((tmp_path / "out" / "metrics.json").read_text(encoding="utf-8"))
     assert metrics["holdout"]["accuracy"] > metrics["baselines"]["trivial"]["accuracy"] + 0.1
     assert len(command("predict out reviews.csv --out -").stdout.splitlines()) == 301

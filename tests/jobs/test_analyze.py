@@ -7,12 +7,16 @@ from sklearn import config_context
 from sklearn.metrics import f1_score, r2_score
 
 import supertopics as st
+from supertopics.jobs.choice import choose_estimator
 from supertopics.jobs.fitting import SecondFit
+from supertopics.jobs.reading import read_data
 from supertopics.jobs.revising import apply_edits
+from supertopics.jobs.settings import Settings
 from supertopics.models.neural import pytorch
 from tests.planted import THEMES, planted_counts, tagged_tickets, tickets
 
 TICKETS = tickets()
+LONG = TICKETS[:60].assign(text=TICKETS["text"].map(lambda text: f"{text} " * 30))
 TOPIC_COLUMNS = ["n_words", "top_topic", "topic_0", "topic_1", "topic_2", "themes", "novelty"]
 pytestmark = pytest.mark.filterwarnings("ignore::supertopics.SupertopicsWarning")
 
@@ -28,11 +32,11 @@ def analyze(table=TICKETS, **options):
 
 
 def test_labels_from_a_table_to_files_and_back(tmp_path):
-    result = st.analyze(TICKETS, text="text", target="kind", id="id", topics=3)
+    result = st.analyze(TICKETS, text="text", target="kind", id="id", topics=3, model="lantm")
     documents, metrics = result.documents, result.metrics
     probabilities = [f"probability_{kind}" for kind in THEMES]
     leading = ["row", "id", "split", "target", "prediction", "confidence"]
-    assert documents.columns.tolist() == leading + probabilities + TOPIC_COLUMNS
+    assert documents.columns.tolist() == leading + probabilities + TOPIC_COLUMNS + ["checked"]
     assert documents["id"].tolist() == TICKETS["id"].tolist()
     assert documents["split"].value_counts().to_dict() == {"train": 192, "holdout": 48}
     np.testing.assert_allclose(documents["confidence"], documents[probabilities].max(axis=1))
@@ -58,7 +62,7 @@ def test_labels_from_a_table_to_files_and_back(tmp_path):
 
 
 def test_a_number_is_scored_on_the_held_out_rows_only():
-    result = analyze(target="hours", model="auto", group="agent", control="day")
+    result = analyze(target="hours", model="slda", group="agent", control="day")
     held_out = result.documents[result.documents["split"] == "holdout"]
     assert result.metrics["model"] == "slda"
     assert result.metrics["holdout"]["r2"] == pytest.approx(
@@ -164,7 +168,7 @@ def test_without_a_holdout_or_a_target(tmp_path):
 
 def test_without_pytorch_the_model_is_slda_and_says_so(monkeypatch):
     monkeypatch.setattr(pytorch, "find_spec", lambda module: None)
-    metrics = analyze(model="auto").metrics
+    metrics = analyze(LONG, model="auto").metrics
     assert metrics["model"] == "slda" and any('".[neural]"' in note for note in metrics["notes"])
 
 
@@ -177,7 +181,7 @@ def test_unknown_words_are_warned_of():
     ("options", "message"),
     [
         ({"target": "kinds"}, "kind"),
-        ({"target": None, "model": "auto"}, "unsupervised model"),
+        ({"table": LONG, "target": None, "model": "auto"}, "unsupervised model"),
         ({"target": "hours", "model": "lantm"}, "needs labels"),
         ({"model": "lantm", "shards": 2}, "for model='slda'"),
         ({"model": "bert"}, "^model must be one of"),
@@ -249,3 +253,27 @@ def test_a_model_takes_no_texts_or_the_table_it_was_fitted_on():
     assert result.model.predict([]).shape == (0,) and result.model.predict_proba([]).shape == (0, 3)
     expected = result.documents.drop(columns=["split", "target", "checked"])
     pd.testing.assert_frame_equal(result.model.predict_table(table), expected)
+
+
+@pytest.mark.parametrize(
+    ("table", "options", "model"),
+    [
+        (TICKETS, {"target": "hours"}, "PassageRegressor"),
+        (TICKETS, {"target": "kind"}, "PassageClassifier"),
+        (TICKETS, {}, "PassageTopics"),
+        (TICKETS, {"codebook": {"Bills": "invoices"}}, "PassageTopics"),
+        (TICKETS, {"target": "hours", "shards": 2}, "SLDARegressor"),
+        (TICKETS, {"target": "kind", "word_vectors": "glove.txt"}, "LANTM"),
+        (LONG, {"target": "hours"}, "SLDARegressor"),
+        (LONG, {"target": "kind"}, "LANTM"),
+        (LONG, {"target": "kind", "encoder": "mine"}, "PassageClassifier"),
+    ],
+)
+def test_auto_goes_by_the_texts_length_unless_an_option_decides(table, options, model):
+    settings = Settings.of(text="text", **options)
+    assert type(choose_estimator(settings, read_data(table, settings)).estimator).__name__ == model
+
+
+def test_auto_counts_words_where_there_are_only_counts():
+    settings = Settings.of(target=[1.5, 2.5], vocabulary=["a", "b"], task="number")
+    assert type(choose_estimator(settings, read_data(np.eye(2), settings))[0]) is st.SLDARegressor

@@ -51,7 +51,8 @@ def test_passages_have_exact_offsets_and_add_up_to_the_prediction(result, tmp_pa
     model = st.load(result.save(tmp_path))
     passages, predictions = model.predict_passages(NEW), model.predict_table(NEW)
     assert passages.columns.tolist() == [
-        "row", "id", "start", "end", "text", "topic", "theme", "side", "probability", "contribution"
+        "row", "id", "start", "end", "text", "topic", "theme", "side", "probability",
+        "contribution", "sentiment",
     ]  # fmt: skip
     assert passages["id"].tolist() == list("aacdddd") and predictions.index.equals(NEW.index)
     assert all(NEW["review"][p.Index][p.start : p.end] == p.text for p in passages.itertuples())
@@ -83,11 +84,6 @@ def test_no_target_and_compare(cache):
     options = {"text": "review", "target": "stars", "cache_dir": cache}
     table = st.compare(REVIEWS, **options, models="passages", topics=[2, 8], folds=2).table
     assert table["topics_alone"][1] > table["topics_alone"][0]
-
-
-def test_auto_never_chooses_a_model_that_downloads():
-    with pytest.raises(st.InputError, match="unsupervised model"):
-        st.analyze(REVIEWS, text="review", scheduler="tcp://127.0.0.1:1")
 
 
 def test_without_quotes_no_output_holds_a_sentence(cache):

@@ -7,6 +7,7 @@ import pandas as pd
 from supertopics.core.errors import import_extra
 from supertopics.jobs.analyze import analyze
 from supertopics.jobs.results import Analysis
+from supertopics.models.registry import MODELS
 
 _FEWEST_WORDS = 40
 _ERA_STARTS = (1860, 1900, 1932, 1960, 1990)
@@ -33,7 +34,8 @@ def paragraphs() -> pd.DataFrame:
 
 def analyses(table: pd.DataFrame) -> Iterator[tuple[str, Analysis]]:
     """The era as a label, then the year as a number, each tested on whole unseen speeches."""
-    for target, task in zip(TARGETS, ("class", "number"), strict=True):
+    for_labels = "slda" if MODELS["lantm"].obstacle() else "lantm"
+    for target, task, model in zip(TARGETS, ("class", "number"), (for_labels, "slda"), strict=True):
         yield (
             target,
             analyze(
@@ -41,6 +43,7 @@ def analyses(table: pd.DataFrame) -> Iterator[tuple[str, Analysis]]:
                 text="paragraph",
                 target=target,
                 task=task,
+                model=model,
                 id="id",
                 group="speech",
                 topics=30,

@@ -25,7 +25,7 @@ from supertopics.evaluation.assessment import Evidence, assess
 from supertopics.evaluation.scored import ScoredCorpus
 from supertopics.evaluation.themes.segments import uncompared
 from supertopics.jobs import record
-from supertopics.jobs.choice import choose_estimator, intended_model, short_text_advice
+from supertopics.jobs.choice import choose_estimator, intended_model
 from supertopics.jobs.compare import settle_n_topics
 from supertopics.jobs.fitting import SecondFit, count_words, fit_rows, hold_out
 from supertopics.jobs.project import Coding, Findings, FitTables, Project
@@ -88,8 +88,7 @@ def fit_project(data: Any, settings: Settings) -> Project:
 
         read = record.count_rows(corpus, split)
         notes = [*record.opening_notes(corpus, read, vectorizer), *model_notes]
-        advice = [*uncompared(corpus), *short_text_advice(settings, template, corpus)]
-        progress.say(*notes, *advice)
+        progress.say(*notes, *uncompared(corpus))
 
         sample = template.prepare(shown.of(corpus, vectorizer), vectorizer)
         sample_split = split.take(shown.rows)

@@ -8,7 +8,7 @@ from sklearn.base import clone, is_classifier, is_regressor
 from supertopics.core.codebook import Definition, themes_to_code
 from supertopics.core.corpus import Corpus
 from supertopics.core.errors import InputError, warn
-from supertopics.core.notes import Note, caution, notice
+from supertopics.core.notes import Note, caution, detail, notice
 from supertopics.core.options import spell
 from supertopics.core.targets import Target
 from supertopics.jobs.codebook import read_codebook
@@ -17,8 +17,8 @@ from supertopics.models.base import TopicModel
 from supertopics.models.checks import check_codebook
 from supertopics.models.registry import MODELS, ModelEntry, entry_of, estimator_names
 
-# In characters: about five sentences.
-_SHORT_TEXT = 500
+# In characters: about 250 words. Most reviews, tickets and answers are shorter; articles aren't.
+_SHORT_TEXT = 1500
 
 
 class Choice(NamedTuple):
@@ -42,7 +42,7 @@ def choose_estimator(settings: Settings, corpus: Corpus) -> Choice:
                 )
             )
     elif settings.model == "auto":
-        entry, notes = _automatic(settings, target)
+        entry, notes = _automatic(settings, corpus)
         estimator = _estimator_of(entry, target)
     else:
         estimator = _estimator_of(MODELS[settings.model], target)
@@ -56,51 +56,62 @@ def choose_estimator(settings: Settings, corpus: Corpus) -> Choice:
     return Choice(estimator, codebook, notes)
 
 
-def default_models(settings: Settings, target: Target | None) -> list[ModelEntry]:
-    """Those that suit the target and the options, and that `auto` or the options ask for."""
-    family, asked = target and target.family, _exclusive_options(settings)
-    suited = [entry for entry in _having(asked) if family in entry.estimators]
+def default_models(
+    settings: Settings, target: Target | None, *, short: bool = False
+) -> list[ModelEntry]:
+    """Those that suit the target and the options and, where that leaves a choice, the texts."""
+    suited = [
+        entry for entry in _having(settings) if (target and target.family) in entry.estimators
+    ]
+    suited = [entry for entry in suited if entry.for_short_texts == short] or suited
     return [entry for entry in suited if entry.automatic] or suited
 
 
 def intended_model(settings: Settings) -> ModelEntry:
-    """The model as far as the options tell, before the target is known."""
+    """The model as far as the options tell, before the texts and the target are known."""
     if isinstance(settings.model, TopicModel):
         return entry_of(settings.model)
-    suited = [*_having(_exclusive_options(settings)), *MODELS.values()]
-    return MODELS.get(settings.model, suited[0])
+    return MODELS.get(settings.model, [*_having(settings), *MODELS.values()][0])
 
 
-def short_text_advice(settings: Settings, estimator: TopicModel, corpus: Corpus) -> list[str]:
-    """Under `auto`, a line on each model that would suit short texts better."""
-    if settings.model != "auto" or corpus.texts is None or corpus.stored:
-        return []
-    if np.median([len(text) for text in corpus.texts if text]) > _SHORT_TEXT:
-        return []
+def _having(settings: Settings) -> list[ModelEntry]:
     return [
-        f"These texts are short. {spell('model', entry.name)} {entry.advice_on_short_texts}"
-        for entry in MODELS.values()
-        if entry.advice_on_short_texts and entry is not entry_of(estimator)
+        entry for entry in MODELS.values() if _exclusive_options(settings) <= set(entry.options)
     ]
 
 
-def _having(options: set[str]) -> list[ModelEntry]:
-    entries = (entry for entry in MODELS.values() if entry.asked_by in (None, *options))
-    return [entry for entry in entries if options <= set(entry.options)]
-
-
-def _automatic(settings: Settings, target: Target | None) -> tuple[ModelEntry, list[Note]]:
-    candidates = default_models(settings, target)
-    if target is None and not any(entry.asked_by for entry in candidates):
-        raise _no_target()
+def _automatic(settings: Settings, corpus: Corpus) -> tuple[ModelEntry, list[Note]]:
+    """Only a missing package changes the choice, and says so. A missing encoder stops the fit."""
+    target, short = corpus.target, _are_short(corpus)
     # Where no model has all the options, the one for the target says which it lacks.
-    candidates = candidates or default_models(Settings(), target)
+    candidates = default_models(settings, target, short=short) or default_models(
+        Settings(), target, short=short
+    )
     best = candidates[0]
+    if target is None and not best.automatic:
+        raise _no_target()
     chosen = next((entry for entry in candidates if not entry.obstacle()), best)
-    wording = "{obstacle}, so the model is {chosen} and not {best}. {remedy}"
-    names = {"chosen": chosen.title, "best": best.title}
-    note = notice("other_model", wording, obstacle=best.obstacle(), remedy=best.remedy(), **names)
-    return chosen, [] if chosen is best else [note]
+    if chosen is not best:
+        wording = "{obstacle}, so the model is {chosen} and not {best}. {remedy}"
+        names = {"chosen": chosen.title, "best": best.title}
+        return chosen, [
+            notice("other_model", wording, obstacle=best.obstacle(), remedy=best.remedy(), **names)
+        ]
+    if not (short and chosen.for_short_texts):
+        return chosen, []
+    wording = "The texts are short, so the model is {title} ({option})."
+    return chosen, [
+        detail("model", wording, title=chosen.title, option=spell("model", chosen.name))
+    ]
+
+
+def _are_short(corpus: Corpus) -> bool:
+    """Texts that stay on a cluster don't count, as only a word model reads them there."""
+    if corpus.texts is None or corpus.stored:
+        return False
+    return bool(
+        np.median([len(text) for text in corpus.take(corpus.has_text).given_texts]) <= _SHORT_TEXT
+    )
 
 
 def _estimator_of(entry: ModelEntry, target: Target | None) -> TopicModel:

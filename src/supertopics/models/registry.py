@@ -32,8 +32,7 @@ class ModelEntry:
     options : those that only some models have, and that this one has
     defaults : parameters that a job sets when it makes the estimator itself
     automatic : whether `auto` may choose it when no option asks for it
-    asked_by : the option without which no default chooses it, as it may need a download
-    advice_on_short_texts : what `auto` says of it for such texts, after its name
+    for_short_texts : whether `auto` prefers it for reviews, tickets and answers, or for the rest
     reads_on_workers : whether it can be fitted to rows that stay on a cluster
     counts_words : whether it is lost without known words
     """
@@ -49,8 +48,7 @@ class ModelEntry:
     options: tuple[str, ...] = ()
     defaults: Mapping[str, Any] = field(default_factory=dict)
     automatic: bool = False
-    asked_by: str | None = None
-    advice_on_short_texts: str = ""
+    for_short_texts: bool = False
     reads_on_workers: bool = False
     counts_words: bool = True
 
@@ -86,7 +84,7 @@ _NEURAL: dict[str, Any] = {
     "extra": Extra("neural", _pytorch_obstacle),
     "options": ("word_vectors",),
 }
-# `auto` takes the first that suits the target and the options.
+# `auto` takes the first that suits the target, the options and the texts' length.
 _ENTRIES = (
     ModelEntry(
         "lantm",
@@ -124,10 +122,9 @@ _ENTRIES = (
         _for_labels("PassageClassifier") | {"number": "PassageRegressor", None: "PassageTopics"},
         engine="onnxruntime",
         options=("encoder", "scheduler"),
-        asked_by="encoder",
+        automatic=True,
+        for_short_texts=True,
         counts_words=False,
-        advice_on_short_texts="reads their meaning, and usually finds better themes in them. It "
-        "downloads a small encoder once.",
     ),
     ModelEntry(
         "scholar",

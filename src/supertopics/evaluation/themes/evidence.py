@@ -150,11 +150,6 @@ class ThemeData:
         """From a fit."""
         return cls(Rows.of(scored), scored.mentions, stability)
 
-    @property
-    def segmentations(self) -> Sequence[Segmentation]:
-        """Those of the rows."""
-        return self.rows.segmentations
-
     def sample(self, groups: Sequence[Group]) -> Sample:
         """The tested rows by theme."""
         rows, tested = self.rows, self.rows.tested
