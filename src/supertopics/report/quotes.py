@@ -129,6 +129,7 @@ class TypicalTexts:
     ) -> Iterator[tuple[int, Document]]:
         """The most typical first, and one of any that share their wording, text or group."""
         corpus = self._scored.corpus
+        assert corpus.texts is not None
         rows, spans = passages.row[own], np.column_stack([passages.start[own], passages.end[own]])
         typicality = passages.probability if passages.typicality is None else passages.typicality
         # A longer passage would leave no room to show the text around it.

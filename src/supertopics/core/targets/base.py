@@ -155,8 +155,6 @@ class Target(ABC):
             raise InputError("Scores need predictions, and at least one row with a target.")
         return self._statistics(known, said[known])
 
-    tally = statistics  # BRIDGE
-
     def scores(self, predictions: Predictions) -> dict[str, float]:
         """By name, the main one first. Unlabelled rows are left out."""
         return self.statistics(predictions).overall()

@@ -37,10 +37,6 @@ class Sample:
     clusters: Clusters
     covariates: Array | None = None
 
-    @property
-    def units(self) -> Clusters:  # BRIDGE
-        return self.clusters
-
 
 @dataclass(frozen=True)
 class Regression:
