@@ -96,3 +96,14 @@ def test_no_leak_and_one_reading_of_the_target(client, tmp_path, small_sample):
         "holdout",
     ]
     assert rows["n_words"][5] == 0
+
+
+def test_the_workers_keep_the_boundaries_of_text_columns(client, tmp_path):
+    mail = "\n\nOn Mon, 3 Jan 2022 at 10:00, Ann Lee <ann@example.org> wrote:\nbalez banez"
+    table = make_table(200).assign(more=lambda t: t["text"][::-1].to_numpy())
+    table.loc[::7, "text"] += mail
+    data, texts = write_folder(table, tmp_path / "data", (90,)), ["text", "more"]
+    here = analyze(data, text=texts).save(tmp_path / "here")
+    there = analyze(data, text=texts, scheduler=client).save(tmp_path / "there")
+    assert_same_files(here, there, ["model.zip", "documents.csv", "mentions.csv"])
+    assert set(pd.read_csv(there / "mentions.csv")["question"]) == set(texts)
