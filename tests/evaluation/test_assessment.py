@@ -3,10 +3,10 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from benchmarks.intervals import THREE_LABELS, simulate_label_shares
 from scipy import sparse
 from statsmodels.stats.proportion import proportion_confint
 
+from benchmarks.intervals import THREE_LABELS, simulate_label_shares
 from supertopics.core.targets import Classes
 from supertopics.evaluation.scores import baselines
 from supertopics.evaluation.scores.diagnostics import timeline

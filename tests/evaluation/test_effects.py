@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 import statsmodels.api as sm
-from benchmarks.intervals import RARE_LABELS, THREE_LABELS, Setting, simulate_effects
 from scipy import stats
 from statsmodels.stats.multitest import multipletests
 
+from benchmarks.intervals import RARE_LABELS, THREE_LABELS, Setting, simulate_effects
 from supertopics.evaluation.stats.clustered import Clusters
 from supertopics.evaluation.stats.regression import holm
 from supertopics.evaluation.topics.effects import estimate_effects

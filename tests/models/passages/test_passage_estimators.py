@@ -57,22 +57,23 @@ def topics_of(model, texts):
     return model.assign_passages(prepared(model, texts)).topic
 
 
-def test_a_subject_is_one_theme_with_a_side_for_praise_and_one_for_blame(regressor):
+def test_a_subject_is_one_theme_with_a_topic_for_praise_and_one_for_complaints(regressor):
     food, staff = topics_of(regressor, FOOD), topics_of(regressor, STAFF)
     assert len(regressor.topic_word_) == 8
-    for topics in (food, staff):
+    for topics, name in ((food, "Food"), (staff, "Staff")):
+        assert regressor.topic_sentiments_[topics].tolist() == ["praise", "complaint"]
         assert regressor.topic_sides_[topics].tolist() == ["higher", "lower"]
-        assert len(set(regressor.topic_subjects_[topics])) == 1
+        assert {regressor.definitions_[n].name for n in regressor.topic_subjects_[topics]} == {name}
         assert regressor.coef_[topics[0]] > regressor.coef_[topics[1]] + 1
         assert regressor.topic_agreement_[topics].min() > 0.6
-    assert food[0] != staff[0]
     assert "rude" in regressor.vocabulary_[np.argsort(-regressor.topic_word_[staff[1]])[:8]]
 
 
-def test_a_complaint_is_a_theme_without_sides_and_another_subject_is_in_none(regressor):
-    waiting, other = topics_of(regressor, [WAITING, "Vaccines reduce viral transmission."])
-    assert regressor.topic_sides_[waiting] == "" and regressor.coef_[waiting] < 2
-    assert other == -1
+def test_sentiments_owe_nothing_to_the_target_and_sides_follow_it(regressor, table, cache):
+    turned = PassageRegressor(8, cache_dir=cache, random_state=3).fit(table.review, -table.stars)
+    assert turned.blind_to_target_
+    np.testing.assert_allclose(turned.transform(FOOD + STAFF), regressor.transform(FOOD + STAFF))
+    assert turned.topic_sides_[topics_of(turned, FOOD)].tolist() == ["lower", "higher"]
 
 
 def test_a_new_subject_is_not_counted_under_the_nearest_old_one(regressor):
@@ -85,12 +86,6 @@ def test_new_reviews_are_predicted_also_by_the_topics_alone(regressor):
     assert regressor.score(new.review, new.stars) > 0.55
     alone = regressor.transform(new.review) @ regressor.coef_
     assert np.corrcoef(alone, new.stars)[0, 1] ** 2 > 0.55
-
-
-def test_without_a_number_of_topics_subjects_stay_whole(table, cache):
-    model = PassageRegressor(cache_dir=cache, random_state=1).fit(table.review, table.stars)
-    dishes = [f"The {dish} was delicious." for dish in ("pizza", "steak", "fish", "curry")]
-    assert len(set(topics_of(model, dishes))) == 1
 
 
 def test_passages_add_up_to_the_prediction(regressor):
@@ -131,7 +126,7 @@ def test_the_model_file_holds_no_text_and_nothing_for_each_text(regressor, table
 
 def test_a_damaged_state_is_refused(regressor):
     state = regressor.export_state()
-    state["topics"]["theme"] = state["topics"]["theme"] + 1
+    state["topics"]["theme_of_topic"] = state["topics"]["theme_of_topic"] + 1
     with pytest.raises(ModelFileError, match="damaged"):
         PassageRegressor().import_state(SavedState(state))
 
@@ -142,7 +137,7 @@ def test_a_seed_fixes_the_fit_whatever_the_threads_and_the_cache(regressor, tabl
     np.testing.assert_array_equal(again.coef_, regressor.coef_)
 
 
-def test_a_shuffled_outcome_splits_no_theme(table, cache):
+def test_a_shuffled_outcome_gives_no_sides(table, cache):
     stars = np.random.default_rng(0).permutation(table.stars)
     model = PassageRegressor(6, cache_dir=cache, random_state=0).fit(table.review, stars)
     assert set(model.topic_sides_) == {""}
@@ -160,7 +155,6 @@ def test_partly_labelled_rows_with_groups_or_times(keys, table, cache):
     model = PassageRegressor(8, n_runs=2, cache_dir=cache, random_state=0)
     model.fit([*table.review[:-1], ""], stars, groups=groups)
     assert model.score(table.review[1::2], table.stars[1::2]) > 0.6
-    assert model.out_of_fold_mentions_.any(axis=1).tolist()[-2:] == [True, False]
 
 
 def test_a_codebook_shapes_its_themes_and_the_rest_are_discovered(table, cache):
@@ -169,13 +163,12 @@ def test_a_codebook_shapes_its_themes_and_the_rest_are_discovered(table, cache):
         "Food": "how the food and the dishes taste",
         "Insurance": "claims, premiums and policies",
     }
-    model = PassageRegressor(9, codebook=codebook, cache_dir=cache, random_state=0)
+    model = PassageRegressor(12, codebook=codebook, cache_dir=cache, random_state=0)
     model.fit(table.review, table.stars)
     topics = topics_of(model, [*STAFF, *FOOD, WAITING])
     assert model.topic_codes_[topics].tolist() == ["Staff", "Staff", "Food", "Food", ""]
     assert model.topic_sides_[topics[:4]].tolist() == ["higher", "lower"] * 2
     assert topics[-1] >= 0 and model.unsupported_codes_ == ["Insurance"]
-    assert not model.out_of_fold_mentions_[:, model.topic_codes_ == "Insurance"].any()
 
 
 def test_a_codebook_may_take_every_topic(table, cache):
@@ -195,25 +188,46 @@ def test_two_classes_have_sides_and_add_up_to_the_log_odds(table, cache):
 
 
 @pytest.mark.parametrize("parents", [None, PARENTS])
-def test_labels_get_a_topic_each(parents, cache, tmp_path):
+def test_labels_are_predicted_and_an_unknown_subject_is_novel(parents, cache, tmp_path):
     texts, labels = tickets()
-    model = PassageClassifier(4, parents=parents, cache_dir=cache, random_state=0)
+    model = PassageClassifier(parents=parents, cache_dir=cache, random_state=0)
     model.fit([*texts, "An unlabelled text."], [*labels, None])
     new = ["Is the macaroni fresh?", "My beef burger is tough.", "The car won't start."]
     assert model.predict(new).tolist() == ["pasta", "meat", "car"]
-    assert sorted(model.label_topic_.argmax(axis=0)) == [0, 1, 2, 3]
     corpus = prepared(model, [*new, "Who composed this symphony?"])
-    assert (model.infer_from_topics(corpus).chosen == model.infer(corpus).chosen)[:3].all()
     assert model.infer(corpus).novelty_scores.argmax() == 3
     st.save(model, tmp_path / "model.zip")
     reloaded = st.load(tmp_path / "model.zip")
     np.testing.assert_allclose(reloaded.predict_proba(new), model.predict_proba(new), atol=1e-9)
 
 
-def test_fewer_topics_than_labels_follow_the_families(cache):
-    model = PassageClassifier(2, parents=PARENTS, cache_dir=cache, random_state=0).fit(*tickets())
-    owner = dict(zip(model.classes_, model.label_topic_.argmax(axis=1), strict=True))
-    assert owner["pasta"] == owner["meat"] != owner["car"] == owner["bike"]
+def test_many_labels_get_a_theme_each_which_they_teach(cache):
+    things = "passport mortgage bicycle piano kitten umbrella laptop visa garden dentist tractor"
+    things = [*things.split(), "violin", "hammock"]
+    forms = ["I have a question about my {}.", "Where is the {}?", "Tell me about the {}."]
+    texts, labels = zip(
+        *((form.format(w), f"my_{w}") for w in things for form in forms), strict=True
+    )
+    parents = {"my_piano": ["music"], "my_violin": ["music"]}
+    model = PassageClassifier(parents=parents, cache_dir=cache, random_state=0).fit(texts, labels)
+    themes = {theme.name: theme for theme in model.definitions_}
+    assert themes["My violin"].parent == "Music" and not model.blind_to_target_
+    new = prepared(model, [f"The {thing} is what I am calling about." for thing in things])
+    said = model.classes_[model.infer_from_topics(new).output.argmax(axis=1)]
+    assert said.tolist() == [f"my_{thing}" for thing in things]
+
+
+def test_with_a_codebook_one_label_for_each_class_is_enough(cache):
+    texts, labels = tickets()
+    codebook = {
+        "Pasta": "spaghetti, lasagne, ravioli and penne",
+        "Meat": "steak, lamb, pork and beef",
+        "Car": "the engine, gearbox, clutch or exhaust",
+        "Bike": "a bicycle's chain, saddle, handlebar or pedal",
+    }
+    few = [label if row % 12 == 0 else None for row, label in enumerate(labels)]
+    model = PassageClassifier(codebook=codebook, cache_dir=cache, random_state=0).fit(texts, few)
+    assert model.predict(texts).tolist() == labels
 
 
 def test_several_labels(table, cache):
@@ -226,7 +240,7 @@ def test_several_labels(table, cache):
     assert (found == truth[model.classes_].to_numpy()[400:]).mean() > 0.95
 
 
-def test_strangeness_as_if_unseen_matches_that_of_new_texts(regressor):
+def test_novelty_as_if_unseen_matches_that_of_new_texts(regressor):
     new = prepared(regressor, reviews(150, seed=5, waiting=(0.1, 0.1)).review.tolist())
     median = np.median(regressor.validation_strangeness_)
     assert 0.35 < (regressor.infer(new).novelty_scores > median).mean() < 0.65
@@ -251,8 +265,8 @@ def test_a_cluster_encodes_as_this_machine_does(regressor):
     with distributed.Client(
         processes=False, n_workers=1, dashboard_address="127.0.0.1:0"
     ) as client:
-        there = reader.encode(texts, replace(here, scheduler=client))
-    np.testing.assert_array_equal(there, reader.encode(texts, here))
+        there = replace(here, scheduler=client).encode(reader.encoder, texts)
+    np.testing.assert_array_equal(there, here.encode(reader.encoder, texts))
 
 
 @pytest.mark.filterwarnings("error")
@@ -269,7 +283,7 @@ def test_a_cluster_encodes_as_this_machine_does(regressor):
 def test_a_degenerate_corpus_gives_finite_answers(kind, texts, y, n_topics):
     model = kind(n_topics, encoder=Letters(), n_runs=2, random_state=0).fit(texts, y)
     said = model.infer(prepared(model, [*texts, "other words"]))
-    assert n_topics in (None, said.shares.shape[1])
+    assert said.shares.shape[1] <= (n_topics or 18)
     np.testing.assert_allclose(said.shares.sum(axis=1), 1)
     assert said.output is None or np.isfinite(said.output).all()
 
@@ -285,7 +299,7 @@ def test_a_degenerate_corpus_gives_finite_answers(kind, texts, y, n_topics):
         ({}, FOOD, [None, None], "nothing to learn"),
         ({"n_topics": 0}, FOOD, [1, 2], "n_topics must be"),
         ({"n_runs": 1.5}, FOOD, [1, 2], "n_runs must be"),
-        ({"codebook": ["food"]}, FOOD, [1, 2], "must map each theme"),
+        ({"codebook": ["food"]}, FOOD, [1, 2], "must be a dict"),
         ({"codebook": {" ": "food"}}, FOOD, [1, 2], "blank name"),
         ({"n_topics": 1, "codebook": {"a": "", "b": ""}}, FOOD, [1, 2], "has 2 themes"),
         ({"encoder": 3}, FOOD, [1, 2], "hub name"),
@@ -299,9 +313,9 @@ def test_a_mistake_is_named(parameters, X, y, message):
         model.predict(FOOD)
 
 
-@pytest.mark.parametrize("parents", [["food"], {"pasta": "food"}])
-def test_parents_must_be_lists_of_ancestors(parents):
-    with pytest.raises(InputError, match="list of its ancestors"):
+@pytest.mark.parametrize("parents", [["food"], {"soup": "food"}])
+def test_parents_must_be_those_of_the_labels(parents):
+    with pytest.raises(InputError, match="parents"):
         PassageClassifier(parents=parents).fit(*tickets())
 
 

@@ -1,25 +1,40 @@
 """Passage topics as scikit-learn estimators on raw texts."""
 
+import copy
+from abc import abstractmethod
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 import sklearn
 from sklearn.base import RegressorMixin
-from sklearn.utils.validation import column_or_1d
+from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from supertopics.core.arrays import Array
+from supertopics.core.codebook import Definition
+from supertopics.core.corpus import Corpus
 from supertopics.core.errors import InputError
 from supertopics.core.labels import Labels
+from supertopics.core.predictions import SENTIMENTS, AssignedPassages, Predictions
 from supertopics.core.state import SavedState, State
-from supertopics.models.base import TopicClassifier
-from supertopics.models.checks import check_length
-from supertopics.models.passages.base import PassageModel
-from supertopics.models.passages.label_prior import LabelPrior
-from supertopics.models.passages.label_response import LabelResponse
-from supertopics.models.passages.number_response import NumberResponse
-from supertopics.models.passages.topics import Topics
+from supertopics.models.base import (
+    Contributions,
+    TopicClassifier,
+    TopicModel,
+    check_groups,
+)
+from supertopics.models.checks import check_codebook, check_length, check_topics, check_whole_number
+from supertopics.models.exclusivity import lean_to_exclusive
+from supertopics.models.label_hierarchy import check_parents
+from supertopics.models.passages.coded import CodedTopics
+from supertopics.models.passages.fitted import FittedPassages, Response
+from supertopics.models.passages.labels import LabelResponse
+from supertopics.models.passages.linear import LinearScorer
+from supertopics.models.passages.mixture import MixtureTopics
+from supertopics.models.passages.numbers import NumberResponse
+from supertopics.models.passages.reading import EmbeddedPassages, Reader, Resources
 from supertopics.models.passages.training import (
     Trained,
     Training,
@@ -27,6 +42,282 @@ from supertopics.models.passages.training import (
     train_number,
     train_topics,
 )
+from supertopics.models.running.executor import one_blas_thread
+from supertopics.text import Vectorizer
+from supertopics.text.inputs import as_texts
+from supertopics.text.tokens.ngrams import Tfidf
+
+_SIDES = np.array(["", "higher", "lower"], dtype=object)
+_N_RUNS = 3
+# Keeps every word's weight above zero, and far below that of a word seen once.
+_SMOOTHING = 0.01
+# A theme of the codebook is unsupported if it has fewer mentions.
+_LEAST_MENTIONS = 3
+
+
+class PassageModel(TopicModel):
+    """The parameters, reading and saving. Each estimator supplies its target and its training."""
+
+    mention_rule = (
+        "A text mentions a theme if one of its sentences or clauses is about it. A passage may be "
+        "about several themes, or none."
+    )
+    vocabulary_: Array
+    _model: FittedPassages
+    # As saved, so that the encoder is looked for only when it is used, and where `encoder` says.
+    _reader: State
+
+    def __init__(
+        self,
+        n_topics: int | None = None,
+        *,
+        encoder: Any = None,
+        codebook: Mapping[str, str] | None = None,
+        n_runs: int | None = None,
+        n_jobs: int | None = None,
+        scheduler: Any = None,
+        cache_dir: Any = None,
+        random_state: Any = None,
+    ) -> None:
+        self.n_topics = n_topics
+        self.encoder = encoder
+        self.codebook = codebook
+        self.n_runs = n_runs
+        self.n_jobs = n_jobs
+        self.scheduler = scheduler
+        self.cache_dir = cache_dir
+        self.random_state = random_state
+
+    @abstractmethod
+    def _check_target(self, y: Any, has_passages: Array) -> Any:
+        """The target of the texts that have passages, in the form that `_train` takes."""
+
+    @abstractmethod
+    def _train(self, training: Training, target: Any) -> Trained: ...
+
+    @abstractmethod
+    def _import_response(self, state: SavedState, n_topics: int, width: int) -> Response | None: ...
+
+    def _fit_texts(self, X: Any, y: Any, groups: Any) -> Self:
+        texts = self._check_texts(X)
+        # Mistakes are better found before the encoding than after it.
+        self._check_parameters()
+        self._check_target(y, np.ones(len(texts), bool))
+        groups = check_groups(groups, len(texts))
+        vectorizer = Vectorizer().fit(texts)
+        passages = self._new_reader(texts, vectorizer).read(texts, vectorizer, self._resources())
+        return self._fit(passages, y, groups, pd.factorize(pd.Series(texts))[0], vectorizer)
+
+    def prepare(self, corpus: Corpus, vectorizer: Vectorizer) -> Corpus:
+        """Add the passages and their embeddings."""
+        if hasattr(self, "_reader"):
+            reader = self._fitted_reader()
+        else:
+            self._check_parameters()
+            reader = self._new_reader(corpus.given_texts, vectorizer)
+        return replace(
+            corpus, passages=reader.read(corpus.given_texts, vectorizer, self._resources())
+        )
+
+    def fit_corpus(self, corpus: Corpus, vectorizer: Vectorizer) -> Self:
+        """Fit to prepared training rows."""
+        y = None if corpus.target is None else corpus.target.values
+        copies = np.arange(len(corpus)) if corpus.copies is None else corpus.copies
+        return self._fit(corpus.passages, y, corpus.split_keys, copies, vectorizer)
+
+    def _fit(
+        self,
+        passages: EmbeddedPassages,
+        y: Any,
+        groups: Array | None,
+        copies: Array,
+        vectorizer: Vectorizer,
+    ) -> Self:
+        codebook, kept = self._check_parameters(), passages.sizes > 0
+        if not kept.any():
+            raise InputError("Every document is empty: there is no usable text to fit.")
+        self.__dict__.pop("topic_word_", None)  # so that a failed refit doesn't pass for fitted
+        target, passages = self._check_target(y, kept), passages.take(np.flatnonzero(kept))
+        training = Training(
+            passages,
+            None if groups is None else groups[kept],
+            copies[kept],
+            vectorizer.stop_list(),
+            [Definition(*line) for line in codebook.items()],
+            self.n_topics,
+            self.n_runs or _N_RUNS,
+            self._draw_seed(),
+        )
+        with one_blas_thread():
+            trained = self._train(training, target)
+        topics, mentions, reader = trained.topics, trained.mentions > 0, passages.reader
+        self.validation_strangeness_ = trained.unseen_novelty
+        self.blind_to_target_ = not trained.saw_target
+        self._reader = reader.export_state()
+        self._widths = [passages.vectors.shape[1], len(topics.heads.kind.weights)]
+        self._settings = {
+            "encoder": reader.encoder.name,
+            "sentiment_encoder": (reader.tone_encoder or reader.encoder).name,
+            "n_topics": len(topics),
+            "n_themes": len(topics.definitions),
+            "n_runs": training.n_runs,
+            "n_passages": len(passages),
+            "uncoded_share": float((mentions.getnnz(axis=1) == 0).mean()),
+            "penalty": trained.penalty,
+        }
+        sizes = np.bincount(topics.theme_of_topic, mentions.getnnz(axis=0))
+        least = min(_LEAST_MENTIONS, 1 + len(kept) // 100)
+        self._adopt(
+            trained.model, trained.agreement, list(codebook), sizes[: len(codebook)] >= least
+        )
+        self.vocabulary_ = vectorizer.get_feature_names_out()
+        # A description counts as one of its theme's passages, so that an empty theme has words.
+        lines = vectorizer.transform(
+            [theme.description or theme.name for theme in topics.definitions]
+        )
+        counts = mentions.T.astype(float) @ passages.counts + lines[topics.theme_of_topic]
+        self.topic_word_ = lean_to_exclusive(counts.toarray() + _SMOOTHING, 1.0)
+        return self
+
+    def _new_reader(self, texts: Sequence[str], vectorizer: Vectorizer) -> Reader:
+        reader = Reader.open(self.encoder, vectorizer.rules())
+        if self.encoder is not None:
+            reader.encoder.check_language(texts)
+        return reader
+
+    def _check_texts(self, X: Any) -> list[str]:
+        if hasattr(X, "toarray"):
+            raise InputError(f"{type(self).__name__} takes raw texts, not word counts.")
+        return as_texts(X)
+
+    def _check_parameters(self) -> dict[str, str]:
+        """Returns the codebook's lines."""
+        check_topics("n_topics", self.n_topics)
+        check_whole_number("n_runs", self.n_runs, or_none=True)
+        codebook = check_codebook(self.codebook)
+        if self.n_topics is not None and self.n_topics < len(codebook):
+            raise InputError(
+                f"The codebook has {len(codebook)} themes, so {self.n_topics} topics are too few. "
+                "Leave the number out, or allow two topics for each theme and some to discover."
+            )
+        return codebook
+
+    def _adopt(
+        self, model: FittedPassages, agreement: Array, codes: list[str], supported: Array
+    ) -> None:
+        topics, themes = model.topics, model.topics.theme_of_topic
+        self._model, self._agreement, self._codes = model, agreement, codes
+        self.topic_subjects_, self.topic_sides_ = themes, _SIDES[topics.signs]
+        self.topic_agreement_ = agreement[themes]
+        self.topic_codes_ = np.array(codes + [""] * (len(agreement) - len(codes)), object)[themes]
+        self.unsupported_codes_ = [c for c, held in zip(codes, supported, strict=True) if not held]
+        if isinstance(topics, CodedTopics):
+            self.definitions_ = list(topics.definitions)
+            self.topic_sentiments_ = np.array(SENTIMENTS, object)[topics.sentiment]
+
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        """`topic_0`, `topic_1` and so on, whatever the texts' columns are called."""
+        return super().get_feature_names_out()
+
+    def _resources(self) -> Resources:
+        return Resources(self.n_jobs, self.scheduler, self.cache_dir)
+
+    def _fitted_reader(self) -> Reader:
+        return Reader.from_state(SavedState(self._reader, "reader/"), self.encoder)
+
+    def _predict(self, X: Any) -> Predictions:
+        check_is_fitted(self, "topic_word_")
+        passages = self._fitted_reader().read(self._check_texts(X), None, self._resources())
+        return self._model.infer(passages)
+
+    def infer(self, corpus: Corpus) -> Predictions:
+        """All that the model says about prepared rows."""
+        return self._decided(self._model.infer(corpus.passages))
+
+    def infer_from_topics(self, corpus: Corpus) -> Predictions | None:
+        """What the shares alone predict."""
+        if (response := self._model.response) is None:
+            return None
+        shares = replace(self._model, response=None).infer(corpus.passages).shares
+        return self._decided(Predictions(shares, response.output_from_shares(shares)))
+
+    def contributions(self, corpus: Corpus, output: int) -> Contributions:
+        """A topic adds what its passages do."""
+        if self._model.response is None:
+            return self._contributions(corpus.counts, output)
+        return self._model.contributions(corpus.passages, corpus.counts.indices, output)
+
+    def assign_passages(self, corpus: Corpus, output: int | None = None) -> AssignedPassages:
+        """Each passage's topic, and what it adds to the number or to a label's log odds."""
+        return self._model.assign(corpus.passages, output)
+
+    def export_state(self) -> State:
+        """Definitions, weights and counts: no text, and no text's embedding."""
+        model = self._model
+        is_coded = isinstance(model.topics, CodedTopics)
+        return {
+            "widths": np.array(self._widths) if is_coded else None,
+            "blind_to_target": is_coded and self.blind_to_target_,
+            "reader": self._reader,
+            "topics": model.topics.export_state(),
+            "known_words": model.known_words.export_state(),
+            "tone": model.tone and model.tone.export_state(),
+            "response": model.response and model.response.export_state(),
+            "agreement": self._agreement,
+            "codes": self._codes,
+            "unsupported_codes": self.unsupported_codes_,
+            "vocabulary": self.vocabulary_.tolist(),
+            "topic_word": self.topic_word_,
+            "settings": self._settings,
+        }
+
+    def import_state(self, state: SavedState) -> None:
+        """The inverse of `export_state`. It touches neither the encoder nor the network."""
+        self._reader = Reader.from_state(state.section("reader"), None).export_state()
+        topics: CodedTopics | MixtureTopics
+        if state.has("widths"):
+            self._widths = state.array("widths", [2], np.int64, low=1).tolist()
+            topics = CodedTopics.from_state(state.section("topics"), *self._widths)
+            width, self.blind_to_target_ = self._widths[0], state.value("blind_to_target", bool)
+        else:
+            topics = MixtureTopics.from_state(state.section("topics"))
+            width = len(topics.space.centre)
+        tone = (
+            LinearScorer.from_state(state.section("tone"), width, 1) if state.has("tone") else None
+        )
+        known_words = Tfidf.from_state(state.section("known_words"))
+        response = self._import_response(state, len(topics), width)
+        model = FittedPassages(topics, known_words, tone, response)
+        codes, n_themes = state.strings("codes"), topics.theme_of_topic.max() + 1
+        if len(codes) > n_themes:
+            raise state.damaged("codes", "has more entries than there are themes")
+        agreement = state.array("agreement", [n_themes], low=0, high=1)
+        self._adopt(model, agreement, codes, ~np.isin(codes, state.strings("unsupported_codes")))
+        self._settings = state.value("settings", dict)
+        self.vocabulary_ = np.array(state.strings("vocabulary"), dtype=object)
+        self.topic_word_ = state.array("topic_word", (len(topics), len(self.vocabulary_)), low=0)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A client can't be copied or pickled, so its address stands in."""
+        state = dict(super().__getstate__())
+        connection = getattr(self.scheduler, "scheduler", self.scheduler)
+        return state | {"scheduler": getattr(connection, "address", connection)}
+
+    def __sklearn_clone__(self) -> Self:
+        """A clone shares the client and the encoder, which may hold a large model."""
+        blank = copy.copy(self).set_params(encoder=None)
+        clone: Self = super(PassageModel, blank).__sklearn_clone__()
+        clone.encoder, clone.scheduler = self.encoder, self.scheduler
+        return clone
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string = True
+        tags.input_tags.two_d_array = tags.input_tags.sparse = False
+        tags.input_tags.positive_only = False
+        tags.transformer_tags.preserves_dtype = []
+        return tags
+
 
 _NO_LABELLED_TEXT = "No document has both a text and a target, so there is nothing to learn from."
 
@@ -109,8 +400,8 @@ class PassageRegressor(RegressorMixin, PassageModel):  # type: ignore[misc]
     def _train(self, training: Training, target: Array) -> Trained:
         return train_number(training, target)
 
-    def _import_response(self, state: SavedState, topics: Topics) -> NumberResponse:
-        return NumberResponse.from_state(state.section("response"), len(topics))
+    def _import_response(self, state: SavedState, n_topics: int, width: int) -> NumberResponse:
+        return NumberResponse.from_state(state.section("response"), n_topics)
 
 
 class PassageClassifier(TopicClassifier, PassageModel):
@@ -174,15 +465,16 @@ class PassageClassifier(TopicClassifier, PassageModel):
         """
         return self._fit_texts(X, y, groups)
 
-    def _check_target(self, y: Any, has_passages: Array) -> tuple[Labels, LabelPrior]:
+    def _check_target(self, y: Any, has_passages: Array) -> Labels:
         _require_target(self, y)
         labels = self._check_labels(y, len(has_passages)).take(has_passages)
         if not labels.indicator.any():
             raise InputError(_NO_LABELLED_TEXT)
-        return labels, LabelPrior.of(labels.classes, self.parents)
+        check_parents(labels.classes, self.parents)
+        return labels
 
-    def _train(self, training: Training, target: tuple[Labels, LabelPrior]) -> Trained:
-        trained = train_labels(training, *target)
+    def _train(self, training: Training, target: Labels) -> Trained:
+        trained = train_labels(training, target, check_parents(target.classes, self.parents))
         assert isinstance(trained.model.response, LabelResponse) and trained.thresholds is not None
         self.label_topic_ = trained.model.response.vote.rates
         if self.is_multilabel():
@@ -193,10 +485,9 @@ class PassageClassifier(TopicClassifier, PassageModel):
         """With the labels."""
         return super().export_state() | {"labels": self._export_labels()}
 
-    def _import_response(self, state: SavedState, topics: Topics) -> LabelResponse:
-        self._import_labels(state.section("labels"), len(topics))
-        n_dimensions = len(topics.space.centre)
-        return LabelResponse.from_state(state.section("response"), n_dimensions, self.label_topic_)
+    def _import_response(self, state: SavedState, n_topics: int, width: int) -> LabelResponse:
+        self._import_labels(state.section("labels"), n_topics)
+        return LabelResponse.from_state(state.section("response"), width, self.label_topic_)
 
 
 class PassageTopics(PassageModel):
@@ -224,7 +515,7 @@ class PassageTopics(PassageModel):
     def _train(self, training: Training, target: None) -> Trained:
         return train_topics(training)
 
-    def _import_response(self, state: SavedState, topics: Topics) -> None:
+    def _import_response(self, state: SavedState, n_topics: int, width: int) -> None:
         return None
 
 

@@ -33,11 +33,17 @@ class TextFeatures:
     term_scale: float
 
     @classmethod
-    def of(cls, passages: EmbeddedPassages, n_outputs: int, term_length: float) -> Self:
-        """A typical embedding gets length 1, and a typical row of terms `term_length`."""
+    def of(
+        cls, passages: EmbeddedPassages, n_outputs: int, term_length: float, *, by_text: bool = True
+    ) -> Self:
+        """A typical embedding gets length 1, and a typical row of terms `term_length`.
+
+        Unless `by_text`, the rows are the passages themselves.
+        """
         tfidf = Tfidf.fit(passages.ngrams, min(_TERM_WEIGHTS // n_outputs, MAX_TERMS))
-        terms = passages.averaging() @ tfidf.transform(passages.ngrams)
-        embeddings = passages.text_embeddings()
+        terms = tfidf.transform(passages.ngrams)
+        terms = passages.averaging() @ terms if by_text else terms
+        embeddings = passages.text_embeddings() if by_text else passages.embeddings()
         centre = embeddings.mean(axis=0, dtype=np.float64).astype(np.float32)
         embeddings -= centre
         embedding_scale = _scale_to_unit(embeddings.ravel(), len(embeddings))

@@ -1,195 +1,164 @@
-"""A mixture of von Mises-Fisher distributions over passages, and its EM."""
+"""The topics of passage models of format 2, as far as it takes to score texts as they did.
+
+They were a mixture of von Mises-Fisher distributions over passages. Its components belonged to
+themes or were filler, and a theme could have two sides, by the tone that a rating had taught.
+"""
 
 from dataclasses import dataclass
-from typing import Self
+from functools import cached_property
+from typing import Annotated, Self
 
 import numpy as np
+from scipy.special import expit
 
 from supertopics.core.arrays import Array, Counts
-from supertopics.core.state import SavedState, State
-from supertopics.models.passages.label_prior import LabelPrior
-from supertopics.models.passages.vectors import blocks, lengths, membership, normalise_logs, unit
+from supertopics.core.predictions import NO_TOPIC
+from supertopics.core.state import POSITIVE, Checked, Saved, SavedState, State
+from supertopics.models.passages.coded import Placement
+from supertopics.models.passages.reading import EmbeddedPassages
+from supertopics.models.passages.vectors import membership, normalise_logs, unit
 
-# An embedding's coordinates are far from independent, so its likelihood counts as that of a point
-# in this many dimensions, whatever the encoder's width.
-_FREEDOM = 48
-# A theme's tightness is drawn this part of the way to that of all themes. With none of this, a
-# stock phrase and the rest of its subject part ways; with all, a rare complaint gets no theme.
-_POOLING = 0.25
-# It is also drawn there as if by so many passages, since a handful always look tight.
-_PRIOR_PASSAGES = 20
-# Copies of one sentence would otherwise have infinite concentration.
-_TIGHTEST = 0.85
-# The background's weight, as a part of an average theme's.
-_BACKGROUND = 0.5
-# However tight the components, a passage with this cosine to a typical one is not background.
-_ON_THE_SUBJECT = 0.35
-FREE = -1
+FILLER = -1
+_FREEDOM, _BACKGROUND, _ON_THE_SUBJECT = 48, 0.5, 0.35
+_TEMPERING, _REACH, _FILLER_WEIGHT = 0.25, 0.55, 0.6
 
 
 @dataclass(frozen=True)
-class Sample:
-    """The passages that a mixture is fitted to.
+class SubjectSpace(Saved):
+    centre: Annotated[Array, Checked("dimensions", dtype=np.float32)]
+    metric: Annotated[Array, Checked("dimensions", "dimensions", dtype=np.float32)]
+    basis: Annotated[Array, Checked("dimensions", "directions", dtype=np.float32)]
 
-    Attributes
-    ----------
-    points : (passages, directions)
-    pinned : (passages,) the component that a passage is held to, or `FREE`. Such a component
-        learns from no other passage, or it would drift to a subject that has none of its own
-    labels : (passages, labels) sparse; a row sums to 1, or to 0 if its text has no label
-    anchors : (pinned components, directions) what is added to the sum of each one's passages
-    """
-
-    points: Array
-    pinned: Array
-    anchors: Array
-    labels: Counts = None
-    prior: LabelPrior | None = None
-
-    def __len__(self) -> int:
-        return len(self.points)
-
-    @property
-    def filler(self) -> Array:
-        """The pinned component without an anchor, if there is one."""
-        return np.flatnonzero(~self.anchors.any(axis=1))
-
-    def take(self, passages: Array) -> "Sample":
-        """Those passages."""
-        labels = None if self.labels is None else self.labels[passages]
-        return Sample(
-            self.points[passages], self.pinned[passages], self.anchors, labels, self.prior
-        )
+    def points(self, embeddings: Array) -> Array:
+        """(passages, directions), in the precision of `embeddings`."""
+        return np.asarray(unit((embeddings - self.centre) @ self.metric) @ self.basis)
 
 
 @dataclass(frozen=True)
-class ScoreStatistics:
-    """The sufficient statistics of a mixture. The pinned components come first.
+class Mixture(Saved):
+    """`tightness` is each component's mean resultant length."""
 
-    Attributes
-    ----------
-    sums : (components, directions) of the passages' points
-    sizes : (components,) expected passages
-    by_label : (components, labels) expected passages; no columns without labels
-    """
+    given_sizes = ("directions",)
+    centres: Annotated[Array, Checked("components", "directions", low=-1.001, high=1.001)]
+    tightness: Annotated[Array, Checked("components", low=0, high=0.999)]
+    weights: Annotated[Array, Checked("components", low=1e-300, high=1)]
 
-    sums: Array
-    sizes: Array
-    by_label: Array
-
-    def __len__(self) -> int:
-        return len(self.sizes)
-
-    @classmethod
-    def of_assignment(cls, sample: Sample, components: Array, n_components: int) -> Self:
-        """With each passage wholly in one component, or in none for -1."""
-        members = membership(components, n_components)
-        no_labels = np.zeros((n_components, 0), np.float32)
-        by_label = no_labels if sample.labels is None else (members @ sample.labels).toarray()
-        return cls(members @ sample.points, np.asarray(members.sum(axis=1)).ravel(), by_label)
-
-    def combined(self, weights: Counts) -> "ScoreStatistics":
-        """New components that are the sums of these under (new, old) `weights`."""
-        return ScoreStatistics(weights @ self.sums, weights @ self.sizes, weights @ self.by_label)
-
-
-@dataclass(frozen=True)
-class Mixture:
-    """
-    Attributes
-    ----------
-    centres : (components, directions) unit vectors
-    tightness : (components,) the mean cosine of a component's passages to its centre
-    weights : (components,) they sum to 1; the background comes on top
-    """
-
-    centres: Array
-    tightness: Array
-    weights: Array
-
-    def __len__(self) -> int:
-        return len(self.weights)
-
-    @classmethod
-    def estimate(cls, tally: ScoreStatistics, anchors: Array) -> Self:
-        """The M step."""
-        sums = tally.sums.astype(np.float64)
-        sums[: len(anchors)] += anchors
-        centres = unit(sums)
-        resultants, sizes = np.einsum("kd,kd->k", tally.sums, centres), tally.sizes
-        common = resultants.sum() / max(sizes.sum(), 1e-9)
-        own = (resultants + _PRIOR_PASSAGES * common) / (sizes + _PRIOR_PASSAGES)
-        tightness = np.clip(own + _POOLING * (common - own), 0, _TIGHTEST)
-        return cls(centres, tightness, (sizes + 1.0) / (sizes + 1.0).sum(dtype=np.float64))
-
-    def log_densities(self, points: Array) -> Array:
-        """(components, passages) over that of the uniform background."""
-        concentrations, offsets = self._natural_parameters()
-        logs = (self.centres * concentrations[:, None]).astype(points.dtype) @ points.T
-        logs += offsets[:, None].astype(points.dtype)
-        return np.asarray(logs)
-
-    def _natural_parameters(self) -> tuple[Array, Array]:
-        """The concentration and log normaliser, as they are in the limit of many dimensions."""
+    def log_joint(self, points: Array) -> Array:
+        """(components + 1, passages), with the uniform background last."""
         spread = 1 - self.tightness**2
         concentrations = _FREEDOM * self.tightness / spread
-        return concentrations, -_FREEDOM / 2 * np.log(spread) - concentrations * self.tightness
-
-    def log_joint(self, points: Array, priors: Array | None = None) -> Array:
-        """(components + 1, passages), the background last. `priors` replace the weights."""
-        logs = np.empty((len(self) + 1, len(points)), points.dtype)
-        logs[:-1] = self.log_densities(points)
-        logs[:-1] += np.log(self.weights[:, None] if priors is None else priors).astype(logs.dtype)
-        concentrations, offsets = self._natural_parameters()
+        offsets = -_FREEDOM / 2 * np.log(spread) - concentrations * self.tightness
+        logs = points @ (self.centres.T * concentrations) + offsets + np.log(self.weights)
         at_the_edge = np.median(offsets + concentrations * _ON_THE_SUBJECT)
-        logs[-1] = np.log(_BACKGROUND / len(self)) + min(at_the_edge, 0)
-        return logs
+        background = np.log(_BACKGROUND / len(self.weights)) + min(at_the_edge, 0)
+        return np.vstack([logs.T, np.full(len(points), background)])
 
-    def nearest(self, points: Array) -> Array:
-        """(passages,) the likeliest component of each, or -1 for the background."""
-        parts = blocks(len(points), len(self))
-        best = np.concatenate([self.log_joint(points[part]).argmax(axis=0) for part in parts])
-        return np.where(best == len(self), -1, best)
+
+@dataclass(frozen=True)
+class Sides(Saved):
+    """A split theme is two topics in a row, the lower side first. They meet at `middle`."""
+
+    given_sizes = ("themes",)
+    split: Annotated[Array, Checked("themes", dtype=bool)]
+    middle: float = 0.0
+    scale: Annotated[float, Checked(low=POSITIVE)] = 1.0
+
+    @cached_property
+    def theme_of_topic(self) -> Array:
+        """(topics,)"""
+        return np.repeat(np.arange(len(self.split)), 1 + self.split)
+
+    @cached_property
+    def signs(self) -> Array:
+        """(topics,) -1 for a lower side, 1 for a higher, and 0 for a whole theme."""
+        second = np.diff(self.theme_of_topic, prepend=-1) == 0
+        return np.where(self.split[self.theme_of_topic], np.where(second, 1, -1), 0)
+
+    def divide(self, by_theme: Array, tones: Array) -> Array:
+        """From (passages, themes) to (passages, topics)."""
+        higher = expit((tones - self.middle) / self.scale)
+        parts = np.column_stack([np.ones_like(higher), higher, 1 - higher])
+        return np.asarray(by_theme[:, self.theme_of_topic] * parts[:, self.signs])
+
+    def topics(self, themes: Array, tones: Array) -> Array:
+        """The topic of each passage, from its theme and its tone."""
+        first = np.searchsorted(self.theme_of_topic, themes)
+        return np.asarray(first + (self.split[themes] & (tones > self.middle)))
+
+
+@dataclass(frozen=True)
+class MixtureTopics:
+    """`theme` has that of each of the mixture's components, or `FILLER`."""
+
+    space: SubjectSpace
+    mixture: Mixture
+    theme: Array
+    sides: Sides
+
+    def __len__(self) -> int:
+        return len(self.sides.theme_of_topic)
+
+    @property
+    def signs(self) -> Array:
+        return self.sides.signs
+
+    @property
+    def theme_of_topic(self) -> Array:
+        return self.sides.theme_of_topic
+
+    @property
+    def prior(self) -> Array:
+        weights, middle = self._members @ self.mixture.weights, np.array([self.sides.middle])
+        return self.sides.divide(weights[None] / weights.sum(), middle)[0]  # type: ignore[no-any-return]
+
+    def place(self, passages: EmbeddedPassages, tones: Array) -> Placement:
+        """In float64, where the batch's size can't show in the rounding."""
+        points = self.space.points(passages.embeddings().astype(np.float64))
+        posterior = self.mixture.log_joint(points)
+        normalise_logs(posterior, axis=0)
+        by_theme = (self._members @ posterior[:-1]).T
+        filler = 1 - by_theme.sum(axis=1).clip(max=1)
+        theme, each = by_theme.argmax(axis=1), np.arange(len(passages))
+        cosines = points @ self.mixture.centres.T
+        reached = (cosines >= _REACH * self.mixture.tightness) & (self.theme == theme[:, None])
+        filler[~reached.any(axis=1)] = 1
+        topic, is_filler = self.sides.topics(theme, tones), filler > 0.5
+        chance = self.sides.divide(by_theme, tones)[each, topic]
+        tempered = by_theme**_TEMPERING
+        weights, rows = 1 - (1 - _FILLER_WEIGHT) * filler, passages.spans.row
+        return Placement(
+            self.sides.divide(tempered / tempered.sum(axis=1, keepdims=True), tones),
+            weights / np.bincount(rows, weights)[rows],
+            np.where(is_filler, NO_TOPIC, topic),
+            np.where(is_filler, filler, chance).clip(0, 1),
+            np.einsum("pd,pd->p", points, self._centres[theme]),
+            cosines.max(axis=1),
+        )
+
+    @cached_property
+    def _members(self) -> Counts:
+        return membership(self.theme, len(self.sides.split))
+
+    @cached_property
+    def _centres(self) -> Array:
+        mixture = self.mixture
+        return unit(self._members @ (mixture.centres * mixture.weights[:, None]))
 
     def export_state(self) -> State:
-        """Its three arrays."""
-        return dict(vars(self))
+        """Centres and spreads, and no passage's own embedding."""
+        return {
+            "space": self.space.export_state(),
+            "mixture": self.mixture.export_state(),
+            "theme": self.theme,
+            "sides": self.sides.export_state(),
+        }
 
     @classmethod
-    def from_state(cls, state: SavedState, n_directions: int) -> Self:
-        """What `export_state` wrote."""
-        centres = state.array("centres", (None, n_directions), low=-1.001, high=1.001)
-        tightness = state.array("tightness", [len(centres)], low=0, high=0.999)
-        return cls(centres, tightness, state.array("weights", [len(centres)], low=1e-300, high=1))
-
-
-def expect(sample: Sample, tally: ScoreStatistics) -> ScoreStatistics:
-    """One step of EM. A label shifts its text's prior over the components, as in LANTM."""
-    mixture = Mixture.estimate(tally, sample.anchors)
-    shifts = sample.prior and sample.prior.shifts(tally.by_label, mixture.weights)
-    sums, sizes, by_label = (np.zeros(part.shape, np.float32) for part in vars(tally).values())
-    for part in blocks(len(sample), len(mixture)):
-        points, pinned = sample.points[part], sample.pinned[part]
-        priors = None
-        if shifts is not None:
-            priors = (sample.labels[part] @ shifts + mixture.weights.astype(np.float32)).T
-            np.maximum(priors, np.finfo(np.float32).tiny, out=priors)
-        posterior = mixture.log_joint(points, priors)
-        normalise_logs(posterior, axis=0)
-        held = np.flatnonzero(pinned != FREE)
-        posterior[:, held] = posterior[: len(sample.anchors)] = 0
-        posterior[pinned[held], held] = 1
-        sums += posterior[:-1] @ points
-        sizes += posterior[:-1].sum(axis=1)
-        if shifts is not None:
-            by_label += posterior[:-1] @ sample.labels[part]
-    return ScoreStatistics(sums, sizes, by_label)
-
-
-def refine(sample: Sample, tally: ScoreStatistics, n_steps: int) -> ScoreStatistics:
-    """Up to `n_steps` of EM, stopping once a thousandth or less of the passages move."""
-    for _ in range(n_steps):
-        before, tally = tally, expect(sample, tally)
-        if lengths(tally.sums - before.sums).sum() <= 1e-3 * len(sample):
-            break
-    return tally
+    def from_state(cls, state: SavedState) -> Self:
+        space = SubjectSpace.from_state(state.section("space"))
+        mixture = Mixture.from_state(state.section("mixture"), space.basis.shape[1])
+        theme = state.array("theme", [len(mixture.weights)], np.int64, low=FILLER)
+        sides = Sides.from_state(state.section("sides"), int(theme.max()) + 1)
+        if not np.isin(np.arange(len(sides.split)), theme).all():
+            raise state.damaged("theme", "leaves a theme without a component")
+        return cls(space, mixture, theme, sides)

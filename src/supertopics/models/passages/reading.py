@@ -1,13 +1,15 @@
 """From raw texts to passages with their embeddings and words."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, cached_property, partial
 from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
+from scipy import sparse
 
 from supertopics.core import progress
 from supertopics.core.arrays import Array, Counts
@@ -18,10 +20,22 @@ from supertopics.models.running.cluster import ClusterExecutor, open_cluster
 from supertopics.models.running.executor import Executor, Job, Monitor
 from supertopics.text import Vectorizer
 from supertopics.text.cleaning.rules import TextRules
-from supertopics.text.encoders import Encoder, embed, restore_encoder
+from supertopics.text.encoders import (
+    DEFAULT_ENCODER,
+    MULTILINGUAL_ENCODER,
+    TONE_ENCODER,
+    Encoder,
+    embed,
+    open_encoder,
+    restore_encoder,
+)
 from supertopics.text.encoders.embedding import Encode
 from supertopics.text.passages import PASSAGE_RULES, Passages, split_passages
 from supertopics.text.tokens.ngrams import Ngrams, count_ngrams
+from supertopics.text.tokens.tokenizer import BREAK, is_wordlike
+
+# The tone encoder's vectors vary half as much as the other's, and predict no less.
+_TONE_SCALE = 2
 
 
 @dataclass(frozen=True)
@@ -32,46 +46,64 @@ class Resources:
     scheduler: Any = None
     cache_dir: Any = None
 
+    def encode(self, encoder: Encoder, texts: Sequence[str]) -> Array:
+        """(texts, dimensions) unit vectors."""
+        with ExitStack() as stack:
+            run = None
+            if self.scheduler is not None:
+                run = partial(_on_cluster, stack.enter_context(open_cluster(self.scheduler)))
+            n_jobs = Executor(self.n_jobs).n_threads
+            return embed(encoder, texts, cache_dir=self.cache_dir, n_jobs=n_jobs, run=run)
+
 
 @dataclass(frozen=True)
 class Reader:
-    """All that decides a text's passages and their vectors, which a model keeps for good."""
+    """All that decides a text's passages and their vectors, which a model keeps for good.
+
+    `tone_encoder` reads sentiments, where `encoder` is better at subjects alone.
+    """
 
     encoder: Encoder
     rules: TextRules
     passage_rules: int = PASSAGE_RULES
+    tone_encoder: Encoder | None = None
+
+    @classmethod
+    def open(cls, source: Any, rules: TextRules) -> Self:
+        """With the encoder that is named, or else those for the texts' languages."""
+        if source is not None or rules.tokenizer.languages != ("en",):
+            return cls(open_encoder(MULTILINGUAL_ENCODER if source is None else source), rules)
+        return cls(open_encoder(DEFAULT_ENCODER), rules, tone_encoder=open_encoder(TONE_ENCODER))
 
     def read(
         self, texts: Sequence[str], vectorizer: Vectorizer | None, resources: Resources
     ) -> "EmbeddedPassages":
         """Split and encode. Words are counted only if there is a `vectorizer`."""
         spans = split_passages(texts, self.rules, self.passage_rules)
-        strings = spans.texts.tolist()
-        counts = unknown = None
+        strings, counts = spans.texts.tolist(), None
         if vectorizer is None:
             ngrams = count_ngrams(strings, self.rules)
         else:
-            counts, unknown, ngrams = vectorizer.count_with_ngrams(strings)
-        self.encoder.check_language(texts)
-        vectors = self.encode(strings, resources)
-        places = np.arange(len(spans))
-        return EmbeddedPassages(self, spans, vectors, places, ngrams, counts, unknown)
+            counts, _, ngrams = vectorizer.count_with_ngrams(strings)
+        vectors = resources.encode(self.encoder, strings)
+        lexicon = Lexicon(self, resources, vectors.shape[1])
+        if self.tone_encoder is not None:
+            vectors = np.hstack([vectors, self.tones(strings, resources)])
+        return EmbeddedPassages(lexicon, spans, vectors, np.arange(len(spans)), ngrams, counts)
 
-    def encode(self, texts: Sequence[str], resources: Resources) -> Array:
-        """(texts, dimensions) unit vectors."""
-        with ExitStack() as stack:
-            run = None
-            if resources.scheduler is not None:
-                run = partial(_on_cluster, stack.enter_context(open_cluster(resources.scheduler)))
-            n_jobs = Executor(resources.n_jobs).n_threads
-            return embed(self.encoder, texts, cache_dir=resources.cache_dir, n_jobs=n_jobs, run=run)
+    def tones(self, texts: Sequence[str], resources: Resources) -> Array:
+        """The vectors that sentiments are read from."""
+        if self.tone_encoder is None:
+            return resources.encode(self.encoder, texts)
+        return _TONE_SCALE * resources.encode(self.tone_encoder, texts)
 
     def export_state(self) -> State:
-        """The encoder's identity, and the versions of the rules."""
+        """The encoders' identities, and the versions of the rules."""
         return {
             "encoder": self.encoder.export_state(),
             "rules": self.rules.export_state(),
             "passage_rules": self.passage_rules,
+            "tone_encoder": self.tone_encoder and self.tone_encoder.export_state(),
         }
 
     @classmethod
@@ -81,7 +113,66 @@ class Reader:
             restore_encoder(state.section("encoder"), source),
             TextRules.from_state(state.section("rules")),
             state.value("passage_rules", int),
+            restore_encoder(state.section("tone_encoder")) if state.has("tone_encoder") else None,
         )
+
+
+class Lexicon:
+    """The vectors of words, phrases and definitions, each encoded alone and only once."""
+
+    def __init__(self, reader: Reader, resources: Resources, width: int) -> None:
+        self.reader, self.resources, self.width = reader, resources, width
+        self._known: dict[str, Array] = {}
+        self._chunk_words = cache(reader.rules.tokenizer.chunk_words)
+
+    def vectors(self, strings: Sequence[str]) -> Array:
+        if new := [string for string in dict.fromkeys(strings) if string not in self._known]:
+            with progress.reporting_to(None):
+                encoded = replace(self.resources, scheduler=None).encode(self.reader.encoder, new)
+            self._known.update(zip(new, encoded, strict=True))
+        found = [self._known[string] for string in strings]
+        return np.array(found, np.float32).reshape(len(strings), self.width)
+
+    def words(self, text: str) -> list[str]:
+        """In lower case, with "" for punctuation."""
+        return [word for chunk in text.split() for word in self._chunk_words(chunk)]
+
+    def spelling(self, phrase: str) -> str:
+        """As the words of a passage are spelt."""
+        return " ".join(filter(None, self.words(phrase)))
+
+
+@dataclass(frozen=True)
+class Words:
+    """
+    Attributes
+    ----------
+    tokens : each passage's words, with "" for punctuation
+    distinct, incidence : the words of substance, and sparse (passages, words) which has which
+    """
+
+    tokens: list[list[str]]
+    distinct: list[str]
+    incidence: Counts
+
+    @classmethod
+    def of(cls, tokens: list[list[str]], stop_words: frozenset[str]) -> Self:
+        every = {word for own in tokens for word in own} - stop_words - {BREAK}
+        columns = {word: n for n, word in enumerate(sorted(filter(is_wordlike, every)))}
+        rows = [[columns[word] for word in own if word in columns] for own in tokens]
+        indices, starts = [n for row in rows for n in row], np.cumsum([0, *map(len, rows)])
+        cells = np.ones(len(indices), bool), indices, starts
+        return cls(tokens, list(columns), sparse.csr_matrix(cells, (len(rows), len(columns))))
+
+    def holding(self, pattern: re.Pattern[str]) -> Array:
+        """The passages in which it matches, with a space before and after each word."""
+        text, ends = self._joined
+        return np.searchsorted(ends, [found.start() for found in pattern.finditer(text)], "right")
+
+    @cached_property
+    def _joined(self) -> tuple[str, Array]:
+        lines = [f" {' '.join(own)} \n" for own in self.tokens]
+        return "".join(lines), np.cumsum([len(line) for line in lines])
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,33 +181,45 @@ class EmbeddedPassages:
 
     Attributes
     ----------
-    vectors, places : a passage's embedding is `vectors[places[passage]]`
+    vectors, places : a passage's embedding is `vectors[places[passage]]`: its subject's vector,
+        and then its tone's if that has an encoder of its own
     ngrams : every word and pair of each passage
     counts : (passages, words) sparse, in a `Vectorizer`'s columns; None without one
-    unknown : (passages,) the words that it neither counts nor stops
     """
 
-    reader: Reader
+    lexicon: Lexicon
     spans: Passages
     vectors: Array
     places: Array
     ngrams: Ngrams
     counts: Counts
-    unknown: Array | None
 
     def __len__(self) -> int:
         return len(self.places)
 
+    @property
+    def reader(self) -> Reader:
+        return self.lexicon.reader
+
     def take(self, rows: Array | slice) -> Self:
         """The passages of those texts."""
-        kept = self.spans.positions(rows)
+        return self._part(self.spans.take(rows), self.spans.positions(rows))
+
+    def some(self, kept: Array) -> Self:
+        """Those passages, in order, of the same texts."""
+        spans = self.spans
+        indptr = np.searchsorted(kept, spans.indptr)
+        return self._part(
+            Passages(indptr, spans.start[kept], spans.end[kept], spans.texts[kept]), kept
+        )
+
+    def _part(self, spans: Passages, kept: Array) -> Self:
         return replace(
             self,
-            spans=self.spans.take(rows),
+            spans=spans,
             places=self.places[kept],
             ngrams=self.ngrams.take(kept),
             counts=None if self.counts is None else self.counts[kept],
-            unknown=None if self.unknown is None else self.unknown[kept],
         )
 
     def batches(self, width: int) -> Iterator[tuple[Self, slice]]:
@@ -131,6 +234,17 @@ class EmbeddedPassages:
     def embeddings(self, passages: Array | slice = slice(None)) -> Array:
         """(passages, dimensions) a copy."""
         return np.asarray(self.vectors[self.places[passages]])
+
+    def subjects(self) -> Array:
+        """(passages, dimensions) the vectors that themes are told by."""
+        return np.asarray(self.vectors[self.places, : self.lexicon.width])
+
+    def tones(self) -> Array:
+        """(passages, dimensions) those that sentiments are read from."""
+        return np.asarray(self.vectors[self.places, self.lexicon.width % self.vectors.shape[1] :])
+
+    def words(self, stop_words: frozenset[str]) -> Words:
+        return Words.of([self.lexicon.words(text) for text in self.spans.texts], stop_words)
 
     @property
     def sizes(self) -> Array:

@@ -1,33 +1,43 @@
-"""The steps of a fit, for a number, for labels and for no target."""
+"""The steps of a fit: draft a codebook, code the passages, and learn the target from them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
-import sklearn
 from scipy import sparse
 
 from supertopics.core import progress
-from supertopics.core.arrays import Array
-from supertopics.core.labels import Labels
-from supertopics.core.splits import Fold, is_time, training_folds
-from supertopics.models.passages.discovery import Discovery, Guidance, Plan, discover
-from supertopics.models.passages.fitted import FittedPassages
-from supertopics.models.passages.label_prior import LabelPrior
-from supertopics.models.passages.label_response import LabelResponse, TopicVote
-from supertopics.models.passages.label_scorer import fit_label_scorer
-from supertopics.models.passages.number_response import NumberResponse
+from supertopics.core.arrays import Array, Counts
+from supertopics.core.codebook import Definition
+from supertopics.core.labels import Hierarchy, Labels
+from supertopics.core.predictions import Predictions
+from supertopics.core.splits import Fold, is_time, scored_folds, training_folds
+from supertopics.models.passages import drafting
+from supertopics.models.passages.coded import CodedTopics, Coding, allot_topics
+from supertopics.models.passages.coder import THRESHOLD, Coder
+from supertopics.models.passages.concordance import Concordance, sample_passages
+from supertopics.models.passages.fitted import FittedPassages, novelty_scores
+from supertopics.models.passages.labels import LabelResponse, TopicVote, fit_label_scorer
+from supertopics.models.passages.numbers import NumberResponse, fit_tone
 from supertopics.models.passages.reading import EmbeddedPassages
-from supertopics.models.passages.strangeness import strangeness_if_unseen
-from supertopics.models.passages.tone import Tone, fit_tone
-from supertopics.models.passages.vectors import membership
+from supertopics.models.passages.sentiment import COMPLAINT, PRAISE, SUBJECT, Sentiments
+from supertopics.models.passages.vectors import membership, unit
 from supertopics.text.tokens.ngrams import Tfidf
 
 _FOLDS = 5
-# More folds, since strangeness falls as a label's examples grow, and few are used.
-_STRANGENESS_FOLDS = 10
+# Between these numbers of labels, each is a subject in itself, and gets a theme.
+_FEW_LABELS, _MOST_LABELS = 12, 300
+# A label with fewer texts than this borrows up to so many from its theme in the codebook.
+_ENOUGH_TEXTS, _MOST_BORROWED = 10, 100
 # A topic's rates of the labels are drawn to the corpus's as if by so many passages.
 _RATE_PRIOR = 0.5
+# The spread of an ancestor's weights, as a part of that of a label's own.
+_ANCESTOR_SCALE = 0.3
+# More folds, since novelty falls as a label's examples grow. Few are used: so many texts place the
+# most novel twentieth to within a point.
+_NOVELTY_FOLDS, _ENOUGH_UNSEEN, _MOST_UNSEEN = 10, 500, 2_000
 
 
 @dataclass(frozen=True)
@@ -42,8 +52,21 @@ class Training:
     passages: EmbeddedPassages
     groups: Array | None
     copies: Array
-    guidance: Guidance
-    plan: Plan
+    stop_words: frozenset[str]
+    codebook: Sequence[Definition]
+    n_topics: int | None
+    n_runs: int
+    seed: int
+
+    def turns(self, known: Array, n_folds: int) -> list[Fold]:
+        """Folds that validate on every text: periods take turns as groups do, if there are two."""
+        groups = self.groups
+        if groups is not None and is_time(groups):
+            groups = np.searchsorted(np.sort(groups), groups) * n_folds // len(groups)
+        if groups is not None and len(pd.unique(groups[known])) < 2:
+            groups = None
+        keys = {"groups": groups, "copies": self.copies, "labelled": known}
+        return training_folds(len(known), n_folds, **keys, seed=self.seed)
 
 
 @dataclass(frozen=True)
@@ -51,107 +74,230 @@ class Trained:
     """
     Attributes
     ----------
-    topic : (passages,) of the training passages, with sides from out-of-fold tones
-    shares, mentions : (texts, topics) likewise
-    novelty_scores : of some of the texts, as if they were new
+    said : of the training texts, by the topics alone
+    mentions : sparse (passages, topics), of the training passages
+    lean : (texts,) the mean probability of praise, less that of complaint
+    agreement : (themes,) with other drafts
+    unseen_novelty : of some of the texts, as if they were new
+    saw_target : whether labels taught the coder
     penalty : of the linear model that predicts; None without a target
     thresholds : (labels,) for several labels to a text
     """
 
     model: FittedPassages
-    discovery: Discovery
-    topic: Array
-    shares: Array
-    mentions: Array
-    novelty_scores: Array
+    said: Predictions
+    mentions: Counts
+    lean: Array
+    agreement: Array
+    unseen_novelty: Array
+    saw_target: bool
     penalty: float | None = None
     thresholds: Array | None = None
 
+    @property
+    def topics(self) -> CodedTopics:
+        assert isinstance(self.model.topics, CodedTopics)
+        return self.model.topics
 
-def train_topics(training: Training, tone: Tone | None = None) -> Trained:
+
+def train_topics(
+    training: Training, labels: Labels | None = None, parents: dict[Any, list[Any]] | None = None
+) -> Trained:
     """Topics alone, which predict nothing."""
-    passages, guidance = training.passages, training.guidance
-    found = discover(passages, guidance, training.plan)
-    topics, batches = found.topics, []
-    tones = np.zeros(len(passages)) if tone is None else tone.out_of_fold
-    for batch, part in passages.batches(topics.width):
-        placed = topics.place(batch, tones[part])
-        shares = topics.shares(batch, placed).astype(np.float32)
-        batches.append((placed.topic, shares, topics.mentions(batch, placed)))
-    topic, shares, mentions = map(np.concatenate, zip(*batches, strict=True))
-    scorer = None if tone is None else tone.scorer
-    model = FittedPassages(topics, Tfidf.fit(passages.ngrams), scorer, None)
-    folds = _turns(training, np.ones(len(shares), bool), _STRANGENESS_FOLDS)
-    unseen = strangeness_if_unseen(passages, guidance, topics, training.plan, folds)
-    return Trained(model, found, topic, shares, mentions, unseen)
+    passages, given = training.passages, list(training.codebook)
+    with progress.task("Drafting the themes"), progress.reporting_to(None):
+        lexicon = passages.lexicon
+        heads = Sentiments.teach(lambda texts: lexicon.reader.tones(texts, lexicon.resources))
+        sample = passages.some(sample_passages(passages))
+        has_subject = heads.kind.probabilities(sample.tones())[:, SUBJECT]
+        found = Concordance(sample, has_subject, training.stop_words)
+        if labels is not None:
+            given += _label_themes(training, found, labels, parents or {})
+        drafted = drafting.draft(found, given, _room(training, len(sample), len(given)))
+        agreement = drafting.agreement(found, drafted, training.n_runs, training.seed)
+    with progress.task("Coding the passages"):
+        coder = Coder.of([*given, *drafted], len(given), found.usage, lexicon)
+        coder = coder if labels is None else _taught_by_labels(coder, passages, labels)
+        batches = passages.batches(max(passages.vectors.shape[1], len(coder.definitions)))
+        codings = [Coding.of(batch, coder, heads) for batch, _ in batches]
+        counts = np.sum([coding.counts() for coding in codings], axis=0)
+        theme, sentiment = allot_topics(counts, training.n_topics)
+        clusters = _clusters(found, labels, training.seed)
+        centres = _centres(found.meanings, clusters)
+        topics = CodedTopics(coder, heads, theme, sentiment, np.zeros(len(theme)), centres)
+        model = FittedPassages(topics, Tfidf.fit(passages.ngrams), None, None)
+        said, mentions = model.infer(passages), model.assign(passages, None).confidences
+    probabilities = np.vstack([coding.probabilities for coding in codings])
+    return Trained(
+        replace(model, topics=replace(topics, prior=said.shares.mean(axis=0))),
+        said,
+        mentions,
+        passages.averaging() @ (probabilities[:, PRAISE] - probabilities[:, COMPLAINT]),
+        np.append(np.ones(len(given)), agreement),
+        _novelty_if_unseen(training, found, clusters),
+        coder.correction is not None,
+    )
 
 
 def train_number(training: Training, y: Array) -> Trained:
     """NaN in `y` marks a text without a number."""
-    training, tone = _with_tone(training, y)
-    trained, known = train_topics(training, tone), ~np.isnan(y)
+    trained, known = _with_sides(train_topics(training), y), ~np.isnan(y)
+    with progress.task("Learning the target"):
+        tone = fit_tone(training.passages, y, training.turns(known, _FOLDS))
     tones = training.passages.averaging() @ tone.out_of_fold
-    response = NumberResponse.fit(trained.shares[known].astype(np.float64), tones[known], y[known])
-    return replace(trained, model=replace(trained.model, response=response), penalty=tone.penalty)
+    response = NumberResponse.fit(trained.said.shares[known], tones[known], y[known])
+    model = replace(trained.model, tone=tone.scorer, response=response)
+    return replace(trained, model=model, penalty=tone.penalty)
 
 
-def train_labels(training: Training, labels: Labels, prior: LabelPrior) -> Trained:
-    """Two classes are a lower and a higher outcome, so their themes can have sides."""
-    passages, multilabel, tone = training.passages, labels.multilabel, None
-    indicator = sparse.csr_matrix(labels.indicator, dtype=np.float32)
+def train_labels(training: Training, labels: Labels, parents: dict[Any, list[Any]]) -> Trained:
+    """Two classes are a lower and a higher outcome, so their sentiments have sides."""
+    trained, multilabel = train_topics(training, labels, parents), labels.multilabel
     if len(labels.classes) == 2 and not multilabel:
-        outcome = np.where(labels.labelled, labels.indicator[:, 1], np.nan)
-        training, tone = _with_tone(training, outcome)
-    of_passages = sklearn.preprocessing.normalize(indicator, "l1")[passages.spans.row]
-    guidance = replace(training.guidance, labels=of_passages, prior=prior)
-    trained = train_topics(replace(training, guidance=guidance), tone)
+        trained = _with_sides(trained, np.where(labels.labelled, labels.indicator[:, 1], np.nan))
     known = np.flatnonzero(labels.labelled)
-    truth, folds = labels.indicator[known], _label_folds(training, labels, known)
-    fit = fit_label_scorer(
-        passages.take(known), truth, prior.lineage(), folds, multilabel=multilabel
-    )
-    rates = _label_rates(trained, passages, labels)
-    vote = TopicVote.fit(rates, trained.shares[known], truth, multilabel=multilabel)
-    model = replace(trained.model, response=LabelResponse(fit.scorer, fit.baseline, vote))
-    return replace(trained, model=model, penalty=fit.penalty, thresholds=fit.thresholds)
-
-
-def _with_tone(training: Training, outcome: Array) -> tuple[Training, Tone]:
-    with progress.task("Learning the passages' tones"):
-        tone = fit_tone(training.passages, outcome, _turns(training, ~np.isnan(outcome), _FOLDS))
-    guidance = replace(training.guidance, outcome=outcome, tones=tone.out_of_fold)
-    return replace(training, guidance=guidance), tone
-
-
-def _turns(training: Training, known: Array, n_folds: int) -> list[Fold]:
-    """Folds that validate on every text: periods take turns as groups do, if there are two."""
-    groups, copies, seed = training.groups, training.copies, training.plan.seed
-    if groups is not None and is_time(groups):
-        groups = np.searchsorted(np.sort(groups), groups) * n_folds // len(groups)
-    if groups is not None and len(pd.unique(groups[known])) < 2:
-        groups = None
-    return training_folds(
-        len(known), n_folds, groups=groups, copies=copies, labelled=known, seed=seed
-    )
-
-
-def _label_folds(training: Training, labels: Labels, known: Array) -> list[Fold]:
-    return training_folds(
+    folds = training_folds(
         len(known),
         _FOLDS,
         strata=labels.codes[known],
         groups=None if training.groups is None else training.groups[known],
         copies=training.copies[known],
-        seed=training.plan.seed,
+        seed=training.seed,
     )
+    borrowed, guessed = _borrowed(training, trained.topics.coder, labels)
+    extra = len(known) + np.arange(len(borrowed))
+    rows, truth = np.append(known, borrowed), np.vstack([labels.indicator[known], guessed])
+    fit = fit_label_scorer(
+        training.passages.take(rows),
+        truth,
+        _lineage(labels.classes, parents),
+        [(np.append(train, extra), validate) for train, validate in folds],
+        multilabel=multilabel,
+    )
+    shares = trained.said.shares[rows]
+    weights = shares * training.passages.sizes[rows, None]
+    rates = (truth.T @ weights + _RATE_PRIOR * truth.mean(axis=0)[:, None]) / (
+        weights.sum(axis=0) + _RATE_PRIOR
+    )
+    vote = TopicVote.fit(rates, shares, truth, multilabel=multilabel)
+    model = replace(trained.model, response=LabelResponse(fit.scorer, fit.baseline, vote))
+    return replace(trained, model=model, penalty=fit.penalty, thresholds=fit.thresholds)
 
 
-def _label_rates(trained: Trained, passages: EmbeddedPassages, labels: Labels) -> Array:
-    """(labels, topics) the part of each topic's labelled passages whose text has each label."""
-    rows = passages.spans.row
-    topic = np.where(labels.labelled[rows], trained.topic, -1)
-    by_text = membership(topic, trained.shares.shape[1]) @ membership(rows, len(labels.labelled)).T
-    counts = (by_text @ sparse.csr_matrix(labels.indicator, dtype=np.float64)).toarray()
-    overall = labels.indicator[labels.labelled].mean(axis=0)
-    sizes = np.asarray(by_text.sum(axis=1), dtype=np.float64)
-    return np.asarray((counts + _RATE_PRIOR * overall) / (sizes + _RATE_PRIOR)).T
+def _room(training: Training, n_passages: int, n_given: int) -> int:
+    """For drafted themes, of which most take two topics."""
+    if training.n_topics is None:
+        return drafting.default_n_themes(n_passages) // (2 if n_given else 1)
+    return max(round(0.6 * training.n_topics) - n_given, int(training.n_topics > n_given))
+
+
+def _with_sides(trained: Trained, outcome: Array) -> Trained:
+    """Which way praise goes with the outcome, if that is clear."""
+    known = ~np.isnan(outcome)
+    products = (trained.lean[known] - trained.lean[known].mean()) * (
+        outcome[known] - outcome[known].mean()
+    )
+    is_clear = abs(products.sum()) > 2.5 * np.linalg.norm(products)
+    topics = replace(trained.topics, direction=int(np.sign(products.sum()) * is_clear))
+    return replace(trained, model=replace(trained.model, topics=topics))
+
+
+def _label_name(label: Any) -> str:
+    name = " ".join(str(label).replace("_", " ").replace("|", "/").split())
+    return name[:1].upper() + name[1:] if any(map(str.isalpha, name)) else f"Label {name}"
+
+
+def _themes_of_labels(themes: Sequence[Definition], labels: Labels) -> Array:
+    """(labels,) the place of the theme that has each one's name, or -1."""
+    places = {_label_name(theme.name).casefold(): place for place, theme in enumerate(themes)}
+    return np.array([places.get(_label_name(name).casefold(), -1) for name in labels.classes])
+
+
+def _label_themes(
+    training: Training, found: Concordance, labels: Labels, parents: dict[Any, list[Any]]
+) -> list[Definition]:
+    n_labels = len(labels.classes)
+    if training.codebook or not _FEW_LABELS < n_labels <= (training.n_topics or _MOST_LABELS):
+        return []
+    names = [_label_name(label) for label in labels.classes]
+    above = [
+        _label_name(line[0]) if (line := parents.get(label)) else "" for label in labels.classes
+    ]
+    named = [
+        Definition(name, "", "" if parent in names else parent)
+        for name, parent in zip(names, above, strict=True)
+    ]
+    themes = drafting.label_themes(found, sparse.csr_matrix(labels.indicator, dtype="f4"), named)
+    return list({theme.name.casefold(): theme for theme in themes}.values())
+
+
+def _taught_by_labels(coder: Coder, passages: EmbeddedPassages, labels: Labels) -> Coder:
+    """A label is a check on the given theme of its name, as LANTM aligns topics with labels."""
+    themes = _themes_of_labels(coder.definitions[: coder.n_given], labels)
+    if not (named := themes >= 0).any():
+        return coder
+    rows = np.flatnonzero(labels.labelled)
+    truth, known = np.zeros((2, len(rows), len(coder.definitions)), bool)
+    truth[:, themes[named]], known[:, themes[named]] = labels.indicator[rows][:, named], True
+    return coder.taught(passages.take(rows), truth, known)
+
+
+def _borrowed(training: Training, coder: Coder, labels: Labels) -> tuple[Array, Array]:
+    """Unlabelled texts that the codebook is surest of, for labels with few, and their indicator."""
+    themes, rows = _themes_of_labels(training.codebook, labels), np.flatnonzero(~labels.labelled)
+    if (themes < 0).any() or labels.indicator.sum(axis=0).min() >= _ENOUGH_TEXTS or not len(rows):
+        return rows[:0], labels.indicator[:0]
+    scores = np.vstack(
+        [
+            np.maximum.reduceat(coder.scores(batch)[:, themes], batch.spans.indptr[:-1])
+            for batch, _ in training.passages.take(rows).batches(training.passages.vectors.shape[1])
+        ]
+    )
+    guessed = (scores > THRESHOLD) & (labels.multilabel | (scores >= scores.max(1, keepdims=True)))
+    guessed &= labels.multilabel | (guessed.cumsum(axis=1) == 1)
+    rank = np.argsort(np.argsort(-scores * guessed, axis=0), axis=0)
+    kept = (guessed & (rank < _MOST_BORROWED)).any(axis=1)
+    return rows[kept], guessed[kept]
+
+
+def _lineage(classes: Array, parents: dict[Any, list[Any]]) -> Counts:
+    """Sparse (nodes, labels): how much of each node's weights a label takes."""
+    levels = Hierarchy(classes, parents).levels if parents else []
+    above = [_ANCESTOR_SCALE * membership(level.of_label, len(level.names)) for level in levels]
+    return sparse.vstack([sparse.identity(len(classes)), *above], format="csr", dtype=np.float32)
+
+
+def _clusters(found: Concordance, labels: Labels | None, seed: int) -> Array:
+    """(passages,) by spherical k-means, which many labels start."""
+    meanings = found.meanings
+    n_clusters = max(int(np.sqrt(len(meanings))) // 2, 1)
+    clusters = np.random.default_rng(seed).integers(n_clusters, size=len(meanings))
+    if labels is not None and len(labels.classes) > n_clusters:
+        known = labels.labelled[found.rows]
+        return np.where(known, labels.indicator.argmax(axis=1)[found.rows], -1)
+    for _ in range(10):
+        clusters = (meanings @ _centres(meanings, clusters).T).argmax(axis=1)
+    return clusters
+
+
+def _centres(meanings: Array, clusters: Array) -> Array:
+    """Of the clusters of several distinct passages: a model file holds no text's own vector."""
+    members = membership(clusters, clusters.max(initial=0) + 1)
+    sums = members @ meanings
+    several = np.linalg.norm(sums, axis=1) < members.getnnz(axis=1) - 0.05
+    return unit(sums[several] if several.any() else np.zeros_like(sums[:1]))
+
+
+def _novelty_if_unseen(training: Training, found: Concordance, clusters: Array) -> Array:
+    """Of some training texts, with the centres and the words learnt without them."""
+    passages, scores = training.passages, [np.empty(0)]
+    every = passages.sizes > 0
+    for train, validate in scored_folds(
+        training.turns(every, _NOVELTY_FOLDS), every, _ENOUGH_UNSEEN
+    ):
+        centres = _centres(found.meanings, np.where(np.isin(found.rows, train), clusters, -1))
+        unseen = passages.take(validate[:: len(validate) // _MOST_UNSEEN + 1])
+        closeness = (found.usage.meanings(unseen.subjects()) @ centres.T).max(axis=1)
+        known_words = Tfidf.fit(passages.ngrams.take(passages.spans.positions(train)))
+        scores.append(novelty_scores(unseen, closeness, known_words))
+    return np.concatenate(scores)

@@ -23,6 +23,20 @@ def lengths(vectors: Array) -> Array:
     return np.asarray(np.sqrt(np.einsum("...i,...i->...", vectors, vectors)))
 
 
+def without(vectors: Array, direction: Array) -> Array:
+    """Each row at right angles to `direction`, and at length 1."""
+    direction = unit(direction)
+    return unit(vectors - np.outer(vectors @ direction, direction))
+
+
+def largest_by_row(chosen: Counts, values: Array) -> Array:
+    """For each row of a sparse mask, the largest of the rows of `values` that it picks, or 0."""
+    largest, filled = np.zeros((chosen.shape[0], values.shape[1])), np.diff(chosen.indptr) > 0
+    if filled.any():
+        largest[filled] = np.maximum.reduceat(values[chosen.indices], chosen.indptr[:-1][filled])
+    return largest
+
+
 def normalise_logs(logs: Array, axis: int) -> Array:
     """Turn `logs` into their softmax in place, and return the log of what they summed to."""
     largest = logs.max(axis=axis, keepdims=True)

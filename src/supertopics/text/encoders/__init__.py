@@ -4,6 +4,7 @@ from supertopics.text.encoders.embedding import embed
 from supertopics.text.encoders.encoder import (
     DEFAULT_ENCODER,
     MULTILINGUAL_ENCODER,
+    TONE_ENCODER,
     Encoder,
     open_encoder,
     restore_encoder,
@@ -12,6 +13,7 @@ from supertopics.text.encoders.encoder import (
 __all__ = [
     "DEFAULT_ENCODER",
     "MULTILINGUAL_ENCODER",
+    "TONE_ENCODER",
     "Encoder",
     "embed",
     "open_encoder",

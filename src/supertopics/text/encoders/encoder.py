@@ -28,6 +28,8 @@ from supertopics.text.encoders.files import (
 from supertopics.text.encoders.runners import OnnxRunner, TransformersRunner, unit_rows
 
 DEFAULT_ENCODER = "Xenova/all-MiniLM-L6-v2"
+# Far better than the default at telling praise from complaint, and worse at subjects.
+TONE_ENCODER = "intfloat/e5-small-v2"
 MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 # The vocabularies of the English BERT (uncased, cased), MPNet and RoBERTa, which tell an English
 # model whose card is silent.

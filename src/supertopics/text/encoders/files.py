@@ -597,5 +597,6 @@ def _explained(name: str, error: Exception, begun: Path | None) -> str:
     return (
         f"The encoder {name!r} is {state}, and can't be downloaded from {constants.ENDPOINT} "
         f"({why or type(error).__name__}). Run once with a connection, or copy the model's folder "
-        f"here and give {spell('encoder', 'FOLDER')}."
+        f"here and give {spell('encoder', 'FOLDER')}. The word models need no download: give "
+        f"{spell('model', 'slda')}."
     )

@@ -1,0 +1,287 @@
+"""One coder turns definitions into mentions, wherever the definitions came from.
+
+A passage is scored against each theme twice: by its meaning, as its cosine with the definition,
+and by its words, as the best cosine of any of them with any phrase of the description. Meaning
+alone misses the second subject of a sentence, and words alone take a word in the wrong sense.
+Texts whose themes are known then teach a correction to that score.
+"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Annotated, Self
+
+import numpy as np
+import scipy
+
+from supertopics.core.arrays import Array, Counts
+from supertopics.core.codebook import Definition
+from supertopics.core.state import Checked, Saved, SavedState
+from supertopics.models.passages.linear import LinearScorer, TextFeatures
+from supertopics.models.passages.reading import EmbeddedPassages, Lexicon, Words
+from supertopics.models.passages.vectors import largest_by_row, unit, without
+
+# A passage mentions each theme whose score passes this.
+THRESHOLD = 0.35
+_WORD_WEIGHT = 0.6
+# A word speaks for the theme that it is nearest to: "staff" is no sign of Staffing beside Staff.
+# A passage may have two subjects, so its themes hold each other back far less, and not
+# at all where it has their very words.
+_WORD_RIVALRY, _PASSAGE_RIVALRY = 2.0, 0.3
+# Words so alike, and alike in spelling too, are forms of one.
+_SAME_WORD = 0.45
+# The background holds back only the words that are this like one of its own.
+_IN_BACKGROUND = 0.6
+# A name less like its description than this, such as "Q4", is only a label. So is one that suits
+# another theme's description better by so much.
+_NAME_AGREES, _ANOTHERS_NAME = 0.08, 0.25
+# A subject of the corpus is part of a given theme if its passages are this like the definition.
+# Less will do if it has one of the theme's own words.
+_INSTANCE, _NAMED_INSTANCE = 0.5, 0.3
+IN_GENERAL = " in general"
+_BETWEEN_PHRASES = re.compile(
+    r"[,;:./()\n，、；：。]| (?:and|or|und|oder|et|ou|y|o|e|en|dan|atau|och|og|и|или) "
+)
+_EXCLUSION = re.compile(
+    r"\b(?:excluding|excludes?|except|but not|not about|not including|does not include)\b[^.;)]*"
+)
+_BACKGROUND = -1
+# Of the correction: how far from the threshold a known text should end, and what that may cost.
+_MARGIN, _PENALTY, _TERM_LENGTH = 0.2, 1.0, 0.7
+_OPTIONS = {"maxiter": 40, "ftol": 1e-3, "maxcor": 5}
+
+
+@dataclass(frozen=True)
+class Usage(Saved):
+    """What is ordinary in a corpus, and so says nothing of any one theme.
+
+    Attributes
+    ----------
+    centre, word_centre : the mean vectors of its passages, and of its words
+    common : words in many of its passages, such as "patient" in a hospital's
+    background : its own subject, and common words that turn up in any context
+    subjects, contexts : sets of words that it uses for one subject, with commas between, and the
+        mean meaning of each set's passages
+    """
+
+    centre: Annotated[Array, Checked("dimensions", dtype=np.float32)]
+    word_centre: Annotated[Array, Checked("dimensions", dtype=np.float32)]
+    stop_words: Sequence[str]
+    common: Sequence[str]
+    background: Sequence[str]
+    subjects: Sequence[str] = ()
+    contexts: Annotated[Array | None, Checked("subjects", "dimensions", dtype=np.float32)] = None
+
+    def meanings(self, vectors: Array) -> Array:
+        """Of passages or definitions, without the direction that the whole corpus has."""
+        return without(vectors, self.centre)
+
+    def instances(self, meanings: Array, phrases: list[list[str]]) -> list[tuple[int, list[str]]]:
+        """The corpus's own words for some themes, as "steak" and "bland" are for "the food"."""
+        if self.contexts is None or not len(meanings):
+            return []
+        found = []
+        for subject, cosines in zip(self.subjects, self.contexts @ meanings.T, strict=False):
+            theme, words = int(cosines.argmax()), subject.split(", ")
+            is_named = not set(words).isdisjoint(w for p in phrases[theme] for w in p.split())
+            if cosines[theme] > (_NAMED_INSTANCE if is_named else _INSTANCE):
+                found.append((theme, words))
+        return found
+
+    def senses(self, vectors: Array) -> Array:
+        """Of words or phrases that were encoded alone."""
+        return unit(vectors - self.word_centre)
+
+
+@dataclass(frozen=True)
+class Coder(Saved):
+    """
+    Attributes
+    ----------
+    n_given : so many of the first themes are the user's, which lose nothing to the others
+    meanings : (themes, dimensions) of the definitions
+    phrases, phrase_themes, senses : of all the descriptions, and then the background's
+    correction : what texts of known themes taught; it adds to the score
+    """
+
+    given_sizes = ("width",)
+    usage: Usage
+    definitions: Sequence[Definition]
+    n_given: Annotated[int, Checked(low=0)]
+    meanings: Annotated[Array, Checked("themes", "dimensions", dtype=np.float32)]
+    phrases: Sequence[str]
+    phrase_themes: Annotated[Array, Checked("phrases", dtype=np.int64, low=_BACKGROUND)]
+    senses: Annotated[Array, Checked("phrases", "dimensions", dtype=np.float32)]
+    correction: Annotated[LinearScorer | None, Checked("width", "themes")] = None
+
+    @classmethod
+    def of(
+        cls, definitions: Sequence[Definition], n_given: int, usage: Usage, lexicon: Lexicon
+    ) -> Self:
+        lines = _lines(definitions, usage, lexicon)
+        phrases = [_phrases(line, usage, lexicon) for line in lines]
+        meanings = usage.meanings(lexicon.vectors(lines))
+        for theme, words in usage.instances(meanings[:n_given], phrases):
+            # What a description has, or rules out, is not for the corpus to add.
+            said = definitions[theme].description.lower()
+            phrases[theme] += [
+                w for w in words if w not in said and not any(w in p for p in phrases)
+            ]
+        themes = np.repeat(np.arange(len(phrases)), [len(own) for own in phrases])
+        listed = [phrase for own in phrases for phrase in own]
+        background = [word for word in usage.background if word not in listed]
+        return cls(
+            usage,
+            list(definitions),
+            n_given,
+            meanings,
+            [*listed, *background],
+            np.append(themes, np.full(len(background), _BACKGROUND)),
+            usage.senses(lexicon.vectors([*listed, *background])),
+        )
+
+    def check_state(self, state: SavedState) -> None:
+        fits = len(self.phrases) == len(self.senses) and len(self.definitions) == len(self.meanings)
+        themes = set(self.phrase_themes.tolist()) - {_BACKGROUND}
+        if not fits or themes != set(range(len(self.meanings))):
+            raise state.damaged("definitions", "don't match their vectors")
+
+    def scores(self, passages: EmbeddedPassages) -> Array:
+        """(passages, themes) in float64, where the batch's size can't show in the rounding."""
+        scores = self.evidence(passages)[0]
+        return scores if self.correction is None else scores + self.correction.scores(passages)
+
+    def evidence(self, passages: EmbeddedPassages) -> tuple[Array, Array]:
+        """The scores by the definitions alone, and whether a passage has one of their phrases."""
+        words = passages.words(self._stop_words)
+        by_word = largest_by_row(words.incidence, self._word_scores(words, passages.lexicon))
+        for theme, pattern in self._patterns.items():
+            by_word[words.holding(pattern), theme] = 1
+        by_meaning = self.usage.meanings(passages.subjects().astype(np.float64)) @ self.meanings.T
+        scores = (by_meaning + _WORD_WEIGHT * by_word) / (1 + _WORD_WEIGHT)
+        outright = by_word >= 1
+        return scores - _PASSAGE_RIVALRY * (self._best_rival(scores) - scores) * ~outright, outright
+
+    def _word_scores(self, words: Words, lexicon: Lexicon) -> Array:
+        """(words, themes)"""
+        senses = self.usage.senses(lexicon.vectors(words.distinct).astype(np.float64))
+        cosines = senses @ self.senses.T
+        for word, phrase in zip(*np.nonzero(cosines > THRESHOLD), strict=True):
+            written, wanted = words.distinct[word], self.phrases[phrase]
+            if cosines[word, phrase] > _SAME_WORD and is_form_of(written, wanted):
+                cosines[word, phrase] = 1
+            elif any(is_form_of(written, part) for part in self._common_parts[phrase]):
+                cosines[word, phrase] = 0
+        scores = largest_by_row(self._phrases_by_theme, cosines.T).T
+        scores, background = scores[:, :-1], scores[:, -1:]
+        rivals = np.maximum(self._best_rival(scores), background * (background > _IN_BACKGROUND))
+        return np.asarray(np.maximum(scores - _WORD_RIVALRY * (rivals - scores), 0))
+
+    def _best_rival(self, scores: Array) -> Array:
+        """In each row, the best score of all or, for a theme of the user's, the best of those."""
+        best = np.repeat(scores.max(axis=1, keepdims=True), scores.shape[1], axis=1)
+        best[:, : self.n_given] = scores[:, : self.n_given].max(axis=1, keepdims=True, initial=-1)
+        return best
+
+    @cached_property
+    def _stop_words(self) -> frozenset[str]:
+        return frozenset(self.usage.stop_words)
+
+    @cached_property
+    def _phrases_by_theme(self) -> Counts:
+        """Sparse (themes + 1, phrases), with the background last."""
+        themes, n_rows = self.phrase_themes, len(self.definitions) + 1
+        cells = np.ones(len(themes)), (themes % n_rows, np.arange(len(themes)))
+        return scipy.sparse.csr_matrix(cells, shape=(n_rows, len(themes)))
+
+    @cached_property
+    def _common_parts(self) -> list[list[str]]:
+        """Of each phrase, the words that don't stand for it, as in "patient transport"."""
+        common = set(self.usage.common)
+        parts = [[w for w in p.split() if w not in self._stop_words] for p in self.phrases]
+        return [
+            [word for word in own if word in common] if len(own) > 1 and {*own} - common else []
+            for own in parts
+        ]
+
+    @cached_property
+    def _patterns(self) -> dict[int, re.Pattern[str]]:
+        """By theme, its phrases of several words, with any short ending."""
+        found: dict[int, list[str]] = {}
+        for phrase, theme in zip(self.phrases, self.phrase_themes.tolist(), strict=True):
+            if " " in phrase and theme != _BACKGROUND:
+                endings = (re.escape(w) + r"\w{0,3}" * (len(w) > 2) for w in phrase.split())
+                found.setdefault(theme, []).append(" ".join(endings))
+        return {theme: re.compile(f" (?:{'|'.join(own)}) ") for theme, own in found.items()}
+
+    def taught(self, passages: EmbeddedPassages, truth: Array, known: Array) -> Self:
+        """With a correction from texts whose themes are known. Each text has a passage.
+
+        `truth` and `known` are (texts, themes) bool. A text has a theme if its best passage does,
+        so that one is drawn above the threshold, or else below, by a squared hinge loss.
+        """
+        n_themes, rows = len(self.definitions), passages.spans.row
+        features = TextFeatures.of(passages, n_themes, _TERM_LENGTH, by_text=False)
+        start = np.vstack([self.evidence(part)[0] for part, _ in passages.batches(n_themes)])
+        start, signs = start.astype(np.float32), np.where(truth, 1, -1).astype(np.float32)
+        firsts = passages.spans.indptr[:-1]
+        # A term has a weight only for the themes that it was seen with, as in `LogisticRegression`.
+        seen = (features.terms.T @ scipy.sparse.csr_matrix(truth[rows], dtype="f4")).tocoo()
+        cuts = np.cumsum([features.embeddings.shape[1] * n_themes, seen.nnz])
+
+        def weights(parameters: Array) -> tuple[Array, Counts, Array]:
+            dense, scattered, offsets = np.split(parameters.astype(np.float32), cuts)
+            on_terms = scipy.sparse.csr_matrix((scattered, seen.coords), shape=seen.shape)
+            return dense.reshape(-1, n_themes), on_terms, offsets
+
+        def loss(parameters: Array) -> tuple[float, Array]:
+            on_embeddings, on_terms, offsets = weights(parameters)
+            scores = start + features.embeddings @ on_embeddings + offsets
+            scores += features.terms @ on_terms.toarray()
+            best = np.maximum.reduceat(scores, firsts)
+            short = np.maximum(_MARGIN - signs * (best - THRESHOLD), 0) * known
+            errors = (scores == best[rows]) * (-signs * short)[rows]
+            by_term = (features.terms.T @ errors)[seen.coords]
+            gradient = [(features.embeddings.T @ errors).ravel(), by_term, errors.sum(axis=0)]
+            pull = _PENALTY * parameters
+            return (np.square(short).sum(dtype=float) + pull @ parameters) / 2, np.concatenate(
+                gradient
+            ) + pull
+
+        best = scipy.optimize.minimize(
+            loss, np.zeros(cuts[-1] + n_themes), method="L-BFGS-B", jac=True, options=_OPTIONS
+        )
+        return replace(self, correction=features.scorer(*weights(best.x)))
+
+
+def is_form_of(word: str, other: str) -> bool:
+    """Whether the two are spelt alike but for a short ending, as "delayed" and "delays" are."""
+    stem = max(min(len(word), len(other)) - 1, 3)
+    return " " not in other and word[:stem] == other[:stem] and abs(len(word) - len(other)) <= 4
+
+
+def _lines(definitions: Sequence[Definition], usage: Usage, lexicon: Lexicon) -> list[str]:
+    """What each theme is coded by. The description decides, and a name only adds to it."""
+    names = [each.name.removesuffix(IN_GENERAL).replace("_", " ") for each in definitions]
+    described = [_EXCLUSION.sub("", each.description.lower()).strip() for each in definitions]
+    senses = usage.senses(lexicon.vectors([*map(str.lower, names), *described]))
+    cosines = senses[: len(names)] @ senses[len(names) :].T
+    agrees = cosines.diagonal() > np.maximum(cosines.max(axis=1) - _ANOTHERS_NAME, _NAME_AGREES)
+    return [
+        name if not any(map(str.isalnum, line)) else f"{name}: {line}" if helps else line
+        for name, line, helps in zip(names, described, agrees, strict=True)
+    ]
+
+
+def _phrases(line: str, usage: Usage, lexicon: Lexicon) -> list[str]:
+    phrases = [lexicon.spelling(part) for part in _BETWEEN_PHRASES.split(line.lower())]
+    stop_words = set(usage.stop_words)
+    phrases = [phrase for phrase in phrases if set(phrase.split()) - stop_words]
+    for words in (phrase.split() for phrase in list(phrases)):
+        # "How easy it is to use" comes down to "easy".
+        runs = " ".join("|" if word in stop_words else word for word in words).split("|")
+        kept = [run.strip() for run in runs if run.strip() not in ("", *usage.background)]
+        if len(kept) == 1 and (len(words) > 2 or words[0] in ("the", "a", "an", "how")):
+            phrases += kept
+    return list(dict.fromkeys(phrases)) or [line.lower()]

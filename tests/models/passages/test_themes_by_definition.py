@@ -1,0 +1,119 @@
+"""Drafted and given themes mean what they say, with the real encoders."""
+
+import numpy as np
+import pytest
+
+from supertopics.core.predictions import SENTIMENTS
+from supertopics.models.passages import PassageTopics
+from supertopics.models.passages.sentiment import read_table
+from supertopics.text.encoders import MULTILINGUAL_ENCODER
+from tests.models.passages.test_passage_estimators import prepared
+
+SAID = {
+    "Parking": ["The car park was full", "Parking is easy", "I found a parking space at once"],
+    "Cleanliness": ["It was filthy inside", "Everything is spotless", "So dirty", "Very clean"],
+    "Noise": ["It is far too loud", "Nice and quiet", "The noise kept me awake", "So noisy"],
+    "Price": ["It is too expensive", "A fair price", "Prices are high", "Cheap for what it is"],
+    "Kayaks": ["My kayak leaked", "The kayaks are new", "We hired a kayak", "Lovely kayaks"],
+}
+FILLER = ["Never again", "Five stars", "We will be back", "Highly recommended", "We will return"]
+NON_ANSWERS = ["n/a", "No comment", "Did not answer", "Nothing to add."]
+
+
+def answers(n=300, seed=0):
+    rng = np.random.default_rng(seed)
+    texts = [
+        ". ".join(
+            [rng.choice(SAID[name]) for name in rng.choice(list(SAID), 2, replace=False)]
+            + [rng.choice(FILLER)] * (rng.random() < 0.5)
+        )
+        for _ in range(n)
+    ]
+    return texts + NON_ANSWERS * 15
+
+
+def coded(model, texts):
+    """Each text's mentions, as (theme, sentiment)."""
+    found = [set() for _ in texts]
+    passages = model.assign_passages(prepared(model, texts))
+    for passage, topic in zip(*passages.confidences.nonzero(), strict=True):
+        name = model.definitions_[model.topic_subjects_[topic]].name
+        found[passages.row[passage]].add((name, SENTIMENTS[passages.sentiment[passage]]))
+    return found
+
+
+def names(model):
+    return {theme.name for theme in model.definitions_}
+
+
+@pytest.fixture(scope="module")
+def drafted(cache):
+    return PassageTopics(cache_dir=cache, random_state=0).fit(answers())
+
+
+def test_the_subjects_are_found_and_named_and_no_verdict_is_one(drafted):
+    assert {name.rstrip("s") for name in names(drafted)} == {name.rstrip("s") for name in SAID}
+
+
+def test_a_passage_has_no_theme_one_or_several_each_with_its_sentiment(drafted):
+    texts = ["Wonderfully quiet and spotless.", "The showers were so dirty.", "Never again!"]
+    texts += ["I wish it were less expensive.", "Vaccines reduce viral transmission."]
+    assert coded(drafted, texts) == [
+        {("Noise", "praise"), ("Cleanliness", "praise")},
+        {("Cleanliness", "complaint")},
+        set(),
+        {("Price", "complaint")},
+        set(),
+    ]
+    verdicts = drafted.assign_passages(prepared(drafted, ["Never again!", "Loved it, five stars!"]))
+    assert [SENTIMENTS[code] for code in verdicts.sentiment] == ["complaint", "praise"]
+
+
+def test_only_a_whole_text_is_a_non_answer(drafted):
+    texts = ["N/A", "no comments", "Not sure. The car park was full.", "Parking", "Terrible"]
+    said = drafted.infer(prepared(drafted, texts))
+    assert said.answered.tolist() == [False, False, True, True, True]
+    assert not said.mentions[:2].any()
+
+
+def test_the_seed_the_order_and_one_long_text_change_no_theme(drafted, cache):
+    essay = " ".join(f"Its {n}th glacier and the moraine are melting." for n in range(400))
+    other = PassageTopics(cache_dir=cache, random_state=7).fit([essay, *answers()[::-1]])
+    assert names(other) == names(drafted)
+
+
+def test_the_drafted_codebook_codes_alike_when_it_is_given(drafted, cache):
+    codebook = {theme.name: theme.description for theme in drafted.definitions_}
+    again = PassageTopics(codebook=codebook, cache_dir=cache, random_state=0).fit(answers())
+    assert coded(again, answers(40, 1)) == coded(drafted, answers(40, 1))
+
+
+def test_the_description_decides_and_not_the_name(cache):
+    codebook = {
+        "Q4": "the bill and the prices",
+        "Noise": "parking and the car park",
+        "Parking": "how loud or quiet it is, but not the kayaks",
+        "Transport": "buses and trains",
+    }
+    model = PassageTopics(codebook=codebook, cache_dir=cache, random_state=0).fit(answers())
+    found = coded(model, ["Prices are high", "Parking is easy", "So noisy", "My kayak leaked"])
+    found = [{name for name, _ in mentions} & set(codebook) for mentions in found]
+    assert found == [{"Q4"}, {"Noise"}, {"Parking"}, set()]
+    assert model.unsupported_codes_ == ["Transport"]
+
+
+def test_another_language_gets_the_multilingual_encoder_and_names_of_its_own(cache):
+    rng = np.random.default_rng(0)
+    subjects = ["Das Frühstück", "Der Parkplatz", "Das Personal", "Die Dusche"]
+    said = ["war wirklich ausgezeichnet", "war leider eine Katastrophe", "hat uns sehr gefallen"]
+    texts = [f"{rng.choice(subjects)} {rng.choice(said)}." for _ in range(150)]
+    model = PassageTopics(cache_dir=cache, random_state=0).fit(texts)
+    assert model.fitted_settings()["encoder"] == MULTILINGUAL_ENCODER
+    assert coded(model, ["Das Frühstück war furchtbar."]) == [{("Frühstück", "complaint")}]
+
+
+def test_the_thesaurus_has_distinct_names_that_a_table_can_hold():
+    entries = read_table("subjects.tsv")
+    every = [entry["theme"] for entry in entries] + list({entry["parent"] for entry in entries})
+    assert len({name.casefold() for name in every}) == len(every)
+    assert not any(set("|:,") & set(name) for name in every)
