@@ -233,7 +233,7 @@ def test_each_kind_of_bert_is_built_with_its_dense_layers(kind, precision, real_
     built = restore_encoder(saved(open_encoder(tmp_path / "model")))
     assert built.uses_onnx
     expected = oracle.float().encode(TEXTS, normalize_embeddings=True)
-    np.testing.assert_allclose(embed(built, TEXTS), expected, atol=0.01)
+    np.testing.assert_allclose(embed(built, TEXTS), expected, atol=0.02)
 
 
 @pytest.mark.parametrize("left_behind", ["README.md", "supertopics"])

@@ -91,6 +91,12 @@ class Reader:
             vectors = np.hstack([vectors, self.tones(strings, resources)])
         return EmbeddedPassages(lexicon, spans, vectors, np.arange(len(spans)), ngrams, counts)
 
+    @property
+    def tone_key(self) -> str | None:
+        """Equal for readers whose `tones` are."""
+        key = (self.tone_encoder or self.encoder).cache_key
+        return key and f"{key} {self.tone_encoder is None}"
+
     def tones(self, texts: Sequence[str], resources: Resources) -> Array:
         """The vectors that sentiments are read from."""
         if self.tone_encoder is None:

@@ -25,6 +25,7 @@ SUBJECT, VERDICT, NON_ANSWER = range(3)
 _KINDS = ("subject", "verdict", "non-answer")
 # Sentiment carries over to other domains best under a strong penalty.
 _SENTIMENT_C, _KIND_C = 0.3, 5.0
+_taught: dict[str, "Sentiments"] = {}
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,16 @@ class Sentiments(Saved):
     kind: Annotated[Head, Checked("dimensions", 3)]
 
     @classmethod
-    def teach(cls, encode: Encode) -> Self:
+    def teach(cls, encode: Encode, key: str | None) -> "Sentiments":
+        """Once in a process for each encoder that has a `key`."""
+        if key is None:
+            return cls._from_examples(encode)
+        if key not in _taught:
+            _taught[key] = cls._from_examples(encode)
+        return _taught[key]
+
+    @classmethod
+    def _from_examples(cls, encode: Encode) -> Self:
         examples = read_table("sentiments.tsv")
         vectors = encode([example["text"] for example in examples])
         sentiments = np.array([SENTIMENTS.index(example["sentiment"]) for example in examples])

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -107,7 +108,10 @@ def train_topics(
     passages, given = training.passages, list(training.codebook)
     with progress.task("Drafting the themes"), progress.reporting_to(None):
         lexicon = passages.lexicon
-        heads = Sentiments.teach(lambda texts: lexicon.reader.tones(texts, lexicon.resources))
+        reader = lexicon.reader
+        heads = Sentiments.teach(
+            partial(reader.tones, resources=lexicon.resources), reader.tone_key
+        )
         sample = passages.some(sample_passages(passages))
         has_subject = heads.kind.probabilities(sample.tones())[:, SUBJECT]
         found = Concordance(sample, has_subject, training.stop_words)

@@ -1,9 +1,7 @@
 """BERT and its kin on ONNX Runtime, built from safetensors, so that they need no PyTorch.
 
-Weights and activations are rounded to eight bits. In attention, the weights have a scale for each
-column and the activations one for the call, so a text must be run alone for its vector not to
-depend on others. The feed-forward layers have a few huge activations, which under one scale cost
-some models a cosine of .03, so there each token's are scaled in blocks.
+Weights and activations are rounded to whole numbers, whose products are exact. Each token's
+activations have a scale of their own, so a text's vector doesn't depend on its batch.
 """
 
 import re
@@ -16,7 +14,9 @@ import numpy as np
 from supertopics.core.arrays import Array
 
 _ROBERTAS = ("roberta", "xlm-roberta", "camembert")
-_BLOCK = 128
+# Two products of larger weights would overflow 16 bits on a processor without VNNI.
+_SEVEN_BITS = 64
+_EXTENSIONS = ("Gelu", "MatMulIntegerToFloat", "MultiHeadAttention")
 # Other spellings of BERT's parts: under a task's head, in early files, and in DistilBERT.
 _SPELLINGS = {
     r"^(bert|roberta|distilbert)\.": "",
@@ -92,26 +92,20 @@ class Bert:
                 if not isinstance(given, str):
                     constants.append(numpy_helper.from_array(given, f"constant{len(constants)}"))
                 names.append(given if isinstance(given, str) else constants[-1].name)
-            domain = "" if kind in ("Add", "LayerNormalization") else "com.microsoft"
+            domain = "com.microsoft" * (kind in _EXTENSIONS)
             output = f"{kind}{len(nodes)}"
             nodes.append(helper.make_node(kind, names, [output], domain=domain, **attributes))
             return output
 
         def linear(x: str, part: str) -> str:
             rounded, scales = _rounded(weights[f"{part}.weight"])
-            matrix, zeros = rounded.T.astype(np.int8), np.zeros(len(scales), np.int8)
-            return node("DynamicQuantizeMatMul", x, matrix, scales, zeros, weights[f"{part}.bias"])
-
-        def blockwise(x: str, part: str) -> str:
-            matrix = weights[f"{part}.weight"]
-            n_out, n_in = matrix.shape
-            blocks = np.pad(matrix, [(0, 0), (0, -n_in % _BLOCK)]).reshape(n_out, -1, _BLOCK)
-            rounded, scales = _rounded(blocks)
-            sizes = {"K": n_in, "N": n_out, "bits": 8, "block_size": _BLOCK}
-            # Level 4 multiplies in int8. The weights are unsigned, about 128.
-            unsigned = (rounded + 128).astype(np.uint8)
-            product = node("MatMulNBits", x, unsigned, scales, accuracy_level=4, **sizes)
-            return node("Add", product, weights[f"{part}.bias"])
+            largest = node("ReduceMax", node("Abs", x), axes=[-1])
+            largest = node("Max", largest, np.array(1e-9, np.float32))
+            step, zero = np.array(1 / 127, np.float32), np.array(128, np.uint8)
+            whole = node("QuantizeLinear", node("Div", x, largest), step, zero)
+            zeros = np.zeros(len(scales), np.int8)
+            exact = node("MatMulIntegerToFloat", whole, rounded.T, step, scales, zero, zeros)
+            return node("Add", node("Mul", exact, largest), weights[f"{part}.bias"])
 
         def normalised(x: str, part: str) -> str:
             scale, bias = (weights[f"{part}.LayerNorm.{kind}"] for kind in ("weight", "bias"))
@@ -124,8 +118,8 @@ class Bert:
             attended = node("MultiHeadAttention", *parts, num_heads=n_heads)
             attended = linear(attended, f"{layer}.attention.output.dense")
             x = normalised(node("Add", x, attended), f"{layer}.attention.output")
-            wide = node("Gelu", blockwise(x, f"{layer}.intermediate.dense"))
-            narrow = blockwise(wide, f"{layer}.output.dense")
+            wide = node("Gelu", linear(x, f"{layer}.intermediate.dense"))
+            narrow = linear(wide, f"{layer}.output.dense")
             x = normalised(node("Add", x, narrow), f"{layer}.output")
         shape: list[str | int] = ["texts", "tokens", len(weights["embeddings.LayerNorm.bias"])]
         ends = [
@@ -137,7 +131,7 @@ class Bert:
         return bytes(helper.make_model(graph, opset_imports=sets, ir_version=8).SerializeToString())
 
 
-def _rounded(weights: Array) -> tuple[Array, Array]:
-    """Whole numbers from -127 to 127, and the scale of each run of them along the last axis."""
-    scales = np.maximum(np.abs(weights).max(axis=-1, keepdims=True), 1e-12) / np.float32(127)
-    return np.rint(weights / scales), scales.ravel()
+def _rounded(matrix: Array) -> tuple[Array, Array]:
+    """Small whole numbers, and each row's scale."""
+    scales = np.maximum(np.abs(matrix).max(axis=1), 1e-12) / np.float32(_SEVEN_BITS)
+    return np.rint(matrix / scales[:, None]).astype(np.int8), scales

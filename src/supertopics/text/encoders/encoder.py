@@ -175,7 +175,7 @@ class PublishedEncoder:
     @property
     def cache_key(self) -> str:
         """Changes with the files and the settings, but not with where they are."""
-        rounded = " int8" * (self.uses_onnx and "model.safetensors" in self.files)
+        rounded = " int8 by token" * (self.uses_onnx and "model.safetensors" in self.files)
         return hashlib.sha256(f"{self.digest} {self.recipe}{rounded}".encode()).hexdigest()
 
     @property

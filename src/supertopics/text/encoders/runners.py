@@ -55,7 +55,7 @@ class OnnxRunner:
             weights = read_weights(folder / "model.safetensors")
             config = read_json(folder / "config.json")
             self._session = _session(Bert.graph(weights, config))
-            self._inputs, alone = Bert(weights, config).inputs, True
+            self._inputs, alone = Bert(weights, config).inputs, False
         outputs = [output.name for output in self._session.get_outputs()]
         self._output = "sentence_embedding" if "sentence_embedding" in outputs else outputs[0]
         # An int8 graph scales its activations by the batch's range, so a text must go alone.
@@ -120,10 +120,11 @@ def _session(graph: Path | bytes) -> Any:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.log_severity_level = 4  # Failures are raised; they need not be printed too.
-    if isinstance(graph, bytes):
-        # Our weights use all eight bits, whose products overflow on processors without VNNI.
-        options.add_session_config_entry("session.x64quantprecision", "1")
-    return onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+    # That fused kernel takes three times as long as its two parts.
+    slow = ["SkipLayerNormFusion"] if isinstance(graph, bytes) else []
+    return onnxruntime.InferenceSession(
+        graph, options, ["CPUExecutionProvider"], disabled_optimizers=slow
+    )
 
 
 def _dense(folder: Path) -> Callable[[Array], Array]:
