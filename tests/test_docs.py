@@ -18,7 +18,7 @@ from tests.compatibility.freeze import SURFACE
 from tests.planted import planted_counts
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 PUBLIC = {name: getattr(st, name) for name in st.__all__}
 ESTIMATORS = [n for n, t in PUBLIC.items() if inspect.isclass(t) and issubclass(t, BaseEstimator)]
 LOOSELY = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
@@ -109,8 +109,10 @@ def test_links_lead_somewhere(page):
 
 def test_every_page_is_listed_and_every_flag_is_documented():
     readme, reference = (
-        (ROOT / n).read_text(encoding="utf-8") for n in ("README.md", "docs/reference.md")
+        (ROOT / n).read_text(encoding="utf-8") for n in ("README.md", "docs/reference/commands.md")
     )
-    assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in readme] == []
+    assert [
+        page.name for page in PAGES[1:] if page.relative_to(ROOT).as_posix() not in readme
+    ] == []
     flags = set(re.findall(r" --(?:no-)?(\S+)$", SURFACE.read_text(), re.MULTILINE))
     assert {flag for flag in flags if not re.search(f"--(no-)?{flag}\\b", reference)} == set()
