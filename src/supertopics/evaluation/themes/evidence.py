@@ -138,12 +138,29 @@ def _covariates(corpus: Corpus, rows: Array) -> Array:
 
 
 @dataclass(frozen=True)
+class Checks:
+    """The rows whose mentions are the user's.
+
+    Attributes
+    ----------
+    checked : (rows,) bool
+    random : (rows,) bool: those of them that were drawn at random
+    coded : (random rows, topics) the mentions of a coder that didn't learn from the text in question
+    """
+
+    checked: Array
+    random: Array
+    coded: Array
+
+
+@dataclass(frozen=True)
 class ThemeData:
     """The input of `assess_themes`: the rows, their (rows, topics) mentions, and (topics,)."""
 
     rows: Rows
     mentions: Array
     stability: Array | None
+    checks: Checks | None = None
 
     @classmethod
     def of(cls, scored: ScoredCorpus, stability: Array | None) -> "ThemeData":
