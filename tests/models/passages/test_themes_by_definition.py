@@ -1,11 +1,14 @@
 """Drafted and given themes mean what they say, with the real encoders."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 
 from supertopics.core.predictions import SENTIMENTS
 from supertopics.models.passages import PassageTopics
-from supertopics.models.passages.sentiment import read_table
+from supertopics.models.passages.reading import Resources
+from supertopics.models.passages.sentiment import Sentiments, read_table
 from supertopics.text.encoders import MULTILINGUAL_ENCODER
 from tests.models.passages.test_passage_estimators import prepared
 
@@ -117,3 +120,12 @@ def test_the_thesaurus_has_distinct_names_that_a_table_can_hold():
     every = [entry["theme"] for entry in entries] + list({entry["parent"] for entry in entries})
     assert len({name.casefold() for name in every}) == len(every)
     assert not any(set("|:,") & set(name) for name in every)
+
+
+def test_the_heads_that_come_ready_are_those_that_the_examples_teach(drafted):
+    passages = prepared(drafted, answers(50)).passages
+    encode = partial(passages.reader.tones, resources=Resources())
+    ready, taught = Sentiments.of(pytest.fail, passages.reader.tone_key), Sentiments.teach(encode)
+    for ours, theirs in ((ready.sentiment, taught.sentiment), (ready.kind, taught.kind)):
+        found, expected = (head.probabilities(passages.tones()) for head in (ours, theirs))
+        np.testing.assert_allclose(found, expected, atol=0.05)

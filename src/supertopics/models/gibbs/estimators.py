@@ -14,6 +14,7 @@ from sklearn.utils.validation import column_or_1d
 from supertopics.core import progress
 from supertopics.core.arrays import Array, Counts, StoredCounts
 from supertopics.core.errors import InputError, warn
+from supertopics.core.notes import caution
 from supertopics.core.predictions import Predictions
 from supertopics.core.state import SavedState, State
 from supertopics.models.base import NO_LABELS, Contributions, check_groups, require_target
@@ -127,10 +128,11 @@ class SLDA(WordTopicModel):
         parameters: dict[str, Any] = self.get_params(deep=False)
         _check_parameters(parameters)
         if self.combine == "naive":
-            warn(
+            wording = (
                 'combine="naive" pools unrelated topics and predicts poorly. It is here for '
                 'comparison only: use "simple" or "weighted".'
             )
+            warn(caution("naive_combination", wording))
         return parameters
 
     @abstractmethod

@@ -12,6 +12,7 @@ from supertopics.core.arrays import Array, Counts
 from supertopics.core.corpus import Corpus
 from supertopics.core.errors import InputError, warn
 from supertopics.core.labels import Labels
+from supertopics.core.notes import caution
 from supertopics.core.predictions import Predictions
 from supertopics.core.state import SavedState, State
 from supertopics.models.base import Contributions
@@ -239,11 +240,12 @@ class LANTM(WordClassifier, NeuralClassifier):
     ) -> Hyperparameters:
         n_topics = settings.n_topics if given is None else given.shape[1]
         if n_topics < len(self.classes_):
-            warn(
-                f"There are {len(self.classes_)} labels but only {n_topics} topics, so labels "
-                "share topics. Every label can still be predicted. For a topic of each label's "
-                f"own, ask for at least {len(self.classes_)}."
+            wording = (
+                "There are {labels} labels but only {topics} topics, so labels share topics. Every "
+                "label can still be predicted. For a topic of each label's own, ask for at least "
+                "{labels}."
             )
+            warn(caution("few_topics", wording, labels=len(self.classes_), topics=n_topics))
         masses = corpus.label_masses(n_topics, floored=settings.recipe.balanced_labels)
         self.label_shares_ = masses
         free = given is None and self.label_topic == "free"

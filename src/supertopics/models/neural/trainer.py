@@ -20,7 +20,7 @@ import torch
 from torch import Tensor
 from torch.optim.adam import adam
 
-from supertopics.core import progress
+from supertopics.core import notes, progress
 from supertopics.core.arrays import Array
 from supertopics.core.atomic import replacing_file
 from supertopics.core.errors import SupertopicsError, TrainingError, warn
@@ -111,7 +111,8 @@ class Checkpoint:
             with replacing_file(path) as draft, draft.open("wb") as file:
                 np.savez(file, record=np.array(record), **arrays)
         except SupertopicsError as error:
-            warn(f"Training goes on without a checkpoint. {error}")
+            wording = "Training goes on without a checkpoint. {cause}"
+            warn(notes.caution("no_checkpoint", wording, cause=str(error)))
 
     @classmethod
     def read(cls, path: Path, like: Schedule) -> "Checkpoint | None":
@@ -124,7 +125,8 @@ class Checkpoint:
                 tensors = {name: torch.tensor(saved[name]) for name in saved if name != "record"}
             return cls(tensors, replace(like, **record["schedule"]), record["history"])
         except (OSError, ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile) as error:
-            warn(f"The checkpoint {path.name} can't be read ({error}), so training starts afresh.")
+            wording = "The checkpoint {name} can't be read ({cause}), so training starts afresh."
+            warn(notes.caution("bad_checkpoint", wording, name=path.name, cause=str(error)))
             return None
 
 
@@ -146,7 +148,8 @@ class Trainer:
         """Run the epochs that are left, keeping a checkpoint at `path`."""
         if path is not None and (resumed := Checkpoint.read(path, self.schedule)) is not None:
             self._restore(resumed)
-            progress.say(f"Training resumes from its checkpoint after epoch {self.schedule.epoch}.")
+            wording = "Training resumes from its checkpoint after epoch {epoch}."
+            progress.say(notes.detail("resumed", wording, epoch=self.schedule.epoch))
         _keep_freed_memory()
         last_good, written = self._checkpoint(), time.monotonic()
         with progress.task("Training topics", 1.0) as advance:
@@ -239,7 +242,8 @@ class Trainer:
                 f"after {_RECOVERIES} retries at lower learning rates, so no model was kept. Look "
                 "for extreme counts or word vectors, or a faulty decoder of your own."
             )
-        warn(f"In epoch {epoch}, {culprit} was not finite. It is repeated at half the rate.")
+        wording = "In epoch {epoch}, {part} was not finite. It is repeated at half the rate."
+        warn(notes.caution("not_finite", wording, epoch=epoch, part=culprit))
         self._restore(last_good)
         self.schedule.caution = caution
 

@@ -3,7 +3,7 @@
 import re
 import zlib
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
@@ -27,6 +27,14 @@ _DOUBLED = re.compile(r"(.{2,}(.))\2(?:ed|ing)")
 _MID_SENTENCE = re.compile(r"(?<=[\w,] )[^\W\d_]+")
 
 
+def union(places: Iterable[Array]) -> Array:
+    """Of sorted arrays of passages."""
+    parts = list(places)
+    if len(parts) == 1:
+        return parts[0]
+    return np.flatnonzero(np.bincount(np.concatenate([np.empty(0, int), *parts])))
+
+
 @dataclass
 class Proposal:
     """
@@ -47,7 +55,7 @@ class Proposal:
 
     @property
     def passages(self) -> Array:
-        return np.unique(np.concatenate([np.empty(0, int), *self.words.values()]))
+        return union(self.words.values())
 
     def absorb(self, other: "Proposal") -> None:
         """Take in another subject, under a name that covers both unless that one is slight."""
@@ -153,7 +161,7 @@ class Concordance:
 
     def size(self, passages: Array) -> int:
         """In texts, so that no long one counts for much."""
-        return len(np.unique(self.rows[passages]))
+        return int(np.count_nonzero(np.diff(self.rows[passages], prepend=-1)))
 
     def coherence_of(self, passages: Array) -> float:
         """Their mean resultant length, without each passage's likeness to itself."""

@@ -17,7 +17,7 @@ import scipy
 from supertopics.core.arrays import Array, Counts
 from supertopics.core.codebook import Definition
 from supertopics.models.passages.coder import IN_GENERAL, THRESHOLD, Coder
-from supertopics.models.passages.concordance import COHERENT, Concordance, Proposal
+from supertopics.models.passages.concordance import COHERENT, Concordance, Proposal, union
 from supertopics.models.passages.vectors import membership, unit
 from supertopics.text.naming.words import lemmatiser
 
@@ -131,17 +131,17 @@ def _entries(found: Concordance, least: float) -> list[Proposal]:
             for word in spelt
             if word in found.places and not _is_among(word, found.own_subject)
         }
-        every = Proposal(name, used).passages
+        every = union(used.values())
         if found.size(every) < least or _is_among(name, found.own_subject):
             continue
         # Where only its side words are used, as "arrive" of Delivery, it is another subject.
         typical = [word for word in used if word in spelt[:3] or _names(word, name)]
-        if len(Proposal(name, {word: used[word] for word in typical}).passages) < 0.3 * len(every):
+        if len(union(used[word] for word in typical)) < 0.3 * len(every):
             continue
         for word, passages in used.items():
             listing[word].append(number)
-            others = Proposal(name, {w: p for w, p in used.items() if word not in w}).passages
-            others, n = np.setdiff1d(others, passages), len(passages)
+            others = union(p for other, p in used.items() if word not in other)
+            others, n = np.setdiff1d(others, passages, assume_unique=True), len(passages)
             support = found.context(passages) @ found.context(others) * np.sqrt((n + 4) / n)
             support *= len(others) / (len(others) + 0.1 * n + 2)
             if _names(word, name) and found.coherence_of(passages) > COHERENT:

@@ -95,7 +95,7 @@ class Reader:
     def tone_key(self) -> str | None:
         """Equal for readers whose `tones` are."""
         key = (self.tone_encoder or self.encoder).cache_key
-        return key and f"{key} {self.tone_encoder is None}"
+        return key and key + "-scaled" * (self.tone_encoder is not None)
 
     def tones(self, texts: Sequence[str], resources: Resources) -> Array:
         """The vectors that sentiments are read from."""

@@ -25,7 +25,7 @@ SUBJECT, VERDICT, NON_ANSWER = range(3)
 _KINDS = ("subject", "verdict", "non-answer")
 # Sentiment carries over to other domains best under a strong penalty.
 _SENTIMENT_C, _KIND_C = 0.3, 5.0
-_taught: dict[str, "Sentiments"] = {}
+READY_TAUGHT = "sentiments.npz"
 
 
 @dataclass(frozen=True)
@@ -58,16 +58,19 @@ class Sentiments(Saved):
     kind: Annotated[Head, Checked("dimensions", 3)]
 
     @classmethod
-    def teach(cls, encode: Encode, key: str | None) -> "Sentiments":
-        """Once in a process for each encoder that has a `key`."""
-        if key is None:
-            return cls._from_examples(encode)
-        if key not in _taught:
-            _taught[key] = cls._from_examples(encode)
-        return _taught[key]
+    def of(cls, encode: Encode, key: str | None) -> Self:
+        """The default encoders' come ready taught, by their `key`: see benchmarks/sentiment.py."""
+        with files(__package__).joinpath(READY_TAUGHT).open("rb") as file, np.load(file) as ready:
+            if key in ready:
+                return cls(*(Head(rows[:-1], rows[-1]) for rows in ready[key]))
+        return cls.teach(encode)
+
+    def as_array(self) -> Array:
+        """(2, dimensions + 1, 3)"""
+        return np.array([np.vstack([h.weights, h.biases]) for h in (self.sentiment, self.kind)])
 
     @classmethod
-    def _from_examples(cls, encode: Encode) -> Self:
+    def teach(cls, encode: Encode) -> Self:
         examples = read_table("sentiments.tsv")
         vectors = encode([example["text"] for example in examples])
         sentiments = np.array([SENTIMENTS.index(example["sentiment"]) for example in examples])

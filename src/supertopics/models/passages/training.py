@@ -109,9 +109,7 @@ def train_topics(
     with progress.task("Drafting the themes"), progress.reporting_to(None):
         lexicon = passages.lexicon
         reader = lexicon.reader
-        heads = Sentiments.teach(
-            partial(reader.tones, resources=lexicon.resources), reader.tone_key
-        )
+        heads = Sentiments.of(partial(reader.tones, resources=lexicon.resources), reader.tone_key)
         sample = passages.some(sample_passages(passages))
         has_subject = heads.kind.probabilities(sample.tones())[:, SUBJECT]
         found = Concordance(sample, has_subject, training.stop_words)

@@ -14,6 +14,7 @@ from joblib import Parallel, delayed
 from supertopics.core import progress
 from supertopics.core.arrays import Array
 from supertopics.core.errors import warn
+from supertopics.core.notes import caution
 from supertopics.text.encoders.encoder import Encoder
 
 Encode = Callable[[Sequence[str]], Array]
@@ -143,10 +144,11 @@ class EmbeddingCache:
                 with suppress(OSError):
                     self._path.unlink()
                     return
-            warn(
-                f"The cache of embeddings {self._path} can't be used ({error}), so passages are "
-                "encoded without it."
+            wording = (
+                "The cache of embeddings {path} can't be used ({cause}), so passages are encoded "
+                "without it."
             )
+            warn(caution("no_cache", wording, path=str(self._path), cause=str(error)))
             self._path = None
 
 

@@ -14,6 +14,7 @@ import numpy as np
 
 from supertopics.core.arrays import Array
 from supertopics.core.errors import InputError, SupertopicsError, warn
+from supertopics.core.notes import caution
 from supertopics.core.options import spell
 from supertopics.core.state import SavedState, State
 from supertopics.text.cleaning.languages import LANGUAGE_NAMES, detect_languages
@@ -196,11 +197,13 @@ class PublishedEncoder:
         """Warn if the model knows only English, and a tenth or more of the texts are not."""
         found = detect_languages(texts) if self.english_only else {}
         if others := [LANGUAGE_NAMES[code] for code in found if code != "en"]:
-            warn(
-                f"The encoder {self.name} knows only English, but {1 - found.get('en', 0):.0%} of "
-                f"the texts are in {' or '.join(others)}, so their themes will be poor. Fit with "
-                f"{spell('encoder', MULTILINGUAL_ENCODER)}."
+            wording = (
+                "The encoder {name} knows only English, but {share:.0%} of the texts are in "
+                "{others}, so their themes will be poor. Fit with {mend}."
             )
+            values = {"share": 1 - found.get("en", 0), "others": " or ".join(others)}
+            mend = spell("encoder", MULTILINGUAL_ENCODER)
+            warn(caution("english_encoder", wording, name=self.name, mend=mend, **values))
 
     def _runner(self) -> Callable[[Sequence[str]], Array]:
         with _loading:

@@ -1,7 +1,7 @@
 """A topic's words: those that are shown, the name that they make, and topics that share them."""
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from itertools import count
 
 import numpy as np
@@ -127,6 +127,11 @@ def common_to_all(rates: Array, judged: Array | None = None) -> Array:
 
 def lemmatiser(languages: Sequence[str]) -> Lemma:
     """From a term to a key that its other forms share; the term itself without a dictionary."""
+    return _lemmatiser(tuple(languages))
+
+
+@cache
+def _lemmatiser(languages: tuple[str, ...]) -> Lemma:
     import simplemma
     from simplemma.strategies.dictionaries.dictionary_factory import SUPPORTED_LANGUAGES
 
@@ -140,7 +145,7 @@ def lemmatiser(languages: Sequence[str]) -> Lemma:
         written = word.capitalize() if known[0] == "de" else word
         return simplemma.lemmatize(written, known, low_memory=True).lower() if word else word
 
-    return cache(lambda term: JOINER.join(map(of_word, term.split(JOINER))))
+    return lru_cache(2**16)(lambda term: JOINER.join(map(of_word, term.split(JOINER))))
 
 
 def _one_form_each(columns: Array, vocabulary: Sequence[str], lemma: Lemma) -> list[int]:
