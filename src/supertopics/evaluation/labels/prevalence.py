@@ -14,9 +14,7 @@ from supertopics.core.predictions import Predictions
 from supertopics.core.splits import Split
 from supertopics.core.targets import LabelTarget, Target
 from supertopics.evaluation.stats.intervals import share_interval
-
-# With fewer held-out rows of a label, the classifier's errors on it are too uncertain to use.
-_MIN_CASES = 8
+from supertopics.evaluation.stats.prediction_powered import share_of_unlabelled
 
 
 @dataclass(frozen=True)
@@ -58,17 +56,14 @@ def label_shares(
 ) -> list[LabelShare]:
     """Each label's share of the labelled and `unlabelled` rows together, with a 95% interval.
 
-    This is prediction-powered inference with a tuned weight (Angelopoulos, Duchi and Zrnic 2023).
-    It starts from the share among all labelled rows, and moves by how much more of the label the
-    classifier sees in the unlabelled rows than in held-out rows of that same mix. A useless
-    classifier gets no weight. The labelled rows must be a random sample.
+    The labelled rows must be a random sample.
     """
     n_labelled, n_unlabelled = int(labels.labelled.sum()), int(unlabelled.sum())
     rows = []
     for column, label in enumerate(labels.classes.tolist()):
         has_label, said = labels.indicator[:, column], probabilities[:, column]
         known = float(has_label[labels.labelled].mean())
-        share, margin = _share_of_unlabelled(
+        share, margin = share_of_unlabelled(
             known,
             n_labelled,
             positives=said[held_out & has_label],
@@ -107,27 +102,3 @@ def to_label_next(target: Target, predictions: Predictions, candidates: Array, l
     for kind in np.unique(kinds[order]):
         turns[kinds[order] == kind] = np.arange(np.count_nonzero(kinds[order] == kind))
     return np.asarray(rows[order[np.argsort(turns, kind="stable")[:limit]]])
-
-
-def _share_of_unlabelled(
-    known: float, n_labelled: int, *, positives: Array, negatives: Array, unlabelled: Array
-) -> tuple[float, float]:
-    """The estimate and its margin, from the probabilities given to three sets of rows."""
-    sampling = known * (1 - known) * (1 / n_labelled + 1 / len(unlabelled))
-    n_cases = min(len(positives), len(negatives))
-    if n_cases < _MIN_CASES:
-        return known, float(scipy.stats.norm.ppf(0.975) * np.sqrt(sampling))
-    mix = np.array([known, 1 - known])
-    means = np.array([positives.mean(), negatives.mean()])
-    sizes = np.array([len(positives), len(negatives)])
-    separation = means[0] - means[1]
-    # A good classifier may make no error in a small sample, so allow for part of one on each side.
-    variances = np.array([positives.var(ddof=1), negatives.var(ddof=1)]) + separation**2 / sizes / 4
-    noise = (mix**2 * variances / sizes).sum() + mix @ variances / len(unlabelled)
-    weight = np.clip(sampling * separation / (sampling * separation**2 + noise + 1e-300), 0, 1)
-    variance = sampling * (1 - weight * separation) ** 2 + weight**2 * noise
-    # Satterthwaite: only the part of the variance that few held-out rows estimate is in doubt.
-    doubt = ((weight**2 * mix**2 * variances / sizes) ** 2 / (sizes - 1)).sum()
-    freedom = min(variance**2 / doubt, n_labelled) if doubt > 0 else n_labelled
-    share = known + weight * (unlabelled.mean() - mix @ means)
-    return float(np.clip(share, 0, 1)), float(scipy.stats.t.ppf(0.975, freedom) * np.sqrt(variance))

@@ -14,6 +14,7 @@ from supertopics.core.notes import Note, caution, notice
 from supertopics.core.predictions import SENTIMENTS
 from supertopics.core.state import SavedState, State
 from supertopics.core.themes import Group
+from supertopics.evaluation.stats.prediction_powered import PartlyChecked
 from supertopics.evaluation.stats.regression import (
     FINDING_LEVEL,
     Regression,
@@ -22,6 +23,7 @@ from supertopics.evaluation.stats.regression import (
     regress,
 )
 from supertopics.evaluation.stats.totals import SufficientStatistics, product_margin
+from supertopics.evaluation.themes.checks import Shares, corrected_regression, joint_distance
 
 _N_NAMED = 4
 _ABOUT = {
@@ -183,6 +185,7 @@ class Drivers:
     n_rows, n_units : the labelled rows, and their groups or distinct texts, that effects rest on
     held_out_only : whether those are only the held-out rows
     against_average : whether effects are against the average text, as each mentions one theme
+    corrected : for each row of `table`, whether checks corrected its effect; None if none could
     """
 
     table: pd.DataFrame
@@ -194,6 +197,7 @@ class Drivers:
     n_units: int = 0
     held_out_only: bool = True
     against_average: bool = False
+    corrected: Array | None = None
 
     @property
     def headline(self) -> int | None:
@@ -204,6 +208,8 @@ class Drivers:
         """For metrics.json."""
         names = ("headline", "n_rows", "n_units", "held_out_only", "against_average")
         counted = {"notes": list(map(str, self.notes)), "n_clear": int(self.clear.sum())}
+        if self.corrected is not None:
+            counted["corrected"] = np.flatnonzero(self.corrected).tolist()
         return {name: getattr(self, name) for name in names} | counted
 
 
@@ -213,18 +219,21 @@ def estimate_drivers(
     *,
     labels: Sequence[object] | None = None,
     stability: Array | None = None,
+    shares: Shares | None = None,
+    checks: PartlyChecked | None = None,
 ) -> Drivers:
     """Rank the themes by impact or, without a `sample`, by how many texts mention them.
 
     `mentions` has all texts, `labels` names the sample's outcomes, and `stability` is by topic.
+    `shares` are the corrected ones, if there are any, and `checks` has the rows of the `sample`.
     """
     totals = SufficientStatistics.of(mentions.matrix, mentions.units)
     columns = group_columns(mentions.groups) | {
         "mentions": totals.sums[0].round().astype(int),
-        "mention_share": totals.mean,
+        "mention_share": totals.mean if shares is None else shares.share,
         "stability": mentions.theme_means(stability),
     }
-    fit, by_pair = _pair_columns(sample, totals)
+    fit, by_pair = _pair_columns(sample, totals, shares, checks)
     theme, outcome = np.nonzero(_listed(by_pair))
     table = pd.DataFrame(
         {name: values[theme] for name, values in columns.items()}
@@ -239,8 +248,10 @@ def estimate_drivers(
         table["low"] = table["low"].clip(lower=np.fmin(effect, -1))
         table["high"] = table["high"].clip(upper=np.fmax(effect, 1))
     # NaN sorts last, and of two mirrored labels the one that the theme goes with comes first.
-    order = np.lexsort([-table["impact"], -table["mentions"], -table["impact"].abs()])
-    table = table.iloc[order].reset_index(drop=True)[COLUMNS]
+    order = np.lexsort([-table["impact"], -table["mention_share"], -table["impact"].abs()])
+    table = table.iloc[order].reset_index(drop=True)
+    corrected = table["corrected"].to_numpy() if "corrected" in table else None
+    table = table[COLUMNS]
     if sample is None or fit is None:
         return Drivers(table, _is_clear(table), effects, [])
     twins = [
@@ -266,17 +277,23 @@ def estimate_drivers(
         n_rows=len(sample.mentions),
         n_units=sample.clusters.count,
         against_average=fit.against_average,
+        corrected=corrected,
     )
 
 
 def _pair_columns(
-    sample: Sample | None, totals: SufficientStatistics
+    sample: Sample | None,
+    totals: SufficientStatistics,
+    corrected: Shares | None,
+    checks: PartlyChecked | None,
 ) -> tuple[Regression | None, dict[str, Array]]:
     """The columns that depend on the outcome, each (themes, outcomes)."""
-    shares = totals.mean[:, None]
+    shares = (totals.mean if corrected is None else corrected.share)[:, None]
     if sample is None:
         return None, dict.fromkeys(_OUTCOME_COLUMNS, np.full_like(shares, np.nan))
-    fit = regress(sample, totals.mean)
+    fit, marks = regress(sample, totals.mean), {}
+    if checks is not None:
+        fit, marks["corrected"] = corrected_regression(fit, sample, checks)
     effect, margin, p_value = fit.estimate, fit.margin, fit.p_value
     outcomes = sample.outcomes
     if outcomes.shape[1] == 2 and (outcomes.sum(axis=1) == 1).all():
@@ -286,12 +303,18 @@ def _pair_columns(
     else:
         adjusted = holm_at_half(p_value)
     share_margin = stdtrit(totals.freedom, 0.975) * np.sqrt(totals.variance)[:, None]
-    impact, impact_margin = effect * shares, product_margin(effect, margin, shares, share_margin)
+    impact = effect * shares
+    inward = outward = product_margin(effect, margin, shares, share_margin)
+    if corrected is not None:
+        # Such a share's interval is lopsided, and its doubt alone never brings an impact to zero.
+        below, above = shares - corrected.low[:, None], corrected.high[:, None] - shares
+        inward = joint_distance(np.abs(impact), shares * margin, np.abs(effect) * below)
+        outward = product_margin(effect, margin, shares, above)
     n_with = sample.mentions.sum(axis=0)[:, None]
     sums = (
         sparse.csr_matrix(sample.mentions.T, dtype=float) @ sparse.csr_matrix(outcomes)
     ).toarray()
-    return fit, {
+    return fit, marks | {
         "mean_with": _mean(sums, n_with),
         "mean_without": _mean(outcomes.sum(axis=0) - sums, len(outcomes) - n_with),
         "effect": effect,
@@ -299,8 +322,8 @@ def _pair_columns(
         "high": effect + margin,
         "p_adjusted": adjusted,
         "impact": impact,
-        "impact_low": impact - impact_margin,
-        "impact_high": impact + impact_margin,
+        "impact_low": impact - np.where(impact > 0, inward, outward),
+        "impact_high": impact + np.where(impact > 0, outward, inward),
     }
 
 

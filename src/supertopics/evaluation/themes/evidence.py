@@ -2,16 +2,16 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Annotated, Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from scipy.special import stdtrit
 
 from supertopics.core.arrays import Array
 from supertopics.core.corpus import Corpus
-from supertopics.core.notes import notice
+from supertopics.core.notes import Note, notice
 from supertopics.core.options import spell
 from supertopics.core.state import Checked, Saved, SavedState, State
 from supertopics.core.targets.numbers import winsorised
@@ -19,9 +19,16 @@ from supertopics.core.themes import Group, Themes
 from supertopics.evaluation.scored import ScoredCorpus
 from supertopics.evaluation.scores.controls import design_matrix
 from supertopics.evaluation.stats.clustered import Clusters, independent_clusters
-from supertopics.evaluation.stats.intervals import share_interval
+from supertopics.evaluation.stats.prediction_powered import PartlyChecked
 from supertopics.evaluation.stats.regression import Sample
 from supertopics.evaluation.stats.totals import SufficientStatistics
+from supertopics.evaluation.themes.checks import (
+    MIN_CHECKS,
+    Shares,
+    accuracy,
+    correctable,
+    corrects,
+)
 from supertopics.evaluation.themes.drivers import (
     Drivers,
     Mentions,
@@ -145,12 +152,14 @@ class Checks:
     ----------
     checked : (rows,) bool
     random : (rows,) bool: those of them that were drawn at random
-    coded : (random rows, topics) the mentions of a coder that didn't learn from the text in question
+    coded : (random rows, topics) the mentions of a coder that didn't learn from that text
+    judged : (rows, topics) bool, False where the topic came after the check; None if none did
     """
 
     checked: Array
     random: Array
     coded: Array
+    judged: Array | None = None
 
 
 @dataclass(frozen=True)
@@ -167,6 +176,19 @@ class ThemeData:
         """From a fit."""
         return cls(Rows.of(scored), scored.mentions, stability)
 
+    def partly_checked(self, groups: Sequence[Group]) -> PartlyChecked:
+        """All the rows by theme."""
+        values = merge_topics(groups, self.mentions)
+        if (checks := self.checks) is None:
+            return PartlyChecked(values, values, *[np.broadcast_to(False, values.shape)] * 2)
+        judged = np.ones_like(values)
+        if checks.judged is not None:
+            judged = ~merge_topics([g._replace(sentiment="") for g in groups], ~checks.judged)
+        checked, random = judged & checks.checked[:, None], judged & checks.random[:, None]
+        coded = values.copy()
+        coded[checks.random] = merge_topics(groups, checks.coded)
+        return PartlyChecked(values, np.where(random, coded, values), checked, random)
+
     def sample(self, groups: Sequence[Group]) -> Sample:
         """The tested rows by theme."""
         rows, tested = self.rows, self.rows.tested
@@ -178,6 +200,33 @@ class ThemeData:
 
 
 @dataclass(frozen=True)
+class CheckSummary:
+    """How many answers are checked, and what that tells.
+
+    Attributes
+    ----------
+    corrected : whether the checks correct the shares. With every answer checked, they needn't
+    n_measured, precision, recall, f1 : the themes, without parents, that have an F1, and means
+    """
+
+    n_checked: int = 0
+    n_random: int = 0
+    corrected: bool = False
+    n_measured: int = 0
+    precision: float | None = None
+    recall: float | None = None
+    f1: float | None = None
+
+    @classmethod
+    def of(cls, coding: PartlyChecked, shares: pd.DataFrame, themes: Themes) -> "CheckSummary":
+        """From the answers, and themes.csv."""
+        own = shares.head(len(themes.groups(by_side=False))).dropna(subset="f1")
+        means = own[["precision", "recall", "f1"]].mean().dropna().to_dict()
+        counts = (int(each.any(axis=1).sum()) for each in (coding.checked, coding.random))
+        return cls(next(counts), next(counts), bool(corrects(coding).any()), len(own), **means)
+
+
+@dataclass(frozen=True)
 class ThemeEvidence:
     """`wave` is what the model keeps, to set later waves beside; `shares` is themes.csv."""
 
@@ -185,75 +234,128 @@ class ThemeEvidence:
     gaps: Gaps
     wave: Wave
     shares: pd.DataFrame
+    checks: CheckSummary
 
     def updated(self, metrics: dict[str, Any]) -> dict[str, Any]:
-        """`metrics` with these `drivers` and `gaps`, and their cautions, and no earlier ones."""
+        """`metrics` with these `drivers`, `gaps`, `checks` and cautions, and no earlier ones."""
         entries = {"drivers": self.drivers.metrics(), "gaps": self.gaps.metrics()}
         stale = {note for name in entries for note in (metrics.get(name) or {}).get("notes", [])}
         kept = [str(note) for note in metrics.get("notes", []) if str(note) not in stale]
         notes = list(dict.fromkeys([*kept, *map(str, [*self.drivers.cautions, *self.gaps.notes])]))
-        return metrics | entries | {"notes": notes}
+        measured = self.shares.dropna(subset="f1")[
+            ["theme", "checked", "precision", "recall", "f1"]
+        ]
+        by_theme = measured.astype(object).where(measured.notna(), None).to_dict("records")
+        checks = vars(self.checks) | {"themes": by_theme}
+        return metrics | entries | {"checks": checks, "notes": notes}
 
 
 def assess_themes(data: ThemeData, themes: Themes) -> ThemeEvidence:
     """Rank the themes as drivers, and compare them between segments and between periods."""
     groups, rows = themes.groups(), data.rows
-    mentions = Mentions.of(groups, data.mentions[rows.answered], rows.clusters[rows.answered])
-    drivers, totals = _drivers(data, mentions), _totals_of_rows(rows, mentions)
-    comparisons = [
-        Comparison(cut.by, segment, against, totals(own), totals(others), cut.period)
-        for cut in rows.segmentations
-        for segment, against, own, others in cut.contrasts()
-    ]
-    notes = [note for cut in rows.segmentations for note in cut.notes]
+    coding, base = data.partly_checked(groups), rows.answered
+    mentions = Mentions.of(groups, data.mentions[base], rows.clusters[base])
+    drivers, totals = _drivers(data, mentions, coding), _totals_of_rows(rows, mentions.matrix)
+    comparisons, notes = [], []
+    for cut in rows.segmentations:
+        corrections, said = _corrected_segments(cut, coding, rows)
+        notes += [*cut.notes, *said]
+        comparisons += [
+            Comparison(cut.by, segment, against, totals(own), totals(others), cut.period, shares)
+            for (segment, against, own, others), shares in zip(
+                cut.contrasts(), corrections, strict=True
+            )
+        ]
+    shares = _shares(data, themes)
     return ThemeEvidence(
         drivers,
         estimate_gaps(comparisons, groups, drivers.effects, notes),
-        Wave(groups, totals(np.ones_like(rows.answered)), drivers.effects),
-        _shares(data, themes),
+        # A later wave has only the coder's mentions, and is set beside the like.
+        Wave(
+            groups, _totals_of_rows(rows, coding.coded[base])(np.ones_like(base)), drivers.effects
+        ),
+        shares,
+        CheckSummary.of(coding.take(base), shares, themes),
     )
 
 
 def _shares(data: ThemeData, themes: Themes) -> pd.DataFrame:
     """The rows of themes.csv. A text counts once for a parent, and intervals are clustered."""
-    base = data.rows.answered
-    mentions = merge_topics(themes.branches(), data.mentions[base])
-    totals = SufficientStatistics.of(mentions, data.rows.clusters[base])
-    margins = stdtrit(max(totals.freedom, 1), 0.975) * np.sqrt(totals.variance)
-    ends = np.array(
-        [share_interval(*pair, totals.n) for pair in zip(totals.mean, margins, strict=True)]
-    ).reshape(-1, 2)
+    coding = data.partly_checked(themes.branches()).take(data.rows.answered)
+    shares = Shares.of(coding, data.rows.clusters[data.rows.answered])
     tree = [(entry.name, entry.parent, entry.description) for entry in themes.tree()]
     return pd.DataFrame(tree, columns=["theme", "parent", "description"]).assign(
-        texts=mentions.sum(axis=0),
-        share=totals.mean,
-        share_low=ends[:, 0],
-        share_high=ends[:, 1],
-        checked=0,
-        **dict.fromkeys(["precision", "recall", "f1"], np.nan),
+        texts=coding.values.sum(axis=0),
+        share=shares.share,
+        share_low=shares.low,
+        share_high=shares.high,
+        **accuracy(coding),
     )
 
 
-def _drivers(data: ThemeData, mentions: Mentions) -> Drivers:
-    outcomes = data.rows.outcomes
-    if not outcomes.labelled.any():
-        return estimate_drivers(mentions, None, stability=data.stability)
-    sample = data.sample(mentions.groups)
-    drivers = estimate_drivers(mentions, sample, labels=outcomes.labels, stability=data.stability)
-    if not data.rows.tested.any():
+def _drivers(data: ThemeData, mentions: Mentions, coding: PartlyChecked) -> Drivers:
+    rows, answers = data.rows, coding.take(data.rows.answered)
+    shares = None
+    if (enough := corrects(answers)).any():
+        # The doubt that a few checks leave is no reason to drop a driver.
+        answers = replace(answers, random=answers.random & enough)
+        shares = Shares.of(answers, rows.clusters[rows.answered])
+    if not rows.outcomes.labelled.any():
+        return estimate_drivers(mentions, None, stability=data.stability, shares=shares)
+    drivers = estimate_drivers(
+        mentions,
+        data.sample(mentions.groups),
+        labels=rows.outcomes.labels,
+        stability=data.stability,
+        shares=shares,
+        checks=None if shares is None else coding.take(rows.tested),
+    )
+    if not rows.tested.any():
         wording = (
             "Drivers have no effects: the topics have seen every row's target, so effects need "
             "held-out rows. Set {option}."
         )
         return replace(drivers, notes=[notice("untested", wording, option=spell("holdout", 0.2))])
-    return replace(drivers, held_out_only=data.rows.held_out_only)
+    return replace(drivers, held_out_only=rows.held_out_only)
 
 
-def _totals_of_rows(rows: Rows, mentions: Mentions) -> Callable[[Array], SegmentStatistics]:
+def _corrected_segments(
+    cut: Segmentation, coding: PartlyChecked, rows: Rows
+) -> tuple[list[tuple[Shares, Shares] | None], list[Note]]:
+    """For each contrast, each side's shares by its own checks, as the coder may err by segment."""
+    pairs = [[side & rows.answered for side in sides] for _, _, *sides in cut.contrasts()]
+    if not pairs or not coding.random.any() or coding.checked[rows.answered].all():
+        return [None] * len(pairs), []
+    common = correctable(coding.take(rows.answered))
+    enough = [
+        common.any()
+        and all(coding.take(side, common).n_random.min() >= MIN_CHECKS for side in pair)
+        for pair in pairs
+    ]
+    # Periods are drawn as one line, so all are corrected or none.
+    enough = [all(enough)] * len(enough) if cut.period else enough
+
+    def shares(side: Array) -> Shares:
+        return Shares.of(coding.take(side), rows.clusters[side]).where(common)
+
+    wording = "Shares by {by!r} are corrected by the checks"
+    if not any(enough):
+        wording = "Shares by {by!r} are as coded: correcting them takes {n} random checks a group"
+    elif not all(enough):
+        wording += " only for {names}, as that takes {n} random checks a group"
+    if any(enough) and not common.all():
+        wording += ". Themes that few of the checks cover are as coded"
+    names = ", ".join(each[0] for each in compress(cut.contrasts(), enough))
+    note = notice("corrected", wording + ".", by=cut.by, n=MIN_CHECKS, names=names)
+    both = zip(pairs, enough, strict=True)
+    return [(shares(own), shares(others)) if ok else None for (own, others), ok in both], [note]
+
+
+def _totals_of_rows(rows: Rows, mentions: Array) -> Callable[[Array], SegmentStatistics]:
     """From a mask to its totals: mentions where there is a text, outcomes where there is one."""
     labelled = rows.outcomes.labelled
     parts = [
-        (sparse.csr_matrix(mentions.matrix, dtype=float), rows.answered),
+        (sparse.csr_matrix(mentions, dtype=float), rows.answered),
         (sparse.csr_matrix(rows.outcomes.values[labelled], dtype=float), labelled),
     ]
     return lambda chosen: SegmentStatistics(

@@ -10,13 +10,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtri
 
 from supertopics.core.arrays import Array
 from supertopics.core.notes import Note, notice
 from supertopics.core.predictions import SENTIMENTS
 from supertopics.core.state import SavedState, State
 from supertopics.core.themes import Group
-from supertopics.evaluation.stats.clustered import MIN_GROUPS, MIN_ROWS
+from supertopics.evaluation.stats.clustered import MIN_GROUPS, MIN_ROWS, p_value
 from supertopics.evaluation.stats.regression import FINDING_LEVEL, holm, holm_at_half
 from supertopics.evaluation.stats.totals import (
     Difference,
@@ -24,6 +25,7 @@ from supertopics.evaluation.stats.totals import (
     mean_difference,
     product_margin,
 )
+from supertopics.evaluation.themes.checks import Shares
 from supertopics.evaluation.themes.drivers import ThemeEffects, group_columns, merge_topics
 
 UNEXPLAINED = "(unexplained)"
@@ -50,7 +52,7 @@ class SegmentStatistics:
 
 @dataclass(frozen=True)
 class Comparison:
-    """One segment set against another."""
+    """One segment set against another. `corrected` has both sides' shares, or NaN for a theme."""
 
     by: str
     segment: str
@@ -58,6 +60,15 @@ class Comparison:
     totals: SegmentStatistics
     totals_against: SegmentStatistics
     period: bool = False
+    corrected: tuple[Shares, Shares] | None = None
+
+    def shares(self) -> Array:
+        """(2, themes) of the segment, and of what it is set against."""
+        counted = np.array([self.totals.mentions.mean, self.totals_against.mentions.mean])
+        if self.corrected is None:
+            return counted
+        corrected = np.array([side.share for side in self.corrected])
+        return np.where(np.isnan(corrected), counted, corrected)
 
 
 @dataclass(frozen=True)
@@ -100,7 +111,8 @@ def estimate_gaps(
     shares, gaps = [], []
     for comparison in comparisons:
         first, second = comparison.totals, comparison.totals_against
-        shares.append(_share_difference(first.mentions, second.mentions, comparison.period))
+        share = _share_difference(first.mentions, second.mentions, comparison.period)
+        shares.append(_corrected(share, *comparison.corrected) if comparison.corrected else share)
         gaps.append(mean_difference(first.outcomes, second.outcomes, binary=binary))
     columns = [(comparison.by, comparison.period) for comparison in comparisons]
     shares = _adjusted(shares, columns, holm_at_half)
@@ -154,6 +166,18 @@ def _share_difference(
     return replace(plain, p_value=np.where(plain.estimate < 0, fall_p, plain.p_value))
 
 
+def _corrected(counted: Difference, first: Shares, second: Shares) -> Difference:
+    """With the longer arm of Newcombe's interval, for the themes that have corrected shares."""
+    estimate = first.share - second.share
+    margin = np.maximum(
+        np.hypot(first.share - first.low, second.high - second.share),
+        np.hypot(first.high - first.share, second.share - second.low),
+    )
+    margin[np.isnan(counted.margin)] = np.nan
+    own = estimate, margin, p_value(estimate, margin / ndtri(0.975), np.inf)
+    return Difference(*np.where(np.isnan(estimate), list(vars(counted).values()), own))
+
+
 def _breakdown(
     comparison: Comparison,
     cells: dict[str, Array],
@@ -168,8 +192,8 @@ def _breakdown(
         {name: column[theme] for name, column in cells.items()}
         | {
             "outcome": effects.outcome,
-            "share": comparison.totals.mentions.mean[theme],
-            "share_against": comparison.totals_against.mentions.mean[theme],
+            "share": comparison.shares()[0, theme],
+            "share_against": comparison.shares()[1, theme],
             "p_adjusted": share.p_value[theme],
             "contribution": contribution,
             "low": contribution - margin,
