@@ -67,7 +67,7 @@ def fit_seconds(file: Path, model: str) -> float:
 def main() -> None:
     options = parser(__doc__)
     options.add_argument("--corpora", nargs="+", default=[*FILES, "drawn:20000", "drawn:200000"])
-    options.add_argument("--model", default="auto")
+    options.add_argument("--model", default="slda")
     arguments, rows = options.parse_args(), []
     for name in arguments.corpora:
         with tempfile.TemporaryDirectory() as scratch:

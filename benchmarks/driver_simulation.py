@@ -188,11 +188,12 @@ def covered(evidence: ThemeEvidence, true: dict[str, Array]) -> dict[str, list[b
         "impact": (drivers, "impact_low", "impact_high"),
         "contribution": (gaps[gaps["theme"] != UNEXPLAINED], "low", "high"),
     }
+    columns = {"|".join(map(str, g.topics)): n for n, g in enumerate(evidence.wave.groups)}
     inside = {}
     for name, (table, low, high) in tables.items():
         given = table.dropna(subset=low)
         labels = [label or 0 for label in given["label"]]
-        values = true[name][given["topics"].astype(int), labels]
+        values = true[name][given["topics"].map(columns), labels]
         inside[name] = ((given[low] <= values) & (values <= given[high])).tolist()
     return inside
 

@@ -2,13 +2,12 @@
 
     python -m benchmarks.drivers --data DIR [--parts seeds planted coverage shuffled]
 
-seeds      do five seeds rank the same drivers first? And what share of a fit do they take?
+seeds      do five seeds and orders of 600 reviews rank the same drivers first?
 planted    is a complaint in 8% of one segment and 1% of the other that gap's first theme?
-coverage   do intervals cover when every labelled row is used, with its mentions out of fold?
+coverage   do intervals cover when every labelled row is used?
 shuffled   how often is there a finding when the stars and the segment are shuffled?
 """
 
-import time
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -18,7 +17,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.optimize import linear_sum_assignment
 
 from benchmarks.common import parser, print_table
 from benchmarks.driver_simulation import Population, covered, has_a_gap_finding, true_values
@@ -26,6 +24,7 @@ from supertopics.core.arrays import Array
 from supertopics.core.corpus import Corpus
 from supertopics.core.errors import collecting_warnings
 from supertopics.evaluation.stats.regression import FINDING_LEVEL
+from supertopics.evaluation.themes.drivers import merge_topics
 from supertopics.evaluation.themes.evidence import ThemeEvidence, assess_themes
 from supertopics.jobs.analyze import fit_project
 from supertopics.jobs.project import Project
@@ -51,16 +50,12 @@ COMPLAINTS = {
 }
 # Each complaint, and the stars that it costs.
 PLANTINGS = [("waiting", 1), ("parking", 1), ("waiting", 0)]
-# Two seeds' drivers are the same if this share of the texts that mention either mention both.
-SAME_DRIVER = 0.5
 
 
 @dataclass(frozen=True)
 class Run:
     fit: Project
     evidence: ThemeEvidence
-    fit_seconds: float
-    driver_seconds: float
 
     def mentioning(self, topics: str) -> Array:
         """The rows that mention any of the topics in a table's cell."""
@@ -78,12 +73,9 @@ def run(reviews: pd.DataFrame, cache: Path, seed: int, **options: Any) -> Run:
         cache_dir=cache,
         **columns | options,
     )
-    started = time.process_time()
     with collecting_warnings(silent=True):
         fit = fit_project(reviews, settings)
-    fitted = time.process_time()
-    evidence = assess_themes(fit.coding.theme_data(), fit.themes)
-    return Run(fit, evidence, fitted - started, time.process_time() - fitted)
+    return Run(fit, assess_themes(fit.coding.theme_data(), fit.themes))
 
 
 def with_segment(reviews: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
@@ -93,29 +85,22 @@ def with_segment(reviews: pd.DataFrame, rng: np.random.Generator) -> pd.DataFram
 
 
 def seeds(reviews: pd.DataFrame, cache: Path, n_runs: int) -> dict[str, Any]:
-    reviews = with_segment(reviews.loc["train"], np.random.default_rng(0))
-    runs = [run(reviews, cache, seed) for seed in range(min(n_runs, 5))]
-    firsts = []
-    for one in runs:
-        drivers = one.evidence.drivers
-        first = drivers.table.head(5)
-        print(
-            *(first["theme"] + " (" + first["side"] + ")"), f"headline {drivers.headline}", sep="; "
-        )
-        firsts.append(np.array([one.mentioning(topics) for topics in first["topics"]], dtype=float))
-    same_first, shared = [], []
-    for ours, theirs in combinations(firsts, 2):
-        both = ours @ theirs.T
-        same = both >= SAME_DRIVER * (ours.sum(axis=1)[:, None] + theirs.sum(axis=1) - both)
-        same_first.append(same[0, 0])
-        shared.append(same[linear_sum_assignment(same, maximize=True)].sum())
+    reviews, firsts = reviews.loc["train"].sample(600, random_state=0), []
+    for seed in range(min(n_runs, 5)):
+        first = run(reviews.sample(frac=1, random_state=seed), cache, seed).evidence.drivers.table[
+            :5
+        ]
+        names = first["theme"].str.removesuffix(" in general") + ": " + first["sentiment"]
+        print(*names, sep="; ")
+        firsts.append(names.tolist())
+    pairs = list(combinations(firsts, 2))
+    shared = [len({*ours} & {*theirs}) for ours, theirs in pairs]
     return {
-        "pairs of seeds with the same first driver": float(np.mean(same_first)),
+        "pairs of runs with the same first driver": float(
+            np.mean([a[0] == b[0] for a, b in pairs])
+        ),
         "of the first five in common, on average": float(np.mean(shared)),
         "of the first five in common, at least": min(shared),
-        "drivers and gaps over the fit, with embeddings cached": float(
-            np.median([one.driver_seconds / one.fit_seconds for one in runs])
-        ),
     }
 
 
@@ -133,7 +118,9 @@ def planted(reviews: pd.DataFrame, cache: Path, n_runs: int) -> Iterator[tuple[s
             result = run(sample, cache, seed)
             first = result.evidence.gaps.table.iloc[0]
             is_it = result.mentioning(first["topics"])[has].mean() >= 0.5
-            print(name, seed, *first[["theme", "side", "share", "p_adjusted"]], is_it, flush=True)
+            print(
+                name, seed, *first[["theme", "sentiment", "share", "p_adjusted"]], is_it, flush=True
+            )
             found += bool(is_it and first["p_adjusted"] < FINDING_LEVEL)
         yield f"{name}, costing {lost} stars, is first and clear", f"{found} of {n_runs}"
 
@@ -173,7 +160,7 @@ def coverage(reviews: pd.DataFrame, cache: Path, n_runs: int) -> Iterator[tuple[
     )
     for noise in (0.3, 1.2):
         noisy = texts.assign(stars=texts["stars"] + rng.normal(0, noise, len(texts)))
-        inside, used_all = defaultdict(list), []
+        inside = defaultdict(list)
         for seed in range(n_runs):
             result = run(noisy.iloc[12_000 + 1200 * seed :].head(1200), cache, seed)
             model, others = result.fit.model, noisy.head(12_000)
@@ -181,7 +168,7 @@ def coverage(reviews: pd.DataFrame, cache: Path, n_runs: int) -> Iterator[tuple[
                 model.estimator.set_params(cache_dir=cache)
                 unseen = model.read(Corpus(others["review"].tolist()))
             population = Population(
-                model.infer(unseen).mentions,
+                merge_topics(result.fit.themes.groups(), model.infer(unseen).mentions),
                 others[["stars"]].to_numpy(),
                 others["segment"].to_numpy(),
                 model.vectorizer.transform(others["review"]).sum(axis=1).A1,
@@ -189,8 +176,6 @@ def coverage(reviews: pd.DataFrame, cache: Path, n_runs: int) -> Iterator[tuple[
             )
             for name, results in covered(result.evidence, true_values(population)).items():
                 inside[name] += results
-            used_all.append(not result.evidence.drivers.held_out_only)
-        yield f"noise {noise}: runs that used every row", float(np.mean(used_all))
         for name, results in inside.items():
             yield f"noise {noise}: {name}s covered", float(np.mean(results))
 

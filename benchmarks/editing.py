@@ -10,7 +10,7 @@ from benchmarks.common import command, parser, print_table
 REVIEWS = ["--text", "review", "--target", "stars", "--group", "original"]
 RUNS = {
     "restaurants, passages": ("restaurants_train.csv.gz", [*REVIEWS, "--model", "passages"]),
-    "restaurants, slda": ("restaurants_train.csv.gz", REVIEWS),
+    "restaurants, slda": ("restaurants_train.csv.gz", [*REVIEWS, "--model", "slda"]),
     "film ratings, slda": ("film_ratings_train.csv.gz", ["--text", "review", "--target", "rating"]),
 }
 

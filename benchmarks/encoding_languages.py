@@ -2,7 +2,7 @@
 
     python -m benchmarks.encoding_languages --data DIR
 
-Needs the extra `encoders`. Samples of short texts, each scored on its held-out fifth.
+Samples of short texts, each scored on its held-out fifth.
 """
 
 import warnings

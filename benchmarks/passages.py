@@ -2,26 +2,23 @@
 
     python -m benchmarks.passages --data DIR [--parts restaurants codebook requests few_labels]
 
-restaurants  R², side AUC, and how many themes another seed finds again
+restaurants  R², and side AUC
 codebook     the side AUC of four described themes, and their good-to-bad differences
 requests     accuracy, accuracy of the parent, and novelty against the out-of-scope file
 few_labels   ten and five labels an intent, and what parents change
 """
 
 from collections.abc import Iterator
-from itertools import combinations
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.optimize import linear_sum_assignment
 from scipy.stats import rankdata
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import RidgeCV
 from sklearn.metrics import r2_score, roc_auc_score
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import normalize
 from sklearn.svm import LinearSVC
 
 import supertopics as st
@@ -40,9 +37,6 @@ CODEBOOK = {
     "noise": "how loud it is",
 }
 SIDES = {"Positive": "higher", "Negative": "lower"}
-# Two seeds' themes are the same if their sets of test passages have this cosine. The first is
-# what the report asks of a headline, and the second is stricter.
-SAME_THEME = (0.6, 0.7)
 
 
 class Bench:
@@ -61,23 +55,15 @@ class Bench:
 
     def restaurants(self) -> Rows:
         train, test = self.table("restaurants_train"), self.table("restaurants_test")
-        scores, themes = [], []
+        scores = []
         for seed in self.seeds:
-            model = self.fit(train, text="review", target="stars", group="original", topics=20,
-                             seed=seed)  # fmt: skip
+            model = self.fit(train, text="review", target="stars", group="original", seed=seed)
             estimator, rows = model.estimator, model.read(Corpus(test["review"].tolist()))
             alone = estimator.infer_from_topics(rows)
             auc = side_auc(train, model.transform(train["review"]), test, alone.shares)
             whole = estimator.infer(rows).output
             scores.append([r2_score(test.stars, whole), r2_score(test.stars, alone.output), auc])
-            topic = estimator.assign_passages(rows).topic
-            theme = np.where(topic < 0, -1, estimator.topic_subjects_[topic])
-            themes.append(normalize(np.equal.outer(np.unique(estimator.topic_subjects_), theme)))
         yield from spread(["R²", "R² from the topics alone", "side AUC"], scores)
-        overlaps = [ours @ theirs.T for ours, theirs in combinations(themes, 2)]
-        matched = [(o[linear_sum_assignment(o, maximize=True)], max(o.shape)) for o in overlaps]
-        found = [[(cosines >= cut).sum() / n for cut in SAME_THEME] for cosines, n in matched]
-        yield from spread([f"themes found again, at cosine {cut}" for cut in SAME_THEME], found)
         tfidf = make_pipeline(words_and_pairs(), RidgeCV([0.3, 1, 3])).fit(
             train.review, train.stars
         )

@@ -61,7 +61,7 @@ def memory(earlier: Path, later: pd.DataFrame, name: str, sizes: list[int]) -> N
 
 def main() -> None:
     options = parser(__doc__)
-    options.add_argument("--model", default="auto")
+    options.add_argument("--model", default="slda")
     options.add_argument("--draws", type=int, default=10)
     options.add_argument("--sizes", type=int, nargs="*", default=[50_000, 200_000])
     arguments = options.parse_args()

@@ -36,23 +36,20 @@ class SupertopicsWarning(UserWarning):
     """The work went on, but the user should know something about it."""
 
 
-_collected: ContextVar[tuple[list[Any], bool] | None] = ContextVar("warnings", default=None)
+_collected: ContextVar[tuple[list[Note], bool] | None] = ContextVar("warnings", default=None)
 
 
-def warn(note: Note | str) -> None:
+def warn(note: Note) -> None:
     """Whatever is warned of is kept as a caution."""
     kept, silent = _collected.get() or ([], False)
-    if isinstance(note, Note):
-        note = screened(replace(note, severity=Severity.CAUTION))
-    else:
-        note = str(screened(Note("warning", Severity.CAUTION, "{text}", {"text": note})))
+    note = screened(replace(note, severity=Severity.CAUTION))
     kept.append(note)
     if not silent:
         warnings.warn(str(note), SupertopicsWarning, stacklevel=3)
 
 
 @contextmanager
-def collecting_warnings(*, silent: bool = False) -> Iterator[list[Any]]:
+def collecting_warnings(*, silent: bool = False) -> Iterator[list[Note]]:
     """Keep our own warnings for the record; if `silent`, they are not also raised."""
     kept: list[Any] = []
     token = _collected.set((kept, silent))

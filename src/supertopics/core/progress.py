@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 
-from supertopics.core.notes import Note, detail, screened
+from supertopics.core.notes import Note, screened
 
 Advance = Callable[[float], None]
 Listener = Callable[[str, float | None], AbstractContextManager[Advance]]
@@ -44,8 +44,7 @@ def notes_to(reader: Callable[[str], None]) -> Iterator[None]:
         _reader.reset(token)
 
 
-def say(*notes: Note | str) -> None:
+def say(*notes: Note) -> None:
     """Tell whoever listens what was done or decided, a note to a line."""
     if notes and (reader := _reader.get()) is not None:
-        typed = (n if isinstance(n, Note) else detail("said", "{text}", text=n) for n in notes)
-        reader("\n".join(str(screened(note)) for note in typed))
+        reader("\n".join(str(screened(note)) for note in notes))

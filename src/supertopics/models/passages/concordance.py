@@ -20,7 +20,9 @@ from supertopics.models.passages.vectors import unit
 from supertopics.text.naming.words import lemmatiser
 
 _MOST_PASSAGES, _PASSAGES_A_TEXT = 20_000, 25
-_COMMON_SHARE, _WORDS_A_LINE = 0.02, 12
+_COMMON_SHARE = 0.02
+# A description is filled up to so many words from the thesaurus, and cut at so many.
+_FULL_LINE, _MOST_WORDS = 12, 18
 # The mean resultant length of a word's passages. "Time" turns up anywhere, and stays below.
 COHERENT = 0.33
 _DOUBLED = re.compile(r"(.{2,}(.))\2(?:ed|ing)")
@@ -44,6 +46,7 @@ class Proposal:
     listed : whether it is an entry of the thesaurus
     attested : whether several of that entry's words bear each other out
     spare : its words that the corpus lacks
+    n_foreign : the passages of the siblings that it has taken in
     """
 
     name: str
@@ -52,24 +55,31 @@ class Proposal:
     listed: bool = False
     attested: bool = False
     spare: Sequence[str] = ()
+    n_foreign: int = 0
 
     @property
     def passages(self) -> Array:
         return union(self.words.values())
 
     def absorb(self, other: "Proposal") -> None:
-        """Take in another subject, under a name that covers both unless that one is slight."""
-        if np.isin(other.passages, self.passages).mean() > 0.5:
-            return  # It only comes along with this one, as "order" does in "waiting to order".
-        if len(other.passages) > 0.3 * len(self.passages) and self.parent == other.parent != "":
-            self.name = self.parent + IN_GENERAL
+        """Take in another subject, under a name that covers both once its own no longer fits."""
+        self.n_foreign += len(other.passages) * (other.listed and other.parent == self.parent)
         self.words |= other.words
+        if self.n_foreign > 0.25 * len(self.passages):
+            self.name = self.parent + IN_GENERAL
+
+    def lies_in(self, other: "Proposal") -> bool:
+        """Whether it only comes along with that one, as "order" does in "waiting to order"."""
+        return bool(np.isin(self.passages, other.passages, assume_unique=True).mean() > 0.7)
 
     def commonest(self) -> list[str]:
         return sorted(self.words, key=lambda word: (-len(self.words[word]), word))
 
     def definition(self) -> Definition:
-        words = [*self.commonest(), *self.spare][:_WORDS_A_LINE]
+        words = [
+            *self.commonest()[:_MOST_WORDS],
+            *self.spare[: max(_FULL_LINE - len(self.words), 0)],
+        ]
         return Definition(self.name, ", ".join(words), self.parent)
 
 
@@ -218,6 +228,9 @@ class Concordance:
             for word, spelt in spellings.items()
             if spelt[word] < 0.6 * (spelt.total() - 1)
         }
+
+    def is_noun(self, word: str) -> bool:
+        return bool(self.word_kinds.probabilities(self.lexicon.vectors([word]))[0, 0] > 0.6)
 
     def is_proper_name(self, term: str) -> bool:
         written = [self.written[word] for word in term.split() if word in self.written]

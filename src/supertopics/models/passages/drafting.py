@@ -26,6 +26,7 @@ _FEWEST_THEMES, _MOST_THEMES = 6, 40
 _FEW_THEMES = 15
 # A theme takes at least this share of the texts.
 _LEAST_SHARE = 0.005
+_FEW_PASSAGES = 2_000
 _MOST_NOUNS, _MOST_SUBJECTS = 1_500, 100
 # A word has an entry's sense if its passages are this like those of the entry's other words.
 _SENSE = 0.35
@@ -34,6 +35,9 @@ _ONE_CLUSTER, _JOINS, _TWINS, _AKIN = 0.55, 0.6, 0.72, 0.45
 _ENDING = re.compile(r"[ey]?|i?e?s|\w?ing|l?i?ness|ity|l?ation|ions?|ism|e?ments?|ances?")
 # Nouns of which all the same things are said, as of treadmills and bikes, are one subject.
 _SAME_COMPANY = 0.5
+# A subject with more than this share of its passages in others is a facet of those, and one with
+# so many of its mentions in a single other is its twin.
+_FACET, _TWIN = 0.8, 0.9
 
 
 def default_n_themes(n_passages: int) -> int:
@@ -101,23 +105,49 @@ def propose(found: Concordance) -> list[Proposal]:
         if alike.max() > (_TWINS if proposal.attested else _JOINS):
             kept[alike.argmax()].words |= proposal.words
         elif not proposal.attested and swappable.max() > _SAME_COMPANY:
-            kept[swappable.argmax()].absorb(proposal)
+            if not any(map(proposal.lies_in, kept)):
+                kept[swappable.argmax()].absorb(proposal)
         else:
             kept.append(proposal)
             profiles.append(profile)
             companies.append(company)
-    for name in {proposal.name for proposal in kept}:
-        first, *namesakes = (proposal for proposal in kept if proposal.name == name)
-        for other in namesakes:
-            first.words, other.words = first.words | other.words, {}
     for proposal, profile in zip(kept, profiles, strict=True):
         if not proposal.listed:
             akin = [
                 (profile @ v, p.parent) for p, v in zip(kept, profiles, strict=True) if p.listed
             ]
             proposal.parent = max([(_AKIN, ""), *akin])[1]
-    large = [proposal for proposal in kept if found.size(proposal.passages) >= least]
+    large = [
+        proposal for proposal in _without_facets(kept) if found.size(proposal.passages) >= least
+    ]
     return sorted(large, key=lambda proposal: (-found.size(proposal.passages), proposal.name))
+
+
+def _without_facets(proposals: list[Proposal]) -> list[Proposal]:
+    """A subject that is seldom raised apart from its siblings is one with them.
+
+    If every "delicious" comes with a dish, Taste and the dishes can't be told apart as drivers.
+    """
+    kept = sorted((p for p in proposals if p.words), key=lambda p: -len(p.passages))
+    for facet in kept[::-1]:
+        others = [p for p in kept if p is not facet]
+        siblings = [p for p in others if p.parent == facet.parent != ""]
+        hosts = siblings if facet.attested else others
+        covered = union(p.passages for p in hosts if len(p.passages) >= len(facet.passages) / 2)
+        if np.isin(facet.passages, covered, assume_unique=True).mean() > _FACET:
+            kept = others
+            shared = [len(np.intersect1d(p.passages, facet.passages, True)) for p in siblings]
+            if facet.listed and max(shared, default=0) > len(facet.passages) / 4:
+                siblings[int(np.argmax(shared))].absorb(facet)
+    return _without_namesakes(kept)
+
+
+def _without_namesakes(proposals: list[Proposal]) -> list[Proposal]:
+    """Several may have grown into their parent's general theme."""
+    firsts: dict[str, Proposal] = {}
+    for proposal in proposals:
+        firsts.setdefault(proposal.name, proposal).words |= proposal.words
+    return list(firsts.values())
 
 
 def _entries(found: Concordance, least: float) -> list[Proposal]:
@@ -147,6 +177,8 @@ def _entries(found: Concordance, least: float) -> list[Proposal]:
             if _names(word, name) and found.coherence_of(passages) > COHERENT:
                 in_phrases = sum(len(p) for w, p in used.items() if word in w.split()) > 1.05 * n
                 support = max(support, _SENSE) + 0.01 + 0.3 * in_phrases
+            elif any(_names(word, part) for part in name.split()):
+                support *= 1.25
             if support > claims.get(word, (_SENSE, 0))[0]:
                 claims[word] = support, number
     proposals: dict[int, Proposal] = {}
@@ -155,6 +187,14 @@ def _entries(found: Concordance, least: float) -> list[Proposal]:
         proposals.setdefault(number, blank).words[word] = found.places[word]
     for proposal in proposals.values():
         proposal.attested = len({word[:4] for word in proposal.words}) > 1
+        word = proposal.commonest()[0]
+        # A noun alone says nothing of the entry's sense: a laptop's "drive" is no sign of Driving.
+        if (
+            len(proposal.words) == 1
+            and proposal.name.lower() == word.removesuffix("e") + "ing"
+            and found.is_noun(word)
+        ):
+            proposal.name, proposal.parent, proposal.listed = found.title(word), "", False
     proposals = {n: p for n, p in proposals.items() if found.size(p.passages) >= least}
     for word in sorted(set(listing) - set(claims)):
         # A word that is listed for a subject at hand needs less to show for it.
@@ -166,9 +206,10 @@ def _entries(found: Concordance, least: float) -> list[Proposal]:
             if len(passages) < len(home.passages) and (is_near or len(home.words) > 2):
                 home.words[word] = passages
     for number, proposal in proposals.items():
-        # Words that the corpus has no use for may come up in a later wave, or in held-out texts.
+        # A small corpus lacks some words by chance, and new texts will have them.
         unused = [word for word in found.thesaurus[number].words if word not in found.places]
-        proposal.spare = unused * proposal.attested
+        unused = [word for word in unused if " " not in word]
+        proposal.spare = unused * (proposal.attested and len(found.rows) < _FEW_PASSAGES)
     return [
         proposal
         for proposal in proposals.values()
@@ -232,7 +273,7 @@ def _borne_out(
         scores >= scores.max(axis=1, keepdims=True),
         np.asarray(mentions[:, : len(given)].any(axis=1)),
     )
-    worth, sizes = [], mentions.sum(axis=0)
+    worth = []
     for theme, proposal in enumerate(proposals, len(given)):
         own = np.flatnonzero(mentions[:, theme])
         leads = own[leading[own, theme]]
@@ -243,12 +284,15 @@ def _borne_out(
             or coded[proposal.passages].mean() > 0.5
             # A word that always comes with a subject, as "fair" with the price, is part of it.
             or (not proposal.attested and len(leads) < 0.15 * len(own))
-            or (mentions[own].mean(axis=0)[sizes > len(own)] > 0.9).any()
         ):
             continue
         coherence = found.coherence_of(own) ** 2 * (1 if proposal.attested else 0.7)
-        worth.append(((found.size(own) + found.size(leads)) * coherence, proposal))
-    return [proposal for _, proposal in sorted(worth, key=lambda pair: -pair[0])]
+        worth.append(((found.size(own) + found.size(leads)) * coherence, theme))
+    kept: list[int] = []
+    for _, theme in sorted(worth, reverse=True):
+        if not (mentions[mentions[:, theme]][:, kept].mean(axis=0) > _TWIN).any():
+            kept.append(theme)
+    return [proposals[theme - len(given)] for theme in kept]
 
 
 def _broadened(found: Concordance, proposals: list[Proposal], n_themes: int) -> list[Proposal]:
@@ -258,12 +302,12 @@ def _broadened(found: Concordance, proposals: list[Proposal], n_themes: int) -> 
         siblings = [p for p in kept if p.parent == proposal.parent != "" and p is not proposal]
         if len(kept) > n_themes and siblings:
             general = [p for p in [*siblings, proposal] if p.name.endswith(IN_GENERAL)]
-            home = next((p for p in general if p is not proposal), siblings[-1])
-            home.name, home.words = proposal.parent + IN_GENERAL, home.words | proposal.words
+            home = next((p for p in general if p is not proposal), siblings[0])
+            home.absorb(proposal)
             kept = [p for p in kept if p is not proposal]
-    if len(kept) < len(proposals):
-        kept.sort(key=lambda proposal: -found.size(proposal.passages))
-    return kept
+    if len(kept) == len(proposals):
+        return kept
+    return sorted(_without_namesakes(kept), key=lambda proposal: -found.size(proposal.passages))
 
 
 def _commonest_words(found: Concordance) -> list[Proposal]:
