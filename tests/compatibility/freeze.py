@@ -1,4 +1,4 @@
-"""Add saved models and public names to what later releases must keep.
+"""Add saved models and documented names to what later releases must keep.
 
 Run `python -m tests.compatibility.freeze` after adding a kind of model or a public name. It
 never rewrites a model that is already there, and never drops a name.
@@ -7,6 +7,7 @@ never rewrites a model that is already there, and never drops a name.
 import dataclasses
 import inspect
 import json
+import re
 from pathlib import Path
 
 import typer.main
@@ -14,11 +15,14 @@ import typer.main
 import supertopics as st
 from supertopics.cli.commands import app
 from supertopics.core.internal import is_internal
+from supertopics.jobs.tracking.track import Tracking
+from tests.compatibility.stored import HashingEncoder
 from tests.compatibility.text_rules import narrow_networks
 from tests.planted import tagged_tickets, tickets
 
 MODELS, SURFACE = Path(__file__).with_name("models"), Path(__file__).with_name("surface.txt")
 FOLDER = Path(__file__).with_name("folder")
+DOCS = Path(__file__).parents[2] / "docs"
 TEXTS = ["Invoice and refund, please!", "parcel courier crash <b>login</b>", "", "unknowable fee"]
 NEURAL, GIBBS = {"max_epochs": 12}, {"n_sweeps": 20, "n_shards": 2, "n_chains": 1}
 
@@ -75,13 +79,22 @@ def surface_of(name, thing):
                 yield from parameters_of(f"{name}.{member}", method)
 
 
+def fitted_estimators():
+    yield from (st.load(path).estimator for path in MODELS.glob("*.zip"))
+    table = tickets(40)
+    targets = {st.PassageRegressor: "hours", st.PassageClassifier: "kind", st.PassageTopics: "kind"}
+    for kind, target in targets.items():
+        yield kind(2, encoder=HashingEncoder()).fit(table["text"], table[target])
+
+
 def surface():
-    """One line for each public name, parameter, fitted attribute, option and command."""
+    """One line for each name that the manual or `help()` gives a user."""
     lines = {*surface_of("st", st), *surface_of("st.Decoder", st.Decoder)}
-    for path in MODELS.glob("*.zip"):
-        estimator = st.load(path).estimator
-        fitted = (name for name in vars(estimator) if name.endswith("_") and name[0] != "_")
-        lines |= {f"st.{type(estimator).__name__}.{name}" for name in fitted}
+    lines |= {*surface_of("st.TextModel.track()", Tracking)}
+    manual = " ".join(page.read_text(encoding="utf-8") for page in DOCS.glob("*/*.md"))
+    for estimator in fitted_estimators():
+        told = re.findall(r"\b[a-z]\w*_\b", f"{manual} {type(estimator).__doc__}")
+        lines |= {f"st.{type(estimator).__name__}.{n}" for n in told if hasattr(estimator, n)}
     for name, command in typer.main.get_command(app).commands.items():
         for parameter in command.params:
             lines |= {

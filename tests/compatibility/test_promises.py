@@ -1,4 +1,4 @@
-"""What users saved, and the programs they wrote, keep working. Never edit the expected side."""
+"""What users saved, and the names in the user docs, keep working. Never edit the expected side."""
 
 import json
 import shutil
@@ -26,7 +26,10 @@ def test_a_saved_folder_is_drawn_again(tmp_path):
     assert all(name in page for name in pd.read_csv(folder / "topics.csv")["name"])
 
 
-def test_the_public_surface_is_the_promised_one():
+@pytest.mark.filterwarnings("ignore::supertopics.SupertopicsWarning")
+def test_the_documented_surface_is_the_promised_one():
     promised, present = set(freeze.SURFACE.read_text().splitlines()), freeze.surface()
-    assert promised - present == set(), "a public name is gone"
-    assert present - promised == set(), "make these private, or run tests.compatibility.freeze"
+    assert promised - present == set(), "a promised name is gone from the code or the docs"
+    assert present - promised == set(), (
+        "leave these undocumented, or run tests.compatibility.freeze"
+    )
