@@ -4,14 +4,17 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-import ppi_py
 import pytest
 from sklearn.metrics import precision_recall_fscore_support
 
 from benchmarks.corrected_shares import CODERS, EFFECTS, THEMES, Coder, measured, simulated
 from supertopics.core.themes import Themes, Topic
 from supertopics.evaluation.stats.clustered import Clusters
-from supertopics.evaluation.stats.prediction_powered import corrected_shares, corrected_slopes
+from supertopics.evaluation.stats.prediction_powered import (
+    PartlyChecked,
+    corrected_shares,
+    corrected_slopes,
+)
 from supertopics.evaluation.themes.evidence import Checks, assess_themes
 
 SCORES = ["precision", "recall", "f1"]
@@ -41,19 +44,31 @@ def test_effects_are_covered_when_the_coder_errs_with_the_outcome():
     assert found["effects covered, as coded"] < 0.5 < 0.9 <= found["effects covered"]
 
 
-def test_shares_agree_with_ppi_python_and_slopes_with_the_plain_equation():
+# From ppi-python 0.2.3's ppi_mean_pointestimate and ppi_mean_ci. It can't be installed beside these
+# tests, as it has a top-level package of their name.
+@pytest.mark.parametrize(
+    ("counts", "estimate", "width"),
+    [
+        ((300, 60, 90, 550, 10500, 18500), 0.39138, 0.04487),
+        ((80, 150, 20, 750, 6700, 22300), 0.10032, 0.03332),
+        ((45, 5, 55, 895, 1500, 27500), 0.10136, 0.02972),
+    ],
+)
+def test_shares_agree_with_ppi_python(counts, estimate, width):
+    """Counts are of hits, false mentions, misses and the rest; then unchecked, coded or not."""
+    kinds = [[1, 0, 1, 0, 1, 0], [1, 1, 0, 0, 1, 0], *[[1, 1, 1, 1, 0, 0]] * 2]
+    rows = PartlyChecked(*np.repeat(np.array(kinds, dtype=bool), counts, axis=1)[:, :, None])
+    share, low, high = np.ravel(corrected_shares(rows))
+    assert share == pytest.approx(estimate, abs=0.0005)
+    assert high - low == pytest.approx(width, rel=0.04)
+
+
+def test_slopes_agree_with_the_moment_estimator_of_egami_et_al_and_are_as_sure():
     data, _ = simulated(Coder(0.8, 0.3), 1000, seed=0, n_rows=30_000, n_picked=0)
     rows = data.partly_checked(THEMES.groups()[:3])
     random, outcome = data.checks.random, data.rows.outcomes.values[:, 0]
     parts = [rows.values[random], rows.coded[random], rows.coded[~random]]
-    share, low, high = corrected_shares(rows)
-    for k in range(3):
-        own = [part[:, k].astype(float) for part in parts]
-        ends = np.ravel(ppi_py.ppi_mean_ci(*own, alpha=0.05))
-        assert share[k] == pytest.approx(ppi_py.ppi_mean_pointestimate(*own)[0], abs=0.001)
-        assert high[k] - low[k] == pytest.approx(ends[1] - ends[0], rel=0.06)
 
-    # It has no errors in covariates, so this is the plain moment estimator of Egami et al.
     def gradient(slopes, x, y):
         return x * (x @ slopes - y)[:, None]
 

@@ -185,7 +185,7 @@ def test_what_bears_on_trust_is_among_the_first_sentences():
     sentences = finding(report_data(case, cautions=["A footer gives the target away."]))
     assert sentences[1] == "A footer gives the target away."
     assert sentences[2].startswith("The held-out texts come from only 10 groups")
-    assert "associations, not causes" in finding(data_for("reviews"))[-1]
+    assert "associations, not causes" in finding(data_for("reviews"))[-2]
     assert starting(finding(data_for("edited")), "The texts do not support 1 theme .*: Parking")
     indicator = planted().corpus.target.labels.indicator.copy()
     indicator[:160, 1] |= indicator[:160, 2]

@@ -109,11 +109,16 @@ def test_without_a_target_whole_themes_are_ranked_by_size(unrated):
 
 
 def test_only_topics_of_one_sentiment_and_of_two_themes_are_offered_for_merging(monkeypatch):
-    monkeypatch.setattr(building, "suggest_merges", lambda *_: [(0, 1), (0, 3), (1, 3)])
+    pairs = [(0, 1), (0, 3), (1, 3)]
+    monkeypatch.setattr(building, "suggest_merges", lambda *_: pairs)
     tones = {"higher": "praise", "lower": "complaint", "": ""}
     themes = Themes(tuple(replace(topic, sentiment=tones[topic.side]) for topic in REVIEW_THEMES))
     page = render_report(report_data(reviews(300), themes))
-    assert re.findall(r'data-merges="(.*?)"', page) == ["[1,3]"]
+    # Two themes whose complaints alone look alike share only the words of complaint.
+    assert "data-merges=" not in page
+    pairs.append((0, 2))
+    page = render_report(report_data(reviews(300), themes))
+    assert re.findall(r'data-merges="(.*?)"', page) == ["[1,3]", "[0,2]"]
 
 
 def test_a_new_kind_of_targets_score_goes_by_its_own_name(monkeypatch):

@@ -8,6 +8,7 @@ from supertopics.report.building import build_report, regrouped
 from supertopics.report.data import ReportData
 from supertopics.report.old_formats import read_report
 from supertopics.report.page import (
+    accuracy_table,
     finding,
     ranking_table,
     render_report,
@@ -19,6 +20,7 @@ from supertopics.report.page import (
 
 __all__ = [
     "ReportData",
+    "accuracy_table",
     "build_report",
     "finding",
     "ranking_table",

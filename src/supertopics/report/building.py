@@ -124,6 +124,7 @@ def build_report(
         n_held_out=held_out.sum(),
         n_held_out_groups=None if corpus.groups is None else len(set(corpus.groups[held_out])),
         held_out_alike=target is not None and _all_alike(target.outcomes[held_out]),
+        checkable=corpus.texts is not None and not about.get("sampled_from"),
         findings=evidence.findings,
         notes=remarks([*about["notes"], *evidence.notes]),
         cautions=remarks(about.get("cautions", []), Severity.CAUTION),
@@ -170,6 +171,7 @@ def regrouped(data: ReportData, themes: Themes, evidence: ThemeEvidence | None) 
         data = replace(
             data,
             themes=[_read_as(ThemeFacts, row) for row in evidence.shares.to_dict("records")],
+            checks=evidence.checks,
             drivers=_drivers(evidence.drivers, labels),
             gaps=gap_tables(evidence.gaps, labels),
             timeline=_timeline(evidence.gaps),
@@ -192,10 +194,18 @@ def _all_alike(outcomes: Array) -> bool:
 
 
 def _merges(summary: TopicSummary, themes: Themes) -> list[tuple[int, int]]:
-    """Praise and complaint share a subject's words, and are no twins for that."""
-    sentiments = [topic.sentiment for topic in themes]
-    pairs = suggest_merges(summary, [topic.side for topic in themes])
-    return [(a, b) for a, b in pairs if sentiments[a] == sentiments[b]][:_N_MERGES]
+    """Topics are no twins for sharing only a subject's words, or only a sentiment's."""
+    topics, pairs = themes.topics, suggest_merges(summary, [topic.side for topic in themes])
+    pairs = [(a, b) for a, b in pairs if topics[a].sentiment == topics[b].sentiment]
+    alike = {frozenset(pair) for pair in pairs}
+    numbers = {(topic.subject, topic.sentiment): n for n, topic in enumerate(topics)}
+
+    def otherwise_alike(a: int, b: int) -> bool:
+        other = {"praise": "complaint", "complaint": "praise"}.get(topics[a].sentiment)
+        pair = frozenset(numbers.get((topics[n].subject, other or "none")) for n in (a, b))
+        return None in pair or pair in alike
+
+    return [pair for pair in pairs if otherwise_alike(*pair)][:_N_MERGES]
 
 
 # Topics and labels. Nothing here changes when the user edits the themes.
@@ -351,6 +361,7 @@ def _suspects(table: pd.DataFrame, quoter: Quoter) -> Suspects:
 
 def _drivers(drivers: Drivers, labels: list[str]) -> DriverTable:
     table = drivers.table.assign(clear=drivers.clear, unstable=drivers.table["stability"] < STABLE)
+    table["corrected"] = False if drivers.corrected is None else drivers.corrected
     n_clear_themes = table.loc[table["clear"], "theme"].nunique()
     untested = _untested(table, labels)
     if _mirrored(table, labels) or table["impact"].isna().all():

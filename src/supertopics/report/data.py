@@ -13,6 +13,7 @@ from supertopics.core.notes import Note, Severity
 from supertopics.core.predictions import SENTIMENTS
 from supertopics.core.records import to_json
 from supertopics.evaluation.assessment import Findings
+from supertopics.evaluation.themes.evidence import CheckSummary
 
 FORMAT_VERSION = 3
 # No more than a page can use.
@@ -197,6 +198,12 @@ class ThemeFacts:
     description: str | None
     texts: int
     share: float | None
+    share_low: float | None = None
+    share_high: float | None = None
+    checked: int = 0
+    precision: float | None = None
+    recall: float | None = None
+    f1: float | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -211,7 +218,7 @@ class Group:
 
 @dataclass(frozen=True, kw_only=True)
 class Driver(Group):
-    """A row of drivers.csv. It is `clear` if it is a finding."""
+    """A row of drivers.csv. It is `clear` if it is a finding. Checks `corrected` its effect."""
 
     rank: int
     label: int | None
@@ -229,6 +236,7 @@ class Driver(Group):
     stability: float | None
     clear: bool
     unstable: bool
+    corrected: bool = False
 
 
 @dataclass(frozen=True)
@@ -375,6 +383,7 @@ class ReportData:
     n_texts : the base of all shares, which non-answers are outside
     topics_are_the_model : whether the predictions come from the topics alone
     held_out_alike : whether all held-out rows have one target, so that no score means anything
+    checkable : whether there were texts, and all are here, so that some can be drawn to check
     topics_table : the rows of topics.csv as the fit wrote it
     topic_order : the rows of the heat map
     merges : pairs of topics that look alike
@@ -391,6 +400,7 @@ class ReportData:
     n_held_out: int
     n_held_out_groups: int | None = None
     held_out_alike: bool = False
+    checkable: bool = False
     findings: Findings
     notes: list[Remark]
     cautions: list[Remark]
@@ -406,6 +416,7 @@ class ReportData:
     to_label_next: list[Document]
 
     themes: list[ThemeFacts] = field(default_factory=list)
+    checks: CheckSummary = field(default_factory=CheckSummary)
     drivers: DriverTable | None = None
     gaps: GapTables = field(default_factory=GapTables)
     timeline: Timeline | None = None

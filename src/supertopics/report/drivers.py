@@ -100,7 +100,7 @@ class Ranking:
     def _sizes(self) -> list[ThemeSize]:
         counted = [(theme, theme.facts) for theme in self._subjects.themes if theme.facts]
         sizes = []
-        for rank, (theme, facts) in enumerate(sorted(counted, key=lambda pair: -pair[1].texts), 1):
+        for rank, (theme, facts) in enumerate(sorted(counted, key=lambda p: -(p[1].share or 0)), 1):
             rows = [row for row in self.rows if row.name.theme == theme.name]
             praise, complaint = (
                 max((row.mention_share for row in rows if row.sentiment == sentiment), default=None)
@@ -168,17 +168,18 @@ class Ranking:
                 for s in self.by_size
             ]
             return [["rank", "theme", "texts", "share", "praise", "complaint"], *sizes]
+        columns = [*_DRIVER_COLUMNS, *["corrected"] * self._subjects.data.checks.corrected]
         return [
             [
                 "rank",
                 "theme",
                 part_column(row.name for row in self.rows),
                 "label",
-                *_DRIVER_COLUMNS,
+                *columns,
             ],
             *(
                 [row.rank, row.name.theme, row.name.part, row.outcome and row.outcome.name]
-                + [getattr(row, column) for column in _DRIVER_COLUMNS]
+                + [getattr(row, column) for column in columns]
                 for row in self.rows
             ),
         ]

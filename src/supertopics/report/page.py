@@ -21,9 +21,15 @@ from supertopics.report import formats
 from supertopics.report.charts import Sheet, area_points
 from supertopics.report.data import ReportData
 from supertopics.report.drivers import N_LEADING, Ranking, direction
-from supertopics.report.formats import SCORES, count, percent, share_of_texts, shorten
+from supertopics.report.formats import SCORES, count, fixed, percent, share_of_texts, shorten
 from supertopics.report.old_formats import drawn
-from supertopics.report.sentences import Opening, against_the_rival, gap, in_plain_words
+from supertopics.report.sentences import (
+    Opening,
+    against_the_rival,
+    coding_accuracy,
+    gap,
+    in_plain_words,
+)
 from supertopics.report.subjects import SENTIMENT_WORDS, part_column
 from supertopics.report.view import View
 from supertopics.report.wave import TrackedWave, WaveView
@@ -48,7 +54,10 @@ def render_report(data: ReportData, names: Sequence[str] | None = None) -> str:
             old if new in ("", old.name) else replace(old, name=new, by_model=False)
             for old, new in zip(data.topics, check_names(names, len(data.topics)), strict=True)
         ]
-        data = replace(data, topics=topics)
+        pairs = zip(data.topics, topics, strict=True)
+        now = {old.name: new.name for old, new in pairs if not old.theme}
+        themes = [replace(row, theme=now.get(row.theme, row.theme)) for row in data.themes]
+        data = replace(data, topics=topics, themes=themes)
     view, opening = _drawn(data)
     return _page("report.html", ["cards.js", "editing.js"], view, opening)
 
@@ -56,7 +65,9 @@ def render_report(data: ReportData, names: Sequence[str] | None = None) -> str:
 def render_summary(data: ReportData) -> str:
     """A compact HTML fragment for a notebook, without scripts or global styles."""
     view, opening = _drawn(data)
-    return _render("summary.html", view, opening, tables=[_ranking(view), _scores(view)])
+    return _render(
+        "summary.html", view, opening, tables=[_ranking(view), _accuracy(view), _scores(view)]
+    )
 
 
 def finding(data: ReportData) -> list[str]:
@@ -112,6 +123,11 @@ def ranking_table(data: ReportData) -> Printed:
     return _ranking(_drawn(data)[0])
 
 
+def accuracy_table(data: ReportData) -> Printed:
+    """The coding's accuracy for the largest themes; no rows until it is measured."""
+    return _accuracy(_drawn(data)[0])
+
+
 def score_table(data: ReportData) -> Printed:
     """The page's held-out scores; no rows where there are none."""
     return _scores(_drawn(data)[0])
@@ -165,6 +181,26 @@ def _sizes(ranking: Ranking) -> Printed:
     )
 
 
+def _accuracy(view: View) -> Printed:
+    measured = [row for row in view.data.themes if row.f1 is not None]
+    rows = sorted(measured, key=lambda row: -(row.share or 0))[:_ROWS_SHOWN]
+    columns = {
+        "theme": [shorten(row.theme, _NAME_LENGTH) for row in rows],
+        "mentioned": [share_of_texts(row.share) for row in rows],
+        "interval": [
+            f"{share_of_texts(r.share_low)} to {share_of_texts(r.share_high)}" for r in rows
+        ],
+        "checked": [count(row.checked) for row in rows],
+        "precision": [percent(row.precision) for row in rows],
+        "recall": [percent(row.recall) for row in rows],
+        "F1": [fixed(row.f1) for row in rows],
+    }
+    legend = f"Checked: how many of the {count(view.data.checks.n_random, 'random check')} have it."
+    if n_more := len(view.tree) - len(rows):
+        legend += f" themes.csv has {count(n_more, 'more row')}."
+    return Printed.of(columns, {"theme"}, legend)
+
+
 def _scores(view: View) -> Printed:
     if (scores := view.scores) is None:
         return Printed([], [], [], "")
@@ -215,7 +251,7 @@ def _environment() -> Environment:
     for name in ("fixed", "number", "percent", "share_of_texts", "shorten", "setting", "cell"):
         environment.filters[name] = getattr(formats, name)
     environment.filters.update(counted=count, columns=_columns)
-    helpers = (against_the_rival, area_points, direction, in_plain_words)
+    helpers = (against_the_rival, area_points, coding_accuracy, direction, in_plain_words)
     environment.globals.update(
         {helper.__name__: helper for helper in helpers},
         gap_in_words=gap,

@@ -10,10 +10,11 @@ from dataclasses import dataclass
 from markupsafe import Markup
 
 from supertopics.evaluation.stats.intervals import Scores
+from supertopics.evaluation.themes.checks import MIN_CHECKS
 from supertopics.report.accuracy import ScoreChart
 from supertopics.report.data import ReportData
 from supertopics.report.drivers import Breakdown, NamedStep, RankedDriver, Ranking, Waterfall
-from supertopics.report.formats import count, percent, share_of_texts, shorten
+from supertopics.report.formats import count, fixed, percent, share_of_texts, shorten
 from supertopics.report.subjects import Name
 from supertopics.report.view import View
 
@@ -275,6 +276,8 @@ def _limits(view: View) -> Iterator[Sentence]:
     yield from _untested(view)
     if ranking and ranking.measured:
         yield from _links(view, ranking)
+    if data.checkable:
+        yield coding_accuracy(view)
     if view.has_sentiments:
         yield from _without_a_theme(data)
     if sampled := data.about.sampled_from:
@@ -341,6 +344,42 @@ def links_found(data: ReportData, n_linked: int, among: str, texts: str) -> Sent
         ", given " + listed(map(bold, data.controls)) if data.controls else "",
         " These are associations, not causes." if n_linked else "",
     )
+
+
+def coding_accuracy(view: View) -> Sentence:
+    """What the checks show of the coding and do to the shares, or how to begin checking."""
+    checks, done = view.data.checks, view.data.checks.n_checked == view.data.n_texts
+    how = Markup("<code>supertopics sample</code> draws texts to check.")
+    if not checks.n_checked:
+        return say("Nothing has been checked yet, so the coding’s accuracy is unknown. {}", how)
+    if checks.f1 is None and not done:
+        return say(
+            "{} {} checked, {} at random. Measuring accuracy and correcting shares takes {} "
+            "random checks, and several of a theme. {}",
+            count(checks.n_checked, "text"),
+            "is" if checks.n_checked == 1 else "are",
+            count(checks.n_random),
+            MIN_CHECKS,
+            how,
+        )
+    measured = Markup("In {}, the coding has a mean F1 of {} over {} of {}. ").format(
+        link("shares", count(checks.n_random, "random check")),
+        fixed(checks.f1),
+        checks.n_measured,
+        count(len(view.themes), "theme"),
+    )
+    shares = "The themes’ shares are corrected by them."
+    if done:
+        shares = "Every text is checked, so none of its errors is left."
+    elif view.ranking and view.measured:
+        marks = [row.corrected for row in view.ranking.clear or view.ranking.rows]
+        effects = "their effects" if all(marks) else "some of their effects"
+        shares = shares[:-1] + (
+            f", as are {effects}." if any(marks) else ", but not their effects."
+        )
+    if checks.f1 is None:
+        return say("Every text is checked, so no error of coding is left.")
+    return Sentence(measured + shares)
 
 
 def _without_a_theme(data: ReportData) -> Iterator[Sentence]:

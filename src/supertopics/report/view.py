@@ -1,6 +1,7 @@
 """From report data to what the sentences and the templates read: orders, colours and places."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 
 from markupsafe import Markup
@@ -17,7 +18,7 @@ from supertopics.report.charts import (
     place_names,
     roomy_canvas,
 )
-from supertopics.report.data import ReportData
+from supertopics.report.data import ReportData, ThemeFacts
 from supertopics.report.drivers import Breakdown, RankedDriver, Ranking, direction
 from supertopics.report.formats import Units, decimals_for, fixed, percent, share_of_texts
 from supertopics.report.subjects import (
@@ -30,7 +31,7 @@ from supertopics.report.subjects import (
     matrix_labels,
 )
 
-# About a dozen screens of cards.
+# About a dozen screens of cards, counting each sentiment or side of a theme.
 _MANY_THEMES = 40
 # What cards can be sorted by, in the menu's order. The first that applies is the default.
 _ORDERS = ("rank", "share", "mentions", "effect", "coherence", "stability", "number")
@@ -154,7 +155,7 @@ class View(Subjects):
         self.largest_labels = largest_labels(self.labels)
         self.colours = [self._colour(topic) for topic in self.all_topics]
         # So many cards would bury any section that follows them.
-        self.has_many_themes = len(self.themes) > _MANY_THEMES
+        self.has_many_themes = sum(len(theme.parts) for theme in self.themes) > _MANY_THEMES
 
     def _colour(self, topic: ShownTopic) -> str:
         """Its label's, or the direction of its effect on a number; grey if shared or unclear."""
@@ -176,6 +177,35 @@ class View(Subjects):
         data, cautions = self.data, self.data.drivers.cautions if self.data.drivers else []
         notes = [data.about.task_reason, *map(str, [*data.notes, *cautions, *data.gaps.notes])]
         return [note for note in dict.fromkeys(notes) if note]
+
+    # The themes under their parents, with their shares and accuracy.
+
+    @cached_property
+    def tree(self) -> list[tuple[ThemeFacts, Name, int]]:
+        """The rows of themes.csv with their depths, and among siblings the largest first."""
+        rows = sorted(self.data.themes, key=lambda row: -(row.share or 0))
+        names = {theme.name: theme.named for theme in self.themes}
+        children: dict[str, list[ThemeFacts]] = {}
+        for row in rows:
+            children.setdefault(row.parent or "", []).append(row)
+
+        def under(parent: str, depth: int) -> Iterator[tuple[ThemeFacts, Name, int]]:
+            for row in children.pop(parent, []):
+                yield row, names.get(row.theme, Name(row.theme)), depth
+                yield from under(row.theme, depth + 1)
+
+        return list(under("", 0))
+
+    @cached_property
+    def tree_axis(self) -> Axis:
+        """Covers every share and its interval."""
+        return Axis.of_shares([0, *(row.share_high or row.share for row in self.data.themes)])
+
+    @cached_property
+    def tree_sheet(self) -> Sheet:
+        """The columns of themes.csv, but for the descriptions."""
+        names = [each.name for each in fields(ThemeFacts) if each.name != "description"]
+        return [[*names], *([getattr(row, name) for name in names] for row, _, _ in self.tree)]
 
     # The figures beside topics.
 
@@ -366,18 +396,21 @@ class View(Subjects):
     @cached_property
     def map(self) -> TopicMap | None:
         """Marks with a place on a wide canvas and on a narrow one, and as much name as fits."""
-        if len(self.topics) < 3:
+        # A theme's sentiments lie side by side, so its largest topic stands for them all.
+        whole = self.has_sentiments
+        leads = [max(theme.topics, key=lambda topic: topic.share) for theme in self.themes]
+        if len(shown := leads if whole else self.topics) < 3:
             return None
         topics = [
             Mark(
-                t.named.short,
+                self.theme_of[t.number].name if whole else t.named.short,
                 t.title,
                 self.colours[t.number],
                 _inset(t.position),
                 t.named.anchor,
                 t.number,
             )
-            for t in sorted(self.topics, key=lambda topic: -topic.share)[:_MAX_TOPICS]
+            for t in sorted(shown, key=lambda topic: -topic.share)[:_MAX_TOPICS]
         ]
         placed = [
             (each, _inset(each.position)) for each in self.labels if each.position and each.topics

@@ -17,7 +17,12 @@ from supertopics.evaluation.stats.prediction_powered import (
     corrected_shares,
     corrected_slopes,
 )
-from supertopics.evaluation.stats.regression import Regression, Sample, orthonormal_basis
+from supertopics.evaluation.stats.regression import (
+    FINDING_LEVEL,
+    Regression,
+    Sample,
+    orthonormal_basis,
+)
 from supertopics.evaluation.stats.totals import SufficientStatistics
 
 # With fewer random checks than this, a single miss would move a share by over two points.
@@ -116,8 +121,10 @@ def corrected_regression(
             chosen, np.column_stack([basis, others]), outcome, sample.clusters
         )
         own, own_margin = own[themes], own_margin[themes]
+        # What makes a finding among all the tests, with one standard error to spare.
+        needed = 1 - stdtrit(freedom, FINDING_LEVEL / 4 / np.isfinite(fit.p_value).sum())
         sharp = (
-            (error <= np.abs(own) / 4)  # An effect of the uncorrected size would still be clear,
+            (error <= np.abs(own) / needed)  # An effect of the coded size would still be clear,
             | (error <= np.abs(slope - own) / 3.5)  # or the checks refute that size,
             | (error <= outcome.std() / 15)  # or only a slight effect could be missed,
             | (error <= 0.75 * own_margin)  # or the interval grows by half at most.

@@ -267,12 +267,13 @@ def estimate_drivers(
     cautions = [
         caution("together", wording, themes=names[0].upper() + names[1:]) for names in together
     ]
+    notes = [] if corrected is None else [_corrected_note(mentions.groups, theme[order], corrected)]
     named = np.isin(np.arange(len(fit.rare)), [theme for themes in twins for theme in themes])
     return Drivers(
         table,
         _is_clear(table),
         effects,
-        cautions + _notes(fit, mentions, sample, named),
+        cautions + notes + _notes(fit, mentions, sample, named),
         cautions,
         n_rows=len(sample.mentions),
         n_units=sample.clusters.count,
@@ -373,6 +374,20 @@ def _notes(fit: Regression, mentions: Mentions, sample: Sample, named: Array) ->
         )
         notes.append(notice("against_average", wording))
     return notes
+
+
+def _corrected_note(groups: Sequence[Group], themes: Array, corrected: Array) -> Note:
+    if corrected.all():
+        return notice("corrected", "Shares and effects are corrected by the checks.")
+    which = [groups[theme] for theme in dict.fromkeys(themes[corrected].tolist())]
+    wording = "Shares are corrected by the checks. Effects are as coded"
+    if which:
+        wording = (
+            "Shares are corrected by the checks, and so are effects of {themes}. The others are as "
+            "coded"
+        )
+    wording += ", with the coder's errors in them: correcting them takes more random checks."
+    return notice("corrected", wording, themes=listed_themes(which) if which else "")
 
 
 def _always_together(matrix: Array, rare: Array) -> list[tuple[int, ...]]:
