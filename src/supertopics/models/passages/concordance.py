@@ -112,7 +112,7 @@ class Concordance:
         self.meanings, self.senses = self.usage.meanings(subjects), self.usage.senses(vectors)
         self.sizes = np.array([self.size(self.places[term]) for term in self.terms], dtype=int)
         self.coherence = np.array([self.coherence_of(self.places[term]) for term in self.terms])
-        self.nounness = self.word_kinds.probabilities(vectors)[:, 0]
+        self.nounness = self._nounness(vectors)
         self.own_subject = self._own_subject(vectors)
         self.usage = self._usage()
 
@@ -228,6 +228,13 @@ class Concordance:
             for word, spelt in spellings.items()
             if spelt[word] < 0.6 * (spelt.total() - 1)
         }
+
+    def _nounness(self, vectors: Array) -> Array:
+        """The kinds were taught in English, so another language's nouns get the doubt."""
+        nounness = self.word_kinds.probabilities(vectors)[:, 0]
+        if self.languages[0] == "de":  # It writes them with a capital.
+            nounness = np.maximum(nounness, [term in self.written for term in self.terms])
+        return nounness if self.languages[0] == "en" else np.sqrt(nounness)
 
     def is_noun(self, word: str) -> bool:
         return bool(self.word_kinds.probabilities(self.lexicon.vectors([word]))[0, 0] > 0.6)
