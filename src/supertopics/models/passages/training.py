@@ -1,5 +1,6 @@
 """The steps of a fit: draft a codebook, code the passages, and learn the target from them."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -16,7 +17,7 @@ from supertopics.core.labels import Hierarchy, Labels
 from supertopics.core.predictions import Predictions
 from supertopics.core.splits import Fold, is_time, scored_folds, training_folds
 from supertopics.models.passages import drafting
-from supertopics.models.passages.coded import CodedTopics, Coding, allot_topics
+from supertopics.models.passages.coded import CodedTopics, Coding, allot_topics, keep_topics
 from supertopics.models.passages.coder import THRESHOLD, Coder
 from supertopics.models.passages.concordance import Concordance, sample_passages
 from supertopics.models.passages.fitted import FittedPassages, novelty_scores
@@ -48,6 +49,7 @@ class Training:
     Attributes
     ----------
     groups, copies : (texts,) as for `training_folds`
+    kept : each topic's theme and sentiment in an earlier fit, which stand in for a draft
     """
 
     passages: EmbeddedPassages
@@ -58,6 +60,7 @@ class Training:
     n_topics: int | None
     n_runs: int
     seed: int
+    kept: Sequence[tuple[Definition, str]] = ()
 
     def turns(self, known: Array, n_folds: int) -> list[Fold]:
         """Folds that validate on every text: periods take turns as groups do, if there are two."""
@@ -116,6 +119,9 @@ def train_topics(
         if labels is not None:
             given += _label_themes(training, found, labels, parents or {})
         drafted = drafting.draft(found, given, _room(training, len(sample), len(given)))
+        if training.kept:
+            names = {theme.name for theme in given}
+            drafted = list(dict.fromkeys(d for d, _ in training.kept if d.name not in names))
         agreement = drafting.agreement(found, drafted, training.n_runs, training.seed)
     with progress.task("Coding the passages"):
         coder = Coder.of([*given, *drafted], len(given), found.usage, lexicon)
@@ -123,7 +129,11 @@ def train_topics(
         batches = passages.batches(max(passages.vectors.shape[1], len(coder.definitions)))
         codings = [Coding.of(batch, coder, heads) for batch, _ in batches]
         counts = np.sum([coding.counts() for coding in codings], axis=0)
-        theme, sentiment = allot_topics(counts, training.n_topics)
+        theme, sentiment = (
+            keep_topics(training.kept, coder.definitions, counts)
+            if training.kept
+            else allot_topics(counts, training.n_topics)
+        )
         clusters = _clusters(found, labels, training.seed)
         centres = _centres(found.meanings, clusters)
         topics = CodedTopics(coder, heads, theme, sentiment, np.zeros(len(theme)), centres)
@@ -190,7 +200,7 @@ def _room(training: Training, n_passages: int, n_given: int) -> int:
     """For drafted themes, of which most take two topics."""
     if training.n_topics is None:
         return drafting.default_n_themes(n_passages) // (2 if n_given else 1)
-    return max(round(0.6 * training.n_topics) - n_given, int(training.n_topics > n_given))
+    return max(math.ceil(0.6 * training.n_topics) - n_given, int(training.n_topics > n_given))
 
 
 def _with_sides(trained: Trained, outcome: Array) -> Trained:
