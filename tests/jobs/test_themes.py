@@ -18,7 +18,7 @@ from supertopics.core.codebook import themes_to_code
 from supertopics.core.options import ReadOptions
 from supertopics.jobs.codebook import read_codebook
 from supertopics.jobs.folder import open_folder, write_folder
-from supertopics.jobs.project import Drop, Move, Rename
+from supertopics.jobs.log import Drop, Move, Rename
 from supertopics.jobs.revising import apply_edits
 from tests.compatibility import freeze
 from tests.planted import tickets

@@ -14,6 +14,7 @@ from supertopics.cli import console
 from supertopics.core.errors import InputError
 from supertopics.core.options import Option as Declared
 from supertopics.core.options import options_of, spell
+from supertopics.core.terminal import counted
 from supertopics.core.version import __version__
 from supertopics.jobs.settings import GROUPS, OPTIONS, Settings, split_commas, topic_count
 
@@ -28,7 +29,15 @@ SavedModel = Annotated[
     str, Argument(metavar="MODEL", help="A model.zip, or the folder that holds one.")
 ]
 FitFolder = Annotated[Path, Argument(metavar="DIR", help="The folder that fit wrote.")]
+FittedData = Annotated[
+    str | None,
+    Option(help="The file that was fitted, if the folder keeps no texts.", metavar="FILE"),
+]
 OutFolder = Annotated[Path, Option(help="The folder to write.", metavar="DIR", show_default=False)]
+
+
+# Both read a table that the user has saved from a spreadsheet.
+_FLAGS_OF = {"correct": "report"}
 
 
 def with_flags(command: Callable[..., None]) -> Callable[..., None]:
@@ -38,7 +47,8 @@ def with_flags(command: Callable[..., None]) -> Callable[..., None]:
         name: _flag(name, declared, heading=(group.__doc__ or "").partition(".")[0])
         for group in GROUPS
         for name, declared in options_of(group).items()
-        if command.__name__ in declared.commands and declared.typed is not None
+        if _FLAGS_OF.get(command.__name__, command.__name__) in declared.commands
+        and declared.typed is not None
     }
 
     @wraps(command)
@@ -95,9 +105,10 @@ def _supertopics(
 @with_flags
 def fit(data: Data, out: OutFolder, **options: Any) -> None:
     """Find themes, test them on held-out rows, and write the model, tables and report."""
-    from supertopics.jobs.analyze import analyze
+    from supertopics.jobs.analyze import fit_project
     from supertopics.jobs.files import EMBEDDINGS, FIT_FILES, check_folder, checkpoints_in
     from supertopics.jobs.folder import without_quotes
+    from supertopics.jobs.results import Analysis
 
     folder = check_folder(out, FIT_FILES, data)
     with console.reporting(), ExitStack() as stack:
@@ -106,9 +117,9 @@ def fit(data: Data, out: OutFolder, **options: Any) -> None:
             options["cache_dir"] = folder / EMBEDDINGS
         else:
             without_quotes(folder)  # What would stop the saving stops the fit first.
-        analysis = analyze(data, **options)
-        analysis.save(folder)
-    console.show_findings(analysis.project(), folder)
+        analysis = Analysis(fit_project(data, Settings.of(**options), folder))
+        project = analysis.write(check_folder(out, FIT_FILES, data))
+    console.show_findings(project, folder)
 
 
 @app.command()
@@ -163,13 +174,78 @@ def explain(
 
 @app.command()
 @with_flags
-def report(folder: FitFolder, **options: Any) -> None:
-    """Apply the names, themes and deleted rows of topics.csv to the report, tables and model."""
+def report(folder: FitFolder, data: FittedData = None, **options: Any) -> None:
+    """Apply your edits of topics.csv and themes.csv to the report, tables and model."""
     from supertopics.jobs.revising import apply_edits
 
     with console.reporting():
-        project = apply_edits(folder, Settings.of(**options).reading)
+        project = apply_edits(folder, Settings.of(**options).reading, data)
     console.show_findings(project, folder)
+
+
+@app.command()
+def sample(
+    folder: FitFolder,
+    out: Annotated[str, Option(help="A .csv or .xlsx file, or -.", metavar="FILE")],
+    rows: Annotated[int, Option(help="How many texts.", metavar="N")] = 200,
+    doubtful: Annotated[
+        bool, Option("--doubtful", help="Those that teach most. They measure no accuracy.")
+    ] = False,
+    data: FittedData = None,
+) -> None:
+    """Write the next unchecked texts, in a fixed random order, to check in a spreadsheet."""
+    from supertopics.jobs.revising import write_sample
+
+    with console.reporting():
+        n_rows = write_sample(folder, out, rows, data, doubtful=doubtful)
+    if out != "-":
+        console.show(f"{counted(n_rows, 'text')} to check: {out}")
+        console.show("Put their themes right, and give the file to `supertopics correct`.")
+
+
+@app.command()
+@with_flags
+def correct(
+    folder: FitFolder,
+    sheet: Annotated[
+        str, Argument(metavar="FILE", help="A table with `themes`, and `id` or `row`.")
+    ],
+    data: FittedData = None,
+    **options: Any,
+) -> None:
+    """Take each row of FILE as checked, learn from them, and rewrite the folder."""
+    from supertopics.jobs.revising import correct_folder
+
+    with console.reporting():
+        project = correct_folder(folder, sheet, data, Settings.of(**options).reading)
+    console.show_findings(project, folder)
+
+
+@app.command()
+def undo(
+    folder: FitFolder,
+    step: Annotated[
+        int | None, Option(help="Which step. Default: the last that stands.", metavar="N")
+    ] = None,
+    row: Annotated[
+        list[int] | None, Option(help="Uncheck this row instead. Repeatable.", metavar="N")
+    ] = None,
+    listing: Annotated[bool, Option("--list", help="Only show the steps.")] = False,
+    data: FittedData = None,
+) -> None:
+    """Undo an edit or a batch of checks. To redo, undo the step that undid it."""
+    from supertopics.jobs import correcting
+    from supertopics.jobs.folder import open_folder
+    from supertopics.jobs.revising import revise
+
+    with console.reporting():
+        if listing:
+            project = open_folder(folder)
+        else:
+            project = revise(folder, lambda own: correcting.undo(own, step, row or ()), data)
+    steps = correcting.history(project).itertuples(index=False)
+    rows = [(str(number), what, "undone" * undone) for number, what, undone in steps]
+    console.show_table(["step", "what", ""], rows, right=[0])
 
 
 @app.command()

@@ -99,10 +99,10 @@ def reporting() -> Iterator[None]:
 
 def show_findings(project: "Project", folder: Path) -> None:
     """The report's own ranking, scores and opening, with the answer last, where the eye lands."""
-    from supertopics.report import finding, ranking_table, score_table
+    from supertopics.report import accuracy_table, finding, ranking_table, score_table
 
     data = project.findings.page
-    for table in (ranking_table(data), score_table(data)):
+    for table in (ranking_table(data), score_table(data), accuracy_table(data)):
         if table.rows:
             show_table(table.header, table.rows, right=table.numeric)
             show(f"{table.legend}\n" if table.legend else "")

@@ -58,6 +58,10 @@ class Topic(Saved):
         return self.theme or self.name
 
     @property
+    def fitted_subject(self) -> str:
+        return self.fitted_theme or self.fitted_name
+
+    @property
     def named_by_user(self) -> bool:
         return self.name not in (self.fitted_name, self.suggested_name)
 
@@ -152,7 +156,7 @@ class Themes:
         tree = {}
         for name, _, numbers, _ in self.groups(by_side=False):
             topics = [self.topics[number] for number in numbers]
-            lead = next((t for t in topics if (t.fitted_theme or t.fitted_name) == name), topics[0])
+            lead = next((t for t in topics if t.fitted_subject == name), topics[0])
             tree[name] = Definition(
                 name, lead.description, "" if lead.parent == name else lead.parent
             )

@@ -26,10 +26,12 @@ from supertopics.evaluation.scored import ScoredCorpus
 from supertopics.evaluation.themes.segments import uncompared
 from supertopics.jobs import record
 from supertopics.jobs.choice import choose_estimator, intended_model
+from supertopics.jobs.coding import Coding, digests_of
 from supertopics.jobs.compare import settle_n_topics
 from supertopics.jobs.fitting import SecondFit, count_words, fit_rows, hold_out
-from supertopics.jobs.project import Coding, Findings, FitTables, Project
+from supertopics.jobs.project import AtHand, Findings, FitTables, Project
 from supertopics.jobs.reading import read_data, screen_texts, warn_of_leakage
+from supertopics.jobs.refitting import keep_topics
 from supertopics.jobs.remote.rows import draw_sample, find_folder, take_survey
 from supertopics.jobs.remote.scoring import WholeCorpus, score_whole_corpus
 from supertopics.jobs.results import Analysis
@@ -42,7 +44,7 @@ from supertopics.jobs.tables import (
     with_split_and_target,
 )
 from supertopics.jobs.text_model import TextModel
-from supertopics.models.base import LOCAL_PARAMETERS, Offers, TopicModel
+from supertopics.models.base import LOCAL_PARAMETERS, Offers, Teachable, TopicModel
 from supertopics.models.fit_record import FitRecord, Reference
 from supertopics.models.predictions import Bounds, in_the_targets_terms
 from supertopics.models.running.cluster import open_cluster
@@ -72,8 +74,11 @@ def analyze(data: Any, **options: Any) -> Analysis:
     return Analysis(fit_project(data, settings))
 
 
-def fit_project(data: Any, settings: Settings) -> Project:
-    """The steps are the same for rows here and rows on a cluster, where a sample is evaluated."""
+def fit_project(data: Any, settings: Settings, folder: Path | None = None) -> Project:
+    """The steps are the same for rows here and rows on a cluster, where a sample is evaluated.
+
+    It keeps the themes that the user has worked on in the `folder` that it is to be saved in.
+    """
     with (
         config_context(transform_output="default"),
         record.private_notes(quotes=settings.quotes),
@@ -94,6 +99,8 @@ def fit_project(data: Any, settings: Settings) -> Project:
         sample_split = split.take(shown.rows)
         warn_of_leakage(sample, sample_split.trains, vectorizer.rules())
         notes += settle_n_topics(template, sample, sample_split.trains, settings)
+        if folder is not None:
+            keep_topics(template, sample, folder)
         estimator = fit_rows(
             template, corpus if corpus.stored else sample, vectorizer, split.trains
         )
@@ -132,6 +139,7 @@ def fit_project(data: Any, settings: Settings) -> Project:
         _documents(model, scored, said, evidence) if whole is None else whole.documents(model),
         findings,
         FitTables(summary, topics, evidence.effects, suspects, source),
+        at_hand=AtHand(sample, sample) if isinstance(estimator, Teachable) else AtHand(),
     )
 
 
@@ -302,7 +310,8 @@ def _coding(scored: ScoredCorpus, evidence: Evidence, examples: list[str], quote
         column_ends=corpus.column_ends,
         text_columns=corpus.text_columns,
     )
-    return Coding(data.rows, data.mentions, data.stability, examples, kept, scored.passages)
+    parts = examples, kept, scored.passages, digests_of(corpus)
+    return Coding(data.rows, data.mentions, data.stability, *parts)
 
 
 def _documents(

@@ -21,7 +21,7 @@ from supertopics.tables.table import Column
 _THEME = ("theme", "name", "label", "category", "topic", "code")
 _DESCRIPTION = ("description", "definition", "meaning", "explanation", "desc", "keyword")
 # What themes.csv has besides its codebook.
-_FIGURES = ("texts", "share", "share_low", "share_high", "checked", "precision", "recall", "f1")
+FIGURES = ("texts", "share", "share_low", "share_high", "checked", "precision", "recall", "f1")
 
 
 def read_codebook(given: Any, encoding: str | None) -> tuple[list[Definition], Note]:
@@ -40,7 +40,7 @@ def read_codebook(given: Any, encoding: str | None) -> tuple[list[Definition], N
     unread = [
         other
         for other in columns.values()
-        if any(other.spellings()) and folded(other.name) not in _FIGURES
+        if any(other.spellings()) and folded(other.name) not in FIGURES
     ]
     if described is None and (worded := [other.name for other in unread if _has_words(other)]):
         raise InputError(

@@ -19,13 +19,16 @@ from supertopics.core.arrays import Array
 from supertopics.core.corpus import Corpus
 from supertopics.core.errors import InputError
 from supertopics.core.predictions import NO_TOPIC, SENTIMENTS, AssignedPassages
+from supertopics.core.records import MismatchError, from_json, to_json
 from supertopics.core.state import SavedState, State
 from supertopics.core.themes import Themes
 from supertopics.evaluation.themes.evidence import Rows
-from supertopics.jobs.project import EDITS, Coding, Edit
+from supertopics.jobs.coding import Coding
+from supertopics.jobs.log import EDITS, Edit, Log, Orphan, Step, replay
 from supertopics.models.storage.archive import parse_archive, write_archive
 
 # `row` counts from 1 in the input, as in documents.csv. `state` has the layout of model.zip.
+# `passages` and `mentions` are the coder's, and the checks in `log` overrule them.
 _SCHEMA = """
 PRAGMA journal_mode = OFF;
 PRAGMA synchronous = OFF;
@@ -38,7 +41,10 @@ CREATE TABLE mentions (
     passage INTEGER REFERENCES passages, topic INTEGER, confidence REAL NOT NULL,
     PRIMARY KEY (passage, topic)
 ) WITHOUT ROWID;
-CREATE TABLE log (number INTEGER PRIMARY KEY, kind TEXT NOT NULL, details TEXT NOT NULL);
+CREATE TABLE log (
+    number INTEGER PRIMARY KEY, step INTEGER NOT NULL, summary TEXT NOT NULL, kind TEXT NOT NULL,
+    details TEXT NOT NULL
+);
 CREATE TABLE state (archive BLOB NOT NULL);
 """
 
@@ -55,23 +61,28 @@ class Database:
     """
 
     fitted: Themes
-    log: tuple[Edit, ...]
+    log: Log
     coding: Coding
     all_mentions: Array
     fit: str = ""
     digests: Mapping[str, str] = field(default_factory=dict)
+    orphans: tuple[Orphan, ...] = ()
 
 
 def write_database(path: Path, kept: Database) -> None:
     """To a new file. The same content always gives the same bytes."""
     names, archive = {kind: name for name, kind in EDITS.items()}, io.BytesIO()
-    log = [(names[type(edit)], json.dumps(edit.export_state())) for edit in kept.log]
+    log = [
+        (number, step.summary, names[type(edit)], json.dumps(to_json(edit)))
+        for number, step in enumerate(kept.log)
+        for edit in step.edits
+    ]
     write_archive(archive, _state(kept))
     try:
         with closing(sqlite3.connect(path)) as database, database:
             database.executescript(_SCHEMA)
             database.execute("INSERT INTO state VALUES (?)", [archive.getbuffer()])
-            database.executemany("INSERT INTO log (kind, details) VALUES (?, ?)", log)
+            database.executemany("INSERT INTO log VALUES (NULL, ?, ?, ?, ?)", log)
             if (corpus := kept.coding.corpus) is not None:
                 _write_texts(database, corpus)
                 if kept.coding.passages is not None:
@@ -84,7 +95,13 @@ def write_database(path: Path, kept: Database) -> None:
 def read_database(path: Path) -> Database:
     with _opened(path) as (database, state):
         rows = Rows.from_state(state.section("rows"))
-        n_topics = len(state.sections("topics"))
+        fitted, log = Themes.from_state(state, len(state.sections("topics"))), _read_log(database)
+        try:
+            n_topics = len(replay(fitted, log))
+        except (IndexError, ValueError) as error:
+            raise InputError("its log has an edit that can't be applied") from error
+        if any(n >= n_topics for step in log for edit in step.edits for n in edit.numbers()):
+            raise InputError("its log has an edit of a topic that it lacks")
         mentions = state.array("mentions", (len(rows.answered), n_topics), np.uint8)
         corpus = _read_texts(database, state, rows)
         passages = None
@@ -93,19 +110,26 @@ def read_database(path: Path) -> Database:
         stability = state.array("stability", (n_topics,)) if state.has("stability") else None
         examples = state.strings("examples", n_topics)
         is_sample = state.has("all_mentions")
+        learnt = {
+            "digests": (len(mentions),),
+            "unseen": (None, n_topics),
+            "scores": (None, n_topics),
+        }
+        parts = [
+            state.array(f"coding_{name}", shape, dtype) if state.has(f"coding_{name}") else None
+            for (name, shape), dtype in zip(
+                learnt.items(), (np.int64, np.uint8, float), strict=True
+            )
+        ]
         return Database(
-            Themes.from_state(state, n_topics),
-            tuple(_read_log(database, n_topics)),
-            Coding(rows, mentions, stability, examples, corpus, passages),
+            fitted,
+            log,
+            Coding(rows, mentions, stability, examples, corpus, passages, *parts),
             state.array("all_mentions", (None, n_topics), np.uint8) if is_sample else mentions,
             state.value("fit", str),
             state.value("digests", dict),
+            tuple(from_json(list[Orphan], state.value("orphans", list))),
         )
-
-
-def read_digests(path: Path) -> dict[str, str]:
-    with _opened(path) as (_, state):
-        return state.value("digests", dict)
 
 
 @contextmanager
@@ -117,7 +141,7 @@ def _opened(path: Path) -> Iterator[tuple[sqlite3.Connection, SavedState]]:
             archives = [a for (a,) in database.execute("SELECT CAST(archive AS BLOB) FROM state")]
             archive = archives[0] if archives else b""
             yield database, SavedState(parse_archive(io.BytesIO(archive), len(archive), path))
-    except (sqlite3.DatabaseError, InputError, json.JSONDecodeError) as error:
+    except (sqlite3.DatabaseError, InputError, json.JSONDecodeError, MismatchError) as error:
         cause = str(error).rstrip(".")
         raise InputError(f"{path} can't be used: {cause}. Run the fit again.") from error
 
@@ -135,6 +159,12 @@ def _state(kept: Database) -> State:
         "text_columns": None if corpus is None else corpus.text_columns,
         "column_ends": None if corpus is None else corpus.column_ends,
         "has_passages": coding.passages is not None,
+        **{
+            f"coding_{name}": part if part is not None and part.size else None
+            for name in ("digests", "unseen", "scores")
+            for part in [getattr(coding, name)]
+        },
+        "orphans": to_json(kept.orphans),
         "fit": kept.fit,
         "digests": dict(kept.digests),
     }
@@ -217,10 +247,14 @@ def _read_passages(database: sqlite3.Connection, corpus: Corpus, n_topics: int) 
     )
 
 
-def _read_log(database: sqlite3.Connection, n_topics: int) -> Iterator[Edit]:
-    query = "SELECT kind, CAST(details AS TEXT) FROM log ORDER BY number"
-    for kind, details in database.execute(query):
-        entry = SavedState({"log": json.loads(details)}).section("log")
-        if kind not in EDITS or not 0 <= (edit := EDITS[kind].from_state(entry)).topic < n_topics:
-            raise InputError(f"its log has the edit {kind!r} of {details}, which can't be applied")
-        yield edit
+def _read_log(database: sqlite3.Connection) -> Log:
+    query = (
+        "SELECT step, CAST(summary AS TEXT), kind, CAST(details AS TEXT) FROM log ORDER BY number"
+    )
+    steps: dict[tuple[int, str], list[Edit]] = {}
+    for step, summary, kind, details in database.execute(query):
+        if kind not in EDITS:
+            raise InputError(f"its log has the edit {kind!r}, which can't be applied")
+        edit = from_json(EDITS[kind], json.loads(details), f"the edit {kind!r} in its log")
+        steps.setdefault((step, summary), []).append(edit)
+    return tuple(Step(summary, tuple(edits)) for (_, summary), edits in steps.items())

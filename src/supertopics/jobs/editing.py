@@ -1,8 +1,9 @@
 """The user's edits of names and themes, from topics.csv or from a mapping."""
 
+import difflib
 import re
 import unicodedata
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from decimal import Decimal, InvalidOperation
 from numbers import Integral
@@ -55,6 +56,23 @@ def own_cells(table: Table, name: str) -> list[str]:
     if not own_columns(table, name):
         raise InputError(f"{table.source} has no column {name!r}. {table.overview()}")
     return table.column(name).spellings()
+
+
+def spelt_as(cell: str, names: Sequence[str]) -> str | None:
+    """The name that the cell is, in any letter case, and whatever an encoding has lost of it."""
+    if cell in names:
+        return cell
+    found = [name for name in names if folded(name) == folded(tidy_name(cell))]
+    if not found and ("?" in cell or not cell.isascii()):
+        found = [name for name in dict.fromkeys(names) if is_as_written(cell, name, "theme")]
+    return found[0] if len(set(found)) == 1 else None
+
+
+def unknown(what: str, cell: str, names: Iterable[str]) -> InputError:
+    by_form = {folded(name): name for name in names}
+    nearest = difflib.get_close_matches(folded(cell), by_form, 1, 0)
+    guess = f" Did you mean {shown(by_form[nearest[0]])}?" if nearest else ""
+    return InputError(f"There is no {what} {shown(cell)}.{guess}")
 
 
 def edited_by_mapping(themes: Themes, mapping: Mapping[int, str | None]) -> Themes:
@@ -125,7 +143,7 @@ def _unread_edits(table: Table, written: Sequence[Mapping[str, Any]]) -> dict[st
         if not (cell and any(row.values())):  # A row that brings a topic back has only its number.
             continue
         number = int(cell.removesuffix(".0"))
-        differing = [c for c in columns if not _is_as_written(row[c], written[number][c], c)]
+        differing = [c for c in columns if not is_as_written(row[c], written[number][c], c)]
         for column in differing:
             changed[column].append(number)
         marks = [column for column in ("words", "share") if row.get(column)]
@@ -207,7 +225,7 @@ def _ungarbled(cell: str, meant: Mapping[str, str]) -> str:
     return meant.get(_bare(cell)) or ftfy.fix_encoding(cell)
 
 
-def _is_as_written(cell: str, value: Any, column: str) -> bool:
+def is_as_written(cell: str, value: Any, column: str) -> bool:
     """But for what a spreadsheet does to a cell that nobody touches."""
     if isinstance(value, int | float):
         return _is_number(cell, value)

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shutil
+import zipfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -20,6 +21,7 @@ from supertopics.evaluation.themes import gaps
 from supertopics.models.storage import MODEL_FILE
 from supertopics.models.storage.archive import read_archive
 from supertopics.tables import finish_interrupted_commit
+from supertopics.tables.formats.streams import Stream, decompressed
 from supertopics.tables.sources import read_tables
 from supertopics.tables.table import Request
 
@@ -77,6 +79,28 @@ def has_header(path: Path, pattern: str) -> bool:
             for table in read_tables(path, Request(ReadOptions(), batch_rows=20_000))
         )
     except InputError:
+        return False
+
+
+def is_empty(path: Path) -> bool:
+    try:
+        return not path.stat().st_size or decompressed(Stream.of_file(path)).read(4) in (
+            b"",
+            b"[]\n",
+        )
+    except (InputError, OSError):
+        return False
+
+
+def holds_only(path: Path, pattern: str) -> bool:
+    """Whether it `has_header`, and no other sheet."""
+    try:
+        if zipfile.is_zipfile(path):
+            with zipfile.ZipFile(path) as book:
+                if sum(bool(re.fullmatch(r"xl/\w+sheets/[^/]+", n)) for n in book.namelist()) != 1:
+                    return False
+        return has_header(path, pattern)
+    except (OSError, zipfile.BadZipFile):
         return False
 
 

@@ -5,7 +5,7 @@ import json
 import os
 import re
 import shutil
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import closing, suppress
 from dataclasses import replace
 from functools import partial
@@ -20,11 +20,11 @@ from supertopics.core.errors import InputError, warn
 from supertopics.core.notes import Note, caution
 from supertopics.core.options import DETECT, ReadOptions, spell
 from supertopics.core.themes import Themes
-from supertopics.evaluation.themes.drivers import merge_topics
 from supertopics.jobs import files, old_folders
-from supertopics.jobs.database import Database, read_database, read_digests, write_database
+from supertopics.jobs.database import Database, read_database, write_database
 from supertopics.jobs.editing import own_columns, table_edits
-from supertopics.jobs.project import Findings, Origin, Project, edits_between
+from supertopics.jobs.log import Step, edits_between
+from supertopics.jobs.project import Findings, Origin, Project
 from supertopics.jobs.tables import COLUMNS, Documents, read_documents, with_topic_names
 from supertopics.jobs.text_model import TextModel, load, save
 from supertopics.models.storage import MODEL_FILE
@@ -51,67 +51,104 @@ _DERIVED = (
 _QUOTING = {"topics": "example", "drivers": "example", "mentions": "text"}
 # What comes of a table that the user has moved or reshaped.
 _RESHAPED = (ValueError, LookupError, TypeError, FileNotFoundError)
+_MOST_ATTEMPTS = 20
+
+
+class FolderChangedError(InputError):
+    """Another command wrote the folder in the meantime."""
 
 
 def open_folder(path: str | os.PathLike[str], options: ReadOptions = DETECT) -> Project:
-    """Refuse a folder whose files are not all of one fit. `options` are for its topics.csv."""
+    """Refuse a folder whose files are not all of one fit. `options` are for edited tables."""
     folder = Path(path).expanduser()
     if folder.is_dir():
         finish_interrupted_commit(folder)
-    stamps, saved = _stamps(folder), _read_json(folder / files.REPORT_DATA)
+    stamps, saved = folder_stamps(folder), _read_json(folder / files.REPORT_DATA)
     page = read_report(saved)
     kept, model = _read_kept(folder, saved, page), _read_model(folder)
-    if model is not None and not _is_of_the_fit(model, page, kept):
+    if model is not None and len(model.topic_names) != len(page.topics):
         raise _of_another_fit(folder / MODEL_FILE)
     metrics = _read_json(folder / files.METRICS) if (folder / files.METRICS).exists() else None
     topics = (
         read_table(folder / files.TOPICS, options) if (folder / files.TOPICS).exists() else None
     )
-    findings, origin = (
-        Findings(page, metrics),
-        Origin(folder, topics, stamps, kept.digests if kept else {}),
-    )
+    digests = kept.digests if kept else {}
+    is_edited = files.THEMES in _changed_tables(folder, digests, [files.THEMES])
+    tree = read_table(folder / files.THEMES, options) if is_edited else None
+    findings, origin = Findings(page, metrics), Origin(folder, topics, stamps, digests, tree)
     if kept is None:
         names = [topic.name for topic in page.topics]
         themes = old_folders.themes_without_data(names, model, saved["version"])
-        return Project(*old_folders.with_a_log(themes), model, None, None, findings, origin=origin)
-    documents = Documents(
-        partial(read_documents, folder / files.DOCUMENTS),
-        kept.all_mentions,
-        kept.coding.rows.routed(),
-    )
-    project = Project(kept.fitted, kept.log, model, kept.coding, documents, findings, origin=origin)
+        project = Project(
+            *old_folders.with_a_log(themes), model, None, None, findings, origin=origin
+        )
+    else:
+        batches = partial(read_documents, folder / files.DOCUMENTS)
+        documents = Documents(batches, kept.all_mentions, kept.coding.rows.routed())
+        parts = kept.fitted, kept.log, model, kept.coding, documents, findings
+        project = Project(*parts, origin=origin, orphans=kept.orphans)
+    if model is not None and not _is_of_the_fit(model, project):
+        raise _of_another_fit(folder / MODEL_FILE)
     # The model may have been given other names in Python, and saved here again.
-    renamed = [] if model is None else edits_between(project.themes, model.themes())
-    return replace(project, log=(*kept.log, *renamed))
+    if model is not None and kept and (renamed := edits_between(project.themes, model.themes())):
+        return replace(project, log=(*kept.log, Step("Renamed topics", tuple(renamed))))
+    return project
+
+
+def read_page(folder: Path) -> ReportData:
+    return read_report(_read_json(folder / files.REPORT_DATA))
+
+
+def patiently(folder: Path, attempt: Callable[[], Project]) -> Project:
+    """Start again from what another command wrote, as often as one gets in first."""
+    for _ in range(_MOST_ATTEMPTS - 1):
+        stamps = folder_stamps(folder)
+        try:
+            return attempt()
+        except InputError as error:
+            # Files that are read while they are replaced may seem to be of two fits.
+            if not isinstance(error, FolderChangedError) and folder_stamps(folder) == stamps:
+                raise
+    return attempt()
 
 
 def write_folder(
-    project: Project, folder: Path, tables: Mapping[str, pd.DataFrame], *, keep_topics: bool = False
+    project: Project,
+    folder: Path,
+    tables: Mapping[str, pd.DataFrame],
+    *,
+    keep_topics: bool = False,
+    read: Collection[str] = (),
+    stamps: list[object] | None = None,
 ) -> None:
     """Write all that follows from the project, and these `tables` as they are, by file name.
 
-    A table that the user has edited is first copied aside, and topics.csv too if `keep_topics`.
-    Nothing is said to have happened until it has.
+    A table that the user has edited is first copied aside, unless all its edits were `read`, and
+    topics.csv too if `keep_topics`.
+    Nothing is said to have happened until it has. The folder must still have the `stamps`.
     """
     origin, warnings = project.origin, list[Note]()
 
     def last_step(staging: Path) -> None:
-        if origin is None:
-            edited = _edited_in_an_earlier_fit(folder, staging, project.themes)
-        elif _stamps(folder) == origin.stamps:
-            edited = _changed_tables(folder, origin.digests)
-            edited += [files.TOPICS] * keep_topics
-        else:
-            raise InputError(
+        if (stamps if origin is None else origin.stamps) not in (None, folder_stamps(folder)):
+            raise FolderChangedError(
                 f"A fit or an edit changed {folder} while this command worked, so it wrote "
                 "nothing. Run it again."
             )
-        warnings.extend(_keep(folder, staging, edited))
+        if origin is None:
+            edited = _edited_in_an_earlier_fit(folder, staging, project)
+        else:
+            edited = _changed_tables(folder, origin.digests) + [files.TOPICS] * keep_topics
+            # A folder of format 2 had none of ours.
+            own = (name for name in (files.THEMES, files.MENTIONS) if name not in origin.digests)
+            edited += [name for name in own if (folder / name).exists()]
+        warnings.extend(_keep(folder, staging, [name for name in edited if name not in read]))
         if origin is None and project.model is not None and not project.model.record().quotes:
             for name, table in (without_quotes(folder) | without_quotes(staging)).items():
                 write_table(table, staging / name)
             files.remove_unfinished_work(folder)
+            for damaged in folder.glob("project.earlier*.sqlite"):
+                damaged.unlink()
 
     with progress.task("Writing"), replacing_files(folder, last_step) as staging:
         for name, table in (_tables(project) | dict(tables)).items():
@@ -171,18 +208,18 @@ def _read_model(folder: Path) -> TextModel | None:
     return model if isinstance(model, TextModel) else None
 
 
-def _is_of_the_fit(model: TextModel, page: ReportData, kept: Database | None) -> bool:
+def _is_of_the_fit(model: TextModel, project: Project) -> bool:
     """Whether it has the project's topics, and counted the same mentions of them."""
-    if len(model.topic_names) != len(page.topics):
-        return False
-    if kept is None or (wave := model.record().wave) is None:
+    page = project.findings.page
+    if project.coding is None or (wave := model.record().wave) is None:
         top_words = [topic.words for topic in page.topics]
         return old_folders.has_these_words(model, top_words, page.about.settings.get("words"))
-    ours, its = ([t.fitted_name for t in themes] for themes in (kept.fitted, model.themes()))
-    rows = kept.coding.rows
-    counts = merge_topics(wave.groups, kept.coding.mentions[rows.answered]).sum(axis=0).tolist()
+    if [t.fitted_name for t in project.themes] != [t.fitted_name for t in model.themes()]:
+        return False
+    data = project.theme_data()
+    counts = data.partly_checked(wave.groups).coded[data.rows.answered].sum(axis=0).tolist()
     totals = wave.totals.mentions.sums[0].tolist()
-    return (ours, rows.outcomes.labels, counts) == (its, wave.labels, totals)
+    return (data.rows.outcomes.labels, counts) == (wave.labels, totals)
 
 
 def _of_another_fit(path: Path) -> InputError:
@@ -203,9 +240,9 @@ def _read_json(path: Path) -> Any:
         raise InputError(f"{path} is damaged ({error}). Run the fit again.") from error
 
 
-def _stamps(folder: Path) -> list[object]:
+def folder_stamps(folder: Path) -> list[object]:
     stamps: list[object] = []
-    for name in (files.REPORT_DATA, files.PROJECT, MODEL_FILE, files.TOPICS):
+    for name in (files.REPORT_DATA, files.PROJECT, MODEL_FILE, files.TOPICS, files.THEMES):
         with suppress(OSError):
             status = (folder / name).stat()
             stamps.append((name, status.st_ino, status.st_size, status.st_mtime_ns))
@@ -226,9 +263,11 @@ def _tables(project: Project) -> dict[str, pd.DataFrame]:
 
 def _write_documents(project: Project, staging: Path) -> list[Note]:
     """In a folder that was opened, the effects too. One that the user has reshaped stays."""
-    assert project.documents is not None
     tolerated = () if project.origin is None else _RESHAPED
-    with suppress(*tolerated), closing(project.documents.under(project.themes)) as batches:
+    with (
+        suppress(*tolerated),
+        closing(project.checked_documents().under(project.themes)) as batches,
+    ):
         write_table_batches(batches, staging / files.DOCUMENTS)
     if project.origin is None:
         return []
@@ -259,7 +298,8 @@ def _write_results(project: Project, staging: Path) -> None:
     digests = {} if project.origin is None else dict(project.origin.digests)
     digests |= {name: _digest(staging / name) for name in _DERIVED if (staging / name).exists()}
     parts = project.fitted, project.log, project.coding, project.documents.mentions
-    write_database(staging / files.PROJECT, Database(*parts, _fit_digest(saved), digests))
+    kept = Database(*parts, _fit_digest(saved), digests, project.orphans)
+    write_database(staging / files.PROJECT, kept)
 
 
 def _fit_digest(saved: Mapping[str, Any]) -> str:
@@ -275,16 +315,20 @@ def _digest(path: Path) -> str:
 # Keeping what the user has edited.
 
 
-def _changed_tables(folder: Path, digests: Mapping[str, str]) -> list[str]:
-    present = [name for name in _DERIVED if name in digests and (folder / name).is_file()]
+def _changed_tables(
+    folder: Path, digests: Mapping[str, str], names: Iterable[str] = _DERIVED
+) -> list[str]:
+    present = [name for name in names if name in digests and (folder / name).is_file()]
     return [name for name in present if _digest(folder / name) != digests[name]]
 
 
-def _edited_in_an_earlier_fit(folder: Path, staging: Path, themes: Themes) -> list[str]:
-    edited = [files.TOPICS] * _would_lose_edits(folder, staging, themes)
-    with suppress(InputError):  # There is no earlier fit, or nothing to compare its files with.
-        edited += _changed_tables(folder, read_digests(folder / files.PROJECT))
-    return edited
+def _edited_in_an_earlier_fit(folder: Path, staging: Path, project: Project) -> list[str]:
+    edited = [files.TOPICS] * _would_lose_edits(folder, staging, project.themes)
+    try:
+        return edited + _changed_tables(folder, read_database(folder / files.PROJECT).digests)
+    except InputError:  # Something may yet be saved of a damaged one, but it holds the texts.
+        may_stay = project.model is not None and project.model.record().quotes
+        return edited + [files.PROJECT] * (may_stay and (folder / files.PROJECT).exists())
 
 
 def _would_lose_edits(folder: Path, staging: Path, themes: Themes) -> bool:
@@ -313,7 +357,8 @@ def _keep(folder: Path, staging: Path, edited: Iterable[str]) -> list[Note]:
     """Stage a copy of each `edited` table that is about to be replaced, and word that."""
     warnings = []
     for name in (name for name in edited if (staging / name).exists()):
-        copies = (f"{Path(name).stem}.earlier{f'-{n}' if n > 1 else ''}.csv" for n in count(1))
+        stem, ending = name.split(".")
+        copies = (f"{stem}.earlier{f'-{n}' if n > 1 else ''}.{ending}" for n in count(1))
         copy = next(copy for copy in copies if not (folder / copy).exists())
         shutil.copy(folder / name, staging / copy)
         wording = "The earlier {name} may hold edits of yours, so it is kept as {copy}."

@@ -14,8 +14,9 @@ from supertopics.core.errors import InputError, ModelFileError
 from supertopics.core.state import SavedState
 from supertopics.core.themes import Themes
 from supertopics.evaluation.themes.evidence import Rows
+from supertopics.jobs.coding import Coding
 from supertopics.jobs.database import Database
-from supertopics.jobs.project import Coding, Edit, edits_between
+from supertopics.jobs.log import Log, Step, edits_between
 from supertopics.jobs.text_model import TextModel
 from supertopics.models.storage.archive import read_archive
 from supertopics.report import ReportData
@@ -48,12 +49,13 @@ def read_fit_data(path: Path, page: ReportData) -> Database | None:
     return Database(*with_a_log(themes), Coding(rows, mentions, stability, examples), everywhere)
 
 
-def with_a_log(themes: Themes) -> tuple[Themes, tuple[Edit, ...]]:
+def with_a_log(themes: Themes) -> tuple[Themes, Log]:
     """The themes as they were fitted, and edits that lead from those to these."""
     unedited: dict[str, Any] = {"dropped": False, "suggested_name": "", "description": ""}
     topics = (replace(t, name=t.fitted_name, theme=t.fitted_theme, **unedited) for t in themes)
     fitted = replace(themes, topics=tuple(topics))
-    return fitted, tuple(edits_between(fitted, themes))
+    edits = tuple(edits_between(fitted, themes))
+    return fitted, (Step("Edited topics", edits),) * bool(edits)
 
 
 def themes_without_data(names: list[str], model: TextModel | None, version: int) -> Themes:

@@ -1,8 +1,6 @@
 """Score a file of any size with a saved model, a batch at a time."""
 
 import os
-import re
-import zipfile
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -20,7 +18,8 @@ from supertopics.jobs.files import (
     MENTIONS,
     NEW_TOPICS,
     PROJECT,
-    has_header,
+    holds_only,
+    is_empty,
     predictions_header,
 )
 from supertopics.jobs.record import private_notes
@@ -33,7 +32,6 @@ from supertopics.tables import (
     read_corpus_batches,
     write_table_batches,
 )
-from supertopics.tables.formats.streams import Stream, decompressed
 
 _PASSAGES_HEADER = (
     r"row\|(id\|)?start\|end\|text\|topic\|theme\|side\|probability\|contribution\|(sentiment\|)?"
@@ -103,16 +101,8 @@ def _holds_only_predictions(path: Path) -> bool:
         return False  # A tracked wave's, which may have the same columns.
     if path.name == MENTIONS and path.with_name(PROJECT).exists():
         return False  # Likewise a fit's.
-    try:
-        if not path.stat().st_size or decompressed(Stream.of_file(path)).read(4) in (b"", b"[]\n"):
-            return True
-        if zipfile.is_zipfile(path):
-            with zipfile.ZipFile(path) as book:
-                if sum(bool(re.fullmatch(r"xl/\w+sheets/[^/]+", n)) for n in book.namelist()) != 1:
-                    return False
-        return has_header(path, f"{predictions_header()}|{_PASSAGES_HEADER}|{_MENTIONS_HEADER}")
-    except (InputError, OSError, zipfile.BadZipFile):
-        return False
+    headers = f"{predictions_header()}|{_PASSAGES_HEADER}|{_MENTIONS_HEADER}"
+    return is_empty(path) or holds_only(path, headers)
 
 
 def read_new_rows(

@@ -3,104 +3,50 @@
 A fit makes one, every other job takes one and returns another, and an output folder keeps it.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, fields, replace
-from functools import cached_property, reduce
+from collections.abc import Iterable, Mapping
+from copy import copy
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
 import pandas as pd
 
+from supertopics.core import progress
 from supertopics.core.arrays import Array
+from supertopics.core.codebook import Definition
 from supertopics.core.corpus import Corpus
+from supertopics.core.errors import InputError
+from supertopics.core.options import spell
 from supertopics.core.predictions import AssignedPassages
-from supertopics.core.state import Saved
 from supertopics.core.summary import TopicSummary
 from supertopics.core.themes import Themes
-from supertopics.evaluation.themes.evidence import Rows, ThemeData, assess_themes
+from supertopics.evaluation.themes.evidence import ThemeData, assess_themes
+from supertopics.jobs.coding import CheckedRows, Coding, requoted, theme_data, with_checks
+from supertopics.jobs.files import EMBEDDINGS
+from supertopics.jobs.log import (
+    Edit,
+    Log,
+    Orphan,
+    Step,
+    additions,
+    edits_between,
+    replay,
+    rewordings,
+)
 from supertopics.jobs.tables import Documents, drivers_table
 from supertopics.jobs.text_model import TextModel
+from supertopics.models.base import Lesson, Taught, Teachable
 from supertopics.models.columns import mentions_table
 from supertopics.report import ReportData, regrouped
+from supertopics.report.data import Topic
 from supertopics.tables import Table
+from supertopics.text.naming import readable
 
-
-@dataclass(frozen=True)
-class Edit(Saved):
-    """One entry of the log. Its fields besides `topic` are those of the `Topic` that it sets."""
-
-    topic: int
-
-    def applied_to(self, themes: Themes) -> Themes:
-        changes = {name: value for name, value in vars(self).items() if name != "topic"}
-        return themes.with_topic(self.topic, **changes)
-
-
-@dataclass(frozen=True)
-class Suggest(Edit):
-    """A language model's name and description."""
-
-    suggested_name: str
-    description: str
-
-
-@dataclass(frozen=True)
-class Rename(Edit):
-    name: str
-
-
-@dataclass(frozen=True)
-class Move(Edit):
-    """Into a theme, which merges it with any other topics there."""
-
-    theme: str
-
-
-@dataclass(frozen=True)
-class Drop(Edit):
-    """Out of the themes, or back in."""
-
-    dropped: bool
-
-
-# By the names that project.sqlite knows them by.
-EDITS: dict[str, type[Edit]] = {"suggest": Suggest, "rename": Rename, "move": Move, "drop": Drop}
-
-
-def edits_between(before: Themes, after: Themes) -> list[Edit]:
-    def state(kind: type[Edit], themes: Themes, number: int) -> Edit:
-        return kind(number, *(getattr(themes.topics[number], f.name) for f in fields(kind)[1:]))
-
-    return [
-        edit
-        for number in range(len(after))
-        for kind in EDITS.values()
-        if (edit := state(kind, after, number)) != state(kind, before, number)
-    ]
-
-
-@dataclass(frozen=True)
-class Coding:
-    """The rows that were evaluated, and what they mention: all, or a sample of a cluster's.
-
-    Attributes
-    ----------
-    rows : their outcomes, clusters, segments and controls
-    mentions : (rows, topics), as in `Predictions`
-    stability, examples : (topics,)
-    corpus : their ids, their places in the input and, with quotes, their masked texts
-    passages : None for ready counts. A folder of format 2 has neither these nor the `corpus`
-    """
-
-    rows: Rows
-    mentions: Array
-    stability: Array | None
-    examples: Sequence[str]
-    corpus: Corpus | None = None
-    passages: AssignedPassages | None = None
-
-    def theme_data(self) -> ThemeData:
-        return ThemeData(self.rows, self.mentions, self.stability)
+# In each, the checks are coded by a coder that learnt from the others.
+_FOLDS = 5
+_N_WORDS = 15
 
 
 @dataclass(frozen=True)
@@ -142,6 +88,7 @@ class Origin:
     Attributes
     ----------
     topics : topics.csv as the user left it, or None if it is gone
+    themes : likewise themes.csv, or None if that is as it was written
     stamps : of the files that were read, to tell whether another program has replaced them since
     digests : of the tables as they were last written, by file name
     """
@@ -150,6 +97,24 @@ class Origin:
     topics: Table | None
     stamps: list[object]
     digests: Mapping[str, str] = field(default_factory=dict)
+    themes: Table | None = None
+
+
+@dataclass
+class AtHand:
+    """What a project and those made from it share in this process, and never save or pickle.
+
+    Attributes
+    ----------
+    texts : of the rows, where the folder keeps none
+    read : the rows as the model reads them, which is the slow part of recoding
+    """
+
+    texts: Corpus | None = None
+    read: Corpus | None = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return AtHand, ()
 
 
 @dataclass(frozen=True)
@@ -159,54 +124,205 @@ class Project:
     ----------
     fitted : the themes as the fit gave them. `themes` is these with the `log` replayed
     model : None if it was taken out of the folder
-    coding, documents : None in a folder of format 1
+    coding, documents : as the coder has them, without the checks. None in a folder of format 1
     fit, origin : the first if it was fitted in this process, the second if it was opened
     """
 
     fitted: Themes
-    log: tuple[Edit, ...]
+    log: Log
     model: TextModel | None
     coding: Coding | None
     documents: Documents | None
     findings: Findings
     fit: FitTables | None = None
     origin: Origin | None = None
+    orphans: tuple[Orphan, ...] = ()
+    at_hand: AtHand = field(default_factory=AtHand)
 
     @cached_property
     def themes(self) -> Themes:
-        return reduce(lambda themes, edit: edit.applied_to(themes), self.log, self.fitted)
+        return replay(self.fitted, self.log)
+
+    @cached_property
+    def checked(self) -> CheckedRows:
+        return CheckedRows.of(self.log, self.coding)
+
+    @cached_property
+    def standing(self) -> Coding:
+        """The coding with the checks."""
+        assert self.coding is not None
+        return with_checks(self.coding, self.checked, self.themes)
 
     @property
     def topics_file(self) -> Table | None:
         """topics.csv as the user left it in the folder that was opened."""
         return None if self.origin is None else self.origin.topics
 
+    @property
+    def learner(self) -> Teachable | None:
+        """The estimator, if it codes by definitions."""
+        estimator = self.model and self.model.estimator
+        return estimator if isinstance(estimator, Teachable) and estimator.learns() else None
+
+    def theme_data(self) -> ThemeData:
+        assert self.coding is not None
+        return theme_data(self.coding, self.standing, self.checked, self.themes)
+
+    def checked_documents(self) -> Documents:
+        assert self.documents is not None
+        if not len(rows := self.checked.rows) or (corpus := self.standing.corpus) is None:
+            return self.documents
+        checks = corpus.positions[rows], self.standing.mentions[rows]
+        return replace(self.documents, checks=checks)
+
     def mentions_table(self) -> pd.DataFrame | None:
         """mentions.csv, which has no rows for ready counts."""
         if self.coding is None or self.coding.corpus is None:
             return None
-        passages = self.coding.passages or AssignedPassages.none()
-        return mentions_table(self.themes, self.coding.corpus, passages)
+        passages = self.standing.passages or AssignedPassages.none()
+        return mentions_table(self.themes, self.coding.corpus, passages, self.checked.rows)
 
-    def edited(self, edits: Iterable[Edit]) -> Self:
-        """With these in the log, and the drivers and gaps estimated again. No model is trained."""
-        project = replace(self, log=(*self.log, *edits))
-        themes, model, metrics = project.themes, self.model, self.findings.metrics
-        found = None if self.coding is None else assess_themes(self.coding.theme_data(), themes)
+    def texts(self) -> Corpus:
+        """The rows with their texts."""
+        for corpus in (self.coding and self.coding.corpus, self.at_hand.texts):
+            if corpus is not None and corpus.texts is not None:
+                return corpus
+        raise InputError(
+            "This needs the texts, and none were kept: the fit had "
+            f"{spell('quotes', False)} or ready counts, or is of an earlier release. Give the "
+            f"file that was fitted to {spell('data')}."
+        )
+
+    def read(self, corpus: Corpus | None = None) -> Corpus:
+        """The rows, or else other texts that are then cached nowhere, as the model reads them."""
+        assert self.model is not None
+        if corpus is not None:
+            return self.model.estimator.prepare(corpus, self.model.vectorizer)
+        if self.at_hand.read is None:
+            estimator = copy(self.model.estimator)
+            if self.origin and self.model.record().quotes and self.learner:
+                estimator.set_params(cache_dir=self.origin.folder / EMBEDDINGS)
+            self.at_hand.read = estimator.prepare(self.texts(), self.model.vectorizer)
+        return self.at_hand.read
+
+    def edited(self, edits: Iterable[Edit], summary: str) -> Self:
+        """With these as a step of the log, if there are any."""
+        step = Step(summary, tuple(edits))
+        return self.with_log((*self.log, step) if step.edits else self.log)
+
+    def with_themes(self, themes: Themes) -> Self:
+        """Edited in whatever way leads to these."""
+        return self.edited(edits_between(self.themes, themes), "Edited topics")
+
+    def with_log(self, log: Log) -> Self:
+        """Recoded as far as that calls for, and with the drivers and gaps estimated again."""
+        project = replace(self, log=log)
+        if all(topic.dropped for topic in project.themes):
+            raise InputError("Every theme would be left out. Keep at least one.")
+        if project._teaching != self._teaching:
+            project = project._recoded()._requoted(self.standing)
+        return project._assessed()
+
+    @cached_property
+    def _teaching(self) -> tuple[Any, ...]:
+        checked = self.checked
+        return checked.rows.tolist(), checked.checks, rewordings(self.log), additions(self.log)
+
+    def _lesson(self) -> Lesson:
+        assert self.coding is not None
+        rows, checks = self.checked.rows, self.checked.checks
+        # Copies and groups stay in one fold, which a text's digest then decides in any order.
+        first = {self.coding.rows.clusters[row]: self.coding.keys[row].digest for row in rows}
+        lots = [first[self.coding.rows.clusters[row]] for row in rows]
+        added = [
+            (Definition(add.name, add.description) if stands else Definition(""), add.sentiments)
+            for add, stands in additions(self.log)
+        ]
+        return Lesson(
+            rewordings(self.log),
+            added,
+            rows,
+            np.unique(lots, return_inverse=True)[1] % _FOLDS,
+            self.checked.known(len(self.themes)),
+            [(n, sorted(topics)) for n, check in enumerate(checks) for topics, _ in check.marks],
+        )
+
+    def _recoded(self) -> Self:
+        if self.model is None:
+            raise InputError("This needs the folder's model.zip. Put it back, or fit again.")
+        if (learner := self.learner) is None:
+            return self
+        assert self.coding is not None and self.documents is not None
+        corpus = self.read()
+        with progress.task("Recoding"):
+            taught = learner.taught(corpus, self._lesson())
+        mentions = taught.passages.mentions(len(corpus), len(self.themes))
+        more, earlier = len(self.themes) - len(self.coding.examples), self.coding.passages
+        passages, stability = taught.passages, self.coding.stability
+        if earlier is not None and len(earlier.row) == len(passages.row):
+            passages = replace(passages, contribution=earlier.contribution)
+        coding = replace(
+            self.coding,
+            mentions=mentions,
+            stability=None
+            if stability is None
+            else np.pad(stability, (0, more), constant_values=1),
+            examples=[*self.coding.examples, *[""] * more],
+            passages=passages,
+            unseen=taught.unseen,
+            scores=taught.scores,
+        )
+        model = self.model.with_record(replace(self.model.record(), themes=self.themes))
+        model.estimator = taught.estimator
+        page = _with_new_topics(self.findings.page, taught, model, coding.rows.answered)
+        return replace(
+            self,
+            model=model,
+            coding=coding,
+            documents=replace(self.documents, mentions=mentions, shares=taught.shares),
+            findings=replace(self.findings, page=page),
+        )
+
+    def _requoted(self, before: Coding) -> Self:
+        assert self.model is not None and self.coding is not None
+        annotate = self.model.vectorizer.annotate
+        page, examples = requoted(self.findings.page, before, self.standing, self.themes, annotate)
+        coding = replace(self.coding, examples=examples)
+        return replace(self, coding=coding, findings=replace(self.findings, page=page))
+
+    def _assessed(self) -> Self:
+        themes, model, metrics = self.themes, self.model, self.findings.metrics
+        found = None if self.coding is None else assess_themes(self.theme_data(), themes)
         if model is not None:
             record = replace(model.record(), themes=themes)
             model = model.with_record(record if found is None else replace(record, wave=found.wave))
         findings = Findings(regrouped(self.findings.page, themes, found), metrics)
-        if found is not None and self.coding is not None:
-            tables = (
-                drivers_table(found.drivers, self.coding.examples, self.coding.mentions),
-                found.gaps.table,
-            )
-            findings = Findings(
-                findings.page, metrics and found.updated(metrics), *tables, found.shares
-            )
-        return replace(project, model=model, findings=findings)
+        if found is not None:
+            coding = self.standing
+            drivers = drivers_table(found.drivers, coding.examples, coding.mentions)
+            page = replace(findings.page, n_texts=int(coding.rows.answered.sum()))
+            metrics = metrics and found.updated(metrics)
+            findings = Findings(page, metrics, drivers, found.gaps.table, found.shares)
+        return replace(self, model=model, findings=findings)
 
-    def with_themes(self, themes: Themes) -> Self:
-        """Edited in whatever way leads to these."""
-        return self.edited(edits_between(self.themes, themes))
+
+def _with_new_topics(page: ReportData, taught: Taught, model: TextModel, base: Array) -> ReportData:
+    """What only a fit measures is left blank."""
+    vocabulary = model.vectorizer.get_feature_names_out()
+    for k in range(len(page.topics), taught.shares.shape[1]):
+        weights = taught.estimator.topic_word_[k]
+        words = [
+            vocabulary[n] for n in np.argsort(-weights)[:_N_WORDS] if weights[n] > weights.min()
+        ]
+        share, own = float(taught.shares[base, k].mean()), model.themes().topics[k]
+        blank: dict[str, Any] = dict.fromkeys(["coherence", "stability", "coefficient", "label"])
+        blank |= {"distinctive": [], "weights": [], "documents": [], "position": (0.5, 0.5)}
+        row = {"topic": k, "words": " ".join(words), "share": share}
+        row |= {name: getattr(own, name) for name in ("name", "theme", "side", "sentiment")}
+        page = replace(
+            page,
+            topics=[*page.topics, Topic(words=[*map(readable, words)], share=share, **blank)],
+            topics_table=[*page.topics_table, dict.fromkeys(page.topics_table[0]) | row],
+            topic_order=page.topic_order and [*page.topic_order, k],
+        )
+    return page

@@ -187,7 +187,7 @@ def with_coding(about: dict[str, Any], scored: ScoredCorpus) -> dict[str, Any]:
         wording = (
             "{share:.0%} of the {passages:counted passage} fit no theme, and are left uncoded."
         )
-        notes.append(detail("uncoded", wording, **uncoded))
+        notes += [detail("uncoded", wording, **uncoded)] * (uncoded["share"] >= 0.005)
     progress.say(*notes)
     read = about["read"] | {"non_answers": n_non_answers}
     return about | {"read": read, "uncoded": uncoded, "notes": [*about["notes"], *notes]}

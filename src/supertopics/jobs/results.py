@@ -1,7 +1,7 @@
 """The public face of a `Project`: its tables, which the user may change before saving."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -9,17 +9,19 @@ from typing import Any
 
 import pandas as pd
 
+from supertopics.core import progress
 from supertopics.core.errors import warn
 from supertopics.core.internal import internal
-from supertopics.core.notes import caution
+from supertopics.core.notes import Severity, caution
 from supertopics.core.summary import TopicSummary
 from supertopics.core.terminal import listed, plain_table, printable
-from supertopics.core.themes import Themes
-from supertopics.jobs import files
+from supertopics.jobs import correcting, files
 from supertopics.jobs.editing import edited_by_mapping, edited_by_table
-from supertopics.jobs.folder import write_folder
+from supertopics.jobs.folder import folder_stamps, patiently, write_folder
 from supertopics.jobs.project import Project
-from supertopics.jobs.tables import with_names, with_topic_names
+from supertopics.jobs.refitting import carried_over
+from supertopics.jobs.reshaping import Reshaping
+from supertopics.jobs.tables import in_step, with_names, with_topic_names
 from supertopics.jobs.text_model import TextModel
 from supertopics.report import finding, ranking_table, render_summary
 from supertopics.tables import read_table
@@ -45,7 +47,8 @@ class Analysis:
     ----------
     model : the model that was evaluated, ready for raw texts
     themes, mentions, topics, documents, effects, drivers, gaps, suspects : the tables of the files
-        of those names. `save` applies edits of `topics` as `report` applies those of topics.csv
+        of those names. `save` applies edits of `topics` and `themes` as `report` does of the files
+    history : a row for each edit or batch of checks, for `undo`
     metrics : the content of metrics.json
     summary : the topics as plain arrays, for `supertopics.plots`
     """
@@ -62,13 +65,15 @@ class Analysis:
     suspects: pd.DataFrame = field(init=False)
     themes: pd.DataFrame = field(init=False)
     mentions: pd.DataFrame = field(init=False)
+    history: pd.DataFrame = field(init=False)
 
     def __post_init__(self) -> None:
         project, findings, fit = self._project, self._project.findings, self._project.fit
         assert project.model is not None and findings.metrics is not None and fit is not None
         self.model, self.metrics, self.summary = project.model, findings.metrics, fit.summary
         self.drivers, self.gaps, self.suspects = findings.drivers, findings.gaps, fit.suspects
-        self.themes = findings.shares
+        assert findings.shares is not None
+        self.themes, self.history = findings.shares.copy(), correcting.history(project)
         self.topics = with_names(fit.topics, project.themes)
         self.effects = with_topic_names(fit.effects, project.themes)
 
@@ -77,63 +82,149 @@ class Analysis:
         if name == "mentions":
             self.mentions = self._project.mentions_table()
         elif name == "documents" and self._project.documents is not None:
-            self.documents = self._project.documents.table(self._project.themes)
+            self.documents = self._project.checked_documents().table(self._project.themes)
         else:
             raise AttributeError(f"'Analysis' object has no attribute {name!r}")
         return vars(self)[name]
 
-    def with_themes(self, themes: Mapping[int, str | None]) -> "Analysis":
-        """A new analysis in which some topics are merged or left out, without training.
+    def sample(self, rows: int = 200, *, doubtful: bool = False) -> pd.DataFrame:
+        """The next unchecked texts, in a fixed random order: `row`, `id`, `text` and `themes`.
+
+        `doubtful` gives those that would teach most, which measure no accuracy.
+        """
+        return correcting.sample(self._settled(), rows, doubtful=doubtful)
+
+    def with_corrections(self, sheet: Any) -> "Analysis":
+        """A new analysis in which each row of `sheet`, a DataFrame or a file, is checked.
+
+        A row is found by `id`, or else `row`. Its `themes` are joined by "|", and
+        "Waiting:complaint" also sets a sentiment. The passage model learns, and recodes the rest.
+        """
+        return self._under(correcting.with_corrections(self._settled(), correcting.as_table(sheet)))
+
+    def with_definition(
+        self,
+        theme: str,
+        description: str | None = None,
+        *,
+        examples: Sequence[str] = (),
+        parent: str | None = None,
+    ) -> "Analysis":
+        """A new analysis in which a theme is added, or reworded, or moved under a `parent`.
+
+        The telling words of any `examples` are added to its description. The texts are recoded.
+        """
+        reshaping = Reshaping(self._settled())
+        reshaping.define(theme, description, examples, parent)
+        return self._under(reshaping.project())
+
+    def with_themes(self, themes: Mapping[Any, str | Mapping[str, str] | None]) -> "Analysis":
+        """A new analysis in which themes are renamed, merged, split or left out.
 
         `themes` maps topic numbers to themes: `{3: "Waiting", 7: "Waiting", 12: None}` reports two
-        topics as one and leaves a third out. "" undoes either. Predictions don't change.
+        topics as one and leaves a third out. "" undoes either. A theme's name stands for all its
+        topics, and may be mapped to its parts: `{"Food": {"Taste": "bland", "Portions": "size"}}`.
+        Predictions don't change.
         """
-        return self._under(edited_by_mapping(self._edited_themes(), themes))
+        reshaping, by_name = Reshaping(self._settled()), dict[str, Any]()
+        by_number: Any = themes
+        if isinstance(themes, Mapping):
+            by_name = {key: new for key, new in themes.items() if isinstance(key, str)}
+            by_number = {key: new for key, new in themes.items() if key not in by_name}
+        reshaping.set_topics(edited_by_mapping(reshaping.themes, by_number))
+        for name, new in by_name.items():
+            if new is None:
+                reshaping.drop(name)
+            elif isinstance(new, Mapping):
+                reshaping.split(name, new)
+            else:
+                reshaping.rename(name, new)
+        return self._under(reshaping.project())
+
+    def undo(self, step: int | None = None, *, rows: Iterable[int] = ()) -> "Analysis":
+        """A new analysis without that step of `history`, or else the last, or those rows' checks."""
+        return self._under(correcting.undo(self._settled(), step, rows))
 
     def save(self, folder: str | os.PathLike[str]) -> Path:
-        """Write the model, the report and the tables into `folder`, all or none, and return it."""
+        """Write the model, the report and the tables into `folder`, all or none, and return it.
+
+        Edits and checks that the folder holds are carried over into what is written.
+        """
         assert self._project.fit is not None
         place = files.check_folder(folder, files.FIT_FILES, self._project.fit.source)
-        if (themes := self._edited_themes()) != self._project.themes:
-            self._adopt(themes)
-        held = {file: vars(self)[name] for name, file in _TABLES.items() if name in vars(self)}
-        write_folder(self.project(), place, held)
+        self.write(place)
         return place
+
+    @internal
+    def write(self, folder: Path) -> Project:
+        """What was written, into a folder that has been checked."""
+        if (project := self._settled()).log != self._project.log:
+            self._adopt(project)
+
+        def attempt() -> Project:
+            stamps = folder_stamps(folder)
+            carried, notes = carried_over(self.project(), folder)
+            whole = self._under(carried) if notes else self
+            held = {
+                file: vars(whole)[name] for name, file in _TABLES.items() if name in vars(whole)
+            }
+            write_folder(whole.project(), folder, held, stamps=stamps)
+            for note in notes:
+                (warn if note.severity == Severity.CAUTION else progress.say)(note)
+            return whole.project()
+
+        return patiently(folder, attempt)
 
     @internal
     def project(self) -> Project:
         findings = replace(self._project.findings, metrics=self.metrics)
         return replace(self._project, model=self.model, findings=findings)
 
-    def _edited_themes(self) -> Themes:
-        """With the edits in `topics`, and else those in the model's names."""
-        drawn = self._project.themes
-        edited = edited_by_table(drawn, read_table(self.topics))
+    def _settled(self) -> Project:
+        """With the edits in `themes` and `topics`, and else those in the model's names."""
+        project, drawn = self.project(), self._project.themes
+        edited, reshaping = edited_by_table(drawn, read_table(self.topics)), Reshaping(project)
         names = zip(drawn.names, edited.names, self.model.themes().names, strict=True)
-        return edited.renamed([own if new == old else new for old, new, own in names])
+        reshaping.set_topics(
+            edited.renamed([own if new == old else new for old, new, own in names])
+        )
+        if not self.themes.equals(project.findings.shares):
+            reshaping.follow(read_table(self.themes), drawn.tree())
+        return project if reshaping.is_empty() else reshaping.project()
 
-    def _under(self, themes: Themes) -> "Analysis":
+    def _under(self, project: Project) -> "Analysis":
         """What the user has done to the tables of this analysis is carried over."""
-        edited = Analysis(self.project().with_themes(themes))
+        assert project.fit is not None
+        themes, pages = project.themes, (self._project.findings.page, project.findings.page)
+        fit = replace(project.fit, topics=in_step(project.fit.topics, *pages))
+        edited = Analysis(replace(project, fit=fit))
         edited.effects, edited.suspects = with_topic_names(self.effects, themes), self.suspects
         if "documents" in vars(self) and self._project.documents is not None:
             edited.documents = self.documents
             # The user may have cut the table down to columns that no theme is made from.
             with suppress(KeyError):
-                edited.documents = self._project.documents.rethemed(self.documents, themes)
+                edited.documents = project.checked_documents().rethemed(self.documents, themes)
         return edited
 
-    def _adopt(self, themes: Themes) -> None:
+    def _adopt(self, project: Project) -> None:
         """Apply edits in place. The user may hold the model and the topics, so those stay."""
-        pairs = enumerate(zip(self._project.themes, themes, strict=True))
+        themes, rowless = (
+            project.themes,
+            edited_by_table(self._project.themes, read_table(self.topics)),
+        )
+        pairs = enumerate(zip(self._project.themes, rowless, strict=True))
         if gone := [number for number, (old, new) in pairs if new.dropped > old.dropped]:
             wording = "Topics without a row are left out of the themes: {topics}."
             warn(caution("dropped", wording, topics=listed(gone, quoted=False)))
-        edited, model, topics = self._under(themes), self.model, self.topics
+        edited, model, topics = self._under(project), self.model, self.topics
         model.topic_names[:] = themes.names
         vars(model).update(vars(edited.model), topic_names=model.topic_names)
-        named = with_names(topics, themes)
-        topics[named.columns] = named
+        pages = self._project.findings.page, project.findings.page
+        named = with_names(in_step(topics, *pages), themes)
+        if named.index.equals(topics.index):
+            topics[named.columns] = named
+        else:
+            topics = named
         self.__dict__ = vars(edited) | {"model": model, "topics": topics}
 
     def _repr_html_(self) -> str:

@@ -1,8 +1,14 @@
-"""`report` and `name`: open a folder, add the user's edits or a language model's, and write it."""
+"""The commands that change a folder: open it, add a step to its log, and write it.
+
+Each first takes in what the user has edited in topics.csv and themes.csv, which it rewrites.
+"""
 
 import os
+from collections.abc import Callable
 from contextlib import closing
 from dataclasses import replace
+from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -12,20 +18,94 @@ from supertopics.core.notes import Note, caution, detail, notice
 from supertopics.core.options import DETECT, ReadOptions, spell
 from supertopics.core.terminal import listed
 from supertopics.core.themes import Themes, Topic
-from supertopics.jobs import files
+from supertopics.jobs import correcting, files
+from supertopics.jobs.codebook import FIGURES
 from supertopics.jobs.editing import describe_edits, own_cells, own_columns, table_edits
-from supertopics.jobs.folder import open_folder, write_folder
+from supertopics.jobs.folder import open_folder, patiently, write_folder
+from supertopics.jobs.log import rewordings
 from supertopics.jobs.project import Project
-from supertopics.jobs.tables import COLUMNS, with_names
-from supertopics.tables import Table
+from supertopics.jobs.reshaping import Reshaping
+from supertopics.jobs.tables import COLUMNS, in_step, with_names
+from supertopics.tables import Table, check_writable, write_table
+from supertopics.tables.cells import folded
 from supertopics.text.naming.language_model import Brief, LanguageModel, Suggestion, suggest_names
 
 
-def apply_edits(folder: str | os.PathLike[str], options: ReadOptions = DETECT) -> Project:
-    """Apply the edits in a folder's topics.csv to its other files."""
-    opened = open_folder(folder, options)
+def revise(
+    folder: str | os.PathLike[str],
+    change: Callable[[Project], Project],
+    data: Any = None,
+    options: ReadOptions = DETECT,
+) -> Project:
+    """`data` is the table that was fitted, and `options` say how the folder's were saved."""
+
+    def attempt() -> Project:
+        opened = open_folder(folder, options)
+        if data is not None:
+            opened = correcting.with_data(opened, data)
+        project = change(_with_edited_tables(opened))
+        _write(opened, project := opened.with_log(opened.log) if project is opened else project)
+        return project
+
+    return patiently(Path(folder).expanduser(), attempt)
+
+
+def correct_folder(
+    folder: str | os.PathLike[str], sheet: Any, data: Any = None, options: ReadOptions = DETECT
+) -> Project:
+    """Take the sheet's rows as checked. `options` say how it was saved."""
+    table = correcting.as_table(sheet, options)
+    return revise(folder, lambda project: correcting.with_corrections(project, table), data)
+
+
+def write_sample(
+    folder: str | os.PathLike[str], out: str, n_rows: int, data: Any = None, *, doubtful: bool
+) -> int:
+    """Returns how many texts the sheet has. The folder doesn't change."""
+    check_writable(out)
+    place = Path(folder).expanduser()
+    project = patiently(place, lambda: correcting.with_data(open_folder(place), data))
+    sheet, path = correcting.sample(project, n_rows, doubtful=doubtful), Path(out).expanduser()
+    if not len(sheet):
+        raise InputError("Every text is checked already.")
+    if out != "-" and path.exists() and not _is_spent(project, path):
+        raise InputError(
+            f"--out {out} may hold work of yours, which would be lost. Take it in with "
+            "`supertopics correct`, delete it, or choose another file."
+        )
+    write_table(sheet, out)
+    return len(sheet)
+
+
+def _is_spent(project: Project, path: Path) -> bool:
+    header = "".join(rf"{name}\|" for name in correcting.SHEET)
+    try:
+        return files.is_empty(path) or (
+            files.holds_only(path, header)
+            and correcting.holds_no_work(project, correcting.as_table(path))
+        )
+    except InputError:
+        return False
+
+
+def apply_edits(
+    folder: str | os.PathLike[str], options: ReadOptions = DETECT, data: Any = None
+) -> Project:
+    """Apply the edits in a folder's topics.csv and themes.csv to its other files."""
+    return revise(folder, lambda project: project, data, options)
+
+
+def _with_edited_tables(opened: Project) -> Project:
+    assert opened.origin is not None
+    reshaping = Reshaping(opened)
+    reshaping.set_topics(table_edits(opened).themes)
+    if opened.origin.themes is not None:
+        reshaping.follow(opened.origin.themes, opened.themes.tree())
+    return opened if reshaping.is_empty() else reshaping.project()
+
+
+def _say_what_was_read(opened: Project, project: Project) -> None:
     themes, unread = table_edits(opened)
-    project = _rewritten(opened, themes, {})
     if unread:
         cells = [f"{column} of topic {listed(ns, quoted=False)}" for column, ns in unread.items()]
         wording = (
@@ -41,19 +121,21 @@ def apply_edits(folder: str | os.PathLike[str], options: ReadOptions = DETECT) -
         if not all((topic.name + topic.theme).isascii() for topic in themes):
             wording = "If a name looks wrong, run this again with {option}."
             progress.say(notice("encoding", wording, option=spell("encoding")))
-    return project
+    for step in project.log[len(opened.log) :]:
+        if step.summary != "Edited topics":
+            progress.say(detail("step", "{summary}.", summary=step.summary))
 
 
 def name_folder(folder: str | os.PathLike[str], url: str, model: str) -> Project:
     """Rename the topics that the user hasn't named. The folder changes only once all are asked."""
     opened = open_folder(folder)
-    themes, table = table_edits(opened).themes, opened.topics_file
-    briefs = _briefs(opened, themes, table)
+    edited = _with_edited_tables(opened)
+    themes, briefs = edited.themes, _briefs(edited, edited.themes, opened.topics_file)
     with closing(LanguageModel(url, model)) as writer:
         if not briefs:
             wording = "Every topic has a name of your own, so nothing was sent."
             progress.say(detail("nothing_sent", wording))
-            return opened.with_themes(themes)
+            return edited
         progress.say(_what_is_sent(list(briefs.values()), writer))
         suggestions = suggest_names(writer, briefs, themes)
     if unanswered := [number for number in briefs if number not in suggestions]:
@@ -62,20 +144,44 @@ def name_folder(folder: str | os.PathLike[str], url: str, model: str) -> Project
         warn(caution("unnamed", wording, model=model, n=len(unanswered), topics=which))
     topics = (_named(topic, suggestions.get(n), themes) for n, topic in enumerate(themes))
     named = replace(themes, topics=tuple(topics))
-    tables = {} if table is None else {files.TOPICS: with_names(_by_number(table), named)}
-    return _rewritten(opened, named, tables)
+    for number, definition in rewordings(edited.log).items():
+        named = named.with_topic(number, description=definition.description)
+    project = edited.with_themes(named)
+    _write(opened, project)
+    return project
 
 
-def _rewritten(opened: Project, themes: Themes, tables: dict[str, pd.DataFrame]) -> Project:
+def _write(opened: Project, project: Project) -> None:
+    """topics.csv is the user's, and is rewritten only where it would otherwise be out of date."""
     assert opened.origin is not None
-    folder = opened.origin.folder
+    folder, table, tree = opened.origin.folder, opened.origin.topics, opened.origin.themes
+    themes, before, after = project.themes, opened.findings.page, project.findings.page
     if opened.coding is None and (folder / files.DRIVERS).exists():
         raise InputError(
             f"{folder / files.PROJECT} is missing, so the drivers can't be estimated again. Put it "
             "back, or run the fit again."
         )
-    project = opened.with_themes(themes)
-    write_folder(project, folder, tables, keep_topics=bool(table_edits(opened).unread))
+    asked, tables = table_edits(opened), {}
+    rows = [
+        [(t.name, t.theme, t.dropped, t.suggested_name) for t in own]
+        for own in (asked.themes, themes)
+    ]
+    examples = [[row.get("example") for row in page.topics_table] for page in (before, after)]
+    is_described = (
+        table is not None and own_columns(table, "description") and asked.themes != themes
+    )
+    if table is not None and (rows[0] != rows[1] or examples[0] != examples[1] or is_described):
+        tables[files.TOPICS] = with_names(in_step(_by_number(table), before, after), themes)
+    is_read = tree is not None and {*map(folded, tree.names)} <= {
+        "theme",
+        "parent",
+        "description",
+        *FIGURES,
+    }
+    write_folder(
+        project, folder, tables, keep_topics=bool(asked.unread), read=[files.THEMES] * is_read
+    )
+    _say_what_was_read(opened, project)
     regroups = [group.topics for group in themes.groups()] != [(n,) for n in range(len(themes))]
     if opened.coding is None and regroups:
         wording = (
@@ -83,7 +189,6 @@ def _rewritten(opened: Project, themes: Themes, tables: dict[str, pd.DataFrame])
             "release. Drivers, gaps and the themes in documents.csv need a new fit."
         )
         warn(caution("first_format", wording))
-    return project
 
 
 def _by_number(table: Table) -> pd.DataFrame:

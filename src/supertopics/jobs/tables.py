@@ -18,6 +18,7 @@ from supertopics.evaluation.assessment import Evidence
 from supertopics.evaluation.themes.drivers import Drivers
 from supertopics.jobs.fitting import split_column
 from supertopics.models.columns import THEMES, codebook_themes, identifying_columns, theme_columns
+from supertopics.report import ReportData
 from supertopics.tables.cells import unescape_formula
 from supertopics.text.naming import topics_table
 
@@ -63,6 +64,29 @@ def with_names(table: pd.DataFrame, themes: Themes) -> pd.DataFrame:
     return table.assign(**columns)[[not topic.dropped for topic in topics]]
 
 
+def in_step(table: pd.DataFrame, before: ReportData, after: ReportData) -> pd.DataFrame:
+    """A topics.csv with a row for every topic of `after`, and the examples that changed there."""
+    written = {row["topic"]: row for row in after.topics_table}
+    listed = set(table["topic"])
+    if missing := [
+        written.get(n, {"topic": n}) for n in range(len(after.topics)) if n not in listed
+    ]:
+        rows = pd.DataFrame(missing).reindex(columns=table.columns).dropna(axis=1, how="all")
+        first = max(table.index, default=-1) + 1 if table.index.dtype.kind == "i" else len(table)
+        table = pd.concat([table, rows.set_axis(range(first, first + len(rows)))])
+    for old, new in zip(before.topics_table, after.topics_table, strict=False):
+        if "example" in table and old.get("example") != new.get("example"):
+            # A cell that the user has blanked stays so.
+            is_shown = (table["example"].fillna("") != "") | (not old["example"])
+            cells = (
+                table["example"]
+                .astype(object)
+                .mask(is_shown & (table["topic"] == new["topic"]), new["example"])
+            )
+            table = table.assign(example=cells)
+    return table
+
+
 def with_topic_names(table: pd.DataFrame, themes: Themes) -> pd.DataFrame:
     """A table by topic, such as the effects, with each topic's `name`."""
     names = themes.names
@@ -98,11 +122,15 @@ class Documents:
     batches : gives them in tables, under whatever themes they were made with
     mentions : (rows, topics). On a cluster it is filled in as the batches are scored
     routed : without a target, the rows whose `prediction` is a codebook's theme
+    shares : (rows, topics) in place of the batches' own, once the rows have been recoded
+    checks : the rows that are checked, in order, and the mentions that they have instead
     """
 
     batches: Callable[[], Iterable[pd.DataFrame]]
     mentions: Array
     routed: Array | None = None
+    shares: Array | None = None
+    checks: tuple[Array, Array] | None = None
 
     def under(self, themes: Themes) -> Generator[pd.DataFrame, None, None]:
         for table in self.batches():
@@ -113,11 +141,26 @@ class Documents:
 
     def rethemed(self, table: pd.DataFrame, themes: Themes) -> pd.DataFrame:
         """Some of the rows, in any order, with the theme columns made again."""
-        shares = table[[f"topic_{topic}" for topic in range(len(themes))]].to_numpy()
-        rows = table["row"].to_numpy() - 1
+        rows, names = table["row"].to_numpy() - 1, [f"topic_{k}" for k in range(len(themes))]
+        if self.shares is not None:
+            table = table.assign(top_topic=self.shares[rows].argmax(axis=1))
+            first, end = table.columns.get_loc(names[0]), table.columns.get_loc(THEMES)
+            recoded = pd.DataFrame(self.shares[rows], table.index, names)
+            between = table.iloc[:, first:end].drop(columns=names, errors="ignore")
+            table = pd.concat(
+                [table.iloc[:, :first], recoded, between, table.iloc[:, end:]], axis=1
+            )
+        shares, mentions = table[names].to_numpy(), self.mentions[rows].astype(np.uint8)
+        checked = np.isin(rows, () if self.checks is None else self.checks[0])
+        if self.checks is not None:
+            mentions[checked] = self.checks[1][np.searchsorted(self.checks[0], rows[checked])]
+        if "checked" in table or checked.any():
+            table = table.assign(checked=checked.astype(int))
         if self.routed is not None:
-            table = table.assign(prediction=codebook_themes(themes, shares, self.routed[rows]))
-        columns = theme_columns(themes, shares, self.mentions[rows])
+            allowed = np.where(checked[:, None], (shares + 1e-12) * (mentions > 0), shares)
+            routed = codebook_themes(themes, allowed, self.routed[rows] | checked)
+            table = table.assign(prediction=routed)
+        columns = theme_columns(themes, shares, mentions)
         place = table.columns.get_loc(THEMES)
         earlier = takewhile(lambda name: name.startswith("theme_"), table.columns[place + 1 :])
         left, right = table.iloc[:, :place], table.iloc[:, place + 1 + len(list(earlier)) :]

@@ -99,6 +99,74 @@ class Offers:
     validation_strangeness: Array | None = None
 
 
+@dataclass(frozen=True)
+class Lesson:
+    """All that the user has told a coder since its fit.
+
+    Attributes
+    ----------
+    reworded : new definitions, by any topic of their themes
+    added : each new theme, and the sentiments of its topics. One without a name codes nothing
+    rows, folds : (checks,) the checked rows, and the fold in which each is coded unseen
+    known : (checks, topics) the topics that each check speaks of
+    marks : a check's place, and topics of which its text has at least one. It lacks the rest
+    """
+
+    reworded: Mapping[int, Definition]
+    added: Sequence[tuple[Definition, Sequence[str]]]
+    rows: Array
+    folds: Array
+    known: Array
+    marks: Sequence[tuple[int, Sequence[int]]]
+
+
+@dataclass(frozen=True)
+class Taught:
+    """A model that has had a `Lesson`, and what it says of the corpus.
+
+    Attributes
+    ----------
+    shares : (rows, topics)
+    unseen : (checks, topics) mentions, by coders that didn't learn from the check in question
+    scores : (the checked rows' passages, topics) how well each fits
+    """
+
+    estimator: "TopicModel"
+    shares: Array
+    passages: AssignedPassages
+    unseen: Array
+    scores: Array
+
+
+class Teachable(ABC):
+    """A model that may code by definitions, which the user can change and correct."""
+
+    @internal
+    @abstractmethod
+    def learns(self) -> bool:
+        """Whether this fit does."""
+
+    @internal
+    @abstractmethod
+    def taught(self, corpus: Corpus, lesson: Lesson) -> Taught:
+        """From the fit, whatever was taught since. The outcome's predictions stay as they are."""
+
+    @internal
+    @abstractmethod
+    def topics_for(self, corpus: Corpus, definition: Definition) -> list[tuple[str, str]]:
+        """The sentiment and side of each topic that a new theme calls for."""
+
+    @internal
+    @abstractmethod
+    def words_for(self, examples: Corpus) -> list[str]:
+        """Those that say what some passages are about."""
+
+    @internal
+    @abstractmethod
+    def keep_topics(self, topics: Sequence[tuple[Definition, str]]) -> None:
+        """Before a fit: draft nothing, and start with topics of these themes and sentiments."""
+
+
 class TopicModel(PickledAsState, TransformerMixin, BaseEstimator, ABC):  # type: ignore[misc]
     """A scikit-learn transformer from documents to topic shares.
 

@@ -1,5 +1,6 @@
 """Predictions as the tables that users get: a row per text, per passage or per mention."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -102,7 +103,9 @@ def passages_table(themes: Themes, corpus: Corpus, passages: AssignedPassages) -
     return table if corpus.index is None else table.set_axis(corpus.index[passages.row])
 
 
-def mentions_table(themes: Themes, corpus: Corpus, passages: AssignedPassages) -> pd.DataFrame:
+def mentions_table(
+    themes: Themes, corpus: Corpus, passages: AssignedPassages, checked: Sequence[int] | Array = ()
+) -> pd.DataFrame:
     """The columns of mentions.csv: a row for each passage and theme, at its highest confidence."""
     places, topics, confidences = passages.entries()
     subjects = np.array([None if t.dropped else t.subject for t in themes], dtype=object)
@@ -121,7 +124,7 @@ def mentions_table(themes: Themes, corpus: Corpus, passages: AssignedPassages) -
         "theme": found["theme"].to_numpy(),
         "sentiment": passages.sentiment_names()[places],
         "confidence": found["confidence"].to_numpy(dtype=float),
-        "checked": 0,
+        "checked": np.isin(rows, checked).astype(int),
     }
     table = pd.DataFrame({"row": 0, "id": ""} | identifying_columns(corpus, rows) | columns)
     return table if corpus.index is None else table.set_axis(corpus.index[rows])

@@ -4,7 +4,7 @@ A topic is one theme with one sentiment, or a whole theme where there is room fo
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Self
 
 import numpy as np
@@ -15,8 +15,10 @@ from supertopics.core.arrays import Array, Counts
 from supertopics.core.codebook import Definition
 from supertopics.core.predictions import NO_TOPIC, SENTIMENTS
 from supertopics.core.state import Checked, Saved, SavedState
-from supertopics.models.passages.coder import THRESHOLD, Coder
-from supertopics.models.passages.reading import EmbeddedPassages
+from supertopics.models.base import Lesson
+from supertopics.models.passages.coder import BY_CHECKS, THRESHOLD, Coder, fit_correction
+from supertopics.models.passages.linear import LinearScorer
+from supertopics.models.passages.reading import EmbeddedPassages, Lexicon
 from supertopics.models.passages.sentiment import NEUTRAL, NON_ANSWER, SUBJECT, Sentiments
 from supertopics.models.passages.vectors import membership
 
@@ -30,6 +32,8 @@ _LEAST_MENTIONS, _LEAST_SHARE = 4, 0.05
 # Where topics are few, it takes more.
 _LEAST_SHARE_OF_FEW = 0.2
 WHOLE = 0
+# Weights learnt from fewer distinct texts would come close to one text's own vector.
+_FEWEST_CHECKS = 8
 
 
 @dataclass(frozen=True)
@@ -51,8 +55,16 @@ class Coding:
     answered: Array
 
     @classmethod
-    def of(cls, passages: EmbeddedPassages, coder: Coder, heads: Sentiments) -> Self:
-        scores, tones = coder.scores(passages), passages.tones().astype(np.float64)
+    def of(
+        cls,
+        passages: EmbeddedPassages,
+        coder: Coder,
+        heads: Sentiments,
+        scores: Array | None = None,
+    ) -> Self:
+        """Any `scores` stand in for the coder's."""
+        scores = coder.scores(passages) if scores is None else scores
+        tones = passages.tones().astype(np.float64)
         kinds, probabilities = heads.kind.probabilities(tones), heads.sentiment.probabilities(tones)
         doubt = np.where(scores.max(axis=1) > _OUTRIGHT, _SURE, _LIKELY)
         no_subject = 1 - kinds[:, SUBJECT] > doubt
@@ -156,12 +168,82 @@ class CodedTopics(Saved):
             coding.answered,
         )
 
+    def redefined(self, lesson: Lesson, lexicon: Lexicon) -> Self:
+        """With its definitions. New topics go after these."""
+        definitions, themes, sentiments = (
+            [*self.definitions],
+            [*self.theme_of_topic],
+            [*self.sentiment],
+        )
+        for definition, own in lesson.added:
+            themes += [len(definitions)] * len(own)
+            sentiments += map(SENTIMENTS.index, own)
+            definitions.append(definition)
+        for topic, definition in lesson.reworded.items():
+            if definitions[themes[topic]].name:
+                definitions[themes[topic]] = definition
+        return replace(
+            self,
+            coder=self.coder.redefined(definitions, lexicon),
+            theme_of_topic=np.array(themes),
+            sentiment=np.array(sentiments),
+            prior=np.pad(self.prior, (0, len(themes) - len(self))),
+        )
+
+    def taught(self, checked: EmbeddedPassages, lesson: Lesson) -> tuple[Self, Array, Array]:
+        """By the checks, whose passages these are. Also `Taught.unseen` and `Taught.scores`."""
+        unseen = np.zeros((len(lesson.rows), len(self)), np.uint8)
+        if not len(checked):
+            return self, unseen, np.zeros((0, len(self)))
+        spans, start = checked.spans, self.coder.scores(checked)
+        known = lesson.known @ np.eye(len(self.definitions), dtype=bool)[self.theme_of_topic]
+        truth = np.zeros_like(known)
+        for row, topics in lesson.marks:
+            # Of themes that are merged, the likeliest is taught, and nothing is known of the rest.
+            themes, own = self.theme_of_topic[list(topics)], slice(*spans.indptr[row : row + 2])
+            likeliest = themes[start[own, themes].max(axis=0, initial=-np.inf).argmax()]
+            known[row, themes], truth[row, likeliest] = False, True
+        known |= truth
+
+        def correction(chosen: Array) -> LinearScorer | None:
+            rows = np.flatnonzero(chosen & (checked.sizes > 0))
+            part, firsts = checked.take(rows), spans.indptr[rows]
+            if len(set(spans.texts[firsts])) < _FEWEST_CHECKS:
+                return None
+            own = start[spans.positions(rows)]
+            return fit_correction(part, own, truth[rows], known[rows], BY_CHECKS)
+
+        scores = start.copy()
+        for fold in np.unique(lesson.folds):
+            if (learnt := correction(lesson.folds != fold)) is not None:
+                rows = np.flatnonzero(lesson.folds == fold)
+                scores[spans.positions(rows)] += learnt.scores(checked.take(rows))
+        coding = Coding.of(checked, self.coder, self.heads, scores)
+        passage, theme = np.nonzero(coding.mentions)
+        sentiment = coding.sentiment[passage]
+        cells = spans.row[passage], self._topic_of()[theme, sentiment]
+        np.bitwise_or.at(unseen, cells, (1 << sentiment).astype(np.uint8))
+        learnt = correction(np.ones(len(truth), bool))
+        taught = replace(self, coder=replace(self.coder, from_checks=learnt))
+        return taught, unseen, start[:, self.theme_of_topic]
+
     def _topic_of(self) -> Array:
         """(themes, sentiments)"""
         first = np.unique(self.theme_of_topic, return_index=True)[1]
         table = np.repeat(first[:, None], len(SENTIMENTS), axis=1)
         table[self.theme_of_topic, self.sentiment] = np.arange(len(self))
         return table
+
+
+def keep_topics(
+    kept: Sequence[tuple[Definition, str]], themes: Sequence[Definition], counts: Array
+) -> tuple[Array, Array]:
+    """As `allot_topics`, where the `kept` come first, and then those of any other themes."""
+    places = {theme.name: place for place, theme in enumerate(themes)}
+    own = np.array([(places[theme.name], SENTIMENTS.index(tone)) for theme, tone in kept])
+    others = np.column_stack(allot_topics(counts, None))
+    theme, sentiment = np.vstack([own, others[~np.isin(others[:, 0], own[:, 0])]]).T
+    return theme, sentiment
 
 
 def allot_topics(counts: Array, n_topics: int | None) -> tuple[Array, Array]:

@@ -10,7 +10,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Annotated, Self
+from typing import Annotated, NamedTuple, Self
 
 import numpy as np
 import scipy
@@ -47,9 +47,33 @@ _EXCLUSION = re.compile(
     r"\b(?:excluding|excludes?|except|but not|not about|not including|does not include)\b[^.;)]*"
 )
 _BACKGROUND = -1
-# Of the correction: how far from the threshold a known text should end, and what that may cost.
-_MARGIN, _PENALTY, _TERM_LENGTH = 0.2, 1.0, 0.7
 _OPTIONS = {"maxiter": 40, "ftol": 1e-3, "maxcor": 5}
+# The score of a theme without a name, which is below any other.
+_SILENT = -1.0
+# An example's words define its theme if they are this near it, as a part of the nearest's cosine.
+_TELLING, _MOST_WORDS = 0.6, 6
+
+
+class Schooling(NamedTuple):
+    """How a correction is learnt.
+
+    Attributes
+    ----------
+    margin, penalty : how far from the threshold a known text should end, and what that may cost
+    term_length : of a passage's terms, where its embedding has length 1
+    balance : the power of the odds against a theme by which the texts that have it are weighted
+    shrinkage : a theme with so many texts has about twice the penalty
+    """
+
+    margin: float
+    penalty: float
+    term_length: float
+    balance: float = 0.0
+    shrinkage: float = 0.0
+
+
+# The second was chosen by cross-validation among 200 checks of each of four corpora.
+BY_LABELS, BY_CHECKS = Schooling(0.2, 1.0, 0.7), Schooling(0.3, 1.5, 0.4, 0.5, 12.0)
 
 
 @dataclass(frozen=True)
@@ -102,7 +126,8 @@ class Coder(Saved):
     n_given : so many of the first themes are the user's, which lose nothing to the others
     meanings : (themes, dimensions) of the definitions
     phrases, phrase_themes, senses : of all the descriptions, and then the background's
-    correction : what texts of known themes taught; it adds to the score
+    correction, from_checks : what labels taught, and the user's checks; they add to the score
+    edited : the themes that the user has since added or reworded, which count as given
     """
 
     given_sizes = ("width",)
@@ -114,15 +139,24 @@ class Coder(Saved):
     phrase_themes: Annotated[Array, Checked("phrases", dtype=np.int64, low=_BACKGROUND)]
     senses: Annotated[Array, Checked("phrases", "dimensions", dtype=np.float32)]
     correction: Annotated[LinearScorer | None, Checked("width", "themes")] = None
+    from_checks: Annotated[LinearScorer | None, Checked("width", "themes")] = None
+    edited: Annotated[Array | None, Checked("edited", dtype=np.int64, low=0)] = None
 
     @classmethod
     def of(
-        cls, definitions: Sequence[Definition], n_given: int, usage: Usage, lexicon: Lexicon
+        cls,
+        definitions: Sequence[Definition],
+        n_given: int,
+        usage: Usage,
+        lexicon: Lexicon,
+        edited: Array | None = None,
     ) -> Self:
         lines = _lines(definitions, usage, lexicon)
         phrases = [_phrases(line, usage, lexicon) for line in lines]
         meanings = usage.meanings(lexicon.vectors(lines))
-        for theme, words in usage.instances(meanings[:n_given], phrases):
+        given = [n for n in _given(n_given, edited).tolist() if definitions[n].name]
+        for place, words in usage.instances(meanings[given], [phrases[n] for n in given]):
+            theme = given[place]
             # What a description has, or rules out, is not for the corpus to add.
             said = definitions[theme].description.lower()
             phrases[theme] += [
@@ -139,18 +173,45 @@ class Coder(Saved):
             [*listed, *background],
             np.append(themes, np.full(len(background), _BACKGROUND)),
             usage.senses(lexicon.vectors([*listed, *background])),
+            edited=edited,
         )
+
+    def redefined(self, definitions: Sequence[Definition], lexicon: Lexicon) -> "Coder":
+        """With some definitions changed, or more at the end."""
+        n_themes, before = len(definitions), self.definitions
+        edited = [n for n in range(n_themes) if n >= len(before) or definitions[n] != before[n]]
+        if not edited:
+            return self
+        coder = Coder.of(definitions, self.n_given, self.usage, lexicon, np.array(edited))
+        if (old := self.correction) is None:
+            return coder
+        # What labels taught of a theme goes with the definition that it corrected.
+        kept = scipy.sparse.eye(len(before), n_themes, dtype=np.float32, format="csr")
+        kept = kept.multiply(~np.isin(np.arange(n_themes), edited)).tocsr()
+        parts = old.on_embeddings @ kept, old.on_terms @ kept, old.offsets @ kept
+        return replace(coder, correction=LinearScorer(*parts, old.tfidf))
+
+    def words_for(self, examples: EmbeddedPassages) -> list[str]:
+        """Their own words that are nearest to what they mean together."""
+        words = sorted({*examples.words(self._stop_words).distinct} - {*self.usage.background})
+        meaning = self.usage.meanings(examples.subjects()).sum(axis=0)
+        cosines = self.usage.senses(examples.lexicon.vectors(words)) @ meaning
+        ranked = np.argsort(-cosines, kind="stable")[:_MOST_WORDS]
+        return [words[n] for n in ranked if cosines[n] >= _TELLING * cosines.max()]
 
     def check_state(self, state: SavedState) -> None:
         fits = len(self.phrases) == len(self.senses) and len(self.definitions) == len(self.meanings)
         themes = set(self.phrase_themes.tolist()) - {_BACKGROUND}
+        fits &= bool(_given(0, self.edited).max(initial=0) < len(self.meanings))
         if not fits or themes != set(range(len(self.meanings))):
             raise state.damaged("definitions", "don't match their vectors")
 
     def scores(self, passages: EmbeddedPassages) -> Array:
         """(passages, themes) in float64, where the batch's size can't show in the rounding."""
         scores = self.evidence(passages)[0]
-        return scores if self.correction is None else scores + self.correction.scores(passages)
+        for correction in filter(None, (self.correction, self.from_checks)):
+            scores += correction.scores(passages)
+        return scores
 
     def evidence(self, passages: EmbeddedPassages) -> tuple[Array, Array]:
         """The scores by the definitions alone, and whether a passage has one of their phrases."""
@@ -161,6 +222,7 @@ class Coder(Saved):
         by_meaning = self.usage.meanings(passages.subjects().astype(np.float64)) @ self.meanings.T
         scores = (by_meaning + _WORD_WEIGHT * by_word) / (1 + _WORD_WEIGHT)
         outright = by_word >= 1
+        scores[:, self._silent] = _SILENT
         return scores - _PASSAGE_RIVALRY * (self._best_rival(scores) - scores) * ~outright, outright
 
     def _word_scores(self, words: Words, lexicon: Lexicon) -> Array:
@@ -169,20 +231,27 @@ class Coder(Saved):
         cosines = senses @ self.senses.T
         for word, phrase in zip(*np.nonzero(cosines > THRESHOLD), strict=True):
             written, wanted = words.distinct[word], self.phrases[phrase]
-            if cosines[word, phrase] > _SAME_WORD and is_form_of(written, wanted):
+            if written != wanted and written in self.usage.background:
+                cosines[word, phrase] *= self.phrase_themes[phrase] == _BACKGROUND
+            elif cosines[word, phrase] > _SAME_WORD and is_form_of(written, wanted):
                 cosines[word, phrase] = 1
             elif any(is_form_of(written, part) for part in self._common_parts[phrase]):
                 cosines[word, phrase] = 0
         scores = largest_by_row(self._phrases_by_theme, cosines.T).T
-        scores, background = scores[:, :-1], scores[:, -1:]
+        scores, background = scores[:, :-1] * ~self._silent, scores[:, -1:]
         rivals = np.maximum(self._best_rival(scores), background * (background > _IN_BACKGROUND))
         return np.asarray(np.maximum(scores - _WORD_RIVALRY * (rivals - scores), 0))
 
     def _best_rival(self, scores: Array) -> Array:
         """In each row, the best score of all or, for a theme of the user's, the best of those."""
         best = np.repeat(scores.max(axis=1, keepdims=True), scores.shape[1], axis=1)
-        best[:, : self.n_given] = scores[:, : self.n_given].max(axis=1, keepdims=True, initial=-1)
+        given = _given(self.n_given, self.edited)
+        best[:, given] = scores[:, given].max(axis=1, keepdims=True, initial=-1)
         return best
+
+    @cached_property
+    def _silent(self) -> Array:
+        return np.array([not definition.name for definition in self.definitions])
 
     @cached_property
     def _stop_words(self) -> frozenset[str]:
@@ -216,43 +285,60 @@ class Coder(Saved):
         return {theme: re.compile(f" (?:{'|'.join(own)}) ") for theme, own in found.items()}
 
     def taught(self, passages: EmbeddedPassages, truth: Array, known: Array) -> Self:
-        """With a correction from texts whose themes are known. Each text has a passage.
-
-        `truth` and `known` are (texts, themes) bool. A text has a theme if its best passage does,
-        so that one is drawn above the threshold, or else below, by a squared hinge loss.
-        """
-        n_themes, rows = len(self.definitions), passages.spans.row
-        features = TextFeatures.of(passages, n_themes, _TERM_LENGTH, by_text=False)
+        """With a correction from texts whose labels are themes."""
+        n_themes = len(self.definitions)
         start = np.vstack([self.evidence(part)[0] for part, _ in passages.batches(n_themes)])
-        start, signs = start.astype(np.float32), np.where(truth, 1, -1).astype(np.float32)
-        firsts = passages.spans.indptr[:-1]
-        # A term has a weight only for the themes that it was seen with, as in `LogisticRegression`.
-        seen = (features.terms.T @ scipy.sparse.csr_matrix(truth[rows], dtype="f4")).tocoo()
-        cuts = np.cumsum([features.embeddings.shape[1] * n_themes, seen.nnz])
+        return replace(self, correction=fit_correction(passages, start, truth, known, BY_LABELS))
 
-        def weights(parameters: Array) -> tuple[Array, Counts, Array]:
-            dense, scattered, offsets = np.split(parameters.astype(np.float32), cuts)
-            on_terms = scipy.sparse.csr_matrix((scattered, seen.coords), shape=seen.shape)
-            return dense.reshape(-1, n_themes), on_terms, offsets
 
-        def loss(parameters: Array) -> tuple[float, Array]:
-            on_embeddings, on_terms, offsets = weights(parameters)
-            scores = start + features.embeddings @ on_embeddings + offsets
-            scores += features.terms @ on_terms.toarray()
-            best = np.maximum.reduceat(scores, firsts)
-            short = np.maximum(_MARGIN - signs * (best - THRESHOLD), 0) * known
-            errors = (scores == best[rows]) * (-signs * short)[rows]
-            by_term = (features.terms.T @ errors)[seen.coords]
-            gradient = [(features.embeddings.T @ errors).ravel(), by_term, errors.sum(axis=0)]
-            pull = _PENALTY * parameters
-            return (np.square(short).sum(dtype=float) + pull @ parameters) / 2, np.concatenate(
-                gradient
-            ) + pull
+def fit_correction(
+    passages: EmbeddedPassages, start: Array, truth: Array, known: Array, how: Schooling
+) -> LinearScorer:
+    """What to add to the (passages, themes) scores `start`. Each text has a passage.
 
-        best = scipy.optimize.minimize(
-            loss, np.zeros(cuts[-1] + n_themes), method="L-BFGS-B", jac=True, options=_OPTIONS
-        )
-        return replace(self, correction=features.scorer(*weights(best.x)))
+    `truth` and `known` are (texts, themes) bool. A text has a theme if its best passage does,
+    so that one is drawn above the threshold, or else below, by a squared hinge loss.
+    """
+    n_themes, rows, firsts = start.shape[1], passages.spans.row, passages.spans.indptr[:-1]
+    features = TextFeatures.of(passages, n_themes, how.term_length, by_text=False)
+    start, signs = start.astype(np.float32), np.where(truth, 1, -1).astype(np.float32)
+    n_with, n_without = (truth & known).sum(axis=0), (~truth & known).sum(axis=0)
+    odds = (n_without + 1) / (n_with + 1)
+    costs = (np.where(truth, odds**how.balance, 1) * known).astype(np.float32)
+    # A term has a weight only for the themes that it was seen with, as in `LogisticRegression`.
+    seen = (features.terms.T @ scipy.sparse.csr_matrix(truth[rows], dtype="f4")).tocoo()
+    width = features.embeddings.shape[1]
+    cuts = np.cumsum([width * n_themes, seen.nnz])
+    penalties = (how.penalty * (1 + how.shrinkage / (n_with + 0.5)))[
+        np.concatenate([np.tile(np.arange(n_themes), width), seen.col, np.arange(n_themes)])
+    ]
+
+    def weights(parameters: Array) -> tuple[Array, Counts, Array]:
+        dense, scattered, offsets = np.split(parameters.astype(np.float32), cuts)
+        on_terms = scipy.sparse.csr_matrix((scattered, seen.coords), shape=seen.shape)
+        return dense.reshape(-1, n_themes), on_terms, offsets
+
+    def loss(parameters: Array) -> tuple[float, Array]:
+        on_embeddings, on_terms, offsets = weights(parameters)
+        scores = start + features.embeddings @ on_embeddings + offsets
+        scores += features.terms @ on_terms.toarray()
+        best = np.maximum.reduceat(scores, firsts)
+        short = np.maximum(how.margin - signs * (best - THRESHOLD), 0)
+        errors = (scores == best[rows]) * (-signs * short * costs)[rows]
+        by_term = (features.terms.T @ errors)[seen.coords]
+        gradient = [(features.embeddings.T @ errors).ravel(), by_term, errors.sum(axis=0)]
+        pull = penalties * parameters
+        total = (costs * np.square(short)).sum(dtype=float) + pull @ parameters
+        return total / 2, np.concatenate(gradient) + pull
+
+    best = scipy.optimize.minimize(
+        loss, np.zeros(len(penalties)), method="L-BFGS-B", jac=True, options=_OPTIONS
+    )
+    return features.scorer(*weights(best.x))
+
+
+def _given(n_given: int, edited: Array | None) -> Array:
+    return np.arange(n_given) if edited is None else np.union1d(np.arange(n_given), edited)
 
 
 def is_form_of(word: str, other: str) -> bool:
@@ -267,6 +353,7 @@ def _lines(definitions: Sequence[Definition], usage: Usage, lexicon: Lexicon) ->
     described = [_EXCLUSION.sub("", each.description.lower()).strip() for each in definitions]
     senses = usage.senses(lexicon.vectors([*map(str.lower, names), *described]))
     cosines = senses[: len(names)] @ senses[len(names) :].T
+    cosines[:, [not name for name in names]] = -1
     agrees = cosines.diagonal() > np.maximum(cosines.max(axis=1) - _ANOTHERS_NAME, _NAME_AGREES)
     return [
         name if not any(map(str.isalnum, line)) else f"{name}: {line}" if helps else line

@@ -21,6 +21,9 @@ from supertopics.core.predictions import SENTIMENTS, AssignedPassages, Predictio
 from supertopics.core.state import SavedState, State
 from supertopics.models.base import (
     Contributions,
+    Lesson,
+    Taught,
+    Teachable,
     TopicClassifier,
     TopicModel,
     check_groups,
@@ -28,7 +31,7 @@ from supertopics.models.base import (
 from supertopics.models.checks import check_codebook, check_length, check_topics, check_whole_number
 from supertopics.models.exclusivity import lean_to_exclusive
 from supertopics.models.label_hierarchy import check_parents
-from supertopics.models.passages.coded import CodedTopics
+from supertopics.models.passages.coded import CodedTopics, Coding, allot_topics
 from supertopics.models.passages.fitted import FittedPassages, Response
 from supertopics.models.passages.labels import LabelResponse
 from supertopics.models.passages.linear import LinearScorer
@@ -55,7 +58,7 @@ _SMOOTHING = 0.01
 _LEAST_MENTIONS = 3
 
 
-class PassageModel(TopicModel):
+class PassageModel(Teachable, TopicModel):
     """The parameters, reading and saving. Each estimator supplies its target and its training."""
 
     mention_rule = (
@@ -66,6 +69,7 @@ class PassageModel(TopicModel):
     _model: FittedPassages
     # As saved, so that the encoder is looked for only when it is used, and where `encoder` says.
     _reader: State
+    _kept: Sequence[tuple[Definition, str]] = ()
 
     def __init__(
         self,
@@ -147,6 +151,7 @@ class PassageModel(TopicModel):
             self.n_topics,
             self.n_runs or _N_RUNS,
             self._draw_seed(),
+            self._kept,
         )
         with one_blas_thread():
             trained = self._train(training, target)
@@ -154,6 +159,7 @@ class PassageModel(TopicModel):
         self.validation_strangeness_ = trained.unseen_novelty
         self.blind_to_target_ = not trained.saw_target
         self._reader = reader.export_state()
+        vars(self).pop("_kept", None)
         self._widths = [passages.vectors.shape[1], len(topics.heads.kind.weights)]
         self._settings = {
             "encoder": reader.encoder.name,
@@ -205,8 +211,9 @@ class PassageModel(TopicModel):
     def _adopt(
         self, model: FittedPassages, agreement: Array, codes: list[str], supported: Array
     ) -> None:
-        topics, themes = model.topics, model.topics.theme_of_topic
+        topics, themes = model.shown, model.shown.theme_of_topic
         self._model, self._agreement, self._codes = model, agreement, codes
+        agreement = np.pad(agreement, (0, themes.max() + 1 - len(agreement)), constant_values=1)
         self.topic_subjects_, self.topic_sides_ = themes, _SIDES[topics.signs]
         self.topic_agreement_ = agreement[themes]
         self.topic_codes_ = np.array(codes + [""] * (len(agreement) - len(codes)), object)[themes]
@@ -238,7 +245,7 @@ class PassageModel(TopicModel):
         """What the shares alone predict."""
         if (response := self._model.response) is None:
             return None
-        shares = replace(self._model, response=None).infer(corpus.passages).shares
+        shares = replace(self._model, response=None, revised=None).infer(corpus.passages).shares
         return self._decided(Predictions(shares, response.output_from_shares(shares)))
 
     def contributions(self, corpus: Corpus, output: int) -> Contributions:
@@ -251,6 +258,52 @@ class PassageModel(TopicModel):
         """Each passage's topic, and what it adds to the number or to a label's log odds."""
         return self._model.assign(corpus.passages, output)
 
+    def learns(self) -> bool:
+        """A model of an earlier release has no definitions."""
+        return isinstance(self._model.topics, CodedTopics)
+
+    def taught(self, corpus: Corpus, lesson: Lesson) -> Taught:
+        """The words of a new topic are those of its passages."""
+        fitted, passages = self._model.topics, corpus.passages
+        assert isinstance(fitted, CodedTopics)
+        with one_blas_thread():
+            topics = fitted.redefined(lesson, passages.lexicon)
+            topics, unseen, scores = topics.taught(passages.take(lesson.rows), lesson)
+            is_new = lesson.added or lesson.reworded or topics.coder.from_checks is not None
+            model = replace(self._model, revised=topics if is_new else None)
+            shares, assigned = model.code(passages)
+        estimator, supported = copy.copy(self), ~np.isin(self._codes, self.unsupported_codes_)
+        estimator._adopt(model, self._agreement, self._codes, supported)  # noqa: SLF001
+        counts = (
+            (assigned.confidences[:, len(fitted) :] > 0).T.astype(float) @ passages.counts
+        ).toarray()
+        counts += _SMOOTHING
+        added = counts / counts.sum(axis=1, keepdims=True)
+        estimator.topic_word_ = np.vstack([self.topic_word_[: len(fitted)], added])
+        return Taught(estimator, shares, assigned, unseen, scores)
+
+    def topics_for(self, corpus: Corpus, definition: Definition) -> list[tuple[str, str]]:
+        """By the mentions that it would have."""
+        topics, passages = self._model.shown, corpus.passages
+        assert isinstance(topics, CodedTopics)
+        coder = topics.coder.redefined([*topics.definitions, definition], passages.lexicon)
+        batches = passages.batches(passages.vectors.shape[1])
+        counts = np.sum(
+            [Coding.of(part, coder, topics.heads).counts() for part, _ in batches], axis=0
+        )
+        sentiment = allot_topics(counts[-1:], None)[1]
+        sides = _SIDES[replace(topics, sentiment=sentiment).signs]
+        return [(SENTIMENTS[n], side) for n, side in zip(sentiment, sides, strict=True)]
+
+    def words_for(self, examples: Corpus) -> list[str]:
+        """Words, since a model file holds neither a text nor its vector."""
+        assert isinstance(self._model.topics, CodedTopics)
+        return self._model.topics.coder.words_for(examples.passages)
+
+    def keep_topics(self, topics: Sequence[tuple[Definition, str]]) -> None:
+        """Clones keep them too."""
+        self._kept = list(topics)
+
     def export_state(self) -> State:
         """Definitions, weights and counts: no text, and no text's embedding."""
         model = self._model
@@ -260,6 +313,7 @@ class PassageModel(TopicModel):
             "blind_to_target": is_coded and self.blind_to_target_,
             "reader": self._reader,
             "topics": model.topics.export_state(),
+            "revised": None if model.revised is None else model.revised.export_state(),
             "known_words": model.known_words.export_state(),
             "tone": model.tone and model.tone.export_state(),
             "response": model.response and model.response.export_state(),
@@ -288,6 +342,11 @@ class PassageModel(TopicModel):
         known_words = Tfidf.from_state(state.section("known_words"))
         response = self._import_response(state, len(topics), width)
         model = FittedPassages(topics, known_words, tone, response)
+        if state.has("revised") and state.has("widths"):
+            revised = CodedTopics.from_state(state.section("revised"), *self._widths)
+            if not np.array_equal(revised.theme_of_topic[: len(topics)], topics.theme_of_topic):
+                raise state.damaged("revised", "doesn't have the fitted topics")
+            model = replace(model, revised=revised)
         codes, n_themes = state.strings("codes"), topics.theme_of_topic.max() + 1
         if len(codes) > n_themes:
             raise state.damaged("codes", "has more entries than there are themes")
@@ -295,7 +354,9 @@ class PassageModel(TopicModel):
         self._adopt(model, agreement, codes, ~np.isin(codes, state.strings("unsupported_codes")))
         self._settings = state.value("settings", dict)
         self.vocabulary_ = np.array(state.strings("vocabulary"), dtype=object)
-        self.topic_word_ = state.array("topic_word", (len(topics), len(self.vocabulary_)), low=0)
+        self.topic_word_ = state.array(
+            "topic_word", (len(model.shown), len(self.vocabulary_)), low=0
+        )
 
     def __getstate__(self) -> dict[str, Any]:
         """A client can't be copied or pickled, so its address stands in."""
@@ -308,6 +369,8 @@ class PassageModel(TopicModel):
         blank = copy.copy(self).set_params(encoder=None)
         clone: Self = super(PassageModel, blank).__sklearn_clone__()
         clone.encoder, clone.scheduler = self.encoder, self.scheduler
+        if self._kept:
+            clone.keep_topics(self._kept)
         return clone
 
     def __sklearn_tags__(self) -> Any:
@@ -325,16 +388,15 @@ _NO_LABELLED_TEXT = "No document has both a text and a target, so there is nothi
 class PassageRegressor(RegressorMixin, PassageModel):  # type: ignore[misc]
     """Topics of sentences and clauses that predict a number.
 
-    A theme is a subject. Where the outcome calls for it, it is two topics: a lower and a higher
-    side.
+    A theme is a subject with a definition, and has a topic for each of its usual sentiments.
 
     Parameters
     ----------
-    n_topics : K, counting each side; None follows from the corpus's size
+    n_topics : K, counting each sentiment; None follows from the corpus's size
     encoder : a hub name, a folder, or an object whose `encode` turns a list of texts into an
         array. None is Xenova/all-MiniLM-L6-v2, for English, which is downloaded on first use
     codebook : each theme's name and description. They come first, and the rest are discovered
-    n_runs : how many runs the consensus is taken from; None is 10, or fewer with many topics
+    n_runs : how many further drafts `topic_agreement_` is measured on; None is 3
     n_jobs : threads for encoding; None uses every core. It never changes the result
     scheduler : a Dask scheduler's address, or a client, to encode on
     cache_dir : where embeddings are kept between fits. It is as private as the texts
@@ -344,8 +406,10 @@ class PassageRegressor(RegressorMixin, PassageModel):  # type: ignore[misc]
     ----------
     topic_word_, vocabulary_ : (topics, words) and (words,)
     topic_subjects_ : (topics,) the number of each topic's theme
-    topic_sides_ : (topics,) "lower", "higher", or "" for a whole theme
-    topic_agreement_ : (topics,) from 0 to 1, the overlap of its passages with single runs'
+    definitions_ : each theme's name, description and parent
+    topic_sentiments_ : (topics,) "praise", "complaint", "neutral", or "" for a whole theme
+    topic_sides_ : (topics,) "lower" or "higher" as its sentiment goes with the outcome, or ""
+    topic_agreement_ : (topics,) from 0 to 1, the overlap of its passages with other drafts'
     topic_codes_ : (topics,) the codebook's name, or ""
     unsupported_codes_ : the codebook's themes that the texts don't speak of
     coef_ : (topics,) the prediction for a text that lies wholly in one topic
@@ -356,8 +420,8 @@ class PassageRegressor(RegressorMixin, PassageModel):  # type: ignore[misc]
     >>> verdicts = {"wonderful": 5, "very good": 4, "rather poor": 2, "terrible": 1}
     >>> reviews = [f"{subject} was {verdict}." for subject in subjects for verdict in verdicts]
     >>> model = PassageRegressor(4, random_state=0).fit(reviews, [*verdicts.values()] * 6)
-    >>> model.topic_sides_.tolist()
-    ['lower', 'higher', 'lower', 'higher']
+    >>> model.topic_sentiments_.tolist()
+    ['praise', 'complaint', 'praise', 'complaint']
     >>> (model.predict(["Excellent pasta!", "An awful host."]) > 3).tolist()
     [True, False]
     """
@@ -407,8 +471,7 @@ class PassageRegressor(RegressorMixin, PassageModel):  # type: ignore[misc]
 class PassageClassifier(TopicClassifier, PassageModel):
     """Topics of sentences and clauses that predict one label, or several.
 
-    A label shifts its text's prior over the themes. With two classes, a theme's "higher" side
-    is the one that goes with the second of `classes_`.
+    With two classes, a "higher" side is the sentiment that goes with the second of `classes_`.
 
     Parameters
     ----------
@@ -491,7 +554,7 @@ class PassageClassifier(TopicClassifier, PassageModel):
 
 
 class PassageTopics(PassageModel):
-    """Topics of sentences and clauses, without a target. Each is a whole theme.
+    """Topics of sentences and clauses, without a target.
 
     The parameters, and the topics' attributes, are those of `PassageRegressor`.
 
@@ -499,7 +562,7 @@ class PassageTopics(PassageModel):
     --------
     >>> notes = ["The soup was cold.", "The steak was tough.", "Parking is hard to find.",
     ...          "The car park was full."] * 3
-    >>> model = PassageTopics(2, random_state=0).fit(notes)
+    >>> model = PassageTopics(random_state=0).fit(notes)
     >>> soup, car = model.transform(["Cold soup.", "Nowhere to park."]).argmax(axis=1)
     >>> bool(soup != car)
     True

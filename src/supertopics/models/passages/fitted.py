@@ -1,6 +1,6 @@
 """A fitted passage model, and all that it says about new texts."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -41,12 +41,26 @@ class FittedPassages:
     known_words : hashes of the training texts' words, to tell new ones by
     tone : what each passage alone says of a number; None for labels
     response : None without a target
+    revised : the topics under the user's edits and checks. They code, and `topics` predict
     """
 
     topics: CodedTopics | MixtureTopics
     known_words: Tfidf
     tone: LinearScorer | None
     response: Response | None
+    revised: CodedTopics | None = None
+
+    def code(self, passages: EmbeddedPassages) -> tuple[Array, AssignedPassages]:
+        """The shares and the passages, without the work of predicting."""
+        batches = list(self._batches(passages, predicts=False))
+        shares = np.vstack([self._shares(batch) for batch in batches])
+        return shares, _assigned(
+            passages, [b.placed for b in batches], np.full(len(passages), np.nan)
+        )
+
+    @property
+    def shown(self) -> CodedTopics | MixtureTopics:
+        return self.topics if self.revised is None else self.revised
 
     def infer(self, passages: EmbeddedPassages) -> Predictions:
         """Shares, outputs, mentions and strangeness."""
@@ -55,27 +69,8 @@ class FittedPassages:
     def assign(self, passages: EmbeddedPassages, column: int | None) -> AssignedPassages:
         """Contributions are to the number, to the label at `column`, or to the likeliest."""
         batches = [(b.placed, self._contrasted(b, column)) for b in self._batches(passages)]
-        topic, probability, typicality = (
-            np.concatenate([getattr(placed, name) for placed, _ in batches])
-            for name in ("topic", "probability", "typicality")
-        )
-        spans, contribution = passages.spans, np.concatenate([part for _, part in batches])
-        assigned = AssignedPassages(
-            spans.row,
-            spans.start,
-            spans.end,
-            topic,
-            probability,
-            contribution,
-            probability * typicality,
-        )
-        if batches[0][0].sentiment is None:
-            return assigned
-        return replace(
-            assigned,
-            sentiment=np.hstack([np.asarray(placed.sentiment) for placed, _ in batches]),
-            confidences=sparse.vstack([placed.confidences for placed, _ in batches], format="csr"),
-        )
+        placements, parts = zip(*batches, strict=True)
+        return _assigned(passages, placements, np.concatenate(parts))
 
     def contributions(self, passages: EmbeddedPassages, words: Array, column: int) -> Contributions:
         """For one text, with these distinct `words`. An uncoded passage is spread out."""
@@ -83,7 +78,7 @@ class FittedPassages:
         assert self.response is not None and batch.parts is not None
         topic = batch.placed.topic[:, None]
         owners = np.where(
-            topic == NO_TOPIC, batch.placed.memberships, topic == np.arange(len(self.topics))
+            topic == NO_TOPIC, batch.placed.memberships, topic == np.arange(len(self.shown))
         )
         return Contributions(
             float(self.response.baseline[column]),
@@ -93,15 +88,18 @@ class FittedPassages:
             np.zeros(len(words)),
         )
 
-    def _batches(self, passages: EmbeddedPassages) -> Iterator[_Batch]:
+    def _batches(self, passages: EmbeddedPassages, *, predicts: bool = True) -> Iterator[_Batch]:
         n_outputs = 1 if self.response is None else len(self.response.baseline)
         for batch, _ in passages.batches(
-            max(len(self.topics), n_outputs, passages.vectors.shape[1])
+            max(len(self.shown), n_outputs, passages.vectors.shape[1])
         ):
-            tones = np.zeros(len(batch)) if self.tone is None else self.tone.scores(batch)[:, 0]
-            placed, parts, scores = self.topics.place(batch, tones), None, None
-            if self.response is not None:
-                parts = self.response.parts(batch, placed, tones)
+            tones = np.zeros(len(batch))
+            if predicts and self.tone is not None:
+                tones = self.tone.scores(batch)[:, 0]
+            placed, parts, scores = self.shown.place(batch, tones), None, None
+            if predicts and self.response is not None:
+                fitted = placed if self.revised is None else self.topics.place(batch, tones)
+                parts = self.response.parts(batch, fitted, tones)
                 scores = membership(batch.spans.row, batch.spans.n_rows) @ parts
                 scores += self.response.baseline
             yield _Batch(batch, placed, parts, scores)
@@ -111,9 +109,7 @@ class FittedPassages:
         if self.response is not None and batch.scores is not None:
             output = self.response.output(batch.scores)
         passages, placed = batch.passages, batch.placed
-        spans = passages.spans
-        shares = membership(spans.row, spans.n_rows, placed.weights) @ placed.memberships
-        shares[passages.sizes == 0] = self.topics.prior
+        spans, shares = passages.spans, self._shares(batch)
         if placed.sentiment is None:
             mentions, coded = np.zeros(shares.shape, bool), placed.topic != NO_TOPIC
             mentions[spans.row[coded], placed.topic[coded]] = True
@@ -127,11 +123,43 @@ class FittedPassages:
         novelty = novelty_scores(passages, placed.closeness, self.known_words)
         return Predictions(shares, output, None, mentions, novelty, placed.answered)
 
+    def _shares(self, batch: _Batch) -> Array:
+        spans, placed = batch.passages.spans, batch.placed
+        shares: Array = membership(spans.row, spans.n_rows, placed.weights) @ placed.memberships
+        shares[batch.passages.sizes == 0] = self.shown.prior
+        return shares
+
     def _contrasted(self, batch: _Batch, column: int | None) -> Array:
         if self.response is None or batch.scores is None or batch.parts is None:
             return np.full(len(batch.passages), np.nan)
         contrasts = self.response.contrasts(batch.scores, column)[batch.passages.spans.row]
         return np.asarray((batch.parts * contrasts).sum(axis=1))
+
+
+def _assigned(
+    passages: EmbeddedPassages, placements: Sequence[Placement], contribution: Array
+) -> AssignedPassages:
+    topic, probability, typicality = (
+        np.concatenate([getattr(placed, name) for placed in placements])
+        for name in ("topic", "probability", "typicality")
+    )
+    spans = passages.spans
+    assigned = AssignedPassages(
+        spans.row,
+        spans.start,
+        spans.end,
+        topic,
+        probability,
+        contribution,
+        probability * typicality,
+    )
+    if placements[0].sentiment is None:
+        return assigned
+    return replace(
+        assigned,
+        sentiment=np.hstack([np.asarray(placed.sentiment) for placed in placements]),
+        confidences=sparse.vstack([placed.confidences for placed in placements], format="csr"),
+    )
 
 
 def novelty_scores(passages: EmbeddedPassages, closeness: Array, known_words: Tfidf) -> Array:

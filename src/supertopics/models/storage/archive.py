@@ -1,4 +1,4 @@
-"""A `State` as a zip file, described in docs/model-file.md."""
+"""A `State` as a zip file, described in docs/reference/model-file.md."""
 
 import hashlib
 import io
