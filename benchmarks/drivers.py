@@ -75,7 +75,7 @@ def run(reviews: pd.DataFrame, cache: Path, seed: int, **options: Any) -> Run:
     )
     with collecting_warnings(silent=True):
         fit = fit_project(reviews, settings)
-    return Run(fit, assess_themes(fit.coding.theme_data(), fit.themes))
+    return Run(fit, assess_themes(fit.theme_data(), fit.themes))
 
 
 def with_segment(reviews: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
