@@ -182,8 +182,7 @@ def _sizes(ranking: Ranking) -> Printed:
 
 
 def _accuracy(view: View) -> Printed:
-    measured = [row for row in view.data.themes if row.f1 is not None]
-    rows = sorted(measured, key=lambda row: -(row.share or 0))[:_ROWS_SHOWN]
+    rows = [row for row in view.by_share if row.f1 is not None][:_ROWS_SHOWN]
     columns = {
         "theme": [shorten(row.theme, _NAME_LENGTH) for row in rows],
         "mentioned": [share_of_texts(row.share) for row in rows],

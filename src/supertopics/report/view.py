@@ -181,12 +181,17 @@ class View(Subjects):
     # The themes under their parents, with their shares and accuracy.
 
     @cached_property
+    def by_share(self) -> list[ThemeFacts]:
+        """The rows of themes.csv, the largest first. Of equals, a parent precedes its theme."""
+        parents = {row.parent for row in self.data.themes}
+        return sorted(self.data.themes, key=lambda r: (-(r.share or 0), r.theme not in parents))
+
+    @cached_property
     def tree(self) -> list[tuple[ThemeFacts, Name, int]]:
         """The rows of themes.csv with their depths, and among siblings the largest first."""
-        rows = sorted(self.data.themes, key=lambda row: -(row.share or 0))
         names = {theme.name: theme.named for theme in self.themes}
         children: dict[str, list[ThemeFacts]] = {}
-        for row in rows:
+        for row in self.by_share:
             children.setdefault(row.parent or "", []).append(row)
 
         def under(parent: str, depth: int) -> Iterator[tuple[ThemeFacts, Name, int]]:

@@ -60,7 +60,8 @@ class Shares:
         margins = stdtrit(max(totals.freedom, 1), 0.975) * np.sqrt(totals.variance)
         ends = [share_interval(*pair, totals.n) for pair in zip(totals.mean, margins, strict=True)]
         counted = cls(totals.mean, *np.reshape(ends, (-1, 2)).T)
-        if not (sampled := rows.random.any(axis=0) & ~rows.checked.all(axis=0)).any():
+        sampled = (rows.n_random > 0) & ~rows.checked.all(axis=0)
+        if not sampled.any():
             return counted
         share, low, high = corrected_shares(rows)
         # Sampling adds as it would to a count of this size, with the same design effect.
