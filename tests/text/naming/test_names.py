@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -49,35 +50,57 @@ def drawn(subjects, everywhere=(), n_texts=60):
     ]
 
 
-def test_names_are_phrases_of_the_texts_and_keep_their_negation():
+def test_a_name_is_a_subject_and_never_a_verdict():
     found, _ = describe(REVIEWS)
-    assert found.names == ["slow service", "friendly service", "not come back", "wine list"]
+    assert found.names[2:] == ["general remarks", "wine list"]
+    assert {name.split(", ")[0] for name in found.names[:2]} == {"service"}
+    assert not {"slow", "friendly"} & set(re.findall(r"\w+", " ".join(found.names)))
     assert found.themes == [""] * 4
     assert all(e.rstrip("!") in texts for e, texts in zip(found.examples, REVIEWS, strict=True))
 
 
-def test_a_word_may_share_its_lemma_with_a_negation():
-    found, _ = describe([["Only 3 nos came", "Got 6 nos, no bill"], *REVIEWS])
-    assert all(found.names)
+def test_a_name_is_no_verb_and_no_part_of_a_longer_phrase():
+    states = [
+        f"{start} the people of the United States {end}"
+        for start, end in [("We thank", "again"), ("For", "as a whole"), ("To", "and to you")]
+    ]
+    felt = ["I felt the mattress was hard", "We felt the mattress", "It felt odd", "Felt so odd"]
+    names = describe([states, felt, REVIEWS[3]])[0].names
+    assert "United States" in names[0] or "United" not in names[0]
+    assert names[1].split(", ")[0] == "mattress"
+    assert "felt" not in names[1]
 
 
-def test_a_theme_is_named_by_what_its_sides_share():
-    found, _ = describe(REVIEWS, subjects=[0, 0, 1, 2])
-    assert found.themes == ["service", "service", "", ""]
-    assert found.names[:2] == ["slow service", "friendly service"]
+def test_a_broad_topic_takes_several_words_and_a_narrow_one_few():
+    frames = ["The {} is here", "We spoke of the {}", "I saw a {}"]
+    topics = [["gold", "silver", "currency", "bond"], ["tariff"]]
+    texts = [[frame.format(noun) for frame in frames for noun in nouns] for nouns in topics]
+    broad, narrow = describe(texts)[0].names
+    assert len(set(broad.split(", ")) & set(topics[0])) == 3
+    assert narrow == "tariff"
+
+
+def test_the_corpus_own_subject_is_no_name():
+    nouns = ["pool", "bed", "lift", "breakfast"]
+    texts = [[f"The {noun} of the hotel", f"A hotel with a {noun}", "The hotel"] for noun in nouns]
+    assert describe(texts)[0].names == nouns
+
+
+def test_terse_answers_are_named_without_their_judgements():
+    texts = [["Poor parking", "Parking bad", "Worst parking"], ["Good coffee", "Coffee great"]]
+    assert describe(texts)[0].names == ["parking", "coffee"]
 
 
 def test_a_codebook_keeps_its_names_and_no_topic_takes_them():
-    found, _ = describe(REVIEWS, subjects=[0, 0, 1, 2], codes=["Staff", "Staff", "Wine List", ""])
+    found, _ = describe(REVIEWS, codes=["Staff", "Staff", "Wine List", ""])
     assert found.themes == ["Staff", "Staff", "Wine List", ""]
     assert found.names[2] == "Wine List"
     assert found.names[3].casefold() != "wine list"
 
 
 def test_without_quotes_names_hold_only_listed_words():
-    found, summary = describe(REVIEWS, quotes=False, subjects=[0, 0, 1, 2])
-    assert found.examples == [""] * 4
-    assert found.themes[:2] == ["service"] * 2
+    found, summary = describe([*REVIEWS[:2], REVIEWS[3]], quotes=False)
+    assert found.examples == [""] * 3
     for name, words in zip(found.names, words_of(summary), strict=True):
         assert {part.replace(" ", "_") for part in name.split(", ")} <= set(words)
 
@@ -99,10 +122,10 @@ def test_names_differ_even_for_equal_or_empty_topics(assigned):
         (
             "de",
             [
-                ["Es war eine lange Wartezeit", "Eine lange Wartezeit", "Zu lange Wartezeit"],
-                ["Sehr saubere Zimmer", "Saubere Zimmer und mehr", "Wir hatten saubere Zimmer"],
+                ["Die Wartezeit war sehr lang", "Wegen der Wartezeit", "Eine Wartezeit, zu lang"],
+                ["Das Zimmer war sehr sauber", "Im Zimmer ist es so sauber", "Ein Zimmer für uns"],
             ],
-            ["lange Wartezeit", "saubere Zimmer"],
+            ["Wartezeit", "Zimmer"],
         ),
         (
             "zh",

@@ -1,6 +1,6 @@
 """A topic's words: those that are shown, the name that they make, and topics that share them."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, lru_cache
 from itertools import count
 
@@ -30,11 +30,11 @@ _LIFT_WEIGHT = 0.8
 # Below this share of a topic's first word, a word is only the prior's smoothing.
 _FAINTEST = 1e-3
 
-_CANDIDATE_WORDS = 20
-_NAME_WORDS = 3
+CANDIDATE_WORDS = 20
+NAME_WORDS = 3
 _NAMING_LIFT_WEIGHT = 0.4
 # What fits beside a chart's bar.
-LONGEST_NAME = 36
+_LONGEST_NAME = 36
 
 _TABLE_WORDS = 15
 
@@ -170,24 +170,26 @@ def _by_relevance(
 def name_topics(summary: TopicSummary) -> list[str]:
     """A few words that are both frequent in each topic and particular to it; no two alike."""
     taken: set[frozenset[str]] = set()
-    return [name_by_words(words, taken) for words in naming_words(summary, str)]
+    names = []
+    for topic, columns in enumerate(shown_words(summary, CANDIDATE_WORDS)):
+        ranked = _by_relevance(summary, topic, columns, _NAMING_LIFT_WEIGHT)
+        kept = without_repeats(ranked, summary.vocabulary, str)
+        names.append(name_by_words([readable(summary.vocabulary[c]) for c in kept], taken))
+    return names
 
 
-def naming_words(summary: TopicSummary, lemma: Lemma) -> list[list[str]]:
-    """Each topic's best words, without one that repeats another, as "car loan" does "loans"."""
-    lists = []
-    for topic, columns in enumerate(shown_words(summary, _CANDIDATE_WORDS)):
-        kept, seen = [], set[str]()
-        for column in _by_relevance(summary, topic, columns, _NAMING_LIFT_WEIGHT):
-            lemmas = readable(lemma(summary.vocabulary[column])).split()
-            if seen.isdisjoint(lemmas):
-                kept.append(readable(summary.vocabulary[column]))
-                seen.update(lemmas)
-        lists.append(kept)
-    return lists
+def without_repeats(columns: Iterable[int], vocabulary: Sequence[str], lemma: Lemma) -> list[int]:
+    """Without a term that repeats an earlier one, as "car loan" does "loans"."""
+    kept, seen = [], set[str]()
+    for column in columns:
+        lemmas = readable(lemma(vocabulary[column])).split()
+        if seen.isdisjoint(lemmas):
+            kept.append(column)
+            seen.update(lemmas)
+    return kept
 
 
-def name_by_words(words: list[str], taken: set[frozenset[str]], n_words: int = _NAME_WORDS) -> str:
+def name_by_words(words: list[str], taken: set[frozenset[str]], n_words: int = NAME_WORDS) -> str:
     """The first name from `words` that is not `taken`, to which it is added."""
     name = next(name for name in _variants(words, n_words) if name_key(name) not in taken)
     taken.add(name_key(name))
@@ -201,10 +203,10 @@ def name_key(name: str) -> frozenset[str]:
 
 def _variants(words: list[str], n_words: int) -> Iterator[str]:
     chosen = words[:n_words]
-    if len(", ".join(chosen)) > LONGEST_NAME:
+    if len(", ".join(chosen)) > _LONGEST_NAME:
         chosen = chosen[:2]
     yield ", ".join(chosen)
-    for word in words[len(chosen) :][:_NAME_WORDS]:
+    for word in words[len(chosen) :][:NAME_WORDS]:
         yield ", ".join([*(chosen[:-1] or chosen), word])
     for copy in count(2):
         yield f"{', '.join(chosen)} ({copy})"
