@@ -288,7 +288,11 @@ def _limits(view: View) -> Iterator[Sentence]:
 def _testing(view: View) -> Iterator[Sentence]:
     data, target = view.data, bold(view.data.target)
     if data.outcome is None:
-        yield say("There was no target, so nothing was predicted.")
+        routed = any(topic.in_codebook for topic in view.topics)
+        what = (
+            "a text’s prediction is a theme of the codebook" if routed else "nothing was predicted"
+        )
+        yield say("There was no target, so {}.", what)
     elif not data.n_held_out:
         yield say(
             "No rows were held out, so nothing has been tested on unseen texts.", caution=True

@@ -206,7 +206,7 @@ class CheckSummary:
     Attributes
     ----------
     corrected : whether the checks correct the shares. With every answer checked, they needn't
-    n_measured, precision, recall, f1 : the themes, without parents, that have an F1, and means
+    n_measured, precision, recall, f1 : of the measured themes that some check has, no parents
     """
 
     n_checked: int = 0
@@ -220,7 +220,7 @@ class CheckSummary:
     @classmethod
     def of(cls, coding: PartlyChecked, shares: pd.DataFrame, themes: Themes) -> "CheckSummary":
         """From the answers, and themes.csv."""
-        own = shares.head(len(themes.groups(by_side=False))).dropna(subset="f1")
+        own = shares.head(len(themes.groups(by_side=False))).dropna(subset=["recall", "f1"])
         means = own[["precision", "recall", "f1"]].mean().dropna().to_dict()
         counts = (int(each.any(axis=1).sum()) for each in (coding.checked, coding.random))
         return cls(next(counts), next(counts), bool(corrects(coding).any()), len(own), **means)
