@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from supertopics.core.predictions import SENTIMENTS
-from supertopics.models.passages import PassageTopics
+from supertopics.models.passages import PassageClassifier, PassageTopics, concordance
 from supertopics.models.passages.reading import Resources
 from supertopics.models.passages.sentiment import Sentiments, read_table
 from supertopics.text.encoders import MULTILINGUAL_ENCODER
@@ -129,3 +129,26 @@ def test_the_heads_that_come_ready_are_those_that_the_examples_teach(drafted):
     for ours, theirs in ((ready.sentiment, taught.sentiment), (ready.kind, taught.kind)):
         found, expected = (head.probabilities(passages.tones()) for head in (ours, theirs))
         np.testing.assert_allclose(found, expected, atol=0.05)
+
+
+def test_an_answer_that_many_repeat_neither_joins_the_other_subjects_nor_escapes_the_sample(
+    cache, monkeypatch
+):
+    monkeypatch.setattr(concordance, "_MOST_PASSAGES", 700)
+    rng = np.random.default_rng(0)
+    subjects = ["pool", "breakfast", "parking", "wifi", "towels", "waiter", "music", "view"]
+    said = ["great", "terrible", "lovely", "awful", "fine", "poor", "superb", "dreadful"]
+    texts = [f"The {rng.choice(subjects)} was {rng.choice(said)}" for _ in range(900)]
+    model = PassageTopics(cache_dir=cache, random_state=0).fit(texts + ["Too expensive"] * 600)
+    found = coded(model, [*(f"The {subject} was fine" for subject in subjects), "Too expensive"])
+    assert all(found) and len({name for mentions in found for name, _ in mentions}) == 9
+
+
+def test_no_saved_vector_is_a_single_texts(cache):
+    texts = [*(phrase for own in SAID.values() for phrase in own), *["My tuba is dented"] * 30]
+    labels = [*range(14), *[None] * (len(texts) - 14)]
+    model = PassageClassifier(cache_dir=cache, random_state=0).fit(texts, labels)
+    topics = model._model.topics
+    usage = topics.coder.usage
+    own = usage.meanings(prepared(model, texts).passages.subjects())
+    assert (np.vstack([topics.centres, usage.contexts]) @ own.T).max() < 0.98

@@ -12,6 +12,8 @@ PRIVATE = [
     *("4111 1111 1111 1111", "4111-1111-1111-1112", "378282246310005", "4000 2019 2020 1999"),
     *("GB82 WEST 1234 5698 7654 32", "de89370400440532013000", "NL91ABNA0417164300"),
     *("FR14 2004 1010 0505 0001 3M02 606", "31926819", "123-45-6789", "020 7946 0000"),
+    *("jo [AT] example.com", "415- 555- 1234", "555  123  4567", "06.12345678", "415.5551234"),
+    "4111 1111\n1111 1111",
 ]
 
 
@@ -27,6 +29,8 @@ def test_a_detail_is_covered_and_nothing_else(detail, frame):
     [
         ("My account number is AB-48213.", "My account number is ••••••••."),
         ("Kontonummer: 482133, danke", "Kontonummer: ••••••, danke"),
+        ("PIN: 4821, cvv 123", "PIN: ••••, cvv •••"),
+        ("call 5551234 $20 refund", "call ••••••• $20 refund"),
         ("sort code 12-10-56 please", "sort code •••••••• please"),
         ("the card ending in 4821 was refused", "the card ending in •••• was refused"),
         ("请打13800138000联系", "请打•••••••••••联系"),

@@ -1,7 +1,6 @@
 """What a corpus shows of its words: where each occurs, how coherently, and what kind it is."""
 
 import re
-import zlib
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from copy import copy
@@ -10,6 +9,7 @@ from functools import cache, cached_property
 from itertools import pairwise
 
 import numpy as np
+import pandas as pd
 
 from supertopics.core.arrays import Array
 from supertopics.core.codebook import Definition
@@ -20,7 +20,7 @@ from supertopics.models.passages.vectors import unit
 from supertopics.text.naming.words import lemmatiser
 
 _MOST_PASSAGES, _PASSAGES_A_TEXT = 20_000, 25
-_COMMON_SHARE = 0.02
+_COMMON_SHARE, _CROWD = 0.02, 3
 # A description is filled up to so many words from the thesaurus, and cut at so many.
 _FULL_LINE, _MOST_WORDS = 12, 18
 # The mean resultant length of a word's passages. "Time" turns up anywhere, and stays below.
@@ -191,23 +191,35 @@ class Concordance:
         senses = self.usage.senses(self.lexicon.vectors(list(proposal.words)))
         return unit(np.concatenate([unit(weights @ senses), self.context(proposal.passages)]))
 
-    def company(self, proposal: Proposal) -> Array:
-        """The other words in its passages, by their standardised excess, at a length of up to 1."""
-        passages, incidence = proposal.passages, self.words.incidence
-        observed = np.bincount(incidence[passages].indices, minlength=incidence.shape[1])
-        expected = self._word_rates * len(passages)
-        excess = np.maximum(observed - expected - 1, 0) / np.sqrt(expected + 1)
-        own = {part for word in proposal.words for part in word.split()}
-        for place in np.flatnonzero(excess):
-            excess[place] *= not any(is_form_of(self.words.distinct[place], word) for word in own)
-        # Capped, or one shared word would be enough.
-        return np.asarray(
-            np.minimum(excess, 1.5) / np.sqrt(np.square(np.minimum(excess, 1.5)).sum() + 4)
-        )
+    def companies(self, proposals: Sequence[Proposal]) -> Array:
+        """(proposals, words) what else is said in each one's passages, at a length of up to 1."""
+        incidence, distinct = self.words.incidence, self.words.distinct
+        rates = incidence[self.is_first].getnnz(axis=0) / self.is_first.sum()
+        excess = np.zeros((len(proposals), len(distinct)), np.float32)
+        for row, proposal in zip(excess, proposals, strict=True):
+            passages = self.firsts(proposal.passages)
+            observed = np.bincount(incidence[passages].indices, minlength=len(distinct))
+            expected = rates * len(passages)
+            # Capped, or one shared word would be enough.
+            row[:] = ((observed - expected - 1) / np.sqrt(expected + 1)).clip(0, 1.5)
+            own = {part for word in proposal.words for part in word.split()}
+            for place in np.flatnonzero(row):
+                row[place] *= not any(is_form_of(distinct[place], word) for word in own)
+        # What is said of most subjects, as "was great" is, joins none.
+        excess *= (excess > 0).sum(axis=0) <= max(len(proposals) / 3, 3)
+        return np.asarray(excess / np.sqrt(np.square(excess).sum(axis=1, keepdims=True) + 4))
 
     @cached_property
-    def _word_rates(self) -> Array:
-        return np.asarray(self.words.incidence.getnnz(axis=0) / len(self.rows))
+    def is_first(self) -> Array:
+        """(passages,) False for those that repeat an earlier one."""
+        return np.asarray(~pd.Series(self.passages.spans.texts).duplicated())
+
+    def firsts(self, passages: Array) -> Array:
+        return np.asarray(passages[self.is_first[passages]])
+
+    def is_crowd(self, passages: Array) -> bool:
+        """Whether their mean vector may be saved: it is no one text's own."""
+        return self.size(self.firsts(passages)) >= _CROWD
 
     @cached_property
     def word_kinds(self) -> Head:
@@ -283,7 +295,10 @@ class Concordance:
 def sample_passages(passages: EmbeddedPassages) -> Array:
     """Enough to draft from, whatever the rows' order, and not many of any one text."""
     spans = passages.spans
-    order = np.argsort([zlib.crc32(text.encode(errors="replace")) for text in spans.texts])
+    # With its number, or the repeats of one answer would all be in or all be out.
+    texts = pd.DataFrame({"text": spans.texts})
+    numbered = texts.assign(repeat=texts.groupby("text").cumcount())
+    order = np.argsort(pd.util.hash_pandas_object(numbered, index=False).to_numpy())
     by_text = order[np.argsort(spans.row[order], kind="stable")]
     allowed = np.zeros(len(passages), bool)
     allowed[by_text] = np.arange(len(passages)) - spans.indptr[spans.row] < _PASSAGES_A_TEXT

@@ -20,6 +20,7 @@ from supertopics.models.passages.coder import IN_GENERAL, THRESHOLD, Coder
 from supertopics.models.passages.concordance import COHERENT, Concordance, Proposal, union
 from supertopics.models.passages.vectors import membership, unit
 from supertopics.text.naming.words import lemmatiser
+from supertopics.text.tokens.stop_words import judgement_words
 
 _FEWEST_THEMES, _MOST_THEMES = 6, 40
 # With no more themes than this, siblings that miss the cut join in one of their parent's name.
@@ -30,6 +31,8 @@ _FEW_PASSAGES = 2_000
 _MOST_NOUNS, _MOST_SUBJECTS = 1_500, 100
 # A word has an entry's sense if its passages are this like those of the entry's other words.
 _SENSE = 0.35
+# An adjective or a verb needs no other word beside it if its passages are this coherent.
+_PLAIN = 0.55
 # Cosines of sets of words, half by the words and half by their passages.
 _ONE_CLUSTER, _JOINS, _TWINS, _AKIN = 0.55, 0.6, 0.72, 0.45
 _ENDING = re.compile(r"[ey]?|i?e?s|\w?ing|l?i?ness|ity|l?ation|ions?|ism|e?ments?|ances?")
@@ -50,9 +53,10 @@ def draft(found: Concordance, given: Sequence[Definition], n_themes: int) -> lis
     It adds the corpus's subjects to `found.usage`.
     """
     proposals = propose(found)
-    # A model file holds no one passage's vector.
-    varied = [p for p in proposals if found.coherence_of(p.passages) < 0.95][:_MOST_SUBJECTS]
-    contexts = np.array([found.context(p.passages) for p in varied]) if varied else None
+    varied = [p for p in proposals if found.is_crowd(p.passages)][:_MOST_SUBJECTS]
+    contexts = (
+        np.array([found.context(found.firsts(p.passages)) for p in varied]) if varied else None
+    )
     subjects = [proposal.definition().description for proposal in varied]
     found.usage = replace(found.usage, subjects=subjects, contexts=contexts)
     proposals = proposals[: 2 * max(n_themes, _FEW_THEMES)]
@@ -97,10 +101,10 @@ def propose(found: Concordance) -> list[Proposal]:
     profiles: list[Array] = []
     companies: list[Array] = []
     every = [*entries, *_noun_clusters(found, entries, least / 2)]
-    for proposal in sorted(every, key=lambda p: -len(p.passages) * (3 if p.listed else 1)):
+    every.sort(key=lambda proposal: -len(proposal.passages) * (3 if proposal.listed else 1))
+    for proposal, company in zip(every, found.companies(every), strict=True):
         profile = found.profile(proposal)
         alike = np.array([*(profile @ other for other in profiles), 0])
-        company = found.company(proposal)
         swappable = np.array([*(company @ other for other in companies), 0])
         if alike.max() > (_TWINS if proposal.attested else _JOINS):
             kept[alike.argmax()].words |= proposal.words
@@ -177,6 +181,8 @@ def _entries(found: Concordance, least: float) -> list[Proposal]:
             if _names(word, name) and found.coherence_of(passages) > COHERENT:
                 in_phrases = sum(len(p) for w, p in used.items() if word in w.split()) > 1.05 * n
                 support = max(support, _SENSE) + 0.01 + 0.3 * in_phrases
+            elif word in spelt[:3] and _is_plain_quality(found, word):
+                support = max(support, _SENSE + 0.01)
             elif any(_names(word, part) for part in name.split()):
                 support *= 1.25
             if support > claims.get(word, (_SENSE, 0))[0]:
@@ -218,6 +224,12 @@ def _entries(found: Concordance, least: float) -> list[Proposal]:
     ]
 
 
+def _is_plain_quality(found: Concordance, word: str) -> bool:
+    """As "expensive" is. It can't name a theme of its own, and has but one sense in the corpus."""
+    is_plain = found.coherence_of(found.places[word]) > _PLAIN and not found.is_proper_name(word)
+    return is_plain and not found.is_noun(word)
+
+
 def _names(word: str, name: str) -> bool:
     """As "clean" does Cleanliness."""
     stem = word.removesuffix("e").removesuffix("y")
@@ -233,6 +245,7 @@ def _noun_clusters(found: Concordance, entries: list[Proposal], least: float) ->
     lemma = lemmatiser(found.languages)
     taken = {*found.own_subject, *(word for entry in entries for word in entry.words)}
     taken |= set(map(lemma, taken))
+    judgements = judgement_words(found.languages)
     free = [
         Proposal(found.title(term), {term: found.places[term]})
         for place in np.argsort(-found.sizes, kind="stable")
@@ -242,6 +255,7 @@ def _noun_clusters(found: Concordance, entries: list[Proposal], least: float) ->
         and taken.isdisjoint([term, *term.split(), *map(lemma, term.split())])
         and taken.isdisjoint(term[:end] for end in range(max(len(term) - 4, 5), len(term)))
         and not found.is_proper_name(term)
+        and judgements.isdisjoint(term.split())
         and found.is_about_something(found.places[term])
     ][:_MOST_NOUNS]
     clusters: dict[int, Proposal] = {}

@@ -25,7 +25,7 @@ from supertopics.models.passages.labels import LabelResponse, TopicVote, fit_lab
 from supertopics.models.passages.numbers import NumberResponse, fit_tone
 from supertopics.models.passages.reading import EmbeddedPassages
 from supertopics.models.passages.sentiment import COMPLAINT, PRAISE, SUBJECT, Sentiments
-from supertopics.models.passages.vectors import membership, unit
+from supertopics.models.passages.vectors import membership
 from supertopics.text.tokens.ngrams import Tfidf
 
 _FOLDS = 5
@@ -135,7 +135,7 @@ def train_topics(
             else allot_topics(counts, training.n_topics)
         )
         clusters = _clusters(found, labels, training.seed)
-        centres = _centres(found.meanings, clusters)
+        centres = _centres(found, clusters)
         topics = CodedTopics(coder, heads, theme, sentiment, np.zeros(len(theme)), centres)
         model = FittedPassages(topics, Tfidf.fit(passages.ngrams), None, None)
         said, mentions = model.infer(passages), model.assign(passages, None).confidences
@@ -288,16 +288,15 @@ def _clusters(found: Concordance, labels: Labels | None, seed: int) -> Array:
         known = labels.labelled[found.rows]
         return np.where(known, labels.indicator.argmax(axis=1)[found.rows], -1)
     for _ in range(10):
-        clusters = (meanings @ _centres(meanings, clusters).T).argmax(axis=1)
+        clusters = (meanings @ _centres(found, clusters).T).argmax(axis=1)
     return clusters
 
 
-def _centres(meanings: Array, clusters: Array) -> Array:
-    """Of the clusters of several distinct passages: a model file holds no text's own vector."""
-    members = membership(clusters, clusters.max(initial=0) + 1)
-    sums = members @ meanings
-    several = np.linalg.norm(sums, axis=1) < members.getnnz(axis=1) - 0.05
-    return unit(sums[several] if several.any() else np.zeros_like(sums[:1]))
+def _centres(found: Concordance, clusters: Array) -> Array:
+    """Of the clusters of several texts: a model file holds no text's own vector."""
+    members = (np.flatnonzero(clusters == cluster) for cluster in range(clusters.max() + 1))
+    centres = [found.context(found.firsts(own)) for own in members if found.is_crowd(own)]
+    return np.array(centres or [np.zeros(found.lexicon.width)], np.float32)
 
 
 def _novelty_if_unseen(training: Training, found: Concordance, clusters: Array) -> Array:
@@ -307,7 +306,7 @@ def _novelty_if_unseen(training: Training, found: Concordance, clusters: Array) 
     for train, validate in scored_folds(
         training.turns(every, _NOVELTY_FOLDS), every, _ENOUGH_UNSEEN
     ):
-        centres = _centres(found.meanings, np.where(np.isin(found.rows, train), clusters, -1))
+        centres = _centres(found, np.where(np.isin(found.rows, train), clusters, -1))
         unseen = passages.take(validate[:: len(validate) // _MOST_UNSEEN + 1])
         closeness = (found.usage.meanings(unseen.subjects()) @ centres.T).max(axis=1)
         known_words = Tfidf.fit(passages.ngrams.take(passages.spans.positions(train)))

@@ -343,7 +343,9 @@ def _classes(column: Column, written: list[str], reason: str, reading: _Reading)
         notes.append(notice("gaps_as_class", wording, gaps=listed(gaps), option=spell("missing")))
     filled = [text for text in written if text]
     count = len(set(distinct.values()))
-    if for_training and len(filled) >= 10 and count > 0.85 * len(filled):
+    # An id is seldom blank, whereas a few rows may be labelled with one example of each class.
+    is_filled = len(filled) >= max(10, len(written) / 2)
+    if for_training and is_filled and count > 0.85 * len(filled):
         raise InputError(
             f"{shown(column.name)} has {count:,} different values in {len(filled):,} rows, such as "
             f"{shown(filled[0])}, so it is probably an id or free text and not a target. Give "

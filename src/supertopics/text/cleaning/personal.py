@@ -19,11 +19,12 @@ _EMAIL = re.compile(
     rf"(?:[{_LETTER}-]{{1,63}}+(?:\.| ?[\[(]dot[\])] ?)){{1,8}}[a-z\u0430-\u044f]{{2,24}}",
     re.IGNORECASE,
 )
+_SPELT_AT = re.compile(r"[aA][tT][\])]")
 _IBAN = re.compile(
     r"(?<![A-Za-z\d])[A-Z]{2}\d\d[ -]?[A-Z\d]{4}(?:[ -]?(?=[A-Z]{0,3}\d)[A-Z\d]{1,4}){2,7}",
     re.IGNORECASE | re.ASCII,
 )
-_DIGITS = re.compile(rf"(?:\((?=\+?\d{{1,5}}\)))?\+?\d++(?:(?:\)?{_GAP}?\(?| - )\d++)*+")
+_DIGITS = re.compile(rf"(?:\((?=\+?\d{{1,5}}\)))?\+?\d++(?:(?:\)?{_GAP}?\(?| ?[-\n] ?|  )\d++)*+")
 # Shorter numbers count where the words before them say what they are.
 _NAMED = re.compile(
     r"(?:\b(?:account|acct|acc|a/c|card|iban|sort code|routing|pin|cvv|cvc|phone|tel|policy"
@@ -32,7 +33,8 @@ _NAMED = re.compile(
     r"(?:(?:number|nummer|num[eé]ro|número|num|nr|no|n[°º]|id)\b\.? ?)?(?:(?:is|was|ist|est|es) )?"
     r"[:#= ]{0,3}(?P<whole>[A-Z]{0,4}-?\d(?:-?\d){4,30}+)"
     r"|(?:\bending(?: in| with)?:? |\blast (?:four|4)(?: digits)?(?: are| is)?:? |[x*]{4}[ -]?)"
-    r"(?P<end>(?!19|20)\d{4}))(?![\d%]|[.,]\d)",
+    r"(?P<end>(?!19|20)\d{4})"
+    r"|\b(?:pin|cvv2?|cvc)(?: (?:code|number|is))*[:#= ]{1,3}(?P<code>\d{3,4}))(?![\d%]|[.,]\d)",
     re.IGNORECASE,
 )
 _DAY, _MONTH, _YEAR = r"(?:[0-2]?\d|3[01])", r"(?:0?\d|1[0-2])", r"(?:1[5-9]|20)\d\d"
@@ -43,14 +45,15 @@ _HARMLESS = re.compile(
     rf"""(?x) (?<!\d)(?<!\d[./-])(?<![+(])
     (?: {_DATE}(?:-{_DATE})?
       | (?<!\d\ )(?<!\)\ ) (?:
-            (?:{_DAY}\ )? {_YEAR}(?:(?:[ /\u2013-]|\ -\ ){_YEAR})*+
+            (?:{_DAY}\ )? {_YEAR}(?:(?:[ /\u2013-]|\ -\ ){_YEAR}){{0,9}}+
           | [1-9]\d{{0,4}}0(?:[\u2013-]|\ -\ )[1-9]\d{{0,4}}00     # a range of round numbers
           | [1-9]\d{{0,2}}(?:[ .]?\d{{3}})?[ .]?000                # a round number
           | \d(?:[ /-]\d){{2,7}}                                   # scores, or steps
         ) (?!\ \d)
-      | (?!\d{{3}}\.\d{{4}}\b)\d{{1,6}}\.\d++(?:[/\u2013-]\d{{1,6}}\.\d++|/\d{{1,4}})?
-      | \d{{1,3}}(?:,\d{{3}})++(?:\.\d++)? | \d\d?:\d\d(?::\d\d)?
-      | (?<!\d\ )(?:{_AMOUNT})(?=(?:,\d\d)?\ ?{_CURRENCY})
+      | (?!\d{{3}}\.\d{{4}}(?:\d{{3}})?\b|0\d)
+        \d{{1,6}}\.\d++(?:[/\u2013-]\d{{1,6}}\.\d++|/\d{{1,4}})?
+      | \d{{1,3}}(?:,\d{{3}}){{1,6}}+(?:\.\d++)? | \d\d?:\d\d(?::\d\d)?
+      | (?<!\d\ )(?:{_AMOUNT})(?=(?:,\d\d)?\ ?{_CURRENCY}(?!\ ?\d))
     ) (?![./-]?\d)
     | {_CURRENCY}\ ?(?:{_AMOUNT})(?!\d) | (?:\\U|<U\+)[\dA-Fa-f]{{8}}"""
 )
@@ -61,7 +64,7 @@ _FAR, _NEAR = 40, 10
 
 def mask_personal(text: str) -> str:
     """`text` with `COVER` over e-mail addresses, and phone, card and account numbers."""
-    if "@" in text or "＠" in text or "at]" in text or "at)" in text:
+    if "@" in text or "＠" in text or _SPELT_AT.search(text):
         # The sign stays, so that a reader, and the rules for quoted mail, see what stood there.
         text = _EMAIL.sub(lambda address: re.sub("[^@]", COVER, address[0]), text)
     while spans := [span for found in _STRETCH.finditer(text) for span in _private(found)]:
