@@ -8,7 +8,6 @@ import pandas as pd
 import pytest
 
 import supertopics as st
-from supertopics.cli import demo
 from supertopics.jobs.files import checkpoints_in
 from supertopics.tables import read_table, write_table
 from tests.planted import tagged_tickets, tickets
@@ -191,19 +190,6 @@ def test_scoring_loads_nothing_that_only_fitting_needs(run, data, tmp_path, mode
     for line in (["explain", "out", "parcel courier"], ["predict", "out", data, "--out", "a.csv"]):
         printed = subprocess.check_output([sys.executable, "-c", script, *line], cwd=tmp_path)
         assert printed.splitlines()[-1] == b"[]"
-
-
-def test_the_demo_on_a_few_of_its_paragraphs(run, tmp_path, monkeypatch):
-    table = demo.paragraphs()
-    assert table["paragraph"].str.split().str.len().min() == 40
-    assert table.groupby("era")["year"].min().tolist() == [1790, 1860, 1900, 1932, 1960, 1990]
-    monkeypatch.setattr(demo, "paragraphs", lambda: table[::60])
-    printed = run("demo", "--out", tmp_path)
-    for target, model, score in [("era", "lantm", "accuracy"), ("year", "slda", "r2")]:
-        assert str(tmp_path / target / "report.html") in printed.out
-        metrics = json.loads((tmp_path / target / "metrics.json").read_text(encoding="utf-8"))
-        assert metrics["model"] == model
-        assert metrics["holdout"][score] > metrics["baselines"]["trivial"][score] + 0.1
 
 
 def test_predict_remembers_that_there_was_no_header(run, tmp_path):

@@ -16,8 +16,10 @@ import supertopics as st
 from supertopics.core.errors import InputError, SupertopicsError
 from supertopics.core.predictions import SENTIMENTS
 from supertopics.jobs import correcting, folder, revising
-from supertopics.jobs.files import EMBEDDINGS
+from supertopics.jobs.files import EMBEDDINGS, FIT_FILES, check_folder
+from supertopics.models.passages.coder import _EXCLUSION
 from tests.cli.conftest import run  # noqa: F401
+from tests.compatibility import stored, text_rules
 from tests.planted import tickets
 from tests.reviews import reviews
 
@@ -225,8 +227,13 @@ def test_a_theme_is_added_after_the_others_and_can_be_undone_and_redone(correcte
 
 
 def test_rewording_splitting_and_merging_take_effect_on_checked_texts_too(result, corrected, sheet):
-    wider, lit = result.with_definition("price", "bill, lighting"), REVIEWS["review"].str.contains("lighting")
-    assert having(wider.documents, "Price")[lit].all() > having(result.documents, "Price")[lit].all()
+    wider, lit = (
+        result.with_definition("price", "bill, lighting"),
+        REVIEWS["review"].str.contains("lighting"),
+    )
+    assert (
+        having(wider.documents, "Price")[lit].all() > having(result.documents, "Price")[lit].all()
+    )
     parts = {"Italian": "pizza, pasta", "Mains": "steak, fish, curry, soup"}
     split = corrected.with_themes({"Food": parts})
     italian, mains = (having(split.documents, part) for part in parts)
@@ -258,9 +265,9 @@ def test_report_applies_the_edits_of_themes_csv(out):
     assert having(documents, "Lamps")[REVIEWS["review"].str.contains("lighting")].all()
     assert having(documents, "Food")[REVIEWS["review"].str.contains("terrace")].all()
     assert set(read(out / "topics.csv")["theme"]) == {"Food", "Crew", "Lamps"}
-    written = files_of(out)
-    revising.apply_edits(out)
-    assert files_of(out) == written and not list(out.glob("*.earlier*"))
+    assert len(revising.apply_edits(out).log) == 1
+    pd.testing.assert_frame_equal(read(out / "documents.csv"), documents)
+    assert read(out / "themes.csv").equals(themes) and not list(out.glob("*.earlier*"))
     revising.revise(out, correcting.undo)
     assert read(out / "documents.csv")["themes"].equals(before["themes"])
     assert len(revising.apply_edits(out).log) == 2
@@ -300,6 +307,7 @@ def test_a_folder_without_texts_asks_for_its_data_and_gets_no_text(run, cache, t
     assert not any(b"was very friendly" in content for content in files_of(out).values())
 
 
+@pytest.mark.filterwarnings("always::supertopics.SupertopicsWarning")
 def test_a_refit_keeps_the_work_and_what_it_cannot_use_waits(run, out, sheet, tmp_path):  # noqa: F811
     def refit(rows, flags=FLAGS):
         rows.to_csv(tmp_path / "data.csv")
@@ -319,6 +327,7 @@ def test_a_refit_keeps_the_work_and_what_it_cannot_use_waits(run, out, sheet, tm
     topics = read(out / "topics.csv")[["topic", "name", "theme"]]
     fewer, said = refit(REVIEWS[:150].iloc[::-1])
     assert fewer == ids & set(REVIEWS["id"][:150]) and f"lacks {80 - len(fewer)} texts" in said
+    assert "its themes are kept" in said
     edited = REVIEWS.assign(
         review=REVIEWS["review"].mask(REVIEWS["id"].isin(ids), REVIEWS["review"] + " Bye.")
     )
@@ -343,6 +352,59 @@ def test_a_word_models_names_follow_its_words_or_wait(words, tmp_path):
     )
     assert (last["themes"], last["checked"]) == ("Mine", 1)
     assert mine["words"].item().split()[0] in words.topics["words"][0]
+
+
+def test_an_analysis_with_other_themes_takes_over_the_folders_checks(
+    corrected, sheet, cache, tmp_path
+):
+    corrected.with_themes({"Staff": "Crew"}).save(tmp_path)
+    book = {"Crew": "waiters", "Food": "dishes", "Price": "bills"}
+    st.analyze(REVIEWS[::-1], **COLUMNS, codebook=book, topics=14, cache_dir=cache).save(tmp_path)
+    found = read(tmp_path / "documents.csv").set_index("id").loc[sheet["id"], "themes"]
+    assert sets(found) == sets(sheet["themes"].str.replace("Staff", "Crew"))
+
+
+def test_a_shifted_text_among_the_answers_stays_out_of_the_model():
+    rows = tickets(120).assign(grade=["poor", "fair", "good", "excellent", "Don't know"] * 24)
+    rows.loc[7, "grade"] = "Zelda shouted"
+    model = st.analyze(
+        rows, text="text", target="grade", task="number", model="slda", refit=False
+    ).model
+    assert set(model.record().reading["scale"]) == {
+        "poor",
+        "fair",
+        "good",
+        "excellent",
+        "Don't know",
+    }
+
+
+@pytest.mark.parametrize("name", ["folder", "passage-folder"])
+def test_a_released_folder_takes_checks_once_it_is_given_its_data(name, tmp_path):
+    rows = text_rules.reviews() if name == "folder" else stored.labelled_reviews(300)
+    out = shutil.copytree(text_rules.SETS / "da470a5" / name, tmp_path / "out")
+    sheet, before = pd.DataFrame({"row": [1, 2], "themes": ""}), read(out / "documents.csv")
+    for data, message in ((None, "Give the file"), (rows[::-1], "doesn't have the rows")):
+        with pytest.raises(InputError, match=message):
+            revising.correct_folder(out, sheet, data)
+    revising.correct_folder(out, sheet[:1], rows)
+    revising.correct_folder(out, sheet[1:])
+    assert read(out / "documents.csv")["themes"].tolist() == ["", "", *before["themes"][2:]]
+    assert check_folder(out, FIT_FILES)
+
+
+def test_a_description_loses_only_what_it_rules_out():
+    kept = "what the policy excludes, denied claims"
+    assert _EXCLUSION.sub("", kept) == kept
+    assert _EXCLUSION.sub("", "meals; excludes drinks") == "meals;"
+
+
+def test_no_drafted_theme_takes_the_name_of_a_codebooks_parent(cache):
+    with pytest.raises(InputError, match="letter case"):
+        st.PassageTopics(codebook={"Food": "", "food": ""}).fit(["Soup."])
+    book = pd.DataFrame({"theme": ["Parking", "Toilets"], "parent": "Food"})
+    themes = st.analyze(REVIEWS, **COLUMNS, codebook=book, cache_dir=cache).themes
+    assert themes.set_index("theme")["texts"]["Food"] < 30
 
 
 def test_two_commands_at_once_both_count(words, tmp_path, monkeypatch):

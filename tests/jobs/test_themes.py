@@ -101,7 +101,7 @@ def test_report_gives_the_files_of_with_themes_and_can_be_undone(result, saved, 
     merged, undone = (
         [Move(0, theme), Move(2, theme), Drop(3, bool(theme))] for theme in (EDIT[0], "")
     )
-    assert list(open_folder(folder).log) == merged + undone
+    assert [list(step.edits) for step in open_folder(folder).log] == [merged, undone]
 
 
 def test_a_row_with_only_its_number_brings_a_topic_back(saved, folder):
@@ -166,12 +166,16 @@ def test_a_reshaped_documents_csv_is_left_alone(folder):
     assert "0|2" in (folder / "drivers.csv").read_text(encoding="utf-8")
 
 
-def test_a_new_fit_keeps_edited_themes_aside(result, folder):
+def test_a_new_fit_keeps_applied_edits_and_sets_the_others_aside(result, folder):
     edit_topics(folder, as_edited)
-    apply_edits(folder)
+    drivers = apply_edits(folder).findings.drivers
+    edit_topics(folder, lambda topics: topics.replace({"name": {topics["name"][1]: "Mine"}}))
     edited = (folder / "topics.csv").read_bytes()
     result.save(folder)
     assert (folder / "topics.earlier.csv").read_bytes() == edited
+    assert (
+        open_folder(folder).with_themes(open_folder(folder).themes).findings.drivers.equals(drivers)
+    )
 
 
 def test_a_folder_of_format_1_takes_themes_and_says_what_needs_a_new_fit(result, tmp_path):
@@ -300,7 +304,7 @@ def test_a_report_that_a_refit_overtakes_writes_nothing(other, folder):
     opened = open_folder(folder)
     refitted = contents(other.save(folder))
     with pytest.raises(st.InputError, match="while this command worked"):
-        write_folder(opened.edited([Rename(0, "Mine")]), folder, {})
+        write_folder(opened.edited([Rename(0, "Mine")], ""), folder, {})
     assert contents(folder) == refitted
 
 
@@ -394,7 +398,7 @@ def test_the_folder_keeps_the_texts_passages_and_log(result, tmp_path):
     edited = result.with_themes(EDIT)
     edited.topics.loc[1, "name"] = "Mine"
     opened, held = open_folder(edited.save(tmp_path)), edited.project()
-    assert opened.log == held.log and opened.log[-1] == Rename(1, "Mine")
+    assert opened.log == held.log and opened.log[-1].edits == (Rename(1, "Mine"),)
     assert opened.themes == st.load(tmp_path).themes() != opened.fitted == result.model.themes()
     assert opened.coding.corpus.texts == TICKETS["text"].tolist()
     assert opened.coding.corpus.ids == TICKETS["id"].tolist()
@@ -410,7 +414,7 @@ def test_the_folder_keeps_the_texts_passages_and_log(result, tmp_path):
         "DELETE FROM texts WHERE row = 7",
         "DELETE FROM state",
         "UPDATE mentions SET topic = topic + 5",
-        "INSERT INTO log VALUES (1, 'drop', '{\"topic\": 9, \"dropped\": true}')",
+        "INSERT INTO log VALUES (1, 0, '', 'drop', '{\"topic\": 9, \"dropped\": true}')",
         "DROP TABLE passages",
     ],
 )

@@ -313,14 +313,10 @@ def demo(
         "supertopics-demo"
     ),
 ) -> None:
-    """Explain the era and the year of State of the Union paragraphs. Works offline."""
-    from supertopics.cli.demo import TARGETS, analyses, paragraphs
-    from supertopics.jobs.files import FIT_FILES, check_folder
+    """Analyse made-up reviews, then the State of the Union by era and by year."""
+    from supertopics.cli.demo import steps
 
-    folders = {target: check_folder(out / target, FIT_FILES) for target in TARGETS}
     with console.reporting():
-        for target, analysis in analyses(paragraphs()):
-            analysis.save(folders[target])
-            console.show(f"What tells the {target} of a State of the Union paragraph?")
-            console.show_findings(analysis.project(), folders[target])
+        for analysis, folder in steps(out, console.show):
+            console.show_findings(analysis.project(), folder)
             console.show()

@@ -1,6 +1,7 @@
 """The main job: read, split, count, fit, score, evaluate."""
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -28,7 +29,13 @@ from supertopics.jobs import record
 from supertopics.jobs.choice import choose_estimator, intended_model
 from supertopics.jobs.coding import Coding, digests_of
 from supertopics.jobs.compare import settle_n_topics
-from supertopics.jobs.fitting import SecondFit, count_words, fit_rows, hold_out
+from supertopics.jobs.fitting import (
+    SecondFit,
+    count_words,
+    fit_rows,
+    hold_out,
+    warn_of_a_dominant_text,
+)
 from supertopics.jobs.project import AtHand, Findings, FitTables, Project
 from supertopics.jobs.reading import read_data, screen_texts, warn_of_leakage
 from supertopics.jobs.refitting import keep_topics
@@ -49,11 +56,13 @@ from supertopics.models.fit_record import FitRecord, Reference
 from supertopics.models.predictions import Bounds, in_the_targets_terms
 from supertopics.models.running.cluster import open_cluster
 from supertopics.report import build_report
+from supertopics.tables.columns.scale_words import is_no_answer
 from supertopics.text import Vectorizer
 from supertopics.text.naming import describe_topics
 
 # They say what cells mean. How a file was saved is detected afresh.
 _REMEMBERED = ("text_files", "label_separator", "missing", "fill_blanks")
+_CODE = re.compile(r"-?\d{1,5}")
 
 
 @taking_options("fit")
@@ -100,13 +109,15 @@ def fit_project(data: Any, settings: Settings, folder: Path | None = None) -> Pr
         warn_of_leakage(sample, sample_split.trains, vectorizer.rules())
         notes += settle_n_topics(template, sample, sample_split.trains, settings)
         if folder is not None:
-            keep_topics(template, sample, folder)
+            notes += keep_topics(template, sample, folder)
         estimator = fit_rows(
             template, corpus if corpus.stored else sample, vectorizer, split.trains
         )
         model = _text_model(estimator, vectorizer, corpus, split, settings)
         whole = score_whole_corpus(model, corpus, split, shown, settings.fitting.scheduler)
         scored, said = _score(model, sample, sample_split, settings.seed)
+        non_answers = sample.positions[~said.answers(sample.has_text)]
+        warn_of_a_dominant_text(corpus, split.held_out, non_answers)
         about = record.with_coding(
             record.describe(corpus, read, notes, settings, vectorizer, estimator), scored
         )
@@ -139,7 +150,10 @@ def fit_project(data: Any, settings: Settings, folder: Path | None = None) -> Pr
         _documents(model, scored, said, evidence) if whole is None else whole.documents(model),
         findings,
         FitTables(summary, topics, evidence.effects, suspects, source),
-        at_hand=AtHand(sample, sample) if isinstance(estimator, Teachable) else AtHand(),
+        at_hand=AtHand(
+            None if settings.quotes else sample,
+            sample if isinstance(estimator, Teachable) else None,
+        ),
     )
 
 
@@ -177,8 +191,15 @@ def _text_model(
 def _remembered_reading(corpus: Corpus, settings: Settings) -> dict[str, Any]:
     reading = {name: getattr(settings.reading, name) for name in _REMEMBERED}
     reading["header"] = None if corpus.has_header else 0
-    reading["scale"] = None if corpus.target is None else corpus.target.scale
+    scale = (corpus.target and corpus.target.scale) or {}
+    # Any other answer that is off the scale may be someone's text, in a row whose cells shifted.
+    scale = {a: n for a, n in scale.items() if n is not None or _is_stock_answer(a)}
+    reading["scale"] = scale if len(scale) > 1 else None
     return {name: value for name, value in reading.items() if value is not None}
+
+
+def _is_stock_answer(answer: str) -> bool:
+    return len(answer) <= 40 and (is_no_answer(answer) or bool(_CODE.fullmatch(answer)))
 
 
 def _score(
@@ -239,7 +260,6 @@ def _name_topics(
         np.flatnonzero(scored.split.trains),
         (scored.passages or AssignedPassages.none()).take,
         quotes=model.record().quotes and texts is not None,
-        subjects=offers.topic_subjects,
         codes=codes,
     )
     themes = _themes(offers, found.names, found.themes, codebook)

@@ -13,7 +13,7 @@ from supertopics.core.options import spell
 from supertopics.core.targets import Target
 from supertopics.jobs.codebook import read_codebook
 from supertopics.jobs.settings import OPTIONS, Settings
-from supertopics.models.base import TopicModel
+from supertopics.models.base import Teachable, TopicModel
 from supertopics.models.checks import check_codebook
 from supertopics.models.registry import MODELS, ModelEntry, entry_of, estimator_names
 
@@ -53,6 +53,8 @@ def choose_estimator(settings: Settings, corpus: Corpus) -> Choice:
         codebook, note = read_codebook(given["codebook"], settings.reading.encoding)
         given["codebook"], notes = themes_to_code(codebook), [*notes, note]
     _apply_options(estimator, given, settings, corpus)
+    if isinstance(estimator, Teachable):
+        estimator.keep_parents({entry.name: entry.parent for entry in codebook})
     return Choice(estimator, codebook, notes)
 
 
@@ -82,7 +84,7 @@ def _having(settings: Settings) -> list[ModelEntry]:
 
 def _automatic(settings: Settings, corpus: Corpus) -> tuple[ModelEntry, list[Note]]:
     """Only a missing package changes the choice, and says so. A missing encoder stops the fit."""
-    target, short = corpus.target, _are_short(corpus)
+    target, short = corpus.target, are_short(corpus)
     # Where no model has all the options, the one for the target says which it lacks.
     candidates = default_models(settings, target, short=short) or default_models(
         Settings(), target, short=short
@@ -105,7 +107,7 @@ def _automatic(settings: Settings, corpus: Corpus) -> tuple[ModelEntry, list[Not
     ]
 
 
-def _are_short(corpus: Corpus) -> bool:
+def are_short(corpus: Corpus) -> bool:
     """Texts that stay on a cluster don't count, as only a word model reads them there."""
     if corpus.texts is None or corpus.stored:
         return False

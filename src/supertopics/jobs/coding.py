@@ -98,11 +98,14 @@ class CheckedRows:
         return np.array([mask(check.themes) for check in self.checks]).reshape(-1, len(themes))
 
 
-def with_checks(coding: Coding, checked: CheckedRows, themes: Themes) -> Coding:
-    """A checked text has the user's themes, at its passages that fit them best."""
+def with_checks(coding: Coding, checked: CheckedRows, themes: Themes, open_topics: Array) -> Coding:
+    """A checked text has the user's themes, at its passages that fit them best.
+
+    The coder decides only on those `open_topics` that came after the check.
+    """
     if not len(rows := checked.rows):
         return coding
-    passages = _overruled(coding, checked, themes)
+    passages = _overruled(coding, checked, themes, open_topics)
     mentions = coding.mentions.astype(np.uint8)
     mentions[rows] = passages.take(rows).mentions(len(rows), len(themes))
     answered, tested = coding.rows.answered.copy(), coding.rows.tested_mentions
@@ -132,15 +135,16 @@ def theme_data(coding: Coding, standing: Coding, checked: CheckedRows, themes: T
     return replace(data, checks=Checks(is_checked, is_random, coded, judged))
 
 
-def _overruled(coding: Coding, checked: CheckedRows, themes: Themes) -> AssignedPassages:
+def _overruled(
+    coding: Coding, checked: CheckedRows, themes: Themes, open_topics: Array
+) -> AssignedPassages:
     """A passage to which the user gives two sentiments is listed twice."""
     assert coding.corpus is not None
     old, n_topics = coding.passages or AssignedPassages.none(), len(themes)
     passage, topic, confidence = old.entries()
     confidences = sparse.csr_matrix((confidence, (passage, topic)), (len(old.row), n_topics))
     tones = np.zeros(len(old.row), int) if old.sentiment is None else old.sentiment
-    # A model that learns decides on the themes that came after a check.
-    is_open = ~checked.known(n_topics) & (coding.unseen is not None)
+    is_open = ~checked.known(n_topics) & open_topics
     records, cells, n_scored = [], [], 0
     for row, check, undecided in zip(checked.rows.tolist(), checked.checks, is_open, strict=True):
         own = slice(*np.searchsorted(old.row, [row, row + 1]))
@@ -164,21 +168,24 @@ def _overruled(coding: Coding, checked: CheckedRows, themes: Themes) -> Assigned
         for place, tone in sorted(found):
             records.append((row, *spans[place], tone))
             cells.append(sparse.csr_matrix(found[place, tone]))
-    row, start, end, contribution, tone = map(np.array, zip(*records, strict=True))
+    rows, start, end, contribution, given = map(np.array, zip(*records, strict=True))
     new = sparse.vstack(cells, format="csr")
     surest = new.max(axis=1).toarray().ravel()
     main = np.where(surest > 0, np.asarray(new.argmax(axis=1)).ravel(), NO_TOPIC)
     others = ~np.isin(old.row, checked.rows)
-    order = np.argsort(np.append(old.row[others], row), kind="stable")
+    order = np.argsort(np.append(old.row[others], rows), kind="stable")
 
     def joined(before: Array, after: Array) -> Array:
         return np.asarray(np.append(before[others], after)[order])
 
     return AssignedPassages(
-        *map(joined, (old.row, old.start, old.end, old.topic), (row, start, end, main)),
+        joined(old.row, rows),
+        joined(old.start, start),
+        joined(old.end, end),
+        joined(old.topic, main),
         joined(old.probability, np.where(surest > 0, surest, 1)),
         joined(old.contribution, contribution),
-        sentiment=joined(tones, tone),
+        sentiment=joined(tones, given),
         confidences=sparse.vstack([confidences[others], new], format="csr")[order],
     )
 
@@ -192,7 +199,7 @@ def _marked(
         topics = [topic for topic in topics if not themes.topics[topic].dropped] or topics
         wanted = {SENTIMENTS.index(tone) for marked, tone in check.marks if marked == own and tone}
         cells = np.argwhere(coded[:, topics]).tolist()
-        cells = cells or [np.unravel_index(fits[:, topics].argmax(), (len(fits), len(topics)))]
+        cells = cells or [[*divmod(int(fits[:, topics].argmax()), len(topics))]]
         for tone in wanted or [None]:
             agreeing = [cell for cell in cells if said[cell[0]] == tone]
             spare = [cell for cell in cells if said[cell[0]] not in wanted]
@@ -235,7 +242,7 @@ def requoted(
         kept = [document for document in topics[k].documents if document.row not in gone]
         words, texts = _letters(examples[k]), corpus.texts or ()
         is_stale = bool(words and texts) and any(
-            words in _letters(texts[row]) for row in np.flatnonzero(lost)
+            words in _letters(texts[row]) for row in np.flatnonzero(lost).tolist()
         )
         if kept and len(kept) == len(topics[k].documents) and not is_stale:
             continue

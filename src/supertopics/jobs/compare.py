@@ -22,7 +22,7 @@ from supertopics.core.predictions import Predictions
 from supertopics.core.splits import Fold
 from supertopics.evaluation.topics.measures import npmi, topic_diversity, topic_stability
 from supertopics.jobs import files, record
-from supertopics.jobs.choice import choose_estimator, default_models
+from supertopics.jobs.choice import are_short, choose_estimator, default_models
 from supertopics.jobs.fitting import count_words, fit_rows, sample_rows, teachable_folds
 from supertopics.jobs.reading import read_data, screen_texts
 from supertopics.jobs.settings import Settings, taking_options
@@ -121,6 +121,11 @@ def compare(
 def _default_names(corpus: Corpus, settings: Settings) -> list[str]:
     """Those that are installed or, if none is, those whose error says what to install."""
     entries = default_models(settings, corpus.target)
+    if are_short(corpus):  # What `fit` would choose is among them.
+        entries = [
+            *(e for e in default_models(settings, corpus.target, short=True) if e not in entries),
+            *entries,
+        ]
     return [entry.name for entry in [e for e in entries if not e.obstacle()] or entries] or ["auto"]
 
 

@@ -201,8 +201,9 @@ def _marks(cell: str, names: list[str], project: Project) -> Marks:
         name, (before, colon, after) = spelt_as(part, names), part.rpartition(":")
         tone = ""
         if name is None and colon and (name := spelt_as(before, names)):
-            if (tone := folded(after)) not in SENTIMENTS:
-                raise unknown("sentiment", after.strip(), SENTIMENTS[1:])
+            tone = folded(after)
+        if tone not in SENTIMENTS:
+            raise unknown("sentiment", after.strip(), SENTIMENTS[1:])
         if name is None:
             part = before if colon and folded(after) in SENTIMENTS else part
             tree = project.themes.tree()
@@ -215,7 +216,7 @@ def _marks(cell: str, names: list[str], project: Project) -> Marks:
 
 
 class _Finder:
-    """The row that a line of a sheet means: by its id, or else its number, unless its text differs."""
+    """The row that a line means: by its id, or else its number, unless its text differs."""
 
     def __init__(self, project: Project) -> None:
         assert project.coding is not None and project.coding.corpus is not None
@@ -287,8 +288,8 @@ def _is_rounded(cell: str, id: str) -> bool:
 
 def _is_alike(cell: str, text: str) -> bool:
     """By the start, and by the letters that every encoding keeps."""
-    starts = [re.sub(r"[^a-z0-9]", "", each[:2000].lower())[:200] for each in (cell, text)]
-    return difflib.SequenceMatcher(None, *starts, autojunk=False).ratio() >= _ALIKE
+    own, other = [re.sub(r"[^a-z0-9]", "", each[:2000].lower())[:200] for each in (cell, text)]
+    return difflib.SequenceMatcher(None, own, other, autojunk=False).ratio() >= _ALIKE
 
 
 def history(project: Project) -> pd.DataFrame:
@@ -319,7 +320,7 @@ def undo(project: Project, step: int | None = None, rows: Iterable[int] = ()) ->
 
 
 def _unchecked(project: Project, numbers: Sequence[int]) -> Project:
-    rows, corpus = project.checked.rows, project.coding and project.coding.corpus
+    rows, corpus = project.checked.rows, None if project.coding is None else project.coding.corpus
     places = (
         {} if corpus is None else dict(zip(corpus.positions[rows] + 1, rows.tolist(), strict=True))
     )

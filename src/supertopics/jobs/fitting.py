@@ -66,21 +66,27 @@ def split_column(corpus: Corpus, split: Split) -> Array:
     return np.asarray(names[trained + 2 * split.held_out])
 
 
-def _warn_of_a_lopsided_split(corpus: Corpus, share: float, held_out: Array) -> None:
+def warn_of_a_dominant_text(corpus: Corpus, held_out: Array, non_answers: Array) -> None:
+    """`non_answers` are the places in the input of those that the model knows for such."""
     assert corpus.copies is not None
     labelled = corpus.labelled
-    n_labelled, n_held_out = int(labelled.sum()), int(held_out.sum())
+    if not held_out.any() or (n_labelled := int(labelled.sum())) < _ROWS_TO_JUDGE_A_SPLIT:
+        return
     texts, sizes = np.unique(corpus.copies[labelled], return_counts=True)
     if sizes.max() >= max(10, 0.05 * n_labelled):
         copies = labelled & (corpus.copies == texts[sizes.argmax()])
         effect = "lean heavily on it" if held_out[copies].any() else "say nothing about it"
+        is_known = np.isin(corpus.positions[copies], non_answers).any()
         wording = (
             "One text, first seen in row {row:,}, makes up {share:.0%} of the labelled rows. "
-            "Copies stay on one side of the split, so the scores {effect}. If it stands for no "
-            "answer, blank it."
-        )
+            "Copies stay on one side of the split, so the scores {effect}."
+        ) + " If it stands for no answer, blank it." * (not is_known)
         row, most = int(copies.argmax()) + 1, float(sizes.max() / n_labelled)
         warn(caution("dominant_text", wording, row=row, share=most, effect=effect))
+
+
+def _warn_of_a_lopsided_split(corpus: Corpus, share: float, held_out: Array) -> None:
+    n_labelled, n_held_out = int(corpus.labelled.sum()), int(held_out.sum())
     if not 0.5 < n_held_out / (share * n_labelled) < 2:
         wording = (
             "{found:.0%} of the labelled rows are held out, not {asked:.0%}, because groups, "

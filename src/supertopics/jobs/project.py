@@ -151,7 +151,12 @@ class Project:
     def standing(self) -> Coding:
         """The coding with the checks."""
         assert self.coding is not None
-        return with_checks(self.coding, self.checked, self.themes)
+        return with_checks(self.coding, self.checked, self.themes, self.open_topics)
+
+    @property
+    def open_topics(self) -> Array:
+        """(topics,) those of themes that the user brought, who wants them in checked texts too."""
+        return np.array([n >= len(self.fitted) or t.in_codebook for n, t in enumerate(self.themes)])
 
     @property
     def topics_file(self) -> Table | None:
@@ -184,7 +189,7 @@ class Project:
 
     def texts(self) -> Corpus:
         """The rows with their texts."""
-        for corpus in (self.coding and self.coding.corpus, self.at_hand.texts):
+        for corpus in (None if self.coding is None else self.coding.corpus, self.at_hand.texts):
             if corpus is not None and corpus.texts is not None:
                 return corpus
         raise InputError(
@@ -219,12 +224,13 @@ class Project:
         project = replace(self, log=log)
         if all(topic.dropped for topic in project.themes):
             raise InputError("Every theme would be left out. Keep at least one.")
-        if project._teaching != self._teaching:
-            project = project._recoded()._requoted(self.standing)
-        return project._assessed()
+        if project.teaching != self.teaching:
+            project = project.recoded().requoted(self.standing)
+        return project.assessed()
 
     @cached_property
-    def _teaching(self) -> tuple[Any, ...]:
+    def teaching(self) -> tuple[Any, ...]:
+        """All of the log that bears on the coding."""
         checked = self.checked
         return checked.rows.tolist(), checked.checks, rewordings(self.log), additions(self.log)
 
@@ -247,7 +253,7 @@ class Project:
             [(n, sorted(topics)) for n, check in enumerate(checks) for topics, _ in check.marks],
         )
 
-    def _recoded(self) -> Self:
+    def recoded(self) -> Self:
         if self.model is None:
             raise InputError("This needs the folder's model.zip. Put it back, or fit again.")
         if (learner := self.learner) is None:
@@ -283,14 +289,14 @@ class Project:
             findings=replace(self.findings, page=page),
         )
 
-    def _requoted(self, before: Coding) -> Self:
+    def requoted(self, before: Coding) -> Self:
         assert self.model is not None and self.coding is not None
         annotate = self.model.vectorizer.annotate
         page, examples = requoted(self.findings.page, before, self.standing, self.themes, annotate)
         coding = replace(self.coding, examples=examples)
         return replace(self, coding=coding, findings=replace(self.findings, page=page))
 
-    def _assessed(self) -> Self:
+    def assessed(self) -> Self:
         themes, model, metrics = self.themes, self.model, self.findings.metrics
         found = None if self.coding is None else assess_themes(self.theme_data(), themes)
         if model is not None:

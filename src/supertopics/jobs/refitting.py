@@ -44,10 +44,10 @@ _SHARED_TEXTS = 0.1
 _SHARED_WORDS = 0.4
 
 
-def keep_topics(template: TopicModel, corpus: Corpus, folder: Path) -> None:
+def keep_topics(template: TopicModel, corpus: Corpus, folder: Path) -> list[Note]:
     """Edits and checks are of the folder's themes, so the same texts are coded by those again."""
     if not isinstance(template, Teachable) or (kept := _work_in(folder)) is None:
-        return
+        return []
     has_definitions = (
         kept.coding.passages is not None and kept.coding.passages.sentiment is not None
     )
@@ -59,10 +59,12 @@ def keep_topics(template: TopicModel, corpus: Corpus, folder: Path) -> None:
             ]
         )
         wording = (
-            "{folder} holds your edits or checks, so this fit keeps its themes. To draft them "
+            "The output folder held your edits or checks, so its themes are kept. To draft them "
             "afresh, fit into another folder."
         )
-        progress.say(notice("themes_kept", wording, folder=folder))
+        progress.say(note := notice("themes_kept", wording))
+        return [note]
+    return []
 
 
 def carried_over(project: Project, folder: Path) -> tuple[Project, list[Note]]:
@@ -192,11 +194,12 @@ class _Matching:
         return self._numbers[number]
 
     def _targets(self, number: int) -> list[int]:
-        """Its own topic, and any of that theme for a sentiment which had none before."""
+        """Its own topic, and any others of that theme, by its fitted name or the user's."""
         own, taken = self._numbers.get(number, -1), set(self._numbers.values())
         is_fitted = 0 <= own < len(self._themes)
         subject = (self._themes.topics[own] if is_fitted else self._earlier[number]).fitted_subject
-        others = (n for n, t in enumerate(self._themes) if t.fitted_subject == subject)
+        names = subject, _subject(self._earlier[number])
+        others = (n for n, t in enumerate(self._themes) if t.fitted_subject in names)
         return [own] * (own >= 0) + [n for n in others if n not in taken]
 
     def _key(self, key: Key) -> Key:
@@ -247,6 +250,14 @@ def _notes(project: Project, matching: _Matching) -> Iterator[Note]:
     if moved := matching.renumbered():
         wording = "This model numbers its topics anew: {topics}."
         yield notice("renumbered", wording, topics=listed(moved, 20, quoted=False))
+    unasked = ~project.checked.known(len(project.themes)).all(axis=0) & ~project.open_topics
+    if new := {
+        t.subject for t, own in zip(project.themes, unasked, strict=True) if own and not t.dropped
+    }:
+        wording = (
+            "Your checks didn't know of {themes}, so those texts lack them until checked again."
+        )
+        yield caution("themes_unchecked", wording, themes=listed(sorted(new)))
     waiting = "That work stays in project.sqlite, for a later fit into this folder."
     if n_waiting := len(checked_texts(project.log)) - n_kept:
         wording = "This data lacks {n:counted text} that you checked. " + waiting

@@ -151,7 +151,8 @@ class Reshaping:
         for line, (name, about, *_) in enumerate(rows):
             if about and not name:
                 raise InputError(
-                    f"{table.source}, {column.place(line)} has a description but no theme. Give it a name, or delete it."
+                    f"{table.source}, {column.place(line)} has a description but no theme. Give it "
+                    "a name, or delete it."
                 )
         rows = [row for row in rows if row[0]]
         was = self._origins(rows, written)
@@ -163,10 +164,10 @@ class Reshaping:
         # A theme that topics.csv has renamed or dropped in the same breath is left to that file.
         here = {name for name in names if self._known(name) == name}
         parents = {tidy_name(parent).casefold() for _, _, parent, _ in rows}
-        for entry in written:
-            if entry not in was and entry.name in here and self._known(entry.name):
-                self.drop(entry.name)
         gone = [entry.name for entry in written if entry not in was]
+        for name in filter(here.__contains__, gone):
+            if self._known(name):
+                self.drop(name)
         renamed = {}
         for (name, about, _, _), entry in zip(rows, was, strict=True):
             if entry is None or entry.name not in here or not self._known(entry.name):

@@ -142,7 +142,7 @@ class Analysis:
         return self._under(reshaping.project())
 
     def undo(self, step: int | None = None, *, rows: Iterable[int] = ()) -> "Analysis":
-        """A new analysis without that step of `history`, or else the last, or those rows' checks."""
+        """A new analysis without that step of `history`, or the last, or those rows' checks."""
         return self._under(correcting.undo(self._settled(), step, rows))
 
     def save(self, folder: str | os.PathLike[str]) -> Path:

@@ -65,6 +65,7 @@ def write_sample(
     check_writable(out)
     place = Path(folder).expanduser()
     project = patiently(place, lambda: correcting.with_data(open_folder(place), data))
+    project = _with_edited_tables(project)
     sheet, path = correcting.sample(project, n_rows, doubtful=doubtful), Path(out).expanduser()
     if not len(sheet):
         raise InputError("Every text is checked already.")

@@ -163,6 +163,11 @@ class Teachable(ABC):
 
     @internal
     @abstractmethod
+    def keep_parents(self, parents: Mapping[str, str]) -> None:
+        """Before a fit: those of the codebook's themes, whose names no drafted theme may take."""
+
+    @internal
+    @abstractmethod
     def keep_topics(self, topics: Sequence[tuple[Definition, str]]) -> None:
         """Before a fit: draft nothing, and start with topics of these themes and sentiments."""
 

@@ -62,4 +62,9 @@ def check_codebook(codebook: Any) -> dict[str, str]:
         )
     if not all(name.strip() for name in codebook):
         raise InputError(f"A theme of {spell('codebook')} has a blank name. Name it, or remove it.")
+    if len({name.strip().casefold() for name in codebook}) < len(codebook):
+        raise InputError(
+            f"Two themes of {spell('codebook')} have one name, but for letter case. Join the two "
+            "descriptions, or rename one."
+        )
     return {name: description or "" for name, description in codebook.items()}

@@ -142,6 +142,8 @@ class CodedTopics(Saved):
     def check_state(self, state: SavedState) -> None:
         if set(self.theme_of_topic.tolist()) != set(range(len(self.definitions))):
             raise state.damaged("theme_of_topic", "doesn't match the definitions")
+        if self.centres.shape[1] != self.coder.meanings.shape[1]:
+            raise state.damaged("centres", "aren't as wide as the definitions' vectors")
 
     def place(self, passages: EmbeddedPassages, tones: Array) -> Placement:
         coding, each = Coding.of(passages, self.coder, self.heads), np.arange(len(passages))

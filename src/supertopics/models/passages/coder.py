@@ -43,8 +43,10 @@ IN_GENERAL = " in general"
 _BETWEEN_PHRASES = re.compile(
     r"[,;:./()\n，、；：。]| (?:and|or|und|oder|et|ou|y|o|e|en|dan|atau|och|og|и|или) "
 )
+# As a verb in mid-clause, "excludes" is part of the subject: "what the policy excludes".
 _EXCLUSION = re.compile(
-    r"\b(?:excluding|excludes?|except|but not|not about|not including|does not include)\b[^.;)]*"
+    r"(?:\b(?:excluding|except|but not|not about|not including)"
+    r"|(?:^|(?<=[,;.(]))\s*(?:excludes?|does not include)) +[^\s,.;)][^.;)]*"
 )
 _BACKGROUND = -1
 _OPTIONS = {"maxiter": 40, "ftol": 1e-3, "maxcor": 5}
@@ -96,6 +98,10 @@ class Usage(Saved):
     background: Sequence[str]
     subjects: Sequence[str] = ()
     contexts: Annotated[Array | None, Checked("subjects", "dimensions", dtype=np.float32)] = None
+
+    def check_state(self, state: SavedState) -> None:
+        if len(self.subjects) != (0 if self.contexts is None else len(self.contexts)):
+            raise state.damaged("subjects", "don't match their contexts")
 
     def meanings(self, vectors: Array) -> Array:
         """Of passages or definitions, without the direction that the whole corpus has."""
@@ -202,7 +208,10 @@ class Coder(Saved):
     def check_state(self, state: SavedState) -> None:
         fits = len(self.phrases) == len(self.senses) and len(self.definitions) == len(self.meanings)
         themes = set(self.phrase_themes.tolist()) - {_BACKGROUND}
-        fits &= bool(_given(0, self.edited).max(initial=0) < len(self.meanings))
+        fits &= bool(
+            _given(min(self.n_given, len(self.meanings) + 1), self.edited).max(initial=0)
+            < len(self.meanings)
+        )
         if not fits or themes != set(range(len(self.meanings))):
             raise state.damaged("definitions", "don't match their vectors")
 

@@ -70,6 +70,7 @@ class PassageModel(Teachable, TopicModel):
     # As saved, so that the encoder is looked for only when it is used, and where `encoder` says.
     _reader: State
     _kept: Sequence[tuple[Definition, str]] = ()
+    _parents: Sequence[tuple[str, str]] = ()
 
     def __init__(
         self,
@@ -147,7 +148,10 @@ class PassageModel(Teachable, TopicModel):
             None if groups is None else groups[kept],
             copies[kept],
             vectorizer.stop_list(),
-            [Definition(*line) for line in codebook.items()],
+            [
+                Definition(name, line, dict(self._parents).get(name, ""))
+                for name, line in codebook.items()
+            ],
             self.n_topics,
             self.n_runs or _N_RUNS,
             self._draw_seed(),
@@ -158,8 +162,7 @@ class PassageModel(Teachable, TopicModel):
         topics, mentions, reader = trained.topics, trained.mentions > 0, passages.reader
         self.validation_strangeness_ = trained.unseen_novelty
         self.blind_to_target_ = not trained.saw_target
-        self._reader = reader.export_state()
-        vars(self).pop("_kept", None)
+        self._reader, self._kept, self._parents = reader.export_state(), (), ()
         self._widths = [passages.vectors.shape[1], len(topics.heads.kind.weights)]
         self._settings = {
             "encoder": reader.encoder.name,
@@ -300,6 +303,10 @@ class PassageModel(Teachable, TopicModel):
         assert isinstance(self._model.topics, CodedTopics)
         return self._model.topics.coder.words_for(examples.passages)
 
+    def keep_parents(self, parents: Mapping[str, str]) -> None:
+        """Clones keep them too."""
+        self._parents = tuple(parents.items())
+
     def keep_topics(self, topics: Sequence[tuple[Definition, str]]) -> None:
         """Clones keep them too."""
         self._kept = list(topics)
@@ -369,8 +376,9 @@ class PassageModel(Teachable, TopicModel):
         blank = copy.copy(self).set_params(encoder=None)
         clone: Self = super(PassageModel, blank).__sklearn_clone__()
         clone.encoder, clone.scheduler = self.encoder, self.scheduler
-        if self._kept:
+        if not self._is_fitted():  # What a job settled for one fit doesn't outlast it.
             clone.keep_topics(self._kept)
+            clone.keep_parents(dict(self._parents))
         return clone
 
     def __sklearn_tags__(self) -> Any:
