@@ -132,7 +132,6 @@ def describe_topics(
     assign: Callable[[Array], AssignedPassages],
     *,
     quotes: bool = True,
-    subjects: Sequence[int] | Array | None = None,
     codes: Sequence[str] | Array | None = None,
 ) -> TopicDescriptions:
     """Name each topic by the subjects among its words, spelt as written if `quotes` allows.
