@@ -6,6 +6,7 @@ import shutil
 import sqlite3
 import subprocess
 import sys
+import warnings
 import zipfile
 
 import numpy as np
@@ -307,9 +308,9 @@ def test_a_folder_without_texts_asks_for_its_data_and_gets_no_text(run, cache, t
     assert not any(b"was very friendly" in content for content in files_of(out).values())
 
 
-@pytest.mark.filterwarnings("always::supertopics.SupertopicsWarning")
 def test_a_refit_keeps_the_work_and_what_it_cannot_use_waits(run, out, sheet, tmp_path):  # noqa: F811
     def refit(rows, flags=FLAGS):
+        warnings.simplefilter("always", st.SupertopicsWarning)
         rows.to_csv(tmp_path / "data.csv")
         done = run("fit", tmp_path / "data.csv", *flags, "--out", out)
         assert done.code == 0, done.err
@@ -366,17 +367,10 @@ def test_an_analysis_with_other_themes_takes_over_the_folders_checks(
 
 def test_a_shifted_text_among_the_answers_stays_out_of_the_model():
     rows = tickets(120).assign(grade=["poor", "fair", "good", "excellent", "Don't know"] * 24)
-    rows.loc[7, "grade"] = "Zelda shouted"
-    model = st.analyze(
-        rows, text="text", target="grade", task="number", model="slda", refit=False
-    ).model
-    assert set(model.record().reading["scale"]) == {
-        "poor",
-        "fair",
-        "good",
-        "excellent",
-        "Don't know",
-    }
+    rows.loc[7, "grade"] = "I don't know why Zelda shouted"
+    options = {"task": "number", "model": "slda", "refit": False, "quotes": False}
+    model = st.analyze(rows, text="text", target="grade", **options).model
+    assert b"Zelda" not in pickle.dumps(model) and model.record().reading["scale"]["good"] == 3
 
 
 @pytest.mark.parametrize("name", ["folder", "passage-folder"])

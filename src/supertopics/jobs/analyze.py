@@ -192,14 +192,15 @@ def _remembered_reading(corpus: Corpus, settings: Settings) -> dict[str, Any]:
     reading = {name: getattr(settings.reading, name) for name in _REMEMBERED}
     reading["header"] = None if corpus.has_header else 0
     scale = (corpus.target and corpus.target.scale) or {}
-    # Any other answer that is off the scale may be someone's text, in a row whose cells shifted.
-    scale = {a: n for a, n in scale.items() if n is not None or _is_stock_answer(a)}
+    # An answer that is off the scale may be someone's text, in a row whose cells shifted.
+    scale = {a: n for a, n in scale.items() if n is not None or _may_be_kept(a, settings)}
     reading["scale"] = scale if len(scale) > 1 else None
     return {name: value for name, value in reading.items() if value is not None}
 
 
-def _is_stock_answer(answer: str) -> bool:
-    return len(answer) <= 40 and (is_no_answer(answer) or bool(_CODE.fullmatch(answer)))
+def _may_be_kept(answer: str, settings: Settings) -> bool:
+    """A code such as 99 and, with quotes, a stock answer. A later wave knows those by itself."""
+    return bool(_CODE.fullmatch(answer)) or (settings.quotes and is_no_answer(answer))
 
 
 def _score(
