@@ -2,6 +2,7 @@ import pandas as pd
 import pytest
 
 from supertopics.core.errors import InputError
+from supertopics.evaluation.themes.segments import segmentations
 from supertopics.tables import corpus_from_values, read_corpus
 
 FRAME = pd.DataFrame(
@@ -19,6 +20,12 @@ TREE = {"refund": ["billing", "money"], "fee": ["billing", "money"], "reset": ["
 
 def read(frame, **columns):
     return read_corpus(frame, text="text", target="label", **columns)
+
+
+def test_segments_that_are_personal_details_are_covered_and_stay_apart():
+    agents = ["jo@b.org", "al@b.org", "web"] * 40
+    (cut,) = segmentations(corpus_from_values(["x"] * 120, segments=agents))
+    assert [cut.names[code] for code in cut.codes[:3]] == ["••@••••• #2", "••@••••• #1", "web"]
 
 
 def test_columns_and_values_give_the_same():

@@ -11,6 +11,7 @@ from supertopics.core.corpus import Corpus
 from supertopics.core.notes import Note, caution, notice, screened
 from supertopics.core.state import SavedState, State
 from supertopics.evaluation.stats.clustered import MIN_ROWS
+from supertopics.text.cleaning.personal import mask_personal
 
 REST, OTHER = "(rest)", "(other)"
 # More comparisons than this are more than anyone reads, and each weakens the test of the others.
@@ -138,7 +139,13 @@ def _groups(column: pd.Series) -> tuple[Array, list[str]]:
     numbers = pd.to_numeric(names, errors="coerce")
     if numbers.notna().all():
         names = names.iloc[np.argsort(numbers.to_numpy(), kind="stable")]
-    return np.append(pd.Index(names).get_indexer(texts), -1)[codes], names.tolist()
+    return np.append(pd.Index(names).get_indexer(texts), -1)[codes], _masked(names.tolist())
+
+
+def _masked(names: list[str]) -> list[str]:
+    """Those with a personal detail are covered, and numbered by their place to stay distinct."""
+    covered = enumerate(zip(names, map(mask_personal, names), strict=True), 1)
+    return [name if shown == name else f"{shown} #{place}" for place, (name, shown) in covered]
 
 
 # A period with fewer texts joins a neighbour: one text would move its shares by over 3 points.

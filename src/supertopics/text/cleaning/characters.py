@@ -37,6 +37,7 @@ COLOUR_CODE = re.compile(r"\x1b\[[\d;]{0,40}[mK]")
 _BLANK_LINES = re.compile(r"\n[^\S\n]*+\n\s*+")
 # Soft hyphens, direction marks and the like, which sit inside words without showing.
 _INVISIBLE = re.compile("[\xad\u200e\u200f\u202a-\u202e\u2060-\u2069\ufeff\ud800-\udfff]")
+_ZERO_WIDTH = re.compile("[\u200b-\u200d]")
 # Ligatures, Arabic presentation forms, full-width letters, half-width kana and styled letters.
 _VARIANT_LETTERS = re.compile(
     "[\ufb00-\ufdf9\ufe70-\ufefc\uff10-\uff19\uff21-\uff3a\uff41-\uff5a\uff66-\uff9f"
@@ -65,7 +66,7 @@ _MISREAD_IN_VERSION_2 = re.compile(
 def clean(text: str) -> str:
     """The rules of version 1, on which later ones build. Saved models need them unchanged."""
     if "&" in text:
-        text = _ENTITY.sub(lambda entity: html.unescape(entity[0].replace("&amp;", "&")), text)
+        text = _ENTITY.sub(_for_entity, text)
     if "<" in text:
         text = TAG.sub(_space_for_tag, HIDDEN_MARKUP.sub(" ", text))
     if "\\" in text:
@@ -85,6 +86,20 @@ def normalize(form: "unicodedata._NormalizationForm", text: str) -> str:
     if unicodedata.is_normalized(form, text):
         return text
     return unicodedata.normalize(form, _PILED_MARKS.sub(r"\1", text))
+
+
+def _for_entity(entity: re.Match[str]) -> str:
+    return html.unescape(entity[0].replace("&amp;", "&"))
+
+
+def decode_in_place(text: str) -> str:
+    """`text` at the same length, with the characters that `clean` makes of it."""
+    if "&" in text:
+        text = _substituted(_ENTITY, _for_entity, text)
+    if text.isascii():
+        return text
+    text = _VARIANT_LETTERS.sub(lambda run: "".join(normalize("NFKC", c)[0] for c in run[0]), text)
+    return _ZERO_WIDTH.sub(PADDING, _INVISIBLE.sub(PADDING, text))
 
 
 def _space_for_tag(tag: re.Match[str]) -> str:

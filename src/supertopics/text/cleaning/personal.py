@@ -8,6 +8,9 @@ seven digits in a row are covered, unless they read as a date, an amount or a ra
 import re
 from collections.abc import Iterator
 
+from supertopics.text.cleaning.characters import PADDING, between_padding, decode_in_place
+from supertopics.text.cleaning.markup import mask_formatting
+
 COVER = "•"
 
 _FEWEST_DIGITS = 7
@@ -15,7 +18,11 @@ _GAP = r"[ \u00a0\u2009\u202f./\u2010-\u2015-]"
 # Scripts that are written without spaces would draw the whole sentence into the address.
 _LETTER = r"a-z\d_\u00c0-\u052f"
 _EMAIL = re.compile(
-    rf"(?<![{_LETTER}])[{_LETTER}][{_LETTER}.%+'-]{{0,63}}+(?:@|＠| ?[\[(]at[\])] ?)"
+    rf"(?:(?<![{_LETTER}])[{_LETTER}][{_LETTER}.%+'-]{{0,63}}+"
+    r"|[\u0530-\u0dff]{1,64}+|[\u0e00-\u1fff\u3040-\ud7af]{1,4})"
+    # After a space the sign may be a handle's, or mean "at", so the domain must look like one.
+    r"(?:@|＠| ?[\[(]at[\])] ?"
+    r"| ?@ ?(?=[\w.-]{1,100}\.(?-i:com|org|net|edu|gov|info|[a-z]{2})\b))"
     rf"(?:[{_LETTER}-]{{1,63}}+(?:\.| ?[\[(]dot[\])] ?)){{1,8}}[a-z\u0430-\u044f]{{2,24}}",
     re.IGNORECASE,
 )
@@ -25,6 +32,8 @@ _IBAN = re.compile(
     re.IGNORECASE | re.ASCII,
 )
 _DIGITS = re.compile(rf"(?:\((?=\+?\d{{1,5}}\)))?\+?\d++(?:(?:\)?{_GAP}?\(?| ?[-\n] ?|  )\d++)*+")
+# No card begins as a year does, so other marks may stand between its groups.
+_CARD = re.compile(r"(?<!\d)[3-6]\d{3}(?:[,;_*|·] ?\d{4}){3}(?!\d)")
 # Shorter numbers count where the words before them say what they are.
 _NAMED = re.compile(
     r"(?:\b(?:account|acct|acc|a/c|card|iban|sort code|routing|pin|cvv|cvc|phone|tel|policy"
@@ -60,10 +69,44 @@ _HARMLESS = re.compile(
 # The patterns above are slow, so they see only these stretches and the words beside them.
 _STRETCH = re.compile(r"\d(?:\D{0,3}+\d){3,}+")
 _FAR, _NEAR = 40, 10
+_SIGN = re.compile(r"[\d@＠&\])]")  # Most short texts have none, and so no detail.
+_SPACING = re.compile(rf"\s[\s{PADDING}]++|[^\S \n]")
+_BLANK_LINE = re.compile(r"\n[^\S\n]*+\n")
+_PADDED_COVER = re.compile(f"{COVER}{PADDING}*+")
 
 
 def mask_personal(text: str) -> str:
     """`text` with `COVER` over e-mail addresses, and phone, card and account numbers."""
+    while _SIGN.search(text):
+        # Both count: decoding can make a detail of its parts, and a tag can hold one.
+        masked, seen = text, _as_seen(text)
+        if seen != text and (covered := between_padding(_covered, seen)) != seen:
+            characters = list(text)
+            for found in _PADDED_COVER.finditer(covered):
+                if seen[found.start()] != COVER:
+                    characters[found.start() : found.end()] = COVER * len(found[0])
+            masked = "".join(characters)
+        masked = _covered(masked)
+        if text in (masked, seen):
+            return masked
+        text = masked
+    return text
+
+
+def _as_seen(text: str) -> str:
+    """As a quotation shows it, padded to the same length. Paragraphs stay apart."""
+
+    def collapsed(run: re.Match[str]) -> str:
+        written = text[run.start() : run.end()]
+        is_inline_markup = not run[0].strip(" ") and written.split() == [written]
+        gap = "\n\n" if _BLANK_LINE.search(written) else "" if is_inline_markup else " "
+        return gap.ljust(len(written), PADDING)
+
+    decoded = decode_in_place(text).replace("%40", "@".ljust(3, PADDING))
+    return _SPACING.sub(collapsed, between_padding(mask_formatting, decoded))
+
+
+def _covered(text: str) -> str:
     if "@" in text or "＠" in text or _SPELT_AT.search(text):
         # The sign stays, so that a reader, and the rules for quoted mail, see what stood there.
         text = _EMAIL.sub(lambda address: re.sub("[^@]", COVER, address[0]), text)
@@ -81,6 +124,7 @@ def _private(stretch: re.Match[str]) -> Iterator[tuple[int, int]]:
         yield found.span(found.lastgroup or 0)
     if _is_long(stretch):
         yield from (found.span() for found in _IBAN.finditer(text, start, end) if _is_long(found))
+        yield from (found.span() for found in _CARD.finditer(text, start, end))
         rest = _HARMLESS.sub(lambda found: "_" * len(found[0]), text[start:end])
         for found in filter(_is_long, _DIGITS.finditer(rest)):
             yield start + found.start(), start + found.end()
