@@ -33,6 +33,13 @@ QUOTES = [
     f"De : Accueil\nEnvoyé : vendredi 16 juillet 2024\nObjet : casier\n\n{AGENT}",
     f"##- Please type your reply above this line -##\n{AGENT}",
     MARKED,
+    f"<blockquote type='cite'>Hello. <blockquote>Hi.</blockquote> {AGENT}</blockquote>",
+    f"[quote=Desk]{AGENT}[/quote]",
+    f"From: Help Desk\nDate: 3 May 2024 14:39\nTo: me\n\n{AGENT}",
+    f"From: help@example.org\nTo: me\nDate: 3 May 2024\n\n{AGENT}",
+    f"Response from the owner: {AGENT}",
+    f"Management response:\n{AGENT}",
+    "宾馆反馈2008年8月14日：我们已经整改。",
 ]
 
 
@@ -41,6 +48,19 @@ QUOTES = [
 def test_quoted_mail_is_set_aside(quote, line_break):
     text = f"{OWN}\n\n{quote}".replace("\n", line_break)
     assert read(text) == read(mask_personal(text)) == OWN
+
+
+@pytest.mark.parametrize("day", ["Tuesday", "3 May"])
+def test_an_attribution_on_its_own_line_needs_no_year(day):
+    assert read(f"{OWN}\n\nOn {day}, Acme Support wrote:\n{AGENT}") == OWN
+
+
+def test_what_the_writer_adds_below_stays():
+    assert read(f"<blockquote>{AGENT}</blockquote>{OWN}") == OWN
+    assert (
+        read("房间很小。宾馆反馈2008年5月6日：感谢您。补充点评：很吵。")
+        == "房间很小。 补充点评：很吵。"
+    )
 
 
 def test_answers_between_quoted_lines_stay():
@@ -54,6 +74,11 @@ def test_answers_between_quoted_lines_stay():
         "I complained. On 3 May 2021 the bank wrote: we will refund you. They never did.",
         "On 3 May 2021 at 14:30 I wrote to them as follows: refund me. They never did.",
         "On 3 May 2021 I paid $12.50 and the bank wrote: thanks. That was all.",
+        "I complained.\nOn Tuesday, the bank wrote:\nNo refund. So I left.",
+        "I complained. On Tuesday, Acme wrote: no refund. So I left.",
+        "We complained.\nManagement response: none at all. Never again.",
+        'We complained. Response from the owner: "sorry, no refunds". Never again.',
+        "我们向酒店反馈：房间太吵，没有人管。",
         "Pros:\n> quiet\n> cheap",
         "The wait was\n> 2 hours",
         ">Never again! Two nights of noise.\n\nThe beds were hard.",

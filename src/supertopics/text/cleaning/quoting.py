@@ -25,8 +25,12 @@ _WROTE = rf"""(?: (?<!\b(?:I|[Ww]e)\ ) (?:{"|".join(_AFTER_NAME.split())}) \s?
     | (?:{"|".join(_BEFORE_NAME.split())}) (?!\ (?:ich|ik|jag|jeg)\b) [^:：\n]{{0,120}}+ ) [:：]"""
 _SAYS_WROTE = regex.compile(f"(?x) {_WROTE}")
 # "On <date>, <name> wrote:" anywhere, or in any language a date, an address and a colon.
+# On a line of its own, and with a proper name, any day will do for the date.
 _ATTRIBUTION = regex.compile(
-    rf"""(?x) (?<!\p{{Lu}}) {_ON} (?=\W|\d) (?=[^\d\n]{{0,30}}+\d)
+    rf"""(?x) (?P<own_line> {_ON} (?<=(?m:^)\ {{0,20}}{_ON})
+        \ (?: \p{{L}}{{3,6}}day\b | [^\d\n]{{0,20}}+\d ) [^\n:]{{0,30}}? ,
+        (?: \ \p{{Lu}}\S{{0,40}}+ ){{1,5}}+ \ (?:a\ |ha\ )? {_WROTE} (?=[^\S\n]*+\n) )
+    | (?<!\p{{Lu}}) {_ON} (?=\W|\d) (?=[^\d\n]{{0,30}}+\d)
         (?: (?!{_ON}\ [^\d\n]{{0,30}}+\d) [^\n] | \n(?![\n>]) | (?<=<)\s{{1,9}}+ ){{5,200}}?
         {_WROTE}
     | (?<= (?m:^) [ >]{{0,20}} | [.!?]\ {{1,4}} ) (?: \p{{L}}{{2,4}}\.?,\ )?
@@ -45,19 +49,24 @@ _SENT_OR_SUBJECT = r"""(?: Sent | Gesendet | Envoyé | Enviad[oa](?:\ e[lm])? | 
     | 发送时间 | 寄件日期 | 送信日時 | 보낸\ 날짜
     | Subject | Betreff | Objet | Asunto | Assunto | Oggetto | Onderwerp | Ämne | Emne | Temat
     | Předmět | Тема | Konu | Subjek | Aihe | 主题 | 件名 | 제목 )"""
+_DATE = r"(?:Date|Datum|Data|Fecha|Dato|Дата|日期) \s? [:：]"
+_TO = r"(?:To|An|À|A|Para|Aan|Till|Til|Do|Кому|收件人) \s? [:：]"
 _RULE = r"(?<![-_=]) [-_=]{2,80}+"
 _HEADER = regex.compile(
     rf"""(?x) (?: {_RULE} (?: [^\n:_=-]{{1,40}}+ {_RULE} )? [\s>]{{0,40}}+ )?
         \*{{0,2}} (?<!\p{{Lu}}) {_FROM} \s? [:：]
-        (?: [^:：]{{1,200}}+ (?<!{_FROM}) [:：] ){{0,9}}? [^:：]{{1,200}}?
-        {_SENT_OR_SUBJECT} \s? [:：]
+        (?: (?: [^:：]{{1,200}}+ (?<!{_FROM}) [:：] ){{0,9}}? [^:：]{{1,200}}?
+            {_SENT_OR_SUBJECT} \s? [:：]
+          # A journey has these fields too, but in the second order and without an address.
+          | [^:：]{{1,200}}? {_DATE} [^\n]{{1,60}}? \s{{1,20}}+ {_TO}
+          | [^:：@]{{1,100}}+ @ [^:：]{{1,100}}? {_TO} [^:：]{{1,200}}? {_DATE} )
     | {_RULE} \ ? (?i: original\ (?:message|e?-?mail) | reply\ message | ursprüngliche\ nachricht
         | message\ d['’]origine | mensa(?:je|gem)\ original | messaggio\ originale
         | oorspronkelijk\ bericht | исходное\ сообщение | 原始邮件 ) \ ? {_RULE}
     | \#\#-\ [^\#\n]{{1,100}}\ -\#\#
     """
 )
-_MAY_BE_HEADER = regex.compile(rf"(?x) [:：] (?<={_SENT_OR_SUBJECT} \s? .)")
+_MAY_BE_HEADER = regex.compile(rf"(?x) [:：] (?<={_SENT_OR_SUBJECT} \s? . | {_DATE})")
 # What is passed on is the matter of the mail, and no answer to it.
 _FORWARDED = regex.compile(
     r"(?im)^ *(?:fwd?|wg|tr|rv|enc) ?:|(?:(?<!-)-{2,80}+ ?|begin |^)(?:forwarded|weitergeleitete"
@@ -73,6 +82,26 @@ _MARKED_LINES = regex.compile(
     | (?<=\w[.!?]\ {{1,4}}) {_MARK}++ \ (?=\p{{Lu}}) [^\n]*+"""
 )
 _MARKED_NEXT = regex.compile(rf"[^\S\n]*+\n\s*+{_MARK}[^\n]*+(?:\n\s{{0,20}}+{_MARK}[^\n]*+)*+")
+_QUOTE_TAG = regex.compile(r"(?i)<(/?)blockquote\b[^<>]*+>|\[(/?)quote(?:=[^\[\]\n]{1,200})?\]")
+# A business thanks, greets or apologises. A customer who tells of its answer doesn't.
+_COURTESY = r"""(?i: \b(?: thank | dear\b | hello\b | hi\b | sorry | apolog | glad\b | appreciat
+    | dank | liebe | geehrte | merci | bonjour | désolé | gracias | hola | estimad | grazie
+    | gentile | obrigad ) | 感谢 | 谢谢 | 尊敬 | 您 | 抱歉 )"""
+_BUSINESS = r"(?i:owner|management|manager|business|company|hotel|property|host|seller|developer)"
+_REPLY_SIGNS = ("espons", "eply", "Antwort", "éponse", "espuesta", "posta d", "反馈", "回复")
+# Its reply runs to the end, or to what the reviewer added later.
+_BUSINESS_REPLY = regex.compile(
+    rf"""(?x) (?: (?<= (?m:^) \ {{0,20}} | [.!?]\ {{0,4}} ) (?:
+            (?:Response|Reply) \ from \ (?: (?:the\ )? {_BUSINESS} | \p{{Lu}} )
+          | (?=\p{{Lu}}) {_BUSINESS} (?:['’]s)? \ (?i:response|reply)
+          | Antwort\ (?:vom|des)\ Inhabers? | Réponse\ du\ propriétaire
+          | R[ie]sposta\ d(?:el|o)\ propriet[aá]rio
+          | Respuesta\ del\ propietario
+        ) [^\n:.!?]{{0,60}}+ [:\n] (?= [^"“]{{0,200}}? {_COURTESY} )
+      | (?:宾馆|酒店|商家|店家|卖家) (?:反馈|回复) \ ?
+        (?: \d{{4}}年[\d月日]{{4,6}} \ ?[:：] | [:：] (?= [^"“]{{0,30}}? {_COURTESY} ) )
+    ) (?s:.*?) (?=补充点评|\Z)"""
+)
 _REST_OF_LINE = regex.compile(r"[^\n]*+")
 _LETTER = regex.compile(r"\p{L}")
 
@@ -104,11 +133,17 @@ _MOST_WORDS_OF_ORIGINAL = 3
 _FEWEST_MARKED, _LEAST_MARKED_SHARE = 3, 0.002
 
 
-def quoted_mail(text: str) -> Iterator[Span]:
-    """The earlier mail that a reply quotes, with the lines that introduce it."""
-    if not _holds(text, (":", ">", "&gt;", "：", "--", "##-")):
-        return
-    if not (spans := [*_attributed(text), *_headed(text), *_marked(text)]):
+def quoted_mail(text: str, marked_up: str = "") -> Iterator[Span]:
+    """The earlier mail that a reply quotes, with its introduction, and a business's reply.
+
+    `marked_up` is the text before its formatting was masked.
+    """
+    spans = [] if marked_up == text else [*_tagged(marked_up)]
+    if _holds(text, _REPLY_SIGNS):
+        spans += [found.span() for found in _BUSINESS_REPLY.finditer(text)]
+    if _holds(text, (":", ">", "&gt;", "：", "--", "##-")):
+        spans += [*_attributed(text), *_headed(text), *_marked(text)]
+    if not spans:
         return
     forward = _FORWARDED.search(text)
     done, passed_on = 0, forward.start() if forward else len(text)
@@ -116,6 +151,15 @@ def quoted_mail(text: str) -> Iterator[Span]:
         if end > done and start < passed_on:
             yield max(start, done), end
             done = end
+
+
+def _tagged(text: str) -> Iterator[Span]:
+    opened = []
+    for tag in _QUOTE_TAG.finditer(text):
+        if not any(tag.groups()):
+            opened.append(tag.start())
+        elif opened:
+            yield opened.pop(), tag.end()
 
 
 def _attributed(text: str) -> Iterator[Span]:
@@ -131,7 +175,9 @@ def _attributed(text: str) -> Iterator[Span]:
         is_flattened = bool(rest[0].strip())
         stands_alone = not is_flattened and text[max(start - 20, 0) : start].strip(" ")[-1:] in "\n"
         is_set_off = stands_alone or rest[0].lstrip().startswith(">")
-        if _YEAR.search(found[0]) and (is_set_off or _EXACT.search(found[0])):
+        if found["own_line"] or (
+            _YEAR.search(found[0]) and (is_set_off or _EXACT.search(found[0]))
+        ):
             is_one_line = is_flattened and not text.endswith("\n", 0, start)
             yield start, rest.end() if is_one_line else len(text)
             if not is_one_line or rest.end() == len(text):

@@ -154,8 +154,8 @@ def _with_stand_ins(text: str) -> str:
 
 
 def _mask_mail(text: str) -> str:
-    text = mask_formatting(text)
-    own = mask_spans(text, quoted_mail(text))
+    marked_up, text = text, mask_formatting(text)
+    own = mask_spans(text, quoted_mail(text, marked_up))
     masked = mask_handles(mask_headers(own))
     return masked if own is text or says_anything(masked) else mask_handles(mask_headers(text))
 
