@@ -92,6 +92,8 @@ def survey(request, tmp_path, monkeypatch):
         "Never|Once a month|Once a week|Daily",
         "Very low|Low|Medium|High|Very high",
         "Definitely not|Probably not|Might or might not|Probably yes|Definitely yes",
+        "Definitely not|Probably not|Not sure|Probably|Definitely",
+        "Strongly disagree|Disagree|Unsure|Agree|Strongly agree",
         "Disagree strongly|Disagree a little|Neutral; no opinion|Agree a little|Agree strongly",
         "Stimme überhaupt nicht zu|Stimme eher nicht zu|Teils/teils|Stimme eher zu|Stimme voll zu",
         "Sehr unzufrieden|Unzufrieden|Weder noch|Zufrieden|Sehr zufrieden",
@@ -119,6 +121,26 @@ def test_a_worded_scale_is_a_number_from_one(scale):
     assert f"{words[0]!r} = 1, {words[1]!r} = 2" in notes
     np.testing.assert_array_equal(read(answers, task="number")[0].values, target.values)
     assert set(read(answers, task="class")[0].classes) == {*words, "Don't know"}
+
+
+@pytest.mark.parametrize(
+    "spelt",
+    [
+        "Rated {} out of 5 stars".format,
+        "{},0 von 5 Sternen".format,
+        lambda n: ("★" * n).ljust(5, "☆"),
+        lambda n: "⭐\ufe0f" * n,
+    ],
+)
+def test_stars_are_numbers(spelt):
+    stars = [1, 2, 3, 4, 5, 5] * 5
+    target, notes = read(list(map(spelt, stars)))
+    assert (target.task, target.values.tolist()) == ("number", stars)
+    assert "mislead" not in notes
+
+
+def test_not_sure_is_no_second_midpoint():
+    assert np.isnan(read([*AGREE, "Not sure"] * 4)[0].values[-1])
 
 
 def test_what_else_stands_among_the_words_of_a_scale():

@@ -52,6 +52,8 @@ def times(values, **options):
         ("Q2 2024", "2024-04-01"),
         ("2023.10", "2023-10-01"),
         ("20240301", "2024-03-01"),
+        (202403, "2024-03-01"),
+        ("Mar-99", "1999-03-01"),
         ("1312024", "2024-01-31"),
         ("3/31/2024 2:05 p.m.", "2024-03-31T14:05"),
         ("31.03.2024 14:05 Uhr", "2024-03-31T14:05"),
@@ -64,6 +66,11 @@ def times(values, **options):
 )
 def test_usual_spellings(written, meant):
     assert times([written])[0] == np.datetime64(meant)
+
+
+def test_a_spreadsheet_s_months():
+    months = times(["Dec-09", "Jan-10", "Feb-10"]).astype("datetime64[D]")
+    assert months.astype(str).tolist() == ["2009-12-01", "2010-01-01", "2010-02-01"]
 
 
 def test_plain_numbers_stay_numbers():
@@ -86,6 +93,8 @@ def test_one_date_settles_the_order_for_all():
         (["2024-01-01", "today"], r"'today' \(row 2\)"),
         (["2024-01-01", "2024-13-01"], r"'2024-13-01' \(row 2\)"),
         (["2024-01-01", "10:30"], r"'10:30' \(row 2\)"),
+        (["Jan-23", "Jan-24"], "may be a year or a day"),
+        (["Jan-30", "Feb-01"], "may be a year or a day"),
         (["10:30:00"], "cannot be read"),
         (["2001", "2002", "soon"], r"'soon' \(row 3\)"),
     ],
@@ -150,7 +159,7 @@ def test_a_serial_among_dates():
     [
         [0, 1, 2, 3],
         [20231, 20232, 20241],
-        [202312, 202401],
+        [202352, 202401],
         list(range(1, 80_000, 100)),
         [1970, 1980, 1990, 2020],
         [1900, 1950, 2000],

@@ -27,10 +27,14 @@ _NUMBER = re.compile(
     r"(?P<exponent>[eE][-+]?\d{1,3})?"
     rf"(?P<last_sign>-?)(?: ?(?P<after>%|{_CURRENCY})| (?P<unit>[^\W\d]{{1,12}}))?"
 )
-# "4 stars", "4 out of 5 stars", "4/5".
+_STARS = r"(?: ?(?:stars?|stern(?:en?)?|sterren|étoiles?|estrell?as?|stell[ae]|[星★⭐]\ufe0f?))"
+# "4 stars", "Rated 4 out of 5 stars", "4/5".
 _RATING = re.compile(
-    r"(\d\d?(?:[.,]\d)?)(?: ?stars?|(?: out of | ?/ ?)(?P<top>5|10)(?: stars)?)", re.IGNORECASE
+    r"(?:(?:rated|rating|score):? )?(\d\d?(?:[.,]\d)?)"
+    rf"(?:{_STARS}|(?: (?:out of|of|von|van|sur|su|de) | ?/ ?)(?P<top>5|10){_STARS}?)\.?",
+    re.IGNORECASE,
 )
+_DRAWN_STARS = re.compile(r"(?:[★⭐🌟]\ufe0f? ?){1,10}½?(?: ?[☆✩]){0,9}")
 _DURATION = re.compile(r"(?:(\d{1,5}) days?,? )?(\d{1,6}):([0-5]\d):([0-5]\d(?:\.\d+)?)")
 # The digits under each decimal mark. Groups of two are the Indian lakh and crore.
 _GRAMMARS = {
@@ -147,7 +151,8 @@ def parse_numbers(column: Column, decimal: str | None, *, units: bool = False) -
         wording, signs = "{column:shown} mixes {signs}; none is converted.", sorted(currencies)
         notes.append(notice("mixed_currencies", wording, column=column.name, signs=listed(signs)))
     measured = any(parts.symbol or parts.unit for parts in written.values())
-    return Numbers(values, gaps, words - gaps, measured or bool(hours), notes)
+    measured |= bool(spelled_out) and not any_bare
+    return Numbers(values, gaps, words - gaps, measured, notes)
 
 
 def _is_gap(word: str) -> bool:
@@ -158,7 +163,9 @@ def _ratings(texts: list[str]) -> dict[str, float]:
     matches = list(filter(None, map(_RATING.fullmatch, texts)))
     if len({found["top"] for found in matches} - {None}) > 1:
         return {}
-    return {found[0]: float(found[1].replace(",", ".")) for found in matches}
+    drawn = filter(_DRAWN_STARS.fullmatch, texts)
+    stars = {text: sum(map(text.count, "★⭐🌟")) + text.count("½") / 2 for text in drawn}
+    return stars | {found[0]: float(found[1].replace(",", ".")) for found in matches}
 
 
 def _hours(texts: list[str]) -> dict[str, float]:

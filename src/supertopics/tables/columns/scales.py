@@ -36,6 +36,11 @@ _FULL_SCALES = ((1, 5), (1, 7), (1, 10), (0, 10))
 _USUAL_CLASSES = re.compile(
     r"\b(positi|n[eé]gati|high|low|hoch|niedrig|alt[oa]|faible|hoog)|[高低]", re.IGNORECASE
 )
+# Unlike "Don't know", these are the middle of a two-sided scale that has no other.
+_UNSURE = re.compile(
+    r"(?:not |un)(?:sure|certain)|unsicher|incertain|no estoy segur[oa]|不确定|说不清",
+    re.IGNORECASE,
+)
 
 
 class ValueLabel(str):
@@ -315,11 +320,14 @@ def _worded_scale(column: Column, given: Mapping[str, Any], asked: bool) -> Scal
     elif bare:
         numbers = _around_numbers(levels, bare)
     elif len(levels) >= 3 and not known and _one_wording(read):
+        if len(levels) >= 4 and 0 not in levels and levels == [-x for x in reversed(levels)]:
+            read |= dict.fromkeys(filter(_UNSURE.fullmatch, words), 0.0)
+            levels = sorted(set(read.values()))
         numbers = _ranks(levels)
     else:
         return None
     points: Points = {word: numbers[read[word]] for word in words if read.get(word) in numbers}
-    off = [word for word in words if is_no_answer(word)]
+    off = [word for word in words if word not in points and is_no_answer(word)]
     others = [word for word in words if word not in points and word not in off]
     if not (points or off):
         return None

@@ -21,12 +21,14 @@ _IN_DIGITS = r"^(?:[^\W\d]+[.,]? )?(\d{1,4})[-/.] ?(\d\d?)[-/.] ?(\d{1,4})(?!\d)
 # drops the zero from 01312024, and with one digit after every point 2023.5 is a decimal year.
 _COMPACT = r"((?:19|20)\d\d)(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])"
 _LIKE_NUMBERS = {
+    r"((?:19|20)\d\d)(0[1-9]|1[0-2])": r"\1-\2-01",
     _COMPACT: r"\1-\2-\3",
     _COMPACT + r"([01]\d|2[0-3])([0-5]\d)": r"\1-\2-\3 \4:\5",
     _COMPACT + r"([01]\d|2[0-3])([0-5]\d)([0-5]\d)": r"\1-\2-\3 \4:\5:\6",
     r"([0-3]?\d)([0-3]\d)((?:19|20)\d\d)": r"\1-\2-\3",
 }
 _DOTTED_MONTH = r"\d\d?\.(?:19|20)\d\d|(?:19|20)\d\d\.(?:0?[1-9]|1[0-2])"
+_SHORT_MONTH = r"^([^\W\d]{3}|SEPT)\.?[- /]['’]?(\d\d)$"
 # What pandas refuses or misreads, and how it wants it.
 _RESPELLINGS = {
     r"^(\d\d?)[-/.](\d{4})$": r"\2-\1-01",
@@ -109,6 +111,7 @@ def _times(
     for pattern, spelling in _LIKE_NUMBERS.items():
         if all(re.fullmatch(pattern, text) for text in texts):
             texts = texts.str.replace(pattern, spelling, regex=True)
+    texts = _short_months(texts, column)
     months = all(re.fullmatch(_DOTTED_MONTH, t) for t in texts) and (texts.str[-2] != ".").any()
     if not (months or any(":" in text or re.match(_IN_DIGITS, text) for text in texts)):
         numbers = parse_numbers(column, options.decimal)
@@ -126,6 +129,20 @@ def _times(
     moments = [_moments(dates, column), _of_seconds((serials.to_numpy() * step + zero).round())]
     found = np.concatenate([*moments, np.array(["NaT"], "datetime64[us]")])
     return np.asarray(found[dates.index.append(serials.index).get_indexer(spellings)])
+
+
+def _short_months(texts: pd.Series, column: Column) -> pd.Series:
+    """A spreadsheet's "Jan-24". Days of several months would range from the first to the last."""
+    if texts.empty or not all(re.match(_SHORT_MONTH, text) for text in texts):
+        return texts
+    parts = texts.str.extract(_SHORT_MONTH)
+    years = parts[1].astype(int)
+    if years.max() <= 31 and (parts[0].nunique() == 1 or years.max() - years.min() > 20):
+        raise InputError(
+            f"In {shown(column.name)}, the number in {column.cite(texts.index[0])} may be a year "
+            "or a day. Write the year in full, as in 2024-03 or 2024-03-31."
+        )
+    return texts.str.replace(_SHORT_MONTH, r"01-\1-\2", regex=True)
 
 
 def _counted_times(numbers: Array, column: Column, notes: list[Note]) -> Array:
