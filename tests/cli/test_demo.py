@@ -24,7 +24,7 @@ def test_the_data(speeches):
 
 
 def test_reviews_come_first_and_then_the_speeches(run, tmp_path, monkeypatch, speeches):
-    monkeypatch.setattr(demo, "paragraphs", lambda: speeches[::15])
+    monkeypatch.setattr(demo, "paragraphs", lambda: speeches[::20])
     printed = run("demo", "--out", tmp_path).out
     opening = printed[: printed.index(str(tmp_path / "reviews" / "report.html"))]
     assert "made up" in opening
@@ -47,7 +47,7 @@ def test_without_encoders_the_speeches_still_run(tmp_path, monkeypatch, speeches
 
     real, said = demo.analyze, []
     monkeypatch.setattr(demo, "analyze", analyze)
-    monkeypatch.setattr(demo, "paragraphs", lambda: speeches[::25])
+    monkeypatch.setattr(demo, "paragraphs", lambda: speeches[::30])
     _, folder = next(demo.steps(tmp_path, said.append))
     assert folder.name == "era"
     assert "left out" in said[1]

@@ -32,7 +32,7 @@ _N_REVIEWS = 700
 
 _FEWEST_WORDS = 40
 # One paragraph in so many is kept, as the neural model would take minutes over them all.
-_STRIDE = 4
+_STRIDE = 3
 _ERA_STARTS = (1860, 1900, 1932, 1960, 1990)
 _ERAS = ("1790-1859", "1860-1899", "1900-1931", "1932-1959", "1960-1989", "1990 on")
 
