@@ -1,4 +1,5 @@
 import json
+import sys
 
 import numpy as np
 import pytest
@@ -55,3 +56,12 @@ def test_an_early_period_with_one_class_is_passed_over():
         st.compare(table, text="text", target="kind", time="day", models=model, topics=3).n_topics
         == 3
     )
+
+
+def test_short_texts_are_also_tried_with_the_model_that_fit_would_choose(monkeypatch):
+    def tried(templates, *_):
+        raise LookupError([type(template).__name__ for template in templates])
+
+    monkeypatch.setattr(sys.modules[st.compare.__module__], "try_candidates", tried)
+    with pytest.raises(LookupError, match=r"PassageClassifier.*SLDAClassifier"):
+        st.compare(tickets(60), text="text", target="kind")

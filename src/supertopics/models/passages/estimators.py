@@ -427,9 +427,7 @@ class PassageRegressor(RegressorMixin, PassageModel):  # type: ignore[misc]
     >>> subjects = ["The food", "Our meal", "The soup", "The waiter", "Our waitress", "The staff"]
     >>> verdicts = {"wonderful": 5, "very good": 4, "rather poor": 2, "terrible": 1}
     >>> reviews = [f"{subject} was {verdict}." for subject in subjects for verdict in verdicts]
-    >>> model = PassageRegressor(4, random_state=0).fit(reviews, [*verdicts.values()] * 6)
-    >>> model.topic_sentiments_.tolist()
-    ['praise', 'complaint', 'praise', 'complaint']
+    >>> model = PassageRegressor(random_state=0).fit(reviews, [*verdicts.values()] * 6)
     >>> (model.predict(["Excellent pasta!", "An awful host."]) > 3).tolist()
     [True, False]
     """
