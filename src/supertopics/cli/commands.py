@@ -118,8 +118,8 @@ def fit(data: Data, out: OutFolder, **options: Any) -> None:
         else:
             without_quotes(folder)  # What would stop the saving stops the fit first.
         analysis = Analysis(fit_project(data, Settings.of(**options), folder))
-        project = analysis.write(check_folder(out, FIT_FILES, data))
-    console.show_findings(project, folder)
+        analysis.save(folder)
+    console.show_findings(analysis.as_saved(), folder)
 
 
 @app.command()

@@ -152,12 +152,15 @@ class Analysis:
         """
         assert self._project.fit is not None
         place = files.check_folder(folder, files.FIT_FILES, self._project.fit.source)
-        self.write(place)
+        self._saved = self._write(place)
         return place
 
     @internal
-    def write(self, folder: Path) -> Project:
-        """What was written, into a folder that has been checked."""
+    def as_saved(self) -> Project:
+        """With the work that `save` found in its folder."""
+        return self._saved
+
+    def _write(self, folder: Path) -> Project:
         if (project := self._settled()).log != self._project.log:
             self._adopt(project)
 
