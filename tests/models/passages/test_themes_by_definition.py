@@ -125,7 +125,8 @@ def test_the_thesaurus_has_distinct_names_that_a_table_can_hold():
 def test_the_heads_that_come_ready_are_those_that_the_examples_teach(drafted):
     passages = prepared(drafted, answers(50)).passages
     encode = partial(passages.reader.tones, resources=Resources())
-    ready, taught = Sentiments.of(pytest.fail, passages.reader.tone_key), Sentiments.teach(encode)
+    ready = Sentiments.of(pytest.fail, passages.reader.tone_key, "en")
+    taught = Sentiments.teach(encode)
     for ours, theirs in ((ready.sentiment, taught.sentiment), (ready.kind, taught.kind)):
         found, expected = (head.probabilities(passages.tones()) for head in (ours, theirs))
         np.testing.assert_allclose(found, expected, atol=0.05)
@@ -152,3 +153,25 @@ def test_no_saved_vector_is_a_single_texts(cache):
     usage = topics.coder.usage
     own = usage.meanings(prepared(model, texts).passages.subjects())
     assert (np.vstack([topics.centres, usage.contexts]) @ own.T).max() < 0.98
+
+
+def test_a_plain_judgement_outweighs_its_subject_unless_it_is_turned(drafted):
+    texts = ["The toilets were spotless", "The monthly fee is cheap", "The toilets were not clean"]
+    said = drafted.assign_passages(prepared(drafted, texts)).sentiment
+    assert [SENTIMENTS[code] for code in said] == ["praise", "praise", "complaint"]
+
+
+def test_a_given_theme_takes_the_corpus_words_for_it_and_none_is_drafted_beside_it(cache):
+    price = ["The price is too high", "It is overpriced", "It costs far too much"]
+    things = [*price, *SAID["Parking"], *SAID["Noise"]]
+    texts = [f"{thing} {end}" for thing in things for end in ("", "now", "today", "I think")] * 3
+    book = {"Q4": "the price and value for money"}
+    model = PassageTopics(codebook=book, cache_dir=cache, random_state=0).fit(texts)
+    assert coded(model, price) == [{("Q4", "complaint")}] * 3
+
+
+def test_the_corpus_own_subject_is_not_one_that_few_texts_raise(cache):
+    debts = ["This debt is not mine", "I do not owe the debt", "A debt collector rang my bank"]
+    accounts = ["The bank closed my account", "A fee was put on my account", "My account is frozen"]
+    texts = [f"{text} {end}" for text in debts + accounts * 3 for end in ("", "again", "today")]
+    assert "Debt" in names(PassageTopics(cache_dir=cache, random_state=0).fit(texts * 3))

@@ -65,7 +65,8 @@ class Coding:
         """Any `scores` stand in for the coder's."""
         scores = coder.scores(passages) if scores is None else scores
         tones = passages.tones().astype(np.float64)
-        kinds, probabilities = heads.kind.probabilities(tones), heads.sentiment.probabilities(tones)
+        kinds = heads.kind.probabilities(tones)
+        probabilities = heads.read(tones, passages.spans.texts)
         doubt = np.where(scores.max(axis=1) > _OUTRIGHT, _SURE, _LIKELY)
         no_subject = 1 - kinds[:, SUBJECT] > doubt
         is_blank = no_subject & (kinds.argmax(axis=1) == NON_ANSWER)

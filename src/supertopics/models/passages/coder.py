@@ -165,8 +165,10 @@ class Coder(Saved):
             theme = given[place]
             # What a description has, or rules out, is not for the corpus to add.
             said = definitions[theme].description.lower()
+            # A codebook comes before the draft, but an edit takes no words from other themes.
+            others = phrases[:n_given] if theme < n_given else phrases
             phrases[theme] += [
-                w for w in words if w not in said and not any(w in p for p in phrases)
+                w for w in words if w not in said and all(w not in p for p in others)
             ]
         themes = np.repeat(np.arange(len(phrases)), [len(own) for own in phrases])
         listed = [phrase for own in phrases for phrase in own]

@@ -248,6 +248,11 @@ class Concordance:
             nounness = np.maximum(nounness, [term in self.written for term in self.terms])
         return nounness if self.languages[0] == "en" else np.sqrt(nounness)
 
+    def is_synonym(self, word: str, other: str) -> bool:
+        """Loosely, as "costs" is of "price"."""
+        one, two = self.usage.senses(self.lexicon.vectors([word, other]))
+        return bool(one @ two > 0.5)
+
     def is_noun(self, word: str) -> bool:
         return bool(self.word_kinds.probabilities(self.lexicon.vectors([word]))[0, 0] > 0.6)
 
@@ -269,13 +274,24 @@ class Concordance:
         broad = [next(iter(e.words)) for e in self.thesaurus if e.name.endswith(IN_GENERAL)]
         single = np.array([" " not in term and term not in broad for term in self.terms], bool)
         could_be = single & (nearness > 2.5) & (self.sizes > 0.1 * self.n_texts)
-        could_be &= (self.coherence < 0.5) & (self.nounness > 0.6)
+        nouns = single & (self.nounness > 0.6)
+        # Debt is one subject among others, where twice as many texts speak of accounts.
+        could_be &= nouns & (self.coherence < 0.5)
+        could_be &= self.sizes > 0.5 * self.sizes[nouns].max(initial=0)
         if not could_be.any():
-            return []
+            return self._ubiquitous(nouns) if self.languages[0] != "en" else []
         alike = self.senses @ self.senses[np.argmax(could_be * nearness)]
         return [
             self.terms[term] for term in np.flatnonzero(single & (alike > 0.55) & (nearness > 2))
         ]
+
+    def _ubiquitous(self, nouns: Array) -> list[str]:
+        """Under the multilingual encoder no word stands out as central, so counts must tell."""
+        if (sizes := self.sizes * nouns).max(initial=0) <= max(0.5 * self.n_texts, 50):
+            return []
+        term, table = self.terms[sizes.argmax()], read_table("subjects.tsv")
+        broad = [row["words"].split(",")[0] for row in table if row["theme"].endswith(IN_GENERAL)]
+        return [] if any(self.is_synonym(term, word) for word in broad) else [term]
 
     def _usage(self) -> Usage:
         shares = np.array([len(self.places[term]) for term in self.terms]) / len(self.rows)

@@ -170,6 +170,8 @@ def _entries(found: Concordance, least: float) -> list[Proposal]:
             continue
         # Where only its side words are used, as "arrive" of Delivery, it is another subject.
         typical = [word for word in used if word in spelt[:3] or _names(word, name)]
+        if any(_names(word, name) for word in typical):
+            typical += [word for word in used if found.is_synonym(word, spelt[0])]
         if len(union(used[word] for word in typical)) < 0.3 * len(every):
             continue
         for word, passages in used.items():
@@ -181,7 +183,7 @@ def _entries(found: Concordance, least: float) -> list[Proposal]:
             if _names(word, name) and found.coherence_of(passages) > COHERENT:
                 in_phrases = sum(len(p) for w, p in used.items() if word in w.split()) > 1.05 * n
                 support = max(support, _SENSE) + 0.01 + 0.3 * in_phrases
-            elif word in spelt[:3] and _is_plain_quality(found, word):
+            elif word in typical and _is_plain_quality(found, word):
                 support = max(support, _SENSE + 0.01)
             elif any(_names(word, part) for part in name.split()):
                 support *= 1.25
@@ -209,7 +211,8 @@ def _entries(found: Concordance, least: float) -> list[Proposal]:
         if homes and found.coherence_of(passages) > COHERENT + 0.15:
             home = max(homes, key=lambda proposal: len(proposal.passages))
             is_near = found.context(passages) @ found.context(home.passages) > 0.15
-            if len(passages) < len(home.passages) and (is_near or len(home.words) > 2):
+            is_small = len(passages) < len(home.passages) or _is_plain_quality(found, word)
+            if is_small and (is_near or len(home.words) > 2):
                 home.words[word] = passages
     for number, proposal in proposals.items():
         # A small corpus lacks some words by chance, and new texts will have them.

@@ -1,10 +1,13 @@
 """A passage's sentiment, and whether it has a subject at all, read from its words alone.
 
 Two logistic regressions on its vector are taught by the model-labelled sentences of
-sentiments.tsv. They never see an outcome, so a rating can't pass for a sentiment.
+sentiments.tsv. They never see an outcome, so a rating can't pass for a sentiment. A vector blurs
+a judgement with its subject, so that even spotless toilets lie among the complaints: the English
+words of polarity.tsv therefore have a say of their own.
 """
 
 import csv
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from importlib.resources import files
@@ -25,6 +28,15 @@ SUBJECT, VERDICT, NON_ANSWER = range(3)
 _KINDS = ("subject", "verdict", "non-answer")
 # Sentiment carries over to other domains best under a strong penalty.
 _SENTIMENT_C, _KIND_C = 0.3, 5.0
+# What a word of plain praise or complaint adds to that sentiment's log odds.
+_POLAR_WEIGHT = 2.0
+_TOKEN = re.compile(r"n['’]t|\w+?(?=n['’]t)|\w+|[,;:.!?]")
+# These turn the next few words, or make a wish of them.
+_TURNS = re.compile(
+    r"n[o'’]t|no|never|nothing|none|nor|neither|without|hardly|barely|cannot|(?:is|was|were|do|does|did|ca|wo)nt|less|lacks?"
+    r"|lacking|could|should|would|wish|if|needs?|more|too|expected|looks?|looked|feels?"
+)
+_REACH = 4
 READY_TAUGHT = "sentiments.npz"
 
 
@@ -45,8 +57,8 @@ class Head(Saved):
         weights = model.fit((vectors - centre) / spread, classes).coef_.T / spread
         return cls(weights, model.intercept_ - centre @ weights)
 
-    def probabilities(self, vectors: Array) -> Array:
-        return np.asarray(softmax(vectors @ self.weights + self.biases, axis=1))
+    def probabilities(self, vectors: Array, offsets: Array | float = 0.0) -> Array:
+        return np.asarray(softmax(vectors @ self.weights + self.biases + offsets, axis=1))
 
 
 @dataclass(frozen=True)
@@ -56,14 +68,28 @@ class Sentiments(Saved):
     given_sizes = ("dimensions",)
     sentiment: Annotated[Head, Checked("dimensions", 3)]
     kind: Annotated[Head, Checked("dimensions", 3)]
+    praising: Sequence[str] = ()
+    complaining: Sequence[str] = ()
+
+    def read(self, vectors: Array, texts: Sequence[str]) -> Array:
+        """(passages, 3) the probabilities of praise, complaint and neutral."""
+        sides = dict.fromkeys(self.praising, PRAISE) | dict.fromkeys(self.complaining, COMPLAINT)
+        said = np.zeros((len(texts), 3))
+        for row, text in zip(said, texts, strict=True):
+            tokens = _TOKEN.findall(text.lower())
+            for place, token in enumerate(tokens):
+                if token in sides and not _is_turned(tokens[max(place - _REACH, 0) : place]):
+                    row[sides[token]] = _POLAR_WEIGHT
+        return self.sentiment.probabilities(vectors, said)
 
     @classmethod
-    def of(cls, encode: Encode, key: str | None) -> Self:
+    def of(cls, encode: Encode, key: str | None, language: str) -> Self:
         """The default encoders' come ready taught, by their `key`: see benchmarks/sentiment.py."""
         with files(__package__).joinpath(READY_TAUGHT).open("rb") as file, np.load(file) as ready:
-            if key in ready:
-                return cls(*(Head(rows[:-1], rows[-1]) for rows in ready[key]))
-        return cls.teach(encode)
+            heads = ready[key] if key in ready else cls.teach(encode).as_array()
+        sentiment, kind = (Head(rows[:-1], rows[-1]) for rows in heads)
+        praising, complaining = (row["words"].split() for row in read_table("polarity.tsv"))
+        return cls(sentiment, kind, *((praising, complaining) if language == "en" else ()))
 
     def as_array(self) -> Array:
         """(2, dimensions + 1, 3)"""
@@ -81,6 +107,16 @@ class Sentiments(Saved):
             Head.fit(vectors[answers], sentiments[answers], _SENTIMENT_C),
             Head.fit(vectors, kinds, _KIND_C),
         )
+
+
+def _is_turned(before: Sequence[str]) -> bool:
+    """Then the vector decides alone: "not bad" and "could be cleaner" defy a rule."""
+    for token in reversed(before):
+        if not token[0].isalnum() or token == "but":
+            return False
+        if _TURNS.fullmatch(token):
+            return True
+    return False
 
 
 def read_table(name: str) -> list[dict[str, str]]:

@@ -112,7 +112,8 @@ def train_topics(
     with progress.task("Drafting the themes"), progress.reporting_to(None):
         lexicon = passages.lexicon
         reader = lexicon.reader
-        heads = Sentiments.of(partial(reader.tones, resources=lexicon.resources), reader.tone_key)
+        tones = partial(reader.tones, resources=lexicon.resources)
+        heads = Sentiments.of(tones, reader.tone_key, reader.rules.tokenizer.languages[0])
         sample = passages.some(sample_passages(passages))
         has_subject = heads.kind.probabilities(sample.tones())[:, SUBJECT]
         found = Concordance(sample, has_subject, training.stop_words)
