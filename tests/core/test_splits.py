@@ -63,3 +63,11 @@ def test_folds_in_time_follow_the_labelled_rows():
     early = np.argsort(np.argsort(DAYS)) < 40
     folds = training_folds(200, 3, groups=DAYS, labelled=early)
     assert [early[validate].all() for _, validate in folds] == [True] * 3
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_one_repeated_answer_never_makes_up_the_held_out_rows(seed):
+    text_ids = np.append(np.arange(500), np.full(93, 500))
+    split = split_rows(np.ones(len(text_ids), bool), text_ids, 0.2, seed=seed)
+    assert split.trains[500:].all()
+    assert split.held_out.sum() == 100

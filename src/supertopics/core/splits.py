@@ -44,7 +44,8 @@ def split_rows(
         beyond = _latest(groups, labelled, share)
     else:
         clusters = pd.factorize(text_ids if groups is None else groups, use_na_sentinel=False)[0]
-        ranks = _cluster_ranks(clusters, labelled, strata if groups is None else None, seed)
+        counted = labelled if groups is not None else _without_refrains(clusters, labelled, share)
+        ranks = _cluster_ranks(clusters, counted, strata if groups is None else None, seed)
         beyond = ranks[clusters] >= 1 - share
         if groups is not None:
             beyond = _leave_a_group_on_each_side(beyond, ranks[clusters], labelled)
@@ -131,6 +132,13 @@ def _cluster_ranks(clusters: Array, counted: Array, strata: Array | None, seed: 
             # One cluster of every stratum trains, however large the held-out share.
             ranks[members[0]] = 0.0
     return ranks
+
+
+def _without_refrains(copies: Array, labelled: Array, share: float) -> Array:
+    """A text so often repeated that its one prediction would decide the score always trains."""
+    sizes = np.bincount(copies, weights=labelled)[copies]
+    others = labelled & (sizes <= max(share * labelled.sum() / 2, 10))
+    return others if others.sum() > labelled.sum() / 2 else labelled
 
 
 def _leave_a_group_on_each_side(beyond: Array, ranks: Array, labelled: Array) -> Array:
