@@ -33,7 +33,8 @@ def write_reviews(data: Path, name: str, file: Path) -> pd.DataFrame:
 
 
 def fit_line(file: Path, target: str) -> list[object]:
-    return ["fit", file, "--text", "review", "--target", target, "--out", "{}"]
+    model = "slda" if target == TARGETS["a number"] else "lantm"
+    return ["fit", file, "--text", "review", "--target", target, "--model", model, "--out", "{}"]
 
 
 def seconds(line: list[object], out: Path, checkout: Path | None = None) -> float:

@@ -14,9 +14,9 @@ REUTERS = ["--text", "title", "--text", "body", "--target", "topics", "--holdout
 TESTED = {
     "film": (
         "film_ratings_{}.csv.gz",
-        ["--text", "review", "--target", "rating", "--holdout", "0"],
+        ["--text", "review", "--target", "rating", "--holdout", "0", "--model", "slda"],
     ),
-    "reuters-lantm": ("reuters_{}.jsonl.gz", REUTERS),
+    "reuters-lantm": ("reuters_{}.jsonl.gz", [*REUTERS, "--model", "lantm"]),
     "reuters-slda": ("reuters_{}.jsonl.gz", [*REUTERS, "--model", "slda"]),
 }
 # Files with no test part are scored on the rows that `fit` holds out.
@@ -50,7 +50,8 @@ def test_score(name: str, data: Path, out: Path) -> list[object]:
 
 def held_out_score(name: str, data: Path, out: Path) -> list[object]:
     file, options = HELD_OUT[name]
-    command("fit", data / file, *options, "--out", out)
+    model = "slda" if name == "earnings" else "lantm"
+    command("fit", data / file, *options, "--model", model, "--out", out)
     metrics = json.loads((out / "metrics.json").read_text(encoding="utf-8"))
     score = "r2" if metrics["task"] == "number" else "accuracy"
     if metrics["controls"]:

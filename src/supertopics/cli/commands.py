@@ -36,10 +36,6 @@ FittedData = Annotated[
 OutFolder = Annotated[Path, Option(help="The folder to write.", metavar="DIR", show_default=False)]
 
 
-# Both read a table that the user has saved from a spreadsheet.
-_FLAGS_OF = {"correct": "report"}
-
-
 def with_flags(command: Callable[..., None]) -> Callable[..., None]:
     """The command's `**options` gets those that were given, as `analyze` takes them."""
     *own, _ = inspect.signature(command).parameters.values()
@@ -47,8 +43,7 @@ def with_flags(command: Callable[..., None]) -> Callable[..., None]:
         name: _flag(name, declared, heading=(group.__doc__ or "").partition(".")[0])
         for group in GROUPS
         for name, declared in options_of(group).items()
-        if _FLAGS_OF.get(command.__name__, command.__name__) in declared.commands
-        and declared.typed is not None
+        if command.__name__ in declared.commands and declared.typed is not None
     }
 
     @wraps(command)

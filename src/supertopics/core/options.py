@@ -16,8 +16,8 @@ _NO_VALUE: Any = object()
 # The commands that take an option for reading.
 _ANY_TARGET = ("fit", "compare", "track")
 _ANY_READER = (*_ANY_TARGET, "predict")
-# `report` reads topics.csv.
-_ANY_CSV = (*_ANY_READER, "report")
+# These two read a table that the user has saved from a spreadsheet.
+_ANY_CSV = (*_ANY_READER, "report", "correct")
 _DELIMITER_NAMES = {
     "tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "pipe": "|", "space": " ",
 }  # fmt: skip

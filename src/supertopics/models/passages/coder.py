@@ -37,8 +37,9 @@ _IN_BACKGROUND = 0.6
 # another theme's description better by so much.
 _NAME_AGREES, _ANOTHERS_NAME = 0.08, 0.25
 # A subject of the corpus is part of a given theme if its passages are this like the definition.
-# Less will do if it has one of the theme's own words.
-_INSTANCE, _NAMED_INSTANCE = 0.5, 0.3
+# Less will do if it has one of the theme's own words, and still less if a commonest word of it is
+# a whole phrase of the description.
+_INSTANCE, _NAMED_INSTANCE, _SAME = 0.5, 0.3, 0.2
 IN_GENERAL = " in general"
 _BETWEEN_PHRASES = re.compile(
     r"[,;:./()\n，、；：。]| (?:and|or|und|oder|et|ou|y|o|e|en|dan|atau|och|og|и|или) "
@@ -115,7 +116,8 @@ class Usage(Saved):
         for subject, cosines in zip(self.subjects, self.contexts @ meanings.T, strict=False):
             theme, words = int(cosines.argmax()), subject.split(", ")
             is_named = not set(words).isdisjoint(w for p in phrases[theme] for w in p.split())
-            if cosines[theme] > (_NAMED_INSTANCE if is_named else _INSTANCE):
+            is_same = not set(words[:3]).isdisjoint(phrases[theme])
+            if cosines[theme] > (_SAME if is_same else _NAMED_INSTANCE if is_named else _INSTANCE):
                 found.append((theme, words))
         return found
 

@@ -132,17 +132,21 @@ def _without_facets(proposals: list[Proposal]) -> list[Proposal]:
 
     If every "delicious" comes with a dish, Taste and the dishes can't be told apart as drivers.
     """
-    kept = sorted((p for p in proposals if p.words), key=lambda p: -len(p.passages))
+    places = {id(p): p.passages for p in proposals}
+    kept = sorted((p for p in proposals if p.words), key=lambda p: -len(places[id(p)]))
     for facet in kept[::-1]:
+        own = places[id(facet)]
         others = [p for p in kept if p is not facet]
         siblings = [p for p in others if p.parent == facet.parent != ""]
         hosts = siblings if facet.attested else others
-        covered = union(p.passages for p in hosts if len(p.passages) >= len(facet.passages) / 2)
-        if np.isin(facet.passages, covered, assume_unique=True).mean() > _FACET:
+        covered = union(places[id(p)] for p in hosts if len(places[id(p)]) >= len(own) / 2)
+        if np.isin(own, covered, assume_unique=True).mean() > _FACET:
             kept = others
-            shared = [len(np.intersect1d(p.passages, facet.passages, True)) for p in siblings]
-            if facet.listed and max(shared, default=0) > len(facet.passages) / 4:
-                siblings[int(np.argmax(shared))].absorb(facet)
+            shared = [len(np.intersect1d(places[id(p)], own, True)) for p in siblings]
+            if facet.listed and max(shared, default=0) > len(own) / 4:
+                host = siblings[int(np.argmax(shared))]
+                host.absorb(facet)
+                places[id(host)] = host.passages
     return _without_namesakes(kept)
 
 

@@ -71,7 +71,7 @@ class Sentiments(Saved):
     praising: Sequence[str] = ()
     complaining: Sequence[str] = ()
 
-    def read(self, vectors: Array, texts: Sequence[str]) -> Array:
+    def read(self, vectors: Array, texts: Array) -> Array:
         """(passages, 3) the probabilities of praise, complaint and neutral."""
         sides = dict.fromkeys(self.praising, PRAISE) | dict.fromkeys(self.complaining, COMPLAINT)
         said = np.zeros((len(texts), 3))
