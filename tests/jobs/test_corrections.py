@@ -458,3 +458,37 @@ def test_a_kill_at_any_moment_leaves_the_earlier_work_or_all_of_it(words, tmp_pa
         assert read(killed / "documents.csv")["checked"].sum() == n_checked
         found.add(n_checked)
     assert found == {1, 2}
+
+
+def test_checks_follow_their_texts_when_the_ids_are_dealt_afresh(corrected, sheet, cache, tmp_path):
+    corrected.save(tmp_path)
+    again = REVIEWS[::-1].assign(id=REVIEWS["id"].to_numpy())
+    st.analyze(again, **COLUMNS, codebook=BOOK, cache_dir=cache).save(tmp_path)
+    documents = read(tmp_path / "documents.csv").assign(id=REVIEWS["id"].to_numpy()[::-1])
+    found = documents[documents["checked"] == 1].set_index("id")["themes"]
+    assert len(found) == len(sheet)
+    assert sets(found) == sets(TRUTH[found.index])
+
+
+def test_a_sheet_handed_in_again_says_nothing_of_a_later_theme(corrected, sheet):
+    added = corrected.with_definition("Bartenders", "bartender")
+    again = added.with_corrections(sheet)
+    assert having(added.documents, "Bartenders")[added.documents["checked"] == 1].any()
+    assert again.documents["themes"].equals(added.documents["themes"])
+
+
+def test_a_theme_that_was_dropped_during_the_checks_comes_back_whole(words):
+    theme = words.themes["theme"][0]
+    dropped = words.with_themes({theme: None})
+    back = dropped.with_corrections(dropped.sample(60)).undo(1)
+    assert (having(back.documents, theme) == having(words.documents, theme)).all()
+
+
+def test_a_sheet_of_other_texts_is_refused_whatever_its_ids(result, sheet):
+    with pytest.raises(InputError, match="80 of the texts are not those of their ids"):
+        result.with_corrections(sheet.assign(text="A laptop with a dim screen."))
+
+
+def test_unchecking_says_what_it_takes_from_the_random_sample(corrected, sheet):
+    with pytest.warns(st.SupertopicsWarning, match="77 of the later checks measure nothing"):
+        corrected.undo(rows=[int(sheet["row"][2])])

@@ -13,13 +13,14 @@ import pandas as pd
 
 from supertopics.core.arrays import Array
 from supertopics.core.corpus import Corpus
-from supertopics.core.errors import InputError
+from supertopics.core.errors import InputError, warn
+from supertopics.core.notes import caution
 from supertopics.core.options import DETECT, ReadOptions, spell
 from supertopics.core.predictions import SENTIMENTS
 from supertopics.core.terminal import counted, shown
 from supertopics.jobs.coding import Coding, digests_of
 from supertopics.jobs.editing import own_cells, own_columns, spelt_as, unknown
-from supertopics.jobs.log import Check, Checks, Undo, digest, undone
+from supertopics.jobs.log import REFIT, Check, Checks, Undo, digest, undone
 from supertopics.jobs.predict import remembered_reading
 from supertopics.jobs.project import AtHand, Project
 from supertopics.jobs.reading import end_quoted_mail
@@ -150,10 +151,14 @@ def holds_no_work(project: Project, sheet: Table) -> bool:
 def _news(project: Project, checks: dict[int, Marks]) -> dict[int, Marks]:
     themes = tuple(frozenset(group.topics) for group in project.themes.groups(by_side=False))
     earlier = dict(zip(project.checked.rows.tolist(), project.checked.checks, strict=True))
+    # A sheet that names no theme added since is an old one, and has not judged that theme.
+    named = {themes[n] for marks in checks.values() for n, _ in marks}
     return {
         row: marks
         for row, marks in checks.items()
-        if earlier.get(row) != (themes, tuple((themes[n], tone) for n, tone in marks))
+        if row not in earlier
+        or earlier[row].marks != tuple((themes[n], tone) for n, tone in marks)
+        or not named.issubset(earlier[row].themes)
     }
 
 
@@ -186,6 +191,11 @@ def _read_sheet(project: Project, table: Table) -> dict[int, Marks]:
                 raise InputError(f"{table.source}, {column.place(line)}: {error}") from None
     if not checks:
         raise InputError(f"{table.source} has no rows to take as checked.")
+    if finder.n_strangers > max(len(checks) / 2, 1):
+        raise InputError(
+            f"In {table.source}, {finder.n_strangers} of the texts are not those of their ids. Is "
+            "it from other data? If you changed the texts, delete that column."
+        )
     return checks
 
 
@@ -227,7 +237,7 @@ class _Finder:
             defaultdict[str, list[int]](list),
             defaultdict[int, list[int]](list),
         )
-        self._has_ids, self._found = corpus.ids is not None, set[int]()
+        self._has_ids, self._found, self.n_strangers = corpus.ids is not None, set[int](), 0
         for row, key in enumerate(self._keys):
             self._ids[_loosely(key.id)].append(row)
             self._digests[key.digest].append(row)
@@ -236,7 +246,13 @@ class _Finder:
         row = self._numbers.get(answer_key(re.sub(r"[.,'’\s](?=\d{3}\b)", "", number)))
         row = self._by_id(id, row) if id and self._has_ids else self._by_number(number, row, text)
         self._found.add(row)
+        self.n_strangers += not self._could_be(mask_personal(text), row)
         return row
+
+    def _could_be(self, text: str, row: int) -> bool:
+        if not text or digest(text) == self._keys[row].digest:
+            return True
+        return bool(self._texts and _is_alike(text, self._texts[row]))
 
     def _by_id(self, id: str, numbered: int | None) -> int:
         rows = self._ids.get(_loosely(id), [])
@@ -264,7 +280,7 @@ class _Finder:
                 raise InputError(f"{shown(number)} is not the number of a row.")
             nearest = min(self._numbers, key=lambda other: abs(int(other) - int(number)))
             raise InputError(f"There is no row {number}. The nearest is {nearest}.")
-        if text and self._texts and not _is_alike(text, self._texts[row]):
+        if not self._could_be(text, row):
             raise InputError(
                 f"Its text is not that of row {number}, nor of any other. If it is no longer in "
                 "the data, delete the line. If you changed the text, blank it."
@@ -308,7 +324,9 @@ def undo(project: Project, step: int | None = None, rows: Iterable[int] = ()) ->
         return _unchecked(project, rows)
     if step is None:
         own = (
-            n for n, each in enumerate(log) if n not in gone and not isinstance(each.edits[0], Undo)
+            n
+            for n, each in enumerate(log)
+            if n not in gone and not isinstance(each.edits[0], Undo) and each.summary != REFIT
         )
         if not (step := max(own, default=-1) + 1):
             raise InputError("There is no edit or check to undo.")
@@ -327,4 +345,11 @@ def _unchecked(project: Project, numbers: Sequence[int]) -> Project:
     if wrong := [number for number in numbers if number not in places]:
         raise InputError(f"Row {wrong[0]} isn't checked, so there is nothing to undo.")
     checks = dict.fromkeys(places[number] for number in numbers)
+    assert project.coding is not None and corpus is not None
+    order = project.coding.order
+    drawn = order[np.logical_and.accumulate(np.isin(order, rows))]
+    if (gone := np.isin(drawn, list(checks))).any() and (n := int((~gone[gone.argmax() :]).sum())):
+        wording = "Until row {row} is checked again, {n} of the later checks measure nothing."
+        row = int(corpus.positions[drawn[gone.argmax()]]) + 1
+        warn(caution("broken_sample", wording, row=row, n=n))
     return project.edited(_as_edits(project, checks), f"Unchecked {counted(len(checks), 'text')}")

@@ -15,6 +15,8 @@ from supertopics.core.codebook import Definition
 from supertopics.core.themes import Themes, Topic
 
 Renumbering = Callable[[int], int]
+# The summary of the one step that is not the user's.
+REFIT = "Kept names through a refit"
 
 
 @dataclass(frozen=True)

@@ -26,6 +26,7 @@ from supertopics.evaluation.themes.evidence import ThemeData, assess_themes
 from supertopics.jobs.coding import CheckedRows, Coding, requoted, theme_data, with_checks
 from supertopics.jobs.files import EMBEDDINGS
 from supertopics.jobs.log import (
+    Drop,
     Edit,
     Log,
     Orphan,
@@ -155,8 +156,11 @@ class Project:
 
     @property
     def open_topics(self) -> Array:
-        """(topics,) those of themes that the user brought, who wants them in checked texts too."""
-        return np.array([n >= len(self.fitted) or t.in_codebook for n, t in enumerate(self.themes)])
+        """(topics,) those that the user brought, or brought back, and wants in checked texts."""
+        back = [e.topic for step in self.log for e in step.edits if isinstance(e, Drop)]
+        return np.array(
+            [n >= len(self.fitted) or t.in_codebook or n in back for n, t in enumerate(self.themes)]
+        )
 
     @property
     def topics_file(self) -> Table | None:

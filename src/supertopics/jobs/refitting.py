@@ -22,6 +22,7 @@ from supertopics.jobs.coding import Coding, digests_of
 from supertopics.jobs.database import Database, read_database
 from supertopics.jobs.folder import read_page
 from supertopics.jobs.log import (
+    REFIT,
     Add,
     Checks,
     Edit,
@@ -92,7 +93,7 @@ def carried_over(project: Project, folder: Path) -> tuple[Project, list[Note]]:
         for e in _standing(project.log)[len(_standing(project.log[:shared])) :]
         if not isinstance(e, Add)
     ]
-    log += (Step("Kept names through a refit", (*names, *own)),) * bool(names or own)
+    log += (Step(REFIT, (*names, *own)),) * bool(names or own)
     project = replace(project, orphans=tuple(matching.orphans)).with_log(log)
     return project, list(_notes(project, matching))
 
@@ -146,6 +147,10 @@ class _Matching:
         for key in project.coding.keys:
             self._by_id[key.id].append(key)
             self._by_text[key.digest].append(key)
+        self._old_texts = {key.digest for key in kept.coding.keys}
+        stayed = (k for k in kept.coding.keys if k.id in self._by_id and k.digest in self._by_text)
+        same = [key in self._keys for key in stayed]
+        self._ids_hold = sum(same) > len(same) / 2
         # Texts that are the same but for their ids are told apart by their order, once those go.
         self._ranks, seen = dict[Key, int](), defaultdict[int, int](int)
         for key in kept.coding.keys:
@@ -203,12 +208,15 @@ class _Matching:
         return [own] * (own >= 0) + [n for n in others if n not in taken]
 
     def _key(self, key: Key) -> Key:
-        """By its id if both fits have ids, even where the text was edited, and else by its text."""
+        """By its text or, where that was edited, by its id, unless the ids were dealt afresh."""
         if key in self._keys or not self._is_related:
             return key
-        if key.id and set(self._by_id) != {""}:
+        if key.id and self._ids_hold:
             found = self._by_id.get(key.id, [])
-            return found[0] if len(found) == 1 and not key.copy else key
+            if len(found) != 1 or key.copy:
+                return key
+            if found[0].digest not in self._old_texts:
+                return found[0]
         found, rank = self._by_text.get(key.digest, []), self._ranks.get(key, key.copy)
         return found[rank] if rank < len(found) else key
 
