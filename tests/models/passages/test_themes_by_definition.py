@@ -157,8 +157,9 @@ def test_no_saved_vector_is_a_single_texts(cache):
 
 def test_a_plain_judgement_outweighs_its_subject_unless_it_is_turned(drafted):
     texts = ["The toilets were spotless", "The monthly fee is cheap", "The toilets were not clean"]
+    texts += ["They kept us waiting ages for a table."]
     said = drafted.assign_passages(prepared(drafted, texts)).sentiment
-    assert [SENTIMENTS[code] for code in said] == ["praise", "praise", "complaint"]
+    assert [SENTIMENTS[code] for code in said] == ["praise", "praise", "complaint", "complaint"]
 
 
 def test_a_given_theme_takes_the_corpus_words_for_it_and_none_is_drafted_beside_it(cache):

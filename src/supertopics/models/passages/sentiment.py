@@ -3,7 +3,7 @@
 Two logistic regressions on its vector are taught by the model-labelled sentences of
 sentiments.tsv. They never see an outcome, so a rating can't pass for a sentiment. A vector blurs
 a judgement with its subject, so that even spotless toilets lie among the complaints: the English
-words of polarity.tsv therefore have a say of their own.
+words and pairs of polarity.tsv therefore have a say of their own.
 """
 
 import csv
@@ -78,8 +78,9 @@ class Sentiments(Saved):
         for row, text in zip(said, texts, strict=True):
             tokens = _TOKEN.findall(text.lower())
             for place, token in enumerate(tokens):
-                if token in sides and not _is_turned(tokens[max(place - _REACH, 0) : place]):
-                    row[sides[token]] = _POLAR_WEIGHT
+                side = sides.get("-".join(tokens[place : place + 2]), sides.get(token))
+                if side is not None and not _is_turned(tokens[max(place - _REACH, 0) : place]):
+                    row[side] = _POLAR_WEIGHT
         return self.sentiment.probabilities(vectors, said)
 
     @classmethod
