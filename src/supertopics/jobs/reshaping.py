@@ -1,6 +1,6 @@
 """Edits of whole themes, by name: from Python, or from the rows of themes.csv."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from supertopics.core.codebook import Definition, lineage
@@ -132,7 +132,7 @@ class Reshaping:
         """The edits in a themes.csv whose rows were these.
 
         A row with another name is known by its figures or its description, and one that isn't
-        known is new.
+        known is new: a part of a theme that is both renamed and reworded, if there is one.
         """
         blank, names = [""] * len(table.frame), [entry.name for entry in written]
         cells = {
@@ -168,30 +168,69 @@ class Reshaping:
         for name in filter(here.__contains__, gone):
             if self._known(name):
                 self.drop(name)
-        renamed = {}
-        for (name, about, _, _), entry in zip(rows, was, strict=True):
-            if entry is None or entry.name not in here or not self._known(entry.name):
-                continue
-            is_renamed = spelt_as(name, [entry.name]) is None or (
-                name != entry.name and "?" not in name and name.isascii()
-            )
-            merges = is_renamed and self._known(name) not in (None, entry.name)
+        kept = {
+            entry.name: (name, about, entry)
+            for (name, about, _, _), entry in zip(rows, was, strict=True)
+            if entry is not None and entry.name in here and self._known(entry.name)
+        }
+        renamed, wholes = {}, set()
+        for old, now in self._in_turn({old: row[0] for old, row in kept.items()}):
+            name, about, before = kept[old]
+            is_other = spelt_as(name, [old]) is None
+            is_renamed = is_other or (name != old and "?" not in name and name.isascii())
+            merges = is_renamed and self._known(name) not in (None, now)
             if is_renamed and not merges:
-                self.rename(entry.name, name)
-            if cells["description"] and not is_as_written(about, entry.description, "description"):
-                self._reword(entry.name if merges else self._required(name), about)
+                self.rename(now, name)
+                self._said[-1] = f"Renamed {old!r} to {name!r}"
+            if cells["description"] and not is_as_written(about, before.description, "description"):
+                self._reword(now if merges else self._required(name), about)
+                if is_other and not merges and self._topics(name):
+                    wholes.add(name)
             if merges:
-                self.rename(entry.name, name)
-            renamed[entry.name] = self._required(name)
+                self.rename(now, name)
+            renamed[old] = self._required(name)
+        above = None
         for (name, about, _, _), entry in zip(rows, was, strict=True):
-            if entry is None and name.casefold() in parents and not self._known(name):
+            if entry is not None:
+                above = name if name in wholes else None
+            elif name.casefold() in parents and not self._known(name):
                 self._do(f"Added {name!r}", Outline(Definition(name, about)))
-            elif entry is None:
+            elif not wholes or self._known(name) or self._brought_back(name):
                 self.define(name, about or None)
+            elif above or len(wholes) == 1:
+                self._add(name, about, self._topics(above or min(wholes)))
+            else:
+                raise InputError(
+                    f"{table.source} renames and rewords {listed(sorted(wholes))}, so the new row "
+                    f"{shown(name)} could be a part of any. Put it straight under the one that it "
+                    "is split from, or add it in a later edit."
+                )
+        # A parent is the row that has its name now, else the one that had it and wasn't split.
+        meant = {old: new for old, new in renamed.items() if new not in wholes}
+        meant |= {name: name for name, *_ in rows}
         for (name, _, parent, _), entry in zip(rows, was, strict=True):
             is_same = entry is not None and is_as_written(parent, entry.parent, "parent")
-            if cells["parent"] and not is_same and self._known(name) and parent not in gone:
-                self.nest(name, renamed.get(parent, parent))
+            is_gone = parent in gone and parent not in meant
+            if cells["parent"] and not is_same and self._known(name) and not is_gone:
+                self.nest(name, meant.get(parent, parent))
+
+    def _in_turn(self, new_names: Mapping[str, str]) -> Iterator[tuple[str, str]]:
+        """Each theme's old and present name, once any that is to give up its new one has."""
+        waiting = {old: old for old in new_names}
+        while waiting:
+            holders = {old: self._known(new_names[old]) for old in waiting}
+            ready = [
+                old for old, has in holders.items() if has == old or has not in waiting.values()
+            ]
+            if ready:
+                yield ready[0], waiting.pop(ready[0])
+                continue
+            # In a swap, one steps aside, and is then first to take its new name.
+            old = next(old for old, now in waiting.items() if now in holders.values())
+            aside = max((entry.name for entry in self.themes.tree()), key=len) + "*"
+            self.rename(waiting.pop(old), aside)
+            self._said.pop()
+            waiting = {old: aside} | waiting
 
     def _origins(
         self, rows: Sequence[tuple[str, str, str, str]], written: Sequence[Definition]
@@ -199,8 +238,11 @@ class Reshaping:
         """The entry that each row was written for, or None if it is new."""
         counts = {facts.theme: str(facts.texts) for facts in self._project.findings.page.themes}
         free, was = list(written), list[Definition | None]([None] * len(rows))
-        # The surest signs first: of the name, the description and the count, all, and then fewer.
-        for signs in ({0, 1, 2}, {0, 2}, {0, 1}, {0}, {1, 2}, {2}, {1}):
+        # The surest signs first, of the name, the description and the count. A name may have passed
+        # to another row, so alone it says least, unless the counts are out of date.
+        is_current = {row[3].removesuffix(".0") for row in rows} <= {"", *counts.values()}
+        alone = ({2}, {1}, {0}) if is_current else ({1}, {0}, {2})
+        for signs in ({0, 1, 2}, {1, 2}, {0, 2}, {0, 1}, *alone):
             for place, (name, about, _, texts) in enumerate(rows):
                 fitting = [
                     entry
@@ -226,9 +268,8 @@ class Reshaping:
         kinds = kinds or learner.topics_for(self._project.read(), Definition(name, description))
         topics = [len(self.themes) + n for n in range(len(kinds))]
         sentiments, sides = map(list, zip(*kinds, strict=True))
-        self._do(
-            f"Added {name!r}", Add(topics, name, description, sentiments, sides, [*split_from])
-        )
+        said = f"Split {name!r} from {earlier[0].subject!r}" if earlier else f"Added {name!r}"
+        self._do(said, Add(topics, name, description, sentiments, sides, [*split_from]))
 
     def _reword(self, name: str, description: str) -> None:
         edits: list[Edit] = [Reword(number, name, description) for number in self._topics(name)]
