@@ -93,3 +93,16 @@ def test_a_changed_parent_is_the_row_that_now_has_the_name(checked):
 def test_counts_that_are_out_of_date_rename_nothing(checked):
     table = checked.themes[["theme"]].assign(texts=checked.themes["texts"].shift(fill_value=999))
     assert followed(checked, table).themes == checked.project().themes
+
+
+def test_a_mapping_swaps_two_names(checked):
+    before = checked.themes.set_index("theme")["texts"]
+    after = checked.with_themes({"Food": "Price", "Price": "Food"}).themes.set_index("theme")
+    assert after["texts"][["Food", "Price"]].tolist() == before[["Price", "Food"]].tolist()
+
+
+def test_a_part_does_not_inherit_the_words_of_its_whole():
+    texts = reviews(350)["review"]
+    parts = st.analyze(texts, model="passages").with_themes({"Staff": STAFF})
+    coded = parts.documents["themes"].str.contains("Managers")
+    assert abs(coded.mean() - texts.str.contains("manager|host|bartender").mean()) < 0.05

@@ -109,7 +109,7 @@ def test_batches_add_up_to_the_whole(saved, name):
     batches = list(read_corpus_batches(path, text=["text"], id="x", id_optional=True, batch_rows=2))
     assert [batch.texts for batch in batches] == [TEXTS[:2], TEXTS[2:]]
     assert batches[-1].notes == read_corpus(path, text=["text"], id="x", id_optional=True).notes
-    assert "no id column 'x'" in batches[-1].notes[-1]
+    assert "no id column 'x'" in str(batches[-1].notes[-1])
 
 
 def test_bare_texts_need_no_column():

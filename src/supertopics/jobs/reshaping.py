@@ -95,6 +95,14 @@ class Reshaping:
         said = f"Merged {name!r} into {new!r}" if other else f"Renamed {name!r} to {new!r}"
         self._do(said, *edits, *self._adoption(name, new))
 
+    def rename_all(self, new_names: Mapping[str, str]) -> None:
+        """At once, so that two themes may swap their names."""
+        new_names = {self._required(name): new for name, new in new_names.items()}
+        for old, now in self._in_turn(new_names):
+            self.rename(now, new_names[old])
+            if now != old:
+                self._said[-1] = f"Renamed {old!r} to {new_names[old]!r}"
+
     def nest(self, name: str, parent: str) -> None:
         """Under a parent, which is made if it is new; under none if that is blank."""
         name, parent = self._required(name), self._known(parent) or tidy_name(parent)

@@ -137,8 +137,8 @@ class Analysis:
                 reshaping.drop(name)
             elif isinstance(new, Mapping):
                 reshaping.split(name, new)
-            else:
-                reshaping.rename(name, new)
+        others = {n: new for n, new in by_name.items() if not isinstance(new, Mapping | None)}
+        reshaping.rename_all(others)
         return self._under(reshaping.project())
 
     def undo(self, step: int | None = None, *, rows: Iterable[int] = ()) -> "Analysis":

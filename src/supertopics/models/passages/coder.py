@@ -7,7 +7,7 @@ Texts whose themes are known then teach a correction to that score.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Annotated, NamedTuple, Self
@@ -158,7 +158,9 @@ class Coder(Saved):
         usage: Usage,
         lexicon: Lexicon,
         edited: Array | None = None,
+        owners: Mapping[str, int] | None = None,
     ) -> Self:
+        """`owners` has each phrase's theme before an edit, which hands it to no other."""
         lines = _lines(definitions, usage, lexicon)
         phrases = [_phrases(line, usage, lexicon) for line in lines]
         meanings = usage.meanings(lexicon.vectors(lines))
@@ -169,9 +171,8 @@ class Coder(Saved):
             said = definitions[theme].description.lower()
             # A codebook comes before the draft, but an edit takes no words from other themes.
             others = phrases[:n_given] if theme < n_given else phrases
-            phrases[theme] += [
-                w for w in words if w not in said and all(w not in p for p in others)
-            ]
+            free = (w for w in words if (owners or {}).get(w, theme) in (theme, _BACKGROUND))
+            phrases[theme] += [w for w in free if w not in said and all(w not in p for p in others)]
         themes = np.repeat(np.arange(len(phrases)), [len(own) for own in phrases])
         listed = [phrase for own in phrases for phrase in own]
         background = [word for word in usage.background if word not in listed]
@@ -192,7 +193,9 @@ class Coder(Saved):
         edited = [n for n in range(n_themes) if n >= len(before) or definitions[n] != before[n]]
         if not edited:
             return self
-        coder = Coder.of(definitions, self.n_given, self.usage, lexicon, np.array(edited))
+        # Reversed, so that a phrase which a codebook shares with the draft is the codebook's.
+        owners = dict(zip(self.phrases[::-1], self.phrase_themes[::-1].tolist(), strict=True))
+        coder = Coder.of(definitions, self.n_given, self.usage, lexicon, np.array(edited), owners)
         if (old := self.correction) is None:
             return coder
         # What labels taught of a theme goes with the definition that it corrected.
