@@ -102,7 +102,7 @@ def test_a_mapping_swaps_two_names(checked):
 
 
 def test_a_part_does_not_inherit_the_words_of_its_whole():
-    texts = reviews(350)["review"]
-    parts = st.analyze(texts, model="passages").with_themes({"Staff": STAFF})
-    coded = parts.documents["themes"].str.contains("Managers")
+    texts = (table := reviews(350))["review"]
+    fit = st.analyze(table, text="review", target="stars", model="passages")
+    coded = fit.with_themes({"Staff": STAFF}).documents["themes"].str.contains("Managers")
     assert abs(coded.mean() - texts.str.contains("manager|host|bartender").mean()) < 0.05

@@ -19,7 +19,7 @@ from supertopics.models.base import Lesson
 from supertopics.models.passages.coder import BY_CHECKS, THRESHOLD, Coder, fit_correction
 from supertopics.models.passages.linear import LinearScorer
 from supertopics.models.passages.reading import EmbeddedPassages, Lexicon
-from supertopics.models.passages.sentiment import NEUTRAL, NON_ANSWER, SUBJECT, Sentiments
+from supertopics.models.passages.sentiment import NEUTRAL, NON_ANSWER, PRAISE, SUBJECT, Sentiments
 from supertopics.models.passages.vectors import membership
 
 # A subject that is taken for a verdict or a non-answer loses a mention, so doubt goes to the
@@ -70,7 +70,10 @@ class Coding:
         doubt = np.where(scores.max(axis=1) > _OUTRIGHT, _SURE, _LIKELY)
         no_subject = 1 - kinds[:, SUBJECT] > doubt
         is_blank = no_subject & (kinds.argmax(axis=1) == NON_ANSWER)
-        sentiment = 1 + np.where(is_blank, NEUTRAL, probabilities.argmax(axis=1))
+        likeliest = probabilities.argmax(axis=1)
+        # Plain descriptions lean to praise, so praise must be likelier than not.
+        is_faint = (likeliest == PRAISE) & (probabilities[:, PRAISE] < 0.5)
+        sentiment = 1 + np.where(is_blank | is_faint, NEUTRAL, likeliest)
         rows, n_rows = passages.spans.row, passages.spans.n_rows
         answered = np.bincount(rows, ~is_blank, n_rows) > 0
         mentions = (scores > THRESHOLD) & ~no_subject[:, None]
