@@ -59,6 +59,10 @@ class Coding:
         order = np.argsort(np.array([lot(key) for key in self.keys], dtype=np.int64), kind="stable")
         return np.asarray(order[self.rows.answered[order]])
 
+    def random_among(self, checked: Array) -> Array:
+        """Those rows that are an unbroken start of the `order`: past a gap, someone has chosen."""
+        return np.asarray(self.order[np.logical_and.accumulate(np.isin(self.order, checked))])
+
 
 def digests_of(corpus: Corpus) -> Array:
     texts = corpus.texts
@@ -118,16 +122,13 @@ def with_checks(coding: Coding, checked: CheckedRows, themes: Themes, open_topic
 
 
 def theme_data(coding: Coding, standing: Coding, checked: CheckedRows, themes: Themes) -> ThemeData:
-    """From the coder's `coding`, and that `with_checks`.
-
-    Only an unbroken start of the random order is a random sample: past a gap, someone has chosen.
-    """
+    """From the coder's `coding`, and that `with_checks`."""
     data = ThemeData(standing.rows, standing.mentions, standing.stability)
     if not len(rows := checked.rows):
         return data
     is_checked, is_random = np.zeros((2, len(coding.mentions)), bool)
     is_checked[rows] = True
-    is_random[coding.order] = np.logical_and.accumulate(is_checked[coding.order])
+    is_random[coding.random_among(rows)] = True
     unseen = coding.mentions[rows] if coding.unseen is None else coding.unseen
     judged = np.ones(standing.mentions.shape, bool)
     judged[rows] = checked.judged(themes)

@@ -346,8 +346,7 @@ def _unchecked(project: Project, numbers: Sequence[int]) -> Project:
         raise InputError(f"Row {wrong[0]} isn't checked, so there is nothing to undo.")
     checks = dict.fromkeys(places[number] for number in numbers)
     assert project.coding is not None and corpus is not None
-    order = project.coding.order
-    drawn = order[np.logical_and.accumulate(np.isin(order, rows))]
+    drawn = project.coding.random_among(rows)
     if (gone := np.isin(drawn, list(checks))).any() and (n := int((~gone[gone.argmax() :]).sum())):
         wording = "Until row {row} is checked again, {n} of the later checks measure nothing."
         row = int(corpus.positions[drawn[gone.argmax()]]) + 1
