@@ -96,6 +96,20 @@ def _supertopics(
     """Find which themes in your texts go with a label or a number, and how sure that is."""
 
 
+@app.command("app")
+def serve_app(
+    path: Annotated[Path | None, Argument(metavar="[PATH]", show_default=False)] = None,
+    port: Annotated[
+        int, Option(help="The port. 0 is any free one.", metavar="N", min=0, max=65535)
+    ] = 0,
+    no_browser: Annotated[bool, Option("--no-browser", help="Only show the address.")] = False,
+) -> None:
+    """Read, correct and deliver in the browser. PATH is an output folder or a data file."""
+    from supertopics.app import serve
+
+    serve(path, port, browser=not no_browser, show=console.show)
+
+
 @app.command()
 @with_flags
 def fit(data: Data, out: OutFolder, **options: Any) -> None:
