@@ -98,7 +98,7 @@ def _supertopics(
 
 @app.command("app")
 def serve_app(
-    path: Annotated[Path | None, Argument(metavar="[PATH]", show_default=False)] = None,
+    path: Annotated[Path | None, Argument(metavar="PATH", show_default=False)] = None,
     port: Annotated[
         int, Option(help="The port. 0 is any free one.", metavar="N", min=0, max=65535)
     ] = 0,
