@@ -418,7 +418,7 @@ def test_two_commands_at_once_both_count(words, tmp_path, monkeypatch):
 
 
 def test_a_full_disk_leaves_the_earlier_work(words, tmp_path, monkeypatch):
-    def full(*_):
+    def full(*_, **__):
         raise OSError(errno.ENOSPC, "No space left on device")
 
     out = words.with_corrections(words.sample(2)).save(tmp_path)
@@ -426,7 +426,9 @@ def test_a_full_disk_leaves_the_earlier_work(words, tmp_path, monkeypatch):
     monkeypatch.setattr(
         sqlite3,
         "connect",
-        lambda path, connect=sqlite3.connect, **named: connect(path, **named) if named else full(),
+        lambda path, connect=sqlite3.connect, **named: (full if "=rwc" in path else connect)(
+            path, **named
+        ),
     )
     with pytest.raises(SupertopicsError, match="Free some space"):
         revising.correct_folder(out, words.sample(5))

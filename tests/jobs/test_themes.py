@@ -414,7 +414,7 @@ def test_the_folder_keeps_the_texts_passages_and_log(result, tmp_path):
         "DELETE FROM texts WHERE row = 7",
         "DELETE FROM state",
         "UPDATE mentions SET topic = topic + 5",
-        "INSERT INTO log VALUES (1, 0, '', 'drop', '{\"topic\": 9, \"dropped\": true}')",
+        "INSERT INTO log VALUES (1, 0, '', 1, 'drop', '{\"topic\": 9, \"dropped\": true}')",
         "DROP TABLE passages",
     ],
 )

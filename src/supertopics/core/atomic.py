@@ -63,6 +63,8 @@ def replacing_files(
     with explaining_write_errors(folder), _draft_in(folder) as draft:
         staging = draft / "staging"
         yield staging
+        for staged in _files(staging):
+            _flush(staged)  # Others wait during the turn, and this is the slow part.
         _await_turn(draft)
         if last_step is not None:
             last_step(staging)
@@ -72,6 +74,14 @@ def replacing_files(
         _flush_folder(staging)
         with _noting(folder, unless_left=staging):
             _commit(draft)
+
+
+@contextmanager
+def taking_turn(folder: Path) -> Iterator[None]:
+    """For a change in place. No `replacing_files` commits to the folder during the block."""
+    with explaining_write_errors(folder), _draft_in(folder) as draft:
+        _await_turn(draft)
+        yield
 
 
 @contextmanager
@@ -206,8 +216,7 @@ def _is_abandoned(draft: Path) -> bool:
 def _prepare(staged: Path, destination: Path) -> None:
     """Do everything that can fail before the commit, so that only renames follow it."""
     check_replaceable(destination)
-    with staged.open("r+b") as file:
-        os.fsync(file.fileno())  # A full disk may not show before this.
+    _flush(staged)
     if destination.exists():
         with suppress(OSError):  # Results that the user made private stay private.
             shutil.copymode(destination, staged)
@@ -259,6 +268,11 @@ def _move_into_place(draft: Path) -> None:
 
 def _files(folder: Path) -> list[Path]:
     return sorted(path for path in folder.rglob("*") if path.is_file())
+
+
+def _flush(path: Path) -> None:
+    with path.open("r+b") as file:
+        os.fsync(file.fileno())  # A full disk may not show before this.
 
 
 def _flush_folder(folder: Path) -> None:

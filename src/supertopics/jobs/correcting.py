@@ -20,7 +20,7 @@ from supertopics.core.predictions import SENTIMENTS
 from supertopics.core.terminal import counted, shown
 from supertopics.jobs.coding import Coding, digests_of
 from supertopics.jobs.editing import own_cells, own_columns, spelt_as, unknown
-from supertopics.jobs.log import REFIT, Check, Checks, Undo, digest, undone
+from supertopics.jobs.log import Check, Checks, digest, last_undoable, undoing, undone
 from supertopics.jobs.predict import remembered_reading
 from supertopics.jobs.project import AtHand, Project
 from supertopics.jobs.reading import end_quoted_mail
@@ -40,7 +40,7 @@ Marks = list[tuple[int, str]]
 _ALIKE = 0.8
 
 
-def with_data(project: Project, data: Any, options: ReadOptions = DETECT) -> Project:
+def with_data(project: Project, data: Any) -> Project:
     """With the texts of the table that was fitted at hand, if it is given."""
     if (coding := project.coding) is None or (model := project.model) is None:
         raise InputError(
@@ -51,7 +51,7 @@ def with_data(project: Project, data: Any, options: ReadOptions = DETECT) -> Pro
         if coding.corpus is None:
             project.texts()
         return project
-    reading = remembered_reading(model, replace(Settings.of(), reading=options))
+    reading = remembered_reading(model, replace(Settings.of(), reading=project.reading))
     columns: dict[str, Any] = {"text": model.text_columns, "id": model.id_column}
     corpus = read_corpus(data, **columns, id_optional=True, options=reading)
     if model.vectorizer.rules().boilerplate is not None:
@@ -96,7 +96,7 @@ def sample(project: Project, n_rows: int, *, doubtful: bool = False) -> pd.DataF
     assert coding is not None
     rows = coding.order[~np.isin(coding.order, project.checked.rows)]
     if doubtful:
-        rows = rows[np.argsort(-_doubt(coding)[rows], kind="stable")]
+        rows = rows[np.argsort(-doubts(coding)[rows], kind="stable")]
         # A copy teaches nothing more.
         rows = rows[np.sort(np.unique([coding.keys[r].digest for r in rows], return_index=True)[1])]
     rows, names = rows[:n_rows], _theme_names(project)
@@ -112,7 +112,7 @@ def sample(project: Project, n_rows: int, *, doubtful: bool = False) -> pd.DataF
     return pd.DataFrame(cells, columns=SHEET)
 
 
-def _doubt(coding: Coding) -> Array:
+def doubts(coding: Coding) -> Array:
     """(rows,) of the least sure decision on any of its passages."""
     doubt = np.zeros(len(coding.mentions))
     if (passages := coding.passages) is not None:
@@ -323,18 +323,14 @@ def undo(project: Project, step: int | None = None, rows: Iterable[int] = ()) ->
             raise InputError("Give a step or rows to undo, and not both.")
         return _unchecked(project, rows)
     if step is None:
-        own = (
-            n
-            for n, each in enumerate(log)
-            if n not in gone and not isinstance(each.edits[0], Undo) and each.summary != REFIT
-        )
-        if not (step := max(own, default=-1) + 1):
+        if (last := last_undoable(log)) is None:
             raise InputError("There is no edit or check to undo.")
+        step = last + 1
     if not isinstance(step, Integral) or not 1 <= step <= len(log):
         raise InputError(f"There is no step {step}: the history has {counted(len(log), 'step')}.")
     if step - 1 in gone:
         raise InputError(f"Step {step} is undone already. To redo it, undo the step that undid it.")
-    return project.edited([Undo(int(step) - 1)], f"Undid step {step}: {log[step - 1].summary}")
+    return project.with_log((*log, undoing(log, int(step) - 1)))
 
 
 def _unchecked(project: Project, numbers: Sequence[int]) -> Project:

@@ -1,16 +1,17 @@
 """project.sqlite: the texts, passages, mentions and log of edits, and the rest as saved state."""
 
 import errno
+import hashlib
 import io
 import json
 import os
 import sqlite3
 from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
-from urllib.parse import quote
+from typing import Any, NamedTuple
+from urllib.parse import quote, unquote
 
 import numpy as np
 from scipy import sparse
@@ -18,6 +19,7 @@ from scipy import sparse
 from supertopics.core.arrays import Array
 from supertopics.core.corpus import Corpus
 from supertopics.core.errors import InputError
+from supertopics.core.options import DETECT, ReadOptions
 from supertopics.core.predictions import NO_TOPIC, SENTIMENTS, AssignedPassages
 from supertopics.core.records import MismatchError, from_json, to_json
 from supertopics.core.state import SavedState, State
@@ -28,7 +30,8 @@ from supertopics.jobs.log import EDITS, Edit, Log, Orphan, Step, replay
 from supertopics.models.storage.archive import parse_archive, write_archive
 
 # `row` counts from 1 in the input, as in documents.csv. `state` has the layout of model.zip.
-# `passages` and `mentions` are the coder's, and the checks in `log` overrule them.
+# `passages` and `mentions` are the coder's, and the checks in `log` overrule them. Only `log` is
+# added to in place: its steps from `applied` on have yet to reach the folder's other files.
 _SCHEMA = """
 PRAGMA journal_mode = OFF;
 PRAGMA synchronous = OFF;
@@ -42,11 +45,33 @@ CREATE TABLE mentions (
     PRIMARY KEY (passage, topic)
 ) WITHOUT ROWID;
 CREATE TABLE log (
-    number INTEGER PRIMARY KEY, step INTEGER NOT NULL, summary TEXT NOT NULL, kind TEXT NOT NULL,
-    details TEXT NOT NULL
+    number INTEGER PRIMARY KEY, step INTEGER NOT NULL, summary TEXT NOT NULL,
+    by_user INTEGER NOT NULL, kind TEXT NOT NULL, details TEXT NOT NULL
 );
+CREATE TABLE fit (themes TEXT NOT NULL, applied INTEGER NOT NULL);
 CREATE TABLE state (archive BLOB NOT NULL);
 """
+# A path may hold bytes that are no text.
+_BYTES = "surrogateescape"
+_DIALECT = ("encoding", "delimiter", "quote", "header", "sheet", "decimal", "zip_encoding")
+
+
+@dataclass(frozen=True)
+class Source:
+    """The file that was fitted, and the options that the user gave to open it."""
+
+    path: Path | None = None
+    reading: ReadOptions = DETECT
+
+    def export_state(self) -> State:
+        path = self.path and quote(str(self.path), errors=_BYTES)
+        return {"path": path, **{name: vars(self.reading)[name] for name in _DIALECT}}
+
+    @classmethod
+    def from_state(cls, state: SavedState) -> "Source":
+        path = Path(unquote(state.value("path", str), errors=_BYTES)) if state.has("path") else None
+        given: dict[str, Any] = {n: state.value(n, (str, int)) for n in _DIALECT if state.has(n)}
+        return cls(path, ReadOptions(**given))
 
 
 @dataclass(frozen=True)
@@ -58,6 +83,7 @@ class Database:
     all_mentions : those of every row of documents.csv, where `coding` may have only a sample
     fit : a digest of what report_data.json says of the fit, which no edit changes
     digests : of the tables as they were last written, by file name
+    n_pending : the steps at the end of the `log` that nothing else has taken in yet
     """
 
     fitted: Themes
@@ -67,40 +93,67 @@ class Database:
     fit: str = ""
     digests: Mapping[str, str] = field(default_factory=dict)
     orphans: tuple[Orphan, ...] = ()
+    n_pending: int = 0
+    source: Source = field(default_factory=Source)
+
+
+class Head(NamedTuple):
+    """Where a log ends. A step knows topics and steps by number, so it holds only at its head."""
+
+    fitted: str
+    n_steps: int
+
+    @classmethod
+    def of(cls, fitted: Themes, log: Log) -> "Head":
+        return cls(hashlib.sha256(json.dumps(to_json(fitted)).encode()).hexdigest(), len(log))
 
 
 def write_database(path: Path, kept: Database) -> None:
     """To a new file. The same content always gives the same bytes."""
-    names, archive = {kind: name for name, kind in EDITS.items()}, io.BytesIO()
-    log = [
-        (number, step.summary, names[type(edit)], json.dumps(to_json(edit)))
-        for number, step in enumerate(kept.log)
-        for edit in step.edits
-    ]
-    write_archive(archive, _state(kept))
-    try:
-        with closing(sqlite3.connect(path)) as database, database:
-            database.executescript(_SCHEMA)
-            database.execute("INSERT INTO state VALUES (?)", [archive.getbuffer()])
-            database.executemany("INSERT INTO log VALUES (NULL, ?, ?, ?, ?)", log)
-            if (corpus := kept.coding.corpus) is not None:
-                _write_texts(database, corpus)
-                if kept.coding.passages is not None:
-                    _write_passages(database, corpus, kept.coding.passages)
-    except sqlite3.OperationalError as error:
-        is_full = error.sqlite_errorname in ("SQLITE_FULL", "SQLITE_IOERR_WRITE")
-        raise OSError(errno.ENOSPC if is_full else errno.EIO, str(error)) from error
+    write_archive(archive := io.BytesIO(), _state(kept))
+    with _writing(path, "rwc") as database:
+        database.executescript(_SCHEMA)
+        database.execute("INSERT INTO state VALUES (?)", [archive.getbuffer()])
+        database.execute("INSERT INTO fit VALUES (?, ?)", Head.of(kept.fitted, kept.log))
+        _write_log(database, kept.log, 0)
+        if (corpus := kept.coding.corpus) is not None:
+            _write_texts(database, corpus)
+            if kept.coding.passages is not None:
+                _write_passages(database, corpus, kept.coding.passages)
+
+
+def append_steps(path: Path, steps: Log, first: int) -> None:
+    """Whole or not at all. The caller has its turn at the folder."""
+    with _writing(path, "rw") as database:
+        _write_log(database, steps, first)
+
+
+def read_head(path: Path) -> Head | None:
+    """None if the file is missing or damaged."""
+    query = "SELECT themes, (SELECT step + 1 FROM log ORDER BY number DESC LIMIT 1) FROM fit"
+    with suppress(InputError), _reading(path) as database:
+        return next((Head(fitted, n or 0) for fitted, n in database.execute(query)), None)
+    return None
+
+
+def read_steps(path: Path, first: int) -> Log:
+    with _reading(path) as database:
+        return _read_log(database, first)
 
 
 def read_database(path: Path) -> Database:
-    with _opened(path) as (database, state):
+    with _reading(path) as database:
+        archives = [a for (a,) in database.execute("SELECT CAST(archive AS BLOB) FROM state")]
+        archive = archives[0] if archives else b""
+        state = SavedState(parse_archive(io.BytesIO(archive), len(archive), path))
+        (applied,) = database.execute("SELECT CAST(total(applied) AS INTEGER) FROM fit").fetchone()
         rows = Rows.from_state(state.section("rows"))
         fitted, log = Themes.from_state(state, len(state.sections("topics"))), _read_log(database)
         try:
-            n_topics = len(replay(fitted, log))
+            n_topics, n_later = (len(replay(fitted, own)) for own in (log[:applied], log))
         except (IndexError, ValueError) as error:
             raise InputError("its log has an edit that can't be applied") from error
-        if any(n >= n_topics for step in log for edit in step.edits for n in edit.numbers()):
+        if any(n >= n_later for step in log for edit in step.edits for n in edit.numbers()):
             raise InputError("its log has an edit of a topic that it lacks")
         mentions = state.array("mentions", (len(rows.answered), n_topics), np.uint8)
         corpus = _read_texts(database, state, rows)
@@ -129,21 +182,35 @@ def read_database(path: Path) -> Database:
             state.value("fit", str),
             state.value("digests", dict),
             tuple(from_json(list[Orphan], state.value("orphans", list))),
+            len(log[applied:]),
+            Source.from_state(state.section("source")),
         )
 
 
+def _connect(path: Path, mode: str) -> sqlite3.Connection:
+    address = quote(os.fsencode(path.absolute().as_posix().removeprefix("/")))
+    return sqlite3.connect(f"file:///{address}?mode={mode}", uri=True, timeout=60)
+
+
 @contextmanager
-def _opened(path: Path) -> Iterator[tuple[sqlite3.Connection, SavedState]]:
-    """The file is only ever replaced whole, so a reader needs no lock."""
+def _reading(path: Path) -> Iterator[sqlite3.Connection]:
+    """Open for writing where that is allowed, so that SQLite can undo a killed append."""
     try:
-        address = f"file:///{quote(os.fsencode(path.absolute().as_posix().removeprefix('/')))}?immutable=1&mode=ro"
-        with closing(sqlite3.connect(address, uri=True)) as database:
-            archives = [a for (a,) in database.execute("SELECT CAST(archive AS BLOB) FROM state")]
-            archive = archives[0] if archives else b""
-            yield database, SavedState(parse_archive(io.BytesIO(archive), len(archive), path))
+        with closing(_connect(path, "rw")) as database:
+            yield database
     except (sqlite3.DatabaseError, InputError, json.JSONDecodeError, MismatchError) as error:
         cause = str(error).rstrip(".")
         raise InputError(f"{path} can't be used: {cause}. Run the fit again.") from error
+
+
+@contextmanager
+def _writing(path: Path, mode: str) -> Iterator[sqlite3.Connection]:
+    try:
+        with closing(_connect(path, mode)) as database, database:
+            yield database
+    except sqlite3.OperationalError as error:
+        is_full = error.sqlite_errorname in ("SQLITE_FULL", "SQLITE_IOERR_WRITE")
+        raise OSError(errno.ENOSPC if is_full else errno.EIO, str(error)) from error
 
 
 def _state(kept: Database) -> State:
@@ -166,6 +233,7 @@ def _state(kept: Database) -> State:
         },
         "orphans": to_json(kept.orphans),
         "fit": kept.fit,
+        "source": kept.source.export_state(),
         "digests": dict(kept.digests),
     }
 
@@ -247,14 +315,25 @@ def _read_passages(database: sqlite3.Connection, corpus: Corpus, n_topics: int) 
     )
 
 
-def _read_log(database: sqlite3.Connection) -> Log:
-    query = (
-        "SELECT step, CAST(summary AS TEXT), kind, CAST(details AS TEXT) FROM log ORDER BY number"
+def _write_log(database: sqlite3.Connection, steps: Log, first: int) -> None:
+    names = {kind: name for name, kind in EDITS.items()}
+    rows = (
+        (number, step.summary, step.by_user, names[type(edit)], json.dumps(to_json(edit)))
+        for number, step in enumerate(steps, first)
+        for edit in step.edits
     )
-    steps: dict[tuple[int, str], list[Edit]] = {}
-    for step, summary, kind, details in database.execute(query):
+    database.executemany("INSERT INTO log VALUES (NULL, ?, ?, ?, ?, ?)", rows)
+
+
+def _read_log(database: sqlite3.Connection, first: int = 0) -> Log:
+    query = (
+        "SELECT step, CAST(summary AS TEXT), by_user, kind, CAST(details AS TEXT) FROM log "
+        "WHERE step >= ? ORDER BY number"
+    )
+    steps: dict[tuple[int, str, bool], list[Edit]] = {}
+    for step, summary, by_user, kind, details in database.execute(query, [first]).fetchall():
         if kind not in EDITS:
             raise InputError(f"its log has the edit {kind!r}, which can't be applied")
         edit = from_json(EDITS[kind], json.loads(details), f"the edit {kind!r} in its log")
-        steps.setdefault((step, summary), []).append(edit)
-    return tuple(Step(summary, tuple(edits)) for (_, summary), edits in steps.items())
+        steps.setdefault((step, summary, bool(by_user)), []).append(edit)
+    return tuple(Step(said, tuple(edits), own) for (_, said, own), edits in steps.items())

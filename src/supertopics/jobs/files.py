@@ -17,6 +17,7 @@ from supertopics.core.atomic import check_replaceable, explaining_write_errors, 
 from supertopics.core.errors import InputError
 from supertopics.core.notes import detail
 from supertopics.core.options import ReadOptions
+from supertopics.core.predictions import SENTIMENTS
 from supertopics.evaluation.themes import gaps
 from supertopics.models.storage import MODEL_FILE
 from supertopics.models.storage.archive import read_archive
@@ -29,6 +30,7 @@ METRICS, REPORT, REPORT_DATA = "metrics.json", "report.html", "report_data.json"
 DOCUMENTS, TOPICS, EFFECTS = "documents.csv", "topics.csv", "effects.csv"
 DRIVERS, GAPS, SUSPECTS, PROJECT = "drivers.csv", "gaps.csv", "suspects.csv", "project.sqlite"
 THEMES, MENTIONS, NEW_TOPICS = "themes.csv", "mentions.csv", "new_topics.csv"
+TREND = "trend.csv"
 EMBEDDINGS = ".supertopics-embeddings"
 _FORMAT_1 = (METRICS, REPORT_DATA, MODEL_FILE, REPORT, DOCUMENTS, TOPICS, EFFECTS)
 # A folder of format 2 gets its project.sqlite from the first `report`.
@@ -126,9 +128,12 @@ def _own_header(name: str) -> str:
     if name == DOCUMENTS:
         return predictions_header(r"(target\|)?")
     scores = ["score", "score_error", "topics_alone", "coherence", "diversity", "stability"]
-    columns = {GAPS: gaps.COLUMNS, NEW_TOPICS: ["name", "words", "share", "example"]}.get(
-        name, ["model", "n_topics", *scores, "seconds", "recommended"]
-    )
+    trend = ["wave", "texts", "theme", "side", "sentiment", "label", "share", "mean", "low", "high"]
+    columns = {
+        GAPS: gaps.COLUMNS,
+        NEW_TOPICS: ["name", "words", "share", "example", "description", *SENTIMENTS[1:]],
+        TREND: [*trend, "change", "p_adjusted"],
+    }.get(name, ["model", "n_topics", *scores, "seconds", "recommended"])
     return rf"(({'|'.join(columns)})\|)+"
 
 

@@ -8,7 +8,7 @@ import shutil
 from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import closing, suppress
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -16,15 +16,25 @@ from typing import Any
 import pandas as pd
 
 from supertopics.core import progress
+from supertopics.core.atomic import taking_turn
 from supertopics.core.errors import InputError, warn
 from supertopics.core.notes import Note, caution
 from supertopics.core.options import DETECT, ReadOptions, spell
 from supertopics.core.themes import Themes
 from supertopics.jobs import files, old_folders
-from supertopics.jobs.database import Database, read_database, write_database
+from supertopics.jobs.database import (
+    Database,
+    Head,
+    Source,
+    append_steps,
+    read_database,
+    read_head,
+    read_steps,
+    write_database,
+)
 from supertopics.jobs.editing import own_columns, table_edits
 from supertopics.jobs.log import Step, edits_between
-from supertopics.jobs.project import Findings, Origin, Project
+from supertopics.jobs.project import Findings, Origin, Project, Stamps
 from supertopics.jobs.tables import COLUMNS, Documents, read_documents, with_topic_names
 from supertopics.jobs.text_model import TextModel, load, save
 from supertopics.models.storage import MODEL_FILE
@@ -85,14 +95,29 @@ def open_folder(path: str | os.PathLike[str], options: ReadOptions = DETECT) -> 
     else:
         batches = partial(read_documents, folder / files.DOCUMENTS)
         documents = Documents(batches, kept.all_mentions, kept.coding.rows.routed())
-        parts = kept.fitted, kept.log, model, kept.coding, documents, findings
+        applied, source = len(kept.log) - kept.n_pending, kept.source
+        if source.path is not None and not source.path.exists():  # They may have moved together.
+            source = replace(source, path=folder.absolute().parent / source.path.name)
+        origin = replace(origin, pending=kept.log[applied:], source=source)
+        parts = kept.fitted, kept.log[:applied], model, kept.coding, documents, findings
         project = Project(*parts, origin=origin, orphans=kept.orphans)
     if model is not None and not _is_of_the_fit(model, project):
         raise _of_another_fit(folder / MODEL_FILE)
     # The model may have been given other names in Python, and saved here again.
     if model is not None and kept and (renamed := edits_between(project.themes, model.themes())):
-        return replace(project, log=(*kept.log, Step("Renamed topics", tuple(renamed))))
+        step = Step("Renamed topics", tuple(renamed))
+        if origin.pending:
+            return replace(project, origin=replace(origin, pending=(*origin.pending, step)))
+        return replace(project, log=(*kept.log, step))
     return project
+
+
+def save_step(folder: Path, head: Head, step: Step) -> None:
+    """At once, and in a time that the corpus doesn't affect. The next command takes it in."""
+    with taking_turn(folder):
+        if read_head(folder / files.PROJECT) != head:
+            raise FolderChangedError(f"A fit or an edit has just changed {folder}. Try again.")
+        append_steps(folder / files.PROJECT, (step,), head.n_steps)
 
 
 def read_page(folder: Path) -> ReportData:
@@ -119,7 +144,7 @@ def write_folder(
     *,
     keep_topics: bool = False,
     read: Collection[str] = (),
-    stamps: list[object] | None = None,
+    stamps: Stamps | None = None,
 ) -> None:
     """Write all that follows from the project, and these `tables` as they are, by file name.
 
@@ -130,7 +155,13 @@ def write_folder(
     origin, warnings = project.origin, list[Note]()
 
     def last_step(staging: Path) -> None:
-        if (stamps if origin is None else origin.stamps) not in (None, folder_stamps(folder)):
+        then, now = stamps if origin is None else origin.stamps, folder_stamps(folder)
+        head = Head.of(project.fitted, project.log)
+        if origin and now.head and origin.stamps == (now.files, head):
+            # This adds no step, so those that the app has saved meanwhile can follow as they are.
+            later = read_steps(folder / files.PROJECT, head.n_steps)
+            append_steps(staging / files.PROJECT, later, head.n_steps)
+        elif then not in (None, now):
             raise FolderChangedError(
                 f"A fit or an edit changed {folder} while this command worked, so it wrote "
                 "nothing. Run it again."
@@ -156,6 +187,8 @@ def write_folder(
         if project.documents is not None and files.DOCUMENTS not in tables:
             warnings += _write_documents(project, staging)
         _write_results(project, staging)
+        # Hashed before the turn, during which the app can't save.
+        _changed_tables(folder, origin.digests if origin else {})
     if project.coding is not None:
         files.remove_superseded(folder / old_folders.FIT_DATA)
     for warning in warnings:
@@ -240,13 +273,16 @@ def _read_json(path: Path) -> Any:
         raise InputError(f"{path} is damaged ({error}). Run the fit again.") from error
 
 
-def folder_stamps(folder: Path) -> list[object]:
-    stamps: list[object] = []
-    for name in (files.REPORT_DATA, files.PROJECT, MODEL_FILE, files.TOPICS, files.THEMES):
-        with suppress(OSError):
-            status = (folder / name).stat()
-            stamps.append((name, status.st_ino, status.st_size, status.st_mtime_ns))
-    return stamps
+def folder_stamps(folder: Path) -> Stamps:
+    names = (files.REPORT_DATA, MODEL_FILE, files.TOPICS, files.THEMES)
+    return Stamps([_stamp(folder / name) for name in names], read_head(folder / files.PROJECT))
+
+
+def _stamp(path: Path) -> object:
+    with suppress(OSError):
+        status = path.stat()
+        return status.st_ino, status.st_size, status.st_mtime_ns
+    return None
 
 
 # Writing.
@@ -298,7 +334,13 @@ def _write_results(project: Project, staging: Path) -> None:
     digests = {} if project.origin is None else dict(project.origin.digests)
     digests |= {name: _digest(staging / name) for name in _DERIVED if (staging / name).exists()}
     parts = project.fitted, project.log, project.coding, project.documents.mentions
-    kept = Database(*parts, _fit_digest(saved), digests, project.orphans)
+    kept = Database(
+        *parts,
+        _fit_digest(saved),
+        digests,
+        project.orphans,
+        source=Source(project.source, project.reading),
+    )
     write_database(staging / files.PROJECT, kept)
 
 
@@ -308,6 +350,11 @@ def _fit_digest(saved: Mapping[str, Any]) -> str:
 
 
 def _digest(path: Path) -> str:
+    return _digest_as_of(path, _stamp(path), path.stat().st_ctime_ns)
+
+
+@lru_cache(len(_DERIVED))
+def _digest_as_of(path: Path, *stamp: object) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 

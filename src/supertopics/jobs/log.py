@@ -15,8 +15,6 @@ from supertopics.core.codebook import Definition
 from supertopics.core.themes import Themes, Topic
 
 Renumbering = Callable[[int], int]
-# The summary of the one step that is not the user's.
-REFIT = "Kept names through a refit"
 
 
 @dataclass(frozen=True)
@@ -174,6 +172,14 @@ class Checks(Edit):
 
 
 @dataclass(frozen=True)
+class Relabel(Edit):
+    """The outcome that the user says a text has, which may be the file's. No score uses it."""
+
+    key: tuple[str, int, int]
+    label: str
+
+
+@dataclass(frozen=True)
 class Undo(Edit):
     """Of the step at this place in the log. To undo an undoing is to redo."""
 
@@ -183,16 +189,17 @@ class Undo(Edit):
 # By the names that project.sqlite knows them by.
 EDITS: dict[str, type[Edit]] = {
     kind.__name__.lower(): kind
-    for kind in (Edit, Suggest, Rename, Move, Drop, Nest, Reword, Add, Outline, Checks, Undo)
+    for kind in (Edit, *TopicEdit.__subclasses__(), Add, Outline, Checks, Relabel, Undo)
 }
 
 
 @dataclass(frozen=True)
 class Step:
-    """What one command did, and is undone together."""
+    """What one command did, and is undone together. A refit's step is not `by_user`."""
 
     summary: str
     edits: tuple[Edit, ...]
+    by_user: bool = True
 
 
 Log = tuple[Step, ...]
@@ -215,6 +222,37 @@ def undone(log: Log) -> set[int]:
         if place not in steps:
             steps |= {edit.step for edit in log[place].edits if isinstance(edit, Undo)}
     return steps
+
+
+def last_undoable(log: Log) -> int | None:
+    """The place of the user's latest step that stands, and is no undoing."""
+    gone = undone(log)
+    own = (n for n, step in enumerate(log) if step.by_user and _depth(log, n) == 0)
+    return max(set(own) - gone, default=None)
+
+
+def last_redoable(log: Log) -> int | None:
+    """The place of the latest undoing that stands, unless new work has followed it."""
+    gone = undone(log)
+    for place in reversed(range(len(log))):
+        if not (depth := _depth(log, place)):
+            return None
+        if depth % 2 and place not in gone:
+            return place
+    return None
+
+
+def undoing(log: Log, place: int) -> Step:
+    first, verb = place, "Redid" if _depth(log, place) % 2 else "Undid"
+    while isinstance(edit := log[first].edits[0], Undo):
+        first = edit.step
+    return Step(f"{verb} step {first + 1}: {log[first].summary}", (Undo(place),))
+
+
+def _depth(log: Log, place: int) -> int:
+    """0 for work, 1 for its undoing, 2 for its redoing, and so on."""
+    edit = log[place].edits[0]
+    return 1 + _depth(log, edit.step) if isinstance(edit, Undo) else 0
 
 
 def entries(log: Log) -> Iterator[tuple[Edit, bool]]:
@@ -241,6 +279,11 @@ def rewordings(log: Log) -> dict[int, Definition]:
     """By topic."""
     standing = (edit for edit, stands in entries(log) if stands and isinstance(edit, Reword))
     return {e.topic: Definition(e.name, e.description) for e in standing if e.topic >= 0}
+
+
+def relabelled(log: Log) -> dict[Key, str]:
+    standing = (edit for edit, stands in entries(log) if stands and isinstance(edit, Relabel))
+    return {Key(*edit.key): edit.label for edit in standing}
 
 
 class Checked(NamedTuple):

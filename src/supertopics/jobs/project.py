@@ -8,7 +8,7 @@ from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -18,12 +18,13 @@ from supertopics.core.arrays import Array
 from supertopics.core.codebook import Definition
 from supertopics.core.corpus import Corpus
 from supertopics.core.errors import InputError
-from supertopics.core.options import spell
+from supertopics.core.options import DETECT, ReadOptions, spell
 from supertopics.core.predictions import AssignedPassages
 from supertopics.core.summary import TopicSummary
 from supertopics.core.themes import Themes
 from supertopics.evaluation.themes.evidence import ThemeData, assess_themes
 from supertopics.jobs.coding import CheckedRows, Coding, requoted, theme_data, with_checks
+from supertopics.jobs.database import Head, Source
 from supertopics.jobs.files import EMBEDDINGS
 from supertopics.jobs.log import (
     Drop,
@@ -33,6 +34,7 @@ from supertopics.jobs.log import (
     Step,
     additions,
     edits_between,
+    relabelled,
     replay,
     rewordings,
 )
@@ -80,6 +82,14 @@ class FitTables:
     effects: pd.DataFrame
     suspects: pd.DataFrame
     source: Path | None
+    reading: ReadOptions = DETECT
+
+
+class Stamps(NamedTuple):
+    """By which to tell whether another program has replaced a folder's files, or added a step."""
+
+    files: list[object]
+    head: Head | None
 
 
 @dataclass(frozen=True)
@@ -90,15 +100,17 @@ class Origin:
     ----------
     topics : topics.csv as the user left it, or None if it is gone
     themes : likewise themes.csv, or None if that is as it was written
-    stamps : of the files that were read, to tell whether another program has replaced them since
     digests : of the tables as they were last written, by file name
+    pending : steps that the app has saved after the project's own, and no other file has yet
     """
 
     folder: Path
     topics: Table | None
-    stamps: list[object]
+    stamps: Stamps
     digests: Mapping[str, str] = field(default_factory=dict)
     themes: Table | None = None
+    pending: Log = ()
+    source: Source = field(default_factory=Source)
 
 
 @dataclass
@@ -109,10 +121,12 @@ class AtHand:
     ----------
     texts : of the rows, where the folder keeps none
     read : the rows as the model reads them, which is the slow part of recoding
+    data : the table that `analyze` was given
     """
 
     texts: Corpus | None = None
     read: Corpus | None = None
+    data: Any = None
 
     def __reduce__(self) -> tuple[Any, ...]:
         return AtHand, ()
@@ -161,6 +175,26 @@ class Project:
         return np.array(
             [n >= len(self.fitted) or t.in_codebook or n in back for n, t in enumerate(self.themes)]
         )
+
+    @property
+    def source(self) -> Path | None:
+        """Where the file that was fitted was last seen."""
+        return self.fit.source if self.fit else self.origin.source.path if self.origin else None
+
+    @property
+    def reading(self) -> ReadOptions:
+        """The options that it was opened with."""
+        return (
+            self.fit.reading if self.fit else self.origin.source.reading if self.origin else DETECT
+        )
+
+    @property
+    def label_checks(self) -> dict[int, str]:
+        """By place in the input, from 0, the outcome that the user says is right."""
+        if not (found := relabelled(self.log)) or not self.coding or self.coding.corpus is None:
+            return {}
+        pairs = zip(self.coding.corpus.positions.tolist(), self.coding.keys, strict=True)
+        return {place: found[key] for place, key in pairs if key in found}
 
     @property
     def topics_file(self) -> Table | None:

@@ -22,13 +22,13 @@ from supertopics.jobs.coding import Coding, digests_of
 from supertopics.jobs.database import Database, read_database
 from supertopics.jobs.folder import read_page
 from supertopics.jobs.log import (
-    REFIT,
     Add,
     Checks,
     Edit,
     Key,
     Log,
     Orphan,
+    Relabel,
     Step,
     Undo,
     checked_texts,
@@ -81,7 +81,7 @@ def carried_over(project: Project, folder: Path) -> tuple[Project, list[Note]]:
     matching = _Matching(kept, _earlier_topics(kept, folder), project)
     shift = len(project.log) - shared
     steps = [
-        Step(step.summary, tuple(matching.moved(edit, shared, shift) for edit in step.edits))
+        replace(step, edits=tuple(matching.moved(edit, shared, shift) for edit in step.edits))
         for step in kept.log[shared:]
     ]
     log = (*project.log, *steps)
@@ -93,7 +93,7 @@ def carried_over(project: Project, folder: Path) -> tuple[Project, list[Note]]:
         for e in _standing(project.log)[len(_standing(project.log[:shared])) :]
         if not isinstance(e, Add)
     ]
-    log += (Step(REFIT, (*names, *own)),) * bool(names or own)
+    log += (Step("Kept names through a refit", (*names, *own), by_user=False),) * bool(names or own)
     project = replace(project, orphans=tuple(matching.orphans)).with_log(log)
     return project, list(_notes(project, matching))
 
@@ -170,6 +170,8 @@ class _Matching:
                 for own in edit.themes
             ]
             return Checks(themes, [replace(t, key=self._key(Key(*t.key))) for t in edit.texts])
+        if isinstance(edit, Relabel):
+            return replace(edit, key=self._key(Key(*edit.key)))
         return edit.renumbered(self._number)
 
     def with_earlier_names(self, themes: Themes) -> Themes:

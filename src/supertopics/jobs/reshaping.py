@@ -18,6 +18,7 @@ from supertopics.jobs.log import (
     Outline,
     Rename,
     Reword,
+    Step,
     additions,
     edits_between,
 )
@@ -40,12 +41,18 @@ class Reshaping:
         """With the edits made."""
         return self._project.edited(self._edits, "; ".join(self._said))
 
+    def step(self) -> Step:
+        return Step("; ".join(self._said), tuple(self._edits))
+
     def is_empty(self) -> bool:
         return not self._edits
 
     def set_topics(self, themes: Themes) -> None:
         """Whatever leads to these, which have the same topics."""
-        self._do("Edited topics", *edits_between(self.themes, themes))
+        self.edit_topics(edits_between(self.themes, themes))
+
+    def edit_topics(self, edits: Sequence[Edit]) -> None:
+        self._do("Edited topics", *edits)
 
     def define(
         self,

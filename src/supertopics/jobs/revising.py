@@ -1,6 +1,6 @@
 """The commands that change a folder: open it, add a step to its log, and write it.
 
-Each first takes in what the user has edited in topics.csv and themes.csv, which it rewrites.
+Each first takes in what the app has saved, and then the user's edits of topics.csv and themes.csv.
 """
 
 import os
@@ -22,7 +22,7 @@ from supertopics.jobs import correcting, files
 from supertopics.jobs.codebook import FIGURES
 from supertopics.jobs.editing import describe_edits, own_cells, own_columns, table_edits
 from supertopics.jobs.folder import open_folder, patiently, write_folder
-from supertopics.jobs.log import rewordings
+from supertopics.jobs.log import edits_between, rewordings
 from supertopics.jobs.project import Project
 from supertopics.jobs.reshaping import Reshaping
 from supertopics.jobs.tables import COLUMNS, in_step, with_names
@@ -43,11 +43,18 @@ def revise(
         opened = open_folder(folder, options)
         if data is not None:
             opened = correcting.with_data(opened, data)
-        project = change(_with_edited_tables(opened))
-        _write(opened, project := opened.with_log(opened.log) if project is opened else project)
+        project = change(with_pending_work(opened))
+        write_back(opened, project := opened.with_log(opened.log) if project is opened else project)
         return project
 
     return patiently(Path(folder).expanduser(), attempt)
+
+
+def current(folder: str | os.PathLike[str], data: Any = None) -> Project:
+    """With all the user's work taken in. The folder doesn't change."""
+    place = Path(folder).expanduser()
+    project = patiently(place, lambda: open_folder(place))
+    return with_pending_work(project if data is None else correcting.with_data(project, data))
 
 
 def correct_folder(
@@ -63,9 +70,7 @@ def write_sample(
 ) -> int:
     """Returns how many texts the sheet has. The folder doesn't change."""
     check_writable(out)
-    place = Path(folder).expanduser()
-    project = patiently(place, lambda: correcting.with_data(open_folder(place), data))
-    project = _with_edited_tables(project)
+    project = correcting.with_data(current(folder, data), None)
     sheet, path = correcting.sample(project, n_rows, doubtful=doubtful), Path(out).expanduser()
     if not len(sheet):
         raise InputError("Every text is checked already.")
@@ -96,16 +101,19 @@ def apply_edits(
     return revise(folder, lambda project: project, data, options)
 
 
-def _with_edited_tables(opened: Project) -> Project:
+def with_pending_work(opened: Project) -> Project:
     assert opened.origin is not None
-    reshaping = Reshaping(opened)
-    reshaping.set_topics(table_edits(opened).themes)
+    pending = opened.origin.pending
+    project = opened.with_log((*opened.log, *pending)) if pending else opened
+    reshaping = Reshaping(project)
+    reshaping.edit_topics(edits_between(opened.themes, table_edits(opened).themes))
     if opened.origin.themes is not None:
         reshaping.follow(opened.origin.themes, opened.themes.tree())
-    return opened if reshaping.is_empty() else reshaping.project()
+    return project if reshaping.is_empty() else reshaping.project()
 
 
 def _say_what_was_read(opened: Project, project: Project) -> None:
+    assert opened.origin is not None
     themes, unread = table_edits(opened)
     if unread:
         cells = [f"{column} of topic {listed(ns, quoted=False)}" for column, ns in unread.items()]
@@ -122,7 +130,7 @@ def _say_what_was_read(opened: Project, project: Project) -> None:
         if not all((topic.name + topic.theme).isascii() for topic in themes):
             wording = "If a name looks wrong, run this again with {option}."
             progress.say(notice("encoding", wording, option=spell("encoding")))
-    for step in project.log[len(opened.log) :]:
+    for step in project.log[len(opened.log) + len(opened.origin.pending) :]:
         if step.summary != "Edited topics":
             progress.say(detail("step", "{summary}.", summary=step.summary))
 
@@ -130,7 +138,7 @@ def _say_what_was_read(opened: Project, project: Project) -> None:
 def name_folder(folder: str | os.PathLike[str], url: str, model: str) -> Project:
     """Rename the topics that the user hasn't named. The folder changes only once all are asked."""
     opened = open_folder(folder)
-    edited = _with_edited_tables(opened)
+    edited = with_pending_work(opened)
     themes, briefs = edited.themes, _briefs(edited, edited.themes, opened.topics_file)
     with closing(LanguageModel(url, model)) as writer:
         if not briefs:
@@ -148,11 +156,11 @@ def name_folder(folder: str | os.PathLike[str], url: str, model: str) -> Project
     for number, definition in rewordings(edited.log).items():
         named = named.with_topic(number, description=definition.description)
     project = edited.with_themes(named)
-    _write(opened, project)
+    write_back(opened, project)
     return project
 
 
-def _write(opened: Project, project: Project) -> None:
+def write_back(opened: Project, project: Project) -> None:
     """topics.csv is the user's, and is rewritten only where it would otherwise be out of date."""
     assert opened.origin is not None
     folder, table, tree = opened.origin.folder, opened.origin.topics, opened.origin.themes
