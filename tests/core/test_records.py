@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as some
 
 from supertopics.core.notes import Severity
-from supertopics.core.records import FLATTENED, MismatchError, from_json, stored_as, to_json
+from supertopics.core.state import FLATTENED, MismatchError, from_json, stored_as, to_json
 
 
 @dataclass(frozen=True)

@@ -57,6 +57,13 @@ class Predictions:
 NO_TOPIC = -1
 
 
+def columns_at(column_ends: Array | None, rows: Array, starts: Array) -> Array:
+    """Which of a `Corpus`'s text columns holds each offset into a row's text."""
+    if column_ends is None:
+        return np.zeros(len(rows), dtype=int)
+    return np.asarray((starts[:, None] >= column_ends[rows, :-1]).sum(axis=1))
+
+
 @dataclass(frozen=True)
 class AssignedPassages:
     """Every array has one entry per passage, in the order of the rows and then of the text.
@@ -75,6 +82,7 @@ class AssignedPassages:
         own sentiment, and any for which its theme has no topic
     confidences : (passages, topics) sparse, from 0 to 1, an entry for each mention. None if a
         passage mentions its main topic and no other
+    non_answer : True for "no comment" and its like; None if the model can't tell
     """
 
     row: Array
@@ -86,6 +94,7 @@ class AssignedPassages:
     typicality: Array | None = None
     sentiment: Array | None = None
     confidences: Counts = None
+    non_answer: Array | None = None
 
     @classmethod
     def none(cls) -> "AssignedPassages":
@@ -98,6 +107,14 @@ class AssignedPassages:
         places = ragged_positions(starts, sizes := ends - starts)
         parts: dict[str, Any] = {n: p if p is None else p[places] for n, p in vars(self).items()}
         return AssignedPassages(**parts | {"row": np.repeat(np.arange(len(rows)), sizes)})
+
+    def answered(self, column_ends: Array | None, n_rows: int) -> Array:
+        """(rows, questions) False where a text column is blank or holds only a non-answer."""
+        found = np.zeros((n_rows, 1 if column_ends is None else column_ends.shape[1]), bool)
+        kept = slice(None) if self.non_answer is None else ~self.non_answer
+        rows = self.row[kept]
+        found[rows, columns_at(column_ends, rows, self.start[kept])] = True
+        return found
 
     def sentiment_names(self) -> Array:
         """Blank from a model that reads none."""

@@ -1,7 +1,7 @@
 """What every topic model has in common, whichever engine fits it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence, Set
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, ClassVar, Self
 
@@ -160,6 +160,23 @@ class Teachable(ABC):
     @abstractmethod
     def words_for(self, examples: Corpus) -> list[str]:
         """Those that say what some passages are about."""
+
+    @internal
+    @abstractmethod
+    def closeness(self, corpus: Corpus, query: str) -> Array:
+        """(passages,) higher for those that are about `query`, on the coder's scale."""
+
+    @internal
+    @abstractmethod
+    def suggest(self, corpus: Corpus, n: int) -> list[tuple[Definition, Array]]:
+        """Up to `n` themes for passages that have none, with their places, the largest first."""
+
+    @internal
+    @abstractmethod
+    def new_themes(
+        self, corpus: Corpus, words: Set[str]
+    ) -> list[tuple[Definition, AssignedPassages]]:
+        """Drafted from these `words` of a later wave, each with the passages that it would have."""
 
     @internal
     @abstractmethod

@@ -1,7 +1,7 @@
 """What a job learns about a model besides its vectorizer and estimator."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
 from typing import Annotated, Any, Self
 
 import numpy as np
@@ -11,7 +11,7 @@ from supertopics.core.corpus import Corpus
 from supertopics.core.options import ReadOptions
 from supertopics.core.predictions import Predictions
 from supertopics.core.splits import Split
-from supertopics.core.state import Checked, Saved, SavedState, State
+from supertopics.core.state import BY_HAND, FLATTENED, Checked, Saved, SavedState, State
 from supertopics.core.themes import Themes
 from supertopics.evaluation.drift import Errors, Novelty, Tested, oddness_bar
 from supertopics.evaluation.stats.clustered import independent_clusters
@@ -83,7 +83,7 @@ def _spread(corpus: Corpus, split: Split) -> WordSpread:
 
 
 @dataclass(frozen=True)
-class FitRecord:
+class FitRecord(Saved):
     """A model that was put together by hand, or saved in format 1, has `reading` at most.
 
     Attributes
@@ -94,51 +94,33 @@ class FitRecord:
     parents : each label's ancestors, nearest first
     wave, reference : the fitted corpus's totals by theme, and its words and errors, for `track`
     source, target_columns, task, quotes : of the fit, which `track` follows
+    weight_column, better : likewise; the second is the outcome's good end, "high" or "low"
     """
 
-    reading: Mapping[str, Any] = field(default_factory=dict)
-    themes: Themes | None = None
+    given_sizes = ("topics",)
+    reading: Mapping[str, Any] = field(default_factory=dict, metadata=BY_HAND)
+    themes: Annotated[Themes | None, Checked("topics")] = field(default=None, metadata=FLATTENED)
     novelty: Novelty | None = None
     bounds: Bounds | None = None
-    parents: Mapping[Any, Sequence[Any]] | None = None
-    wave: Wave | None = None
+    parents: Mapping[Any, Sequence[Any]] | None = field(default=None, metadata=BY_HAND)
+    wave: Annotated[Wave | None, Checked("topics")] = None
     reference: Reference | None = None
     source: str = ""
     target_columns: Sequence[str] = ()
     task: str | None = None
     quotes: bool = True
+    weight_column: str | None = None
+    better: str | None = None
 
     def export_state(self) -> State:
-        parts = {name: getattr(self, name) for name in ("novelty", "bounds", "wave", "reference")}
-        return {
-            "reading": dict(self.reading),
-            **({} if self.themes is None else self.themes.export_state()),
-            "lineages": self.parents and lineages(self.parents),
-            **{name: None if part is None else part.export_state() for name, part in parts.items()},
-            "source": self.source,
-            "target_columns": list(self.target_columns),
-            "task": self.task,
-            "quotes": self.quotes,
-        }
+        own = {"reading": dict(self.reading), "lineages": self.parents and lineages(self.parents)}
+        return own | super().export_state()
 
     @classmethod
-    def from_state(cls, state: SavedState, n_topics: int) -> "FitRecord":
-        def part(name: str, read: Callable[..., Any], *details: Any) -> Any:
-            return read(state.section(name), *details) if state.has(name) else None
-
-        return cls(
-            saved_reading(state),
-            Themes.from_state(state, n_topics),
-            part("novelty", Novelty.from_state),
-            part("bounds", Bounds.from_state),
-            saved_parents(state, "lineages") if state.has("lineages") else None,
-            part("wave", Wave.from_state, n_topics),
-            part("reference", Reference.from_state),
-            state.value("source", str),
-            state.strings("target_columns"),
-            state.value("task", str) if state.has("task") else None,
-            state.value("quotes", bool),
-        )
+    def from_state(cls, state: SavedState, *given: int) -> Self:
+        parents = saved_parents(state, "lineages") if state.has("lineages") else None
+        record = super().from_state(state, *given)
+        return replace(record, reading=saved_reading(state), parents=parents)
 
 
 def saved_reading(state: SavedState) -> dict[str, Any]:

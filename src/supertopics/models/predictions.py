@@ -1,6 +1,7 @@
 """What any estimator says about some rows, kept on its scale, and how well it knows their words."""
 
 from dataclasses import dataclass, replace
+from typing import Annotated
 
 import numpy as np
 
@@ -9,16 +10,16 @@ from supertopics.core.corpus import Corpus
 from supertopics.core.errors import warn
 from supertopics.core.notes import Note, caution, notice
 from supertopics.core.predictions import AssignedPassages, Predictions
-from supertopics.core.state import SavedState, State
+from supertopics.core.state import Checked, Saved
 from supertopics.models.base import TopicClassifier, TopicModel
 
 
 @dataclass(frozen=True)
-class Bounds:
+class Bounds(Saved):
     """An open end is infinite."""
 
-    low: float = -np.inf
-    high: float = np.inf
+    low: Annotated[float, Checked(optional=True)] = -np.inf
+    high: Annotated[float, Checked(optional=True)] = np.inf
 
     def keep(self, said: Predictions) -> Predictions:
         if said.output is None:
@@ -36,13 +37,6 @@ class Bounds:
         added = np.bincount(passages.row, passages.contribution, len(scores))
         factors = self.shrinkage(scores, scores - added)
         return replace(passages, contribution=passages.contribution * factors[passages.row])
-
-    def export_state(self) -> State:
-        return {end: value if np.isfinite(value) else None for end, value in vars(self).items()}
-
-    @classmethod
-    def from_state(cls, state: SavedState) -> "Bounds":
-        return cls(**{end: state.number(end) for end in ("low", "high") if state.has(end)})
 
 
 # Checking counts copies them, so a large corpus is scored a part at a time.

@@ -45,14 +45,15 @@ class Coding:
     scores, mentions : (passages, themes)
     probabilities : (passages, 3) of praise, complaint and neutral
     sentiment : (passages,) places in `SENTIMENTS`
-    answered : (texts,) False where there is no passage but non-answers
+    has_subject, non_answer : (passages,) a verdict is neither
     """
 
     scores: Array
     mentions: Array
     probabilities: Array
     sentiment: Array
-    answered: Array
+    has_subject: Array
+    non_answer: Array
 
     @classmethod
     def of(
@@ -74,10 +75,8 @@ class Coding:
         # Plain descriptions lean to praise, so praise must be likelier than not.
         is_faint = (likeliest == PRAISE) & (probabilities[:, PRAISE] < 0.5)
         sentiment = 1 + np.where(is_blank | is_faint, NEUTRAL, likeliest)
-        rows, n_rows = passages.spans.row, passages.spans.n_rows
-        answered = np.bincount(rows, ~is_blank, n_rows) > 0
         mentions = (scores > THRESHOLD) & ~no_subject[:, None]
-        return cls(scores, mentions, probabilities, sentiment, answered)
+        return cls(scores, mentions, probabilities, sentiment, ~no_subject, is_blank)
 
     def counts(self) -> Array:
         """(themes, sentiments) mentions, with a column for each of `SENTIMENTS`."""
@@ -95,8 +94,7 @@ class Placement:
     topic, probability : (passages,) the main topic or `NO_TOPIC`, and how likely that is
     typicality : (passages,) higher for a better example of it
     closeness : (passages,) the cosine with the nearest centre of the training passages
-    sentiment, confidences : as `AssignedPassages` has them
-    answered : (texts,)
+    sentiment, confidences, non_answer : as `AssignedPassages` has them
     """
 
     memberships: Array
@@ -107,7 +105,7 @@ class Placement:
     closeness: Array
     sentiment: Array | None = None
     confidences: Counts = None
-    answered: Array | None = None
+    non_answer: Array | None = None
 
 
 @dataclass(frozen=True)
@@ -171,7 +169,7 @@ class CodedTopics(Saved):
             (meanings @ self.centres.T).max(axis=1),
             coding.sentiment.astype(np.int8),
             sparse.csr_matrix(cells, shape=memberships.shape),
-            coding.answered,
+            coding.non_answer,
         )
 
     def redefined(self, lesson: Lesson, lexicon: Lexicon) -> Self:

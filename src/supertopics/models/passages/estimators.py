@@ -2,7 +2,7 @@
 
 import copy
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import replace
 from typing import Any, Self
 
@@ -32,15 +32,18 @@ from supertopics.models.checks import check_codebook, check_length, check_topics
 from supertopics.models.exclusivity import lean_to_exclusive
 from supertopics.models.label_hierarchy import check_parents
 from supertopics.models.passages.coded import CodedTopics, Coding, allot_topics
+from supertopics.models.passages.coder import Coder
 from supertopics.models.passages.fitted import FittedPassages, Response
 from supertopics.models.passages.labels import LabelResponse
 from supertopics.models.passages.linear import LinearScorer
 from supertopics.models.passages.mixture import MixtureTopics
 from supertopics.models.passages.numbers import NumberResponse
 from supertopics.models.passages.reading import EmbeddedPassages, Reader, Resources
+from supertopics.models.passages.rising import rising_themes
 from supertopics.models.passages.training import (
     Trained,
     Training,
+    draft_from_uncoded,
     train_labels,
     train_number,
     train_topics,
@@ -233,7 +236,7 @@ class PassageModel(Teachable, TopicModel):
         return Resources(self.n_jobs, self.scheduler, self.cache_dir)
 
     def _fitted_reader(self) -> Reader:
-        return Reader.from_state(SavedState(self._reader, "reader/"), self.encoder)
+        return Reader.from_state(SavedState(self._reader, "/reader"), self.encoder)
 
     def _predict(self, X: Any) -> Predictions:
         check_is_fitted(self, "topic_word_")
@@ -302,6 +305,29 @@ class PassageModel(Teachable, TopicModel):
         """Words, since a model file holds neither a text nor its vector."""
         assert isinstance(self._model.topics, CodedTopics)
         return self._model.topics.coder.words_for(examples.passages)
+
+    def closeness(self, corpus: Corpus, query: str) -> Array:
+        """The score that a theme of that description would have, were it the only one."""
+        topics, passages = self._model.shown, corpus.passages
+        assert isinstance(topics, CodedTopics)
+        coder = Coder.of([Definition(query)], 1, topics.coder.usage, passages.lexicon)
+        batches = passages.batches(passages.vectors.shape[1])
+        return np.concatenate([coder.scores(part)[:, 0] for part, _ in batches])
+
+    def suggest(self, corpus: Corpus, n: int) -> list[tuple[Definition, Array]]:
+        """Drafted as a fit's are, beside the present themes."""
+        topics = self._model.shown
+        assert isinstance(topics, CodedTopics)
+        with one_blas_thread():
+            return draft_from_uncoded(topics, corpus.passages, n)
+
+    def new_themes(
+        self, corpus: Corpus, words: Set[str]
+    ) -> list[tuple[Definition, AssignedPassages]]:
+        """Drafted as a fit's are, but only from those words."""
+        topics = self._model.shown
+        assert isinstance(topics, CodedTopics)
+        return rising_themes(topics, corpus.passages, words)
 
     def keep_parents(self, parents: Mapping[str, str]) -> None:
         """Clones keep them too."""

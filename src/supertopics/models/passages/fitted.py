@@ -110,6 +110,9 @@ class FittedPassages:
             output = self.response.output(batch.scores)
         passages, placed = batch.passages, batch.placed
         spans, shares = passages.spans, self._shares(batch)
+        answered = None
+        if placed.non_answer is not None:
+            answered = np.bincount(spans.row, ~placed.non_answer, spans.n_rows) > 0
         if placed.sentiment is None:
             mentions, coded = np.zeros(shares.shape, bool), placed.topic != NO_TOPIC
             mentions[spans.row[coded], placed.topic[coded]] = True
@@ -121,7 +124,7 @@ class FittedPassages:
             bits = (1 << placed.sentiment[passage]).astype(np.uint8)
             np.bitwise_or.at(mentions, (spans.row[passage], topic), bits)
         novelty = novelty_scores(passages, placed.closeness, self.known_words)
-        return Predictions(shares, output, None, mentions, novelty, placed.answered)
+        return Predictions(shares, output, None, mentions, novelty, answered)
 
     def _shares(self, batch: _Batch) -> Array:
         spans, placed = batch.passages.spans, batch.placed
@@ -159,6 +162,7 @@ def _assigned(
         assigned,
         sentiment=np.hstack([np.asarray(placed.sentiment) for placed in placements]),
         confidences=sparse.vstack([placed.confidences for placed in placements], format="csr"),
+        non_answer=np.hstack([np.asarray(placed.non_answer) for placed in placements]),
     )
 
 

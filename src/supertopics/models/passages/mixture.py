@@ -6,14 +6,14 @@ themes or were filler, and a theme could have two sides, by the tone that a rati
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Annotated, Self
+from typing import Annotated
 
 import numpy as np
 from scipy.special import expit
 
 from supertopics.core.arrays import Array, Counts
 from supertopics.core.predictions import NO_TOPIC
-from supertopics.core.state import POSITIVE, Checked, Saved, SavedState, State
+from supertopics.core.state import POSITIVE, Checked, Saved, SavedState
 from supertopics.models.passages.coded import Placement
 from supertopics.models.passages.reading import EmbeddedPassages
 from supertopics.models.passages.vectors import membership, normalise_logs, unit
@@ -28,6 +28,10 @@ class SubjectSpace(Saved):
     centre: Annotated[Array, Checked("dimensions", dtype=np.float32)]
     metric: Annotated[Array, Checked("dimensions", "dimensions", dtype=np.float32)]
     basis: Annotated[Array, Checked("dimensions", "directions", dtype=np.float32)]
+
+    @property
+    def n_directions(self) -> int:
+        return int(self.basis.shape[1])
 
     def points(self, embeddings: Array) -> Array:
         """(passages, directions), in the precision of `embeddings`."""
@@ -58,7 +62,6 @@ class Mixture(Saved):
 class Sides(Saved):
     """A split theme is two topics in a row, the lower side first. They meet at `middle`."""
 
-    given_sizes = ("themes",)
     split: Annotated[Array, Checked("themes", dtype=bool)]
     middle: float = 0.0
     scale: Annotated[float, Checked(low=POSITIVE)] = 1.0
@@ -87,12 +90,12 @@ class Sides(Saved):
 
 
 @dataclass(frozen=True)
-class MixtureTopics:
+class MixtureTopics(Saved):
     """`theme` has that of each of the mixture's components, or `FILLER`."""
 
     space: SubjectSpace
-    mixture: Mixture
-    theme: Array
+    mixture: Annotated[Mixture, Checked("space.n_directions")]
+    theme: Annotated[Array, Checked("components", dtype=np.int64, low=FILLER)]
     sides: Sides
 
     def __len__(self) -> int:
@@ -144,21 +147,9 @@ class MixtureTopics:
         mixture = self.mixture
         return unit(self._members @ (mixture.centres * mixture.weights[:, None]))
 
-    def export_state(self) -> State:
-        """Centres and spreads, and no passage's own embedding."""
-        return {
-            "space": self.space.export_state(),
-            "mixture": self.mixture.export_state(),
-            "theme": self.theme,
-            "sides": self.sides.export_state(),
-        }
-
-    @classmethod
-    def from_state(cls, state: SavedState) -> Self:
-        space = SubjectSpace.from_state(state.section("space"))
-        mixture = Mixture.from_state(state.section("mixture"), space.basis.shape[1])
-        theme = state.array("theme", [len(mixture.weights)], np.int64, low=FILLER)
-        sides = Sides.from_state(state.section("sides"), int(theme.max()) + 1)
-        if not np.isin(np.arange(len(sides.split)), theme).all():
-            raise state.damaged("theme", "leaves a theme without a component")
-        return cls(space, mixture, theme, sides)
+    def check_state(self, state: SavedState) -> None:
+        themes = set(self.theme.tolist()) - {FILLER}
+        if len(self.theme) != len(self.mixture.weights) or themes != {
+            *range(len(self.sides.split))
+        }:
+            raise state.damaged("theme", "doesn't match the components and the themes")

@@ -197,6 +197,30 @@ def train_labels(training: Training, labels: Labels, parents: dict[Any, list[Any
     return replace(trained, model=model, penalty=fit.penalty, thresholds=fit.thresholds)
 
 
+def draft_from_uncoded(
+    topics: CodedTopics, passages: EmbeddedPassages, n: int
+) -> list[tuple[Definition, Array]]:
+    """Up to `n` themes for the passages that have a subject and no theme, with their places."""
+    coder, heads, width = topics.coder, topics.heads, passages.vectors.shape[1]
+    codings = (Coding.of(part, coder, heads) for part, _ in passages.batches(width))
+    places = np.flatnonzero(np.hstack([c.has_subject & ~c.mentions.any(axis=1) for c in codings]))
+    if not len(left := passages.some(places)):
+        return []
+    sample = left.some(sample_passages(left))
+    has_subject = heads.kind.probabilities(sample.tones())[:, SUBJECT]
+    present = [theme for theme in coder.definitions if theme.name]
+    with progress.reporting_to(None):
+        found = Concordance(sample, has_subject, frozenset(coder.usage.stop_words))
+        drafted = drafting.draft(found, present, n)
+    coder = coder.redefined([*coder.definitions, *drafted], passages.lexicon)
+    mentions = np.vstack(
+        [Coding.of(part, coder, heads).mentions for part, _ in left.batches(width)]
+    )
+    pairs = zip(drafted, mentions.T[len(topics.definitions) :], strict=True)
+    suggested = [(theme, places[own]) for theme, own in pairs if own.any()]
+    return sorted(suggested, key=lambda pair: -len(pair[1]))[:n]
+
+
 def _room(training: Training, n_passages: int, n_given: int) -> int:
     """For drafted themes, of which most take two topics."""
     if training.n_topics is None:

@@ -14,7 +14,7 @@ import pandas as pd
 from scipy import sparse
 
 from supertopics.core.arrays import Array, Counts, scale_rows_to_unit
-from supertopics.core.state import POSITIVE, Checked, Saved, SavedState, State
+from supertopics.core.state import POSITIVE, Checked, Saved, SavedState
 from supertopics.text.cleaning.rules import TextRules
 from supertopics.text.tokens.hashing import hash_pairs, hash_words
 from supertopics.text.tokens.streams import WordStream, read_streams
@@ -22,6 +22,7 @@ from supertopics.text.tokens.tokenizer import BREAK
 
 # A key fits an int32 column index. Its lowest bit is 1 for a pair.
 _KEY_BITS = 30
+_LAST_KEY = (1 << _KEY_BITS) - 1
 # Holds every term of about 15,000 one-line texts four times over, at 1 MB of weights an output.
 MAX_TERMS = 250_000
 # A term of one text only keeps so few bits that one unseen term in 64 to 128 passes for such a
@@ -66,7 +67,7 @@ class Ngrams:
         starts = np.searchsorted(uses, np.arange(len(stream.lengths) + 1) << _KEY_BITS)
         return cls(
             sparse.csr_matrix(
-                (counts.astype(np.float32), uses & (1 << _KEY_BITS) - 1, starts),
+                (counts.astype(np.float32), uses & _LAST_KEY, starts),
                 shape=(len(stream.lengths), 1 << _KEY_BITS),
             )
         )
@@ -101,13 +102,21 @@ def _keys(hashes: Array, is_word: Array) -> Array:
 
 
 @dataclass(frozen=True, eq=False)
-class Tfidf:
-    """A column for each term of the training texts: (1 + ln count) × idf, in rows of length 1."""
+class Tfidf(Saved):
+    """A column for each term of the training texts: (1 + ln count) × idf, in rows of length 1.
 
-    keys: Array  # of the terms in several texts, which take the first columns
-    rare_keys: Array  # the highest `rare_bits` of the keys of the terms in one text
-    rare_bits: int
-    idf: Array
+    Attributes
+    ----------
+    keys : of the terms in several texts, which take the first columns
+    rare_keys : the highest `rare_bits` of the keys of the terms in one text
+    """
+
+    keys: Annotated[Array, Checked("keys", dtype=np.int32, low=0, high=_LAST_KEY, optional=True)]
+    rare_keys: Annotated[
+        Array, Checked("rare", dtype=np.int32, low=0, high=_LAST_KEY, optional=True)
+    ]
+    rare_bits: Annotated[int, Checked(low=1, high=_KEY_BITS)]
+    idf: Annotated[Array, Checked("terms", dtype=np.float32, low=1, optional=True)]
 
     @classmethod
     def fit(cls, ngrams: Ngrams, max_terms: int = MAX_TERMS) -> Self:
@@ -175,37 +184,15 @@ class Tfidf:
                     terms[column] = cleaned[start:end].lower()
         return terms
 
-    def export_state(self) -> State:
-        """Hashes and weights, and no term's spelling."""
-        return {
-            "keys": self.keys if len(self.keys) else None,
-            "rare_keys": self.rare_keys if len(self.rare_keys) else None,
-            "rare_bits": self.rare_bits,
-            "idf": self.idf if self.n_terms else None,
-        }
-
-    @classmethod
-    def from_state(cls, state: SavedState) -> Self:
-        keys, rare_keys = (_saved_keys(state, name) for name in ("keys", "rare_keys"))
-        rare_bits = state.value("rare_bits", int)
-        if not 0 < rare_bits <= _KEY_BITS:
-            raise state.damaged("rare_bits", "is out of range")
-        n_terms = len(keys) + len(rare_keys)
-        idf = state.array("idf", [n_terms], np.float32, low=1) if n_terms else np.zeros(0, "f4")
-        return cls(keys, rare_keys, rare_bits, idf)
+    def check_state(self, state: SavedState) -> None:
+        if any((np.diff(keys) <= 0).any() for keys in (self.keys, self.rare_keys)):
+            raise state.damaged("keys", "are out of order")
+        if len(self.keys) + len(self.rare_keys) != self.n_terms:
+            raise state.damaged("idf", "doesn't match the keys")
 
     @cached_property
     def _indexes(self) -> tuple[pd.Index, pd.Index]:
         return pd.Index(self.keys), pd.Index(self.rare_keys)
-
-
-def _saved_keys(state: SavedState, name: str) -> Array:
-    if not state.has(name):
-        return np.zeros(0, dtype=np.int32)
-    keys = state.array(name, [None], np.int32, low=0, high=(1 << _KEY_BITS) - 1)
-    if (np.diff(keys) <= 0).any():
-        raise state.damaged(name, "is out of order")
-    return keys
 
 
 @dataclass(frozen=True)
