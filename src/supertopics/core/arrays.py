@@ -60,3 +60,13 @@ def scale_rows_to_unit(weights: Counts) -> Counts:
     lengths = np.sqrt(np.bincount(rows, np.square(weights.data, dtype=float), weights.shape[0]))
     weights.data /= np.where(lengths > 0, lengths, 1)[rows]
     return weights
+
+
+def effective_size(weights: Array) -> float:
+    """Kish's: how many rows of equal weight would tell as much. 0 without any weight."""
+    return float(weights.sum() ** 2 / (weights @ weights)) if weights.any() else 0.0
+
+
+def weights_of(weights: Array | None, rows: Array | slice) -> Array | None:
+    """Those of some rows, where there are any."""
+    return None if weights is None else weights[rows]

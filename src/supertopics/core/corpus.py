@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Protocol, Self, TypeVar, runtime_checkable
 
 import numpy as np
 import pandas as pd
@@ -12,14 +12,34 @@ from supertopics.core.arrays import Array, Counts, Stored, StoredCounts
 from supertopics.core.notes import Note
 from supertopics.core.targets import Target
 
-if TYPE_CHECKING:
-    from supertopics.text import Vectorizer
-    from supertopics.text.tokens.ngrams import Ngrams
-
+T = TypeVar("T")
 _PER_ROW = (
     *("texts", "target", "ids", "groups", "times", "controls", "segments", "index"),
-    *("has_text", "copies", "counts", "ngrams", "passages", "positions", "column_ends"),
+    *("has_text", "copies", "counts", "ngrams", "passages", "positions", "column_ends", "weights"),
 )
+
+
+class PerRow(Protocol):
+    """Anything that is kept for each row of a corpus."""
+
+    def take(self, rows: Array) -> "PerRow": ...
+
+
+class TermCounts(Protocol):
+    """How often each text holds each word and pair, with a column for every possible key."""
+
+    @property
+    def by_key(self) -> Counts: ...
+
+    def take(self, rows: Array | slice) -> "TermCounts": ...
+
+
+@runtime_checkable
+class Embedded(Protocol):
+    """Passages that have been through a sentence encoder."""
+
+    def text_embeddings(self) -> Array:
+        """(rows, dimensions)."""
 
 
 class StoredTexts(Stored, Sequence[str]):
@@ -35,7 +55,7 @@ class StoredTexts(Stored, Sequence[str]):
         """`function(texts, argument)` for each piece of the whole table, in order."""
 
     @abstractmethod
-    def fit_and_count(self, vectorizer: "Vectorizer", trains: Array, sample: Array) -> StoredCounts:
+    def fit_and_count(self, vectorizer: Any, trains: Array, sample: Array) -> StoredCounts:
         """Fit to the rows that train, and count all. The `sample` rows settle the text rules."""
 
 
@@ -55,11 +75,13 @@ class Corpus:
     copies : equal for texts that repeat each other
     counts : (rows, words) sparse
     ngrams : every word and pair of the texts
-    passages : what a model's `prepare` adds, such as embeddings, in a type of its own with `take`
+    passages : what a model's `prepare` adds, such as embeddings, in a type of its own
     positions : each row's place in the input
     column_ends : (rows, text columns) where each ends in the joined text; None for only one
+    weights : how many people each row stands for, on any scale; None if all count alike
     parents : each label's ancestors, nearest first
-    text_columns, target_columns, id_column, time_column : names that can be passed back as options
+    text_columns, target_columns, id_column, time_column, weight_column : names that can be passed
+        back as options
     source : the file's base name, or words such as "a DataFrame"
     description : the format and dialect, for the user to read
     notes : what the reader decided or set aside, and why
@@ -76,16 +98,18 @@ class Corpus:
     has_text: Array = field(default_factory=lambda: np.empty(0, dtype=bool))
     copies: Array | None = None
     counts: Counts = None
-    ngrams: "Ngrams | None" = None
-    passages: Any = None
+    ngrams: TermCounts | None = None
+    passages: PerRow | None = None
     positions: Array = field(default_factory=lambda: np.empty(0, dtype=int))
     column_ends: Array | None = None
+    weights: Array | None = None
 
     parents: Mapping[Any, Sequence[Any]] | None = None
     text_columns: list[str] = field(default_factory=list)
     target_columns: list[str] = field(default_factory=list)
     id_column: str | None = None
     time_column: str = "time"
+    weight_column: str | None = None
     source: str = "a list"
     description: str = "in memory"
     has_header: bool = True
@@ -119,6 +143,11 @@ class Corpus:
             return names[np.zeros(len(rows), dtype=int)]
         return np.asarray(names[(starts[:, None] >= self.column_ends[rows, :-1]).sum(axis=1)])
 
+    def passages_as(self, kind: type[T]) -> T:
+        """`passages`, for the model that prepared them."""
+        assert isinstance(self.passages, kind)
+        return self.passages
+
     @property
     def given_texts(self) -> Sequence[str]:
         """`texts`, for a step that ready counts never reach."""
@@ -136,6 +165,11 @@ class Corpus:
         if self.target is None:
             return np.zeros_like(self.has_text)
         return np.asarray(self.has_text & self.target.labelled)
+
+    @property
+    def testable(self) -> Array:
+        """The labelled rows, but for those of weight 0, which count in no figure."""
+        return self.labelled if self.weights is None else self.labelled & (self.weights > 0)
 
     @property
     def classes(self) -> Array:

@@ -7,11 +7,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from supertopics.core.arrays import Array
+from supertopics.core import progress
+from supertopics.core.arrays import Array, effective_size, weights_of
 from supertopics.core.corpus import Corpus
 from supertopics.core.errors import warn
-from supertopics.core.notes import Note
-from supertopics.core.records import stored_as, to_json
+from supertopics.core.notes import Note, detail, notice
+from supertopics.core.options import spell
+from supertopics.core.predictions import SENTIMENTS
+from supertopics.core.state import stored_as, to_json
 from supertopics.core.summary import TopicSummary
 from supertopics.core.targets.base import Outliers
 from supertopics.core.targets.numbers import outliers
@@ -33,6 +36,8 @@ from supertopics.evaluation.topics.ownership import Ownership, find_owners, with
 _COHERENCE_ENTRIES = 200_000
 _COHERENCE_WORDS_PER_TEXT = 30
 _N_TO_LABEL = 20
+# Sentiments tell the good end if they go with the target this closely, and by so many errors.
+_LEAST_CORRELATION, _LEAST_ERRORS = 0.2, 3
 
 
 @dataclass(frozen=True)
@@ -47,12 +52,21 @@ class TopicQuality:
 
 @dataclass(frozen=True, kw_only=True)
 class Findings(HeldOut):
-    """The measurements that no edit of the themes changes, as metrics.json has them."""
+    """The measurements that no edit of the themes changes, as metrics.json has them.
+
+    Attributes
+    ----------
+    better : the good end of the target, "high" or "low"; of two labels the second is the high one
+    weight, n_held_out_effective : the column of survey weights, and the scores' base under them
+    """
 
     label_shares: list[LabelShare] | None
     topic_quality: TopicQuality
     similar_labels: list[SimilarLabels] = field(default_factory=list)
     outliers: list[Outliers] = field(default_factory=list, metadata=stored_as("wild_values"))
+    better: str | None = None
+    weight: str | None = None
+    n_held_out_effective: float | None = None
 
 
 @dataclass(frozen=True)
@@ -109,6 +123,9 @@ def assess(scored: ScoredCorpus, summary: TopicSummary, themes: Themes | None = 
     scores, effects = _on_held_out_rows(scored)
     to_label, label_shares, share_notes = _on_unlabelled_rows(scored)
     suspects = find_suspects(corpus, scored.seed)
+    better, better_notes = better_end(scored)
+    progress.say(*better_notes)
+    held_out_weights = weights_of(corpus.weights, scored.split.held_out)
     data = ThemeData.of(scored, summary.stability)
     themed = assess_themes(
         data, themes or Themes.of_names([f"topic {k}" for k in range(len(coherence))])
@@ -119,6 +136,9 @@ def assess(scored: ScoredCorpus, summary: TopicSummary, themes: Themes | None = 
         topic_quality=quality,
         similar_labels=suspects.similar_labels,
         outliers=_outliers(corpus),
+        better=better,
+        weight=corpus.weight_column,
+        n_held_out_effective=None if held_out_weights is None else effective_size(held_out_weights),
     )
     cautions = [found.note() for found in findings.outliers]
     cautions += [note for cut in data.rows.segmentations if not cut.names for note in cut.notes]
@@ -127,7 +147,7 @@ def assess(scored: ScoredCorpus, summary: TopicSummary, themes: Themes | None = 
     summary = with_the_targets_labels(summary, scored)
     return Evidence(
         findings,
-        cautions + effects.notes + share_notes,
+        cautions + better_notes + effects.notes + share_notes,
         effects.table,
         summary,
         find_owners(summary, scored),
@@ -171,6 +191,41 @@ def _on_unlabelled_rows(scored: ScoredCorpus) -> tuple[Array, list[LabelShare] |
     candidates = corpus.has_text & ~target.labelled & (corpus.counts.getnnz(axis=1) > 0)
     to_label = to_label_next(target, scored.predictions, candidates, _N_TO_LABEL)
     return to_label, *corpus_shares(corpus, scored.split, scored.predictions.output)
+
+
+def better_end(scored: ScoredCorpus) -> tuple[str | None, list[Note]]:
+    """The good end of the target: as it was given, or else the one that praise goes with."""
+    target = scored.corpus.target
+    if target is None or (ranking := target.winsorised().ranking) is None:
+        return None, []
+    praised = _praised_end(scored, ranking)
+    if (end := target.better or praised) is None:
+        return None, []
+    other = "low" if end == "high" else "high"
+    values = {"name": target.name, "end": target.end(end), "option": spell("better", other)}
+    wording, kind = "In {name!r}, {end} is taken as good", detail
+    if target.better is None:
+        wording += ", since praise goes with it. If not, give {option}"
+    elif praised == other:
+        wording += ", though complaints go with it. Check how the target is coded"
+        kind = notice
+    return end, [kind("better", wording + ".", **values)]
+
+
+def _praised_end(scored: ScoredCorpus, ranking: Array) -> str | None:
+    corpus, passages = scored.corpus, scored.passages
+    if passages is None or passages.sentiment is None:
+        return None
+    signs = np.array([(tone == "praise") - (tone == "complaint") for tone in SENTIMENTS])
+    balance = np.bincount(passages.row, signs[passages.sentiment], len(corpus))
+    rows = scored.predictions.answers(corpus.labelled)
+    tones, outcomes = np.sign(balance[rows]), ranking[rows]
+    if not rows.any() or not np.ptp(tones) or not np.ptp(outcomes):
+        return None
+    correlation = np.corrcoef(tones, outcomes)[0, 1]
+    if abs(correlation) < max(_LEAST_CORRELATION, _LEAST_ERRORS / np.sqrt(rows.sum())):
+        return None
+    return "high" if correlation > 0 else "low"
 
 
 def _outliers(corpus: Corpus) -> list[Outliers]:

@@ -47,6 +47,14 @@ class ScoredCorpus:
         largest = shares.argmax(axis=1)[:, None] == np.arange(shares.shape[1])
         return np.asarray(largest & (self.corpus.n_words > 0)[:, None])
 
+    def mean_shares(self) -> Array:
+        """(topics,) over the answers that have a known word."""
+        shares, weights = self.predictions.shares, self.corpus.weights
+        rows = self.predictions.answers(self.corpus.n_words > 0)
+        if weights is None:
+            return np.asarray(shares.mean(axis=0, where=rows[:, None]))
+        return np.asarray((weights * rows) @ shares / (weights @ rows))
+
     def topics_alone(self) -> Predictions:
         """What the topics say about the held-out rows; effects are estimated from its shares."""
         return self.from_topics or self.predictions.take(self.split.held_out)

@@ -37,7 +37,7 @@ from supertopics.jobs.fitting import (
     warn_of_a_dominant_text,
 )
 from supertopics.jobs.project import AtHand, Findings, FitTables, Project
-from supertopics.jobs.reading import read_data, screen_texts, warn_of_leakage
+from supertopics.jobs.reading import read_data, screen_texts, warn_of_leakage, with_better
 from supertopics.jobs.refitting import keep_topics
 from supertopics.jobs.remote.rows import draw_sample, find_folder, take_survey
 from supertopics.jobs.remote.scoring import WholeCorpus, score_whole_corpus
@@ -95,6 +95,7 @@ def fit_project(data: Any, settings: Settings, folder: Path | None = None) -> Pr
         open_corpus(data, settings) as corpus,
     ):
         corpus = screen_texts(corpus, keep_boilerplate=settings.counting.keep_boilerplate)
+        corpus = with_better(corpus, settings.better)
         template, codebook, model_notes = choose_estimator(settings, corpus)
         split = hold_out(corpus, settings.holdout, settings.seed)
         shown = draw_sample(corpus, split, settings.seed)
@@ -118,9 +119,8 @@ def fit_project(data: Any, settings: Settings, folder: Path | None = None) -> Pr
         scored, said = _score(model, sample, sample_split, settings.seed)
         non_answers = sample.positions[~said.answers(sample.has_text)]
         warn_of_a_dominant_text(corpus, split.held_out, non_answers)
-        about = record.with_coding(
-            record.describe(corpus, read, notes, settings, vectorizer, estimator), scored
-        )
+        account = record.describe(corpus, read, notes, settings, vectorizer, estimator)
+        account = account.with_coding(scored)
 
         second = SecondFit(model, corpus, split.trains, settings)
         summary = _summarise(model, scored, second.stability())
@@ -136,12 +136,14 @@ def fit_project(data: Any, settings: Settings, folder: Path | None = None) -> Pr
         with progress.task("Evaluating"):
             evidence = assess(scored, summary, themes)
             evidence = replace(evidence, notes=record.kept_notes(evidence.notes))
-            about = record.with_cautions(about, warnings)
+            account = account.with_cautions(warnings)
             topics = fitted_topics(summary, evidence, themes, examples, sample.parents)
-            findings = _findings(model, scored, evidence, about, topics, whole)
-    model = model.with_record(replace(model.record(), wave=evidence.themed.wave))
+            findings = _findings(model, scored, evidence, account, topics, whole)
+    model = model.with_record(
+        replace(model.record(), wave=evidence.themed.wave, better=evidence.findings.better)
+    )
     source = Path(data).expanduser().absolute() if isinstance(data, str | os.PathLike) else None
-    suspects = suspects_table(evidence.suspects, sample)
+    suspects = suspects_table(evidence.suspects, sample, quotes=settings.quotes)
     return Project(
         themes,
         (),
@@ -149,10 +151,11 @@ def fit_project(data: Any, settings: Settings, folder: Path | None = None) -> Pr
         _coding(scored, evidence, examples, settings.quotes),
         _documents(model, scored, said, evidence) if whole is None else whole.documents(model),
         findings,
-        FitTables(summary, topics, evidence.effects, suspects, source),
+        FitTables(summary, topics, evidence.effects, suspects, source, settings.reading),
         at_hand=AtHand(
             None if settings.quotes else sample,
             sample if isinstance(estimator, Teachable) else None,
+            data=data,
         ),
     )
 
@@ -183,6 +186,7 @@ def _text_model(
         target_columns=corpus.target_columns,
         task=None if corpus.target is None else corpus.target.task,
         quotes=settings.quotes,
+        weight_column=corpus.weight_column,
     )
     columns: dict[str, Any] = {"text_columns": corpus.text_columns, "id_column": corpus.id_column}
     return TextModel(vectorizer, estimator, **columns).with_record(record)
@@ -227,14 +231,11 @@ def _score(
 
 
 def _summarise(model: TextModel, scored: ScoredCorpus, stability: Array | None) -> TopicSummary:
-    offers, has_words = (
-        model.estimator.offers(),
-        scored.predictions.answers(scored.corpus.n_words > 0),
-    )
+    offers = model.estimator.offers()
     return TopicSummary(
         vocabulary=list(model.vectorizer.vocabulary_),
         topic_word=model.estimator.topic_word_,
-        shares=scored.predictions.shares.mean(axis=0, where=has_words[:, None]),
+        shares=scored.mean_shares(),
         labels=[] if offers.classes is None else [str(label) for label in offers.classes.tolist()],
         label_topic=offers.label_topic,
         label_shares=offers.label_shares,
@@ -297,12 +298,12 @@ def _findings(
     model: TextModel,
     scored: ScoredCorpus,
     evidence: Evidence,
-    about: dict[str, Any],
+    account: record.Record,
     topics: pd.DataFrame,
     whole: WholeCorpus | None,
 ) -> Findings:
     if whole is not None:
-        about = whole.describe(about)
+        account = account.with_about([whole.note()], sampled_from=len(whole.corpus))
         shares = whole.measures.get("label_shares")
         evidence = replace(evidence, findings=replace(evidence.findings, label_shares=shares))
     page = build_report(
@@ -311,10 +312,10 @@ def _findings(
         themes=model.themes(),
         quotes=model.record().quotes,
         annotate=model.vectorizer.annotate,
-        about=about,
+        about=account.as_json(),
         topics=topics,
     )
-    metrics = record.metrics(model.record().task, evidence, about)
+    metrics = account.metrics(model.record().task, evidence)
     metrics = metrics if whole is None else whole.with_its_scores(metrics)
     drivers = drivers_table(evidence.drivers, topics["example"].tolist(), scored.mentions)
     return Findings(page, metrics, drivers, evidence.gaps.table, evidence.themed.shares)

@@ -13,7 +13,7 @@ import pandas as pd
 from sklearn import config_context
 
 from supertopics.core import progress
-from supertopics.core.arrays import Array
+from supertopics.core.arrays import Array, weights_of
 from supertopics.core.corpus import Corpus
 from supertopics.core.errors import InputError, collecting_warnings
 from supertopics.core.notes import Note, detail
@@ -247,7 +247,9 @@ class _Trial:
         if self.corpus.target is None or predictions.output is None:
             return np.nan
         said = in_the_targets_terms(self.corpus, estimator, predictions)
-        return self.corpus.target.take(self.validate).main_score(said)
+        target, weights = self.corpus.target.take(self.validate), self.corpus.weights
+        statistics = target.statistics(said).weighted(weights_of(weights, self.validate))
+        return statistics.overall()[target.score_names[0]]
 
 
 def _recommend(table: pd.DataFrame, n_validated: int) -> int:

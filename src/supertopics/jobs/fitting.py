@@ -36,7 +36,7 @@ def hold_out(corpus: Corpus, share: float, seed: int) -> Split:
     texts = corpus.take(corpus.has_text)
     assert texts.copies is not None
     among_texts = split_rows(
-        texts.labelled, texts.copies, share, strata=texts.strata, groups=texts.split_keys, seed=seed
+        texts.testable, texts.copies, share, strata=texts.strata, groups=texts.split_keys, seed=seed
     )
     trains, held_out = np.zeros((2, len(corpus)), dtype=bool)
     trains[corpus.has_text], held_out[corpus.has_text] = among_texts.trains, among_texts.held_out
@@ -86,7 +86,7 @@ def warn_of_a_dominant_text(corpus: Corpus, held_out: Array, non_answers: Array)
 
 
 def _warn_of_a_lopsided_split(corpus: Corpus, share: float, held_out: Array) -> None:
-    n_labelled, n_held_out = int(corpus.labelled.sum()), int(held_out.sum())
+    n_labelled, n_held_out = int(corpus.testable.sum()), int(held_out.sum())
     if not 0.5 < n_held_out / (share * n_labelled) < 2:
         wording = (
             "{found:.0%} of the labelled rows are held out, not {asked:.0%}, because groups, "

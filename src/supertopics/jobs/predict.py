@@ -22,6 +22,7 @@ from supertopics.jobs.files import (
     is_empty,
     predictions_header,
 )
+from supertopics.jobs.reading import column_keys
 from supertopics.jobs.record import private_notes
 from supertopics.jobs.settings import Settings
 from supertopics.jobs.text_model import TextModel, load
@@ -111,6 +112,7 @@ def read_new_rows(
     settings: Settings,
     coverage: Coverage,
     target: TargetCells | None = None,
+    weight: str | int | None = None,
 ) -> Iterator[Corpus]:
     """Batches that are ready for the model's estimator. The last has all the notes."""
     options, n_rows = remembered_reading(model, settings), 0
@@ -124,9 +126,16 @@ def read_new_rows(
         options=options,
         id_optional=settings.id is None,
         target=target,
+        weight=weight,
     ):
         yield model.read(replace(corpus, positions=corpus.positions + n_rows), coverage)
         n_rows += len(corpus)
+
+
+def wave_weight(model: TextModel, settings: Settings) -> str | int | None:
+    """The weight column of a later wave: the fit's, unless another is named, or "none"."""
+    named = next(iter(column_keys(settings)["weight"]), model.record().weight_column)
+    return None if named == "none" else named
 
 
 def remembered_reading(model: TextModel, settings: Settings) -> ReadOptions:

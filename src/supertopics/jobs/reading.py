@@ -33,6 +33,9 @@ from supertopics.text.screening.duplicates import (
     sign_texts,
 )
 
+# The options that name one column.
+_SINGLE = ("id", "group", "time", "weight")
+
 
 def read_data(data: Any, settings: Settings) -> Corpus:
     """From a path, a table, texts, or counts with a vocabulary."""
@@ -45,7 +48,7 @@ def read_data(data: Any, settings: Settings) -> Corpus:
 
 
 def _from_values(texts: Any, settings: Settings) -> Corpus:
-    values = {name: getattr(settings, name) for name in ("target", "id", "group", "time")}
+    values = {name: getattr(settings, name) for name in ("target", *_SINGLE)}
     named = values | {name: getattr(settings, name) for name in ("control", "segment", "parent")}
     for option, value in named.items():
         if isinstance(value, str | int):
@@ -102,7 +105,7 @@ def _ready_counts(data: Any, settings: Settings) -> Counts | None:
 def column_keys(settings: Settings) -> dict[str, list[str | int]]:
     """The columns of a table that each option names."""
     keys, repeatable = {}, ("text", "target", "control", "segment", "parent")
-    for option in (*repeatable, "id", "group", "time"):
+    for option in (*repeatable, *_SINGLE):
         value = getattr(settings, option)
         several = option in repeatable and isinstance(value, list | tuple | pd.Index)
         keys[option] = [] if value is None else list(value) if several else [value]
@@ -116,7 +119,7 @@ def column_keys(settings: Settings) -> dict[str, list[str | int]]:
 
 def read_columns(table: Any, keys: Mapping[str, Sequence[str | int]], settings: Settings) -> Corpus:
     """`table` is a path or a data frame, and `keys` is as `column_keys` gives it."""
-    id, group, time = (next(iter(keys[option]), None) for option in ("id", "group", "time"))
+    id, group, time, weight = (next(iter(keys[option]), None) for option in _SINGLE)
     return read_corpus(
         table,
         text=keys["text"],
@@ -125,12 +128,25 @@ def read_columns(table: Any, keys: Mapping[str, Sequence[str | int]], settings: 
         id=id,
         group=group,
         time=time,
+        weight=weight,
         controls=keys["control"],
         segments=keys["segment"],
         parents=keys["parent"],
         options=settings.reading,
         default_target=True,
     )
+
+
+def with_better(corpus: Corpus, end: str | None) -> Corpus:
+    """With the good end of the target, if the user gave it."""
+    if end is None:
+        return corpus
+    if corpus.target is None:
+        raise InputError(
+            f"{spell('better')} says which end of a target is good, but there is none. "
+            f"Give {spell('target')}."
+        )
+    return replace(corpus, target=corpus.target.with_better(end))
 
 
 # What would make a score mean less than it seems to: placeholders, duplicates and leakage.
@@ -207,8 +223,14 @@ def _usable(corpus: Corpus) -> Corpus:
     if not corpus.has_text.any():
         where = f" in {listed(corpus.text_columns)}" if corpus.text_columns else ""
         raise InputError(f"There is no usable text: every row of {corpus.source} is blank{where}.")
+    if corpus.target is not None and not corpus.labelled.any():
+        raise InputError(f"No row has both a text and a target. {NO_LABELS}")
+    used = corpus.has_text if corpus.target is None else corpus.labelled
+    if corpus.weights is not None and not corpus.weights[used].any():
+        raise InputError(
+            f"The weight {corpus.weight_column!r} is 0 in every row that could be fitted. Choose "
+            f"another {spell('weight')} column."
+        )
     if corpus.target is None:
         return corpus
-    if not corpus.labelled.any():
-        raise InputError(f"No row has both a text and a target. {NO_LABELS}")
     return replace(corpus, target=corpus.target.among(corpus.has_text))

@@ -3,7 +3,7 @@
 import platform
 from collections.abc import Iterable
 from contextlib import AbstractContextManager
-from dataclasses import replace
+from dataclasses import asdict, dataclass, field, replace
 from importlib import metadata
 from typing import Any
 
@@ -29,6 +29,7 @@ from supertopics.jobs.settings import Settings
 from supertopics.models.base import TopicModel
 from supertopics.models.predictions import no_known_word_notes
 from supertopics.models.registry import entry_of
+from supertopics.report.data import About, RowCounts, Uncoded
 from supertopics.text import Vectorizer
 from supertopics.text.cleaning.personal import mask_personal
 
@@ -37,7 +38,57 @@ REPEATS_HELD_OUT = "repeats a held-out text"
 IN_HELD_OUT_PART = "unlabelled, in a held-out group or period"
 
 
-def count_rows(corpus: Corpus, split: Split) -> dict[str, Any]:
+@dataclass(frozen=True)
+class Record:
+    """All that metrics.json and the report say besides measurements. Notes include `cautions`."""
+
+    model: str
+    about: About
+    notes: list[Note]
+    cautions: list[Note] = field(default_factory=list)
+
+    def with_about(self, notes: Iterable[Note], **changes: Any) -> "Record":
+        return replace(self, about=replace(self.about, **changes), notes=[*self.notes, *notes])
+
+    def with_coding(self, scored: ScoredCorpus) -> "Record":
+        """With how many texts are non-answers, and how many of the others' passages are uncoded."""
+        has_text, passages = scored.corpus.has_text, scored.passages
+        answered, uncoded = scored.predictions.answers(has_text), None
+        n_non_answers = int((has_text & ~answered).sum())
+        notes = non_answer_notes(n_non_answers, int(has_text.sum()))
+        if passages is not None and (n_passages := int(answered[passages.row].sum())):
+            n_coded = int(answered[passages.row[np.unique(passages.entries()[0])]].sum())
+            uncoded = Uncoded(n_passages, (n_passages - n_coded) / n_passages)
+            wording = (
+                "{share:.0%} of the {passages:counted passage} fit no theme, and are left uncoded."
+            )
+            notes += [detail("uncoded", wording, **vars(uncoded))] * (uncoded.share >= 0.005)
+        progress.say(*notes)
+        read = replace(self.about.read, non_answers=n_non_answers)
+        return self.with_about(notes, read=read, uncoded=uncoded)
+
+    def with_cautions(self, warnings: Iterable[Note | str]) -> "Record":
+        cautions = [replace(note, severity=Severity.CAUTION) for note in kept_notes(warnings)]
+        return replace(self, notes=kept_notes([*self.notes, *cautions]), cautions=cautions)
+
+    def as_json(self) -> dict[str, Any]:
+        return asdict(self.about) | {"notes": self.notes, "cautions": self.cautions}
+
+    def metrics(self, task: str | None, evidence: Evidence) -> dict[str, Any]:
+        """The content of metrics.json."""
+        found = {"task": task, "model": self.model, **evidence.metrics, **asdict(self.about)}
+        found["notes"] = worded([*self.notes, *evidence.metrics["notes"]])
+        found["cautions"] = worded(self.cautions)
+        if self.about.sampled_from is None:
+            del found["sampled_from"]
+        if (uncoded := self.about.uncoded) is not None:
+            found["uncoded"]["uncoded"] = round(uncoded.share * uncoded.passages)
+        if (stability := evidence.summary.stability) is not None:
+            found["topic_quality"] = found["topic_quality"] | {"stability": float(stability.mean())}
+        return found
+
+
+def count_rows(corpus: Corpus, split: Split) -> RowCounts:
     """Each row is counted once, under train, holdout, unlabelled or a reason to set it aside."""
     assert corpus.copies is not None
     left_out = corpus.has_text & ~split.trains & ~split.held_out
@@ -48,14 +99,14 @@ def count_rows(corpus: Corpus, split: Split) -> dict[str, Any]:
         REPEATS_HELD_OUT: repeats,
         IN_HELD_OUT_PART: left_out & ~repeats,
     }
-    return {
-        "rows": len(corpus.has_text),
-        "with_text": int(corpus.has_text.sum()),
-        "train": int((split.trains & ~unlabelled).sum()),
-        "holdout": int(split.held_out.sum()),
-        "unlabelled": int(unlabelled.sum()),
-        "set_aside": {reason: int(rows.sum()) for reason, rows in aside.items() if rows.any()},
-    }
+    return RowCounts(
+        rows=len(corpus),
+        with_text=int(corpus.has_text.sum()),
+        train=int((split.trains & ~unlabelled).sum()),
+        holdout=int(split.held_out.sum()),
+        unlabelled=int(unlabelled.sum()),
+        set_aside={reason: int(rows.sum()) for reason, rows in aside.items() if rows.any()},
+    )
 
 
 def private_notes(*, quotes: bool) -> AbstractContextManager[None]:
@@ -81,24 +132,24 @@ def worded(notes: Iterable[Note | str]) -> list[str]:
     return [str(note) for note in kept_notes(notes)]
 
 
-def opening_notes(corpus: Corpus, read: dict[str, Any], vectorizer: Vectorizer) -> list[Note]:
+def opening_notes(corpus: Corpus, read: RowCounts, vectorizer: Vectorizer) -> list[Note]:
     unread = corpus.has_text & (corpus.counts.getnnz(axis=1) == 0)
     return [
         reading_note(corpus, read),
         *corpus.notes,
         task_note(corpus),
         *vectorizer.notes(),
-        *no_known_word_notes(int(unread.sum()), read["with_text"]),
+        *no_known_word_notes(int(unread.sum()), read.with_text),
     ]
 
 
-def reading_note(corpus: Corpus, read: dict[str, Any]) -> Note:
-    uses = {"train": "to train", "holdout": "held out", "unlabelled": "unlabelled"}
-    parts = [f"{read[key]:,} {use}" for key, use in uses.items() if read[key]]
-    parts += [f"{n:,} set aside ({reason})" for reason, n in read["set_aside"].items()]
+def reading_note(corpus: Corpus, read: RowCounts) -> Note:
+    uses = {"to train": read.train, "held out": read.holdout, "unlabelled": read.unlabelled}
+    parts = [f"{n:,} {use}" for use, n in uses.items() if n]
+    parts += [f"{n:,} set aside ({reason})" for reason, n in read.set_aside.items()]
     wording = "Read {rows:counted row} from {source} ({format}): {parts}."
     source = {"source": corpus.source, "format": corpus.description}
-    return detail("read", wording, rows=read["rows"], parts=", ".join(parts), **source)
+    return detail("read", wording, rows=read.rows, parts=", ".join(parts), **source)
 
 
 def task_note(corpus: Corpus) -> Note:
@@ -127,14 +178,12 @@ def split_note(corpus: Corpus, n_held_out: int) -> str:
 
 def describe(
     corpus: Corpus,
-    read: dict[str, Any],
+    read: RowCounts,
     notes: Iterable[Note | str],
     settings: Settings,
     vectorizer: Vectorizer,
     estimator: TopicModel,
-) -> dict[str, Any]:
-    """The part of metrics.json, and of the report, that is not a measurement."""
-
+) -> Record:
     def column(option: Any) -> Any:
         return option if isinstance(option, str | int | None) else "given as values"
 
@@ -144,6 +193,7 @@ def describe(
         "id": corpus.id_column,
         "group": column(settings.group),
         "time": column(settings.time),
+        "weight": corpus.weight_column,
         "segment": [] if corpus.segments is None else [str(name) for name in corpus.segments],
         "control": [] if corpus.controls is None else [str(name) for name in corpus.controls],
         "topics": len(estimator.topic_word_),
@@ -157,40 +207,20 @@ def describe(
         used["random_state"] = estimator.random_state
     fitted = {k: value for k, value in estimator.fitted_settings().items() if k != "n_topics"}
     entry = entry_of(estimator)
-    return {
-        "source": corpus.source,
-        "model": entry.name,
-        "model_title": entry.title,
-        "model_method": entry.method,
-        "model_source": entry.citation,
-        "mention": estimator.mention_rule,
-        "unsupported_codes": list(estimator.offers().unsupported_codes),
-        "task_reason": str(screened(task_note(corpus))),
-        "split": split_note(corpus, read["holdout"]),
-        "read": read,
-        "notes": kept_notes(notes),
-        "settings": fitted | used,
-        "versions": versions(estimator),
-    }
-
-
-def with_coding(about: dict[str, Any], scored: ScoredCorpus) -> dict[str, Any]:
-    """With how many texts are non-answers, and how many of the others' passages have no theme."""
-    has_text, passages = scored.corpus.has_text, scored.passages
-    answered, uncoded = scored.predictions.answers(has_text), None
-    n_non_answers = int((has_text & ~answered).sum())
-    notes = non_answer_notes(n_non_answers, int(has_text.sum()))
-    if passages is not None and (n_passages := int(answered[passages.row].sum())):
-        n_coded = int(answered[passages.row[np.unique(passages.entries()[0])]].sum())
-        n_left = n_passages - n_coded
-        uncoded = {"passages": n_passages, "uncoded": n_left, "share": n_left / n_passages}
-        wording = (
-            "{share:.0%} of the {passages:counted passage} fit no theme, and are left uncoded."
-        )
-        notes += [detail("uncoded", wording, **uncoded)] * (uncoded["share"] >= 0.005)
-    progress.say(*notes)
-    read = about["read"] | {"non_answers": n_non_answers}
-    return about | {"read": read, "uncoded": uncoded, "notes": [*about["notes"], *notes]}
+    about = About(
+        source=corpus.source,
+        model_title=entry.title,
+        model_method=entry.method,
+        model_source=entry.citation,
+        task_reason=str(screened(task_note(corpus))),
+        split=split_note(corpus, read.holdout),
+        read=read,
+        settings=fitted | used,
+        versions=versions(estimator),
+        mention=estimator.mention_rule,
+        unsupported_codes=list(estimator.offers().unsupported_codes),
+    )
+    return Record(entry.name, about, kept_notes(notes))
 
 
 def non_answer_notes(n_non_answers: int, n_texts: int) -> list[Note]:
@@ -199,21 +229,6 @@ def non_answer_notes(n_non_answers: int, n_texts: int) -> list[Note]:
         "theme and are outside the base of shares, but count in an outcome's mean."
     )
     return [notice("non_answers", wording, n=n_non_answers, all=n_texts)] * bool(n_non_answers)
-
-
-def with_cautions(about: dict[str, Any], warnings: Iterable[Note | str]) -> dict[str, Any]:
-    cautions = [replace(note, severity=Severity.CAUTION) for note in kept_notes(warnings)]
-    return about | {"notes": kept_notes([*about["notes"], *cautions]), "cautions": cautions}
-
-
-def metrics(task: str | None, evidence: Evidence, about: dict[str, Any]) -> dict[str, Any]:
-    """The content of metrics.json."""
-    found = {"task": task, "model": about["model"], **evidence.metrics, **about}
-    found["notes"] = worded([*about["notes"], *evidence.metrics["notes"]])
-    found["cautions"] = worded(about["cautions"])
-    if (stability := evidence.summary.stability) is not None:
-        found["topic_quality"] = found["topic_quality"] | {"stability": float(np.mean(stability))}
-    return found
 
 
 def versions(estimator: TopicModel | None = None) -> dict[str, str]:

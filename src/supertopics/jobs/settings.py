@@ -71,6 +71,11 @@ def _check_task(name: str, value: Any) -> None:
     check_choice(name, value, ("auto", *KINDS))
 
 
+def _check_better(name: str, value: Any) -> None:
+    if value is not None:
+        check_choice(name, value, ("low", "high"))
+
+
 def _check_model(name: str, value: Any) -> None:
     from supertopics.models.base import TopicModel
 
@@ -208,7 +213,18 @@ class Settings:
         commands=("fit", "compare", "track"),
     )
     task: str = option(
-        "auto, class, number or multilabel.", "TASK", default="auto", check=_check_task
+        "auto, class, number, nps or multilabel.", "TASK", default="auto", check=_check_task
+    )
+    better: str | None = option(
+        "Which end of the target is good: low or high. Default: read from the sentiments.",
+        "END",
+        commands=_FIT,
+        check=_check_better,
+    )
+    weight: Any = option(
+        "The column of survey weights, for every share, mean, score and effect.",
+        "COL",
+        commands=("fit", "compare", "track"),
     )
     model: Any = option(
         f"auto, {', '.join(MODELS)}.", "NAME", default="auto", commands=_FIT, check=_check_model

@@ -178,8 +178,11 @@ def read_documents(path: Path) -> Iterator[pd.DataFrame]:
             yield table
 
 
-def suspects_table(found: pd.DataFrame, corpus: Corpus) -> pd.DataFrame:
+def suspects_table(found: pd.DataFrame, corpus: Corpus, *, quotes: bool) -> pd.DataFrame:
+    """suspects.csv. Its `text` is blank without `quotes`, and for ready counts."""
     rows = found["position"].to_numpy(dtype=int)
     known = pd.DataFrame(identifying_columns(corpus, rows))
     table = pd.concat([known, found.drop(columns="position").reset_index(drop=True)], axis=1)
+    texts = corpus.texts if quotes else None
+    table["text"] = pd.Series([texts[row] if texts else "" for row in rows.tolist()], dtype=object)
     return table if corpus.index is None else table.set_axis(corpus.index[rows])

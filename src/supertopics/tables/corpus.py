@@ -12,7 +12,13 @@ from supertopics.core.errors import InputError
 from supertopics.core.notes import Note, notice
 from supertopics.core.options import DETECT, ReadOptions, spell
 from supertopics.core.terminal import counted, shown
-from supertopics.tables.columns.metadata import parse_control, parse_groups, parse_ids
+from supertopics.tables.columns.metadata import (
+    parse_control,
+    parse_groups,
+    parse_ids,
+    parse_weights,
+    weight_notes,
+)
 from supertopics.tables.columns.parents import parse_parents
 from supertopics.tables.columns.targets import TargetCells, parse_target, target_columns_of
 from supertopics.tables.columns.texts import only_text_column, parse_texts, read_texts
@@ -33,6 +39,7 @@ def read_corpus(
     id: ColumnKey | None = None,
     group: ColumnKey | None = None,
     time: ColumnKey | None = None,
+    weight: ColumnKey | None = None,
     controls: Keys = (),
     segments: Keys = (),
     parents: Keys = (),
@@ -46,7 +53,8 @@ def read_corpus(
     column into a note, and `default_target` takes a folder's subfolders as the target.
     """
     text, target = _keys(text), _keys(target)
-    given = dict(group=group, time=time, control=controls, segment=segments, parent=parents)  # noqa: C408
+    given: dict[str, Keys | ColumnKey | None] = {"group": group, "time": time, "weight": weight}
+    given |= {"control": controls, "segment": segments, "parent": parents}
     named = [key for keys in (text, target, id, *given.values()) for key in _keys(keys)]
     with progress.task("Reading"):
         (table,) = read_tables(source, Request(options, named, only_columns=bool(text)))
@@ -73,20 +81,26 @@ def read_corpus_batches(
     id_optional: bool = False,
     batch_rows: int = 10_000,
     target: TargetCells | None = None,
+    weight: ColumnKey | None = None,
 ) -> Iterator[Corpus]:
-    """The texts and ids of `read_corpus` a batch at a time. The last batch has all the notes.
+    """The texts, ids and weights of `read_corpus` in batches. The last has all the notes.
 
     `target` is handed each batch's table before the batch is yielded.
     """
     text = _keys(text)
-    target = target or TargetCells(())
+    target, weights = target or TargetCells(()), TargetCells(_keys(weight))
     request = Request(
-        options, [*text, *_keys(id), *target.keys], batch_rows, only_columns=bool(text)
+        options,
+        [*text, *_keys(id), *target.keys, *weights.keys],
+        batch_rows,
+        only_columns=bool(text),
     )
     about_id: list[Note] = []
     for table in read_tables(source, request):
         corpus = _texts_and_ids(table, text, id, id_optional, options)
         target.add(table)
+        if weight is not None:
+            corpus = _with_latest_weights(corpus, table, weights, options)
         # What is in pandas already comes as one batch.
         yield replace(corpus, index=_index_of(source), notes=corpus.notes + about_id)
         if id is not None and corpus.id_column is None:
@@ -102,6 +116,7 @@ def corpus_from_values(
     id: Any = None,
     group: Any = None,
     time: Any = None,
+    weight: Any = None,
     controls: Any = None,
     segments: Any = None,
     parents: Any = None,
@@ -115,7 +130,7 @@ def corpus_from_values(
     if not contents:
         raise InputError("There are no texts.")
     columns = {"target": [] if target is None else target_columns_of(target, "target")}
-    for option, values in (("id", id), ("group", group), ("time", time)):
+    for option, values in (("id", id), ("group", group), ("time", time), ("weight", weight)):
         columns[option] = [] if values is None else [Column.of_values(as_pandas(values), option)]
     for option, values in (("control", controls), ("segment", segments), ("parent", parents)):
         columns[option] = [] if values is None else columns_of_values(as_pandas(values), option)
@@ -167,12 +182,26 @@ def _texts_and_ids(
     )
 
 
+def _with_latest_weights(
+    batch: Corpus, table: Table, cells: TargetCells, options: ReadOptions
+) -> Corpus:
+    cells.add(table)
+    if not cells.found:
+        raise InputError(
+            f"{table.source} has no weight column {shown(cells.keys[0])}. Name it with "
+            f"{spell('weight')}, or give {spell('weight', 'none')} to count every row alike."
+        )
+    (column,), rows = cells.with_first()
+    return replace(batch, weights=parse_weights(column, options)[rows], weight_column=column.name)
+
+
 def _no_id_note(table: Table, id: ColumnKey) -> Note:
     return notice("no_id", "{source} has no id column {id:shown}.", source=table.source, id=id)
 
 
 def _refuse_shared_columns(texts: list[str], columns: dict[str, list[Column]]) -> None:
-    others = {o: [column.name for column in columns[o]] for o in ("control", "segment", "parent")}
+    apart = ("control", "segment", "parent", "weight")
+    others = {option: [column.name for column in columns[option]] for option in apart}
     for target in columns["target"]:
         for option, names in {"text": texts, **others}.items():
             if target.name in names:
@@ -189,6 +218,10 @@ def _with_details(
     target = parse_target(labels, task, options, notes, corpus.texts) if labels else None
     controls = {c.name: parse_control(c, options, notes) for c in columns["control"]}
     segments = {c.name: parse_groups(c, notes) for c in columns["segment"]}
+    for column in columns["weight"]:
+        weights = parse_weights(column, options)
+        notes += weight_notes(weights, column.name)
+        corpus = replace(corpus, weights=weights, weight_column=column.name)
     return replace(
         corpus,
         target=target,

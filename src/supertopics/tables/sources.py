@@ -79,7 +79,9 @@ def read_table(path: str | os.PathLike[str], options: ReadOptions = DETECT) -> T
 def read_tables(source: Any, request: Request) -> Iterator[Table]:
     """The source as one table, or in batches where the request asks for them."""
     folder = Path()
-    if isinstance(source, str) and source == "-":
+    if isinstance(source, Table):
+        tables = source.in_batches(request)
+    elif isinstance(source, str) and source == "-":
         tables = _read_stream(_standard_input(), request)
     elif isinstance(source, str | os.PathLike):
         path = _existing(source)

@@ -2,8 +2,11 @@
 
 from supertopics.core.targets.base import Target
 from supertopics.core.targets.labels import Classes, LabelSets, LabelTarget
+from supertopics.core.targets.nps import NetPromoter
 from supertopics.core.targets.numbers import Numbers
 
-KINDS: dict[str, type[Target]] = {kind.task: kind for kind in (Classes, Numbers, LabelSets)}
+KINDS: dict[str, type[Target]] = {
+    kind.task: kind for kind in (Classes, Numbers, LabelSets, NetPromoter)
+}
 
-__all__ = ["KINDS", "Classes", "LabelSets", "LabelTarget", "Numbers", "Target"]
+__all__ = ["KINDS", "Classes", "LabelSets", "LabelTarget", "NetPromoter", "Numbers", "Target"]

@@ -11,8 +11,10 @@ from supertopics.core.arrays import Array, Counts
 from supertopics.core.errors import InputError
 from supertopics.core.labels import Task
 from supertopics.core.notes import Note, caution
+from supertopics.core.options import spell
 from supertopics.core.predictions import Predictions
 from supertopics.core.splits import Split
+from supertopics.core.terminal import shown
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,12 @@ class ScoreStatistics:
 
     terms: Counts
     scores: Callable[[Array], dict[str, Array]]
+
+    def weighted(self, weights: Array | None) -> "ScoreStatistics":
+        """With each row counted so many times."""
+        if weights is None:
+            return self
+        return replace(self, terms=self.terms.multiply(weights[:, None]).tocsr())
 
     def overall(self) -> dict[str, float]:
         """The scores of all the rows."""
@@ -72,17 +80,21 @@ class Target(ABC):
     reason : why this kind, as a clause that can follow "because"
     values : as an estimator's `fit` takes them, with NaN or None where a row is unlabelled
     scale : the number that each answer on a short scale was read as, None for no answer
+    better : the good end of `ranking`, "high" or "low", if the user or the kind says
     task : the kind's name in `--task`
     family : how its cells are read, and which estimators and baselines fit it
     description, trivial_guess : the kind and its trivial baseline, in words
     score_names : the main score first
     exclusive : whether each row has exactly one of the `classes`
+    measure, unit : what its mean is called, and what a difference in it is counted in, if known
+    value_names : what its values stand for, where they are not the user's own
     """
 
     name: str
     reason: str
     values: Array
     scale: Mapping[str, float | None] | None = field(default=None, kw_only=True)
+    better: str | None = field(default=None, kw_only=True)
 
     task: ClassVar[str]
     family: ClassVar[Task]
@@ -90,18 +102,41 @@ class Target(ABC):
     trivial_guess: ClassVar[str]
     score_names: ClassVar[tuple[str, str]]
     exclusive: ClassVar[bool] = False
+    measure: ClassVar[str] = ""
+    unit: ClassVar[str] = ""
+    value_names: ClassVar[Mapping[float, str]] = {}
 
     @classmethod
     def of(cls, values: Array, name: str = "target", reason: str = "it was asked for") -> Self:
         """From the values that an estimator's `fit` would take."""
         return cls(name, reason, values)
 
+    @classmethod
+    def from_family(cls, read: "Target", place: Callable[[int], str]) -> Self:
+        """From the cells as its `family` reads them. `place` names a row for a message."""
+        return replace(cls.of(read.values, read.name, read.reason), scale=read.scale)
+
+    @classmethod
+    def suggestions(cls, read: "Target") -> list[Note]:
+        """If a target that was taken as another kind looks like one of this."""
+        return []
+
+    def with_better(self, end: str) -> Self:
+        """With the good end that the user gave."""
+        if self.ranking is None:
+            raise InputError(
+                f"{spell('better')} needs a number or two classes, but {self.name!r} was taken as "
+                f"{len(self.classes):,} labels. If they are a scale, give them in order to "
+                f"{spell('scale')}."
+            )
+        return replace(self, better=end)
+
     def take(self, rows: Array) -> Self:
         """The rows at these positions, or where this mask is true."""
         return replace(self, values=self.values[rows])
 
     def among(self, has_text: Array) -> Self:
-        """The same rows, of which only those with text can teach or test anything."""
+        """The same rows, without what only those that have no text could teach."""
         return self
 
     @property
@@ -124,6 +159,15 @@ class Target(ABC):
         """A code per row, of which every part of a split should get its share."""
         return None
 
+    @property
+    def ranking(self) -> Array | None:
+        """(rows,) numbers, if the outcome has a low end and a high one; NaN where unlabelled."""
+        return None
+
+    def end(self, which: str) -> str:
+        """The "high" or the "low" end of `ranking`, in words."""
+        return f"a {which} value"
+
     def bounds(self) -> tuple[float, float] | None:
         """The ends of the scale that these values are on, infinite if open; None for labels."""
         return None
@@ -135,6 +179,25 @@ class Target(ABC):
     def outliers(self) -> list[Outliers]:
         """What `winsorised` changes."""
         return []
+
+    def check_for_fit(self) -> None:
+        """Raise if the labelled rows leave nothing to learn."""
+        if not self.outcomes[self.labelled].size:
+            raise InputError(
+                f"The target {shown(self.name)} has no label in any row. Label some rows, or find "
+                f"topics without a target: {spell('model', 'etm')}, ecrtm or prodlda."
+            )
+        if (value := self._only_value()) is not None:
+            spelt = f"{value:.15g}" if isinstance(value, float) else str(value)
+            raise InputError(
+                f"The target {shown(self.name)} is {shown(spelt)} in every labelled row, so there "
+                "is nothing to tell apart. It needs at least two different values; a blank counts "
+                "as unlabelled."
+            )
+
+    def _only_value(self) -> object:
+        values = set(self.values[self.labelled].tolist())
+        return values.pop() if len(values) == 1 else None
 
     def can_teach(self, rows: Array) -> bool:
         """Whether a model can be fitted to these rows."""

@@ -14,7 +14,7 @@ from supertopics.core.notes import Note, caution
 from supertopics.core.predictions import Predictions
 from supertopics.core.splits import Split
 from supertopics.core.targets.base import ScoreStatistics, Target, ratio
-from supertopics.core.terminal import listed
+from supertopics.core.terminal import listed, shown
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class LabelTarget(Target):
 
     def among(self, has_text: Array) -> Self:
         labels, seen = self.labels, self.outcomes[has_text].any(axis=0)
-        kept = labels.classes[seen], labels.indicator[:, seen], labels.labelled & has_text
+        kept = labels.classes[seen], labels.indicator[:, seen], labels.labelled
         return replace(self, labels=Labels(*kept, labels.form))
 
     @property
@@ -130,6 +130,16 @@ class Classes(LabelTarget):
     score_names = ("accuracy", "macro_f1")
     exclusive = True
 
+    @property
+    def ranking(self) -> Array | None:
+        """Of two classes, the one that sorts last is the high end."""
+        if len(self.classes) != 2:
+            return None
+        return np.asarray(np.where(self.labelled, self.outcomes[:, 1], np.nan))
+
+    def end(self, which: str) -> str:
+        return shown(str(self.classes[int(which == "high")]))
+
     def can_teach(self, rows: Array) -> bool:
         return bool(self.outcomes[rows].any(axis=0).sum() >= 2)
 
@@ -156,6 +166,9 @@ class LabelSets(LabelTarget):
     description = "several labels per text"
     trivial_guess = "guessing the commonest labels"
     score_names = ("micro_f1", "macro_f1")
+
+    def _only_value(self) -> None:
+        """One label is still told from none."""
 
     def can_teach(self, rows: Array) -> bool:
         return bool(self.outcomes[rows].any())

@@ -37,6 +37,10 @@ class Numbers(Target):
     def outcomes(self) -> Array:
         return self.values[:, None]
 
+    @property
+    def ranking(self) -> Array:
+        return self.values
+
     def bounds(self) -> tuple[float, float]:
         """Both ends of a short scale, an end that values pile up on, and 0 if none is below it."""
         values, sizes = np.unique(self.values[self.labelled], return_counts=True)

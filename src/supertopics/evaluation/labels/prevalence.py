@@ -1,6 +1,6 @@
 """What partly labelled data says about all of it, and which rows to label next."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from supertopics.core.predictions import Predictions
 from supertopics.core.splits import Split
 from supertopics.core.targets import LabelTarget, Target
 from supertopics.evaluation.stats.intervals import share_interval
-from supertopics.evaluation.stats.prediction_powered import share_of_unlabelled
+from supertopics.evaluation.stats.prediction_powered import Moments, share_of_unlabelled
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,8 @@ def corpus_shares(
 ) -> tuple[list[LabelShare] | None, list[Note]]:
     """Each label's share of a partly labelled corpus, where that can be told, and notes."""
     target, unlabelled = corpus.target, corpus.has_text & ~corpus.labelled
+    if corpus.weights is not None:
+        unlabelled &= corpus.weights > 0
     if not isinstance(target, LabelTarget) or not unlabelled.any():
         return None, []
     if corpus.split_keys is not None or not split.held_out.any():
@@ -48,33 +50,37 @@ def corpus_shares(
         "would. Do not rely on the labels' estimated shares of the whole corpus.",
     )
     notes = [] if looks_random(probabilities, **rows) else [biased]
-    return label_shares(target.labels, probabilities, **rows), notes
+    labels = replace(target.labels, labelled=corpus.labelled)
+    return label_shares(labels, probabilities, **rows, weights=corpus.weights), notes
 
 
 def label_shares(
-    labels: Labels, probabilities: Array, *, held_out: Array, unlabelled: Array
+    labels: Labels,
+    probabilities: Array,
+    *,
+    held_out: Array,
+    unlabelled: Array,
+    weights: Array | None = None,
 ) -> list[LabelShare]:
     """Each label's share of the labelled and `unlabelled` rows together, with a 95% interval.
 
     The labelled rows must be a random sample.
     """
-    n_labelled, n_unlabelled = int(labels.labelled.sum()), int(unlabelled.sum())
+    weights = np.ones(len(unlabelled)) if weights is None else weights
+    part = weights[unlabelled].sum() / weights[unlabelled | labels.labelled].sum()
     rows = []
     for column, label in enumerate(labels.classes.tolist()):
         has_label, said = labels.indicator[:, column], probabilities[:, column]
-        known = float(has_label[labels.labelled].mean())
+        known, _, n_labelled = Moments.of(has_label[labels.labelled], weights[labels.labelled])
+        positives, negatives, others = (
+            Moments.of(said[some], weights[some])
+            for some in (held_out & has_label, held_out & ~has_label, unlabelled)
+        )
         share, margin = share_of_unlabelled(
-            known,
-            n_labelled,
-            positives=said[held_out & has_label],
-            negatives=said[held_out & ~has_label],
-            unlabelled=said[unlabelled],
+            known, n_labelled, positives=positives, negatives=negatives, unlabelled=others
         )
         bounds = share_interval(share, margin, np.inf if 0 < share < 1 and margin else n_labelled)
-        estimate, low, high = (
-            (known * n_labelled + value * n_unlabelled) / (n_labelled + n_unlabelled)
-            for value in (share, *bounds)
-        )
+        estimate, low, high = (known + part * (value - known) for value in (share, *bounds))
         rows.append(LabelShare(label, estimate, low, high, known))
     return rows
 

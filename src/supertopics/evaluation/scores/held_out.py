@@ -10,7 +10,7 @@ from supertopics.core.arrays import Array
 from supertopics.core.labels import Hierarchy, Labels, Level
 from supertopics.core.notes import Note, notice
 from supertopics.core.predictions import Predictions
-from supertopics.core.records import stored_as
+from supertopics.core.state import stored_as
 from supertopics.core.targets import LabelTarget, Target
 from supertopics.evaluation.scored import ScoredCorpus
 from supertopics.evaluation.scores.baselines import tfidf_baseline, tfidf_features, trivial_baseline

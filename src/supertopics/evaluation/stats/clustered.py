@@ -5,7 +5,7 @@ and the robust one of a rare case that happens never to occur. So effects, drive
 both, and the larger stands.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -14,7 +14,7 @@ import pandas as pd
 from scipy import sparse
 from scipy.special import stdtr
 
-from supertopics.core.arrays import Array, Counts
+from supertopics.core.arrays import Array, Counts, effective_size, weights_of
 from supertopics.core.corpus import Corpus
 from supertopics.core.notes import Note, notice
 from supertopics.core.options import spell
@@ -25,23 +25,39 @@ MIN_ROWS, MIN_GROUPS = 20, 8
 
 @dataclass(frozen=True)
 class Clusters:
-    """The independent clusters among some rows: their groups, or else the rows themselves."""
+    """How some rows were sampled: their independent clusters, and any survey weights."""
 
     codes: Array
     noun: str = "rows"
+    weights: Array | None = None
 
     @classmethod
-    def of(cls, n_rows: int, groups: Array | None, noun: str = "groups") -> "Clusters":
-        """`noun` is what messages call the `groups`."""
+    def of(
+        cls, n_rows: int, groups: Array | None, noun: str = "groups", weights: Array | None = None
+    ) -> "Clusters":
+        """Without `groups`, each row is a cluster. `noun` is what messages call them."""
         if groups is None:
-            return cls(np.arange(n_rows))
-        return cls(pd.factorize(groups, use_na_sentinel=False)[0], noun)
+            return cls(np.arange(n_rows), weights=weights)
+        return cls(pd.factorize(groups, use_na_sentinel=False)[0], noun, weights)
 
     def take(self, rows: Array) -> "Clusters":
         """The clusters among some of the rows."""
         codes = pd.factorize(self.codes[rows])[0]
         is_ungrouped = self.noun != "groups" and len(codes) == codes.max(initial=-1) + 1
-        return Clusters(codes, "rows" if is_ungrouped else self.noun)
+        return Clusters(
+            codes, "rows" if is_ungrouped else self.noun, weights_of(self.weights, rows)
+        )
+
+    @property
+    def effective(self) -> float:
+        """The effective base, which allows for the weights and not for the clusters."""
+        return len(self.codes) if self.weights is None else effective_size(self.weights)
+
+    @property
+    def roots(self) -> Array:
+        """(rows, 1) the factors on the rows that turn least squares into weighted least squares."""
+        weights = np.ones(len(self.codes)) if self.weights is None else self.weights
+        return np.asarray(np.sqrt(weights * len(weights) / weights.sum())[:, None])
 
     @property
     def count(self) -> int:
@@ -88,7 +104,7 @@ def independent_clusters(corpus: Corpus) -> Clusters:
     """Rows, but copies of a text are one cluster; or groups, joined where they share a text."""
     if corpus.groups is None:
         return distinct_texts(corpus)
-    groups = Clusters.of(len(corpus), corpus.groups)
+    groups = Clusters.of(len(corpus), corpus.groups, weights=corpus.weights)
     texts = _texts(corpus, corpus.counts.getnnz(axis=1) <= _STOCK_WORDS)
     # Each row links its group to its text, in a graph of the groups and then the texts.
     links = np.ones(len(corpus)), (groups.codes, groups.count + texts.codes)
@@ -96,7 +112,7 @@ def independent_clusters(corpus: Corpus) -> Clusters:
     joined = sparse.csgraph.connected_components(graph, directed=False)[1][groups.codes]
     if np.bincount(joined).max(initial=0) > _LARGEST_CHAIN * len(corpus):
         return groups
-    return Clusters.of(len(corpus), joined)
+    return Clusters.of(len(corpus), joined, weights=corpus.weights)
 
 
 def distinct_texts(corpus: Corpus) -> Clusters:
@@ -114,11 +130,15 @@ def _texts(corpus: Corpus, alone: Array) -> Clusters:
         alone | ~corpus.has_text, -1 - np.arange(n_rows), Clusters.of(n_rows, copies).codes
     )
     texts = Clusters.of(n_rows, names, "distinct texts")
-    return texts if texts.count < n_rows else Clusters.of(n_rows, None)
+    texts = texts if texts.count < n_rows else Clusters.of(n_rows, None)
+    return replace(texts, weights=corpus.weights)
 
 
 class ClusteredErrors:
     """The errors of least-squares estimates, with the work that all outcomes share done once.
+
+    Under survey weights the robust ones are design-based. The `span` is then of the rows times
+    their `roots`, while `weights` and residuals are those of the rows as they are.
 
     Parameters
     ----------

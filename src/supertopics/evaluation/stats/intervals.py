@@ -11,7 +11,7 @@ import numpy as np
 import scipy
 
 from supertopics.core.arrays import Array
-from supertopics.core.records import FLATTENED
+from supertopics.core.state import FLATTENED
 from supertopics.core.targets.base import ScoreStatistics
 from supertopics.evaluation.stats.clustered import (
     Clusters,
@@ -34,11 +34,12 @@ class Scores:
     @classmethod
     def of(cls, statistics: ScoreStatistics, clusters: Clusters) -> "Scores":
         """From what each of the clusters' rows adds to the scores."""
+        statistics = statistics.weighted(clusters.weights)
         values, n_rows = statistics.overall(), len(clusters.codes)
         if clusters.shortage() is not None:
             return cls(values, n_rows, None)
         intervals = {
-            name: _interval(name, values[name], replicates, n_rows)
+            name: _interval(name, values[name], replicates, clusters.effective)
             for name, replicates in _leave_one_out(statistics, clusters).items()
         }
         return cls(values, n_rows, intervals)
@@ -60,6 +61,7 @@ class Lead:
     @classmethod
     def of(cls, first: ScoreStatistics, second: ScoreStatistics, clusters: Clusters) -> "Lead":
         """Of `first` over `second`."""
+        first, second = first.weighted(clusters.weights), second.weighted(clusters.weights)
         name, score = next(iter(first.overall().items()))
         lead = score - second.overall()[name]
         if clusters.shortage() is not None:
@@ -108,7 +110,7 @@ def _margin(replicates: Array, *, heavy_tails: bool = False) -> float:
     return float(scipy.stats.t.ppf(0.975, freedom) * np.sqrt((n - 1) * variance))
 
 
-def _interval(name: str, score: float, replicates: Array, n_rows: int) -> tuple[float, float]:
+def _interval(name: str, score: float, replicates: Array, n_rows: float) -> tuple[float, float]:
     if name == "rmse":
         return _positive_interval(score, replicates)
     if name == "r2":

@@ -7,11 +7,12 @@ biased model does no harm, and a useless one gets no weight.
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import scipy
 
-from supertopics.core.arrays import Array
+from supertopics.core.arrays import Array, effective_size, weights_of
 from supertopics.evaluation.stats.clustered import Clusters
 from supertopics.evaluation.stats.intervals import wilson_interval
 
@@ -23,7 +24,7 @@ _CREDIT = 0.5
 
 @dataclass(frozen=True)
 class PartlyChecked:
-    """Each array is (rows, columns) bool.
+    """Each array is (rows, columns) bool, but for the rows' survey `weights`.
 
     Attributes
     ----------
@@ -36,10 +37,22 @@ class PartlyChecked:
     coded: Array
     checked: Array
     random: Array
+    weights: Array | None = None
 
     def take(self, rows: Array | slice, columns: Array | slice = slice(None)) -> "PartlyChecked":
         """Some that were chosen without regard to what the checks found."""
-        return PartlyChecked(*(part[rows][:, columns] for part in vars(self).values()))
+        parts = (part[rows][:, columns] for part in (self.values, self.coded, self.checked))
+        values, coded, checked = parts
+        random, weights = self.random[rows][:, columns], weights_of(self.weights, rows)
+        return PartlyChecked(values, coded, checked, random, weights)
+
+    def totals(self, cells: Array) -> tuple[Array, Array]:
+        """By column: the true cells' weight, where rows average 1, and their effective base."""
+        if self.weights is None:
+            return (counts := cells.sum(axis=0)), counts
+        weights = self.weights / self.weights.mean()
+        total, squares = (np.einsum("r,rc->c", each, cells) for each in (weights, weights**2))
+        return total, total**2 / np.maximum(squares, 1e-300)
 
     @property
     def n_random(self) -> Array:
@@ -53,15 +66,16 @@ def corrected_shares(rows: PartlyChecked) -> tuple[Array, Array, Array]:
     many are taken to be cases as of the sample's rows with that answer. The two rates' Wilson
     intervals are combined as in Newcombe's, so that errors which the sample missed still count.
     """
-    total = (rows.values & rows.checked).sum(axis=0).astype(float)
+    total = rows.totals(rows.values & rows.checked)[0].astype(float)
     distances = np.zeros((2, len(total)))
     for answer in (False, True):
         sample, rest = (part & (rows.coded == answer) for part in (rows.random, ~rows.checked))
-        n, n_rest = sample.sum(axis=0) + _CREDIT, rest.sum(axis=0)
-        rate = ((rows.values & sample).sum(axis=0) + _CREDIT * answer) / n
-        ends = wilson_interval(rate, 1 / (1 / n + 1 / np.maximum(n_rest, 1)))
-        total += n_rest * rate
-        distances += (n_rest * (ends - rate)) ** 2
+        (weight, n), (weight_of_rest, n_rest) = rows.totals(sample), rows.totals(rest)
+        found = rows.totals(rows.values & sample)[0] / np.maximum(weight, 1e-300)
+        rate = (found * n + _CREDIT * answer) / (n + _CREDIT)
+        ends = wilson_interval(rate, 1 / (1 / (n + _CREDIT) + 1 / np.maximum(n_rest, 1)))
+        total += weight_of_rest * rate
+        distances += (weight_of_rest * (ends - rate)) ** 2
     share, below, above = np.array([total, *np.sqrt(distances)]) / max(len(rows.values), 1)
     return share, share - below, share + above
 
@@ -77,14 +91,15 @@ def corrected_slopes(
     the checked rows don't determine a slope.
     """
     checked, random = rows.checked.all(axis=1), rows.random.all(axis=1)
-    weights = np.where(random, 1 + (~checked).sum() / random.sum(), checked)
+    surveyed = clusters.roots[:, 0] ** 2
+    weights = surveyed * np.where(random, 1 + (~checked).sum() / random.sum(), checked)
     n_columns = rows.values.shape[1]
     (truth, own, n_effective), (sample, in_sample, _), (whole, in_whole, _) = (
         _least_squares(np.hstack([columns, covariates]), outcome, counts, n_columns)
         for columns, counts in [
             (rows.values, weights),
             (rows.coded, weights),
-            (rows.coded, np.ones(len(outcome))),
+            (rows.coded, surveyed),
         ]
     )
     own, shift = clusters.sums(own), clusters.sums(in_sample - in_whole)
@@ -112,8 +127,25 @@ def _least_squares(
     return slopes[:n_slopes], solver * residuals[:, None], n_effective
 
 
+class Moments(NamedTuple):
+    """Of some rows' values, with their effective base as `n`."""
+
+    mean: float
+    variance: float
+    n: float
+
+    @classmethod
+    def of(cls, values: Array, weights: Array) -> "Moments":
+        """Under survey `weights`."""
+        if not (n := effective_size(weights)):
+            return cls(0.0, 0.0, 0.0)
+        mean = float(np.average(values, weights=weights))
+        spread = float(np.average((values - mean) ** 2, weights=weights))
+        return cls(mean, spread * n / max(n - 1, 1), n)
+
+
 def share_of_unlabelled(
-    known: float, n_labelled: int, *, positives: Array, negatives: Array, unlabelled: Array
+    known: float, n_labelled: float, *, positives: Moments, negatives: Moments, unlabelled: Moments
 ) -> tuple[float, float]:
     """The estimate and its margin, from the probabilities given to three sets of rows.
 
@@ -121,21 +153,19 @@ def share_of_unlabelled(
     show the classifier's errors, and moves by how much more of the label the classifier sees in
     the unlabelled rows than in held-out rows of that same mix.
     """
-    sampling = known * (1 - known) * (1 / n_labelled + 1 / len(unlabelled))
-    n_cases = min(len(positives), len(negatives))
-    if n_cases < _MIN_CASES:
+    sampling = known * (1 - known) * (1 / n_labelled + 1 / unlabelled.n)
+    if min(positives.n, negatives.n) < _MIN_CASES:
         return known, float(scipy.stats.norm.ppf(0.975) * np.sqrt(sampling))
     mix = np.array([known, 1 - known])
-    means = np.array([positives.mean(), negatives.mean()])
-    sizes = np.array([len(positives), len(negatives)])
+    means, variances, sizes = np.transpose([positives, negatives])
     separation = means[0] - means[1]
     # A good classifier may make no error in a small sample, so allow for part of one on each side.
-    variances = np.array([positives.var(ddof=1), negatives.var(ddof=1)]) + separation**2 / sizes / 4
-    noise = (mix**2 * variances / sizes).sum() + mix @ variances / len(unlabelled)
+    variances = variances + separation**2 / sizes / 4
+    noise = (mix**2 * variances / sizes).sum() + mix @ variances / unlabelled.n
     weight = np.clip(sampling * separation / (sampling * separation**2 + noise + 1e-300), 0, 1)
     variance = sampling * (1 - weight * separation) ** 2 + weight**2 * noise
     # Satterthwaite: only the part of the variance that few held-out rows estimate is in doubt.
     doubt = ((weight**2 * mix**2 * variances / sizes) ** 2 / (sizes - 1)).sum()
     freedom = min(variance**2 / doubt, n_labelled) if doubt > 0 else n_labelled
-    share = known + weight * (unlabelled.mean() - mix @ means)
+    share = known + weight * (unlabelled.mean - mix @ means)
     return float(np.clip(share, 0, 1)), float(scipy.stats.t.ppf(0.975, freedom) * np.sqrt(variance))

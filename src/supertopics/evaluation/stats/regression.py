@@ -61,7 +61,10 @@ class Regression:
 
 
 def regress(sample: Sample, shares: Array) -> Regression:
-    """Least squares with 95% margins. `shares` is each theme's share of all texts."""
+    """Least squares under any survey weights, with 95% margins.
+
+    `shares` is each theme's share of all texts.
+    """
     n_rows, n_themes = sample.mentions.shape
     estimate, margin, p_values = np.full((3, n_themes, sample.outcomes.shape[1]), np.nan)
     # With too few clusters for any interval, the estimates are still given.
@@ -72,8 +75,10 @@ def regress(sample: Sample, shares: Array) -> Regression:
         return Regression(estimate, margin, p_values, ~used, entangled)
     mentions = sample.mentions[:, used].astype(float)
     against_average = _lacks_a_reference(mentions)
-    basis = orthonormal_basis(n_rows, sample.covariates)
-    weights, span, identified = _weights(mentions, basis, shares[used] if against_average else None)
+    roots = sample.clusters.roots
+    basis = orthonormal_basis(roots, sample.covariates)
+    average = shares[used] if against_average else None
+    weights, span, identified = _weights(mentions, basis, roots, average)
     if n_rows - span.shape[1] < MIN_ROWS // 2:
         return Regression(estimate, margin, p_values, ~used, entangled, crowded=True)
 
@@ -81,14 +86,14 @@ def regress(sample: Sample, shares: Array) -> Regression:
     themes, weights = np.flatnonzero(used & ~entangled), weights[identified]
     errors = None
     if len(themes) and sample.clusters.shortage() is None:
-        errors = ClusteredErrors(weights, span, sample.clusters)
+        errors = ClusteredErrors(weights * roots.T, span, sample.clusters)
     binary = sample.outcomes.dtype == bool
     for start in range(0, sample.outcomes.shape[1], _BATCH):
         batch = slice(start, start + _BATCH)
-        outcomes = beyond(sample.outcomes[:, batch], basis)
+        outcomes = beyond(sample.outcomes[:, batch], basis, roots)
         estimate[themes, batch] = np.where(outcomes.any(axis=0), weights @ outcomes, np.nan)
         if errors is not None:
-            residuals = outcomes - span @ (span.T @ outcomes)
+            residuals = (outcomes - span @ (span.T @ outcomes)) / roots
             tested = _test(estimate[themes, batch], residuals, errors, binary=binary)
             margin[themes, batch], p_values[themes, batch] = tested
 
@@ -109,18 +114,20 @@ def _lacks_a_reference(mentions: Array) -> bool:
     return bool(len(mentions) - constant_explained < 1e-6)
 
 
-def _weights(mentions: Array, basis: Array, shares: Array | None) -> tuple[Array, Array, Array]:
+def _weights(
+    mentions: Array, basis: Array, roots: Array, shares: Array | None
+) -> tuple[Array, Array, Array]:
     """Least squares, solved for any outcome. With `shares`, effects average 0 over the texts.
 
     Returns
     -------
-    weights : (themes, rows), which turn an outcome into the effects
+    weights : (themes, rows), which turn an outcome, times the `roots`, into the effects
     span : (rows, terms) orthonormal columns that span the `basis` and the mentions
     identified : (themes,) whether the rows tell its effect from those of the others
     """
     # Each column is a combination of effects that the constraint leaves free.
     free = np.eye(mentions.shape[1]) if shares is None else linalg.null_space(shares[None])
-    design = beyond(mentions @ free, basis)
+    design = beyond(mentions @ free, basis, roots)
     variances, directions = linalg.eigh(design.T @ design)
     varies = variances > 1e-9 * len(mentions)
     whitening = directions[:, varies] / np.sqrt(variances[varies])
@@ -129,7 +136,7 @@ def _weights(mentions: Array, basis: Array, shares: Array | None) -> tuple[Array
 
     # An effect that has a part in a direction without variance could take any value.
     determined = np.linalg.norm(free @ directions[:, ~varies], axis=1) < 1e-6
-    squares = weights**2
+    squares = (weights * roots.T) ** 2
     n_effective = squares.sum(axis=1) ** 2 / np.maximum((squares**2).sum(axis=1), 1e-300)
     return weights, np.hstack([basis, span]), determined & (n_effective >= _LEAST_EFFECTIVE_ROWS)
 
@@ -168,18 +175,17 @@ def holm_at_half(p_values: Array) -> Array:
     return np.asarray(np.minimum(2 * holm(p_values), 1))
 
 
-def orthonormal_basis(n_rows: int, controls: Array | None) -> Array:
-    """Orthonormal columns that span a constant and the controls, however redundant they are."""
-    constant = np.ones((n_rows, 1))
+def orthonormal_basis(roots: Array, controls: Array | None) -> Array:
+    """Orthonormal columns that span a constant and any controls, each times `Clusters.roots`."""
     return np.asarray(
-        scipy.linalg.orth(constant if controls is None else np.hstack([constant, controls]))
+        scipy.linalg.orth(roots if controls is None else np.hstack([roots, roots * controls]))
     )
 
 
-def beyond(columns: Array, basis: Array) -> Array:
-    """What the basis leaves unexplained; exactly zero where only rounding is left."""
+def beyond(columns: Array, basis: Array, roots: Array) -> Array:
+    """What the basis leaves of the columns times the `roots`; zero where only rounding is left."""
     columns = np.asarray(columns, dtype=float)
-    centred = columns - columns[0]
+    centred = (columns - columns[0]) * roots
     rest = centred - basis @ (basis.T @ centred)
     rounding = 1e-7 * np.linalg.norm(centred, axis=0) + 1e-13 * np.linalg.norm(columns, axis=0)
     return np.where(np.linalg.norm(rest, axis=0) > rounding, rest, 0.0)

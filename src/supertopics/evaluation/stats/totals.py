@@ -1,6 +1,6 @@
 """Sums from which means, their differences and clustered intervals follow without the rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated
 
 import numpy as np
@@ -10,6 +10,7 @@ from scipy.special import stdtrit
 from supertopics.core.arrays import Array, Counts
 from supertopics.core.state import Checked, Saved, SavedState
 from supertopics.evaluation.stats.clustered import MIN_GROUPS, MIN_ROWS, one_hot, p_value, pooled
+from supertopics.evaluation.stats.intervals import share_interval
 
 
 @dataclass(frozen=True)
@@ -25,72 +26,146 @@ class Difference:
 class SufficientStatistics(Saved):
     """Sufficient statistics of some columns. Those of rows that share no cluster add up.
 
+    Under survey weights, each value counts times its weight and a cluster's size is its weight.
+    Means are then ratios, and their variances design-based, by linearisation.
+
     Attributes
     ----------
     sizes : the numbers of rows and of clusters, and the sum of the clusters' squared sizes
     sums : (4, columns) Σ value and Σ value² over rows; Σ total² and Σ size × total over clusters
+    weights, by_weight : Σ weight and Σ weight², and (columns,) Σ weight × value; None unweighted
     """
 
     sizes: Annotated[Array, Checked(3, low=0)]
     sums: Annotated[Array, Checked(4, "columns")]
+    weights: Annotated[Array | None, Checked(2, low=0)] = None
+    by_weight: Annotated[Array | None, Checked("columns")] = None
 
     given_sizes = ("columns",)
 
     @classmethod
-    def of(cls, values: Array | Counts, clusters: Array | None = None) -> "SufficientStatistics":
+    def of(
+        cls, values: Array | Counts, clusters: Array | None = None, weights: Array | None = None
+    ) -> "SufficientStatistics":
         """From (rows, columns) values, and a code for each row's group or text."""
         rows = sparse.csr_matrix(values, dtype=float)
-        n_rows = rows.shape[0]
-        if n_rows == 0:
+        codes = np.arange(rows.shape[0]) if clusters is None else clusters
+        if weights is not None:
+            kept = weights > 0
+            rows, codes, weights = rows[kept], codes[kept], weights[kept]
+            rows = rows.multiply(weights[:, None]).tocsr()
+        if not len(codes):
             return cls(np.zeros(3), np.zeros((4, rows.shape[1])))
-        codes = (
-            np.arange(n_rows) if clusters is None else np.unique(clusters, return_inverse=True)[1]
-        )
-        sizes, by_cluster = np.bincount(codes).astype(float), one_hot(codes).T @ rows
+        codes = np.unique(codes, return_inverse=True)[1]
+        sizes, by_cluster = np.bincount(codes, weights).astype(float), one_hot(codes).T @ rows
         sums = [rows.sum(axis=0), rows.power(2).sum(axis=0), by_cluster.power(2).sum(axis=0)]
-        return cls(
-            np.array([n_rows, len(sizes), sizes @ sizes]),
+        totals = cls(
+            np.array([len(codes), len(sizes), sizes @ sizes]),
             np.asarray(np.vstack([*sums, by_cluster.T @ sizes])),
         )
+        if weights is None:
+            return totals
+        moments = np.array([weights.sum(), weights @ weights])
+        return replace(totals, weights=moments, by_weight=rows.T @ weights)
 
     def __add__(self, other: "SufficientStatistics") -> "SufficientStatistics":
-        return SufficientStatistics(self.sizes + other.sizes, self.sums + other.sums)
+        both = SufficientStatistics(self.sizes + other.sizes, self.sums + other.sums)
+        if self.weights is None and other.weights is None:
+            return both
+        return replace(
+            both,
+            weights=self._weights + other._weights,
+            by_weight=self._by_weight + other._by_weight,
+        )
 
-    def scaled(self, factors: Array) -> "SufficientStatistics":
+    def scaled(self, factors: Array | float) -> "SufficientStatistics":
         """As if each column's values were multiplied by its factor."""
-        return SufficientStatistics(
-            self.sizes, self.sums * [factors, factors**2, factors**2, factors]
+        return replace(
+            self,
+            sums=self.sums * factors ** np.array([[1], [2], [2], [1]]),
+            by_weight=None if self.by_weight is None else self.by_weight * factors,
         )
 
     @property
+    def _weights(self) -> Array:
+        return self.sizes[[0, 0]] if self.weights is None else self.weights
+
+    @property
+    def _by_weight(self) -> Array:
+        return self.sums[0] if self.by_weight is None else self.by_weight
+
+    @property
     def n(self) -> int:
-        """The number of rows."""
+        """The number of rows: the unweighted base."""
         return int(self.sizes[0])
+
+    @property
+    def weight(self) -> float:
+        """The sum of their weights: the weighted base."""
+        return float(self._weights[0])
+
+    @property
+    def effective(self) -> float:
+        """Kish's effective base."""
+        return self.n and float(self.weight**2 / self._weights[1])
 
     @property
     def thin(self) -> bool:
         """Whether there are too few rows, or clusters, for an interval."""
-        return bool(self.n < MIN_ROWS or self.sizes[1] < MIN_GROUPS)
+        return bool(round(self.effective) < MIN_ROWS or self.sizes[1] < MIN_GROUPS)
 
     @property
     def mean(self) -> Array:
         """By column; NaN without rows."""
-        return np.asarray(self.sums[0] / (self.n or np.nan))
+        return np.asarray(self.sums[0] / (self.weight or np.nan))
 
     @property
     def freedom(self) -> float:
         """One less than the number of equal clusters that would weigh as these do."""
-        return float(self.n**2 / self.sizes[2] - 1)
+        return float(self.weight**2 / self.sizes[2] - 1)
 
     @property
     def variance(self) -> Array:
         """Of each mean, clustered by cluster."""
         freedom = max(self.freedom, 1e-9)
-        return np.asarray(_scatter(self)[1] / self.n**2 * (freedom + 1) / freedom)
+        return np.asarray(self.scatter[1] / self.effective**2 * (freedom + 1) / freedom)
+
+    @property
+    def margin(self) -> Array:
+        """Half the width of each mean's 95% interval."""
+        return np.asarray(stdtrit(max(self.freedom, 1), 0.975) * np.sqrt(self.variance))
+
+    def interval(self, *, binary: bool) -> Array:
+        """(2, columns) at 95%, and for shares Wilson's. A thin mean of numbers has none."""
+        if not self.n or (self.thin and not binary):
+            return np.full((2, len(self.mean)), np.nan)
+        if not binary:
+            return np.asarray(self.mean + [[-1], [1]] * self.margin)
+        return self.share_intervals(self.mean, self.margin)
+
+    def share_intervals(self, shares: Array, margins: Array) -> Array:
+        """(2, columns), never surer than a simple random sample of the effective base."""
+        pairs = zip(shares.clip(0, 1), margins, strict=True)
+        return np.reshape([share_interval(*pair, self.effective) for pair in pairs], (-1, 2)).T
+
+    @property
+    def scatter(self) -> Array:
+        """(2, columns) squared deviations from the mean, summed over rows and over clusters.
+
+        The weights are scaled to sum to the effective base, as their squares then do too.
+        """
+        (_, squares, cluster_squares, cross), mean = self.sums, self.mean
+        by_row = squares - 2 * mean * self._by_weight + mean**2 * self._weights[1]
+        by_cluster = cluster_squares - 2 * mean * cross + mean**2 * self.sizes[2]
+        return np.asarray(np.maximum([by_row, by_cluster], 0) * (self.effective / self.weight) ** 2)
 
     def check_state(self, state: SavedState) -> None:
         """No cluster is empty."""
-        if not self.sizes[1] <= self.sizes[0] <= self.sizes[2]:
+        if (self.weights is None) != (self.by_weight is None) or (
+            self.n and not self._weights.all()
+        ):
+            raise state.damaged("weights", "doesn't go with the other sums")
+        if not (self.sizes[1] <= self.sizes[0] and self._weights[1] <= self.sizes[2] * (1 + 1e-9)):
             raise state.damaged("sizes", "holds counts that contradict each other")
 
 
@@ -107,7 +182,7 @@ def mean_difference(
         return Difference(estimate, *np.full((2, len(estimate)), np.nan))
     sides = (first, second)
     # One more case a side, as in Agresti and Caffo's interval, so that no count of 0 looks sure.
-    own = [side.variance + binary / side.n**2 + 1e-150 for side in sides]
+    own = [side.variance + binary / side.effective**2 + 1e-150 for side in sides]
     freedom = 1 / sum(
         (part / sum(own)) ** 2 / side.freedom for part, side in zip(own, sides, strict=True)
     )
@@ -126,18 +201,10 @@ def product_margin(first: Array, first_margin: Array, second: Array, second_marg
     )
 
 
-def _scatter(totals: SufficientStatistics) -> Array:
-    """(2, columns) squared deviations from the mean, summed over rows and over clusters."""
-    (n, _, size_squares), (_, squares, cluster_squares, cross) = totals.sizes, totals.sums
-    mean = totals.mean
-    by_cluster = cluster_squares - 2 * mean * cross + mean**2 * size_squares
-    return np.asarray(np.maximum([squares - n * mean**2, by_cluster], 0))
-
-
 def _pooled_variance(first: SufficientStatistics, second: SufficientStatistics) -> Array:
     """With one variance, and one correlation within a cluster, on both sides."""
-    by_row, by_cluster = _scatter(first) + _scatter(second)
-    n = np.array([first.n, second.n], dtype=float)
-    n_pairs = np.array([first.sizes[2], second.sizes[2]]) - n
+    by_row, by_cluster = first.scatter + second.scatter
+    n = np.array([first.effective, second.effective])
+    n_pairs = (n**2 / (np.array([first.freedom, second.freedom]) + 1) - n).clip(0)
     variance, covariance = pooled(by_row, by_cluster, n.sum() - 2, n_pairs.sum())
     return np.asarray(variance * (1 / n).sum() + covariance * (n_pairs / n**2).sum())

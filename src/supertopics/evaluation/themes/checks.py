@@ -11,7 +11,6 @@ from scipy.special import stdtrit
 
 from supertopics.core.arrays import Array
 from supertopics.evaluation.stats.clustered import p_value
-from supertopics.evaluation.stats.intervals import share_interval
 from supertopics.evaluation.stats.prediction_powered import (
     PartlyChecked,
     corrected_shares,
@@ -56,19 +55,16 @@ class Shares:
     @classmethod
     def of(cls, rows: PartlyChecked, clusters: Array) -> "Shares":
         """Intervals allow for which texts were written and, given any check, for the coder."""
-        totals = SufficientStatistics.of(rows.values, clusters)
-        margins = stdtrit(max(totals.freedom, 1), 0.975) * np.sqrt(totals.variance)
-        ends = [share_interval(*pair, totals.n) for pair in zip(totals.mean, margins, strict=True)]
-        counted = cls(totals.mean, *np.reshape(ends, (-1, 2)).T)
+        totals = SufficientStatistics.of(rows.values, clusters, rows.weights)
+        counted = cls(totals.mean, *totals.interval(binary=True))
         sampled = (rows.n_random > 0) & ~rows.checked.all(axis=0)
         if not sampled.any():
             return counted
         share, low, high = corrected_shares(rows)
         # Sampling adds as it would to a count of this size, with the same design effect.
         spread = np.maximum(totals.mean * (1 - totals.mean), 1e-12)
-        margins = margins * np.sqrt(share * (1 - share) / spread)
-        ends = [share_interval(*pair, totals.n) for pair in zip(share, margins, strict=True)]
-        least, most = np.reshape(ends, (-1, 2)).T
+        margins = totals.margin * np.sqrt(np.maximum(share * (1 - share), 0) / spread)
+        least, most = totals.share_intervals(share, margins)
         low = share - joint_distance(share, share - low, share - least)
         high = share + joint_distance(1 - share, high - share, most - share)
         widened = cls(counted.share, np.minimum(low, counted.low), np.maximum(high, counted.high))
@@ -105,10 +101,10 @@ def corrected_regression(
     """`fit` with the effects that the checks can correct, and which: (themes, outcomes)."""
     estimate, margin, p_values = fit.estimate.copy(), fit.margin.copy(), fit.p_value.copy()
     corrected, n_checks = np.zeros(estimate.shape, dtype=bool), rows.n_random.max(initial=0)
-    common = correctable(rows)
+    common, n_rows = correctable(rows), len(sample.mentions)
     if fit.against_average or not common.any() or estimate.shape[1] > _MOST_OUTCOMES:
         return fit, corrected
-    basis = orthonormal_basis(len(sample.mentions), sample.covariates) * len(sample.mentions) ** 0.5
+    basis = orthonormal_basis(np.ones((n_rows, 1)), sample.covariates) * n_rows**0.5
     for column, outcome in enumerate(sample.outcomes.T.astype(float)):
         own, own_margin = fit.estimate[:, column], fit.margin[:, column]
         themes = common & ~np.isnan(own_margin)

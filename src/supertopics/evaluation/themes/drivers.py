@@ -44,18 +44,30 @@ class Mentions:
     matrix : (texts, groups) bool
     topic_mentions : (topics,) how many texts mention each topic
     units : a code for each text's group or original; None if the texts are independent
+    weights : the texts' survey weights, if they have any
     """
 
     groups: Sequence[Group]
     matrix: Array
     topic_mentions: Array
     units: Array | None = None
+    weights: Array | None = None
 
     @classmethod
-    def of(cls, groups: Sequence[Group], by_topic: Array, units: Array | None = None) -> "Mentions":
+    def of(
+        cls,
+        groups: Sequence[Group],
+        by_topic: Array,
+        units: Array | None = None,
+        weights: Array | None = None,
+    ) -> "Mentions":
         """From (texts, topics)."""
         return cls(
-            groups, merge_topics(groups, by_topic), np.count_nonzero(by_topic, axis=0), units
+            groups,
+            merge_topics(groups, by_topic),
+            np.count_nonzero(by_topic, axis=0),
+            units,
+            weights,
         )
 
     def theme_means(self, by_topic: Array | None) -> Array:
@@ -227,9 +239,9 @@ def estimate_drivers(
     `mentions` has all texts, `labels` names the sample's outcomes, and `stability` is by topic.
     `shares` are the corrected ones, if there are any, and `checks` has the rows of the `sample`.
     """
-    totals = SufficientStatistics.of(mentions.matrix, mentions.units)
+    totals = SufficientStatistics.of(mentions.matrix, mentions.units, mentions.weights)
     columns = group_columns(mentions.groups) | {
-        "mentions": totals.sums[0].round().astype(int),
+        "mentions": mentions.matrix.sum(axis=0),
         "mention_share": totals.mean if shares is None else shares.share,
         "stability": mentions.theme_means(stability),
     }
@@ -311,13 +323,16 @@ def _pair_columns(
         below, above = shares - corrected.low[:, None], corrected.high[:, None] - shares
         inward = joint_distance(np.abs(impact), shares * margin, np.abs(effect) * below)
         outward = product_margin(effect, margin, shares, above)
-    n_with = sample.mentions.sum(axis=0)[:, None]
-    sums = (
-        sparse.csr_matrix(sample.mentions.T, dtype=float) @ sparse.csr_matrix(outcomes)
-    ).toarray()
+    weights = sample.clusters.roots**2
+    counted = sparse.csr_matrix(sample.mentions).multiply(weights).T.tocsr()
+    n_with, sums = (
+        np.asarray(counted.sum(axis=1)),
+        (counted @ sparse.csr_matrix(outcomes)).toarray(),
+    )
+    overall = np.einsum("r,ro->o", weights[:, 0], outcomes)
     return fit, marks | {
         "mean_with": _mean(sums, n_with),
-        "mean_without": _mean(outcomes.sum(axis=0) - sums, len(outcomes) - n_with),
+        "mean_without": _mean(overall - sums, len(outcomes) - n_with),
         "effect": effect,
         "low": effect - margin,
         "high": effect + margin,
@@ -329,7 +344,7 @@ def _pair_columns(
 
 
 def _mean(sums: Array, n_rows: Array) -> Array:
-    return np.asarray(sums / np.where(n_rows > 0, n_rows, np.nan))
+    return np.asarray(sums / np.where(n_rows > 1e-9, n_rows, np.nan))
 
 
 def _listed(by_pair: dict[str, Array]) -> Array:

@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from supertopics.core.arrays import Array
+from supertopics.core.arrays import Array, Counts, weights_of
 from supertopics.core.corpus import Corpus
 from supertopics.core.notes import Note, notice
 from supertopics.core.options import spell
-from supertopics.core.state import Checked, Saved, SavedState, State
+from supertopics.core.state import Checked, Saved, SavedState, State, to_json
 from supertopics.core.targets.numbers import winsorised
 from supertopics.core.themes import Group, Themes
 from supertopics.evaluation.scored import ScoredCorpus
@@ -37,13 +37,14 @@ from supertopics.evaluation.themes.drivers import (
     saved_labels,
 )
 from supertopics.evaluation.themes.gaps import (
-    Comparison,
     Gaps,
+    Segment,
+    Segments,
     SegmentStatistics,
     Wave,
     estimate_gaps,
 )
-from supertopics.evaluation.themes.segments import Segmentation, segmentations
+from supertopics.evaluation.themes.segments import REST, Segmentation, segmentations
 
 
 @dataclass(frozen=True)
@@ -98,6 +99,7 @@ class Rows(Saved):
     tested : the labelled rows whose own target had no part in their mentions
     covariates : the text's length and the controls; None if no row is tested
     tested_mentions : only a project of format 2 has them, as it tested on out-of-fold mentions
+    weights : the survey's; None if all rows count alike
     """
 
     answered: Annotated[Array, Checked("rows", dtype=bool)]
@@ -108,13 +110,14 @@ class Rows(Saved):
     held_out_only: bool
     covariates: Annotated[Array | None, Checked("tested", "covariates")]
     tested_mentions: Annotated[Array | None, Checked("tested", "topics", dtype=np.uint8)] = None
+    weights: Annotated[Array | None, Checked("rows", low=0)] = None
 
     @classmethod
     def of(cls, scored: ScoredCorpus) -> "Rows":
         """Where a training row's target may have shaped its mentions, that row goes untested."""
         corpus, answered = scored.corpus, scored.predictions.answers(scored.corpus.has_text)
         held_out_only = scored.supervised and not scored.blind_to_target
-        tested = answered & (scored.split.held_out if held_out_only else corpus.labelled)
+        tested = answered & (scored.split.held_out if held_out_only else corpus.testable)
         return cls(
             answered,
             independent_clusters(corpus).codes,
@@ -123,6 +126,22 @@ class Rows(Saved):
             tested,
             held_out_only,
             _covariates(corpus, tested) if tested.any() else None,
+            weights=corpus.weights,
+        )
+
+    def statistics(self, values: Array | Counts, rows: Array) -> SufficientStatistics:
+        """Of `values`, which has only these `rows`, under their clusters and weights."""
+        return SufficientStatistics.of(values, self.clusters[rows], weights_of(self.weights, rows))
+
+    def totals(self, mentions: Array) -> Callable[[Array], SegmentStatistics]:
+        """From a mask to its totals: of the answers' `mentions`, and of all labelled rows."""
+        labelled = self.outcomes.labelled
+        parts = [
+            (sparse.csr_matrix(mentions, dtype=float), self.answered),
+            (sparse.csr_matrix(self.outcomes.values[labelled], dtype=float), labelled),
+        ]
+        return lambda chosen: SegmentStatistics(
+            *(self.statistics(values[chosen[known]], chosen & known) for values, known in parts)
         )
 
     def routed(self) -> Array | None:
@@ -178,22 +197,30 @@ class ThemeData:
 
     def partly_checked(self, groups: Sequence[Group]) -> PartlyChecked:
         """All the rows by theme."""
-        values = merge_topics(groups, self.mentions)
+        values, weights = merge_topics(groups, self.mentions), self.rows.weights
         if (checks := self.checks) is None:
-            return PartlyChecked(values, values, *[np.broadcast_to(False, values.shape)] * 2)
+            none = np.broadcast_to(False, values.shape)
+            return PartlyChecked(values, values, none, none, weights)
         judged = np.ones_like(values)
         if checks.judged is not None:
             judged = ~merge_topics([g._replace(sentiment="") for g in groups], ~checks.judged)
         checked, random = judged & checks.checked[:, None], judged & checks.random[:, None]
         coded = values.copy()
         coded[checks.random] = merge_topics(groups, checks.coded)
-        return PartlyChecked(values, np.where(random, coded, values), checked, random)
+        return PartlyChecked(values, np.where(random, coded, values), checked, random, weights)
+
+    def gave(self, wave: Wave) -> bool:
+        """Whether a model's `wave` was counted from these rows and mentions."""
+        base, theirs = self.rows.answered, wave.totals.mentions
+        ours = self.rows.statistics(self.partly_checked(wave.groups).coded[base], base)
+        same_sums = np.allclose(ours.sums[0], theirs.sums[0], rtol=1e-12, atol=0)
+        return self.rows.outcomes.labels == wave.labels and same_sums
 
     def sample(self, groups: Sequence[Group]) -> Sample:
         """The tested rows by theme."""
         rows, tested = self.rows, self.rows.tested
         by_topic = self.mentions[tested] if rows.tested_mentions is None else rows.tested_mentions
-        clusters = Clusters.of(len(tested), rows.clusters).take(tested)
+        clusters = Clusters.of(len(tested), rows.clusters, weights=rows.weights).take(tested)
         covariates = np.zeros((0, 1)) if rows.covariates is None else rows.covariates
         outcomes = rows.outcomes.winsorised()[tested]
         return Sample(merge_topics(groups, by_topic), outcomes, clusters, covariates)
@@ -227,6 +254,54 @@ class CheckSummary:
 
 
 @dataclass(frozen=True)
+class Base:
+    """The rows that a figure rests on, and how many of equal weight would tell as much."""
+
+    n: int
+    effective: float
+
+
+@dataclass(frozen=True)
+class Mean:
+    """Of a number, whose `label` is blank, or a label's share; with its 95% interval."""
+
+    label: Any
+    mean: float
+    low: float | None
+    high: float | None
+
+
+@dataclass(frozen=True)
+class Overview:
+    """The outcome over all the rows, and the base of each kind of figure.
+
+    Attributes
+    ----------
+    texts : of shares, which is the answers
+    labelled : of the outcome's `means`, which blank texts and non-answers count in
+    tested : of the drivers' effects
+    """
+
+    texts: Base
+    labelled: Base
+    tested: Base
+    means: list[Mean]
+
+    @classmethod
+    def of(cls, rows: Rows, totals: SegmentStatistics) -> "Overview":
+        """From the `totals` of all the rows."""
+        outcomes, labels = totals.outcomes, rows.outcomes.labels
+        figures = np.vstack([outcomes.mean, outcomes.interval(binary=labels != [""])]).T.tolist()
+        tested = Clusters(rows.clusters, weights=rows.weights).take(rows.tested)
+        return cls(
+            Base(totals.mentions.n, totals.mentions.effective),
+            Base(outcomes.n, outcomes.effective),
+            Base(len(tested.codes), tested.effective),
+            [Mean(label, *own) for label, own in zip(labels, figures, strict=True) if outcomes.n],
+        )
+
+
+@dataclass(frozen=True)
 class ThemeEvidence:
     """`wave` is what the model keeps, to set later waves beside; `shares` is themes.csv."""
 
@@ -235,9 +310,11 @@ class ThemeEvidence:
     wave: Wave
     shares: pd.DataFrame
     checks: CheckSummary
+    overview: Overview
+    segments: list[Segments]
 
     def updated(self, metrics: dict[str, Any]) -> dict[str, Any]:
-        """`metrics` with these `drivers`, `gaps`, `checks` and cautions, and no earlier ones."""
+        """`metrics` with these findings and cautions in place of the earlier ones."""
         entries = {"drivers": self.drivers.metrics(), "gaps": self.gaps.metrics()}
         stale = {note for name in entries for note in (metrics.get(name) or {}).get("notes", [])}
         kept = [str(note) for note in metrics.get("notes", []) if str(note) not in stale]
@@ -247,42 +324,44 @@ class ThemeEvidence:
         ]
         by_theme = measured.astype(object).where(measured.notna(), None).to_dict("records")
         checks = vars(self.checks) | {"themes": by_theme}
-        return metrics | entries | {"checks": checks, "notes": notes}
+        return (
+            metrics
+            | entries
+            | {"checks": checks, "overview": to_json(self.overview), "notes": notes}
+        )
 
 
 def assess_themes(data: ThemeData, themes: Themes) -> ThemeEvidence:
     """Rank the themes as drivers, and compare them between segments and between periods."""
     groups, rows = themes.groups(), data.rows
     coding, base = data.partly_checked(groups), rows.answered
-    mentions = Mentions.of(groups, data.mentions[base], rows.clusters[base])
-    drivers, totals = _drivers(data, mentions, coding), _totals_of_rows(rows, mentions.matrix)
-    comparisons, notes = [], []
+    weights = weights_of(rows.weights, base)
+    mentions = Mentions.of(groups, data.mentions[base], rows.clusters[base], weights)
+    drivers, notes, segments = _drivers(data, mentions, coding), [], []
     for cut in rows.segmentations:
-        corrections, said = _corrected_segments(cut, coding, rows)
+        own, rest, said = divided(rows, cut, coding)
         notes += [*cut.notes, *said]
-        comparisons += [
-            Comparison(cut.by, segment, against, totals(own), totals(others), cut.period, shares)
-            for (segment, against, own, others), shares in zip(
-                cut.contrasts(), corrections, strict=True
-            )
-        ]
-    shares = _shares(data, themes)
+        segments += [Segments(cut.by, cut.period, own, rest, groups, drivers.effects)] * bool(own)
+    comparisons = [each for column in segments for each in column.comparisons()]
+    # A later wave has only the coder's mentions, and is set beside the like.
+    totals = rows.totals(coding.coded[base])(np.ones_like(base))
+    branches = data.partly_checked(themes.branches()).take(base)
+    wholes = rows.statistics(branches.coded, base)
+    shares = _shares(branches, rows.clusters[base], themes)
     return ThemeEvidence(
         drivers,
         estimate_gaps(comparisons, groups, drivers.effects, notes),
-        # A later wave has only the coder's mentions, and is set beside the like.
-        Wave(
-            groups, _totals_of_rows(rows, coding.coded[base])(np.ones_like(base)), drivers.effects
-        ),
+        Wave(groups, totals, drivers.effects, wholes),
         shares,
         CheckSummary.of(coding.take(base), shares, themes),
+        Overview.of(rows, totals),
+        segments,
     )
 
 
-def _shares(data: ThemeData, themes: Themes) -> pd.DataFrame:
+def _shares(coding: PartlyChecked, clusters: Array, themes: Themes) -> pd.DataFrame:
     """The rows of themes.csv. A text counts once for a parent, and intervals are clustered."""
-    coding = data.partly_checked(themes.branches()).take(data.rows.answered)
-    shares = Shares.of(coding, data.rows.clusters[data.rows.answered])
+    shares = Shares.of(coding, clusters)
     tree = [(entry.name, entry.parent, entry.description) for entry in themes.tree()]
     return pd.DataFrame(tree, columns=["theme", "parent", "description"]).assign(
         texts=coding.values.sum(axis=0),
@@ -319,48 +398,43 @@ def _drivers(data: ThemeData, mentions: Mentions, coding: PartlyChecked) -> Driv
     return replace(drivers, held_out_only=rows.held_out_only)
 
 
-def _corrected_segments(
-    cut: Segmentation, coding: PartlyChecked, rows: Rows
-) -> tuple[list[tuple[Shares, Shares] | None], list[Note]]:
-    """For each contrast, each side's shares by its own checks, as the coder may err by segment."""
-    pairs = [[side & rows.answered for side in sides] for _, _, *sides in cut.contrasts()]
-    if not pairs or not coding.random.any() or coding.checked[rows.answered].all():
-        return [None] * len(pairs), []
-    common = correctable(coding.take(rows.answered))
-    enough = [
-        common.any()
-        and all(coding.take(side, common).n_random.min() >= MIN_CHECKS for side in pair)
-        for pair in pairs
-    ]
-    # Periods are drawn as one line, so all are corrected or none.
-    enough = [all(enough)] * len(enough) if cut.period else enough
-
-    def shares(side: Array) -> Shares:
-        return Shares.of(coding.take(side), rows.clusters[side]).where(common)
-
-    wording = "Shares by {by!r} are corrected by the checks"
-    if not any(enough):
-        wording = "Shares by {by!r} are as coded: correcting them takes {n} random checks a group"
-    elif not all(enough):
-        wording += " only for {names}, as that takes {n} random checks a group"
-    if any(enough) and not common.all():
-        wording += ". Themes that few of the checks cover are as coded"
-    names = ", ".join(each[0] for each in compress(cut.contrasts(), enough))
-    note = notice("corrected", wording + ".", by=cut.by, n=MIN_CHECKS, names=names)
-    both = zip(pairs, enough, strict=True)
-    return [(shares(own), shares(others)) if ok else None for (own, others), ok in both], [note]
-
-
-def _totals_of_rows(rows: Rows, mentions: Array) -> Callable[[Array], SegmentStatistics]:
-    """From a mask to its totals: mentions where there is a text, outcomes where there is one."""
-    labelled = rows.outcomes.labelled
-    parts = [
-        (sparse.csr_matrix(mentions, dtype=float), rows.answered),
-        (sparse.csr_matrix(rows.outcomes.values[labelled], dtype=float), labelled),
-    ]
-    return lambda chosen: SegmentStatistics(
-        *(
-            SufficientStatistics.of(values[chosen[known]], rows.clusters[chosen & known])
-            for values, known in parts
-        )
+def divided(
+    rows: Rows, cut: Segmentation, coding: PartlyChecked
+) -> tuple[list[Segment], list[Segment], list[Note]]:
+    """The segments; for each of more than two, the rest; and what is to be said of them."""
+    own = [cut.codes == code for code in range(len(cut.names))]
+    rest = [] if cut.period or len(own) <= 2 else [(cut.codes >= 0) & ~side for side in own]
+    corrected, notes = _corrected_segments(
+        cut, [side & rows.answered for side in own + rest], coding, rows
     )
+    totals, names = rows.totals(coding.values[rows.answered]), cut.names + [REST] * len(rest)
+    found = list(map(Segment, names, map(totals, own + rest), corrected))
+    return found[: len(own)], found[len(own) :], notes
+
+
+def _corrected_segments(
+    cut: Segmentation, sides: list[Array], coding: PartlyChecked, rows: Rows
+) -> tuple[list[Shares | None], list[Note]]:
+    """Each side's shares by its own checks, as the coder may err by segment."""
+    if not sides or not coding.random.any() or coding.checked[rows.answered].all():
+        return [None] * len(sides), []
+    common = correctable(coding.take(rows.answered))
+    checked = [
+        common.any() and coding.take(side, common).n_random.min() >= MIN_CHECKS for side in sides
+    ]
+    # A segment is corrected only with its rest; and periods, which are drawn as one line, together.
+    by_segment = np.reshape(checked, (-1, len(cut.names)))
+    enough = by_segment.all(axis=0) & (len(by_segment) > 1 or all(checked))
+    wording = "Shares by {by!r} are corrected by the checks"
+    if not enough.any():
+        wording = "Shares by {by!r} are as coded: correcting them takes {n} random checks a group"
+    elif not enough.all():
+        wording += " only for {names}, as that takes {n} random checks a group"
+    if enough.any() and not common.all():
+        wording += ". Themes that few of the checks cover are as coded"
+    names = ", ".join(compress(cut.names, enough))
+    shares = [
+        Shares.of(coding.take(side), rows.clusters[side]).where(common) if ok else None
+        for side, ok in zip(sides, np.tile(enough, len(by_segment)), strict=True)
+    ]
+    return shares, [notice("corrected", wording + ".", by=cut.by, n=MIN_CHECKS, names=names)]

@@ -12,10 +12,12 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from supertopics.core.arrays import Array
+from supertopics.core.arrays import Array, weights_of
+from supertopics.core.errors import InputError
 from supertopics.core.notes import Note, notice
 from supertopics.core.predictions import SENTIMENTS
 from supertopics.core.state import SavedState, State
+from supertopics.core.terminal import listed, shown
 from supertopics.core.themes import Group
 from supertopics.evaluation.stats.clustered import MIN_GROUPS, MIN_ROWS, p_value
 from supertopics.evaluation.stats.regression import FINDING_LEVEL, holm, holm_at_half
@@ -27,6 +29,7 @@ from supertopics.evaluation.stats.totals import (
 )
 from supertopics.evaluation.themes.checks import Shares
 from supertopics.evaluation.themes.drivers import ThemeEffects, group_columns, merge_topics
+from supertopics.evaluation.themes.segments import REST
 
 UNEXPLAINED = "(unexplained)"
 COLUMNS = [
@@ -36,6 +39,8 @@ COLUMNS = [
 _COMPARISON_COLUMNS = [
     *("by", "segment", "against", "label", "period", "n", "n_against", "mean", "mean_against"),
     *("gap", "low", "high", "p_adjusted", "thin"),
+    *("n_effective", "n_effective_against", "n_labelled", "n_labelled_against"),
+    *("mean_low", "mean_high", "mean_against_low", "mean_against_high"),
 ]
 
 
@@ -51,6 +56,15 @@ class SegmentStatistics:
 
 
 @dataclass(frozen=True)
+class Segment:
+    """Some rows. `corrected` has their shares by their own checks, or NaN for a theme."""
+
+    name: str
+    totals: SegmentStatistics
+    corrected: Shares | None = None
+
+
+@dataclass(frozen=True)
 class Comparison:
     """One segment set against another. `corrected` has both sides' shares, or NaN for a theme."""
 
@@ -61,6 +75,17 @@ class Comparison:
     totals_against: SegmentStatistics
     period: bool = False
     corrected: tuple[Shares, Shares] | None = None
+
+    @classmethod
+    def of(cls, by: str, period: bool, first: Segment, second: Segment) -> "Comparison":
+        """Corrected only if both sides are."""
+        both = first.corrected and second.corrected and (first.corrected, second.corrected)
+        return cls(by, first.name, second.name, first.totals, second.totals, period, both)
+
+    def share_difference(self) -> Difference:
+        """By theme, with p-values that are not yet adjusted."""
+        counted = _share_difference(self.totals.mentions, self.totals_against.mentions, self.period)
+        return _corrected(counted, *self.corrected) if self.corrected else counted
 
     def shares(self) -> Array:
         """(2, themes) of the segment, and of what it is set against."""
@@ -98,8 +123,9 @@ def estimate_gaps(
     groups: Sequence[Group],
     effects: ThemeEffects,
     notes: Sequence[Note] = (),
+    first: int | None = None,
 ) -> Gaps:
-    """Break down each comparison.
+    """Break down each comparison, or only the `first` so many.
 
     Each column asks two questions, and each is a family of its own for Holm's adjustment: whether
     the outcome differs, and whether any theme's share does.
@@ -108,24 +134,68 @@ def estimate_gaps(
         empty = (pd.DataFrame(columns=names) for names in (COLUMNS, _COMPARISON_COLUMNS))
         return Gaps(next(empty), next(empty), list(notes))
     binary = effects.labels != [""]
-    shares, gaps = [], []
-    for comparison in comparisons:
-        first, second = comparison.totals, comparison.totals_against
-        share = _share_difference(first.mentions, second.mentions, comparison.period)
-        shares.append(_corrected(share, *comparison.corrected) if comparison.corrected else share)
-        gaps.append(mean_difference(first.outcomes, second.outcomes, binary=binary))
+    shares = [each.share_difference() for each in comparisons]
+    gaps = [
+        mean_difference(each.totals.outcomes, each.totals_against.outcomes, binary=binary)
+        for each in comparisons
+    ]
     columns = [(comparison.by, comparison.period) for comparison in comparisons]
     shares = _adjusted(shares, columns, holm_at_half)
     gaps = _adjusted(gaps, columns, _holm_of_mirrored if _mirrored(comparisons) else holm)
     cells = group_columns(groups)
     tables, overviews = [], []
-    for comparison, share, gap in zip(comparisons, shares, gaps, strict=True):
+    for comparison, share, gap in list(zip(comparisons, shares, gaps, strict=True))[:first]:
         names = {name: getattr(comparison, name) for name in ("by", "segment", "against")}
         tables.append(_breakdown(comparison, cells, effects, share, gap).assign(**names))
         overviews.append(_overview(comparison, effects, gap).assign(**names))
     overview = pd.concat(overviews, ignore_index=True)[_COMPARISON_COLUMNS]
     table = pd.concat(tables, ignore_index=True)[COLUMNS]
     return Gaps(table, overview, [*notes, *_thin_notes(overview)])
+
+
+@dataclass(frozen=True)
+class Segments:
+    """One column's segments or periods, by their totals, so that comparing costs nothing per row.
+
+    Attributes
+    ----------
+    rest : for each segment, all the others together; empty for periods, and for two segments
+    """
+
+    by: str
+    period: bool
+    own: Sequence[Segment]
+    rest: Sequence[Segment]
+    groups: Sequence[Group]
+    effects: ThemeEffects
+
+    @property
+    def names(self) -> list[str]:
+        """In order."""
+        return [segment.name for segment in self.own]
+
+    def comparisons(self) -> list[Comparison]:
+        """Those of gaps.csv: each against the rest, or else against the one before."""
+        pairs = (
+            zip(self.own, self.rest, strict=True)
+            if self.rest
+            else zip(self.own[1:], self.own, strict=False)
+        )
+        return [Comparison.of(self.by, self.period, *pair) for pair in pairs]
+
+    def compare(self, segment: str, against: str) -> Gaps:
+        """Any two, of periods the later first. Its tests are adjusted with those of gaps.csv."""
+        names = self.names
+        others = [*names, *[REST] * bool(self.rest)]
+        if segment not in names or against not in others or segment == against:
+            raise InputError(f"Choose two different groups of {shown(self.by)}: {listed(others)}.")
+        first, second = names.index(segment), others.index(against)
+        if self.period and first < second:
+            first, second = second, first
+        other = self.own[second] if second < len(names) else self.rest[first]
+        asked = Comparison.of(self.by, self.period, self.own[first], other)
+        family = [c for c in self.comparisons() if {c.segment, c.against} != {segment, against}]
+        return estimate_gaps([asked, *family], self.groups, self.effects, first=1)
 
 
 def _adjusted(
@@ -141,7 +211,10 @@ def _adjusted(
 def _mirrored(comparisons: Sequence[Comparison]) -> bool:
     """Whether the outcomes are two classes, whose gaps make one test and not two."""
     totals = [comparison.totals.outcomes for comparison in comparisons]
-    return all(len(each.mean) == 2 and each.sums[0].sum() == each.n for each in totals)
+    return all(
+        len(each.mean) == 2 and np.isclose(each.sums[0].sum(), each.weight, 1e-12, 0)
+        for each in totals
+    )
 
 
 def _holm_of_mirrored(p_values: Array) -> Array:
@@ -214,6 +287,9 @@ def _breakdown(
 
 def _overview(comparison: Comparison, effects: ThemeEffects, gap: Difference) -> pd.DataFrame:
     first, second = comparison.totals, comparison.totals_against
+    ends, ends_against = (
+        s.outcomes.interval(binary=effects.labels != [""]) for s in (first, second)
+    )
     return pd.DataFrame(
         {
             "label": np.array(effects.labels, dtype=object),
@@ -227,6 +303,14 @@ def _overview(comparison: Comparison, effects: ThemeEffects, gap: Difference) ->
             "high": gap.estimate + gap.margin,
             "p_adjusted": gap.p_value,
             "thin": first.mentions.thin or second.mentions.thin,
+            "n_effective": first.mentions.effective,
+            "n_effective_against": second.mentions.effective,
+            "n_labelled": first.outcomes.n,
+            "n_labelled_against": second.outcomes.n,
+            "mean_low": ends[0],
+            "mean_high": ends[1],
+            "mean_against_low": ends_against[0],
+            "mean_against_high": ends_against[1],
         }
     )
 
@@ -247,11 +331,17 @@ def _thin_notes(overview: pd.DataFrame) -> list[Note]:
 
 @dataclass(frozen=True)
 class Wave:
-    """The totals of a corpus by theme, and the themes' effects. It holds nothing of any one row."""
+    """The totals of a corpus by theme, and the themes' effects. It holds nothing of any one row.
+
+    Attributes
+    ----------
+    wholes : the mentions of each of `Themes.branches`, with any sentiment; None before format 3
+    """
 
     groups: Sequence[Group]
     totals: SegmentStatistics
     effects: ThemeEffects
+    wholes: SufficientStatistics | None = None
 
     @property
     def labels(self) -> list[Any]:
@@ -264,6 +354,7 @@ class Wave:
         outcomes: Array | None = None,
         groups: Array | None = None,
         answered: Array | None = None,
+        weights: Array | None = None,
     ) -> SegmentStatistics:
         """The totals of one batch of new texts, to be added to those of the others.
 
@@ -272,7 +363,8 @@ class Wave:
         mentions : (texts, topics)
         outcomes : (texts,) numbers or (texts, labels) 0 and 1, with NaN where unlabelled
         groups : equal for texts that aren't independent. A group should lie within one batch
-        answered : False for a non-answer, which counts only in the outcome
+        answered : False for a blank or a non-answer, which counts only in the outcome
+        weights : the survey's, on one scale for all the batches
         """
         shape = (len(mentions), len(self.labels))
         values = np.full(shape, np.nan) if outcomes is None else np.reshape(outcomes, shape)
@@ -281,9 +373,12 @@ class Wave:
         if groups is not None:
             units = pd.factorize(groups, use_na_sentinel=False)[0]
         base = slice(None) if answered is None else answered
+        by_theme = merge_topics(self.groups, mentions[base])
         return SegmentStatistics(
-            SufficientStatistics.of(merge_topics(self.groups, mentions[base]), units[base]),
-            SufficientStatistics.of(values[labelled], units[labelled]),
+            SufficientStatistics.of(by_theme, units[base], weights_of(weights, base)),
+            SufficientStatistics.of(
+                values[labelled], units[labelled], weights_of(weights, labelled)
+            ),
         )
 
     def compare(self, totals: SegmentStatistics, *, by: str, segment: str, against: str) -> Gaps:
@@ -298,6 +393,7 @@ class Wave:
             "mentions": self.totals.mentions.export_state(),
             "outcomes": self.totals.outcomes.export_state(),
             "effects": self.effects.export_state(),
+            "wholes": self.wholes and self.wholes.export_state(),
         }
 
     @classmethod
@@ -309,7 +405,11 @@ class Wave:
             SufficientStatistics.from_state(state.section("mentions"), len(groups)),
             SufficientStatistics.from_state(state.section("outcomes"), len(effects.labels)),
         )
-        return cls(groups, totals, effects)
+        wholes = None
+        if state.has("wholes"):
+            n_branches = state.section("wholes").array("sums", (4, None)).shape[1]
+            wholes = SufficientStatistics.from_state(state.section("wholes"), n_branches)
+        return cls(groups, totals, effects, wholes)
 
 
 def _saved_group(state: SavedState, n_topics: int) -> Group:

@@ -1,6 +1,5 @@
 """Which rows are set against which: the groups of a column, or each period and the one before."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -38,16 +37,6 @@ class Segmentation:
     names: list[str]
     period: bool
     notes: list[Note]
-
-    def contrasts(self) -> Iterator[tuple[str, str, Array, Array]]:
-        """Two names and their masks: each against the one before, or of more groups the rest."""
-        names, codes = self.names, self.codes
-        if self.period or len(names) == 2:
-            for later in range(1, len(names)):
-                yield names[later], names[later - 1], codes == later, codes == later - 1
-        else:
-            for code, name in enumerate(names):
-                yield name, REST, codes == code, (codes >= 0) & (codes != code)
 
     def export_state(self) -> State:
         """Its notes are kept as they are worded."""

@@ -61,8 +61,9 @@ def estimate_effects(
     controls : (rows, columns) to hold equal, without a constant
     """
     outcomes = np.asarray(target, dtype=float).reshape(len(shares), -1)
-    basis = orthonormal_basis(len(shares), controls)
-    topics, residual_outcomes = beyond(shares, basis), beyond(outcomes, basis)
+    roots = clusters.roots
+    basis = orthonormal_basis(roots, controls)
+    topics, residual_outcomes = beyond(shares, basis, roots), beyond(outcomes, basis, roots)
     varies = np.asarray(topics.any(axis=0))
     shortage = clusters.shortage() or _control_shortage(basis)
     testable = np.asarray(residual_outcomes.any(axis=0) & (shortage is None))
@@ -80,9 +81,9 @@ def estimate_effects(
         if not testable.any():
             continue
         tested = slopes[topic, testable]
-        residuals = residual_outcomes[:, testable] - np.outer(share, tested)
+        residuals = (residual_outcomes[:, testable] - np.outer(share, tested)) / roots
         span = np.column_stack([basis, share / np.sqrt(spread)])
-        clustered = ClusteredErrors(share[None] / spread, span, clusters)
+        clustered = ClusteredErrors(share * roots.T / spread, span, clusters)
         errors, freedom = (
             np.sqrt(np.vstack(clustered.variances(residuals))),
             clustered.freedom[:, 0],
@@ -90,7 +91,8 @@ def estimate_effects(
         quantiles = stdtrit(freedom, 0.975)
         margins = np.tile((quantiles * errors).max(axis=0), (2, 1))
         if labels is not None:
-            needed = _binary_margins(share, outcomes[:, testable], residuals, errors, quantiles)
+            lever = share * roots[:, 0] / spread, share / roots[:, 0]
+            needed = _binary_margins(*lever, outcomes[:, testable], residuals, errors, quantiles)
             margins = np.minimum(margins, needed)
         below[topic, testable], above[topic, testable] = margins
         p_values[topic, testable] = p_value(tested, errors, freedom).max(axis=0)
@@ -107,17 +109,23 @@ def estimate_effects(
 
 
 def _binary_margins(
-    share: Array, indicator: Array, residuals: Array, errors: Array, quantiles: Array
+    weights: Array,
+    share: Array,
+    indicator: Array,
+    residuals: Array,
+    errors: Array,
+    quantiles: Array,
 ) -> Array:
     """(below and above, outcomes): the robust margin, and more where the variance would grow.
 
     A label's variance p(1 - p) moves with the slope. As in Wilson's interval, a slope is judged
-    by the variance that it would itself bring, here to first order.
+    by the variance that it would itself bring, here to first order. `weights` turn an outcome into
+    its slope on the centred `share`.
     """
-    (ordinary, robust), quantile, spread = errors, quantiles[1], share @ share
-    ungrouped = (residuals**2).mean(axis=0) / spread
+    (ordinary, robust), quantile = errors, quantiles[1]
+    ungrouped = (residuals**2).mean(axis=0) * (weights @ weights)
     design_effect = ordinary**2 / np.maximum(ungrouped, 1e-300)
-    growth = design_effect * (share**3 @ (1 - 2 * (indicator - residuals))) / spread**2
+    growth = design_effect * ((weights**2 * share) @ (1 - 2 * (indicator - residuals)))
     shifts = quantile**2 / 2 * np.maximum([-growth, growth], 0)
     return np.asarray(shifts + np.hypot(shifts, quantile * robust))
 

@@ -14,8 +14,8 @@ from supertopics.core.arrays import Array
 from supertopics.core.corpus import Corpus
 from supertopics.core.notes import Note, notice
 from supertopics.core.predictions import Predictions
-from supertopics.core.records import to_json
 from supertopics.core.splits import Split
+from supertopics.core.state import to_json
 from supertopics.evaluation.labels.prevalence import corpus_shares
 from supertopics.evaluation.stats.clustered import independent_clusters
 from supertopics.evaluation.stats.intervals import Scores
@@ -29,7 +29,7 @@ from supertopics.tables.pieces import Piece
 
 # What a sample stands in for: entries of the metrics, then other outputs.
 _FROM_THE_SAMPLE = [
-    *("baselines", "differences", "controls", "topic_quality"),
+    *("baselines", "differences", "controls", "topic_quality", "overview"),
     *("effects.csv", "share in topics.csv", "themes.csv", "mentions.csv", "report.html"),
 ]
 
@@ -82,10 +82,6 @@ class WholeCorpus:
             "{n:counted held-out row}, the model's {name} is {score:.3f}."
         )
         return notice("sampled", wording, n=holdout.n, name=name, score=score, **sizes)
-
-    def describe(self, about: dict[str, Any]) -> dict[str, Any]:
-        notes = [*about["notes"], self.note()]
-        return about | {"notes": notes, "sampled_from": len(self.corpus)}
 
     def with_its_scores(self, metrics: dict[str, Any]) -> dict[str, Any]:
         """The page keeps the sample's scores, which its baselines and differences belong with."""

@@ -1,20 +1,25 @@
-"""The columns that describe a document: its id, its group and its controls."""
+"""The columns that describe a document: its id, its group, its controls and its weight."""
 
 from collections import Counter
 
 import numpy as np
 import pandas as pd
 
-from supertopics.core.arrays import Array
+from supertopics.core.arrays import Array, effective_size
+from supertopics.core.errors import InputError, warn
 from supertopics.core.labels import object_array
-from supertopics.core.notes import Note, Quote, detail, notice
-from supertopics.core.options import ReadOptions
-from supertopics.core.terminal import listed
+from supertopics.core.notes import Note, Quote, caution, detail, notice
+from supertopics.core.options import ReadOptions, spell
+from supertopics.core.terminal import counted, listed, shown
 from supertopics.tables.cells import folded, nulls_among
 from supertopics.tables.columns.numbers import parse_numbers
 from supertopics.tables.table import Column
 
 _BLANK_GROUP = "(blank)"
+# A weight so many times the 90th percentile is no weighting scheme's, if only a few rows have one
+# (so many, or a hundredth) and they leave under a quarter of the effective base.
+_ABSURD, _FEW_ROWS = 20, 19
+_N_NAMED = 5
 
 
 def parse_ids(column: Column, notes: list[Note]) -> list[str]:
@@ -76,3 +81,55 @@ def parse_control(column: Column, options: ReadOptions, notes: list[Note]) -> pd
             notes += numbers.notes + numbers.stray_notes(column, "gaps")
             return pd.Series(numbers.values, dtype=np.float64)
     return pd.Series(_categories(column, notes), dtype=object)
+
+
+def parse_weights(column: Column, options: ReadOptions) -> Array:
+    """Survey weights. No figure can do without one, so a bad one stops the job."""
+    weights = parse_numbers(column, options.decimal).values
+
+    def refuse(rows: Array, fault: str, mend: str) -> None:
+        if rows.any():
+            n, places = int(rows.sum()), map(column.place, np.flatnonzero(rows)[:_N_NAMED].tolist())
+            named = ", ".join(places) + f" and {n - _N_NAMED:,} more" * (n > _N_NAMED)
+            raise InputError(
+                f"The weight {shown(column.name)} is {fault} in {counted(n, 'row')}: {named}. "
+                f"{mend}, or 0 to leave it out of the figures."
+            )
+
+    blank = np.array([not text for text in column.spellings()])
+    refuse(blank, "blank", "Give each row a weight")
+    refuse(np.isnan(weights), "not a number", "Give each row a weight")
+    refuse(weights < 0, "negative", "Give each row a positive weight")
+    if weights.any():
+        usual = np.quantile(weights[weights > 0], 0.9, method="lower")
+        heavy, squares = weights > _ABSURD * usual, (weights / weights.max()) ** 2
+        few = heavy.sum() <= max(_FEW_ROWS, len(weights) / 100)
+        refuse(
+            heavy & few & (squares[heavy].sum() > 3 * squares[~heavy].sum()),
+            f"absurdly large (up to {weights.max():g}, where nine in ten are {usual:g} or less)",
+            "Such a row would decide every figure. Put its weight right",
+        )
+    return weights
+
+
+def weight_notes(weights: Array, name: str) -> list[Note]:
+    """What the weights of a whole corpus come to."""
+    if not weights.any():
+        raise InputError(
+            f"The weight {shown(name)} is 0 in every row. Choose another {spell('weight')} column."
+        )
+    used = weights[weights > 0]
+    effective = effective_size(used)
+    sizes = {"n": len(used), "effective": effective, "column": name}
+    if effective < len(used) / 4:
+        wording = (
+            "The weights in {column:shown} are so uneven that {n:,} rows tell as much as "
+            "{effective:,.0f}, so intervals will be wide. Consider trimming the largest."
+        )
+        warn(caution("uneven_weights", wording, **sizes))
+    wording = (
+        "Weighted by {column:shown}, from {low:.3g} to {high:.3g}: {n:counted row}, with an "
+        "effective base of {effective:,.0f}."
+    ) + " Left out of the figures: {zero:counted row} of weight 0." * (len(used) < len(weights))
+    ends = {"low": used.min(), "high": used.max(), "zero": len(weights) - len(used)}
+    return [detail("weights", wording, **sizes, **ends)]

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from scipy import sparse
 
 from supertopics.core import targets
+from supertopics.core.arrays import Array
 from supertopics.core.errors import InputError, warn
 from supertopics.core.labels import object_array
 from supertopics.core.notes import Note, Quote, caution, notice
@@ -78,7 +78,9 @@ def parse_target(
     The rows' `texts` help to tell a code for no answer from the last point of a scale.
     """
     target = _parse(columns, task, _Reading(options, notes, texts=texts or ()))
-    _require_variety(target)
+    target.check_for_fit()
+    if task == "auto":
+        notes += [note for kind in KINDS.values() for note in kind.suggestions(target)]
     return target
 
 
@@ -106,12 +108,16 @@ class TargetCells:
     ) -> Target | None:
         """None if its cells are absent or blank. One label in all rows is no fault here.
 
-        The first batch is read with it, so that a short last one keeps the same decimal mark.
         The model's `known` labels are never taken for gaps.
         """
         latest = self._batches[-1]
         if all(is_missing(cell) for column in latest for cell in column.cells):
             return None
+        columns, rows = self.with_first()
+        return _parse(columns, task, _Reading(options, notes, known=known)).take(rows)
+
+    def with_first(self) -> tuple[list[Column], Array]:
+        """The latest batch after the first, and its rows: a short one keeps the decimal mark."""
         columns = [
             replace(
                 parts[-1],
@@ -120,8 +126,7 @@ class TargetCells:
             )
             for parts in zip(*self._batches, strict=True)
         ]
-        target = _parse(columns, task, _Reading(options, notes, known=known))
-        return target.take(np.arange(len(columns[0].cells))[-len(latest[0].cells) :])
+        return columns, np.arange(len(columns[0].cells))[-len(self._batches[-1][0].cells) :]
 
 
 def _parse(columns: Sequence[Column], task: str, reading: _Reading) -> Target:
@@ -130,8 +135,7 @@ def _parse(columns: Sequence[Column], task: str, reading: _Reading) -> Target:
         option, tasks = spell("task").rstrip("="), listed(["auto", *KINDS])
         raise InputError(f"{option} must be one of {tasks}, not {shown(task)}.")
     if task in KINDS and (kind := KINDS[task]).family != task:
-        read = _parse(columns, kind.family, reading)
-        return replace(kind.of(read.values, read.name, read.reason), scale=read.scale)
+        return kind.from_family(_parse(columns, kind.family, reading), columns[0].place)
     columns = [as_instructed(column, options, notes) for column in columns]
     if len(columns) == 1:
         return _from_column(columns[0], task, reading)
@@ -360,22 +364,6 @@ def _several_labels(name: str, lists: LabelLists, reason: str, notes: list[Note]
     labels = typed_labels((text for row in lists for text in row or ()), name, notes)
     rows = [None if row is None else sorted({labels[text] for text in row}) for row in lists]
     return targets.LabelSets.of(object_array(rows), name, reason)
-
-
-def _require_variety(target: Target) -> None:
-    values = target.values[~pd.isna(target.values)].tolist()
-    distinct = {x for row in values for x in row} if target.task == "multilabel" else set(values)
-    if not distinct:
-        raise InputError(
-            f"The target {shown(target.name)} has no label in any row. Label some rows, or find "
-            f"topics without a target: {spell('model', 'etm')}, ecrtm or prodlda."
-        )
-    if len(distinct) == 1 and target.task != "multilabel":
-        raise InputError(
-            f"The target {shown(target.name)} is {shown(cell_text(values[0]))} in every labelled "
-            "row, so there is nothing to tell apart. It needs at least two different values; a "
-            "blank counts as unlabelled."
-        )
 
 
 def _is_indicator(rows: Sequence[Any]) -> bool:
