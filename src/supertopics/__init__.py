@@ -7,7 +7,7 @@ import os as _os
 
 import lazy_loader as _lazy_loader
 
-from supertopics.core.old_names import register_old_modules as _register_old_modules
+from supertopics.legacy.pickles import register_old_modules as _register_old_modules
 
 # ONNX Runtime and Hugging Face's client report to their makers unless these are set when they are
 # imported. Here, that is before any module of ours can import them, on a cluster's workers too.

@@ -22,7 +22,7 @@ from supertopics.core.labels import decode_labels, encode_labels
 def test_single_labels_come_back_as_they_went_in(y, classes, codes):
     labels = encode_labels(y)
     assert [(type(c), c) for c in labels.classes.tolist()] == [(type(c), c) for c in classes]
-    assert labels.codes.tolist() == codes and not labels.multilabel
+    assert labels.codes.tolist() == codes and labels.link.exclusive
 
 
 def test_not_yet_labelled_differs_from_no_label_applies():

@@ -1,12 +1,14 @@
-"""Labels in any of the forms that users have, as one indicator matrix, and their hierarchy."""
+"""Labels in any of the forms that users have as one indicator matrix, their link and their tree."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from scipy.special import expit, log_expit, log_softmax, logit, softmax
 from sklearn.utils.validation import column_or_1d
 
 from supertopics.core.arrays import Array, Counts
@@ -16,6 +18,189 @@ Task = Literal["class", "number", "multilabel"]
 # How the labels came, which is also how predictions go back.
 LabelForm = Literal["single", "lists", "indicator"]
 _COLLECTIONS = (list, tuple, set, frozenset, np.ndarray)
+# exp(-60) is nothing beside 1, and is still above float32's denormals, which are slow.
+_LOWEST_LOG = -60.0
+# Probabilities are kept this far from 0 and 1, where their logits would not be finite.
+_CLEARANCE = 1e-15
+# With fewer positive rows, a label's own best cut-off is mostly noise.
+_ROWS_FOR_OWN_THRESHOLD = 30
+
+
+@dataclass(frozen=True)
+class Link(ABC):
+    """How logits become probabilities and those become labels. Arrays are (rows, labels)."""
+
+    task: ClassVar[Task]
+    # Whether exactly one label applies to a row.
+    exclusive: ClassVar[bool]
+
+    @abstractmethod
+    def probabilities(self, logits: Array) -> Array: ...
+
+    @abstractmethod
+    def logits(self, probabilities: Array) -> Array:
+        """The inverse of `probabilities`, kept finite."""
+
+    @abstractmethod
+    def canonical(self, logits: Array) -> Array:
+        """Of all that give the same probabilities, those that `logits` would give."""
+
+    @abstractmethod
+    def normalise(self, logits: Array) -> float:
+        """Make them probabilities in place. The log loss is the result less the true logits."""
+
+    @abstractmethod
+    def log_losses(self, logits: Array, targets: Array) -> Array:
+        """Each row's, from targets of 0 and 1."""
+
+    @abstractmethod
+    def n_outcomes(self, n_labels: int) -> int:
+        """How many outcomes share the probability of which a label has a part."""
+
+    def base_rates(self, totals: Array, n_rows: int) -> Array:
+        """From how many rows have each label, with half a row more for each outcome."""
+        return np.asarray((totals + 0.5) / (n_rows + self.n_outcomes(len(totals)) / 2))
+
+    @abstractmethod
+    def thresholds(self, probabilities: Array, indicator: Array) -> Array | None:
+        """(labels,) the cut-offs that suit validation rows; None if `decide` needs none."""
+
+    @abstractmethod
+    def decide(self, probabilities: Array, thresholds: Any) -> Array:
+        """The indicator of the labels that are predicted."""
+
+    @abstractmethod
+    def draw(self, probabilities: Array, rng: np.random.Generator) -> Array:
+        """The indicator of labels that are drawn at random."""
+
+    @abstractmethod
+    def confidence(self, probabilities: Array, chosen: Array) -> Array:
+        """(rows,) in the decision."""
+
+    @abstractmethod
+    def values(self, chosen: Array, classes: Array) -> Array:
+        """(rows,) a label for each, or a list."""
+
+    @abstractmethod
+    def parents(self, level: "Level", probabilities: Array, chosen: Array) -> tuple[Array, Array]:
+        """Each row's `parent_prediction` and `parent_confidence`."""
+
+
+class Softmax(Link):
+    """One of several labels applies."""
+
+    task, exclusive = "class", True
+
+    def probabilities(self, logits: Array) -> Array:
+        return np.asarray(softmax(logits, axis=1))
+
+    def logits(self, probabilities: Array) -> Array:
+        return np.asarray(np.log(np.maximum(probabilities, np.finfo(float).tiny)))
+
+    def canonical(self, logits: Array) -> Array:
+        return np.asarray(log_softmax(logits, axis=1))
+
+    def normalise(self, logits: Array) -> float:
+        largest = logits.max(axis=1, keepdims=True)
+        logits -= largest
+        np.exp(np.maximum(logits, _LOWEST_LOG, out=logits), out=logits)
+        totals = logits.sum(axis=1, keepdims=True)
+        logits /= totals
+        return float((largest + np.log(totals)).sum(dtype=np.float64))
+
+    def log_losses(self, logits: Array, targets: Array) -> Array:
+        return np.asarray(-(targets * log_softmax(logits, axis=1)).sum(axis=1))
+
+    def n_outcomes(self, n_labels: int) -> int:
+        return n_labels
+
+    def thresholds(self, probabilities: Array, indicator: Array) -> None:
+        return None
+
+    def decide(self, probabilities: Array, thresholds: Any) -> Array:
+        return _one_hot(probabilities)
+
+    def draw(self, probabilities: Array, rng: np.random.Generator) -> Array:
+        return _one_hot(probabilities.cumsum(axis=1) > rng.random((len(probabilities), 1)))
+
+    def confidence(self, probabilities: Array, chosen: Array) -> Array:
+        return np.asarray(np.where(chosen, probabilities, 1.0).min(axis=1, initial=1.0))
+
+    def values(self, chosen: Array, classes: Array) -> Array:
+        return np.asarray(classes[chosen.argmax(axis=1)])
+
+    def parents(self, level: "Level", probabilities: Array, chosen: Array) -> tuple[Array, Array]:
+        """The chosen label's own, so that the two agree, with the sum of its probabilities."""
+        parent = level.of_label[chosen.argmax(axis=1)]
+        confidence = level.sums(probabilities)[np.arange(len(parent)), parent]
+        return level.names[parent], np.minimum(confidence, 1.0)
+
+
+class Sigmoid(Link):
+    """Any of several labels apply: each is a yes or no of its own."""
+
+    task, exclusive = "multilabel", False
+
+    def probabilities(self, logits: Array) -> Array:
+        return np.asarray(expit(logits))
+
+    def logits(self, probabilities: Array) -> Array:
+        return np.asarray(logit(np.clip(probabilities, _CLEARANCE, 1 - _CLEARANCE)))
+
+    def canonical(self, logits: Array) -> Array:
+        return logits
+
+    def normalise(self, logits: Array) -> float:
+        total = np.logaddexp(0, logits).sum(dtype=np.float64)
+        expit(logits, out=logits)
+        return float(total)
+
+    def log_losses(self, logits: Array, targets: Array) -> Array:
+        return np.asarray(-log_expit(np.where(targets > 0, logits, -logits)).sum(axis=1))
+
+    def n_outcomes(self, n_labels: int) -> int:
+        return 2
+
+    def thresholds(self, probabilities: Array, indicator: Array) -> Array:
+        """One cut-off maximises micro-F1.
+
+        A label departs from it only with enough positive rows to judge by, and then only
+        half-way, because a cut-off tuned on few rows is mostly noise.
+        """
+        grid, positives = np.linspace(0.1, 0.9, 33), indicator.sum(axis=0)
+        hits = np.array([((probabilities >= cut) & indicator).sum(axis=0) for cut in grid])
+        sizes = np.array([(probabilities >= cut).sum(axis=0) for cut in grid]) + positives
+        nearer_a_half = -1e-9 * np.abs(grid - 0.5)
+        micro = hits.sum(axis=1) / np.maximum(sizes.sum(axis=1), 1)
+        shared = grid[(micro + nearer_a_half).argmax()]
+        own = grid[(hits / np.maximum(sizes, 1) + nearer_a_half[:, None]).argmax(axis=0)]
+        return np.where(positives >= _ROWS_FOR_OWN_THRESHOLD, (own + shared) / 2, shared)
+
+    def decide(self, probabilities: Array, thresholds: Any) -> Array:
+        return np.asarray(probabilities >= thresholds)
+
+    def draw(self, probabilities: Array, rng: np.random.Generator) -> Array:
+        return np.asarray(rng.random(probabilities.shape) < probabilities)
+
+    def confidence(self, probabilities: Array, chosen: Array) -> Array:
+        """A row is as sure as its least sure yes or no."""
+        decided = np.where(chosen, probabilities, 1 - probabilities)
+        return np.asarray(decided.min(axis=1, initial=1.0))
+
+    def values(self, chosen: Array, classes: Array) -> Array:
+        return object_array([classes[row].tolist() for row in chosen])
+
+    def parents(self, level: "Level", probabilities: Array, chosen: Array) -> tuple[Array, Array]:
+        """With the likeliest label's confidence: a parent's labels are far from independent."""
+        return self.values(level.contain(chosen), level.names), probabilities.max(axis=1)
+
+
+SOFTMAX, SIGMOID = Softmax(), Sigmoid()
+LINKS: Mapping[str, Link] = {"single": SOFTMAX, "lists": SIGMOID, "indicator": SIGMOID}
+
+
+def _one_hot(scores: Array) -> Array:
+    return np.asarray(scores.argmax(axis=1)[:, None] == np.arange(scores.shape[1]))
 
 
 @dataclass(frozen=True)
@@ -34,8 +219,8 @@ class Labels:
     form: LabelForm
 
     @property
-    def multilabel(self) -> bool:
-        return self.form != "single"
+    def link(self) -> Link:
+        return LINKS[self.form]
 
     @property
     def codes(self) -> Array:
@@ -74,11 +259,7 @@ def encode_labels(y: Any) -> Labels:
 
 def decode_labels(indicator: Array, classes: Array, form: LabelForm) -> Array:
     """The inverse of `encode_labels`."""
-    if form == "single":
-        return np.asarray(classes[indicator.argmax(axis=1)])
-    if form == "indicator":
-        return indicator.astype(int)
-    return object_array([classes[row].tolist() for row in indicator])
+    return indicator.astype(int) if form == "indicator" else LINKS[form].values(indicator, classes)
 
 
 def object_array(cells: Sequence[Any]) -> Array:
@@ -177,20 +358,3 @@ class Hierarchy:
             position = {name: place for place, name in enumerate(dict.fromkeys(ancestors))}
             of_label = np.array([position[name] for name in ancestors])
             self.levels.append(Level(as_label_array(list(position)), of_label))
-
-    def predict(
-        self, probabilities: Array, chosen: Array, *, several: bool = False
-    ) -> tuple[Array, Array]:
-        """Each row's `parent_prediction` and `parent_confidence`, from (rows, labels) arrays.
-
-        The parent is the chosen label's own, so the two always agree, and its confidence is the
-        sum of its labels' probabilities. With `several` labels to a row the parents are a list,
-        and the confidence is the likeliest label's: a parent's labels are far from independent.
-        """
-        parents = self.levels[0]
-        if several:
-            names = [parents.names[row].tolist() for row in parents.contain(chosen)]
-            return object_array(names), probabilities.max(axis=1)
-        parent = parents.of_label[chosen.argmax(axis=1)]
-        confidence = parents.sums(probabilities)[np.arange(len(parent)), parent]
-        return parents.names[parent], np.minimum(confidence, 1.0)

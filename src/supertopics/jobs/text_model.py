@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
+from sklearn.base import RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
 from supertopics.core.arrays import Array
@@ -21,7 +22,7 @@ from supertopics.core.themes import Themes
 from supertopics.core.version import __version__
 from supertopics.jobs.reading import end_quoted_mail
 from supertopics.jobs.settings import Settings
-from supertopics.models.base import TopicModel
+from supertopics.models.base import TopicClassifier, TopicModel
 from supertopics.models.columns import documents_table, mentions_table, passages_table
 from supertopics.models.explanation import Explanation, explain
 from supertopics.models.fit_record import FitRecord, saved_reading
@@ -90,23 +91,24 @@ class TextModel(PickledAsState):
 
         With a codebook and no target, it is the codebook's theme that has the largest share.
         """
-        if (
-            self.record().task is None
-            and not hasattr(self.estimator, "predict")
-            and any(t.in_codebook for t in self.themes())
-        ):
+        is_supervised = isinstance(self.estimator, TopicClassifier | RegressorMixin)
+        if not is_supervised and any(topic.in_codebook for topic in self.themes()):
             return np.asarray(self.predict_table(texts)["prediction"], dtype=object)
-        values = predicted_values(self.estimator, self._predictions(texts, needs="predict"))
+        if not is_supervised:
+            raise self._lacks("predict")
+        values = predicted_values(self.estimator, self._score(texts)[1])
         assert values is not None
         return values
 
     def predict_proba(self, texts: Any) -> Array:
         """(texts, labels), in the order of `estimator.classes_`."""
-        return np.asarray(self._predictions(texts, needs="predict_proba").output)
+        if not isinstance(self.estimator, TopicClassifier):
+            raise self._lacks("predict_proba")
+        return np.asarray(self._score(texts)[1].output)
 
     def transform(self, texts: Any) -> Array:
         """Topic shares, (texts, topics)."""
-        return self._predictions(texts, needs="transform").shares
+        return self._score(texts)[1].shares
 
     def predict_table(self, texts: Any) -> pd.DataFrame:
         """The columns of documents.csv, less `split` and `target`."""
@@ -240,13 +242,11 @@ class TextModel(PickledAsState):
         corpus = self.read(self._corpus_of(texts))
         return corpus, self.infer(corpus)
 
-    def _predictions(self, texts: Any, *, needs: str) -> Predictions:
-        if not hasattr(self.estimator, needs):
-            raise InputError(
-                f"{type(self.estimator).__name__} has no {needs}. For its topic shares, use "
-                "transform or predict_table."
-            )
-        return self._score(texts)[1]
+    def _lacks(self, method: str) -> InputError:
+        return InputError(
+            f"{type(self.estimator).__name__} has no {method}. For its topic shares, use "
+            "transform or predict_table."
+        )
 
     def __repr__(self) -> str:
         n_topics, n_words = self.estimator.topic_word_.shape
@@ -311,13 +311,3 @@ def _import(state: SavedState, decoder: Any) -> TextModel | TopicModel | Vectori
         return model.with_record(FitRecord(saved_reading(state)))
     model.import_state(state)
     return model
-
-
-class FirstTextModel(TextModel):
-    """What a pickle of format 1 names. It becomes a `TextModel` as it is unpickled."""
-
-    def __setstate__(self, attributes: dict[str, Any]) -> None:
-        record = FitRecord(attributes.pop("_reading"))
-        parts = attributes.pop("vectorizer"), attributes.pop("estimator")
-        vars(self).update(vars(TextModel(*parts, **attributes).with_record(record)))
-        self.__class__ = TextModel  # type: ignore[assignment]

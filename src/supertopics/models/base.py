@@ -18,9 +18,10 @@ from supertopics.core.corpus import Corpus
 from supertopics.core.errors import InputError
 from supertopics.core.internal import internal
 from supertopics.core.labels import (
-    Hierarchy,
+    LINKS,
     LabelForm,
     Labels,
+    Link,
     Task,
     as_label_array,
     decode_labels,
@@ -374,42 +375,16 @@ class TopicClassifier(ClassifierMixin, TopicModel):  # type: ignore[misc]
     @internal
     def decide(self, probabilities: Array) -> Array:
         """The (documents, labels) indicator of the predicted labels."""
-        if self._label_form == "single":
-            return np.asarray(
-                probabilities.argmax(axis=1)[:, None] == np.arange(len(self.classes_))
-            )
-        return np.asarray(probabilities >= self.thresholds_)
+        return self.link().decide(probabilities, getattr(self, "thresholds_", None))
 
     @internal
-    def predicted_labels(self, chosen: Array) -> Array:
-        """A label for each row or, where several may apply, a list."""
-        return decode_labels(chosen, self.classes_, "lists" if self.is_multilabel() else "single")
-
-    @internal
-    def confidence(self, probabilities: Array, chosen: Array) -> Array:
-        """With several labels, a row is as sure as its least sure yes or no."""
-        of_a_no = 1 - probabilities if self.is_multilabel() else 1.0
-        return np.asarray(np.where(chosen, probabilities, of_a_no).min(axis=1, initial=1.0))
-
-    @internal
-    def predicted_parents(self, said: Predictions, parents: Mapping[Any, Any]) -> tuple[Any, Any]:
-        """Each row's broader label, and the confidence in it."""
-        assert said.output is not None and said.chosen is not None
-        tree = Hierarchy(self.classes_, parents)
-        return tree.predict(said.output, said.chosen, several=self.is_multilabel())
-
-    @internal
-    def rivals_of(self, label: int) -> list[int]:
-        """The labels that can't apply if this one does."""
-        return [] if self.is_multilabel() else [n for n in range(len(self.classes_)) if n != label]
+    def link(self) -> Link:
+        """Whether one label applies to a document or any number, with all that follows."""
+        return LINKS[self._label_form]
 
     @internal
     def task(self) -> Task:
-        return "multilabel" if self.is_multilabel() else "class"
-
-    @internal
-    def is_multilabel(self) -> bool:
-        return self._label_form != "single"
+        return self.link().task
 
     def _decided(self, said: Predictions) -> Predictions:
         assert said.output is not None
@@ -422,7 +397,7 @@ class TopicClassifier(ClassifierMixin, TopicModel):  # type: ignore[misc]
         check_length("y", len(labels.labelled), n_documents)
         if not labels.indicator.any():
             raise InputError(NO_LABELS)
-        if len(labels.classes) < 2 and not labels.multilabel:
+        if len(labels.classes) < 2 and labels.link.exclusive:
             raise InputError(
                 f"The labelled documents have only one class ({labels.classes.tolist()[0]!r}), "
                 "so there is nothing to tell apart. At least two classes are needed."
@@ -432,12 +407,16 @@ class TopicClassifier(ClassifierMixin, TopicModel):  # type: ignore[misc]
             self.__dict__.pop(stale, None)
         return labels
 
+    def _keep_thresholds(self, thresholds: Array | None) -> None:
+        if thresholds is not None:
+            self.thresholds_ = thresholds
+
     def _export_labels(self) -> State:
         return {
             "classes": self.classes_.tolist(),
             "form": self._label_form,
             "label_topic": self.label_topic_,
-            "thresholds": None if self._label_form == "single" else self.thresholds_,
+            "thresholds": getattr(self, "thresholds_", None),
         }
 
     def _import_labels(self, state: SavedState, n_topics: int) -> None:
@@ -447,11 +426,11 @@ class TopicClassifier(ClassifierMixin, TopicModel):  # type: ignore[misc]
         ):
             raise state.damaged("classes", "is not a list of labels")
         form: Any = state.value("form", str)
-        if form not in ("single", "lists", "indicator"):
+        if form not in LINKS:
             raise state.damaged("form", f"is {form!r}")
         self.classes_, self._label_form = as_label_array(classes), form
         self.label_topic_ = state.array("label_topic", (len(classes), n_topics), low=0)
-        if form != "single":
+        if not self.link().exclusive:
             self.thresholds_ = state.array("thresholds", (len(classes),), low=0, high=1)
 
     def __sklearn_tags__(self) -> Any:

@@ -8,6 +8,7 @@ import pandas as pd
 
 from supertopics.core.arrays import Array
 from supertopics.core.corpus import Corpus
+from supertopics.core.labels import Hierarchy
 from supertopics.core.predictions import NO_TOPIC, AssignedPassages, Predictions
 from supertopics.core.themes import Themes
 from supertopics.models.base import TopicClassifier, TopicModel
@@ -41,7 +42,9 @@ def documents_table(
             corpus.has_text, record.novelty.rank(said.novelty_scores), np.nan
         )
     if record.parents is not None and isinstance(estimator, TopicClassifier):
-        parents = estimator.predicted_parents(said, record.parents)
+        assert said.output is not None and said.chosen is not None
+        level = Hierarchy(estimator.classes_, record.parents).levels[0]
+        parents = estimator.link().parents(level, said.output, said.chosen)
         trailing["parent_prediction"], trailing["parent_confidence"] = parents
     table = pd.concat([pd.DataFrame(leading), topics, pd.DataFrame(trailing)], axis=1)
     return table if corpus.index is None else table.set_axis(corpus.index)
@@ -140,7 +143,7 @@ def _label_columns(estimator: TopicClassifier, said: Predictions) -> dict[str, A
     assert probabilities is not None and chosen is not None
     by_label = zip(estimator.classes_.tolist(), probabilities.T, strict=True)
     columns = {f"probability_{label}": column for label, column in by_label}
-    return {"confidence": estimator.confidence(probabilities, chosen), **columns}
+    return {"confidence": estimator.link().confidence(probabilities, chosen), **columns}
 
 
 def _quoted(corpus: Corpus, rows: Array, starts: Array, ends: Array) -> list[str]:

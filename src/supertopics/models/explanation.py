@@ -122,9 +122,10 @@ def _log_odds(estimator: TopicClassifier, corpus: Corpus, column: int) -> Contri
     That is their mean under their own softmax, which splits as each of them does, plus its entropy.
     """
     own = estimator.contributions(corpus, column)
-    rivals = [estimator.contributions(corpus, other) for other in estimator.rivals_of(column)]
-    if not rivals:
+    if not estimator.link().exclusive:
         return own
+    others = np.delete(np.arange(len(estimator.classes_)), column).tolist()
+    rivals = [estimator.contributions(corpus, other) for other in others]
     weights = softmax([_score(rival) for rival in rivals])
     return replace(
         own,

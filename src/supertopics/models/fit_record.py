@@ -6,7 +6,7 @@ from typing import Annotated, Any, Self
 
 import numpy as np
 
-from supertopics.core.arrays import Array
+from supertopics.core.arrays import Array, weights_of
 from supertopics.core.corpus import Corpus
 from supertopics.core.options import ReadOptions
 from supertopics.core.predictions import Predictions
@@ -61,7 +61,9 @@ class Reference(Saved):
         spread = _spread(corpus, split)
         if said.output is None or corpus.target is None:
             return cls(spread, None, None)
-        predicted = np.atleast_1d(said.output[corpus.has_text].mean(axis=0, dtype=float))
+        outputs = said.output[corpus.has_text].astype(float, copy=False)
+        weights = weights_of(corpus.weights, corpus.has_text)
+        predicted = np.atleast_1d(np.average(outputs, axis=0, weights=weights))
         if not (rows := split.held_out).any():
             return cls(spread, predicted, None)
         units = independent_clusters(corpus.take(rows)).codes

@@ -66,7 +66,7 @@ def predicted_values(estimator: TopicModel, predictions: Predictions) -> Array |
     """Numbers, labels or lists of labels."""
     if not isinstance(estimator, TopicClassifier) or predictions.chosen is None:
         return predictions.output
-    return estimator.predicted_labels(predictions.chosen)
+    return estimator.link().values(predictions.chosen, estimator.classes_)
 
 
 def assign_passages(

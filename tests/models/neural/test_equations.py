@@ -9,6 +9,7 @@ from scipy.special import log_softmax
 from torch.distributions import Normal, kl_divergence
 from torch.nn.functional import batch_norm, softplus
 
+from supertopics.core.labels import SOFTMAX
 from supertopics.models.neural.decoders import AnchoredETMDecoder
 from supertopics.models.neural.fitted import expected_shares
 from supertopics.models.neural.initialization import build_network
@@ -29,7 +30,7 @@ N, K, C = 24, 5, 3
 COUNTS, LABELS, _ = planted_counts(N, 3, C, length=15, words_per_topic=6)
 COUNTS = COUNTS.astype(float)
 X, V = torch.tensor(COUNTS.toarray()), COUNTS.shape[1]
-CORPUS = TrainingRows(COUNTS, np.eye(C)[LABELS], np.ones(N, bool), False, np.zeros(N, bool))
+CORPUS = TrainingRows(COUNTS, np.eye(C)[LABELS], np.ones(N, bool), SOFTMAX, np.zeros(N, bool))
 NOISE = torch.tensor(np.random.default_rng(1).normal(size=(N, K)))
 
 

@@ -8,6 +8,7 @@ from scipy import sparse
 from sklearn.metrics import f1_score
 
 import supertopics as st
+from supertopics.core.labels import SOFTMAX
 from supertopics.evaluation import cluster_scores
 from supertopics.models.neural.lantm import LabelLikelihood
 from supertopics.models.neural.recipe import TrainingRows
@@ -93,7 +94,7 @@ def test_given_indicators_are_kept():
 
 def test_a_class_of_one_percent_gets_a_topic_but_a_single_document_does_not():
     weights = np.eye(4)[[0] * 700 + [1] * 289 + [2] * 10 + [3]]
-    corpus = TrainingRows(None, weights, np.ones(1000, bool), False, np.zeros(1000, bool))
+    corpus = TrainingRows(None, weights, np.ones(1000, bool), SOFTMAX, np.zeros(1000, bool))
     masses = corpus.label_masses(20, floored=True)
     assert masses[2] == pytest.approx(1 / 20) and masses[3] < 0.002
     assert masses.sum() == pytest.approx(1) and masses[0] / masses[1] == pytest.approx(

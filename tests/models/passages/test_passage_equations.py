@@ -9,6 +9,7 @@ from scipy.special import softmax
 from sklearn.linear_model import LogisticRegression as PlainLogistic
 from sklearn.linear_model import Ridge
 
+from supertopics.core.labels import SIGMOID, SOFTMAX
 from supertopics.models.linear.ridge import solve_ridges
 from supertopics.models.passages import labels, vectors
 from supertopics.models.passages.coded import WHOLE, allot_topics
@@ -35,7 +36,9 @@ def test_the_logistic_regression_equals_scikit_learns(multilabel, monkeypatch):
     y = (design @ rng.normal(size=(7, 3)) + rng.gumbel(size=(600, 3))).argmax(axis=1)
     parts = design[:, :4], sparse.csr_matrix(design[:, 4:]), membership(y, 3).T.tocsr()
     lineage = sparse.identity(3, "f4", "csr")
-    dense, terms, base = labels.LogisticRegression(*parts, lineage, multilabel=multilabel).fit(0.01)
+    dense, terms, base = labels.LogisticRegression(
+        *parts, lineage, SIGMOID if multilabel else SOFTMAX
+    ).fit(0.01)
     logits = design @ np.vstack([dense, terms.toarray()]) + base
     if multilabel:
         ours = 1 / (1 + np.exp(-logits[:, 0]))

@@ -11,7 +11,8 @@ import pytest
 from sklearn.base import clone
 
 import supertopics as st
-from supertopics.core import old_names, state
+from supertopics.core import state
+from supertopics.legacy import pickles
 from supertopics.models.neural.decoders import ETMDecoder
 from tests.compatibility import stored
 from tests.compatibility.text_rules import SETS, passage_answers
@@ -80,7 +81,7 @@ def test_a_pickle_from_a_newer_release_is_refused(monkeypatch):
         pickle.loads(content)
 
 
-@pytest.mark.parametrize("old", old_names.MOVED)
+@pytest.mark.parametrize("old", pickles.MOVED)
 def test_each_old_name_opens(old):
     module, name = f"supertopics.{old}".rsplit(".", 1)
     assert isinstance(pickle.loads(f"c{module}\n{name}\n.".encode()), type)

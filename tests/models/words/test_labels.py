@@ -5,8 +5,9 @@ import pytest
 from scipy import sparse
 
 import supertopics as st
+from supertopics.core.labels import SOFTMAX
 from supertopics.models.gibbs import chain as chain_module
-from supertopics.models.gibbs.response import ClassResponse
+from supertopics.models.gibbs.response import LabelResponse
 from supertopics.models.label_hierarchy import sibling_groups
 from tests.models.words.reading import QUICK
 from tests.planted import planted_counts
@@ -56,7 +57,7 @@ def test_families_come_from_every_level_that_tells_labels_apart():
 def test_sparse_responses_give_the_same_draws_and_sums_as_dense_ones(monkeypatch):
     counts, labels, _ = planted_counts(200, length=6)
     targets = np.where(np.arange(200)[:, None] % 4, np.eye(3)[labels], np.nan)
-    responses, chains = ClassResponse.of(targets, ((0, 1),)).encode(targets), []
+    responses, chains = LabelResponse.of(targets, SOFTMAX, ((0, 1),)).encode(targets), []
     priors = {"alpha": 0.1, "beta": 0.1, "noise_variance": 0.3, "coefficient_variance": 1.0}
     for few in (50, 0):
         monkeypatch.setattr(chain_module, "_FEW_RESPONSES", few)

@@ -27,9 +27,8 @@ from supertopics.models.checks import (
 )
 from supertopics.models.gibbs.ensemble import LEAST_PRIOR, MOST_PRIOR, Ensemble
 from supertopics.models.gibbs.response import (
-    ClassResponse,
     Correction,
-    LabelSetResponse,
+    LabelResponse,
     NumberResponse,
     Response,
 )
@@ -384,9 +383,10 @@ class SLDAClassifier(WordClassifier, SLDA):
         labels = self._check_labels(y, counts.shape[0])
         targets = labels.indicator.astype(np.float32)
         targets[~labels.labelled] = np.nan
-        kind = LabelSetResponse if labels.multilabel else ClassResponse
         siblings = sibling_groups(labels.classes, self.parents)
-        out_of_fold = self._fit(counts, targets, kind.of(targets, siblings), groups)
+        out_of_fold = self._fit(
+            counts, targets, LabelResponse.of(targets, labels.link, siblings), groups
+        )
         unseen = self._learn_ngrams(labels, siblings, out_of_fold, self._settings["seed"])
         self._validate(unseen, self._margins(unseen.logits))
         return self
@@ -395,12 +395,11 @@ class SLDAClassifier(WordClassifier, SLDA):
         self, ensemble: Ensemble, label_topic: Array, response: Response, correction: Correction
     ) -> Ensemble:
         self.label_topic_ = label_topic
-        if correction.thresholds is not None:
-            self.thresholds_ = correction.thresholds
+        self._keep_thresholds(correction.thresholds)
         return ensemble.corrected(correction)
 
     def _output(self, scores: Array) -> Array:
-        return self._probabilities(scores)
+        return self.link().probabilities(scores)
 
     def export_state(self) -> State:
         return super().export_state() | {"labels": self._export_labels()}

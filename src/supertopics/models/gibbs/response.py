@@ -9,17 +9,12 @@ from typing import ClassVar, Self
 import numpy as np
 import scipy
 from scipy import sparse
-from scipy.special import expit, logit
 
 from supertopics.core.arrays import Array
+from supertopics.core.labels import Link
 from supertopics.models.gibbs.count_tables import Check, as_shares
 from supertopics.models.label_hierarchy import Siblings, membership
-from supertopics.models.linear.calibration import (
-    calibrate,
-    choose_thresholds,
-    log_losses,
-    to_probabilities,
-)
+from supertopics.models.linear.calibration import calibrate
 from supertopics.models.linear.ridge import ridge
 from supertopics.models.words.codebook import Seeds
 
@@ -236,13 +231,13 @@ class LabelResponse(Response):
     and coefficients that its labels add to their own.
     """
 
+    link: Link
     siblings: Siblings = ()
-    multilabel: ClassVar[bool] = False
 
     @classmethod
-    def of(cls, targets: Array, siblings: Siblings = ()) -> Self:
+    def of(cls, targets: Array, link: Link, siblings: Siblings = ()) -> Self:
         means = targets.mean(axis=0, dtype=np.float64, where=is_labelled(targets)[:, None])
-        return cls(tuple(means.tolist()), siblings)
+        return cls(tuple(means.tolist()), link, siblings)
 
     @property
     def n_labels(self) -> int:
@@ -251,10 +246,10 @@ class LabelResponse(Response):
     @property
     def prior_scores(self) -> Array:
         """Those of the labels' frequencies."""
-        return self._scores_for(self._frequencies())
+        return self.link.logits(self._frequencies())
 
     def losses(self, scores: Array, targets: Array) -> Array:
-        return log_losses(scores, targets, self.multilabel)
+        return self.link.log_losses(scores, targets)
 
     def encode(self, targets: Array) -> Array:
         """The centred and scaled indicators of the labels, and then of the groups of siblings."""
@@ -299,7 +294,7 @@ class LabelResponse(Response):
             position = flat.reshape(len(basis), -1)
             scores, departures = features @ by_label(position) + base, basis @ position
             loss = self.losses(scores, targets).sum() + _LOGIT_PENALTY * (departures**2).sum() / 2
-            errors = to_probabilities(scores, self.multilabel) - targets
+            errors = self.link.probabilities(scores) - targets
             gradient = self._with_groups(features.T @ errors)
             return loss, (gradient + _LOGIT_PENALTY * basis.T @ departures).ravel()
 
@@ -313,20 +308,27 @@ class LabelResponse(Response):
     def _mix_of_labels(self, shares: Array, targets: Array) -> Array:
         """(topics, labels): the score of each label's share of a topic's documents."""
         masses = shares.T @ sparse.csr_matrix(targets) + _MIX_SMOOTHING * self._frequencies()
-        return self._scores_for(masses / (shares.sum(axis=0)[:, None] + _MIX_SMOOTHING))
+        return self.link.logits(masses / (shares.sum(axis=0)[:, None] + _MIX_SMOOTHING))
 
-    @abstractmethod
-    def _scores_for(self, probabilities: Array) -> Array: ...
+    def errors(self, scores: Array, targets: Array) -> Array:
+        """1 where the best label is wrong, or the share of the labels that are decided wrongly."""
+        wrong = self.link.decide(self.link.probabilities(scores), 0.5) != (targets > 0)
+        return np.asarray(wrong.any(axis=1) if self.link.exclusive else wrong.mean(axis=1), float)
+
+    def no_correction(self) -> Correction:
+        """With the thresholds that no rows give."""
+        none = np.empty((0, self.n_labels), bool)
+        return replace(super().no_correction(), thresholds=self.link.thresholds(none, none))
 
     def fit_correction(self, scores: Array, targets: Array, *, fit_offsets: bool) -> Correction:
-        """A slope and offsets, by log loss."""
+        """A slope and offsets, by log loss, and any thresholds."""
         # The prior is a second source, so that scores without signal shrink to it.
         prior = self.prior_scores
         sources = np.stack([scores, np.broadcast_to(prior, scores.shape)])
-        fitted = calibrate(
-            sources, targets > 0, multilabel=self.multilabel, fit_offsets=fit_offsets
-        )
-        return Correction(float(fitted.slopes[0]), fitted.slopes[1] * prior + fitted.offsets)
+        fitted = calibrate(sources, targets > 0, self.link, fit_offsets=fit_offsets)
+        correction = Correction(float(fitted.slopes[0]), fitted.slopes[1] * prior + fitted.offsets)
+        thresholds = self.link.thresholds(self.link.probabilities(correction(scores)), targets > 0)
+        return replace(correction, thresholds=thresholds)
 
     def _with_groups(self, by_label: Array) -> Array:
         """(rows, labels + groups), where a group's column is the sum of its labels'."""
@@ -365,37 +367,3 @@ class LabelResponse(Response):
             allotment[claims.argmax(), topic] = 1
         allotment[-1] = ~allotment.any(axis=0)
         return np.asarray(allotment / np.maximum(allotment.sum(axis=1, keepdims=True), 1))
-
-
-class ClassResponse(LabelResponse):
-    """Exactly one label applies."""
-
-    def _scores_for(self, probabilities: Array) -> Array:
-        return np.asarray(np.log(probabilities))
-
-    def errors(self, scores: Array, targets: Array) -> Array:
-        """1 where the best label is wrong."""
-        return np.asarray(scores.argmax(axis=1) != targets.argmax(axis=1), dtype=float)
-
-
-class LabelSetResponse(LabelResponse):
-    """Any number of labels apply."""
-
-    multilabel = True
-
-    def _scores_for(self, probabilities: Array) -> Array:
-        return np.asarray(logit(probabilities))
-
-    def errors(self, scores: Array, targets: Array) -> Array:
-        """The share of labels that are decided wrongly."""
-        return np.asarray(((scores > 0) != (targets > 0)).mean(axis=1))
-
-    def no_correction(self) -> Correction:
-        """A label applies from a probability of one half."""
-        return replace(super().no_correction(), thresholds=np.full(self.n_labels, 0.5))
-
-    def fit_correction(self, scores: Array, targets: Array, *, fit_offsets: bool) -> Correction:
-        """With each label's threshold."""
-        correction = super().fit_correction(scores, targets, fit_offsets=fit_offsets)
-        thresholds = choose_thresholds(expit(correction(scores)), targets > 0)
-        return replace(correction, thresholds=thresholds)

@@ -129,7 +129,7 @@ class _Stack:
         """Fitted to `rows`, one at a time for their size. Each gives scores from features."""
         known, unknown = rows[self.labels.labelled[rows]], rows[~self.labels.labelled[rows]]
         features, indicator = self.features[known], self.labels.indicator[known]
-        unlabelled = None if self.labels.multilabel else self.features[unknown]
+        unlabelled = self.features[unknown] if self.labels.link.exclusive else None
         yield support_vectors(features, indicator, self.margin_cost, self.seed)
         if self.word_vectors is not None:
             yield bayes_log_odds(features, indicator, unlabelled)
@@ -146,8 +146,8 @@ class _Stack:
             svm = next(replace(self, margin_cost=cost).base_learners(fold[0]))
             return np.asarray(svm(self.features[fold[1]]))
 
-        truth, several = self.labels.indicator[fold[1]], self.labels.multilabel
-        cost, _, _ = choose_penalty(_MARGIN_COSTS, scores, truth, multilabel=several)
+        truth = self.labels.indicator[fold[1]]
+        cost, _, _ = choose_penalty(_MARGIN_COSTS, scores, truth, self.labels.link)
         return replace(self, margin_cost=cost)
 
     def weigh(
@@ -169,9 +169,7 @@ class _Stack:
         if first is not None:
             scores = np.concatenate([first.logits[None], scores])
         fit_offsets = first is None or first.representative
-        weights = calibrate(
-            scores, truth, multilabel=self.labels.multilabel, fit_offsets=fit_offsets
-        )
+        weights = calibrate(scores, truth, self.labels.link, fit_offsets=fit_offsets)
         return weights, weights.logits(scores)
 
 

@@ -13,7 +13,7 @@ from supertopics.core import progress
 from supertopics.core.arrays import Array, Counts
 from supertopics.core.corpus import Corpus
 from supertopics.core.errors import InputError
-from supertopics.core.labels import Labels
+from supertopics.core.labels import SOFTMAX, Labels
 from supertopics.core.predictions import Predictions
 from supertopics.core.splits import Fold, row_identities, training_folds
 from supertopics.core.state import SavedState, State
@@ -231,9 +231,8 @@ class NeuralClassifier(TopicClassifier, NeuralTopicModel):
         labels = all_labels.take(rows)
         if not labels.indicator.any():
             raise InputError("No labelled document has a known word, so there is nothing to learn.")
-        totals = labels.indicator.sum(axis=0) + 0.5
-        whole = labels.labelled.sum() + 1 if labels.multilabel else totals.sum()
-        self._label_frequencies = totals / whole
+        totals = labels.indicator.sum(axis=0)
+        self._label_frequencies = labels.link.base_rates(totals, labels.labelled.sum())
         return counts if len(rows) == counts.shape[0] else counts[rows], all_labels, rows, groups
 
     def _prior_output(self) -> Array:
@@ -245,8 +244,7 @@ class NeuralClassifier(TopicClassifier, NeuralTopicModel):
         return np.asarray(counts.data[:, None] * weights / weights.sum(axis=1, keepdims=True))
 
     def _prior_logit(self, output: int) -> float:
-        frequency = self._label_frequencies[output]
-        return float(np.log(frequency / (1 if self._label_form == "single" else 1 - frequency)))
+        return float(self.link().logits(self._label_frequencies[None])[0, output])
 
     def export_state(self) -> State:
         own = {"labels": self._export_labels(), "label_frequencies": self._label_frequencies}
@@ -293,7 +291,7 @@ def training_rows(
         damp(counts, settings.typical_length),
         np.empty((n_rows, 0)) if labels is None else labels.indicator.astype(np.float32),
         np.zeros(n_rows, dtype=bool) if labels is None else labels.labelled,
-        labels is not None and labels.multilabel,
+        SOFTMAX if labels is None else labels.link,
         validation,
     )
 

@@ -10,7 +10,7 @@ from supertopics.core.arrays import Array, Counts
 from supertopics.core.predictions import Predictions
 from supertopics.core.state import SavedState, State
 from supertopics.models.base import Contributions
-from supertopics.models.linear.calibration import Calibration, calibrate, choose_thresholds
+from supertopics.models.linear.calibration import Calibration, calibrate
 from supertopics.models.neural.base import (
     NeuralClassifier,
     NeuralTopicModel,
@@ -127,9 +127,9 @@ class SCHOLAR(NeuralClassifier):
         self._layers = trained.final.classifier
         shares = softmax(snapshot.network.encode(counts[rows]), axis=1)
         logits, truth = _logits(shares, snapshot.classifier)[None], labels.indicator[rows]
-        self._calibration = calibrate(logits, truth, multilabel=labels.multilabel)
-        if labels.multilabel:
-            self.thresholds_ = choose_thresholds(self._calibration.probabilities(logits), truth)
+        self._calibration = calibrate(logits, truth, labels.link)
+        probabilities = self._calibration.probabilities(logits)
+        self._keep_thresholds(labels.link.thresholds(probabilities, truth))
         return self
 
     def _infer_rows(self, counts: Counts) -> Predictions:

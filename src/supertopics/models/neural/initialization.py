@@ -77,7 +77,7 @@ class _Assembly:
         classifier = None
         if settings.classifier:
             n_labels = corpus.label_weights.shape[1]
-            classifier = LabelClassifier(settings.n_topics, n_labels, corpus.multilabel)
+            classifier = LabelClassifier(settings.n_topics, n_labels, corpus.link)
         return Network(
             self.encoder(word_vectors),
             decoder,

@@ -6,19 +6,19 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import expit, softmax
+from scipy.special import softmax
 
 from supertopics.core.arrays import Array, Counts
 from supertopics.core.corpus import Corpus
 from supertopics.core.errors import InputError, warn
-from supertopics.core.labels import Labels
+from supertopics.core.labels import Labels, Link
 from supertopics.core.notes import caution
 from supertopics.core.predictions import Predictions
 from supertopics.core.state import SavedState, State
 from supertopics.models.base import Contributions
 from supertopics.models.checks import check_choice, check_positive
 from supertopics.models.label_hierarchy import Siblings, sibling_groups
-from supertopics.models.linear.calibration import Calibration, calibrate, choose_thresholds
+from supertopics.models.linear.calibration import Calibration, calibrate
 from supertopics.models.linear.stacking import OutOfFold, WordModel, fit_word_model
 from supertopics.models.neural.base import (
     NeuralClassifier,
@@ -187,7 +187,7 @@ class LANTM(WordClassifier, NeuralClassifier):
         )
         corpus = training_rows(counts, settings, folds, labels)
         if (latent := ~labels.labelled).any():
-            corpus.label_weights[latent] = self._probabilities(
+            corpus.label_weights[latent] = self.link().probabilities(
                 self._word_model.logits(counts[latent])
             )
         settings = self._with_prior(settings, corpus, given, siblings)
@@ -262,37 +262,33 @@ class LANTM(WordClassifier, NeuralClassifier):
         seed: int,
     ) -> None:
         """Weigh the topics beside the words, and bring `out_of_fold` up to date with that."""
-        self._n_candidates = n_candidates(len(self.classes_), labels.multilabel)
+        link = labels.link
+        self._n_candidates = n_candidates(len(self.classes_), link)
         rows, unseen = calibration_rows(corpus, seed)
         snapshot = (trained.before_validation if unseen else None) or trained.final
         assert snapshot.label_topic is not None
         likelihood = LabelLikelihood(snapshot.network, snapshot.label_topic, self._n_candidates)
         means, truth = snapshot.network.encode(counts[rows]), labels.indicator[rows]
-        several = labels.multilabel
         weighable, weight = unseen and len(rows) >= _ROWS_TO_WEIGH_TOPICS, 0.0
         if weighable:
-            weight = choose_counted_weight(likelihood, counts[rows], means, truth, several)
+            weight = choose_counted_weight(likelihood, counts[rows], means, truth, link)
         likelihood = replace(likelihood, network=snapshot.network.weighing_counts(weight))
         self._network = self._network.weighing_counts(weight)
         alone = likelihood.scores(counts[rows], means)[None]
         # Counted words flatter small labels, which offsets make up for.
-        calibration = calibrate(alone, truth, multilabel=several, fit_offsets=several or weight > 0)
+        calibration = calibrate(alone, truth, link, fit_offsets=not link.exclusive or weight > 0)
         # A slope of zero would hide Eq. 14's choice.
         self._alone = replace(calibration, slopes=np.maximum(calibration.slopes, 1e-3))
-        self._combined = Calibration(np.array([1.0, 0.0]), np.zeros(len(self.classes_)), several)
+        self._combined = Calibration.of(np.array([1.0, 0.0]), np.zeros(len(self.classes_)), link)
         if weighable:
             word_logits = out_of_fold.logits[: len(rows)]  # They are the first fold's.
             both = np.array([word_logits, likelihood.scores(counts[rows], means, word_logits)])
-            self._combined = calibrate(both, truth, multilabel=several, fit_offsets=several)
+            self._combined = calibrate(both, truth, link, fit_offsets=not link.exclusive)
             word_logits[:] = self._combined.logits(both)
-        if several:
-            judged = labels.indicator[out_of_fold.rows]
-            self._thresholds = np.array(
-                [
-                    choose_thresholds(expit(out_of_fold.logits), judged),
-                    choose_thresholds(self._alone.probabilities(alone), truth),
-                ]
-            )
+        judged = link.probabilities(out_of_fold.logits), labels.indicator[out_of_fold.rows]
+        if (with_words := link.thresholds(*judged)) is not None:
+            from_topics = link.thresholds(self._alone.probabilities(alone), truth)
+            self._thresholds = np.array([with_words, from_topics])
 
     @property
     def thresholds_(self) -> Array:
@@ -312,10 +308,10 @@ class LANTM(WordClassifier, NeuralClassifier):
 
     def _passage_scores(self, counts: Counts) -> Array:
         """From the words alone, since Eq. 14 would cost as much for a passage as for a text."""
-        return self._scores(self._probabilities(self._word_model.logits(counts)))
+        return self._scores(self.link().probabilities(self._word_model.logits(counts)))
 
     def _shares(self, means: Array, probabilities: Array) -> Array:
-        if self._label_form == "single":
+        if self.link().exclusive:
             return expected_shares(means, self.label_topic_, probabilities)
         return np.asarray(
             softmax(means + label_prior_logits(probabilities, self.label_topic_), axis=1)
@@ -334,8 +330,7 @@ class LANTM(WordClassifier, NeuralClassifier):
     def _infer_rows_from_topics(self, counts: Counts) -> Predictions:
         means = self._network.encode(counts)
         probabilities = self._alone.probabilities(self._likelihood().scores(counts, means)[None])
-        single = self._label_form == "single"
-        chosen = self.decide(probabilities) if single else probabilities >= self._thresholds[1]
+        chosen = self.link().decide(probabilities, getattr(self, "_thresholds", [None] * 2)[1])
         prior = label_prior_logits(chosen.astype(float), self.label_topic_)
         return Predictions(softmax(means + prior, axis=1), probabilities, chosen)
 
@@ -371,7 +366,7 @@ class LANTM(WordClassifier, NeuralClassifier):
             "n_candidates": self._n_candidates,
             "label_shares": self.label_shares_,
             "label_vectors": self.label_vectors_,
-            "thresholds": None if self._label_form == "single" else self._thresholds,
+            "thresholds": getattr(self, "_thresholds", None),
         }
 
     def import_state(self, state: SavedState) -> None:
@@ -444,13 +439,13 @@ class LabelLikelihood:
         ]
 
 
-def n_candidates(n_labels: int, multilabel: bool) -> int | None:
+def n_candidates(n_labels: int, link: Link) -> int | None:
     """For how many labels the topics alone rebuild a document; None for all."""
-    return None if n_labels <= (_FEW_LABELS if multilabel else _CANDIDATES) else _CANDIDATES
+    return None if n_labels <= (_CANDIDATES if link.exclusive else _FEW_LABELS) else _CANDIDATES
 
 
 def choose_counted_weight(
-    likelihood: LabelLikelihood, counts: Counts, means: Array, truth: Array, multilabel: bool
+    likelihood: LabelLikelihood, counts: Counts, means: Array, truth: Array, link: Link
 ) -> float:
     """How much to go by the topics' counted words beside the decoder's, by log loss."""
     network = likelihood.network
@@ -458,7 +453,7 @@ def choose_counted_weight(
         return 0.0
     readings = [replace(likelihood, network=network.weighing_counts(share)) for share in (0, 1)]
     scores = np.array([reading.scores(counts, means) for reading in readings])
-    slopes = calibrate(scores, truth, multilabel=multilabel).slopes
+    slopes = calibrate(scores, truth, link).slopes
     return float(slopes[1] / max(slopes.sum(), 1e-9))
 
 

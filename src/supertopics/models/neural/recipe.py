@@ -9,6 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from supertopics.core.arrays import Array, Counts
+from supertopics.core.labels import Link
 from supertopics.models.label_hierarchy import Siblings
 from supertopics.models.words.codebook import Seeds
 
@@ -269,7 +270,7 @@ class TrainingRows:
     counts: Counts
     label_weights: Array
     labelled: Array
-    multilabel: bool
+    link: Link
     validation: Array
 
     def log_frequencies(self) -> Array:
@@ -282,12 +283,7 @@ class TrainingRows:
         weights: Array = self.label_weights[rows]
         if self.labelled[rows].all() or weights.size == 0:
             return weights
-        if self.multilabel:
-            return np.asarray(rng.random(weights.shape) < weights, dtype=float)
-        reached = weights.cumsum(axis=1) > rng.random((len(rows), 1))
-        return np.asarray(
-            reached.argmax(axis=1)[:, None] == np.arange(weights.shape[1]), dtype=float
-        )
+        return self.link.draw(weights, rng).astype(float)
 
     def pseudo_documents(self) -> Array:
         """Eq. 10 over the rows that train from the start, (labels, words)."""

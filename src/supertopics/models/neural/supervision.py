@@ -6,6 +6,7 @@ from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits, softplus
 
 from supertopics.core.arrays import Array
+from supertopics.core.labels import Link
 from supertopics.models.label_hierarchy import Siblings, membership
 from supertopics.models.neural.decoders import Decoder
 from supertopics.models.neural.fitted import SMALLEST_INDICATOR
@@ -177,9 +178,9 @@ def prior_logits(labels: Tensor, label_topic: Tensor) -> Tensor:
 class LabelClassifier(nn.Module):
     """SCHOLAR's classifier on θ, with one softplus layer (Card et al. 2018)."""
 
-    def __init__(self, n_topics: int, n_labels: int, multilabel: bool) -> None:
+    def __init__(self, n_topics: int, n_labels: int, link: Link) -> None:
         super().__init__()
-        self.multilabel = multilabel
+        self.link = link
         self.hidden = nn.Linear(n_topics, n_topics)
         self.output = nn.Linear(n_topics, n_labels)
         # Shares are about 1/K, so at unit scale the classifier would barely learn in a whole fit.
@@ -188,8 +189,8 @@ class LabelClassifier(nn.Module):
     def forward(self, theta: Tensor, labels: Tensor, labelled: Tensor) -> Tensor:
         """Cross-entropy per document, to which unlabelled ones add nothing."""
         logits = self.output(softplus(self.hidden(theta * self.input_scale)))
-        if self.multilabel:
-            losses = binary_cross_entropy_with_logits(logits, labels, reduction="none")
-        else:
+        if self.link.exclusive:
             losses = -labels * torch.log_softmax(logits, dim=1)
+        else:
+            losses = binary_cross_entropy_with_logits(logits, labels, reduction="none")
         return (losses.sum(dim=1) * labelled).mean()

@@ -270,8 +270,7 @@ class Concordance:
         nearness = (
             (nearness - nearness.mean()) / (nearness.std() or 1) if len(vectors) else nearness
         )
-        # Food is a theme, however much of a restaurant's reviews it takes.
-        broad = [next(iter(e.words)) for e in self.thesaurus if e.name.endswith(IN_GENERAL)]
+        broad = _broad_words() if self.languages[0] == "en" else []
         single = np.array([" " not in term and term not in broad for term in self.terms], bool)
         could_be = single & (nearness > 2.5) & (self.sizes > 0.1 * self.n_texts)
         nouns = single & (self.nounness > 0.6)
@@ -289,9 +288,8 @@ class Concordance:
         """Under the multilingual encoder no word stands out as central, so counts must tell."""
         if (sizes := self.sizes * nouns).max(initial=0) <= max(0.5 * self.n_texts, 50):
             return []
-        term, table = self.terms[sizes.argmax()], read_table("subjects.tsv")
-        broad = [row["words"].split(",")[0] for row in table if row["theme"].endswith(IN_GENERAL)]
-        return [] if any(self.is_synonym(term, word) for word in broad) else [term]
+        term = self.terms[sizes.argmax()]
+        return [] if any(self.is_synonym(term, word) for word in _broad_words()) else [term]
 
     def _usage(self) -> Usage:
         shares = np.array([len(self.places[term]) for term in self.terms]) / len(self.rows)
@@ -306,6 +304,12 @@ class Concordance:
         lemma = lemmatiser(self.languages)
         common = sorted({*common, *map(lemma, common)})
         return replace(self.usage, common=common, background=[*self.own_subject, *background])
+
+
+def _broad_words() -> list[str]:
+    """Each is a theme, however much of a corpus it takes, as food does of a restaurant's."""
+    table = read_table("subjects.tsv")
+    return [row["words"].split(",")[0] for row in table if row["theme"].endswith(IN_GENERAL)]
 
 
 def sample_passages(passages: EmbeddedPassages) -> Array:

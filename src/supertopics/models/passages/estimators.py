@@ -19,6 +19,7 @@ from supertopics.core.errors import InputError
 from supertopics.core.labels import Labels
 from supertopics.core.predictions import SENTIMENTS, AssignedPassages, Predictions
 from supertopics.core.state import SavedState, State
+from supertopics.legacy.mixture import MixtureTopics
 from supertopics.models.base import (
     Contributions,
     Lesson,
@@ -36,7 +37,6 @@ from supertopics.models.passages.coder import Coder
 from supertopics.models.passages.fitted import FittedPassages, Response
 from supertopics.models.passages.labels import LabelResponse
 from supertopics.models.passages.linear import LinearScorer
-from supertopics.models.passages.mixture import MixtureTopics
 from supertopics.models.passages.numbers import NumberResponse
 from supertopics.models.passages.reading import EmbeddedPassages, Reader, Resources
 from supertopics.models.passages.rising import rising_themes
@@ -131,7 +131,7 @@ class PassageModel(Teachable, TopicModel):
         """Fit to prepared training rows."""
         y = None if corpus.target is None else corpus.target.values
         copies = np.arange(len(corpus)) if corpus.copies is None else corpus.copies
-        return self._fit(corpus.passages, y, corpus.split_keys, copies, vectorizer)
+        return self._fit(_passages(corpus), y, corpus.split_keys, copies, vectorizer)
 
     def _fit(
         self,
@@ -245,24 +245,24 @@ class PassageModel(Teachable, TopicModel):
 
     def infer(self, corpus: Corpus) -> Predictions:
         """All that the model says about prepared rows."""
-        return self._decided(self._model.infer(corpus.passages))
+        return self._decided(self._model.infer(_passages(corpus)))
 
     def infer_from_topics(self, corpus: Corpus) -> Predictions | None:
         """What the shares alone predict."""
         if (response := self._model.response) is None:
             return None
-        shares = replace(self._model, response=None, revised=None).infer(corpus.passages).shares
+        shares = replace(self._model, response=None, revised=None).infer(_passages(corpus)).shares
         return self._decided(Predictions(shares, response.output_from_shares(shares)))
 
     def contributions(self, corpus: Corpus, output: int) -> Contributions:
         """A topic adds what its passages do."""
         if self._model.response is None:
             return self._contributions(corpus.counts, output)
-        return self._model.contributions(corpus.passages, corpus.counts.indices, output)
+        return self._model.contributions(_passages(corpus), corpus.counts.indices, output)
 
     def assign_passages(self, corpus: Corpus, output: int | None = None) -> AssignedPassages:
         """Each passage's topic, and what it adds to the number or to a label's log odds."""
-        return self._model.assign(corpus.passages, output)
+        return self._model.assign(_passages(corpus), output)
 
     def learns(self) -> bool:
         """A model of an earlier release has no definitions."""
@@ -270,7 +270,7 @@ class PassageModel(Teachable, TopicModel):
 
     def taught(self, corpus: Corpus, lesson: Lesson) -> Taught:
         """The words of a new topic are those of its passages."""
-        fitted, passages = self._model.topics, corpus.passages
+        fitted, passages = self._model.topics, _passages(corpus)
         assert isinstance(fitted, CodedTopics)
         with one_blas_thread():
             topics = fitted.redefined(lesson, passages.lexicon)
@@ -290,7 +290,7 @@ class PassageModel(Teachable, TopicModel):
 
     def topics_for(self, corpus: Corpus, definition: Definition) -> list[tuple[str, str]]:
         """By the mentions that it would have."""
-        topics, passages = self._model.shown, corpus.passages
+        topics, passages = self._model.shown, _passages(corpus)
         assert isinstance(topics, CodedTopics)
         coder = topics.coder.redefined([*topics.definitions, definition], passages.lexicon)
         batches = passages.batches(passages.vectors.shape[1])
@@ -304,11 +304,11 @@ class PassageModel(Teachable, TopicModel):
     def words_for(self, examples: Corpus) -> list[str]:
         """Words, since a model file holds neither a text nor its vector."""
         assert isinstance(self._model.topics, CodedTopics)
-        return self._model.topics.coder.words_for(examples.passages)
+        return self._model.topics.coder.words_for(_passages(examples))
 
     def closeness(self, corpus: Corpus, query: str) -> Array:
         """The score that a theme of that description would have, were it the only one."""
-        topics, passages = self._model.shown, corpus.passages
+        topics, passages = self._model.shown, _passages(corpus)
         assert isinstance(topics, CodedTopics)
         coder = Coder.of([Definition(query)], 1, topics.coder.usage, passages.lexicon)
         batches = passages.batches(passages.vectors.shape[1])
@@ -319,7 +319,7 @@ class PassageModel(Teachable, TopicModel):
         topics = self._model.shown
         assert isinstance(topics, CodedTopics)
         with one_blas_thread():
-            return draft_from_uncoded(topics, corpus.passages, n)
+            return draft_from_uncoded(topics, _passages(corpus), n)
 
     def new_themes(
         self, corpus: Corpus, words: Set[str]
@@ -327,7 +327,7 @@ class PassageModel(Teachable, TopicModel):
         """Drafted as a fit's are, but only from those words."""
         topics = self._model.shown
         assert isinstance(topics, CodedTopics)
-        return rising_themes(topics, corpus.passages, words)
+        return rising_themes(topics, _passages(corpus), words)
 
     def keep_parents(self, parents: Mapping[str, str]) -> None:
         """Clones keep them too."""
@@ -570,10 +570,9 @@ class PassageClassifier(TopicClassifier, PassageModel):
 
     def _train(self, training: Training, target: Labels) -> Trained:
         trained = train_labels(training, target, check_parents(target.classes, self.parents))
-        assert isinstance(trained.model.response, LabelResponse) and trained.thresholds is not None
+        assert isinstance(trained.model.response, LabelResponse)
         self.label_topic_ = trained.model.response.vote.rates
-        if self.is_multilabel():
-            self.thresholds_ = trained.thresholds
+        self._keep_thresholds(trained.thresholds)
         return trained
 
     def export_state(self) -> State:
@@ -612,6 +611,10 @@ class PassageTopics(PassageModel):
 
     def _import_response(self, state: SavedState, n_topics: int, width: int) -> None:
         return None
+
+
+def _passages(corpus: Corpus) -> EmbeddedPassages:
+    return corpus.passages_as(EmbeddedPassages)
 
 
 def _require_target(model: PassageModel, y: Any) -> None:

@@ -8,11 +8,11 @@ from scipy import sparse
 
 from supertopics.core.arrays import Array
 from supertopics.core.predictions import NO_TOPIC, AssignedPassages, Predictions
+from supertopics.legacy.mixture import MixtureTopics
 from supertopics.models.base import Contributions
 from supertopics.models.passages.coded import CodedTopics, Placement
 from supertopics.models.passages.labels import LabelResponse
 from supertopics.models.passages.linear import LinearScorer
-from supertopics.models.passages.mixture import MixtureTopics
 from supertopics.models.passages.numbers import NumberResponse
 from supertopics.models.passages.reading import EmbeddedPassages
 from supertopics.models.passages.vectors import membership

@@ -6,24 +6,23 @@ from typing import Self
 import numpy as np
 import scipy
 from scipy import sparse
-from scipy.special import expit, logit, softmax
+from scipy.special import softmax
 
 from supertopics.core import progress
 from supertopics.core.arrays import Array, Counts
+from supertopics.core.labels import Link
 from supertopics.core.splits import Fold, scored_folds
 from supertopics.core.state import SavedState, State
 from supertopics.models.linear.calibration import (
     Calibration,
     calibrate,
     choose_penalty,
-    choose_thresholds,
-    to_probabilities,
 )
 from supertopics.models.linear.stacking import validation_rows
 from supertopics.models.passages.coded import Placement
 from supertopics.models.passages.linear import LinearScorer, TextFeatures
 from supertopics.models.passages.reading import EmbeddedPassages
-from supertopics.models.passages.vectors import CELLS_AT_ONCE, blocks, normalise_logs
+from supertopics.models.passages.vectors import CELLS_AT_ONCE, blocks
 
 # No label is ever ruled out, or certain, on the topics' word alone.
 _LEAST_CHANCE = 1e-9
@@ -42,15 +41,15 @@ class TopicVote:
     calibration: Calibration
 
     @classmethod
-    def fit(cls, rates: Array, shares: Array, indicator: Array, *, multilabel: bool) -> Self:
+    def fit(cls, rates: Array, shares: Array, indicator: Array, link: Link) -> Self:
         """From labelled texts."""
         some = slice(None, None, indicator.size // CELLS_AT_ONCE + 1)
-        votes = _votes(rates, shares[some], multilabel)
-        return cls(rates, calibrate(votes, indicator[some], multilabel=multilabel))
+        votes = _votes(rates, shares[some], link)
+        return cls(rates, calibrate(votes, indicator[some], link))
 
     def probabilities(self, shares: Array) -> Array:
         """(texts, labels)"""
-        votes = _votes(self.rates, shares, self.calibration.multilabel)
+        votes = _votes(self.rates, shares, self.calibration.link)
         return self.calibration.probabilities(votes)
 
 
@@ -68,11 +67,6 @@ class LabelResponse:
     baseline: Array
     vote: TopicVote
 
-    @property
-    def multilabel(self) -> bool:
-        """Whether each label is a yes or no of its own."""
-        return self.vote.calibration.multilabel
-
     def parts(self, passages: EmbeddedPassages, placed: Placement, tones: Array) -> Array:
         """(passages, labels) what each adds to the baseline."""
         sizes = passages.sizes[passages.spans.row, None]
@@ -80,7 +74,7 @@ class LabelResponse:
 
     def output(self, scores: Array) -> Array:
         """(texts, labels) probabilities."""
-        return to_probabilities(scores, self.multilabel)
+        return self.vote.calibration.link.probabilities(scores)
 
     def output_from_shares(self, shares: Array) -> Array:
         """(texts, labels) what the topics alone say."""
@@ -94,8 +88,9 @@ class LabelResponse:
         """
         columns = scores.argmax(axis=1) if column is None else np.full(len(scores), column)
         own = columns[:, None] == np.arange(scores.shape[1])
-        rivals = 0.0 if self.multilabel else softmax(np.where(own, -np.inf, scores), axis=1)
-        return np.asarray(own - rivals)
+        if not self.vote.calibration.link.exclusive:
+            return np.asarray(own, float)
+        return np.asarray(own - softmax(np.where(own, -np.inf, scores), axis=1))
 
     def export_state(self) -> State:
         """All but the vote's rates, which the estimator saves as `label_topic_`."""
@@ -114,9 +109,9 @@ class LabelResponse:
         )
 
 
-def _votes(rates: Array, shares: Array, multilabel: bool) -> Array:
+def _votes(rates: Array, shares: Array, link: Link) -> Array:
     chances = np.clip(shares @ rates.T, _LEAST_CHANCE, 1 - _LEAST_CHANCE)
-    return np.asarray(logit(chances) if multilabel else np.log(chances))[None]
+    return link.logits(chances)[None]
 
 
 # Tried in turn until one is no better. Clean labels want the first, and noisy ones a later.
@@ -138,7 +133,7 @@ class LabelFit:
 
     scorer: LinearScorer
     baseline: Array
-    thresholds: Array
+    thresholds: Array | None
     penalty: float
 
 
@@ -147,13 +142,12 @@ def fit_label_scorer(
     indicator: Array,
     lineage: Counts,
     folds: list[Fold],
-    *,
-    multilabel: bool,
+    link: Link,
 ) -> LabelFit:
     """From labelled texts only. `lineage` is that of `LogisticRegression`."""
     n_labels = indicator.shape[1]
     features = TextFeatures.of(passages, n_labels, _LABEL_TERM_LENGTH)
-    problem = _Problem(features, sparse.csr_matrix(indicator, dtype="f4"), lineage, multilabel)
+    problem = _Problem(features, sparse.csr_matrix(indicator, dtype="f4"), lineage, link)
     most_rows = CELLS_AT_ONCE // n_labels
     folds = scored_folds(folds, np.ones(len(indicator), bool), min(_ENOUGH_ROWS, most_rows))
     folds = [(train, validate[:: len(validate) // most_rows + 1]) for train, validate in folds]
@@ -172,11 +166,11 @@ class _Problem:
     features: TextFeatures
     indicator: Counts
     lineage: Counts
-    multilabel: bool
+    link: Link
 
     def fit(self, rows: Array | slice, penalty: float) -> tuple[Array, Counts, Array]:
         parts = self.features.embeddings[rows], self.features.terms[rows], self.indicator[rows]
-        return LogisticRegression(*parts, self.lineage, multilabel=self.multilabel).fit(penalty)
+        return LogisticRegression(*parts, self.lineage, self.link).fit(penalty)
 
     def validation_logits(self, fold: Fold, penalty: float) -> Array:
         on_embeddings, on_terms, intercepts = self.fit(fold[0], penalty)
@@ -186,30 +180,22 @@ class _Problem:
         )
 
 
-def _validate(problem: _Problem, folds: list[Fold]) -> tuple[float, Calibration, Array]:
+def _validate(problem: _Problem, folds: list[Fold]) -> tuple[float, Calibration, Array | None]:
     """The best penalty, with its calibration and thresholds."""
-    n_labels, multilabel = problem.indicator.shape[1], problem.multilabel
-    thresholds = np.full(n_labels, 0.5)
-    if not folds:
-        return (
-            _LABEL_PENALTIES[1],
-            Calibration(np.ones(1), np.zeros(n_labels), multilabel),
-            thresholds,
-        )
+    n_labels, link = problem.indicator.shape[1], problem.link
     truth = problem.indicator[validation_rows(folds)].toarray() > 0
+    if not folds:
+        calibration = Calibration.of(np.ones(1), np.zeros(n_labels), link)
+        return _LABEL_PENALTIES[1], calibration, link.thresholds(truth, truth)
     penalty, calibration, logits = choose_penalty(
         _LABEL_PENALTIES,
         lambda penalty: np.vstack([problem.validation_logits(fold, penalty) for fold in folds]),
         truth,
-        multilabel=multilabel,
-        fit_offsets=multilabel,
+        link,
+        fit_offsets=not link.exclusive,
         stop_early=True,
     )
-    return (
-        penalty,
-        calibration,
-        choose_thresholds(expit(logits), truth) if multilabel else thresholds,
-    )
+    return penalty, calibration, link.thresholds(link.probabilities(logits), truth)
 
 
 # Accuracy settles long before the loss does.
@@ -234,16 +220,15 @@ class LogisticRegression:
         terms: Counts,
         indicator: Counts,
         lineage: Counts,
-        *,
-        multilabel: bool,
+        link: Link,
     ) -> None:
         self._embeddings, self._terms, self._indicator = embeddings, terms, indicator
-        self._lineage, self._multilabel = lineage, multilabel
+        self._lineage, self._link = lineage, link
         self._seen = (terms.T @ (indicator @ lineage.T)).tocoo()
         n_nodes = lineage.shape[0]
         self._cuts = np.cumsum([n_nodes * embeddings.shape[1], self._seen.nnz])
         rates = (np.asarray(indicator.sum(axis=0)).ravel() + 0.5) / (indicator.shape[0] + 1)
-        self._base = np.log(rates / (1 - rates) if multilabel else rates)
+        self._base = np.log(rates if link.exclusive else rates / (1 - rates))
 
     def fit(self, penalty: float) -> tuple[Array, Counts, Array]:
         """The labels' weights on embeddings and on terms, and their intercepts."""
@@ -267,7 +252,9 @@ class LogisticRegression:
         for rows in blocks(len(self._embeddings), len(intercepts)):
             embeddings, terms = self._embeddings[rows], self._terms[rows]
             errors = embeddings @ on_embeddings + terms @ on_terms + intercepts.astype(np.float32)
-            loss += self._logits_to_errors(errors, self._indicator[rows].nonzero())
+            true = self._indicator[rows].nonzero()
+            loss += float(-errors[true].sum(dtype=np.float64) + self._link.normalise(errors))
+            errors[true] -= 1
             by_embedding += embeddings.T @ errors
             by_term += terms.T @ errors
             by_intercept += errors.sum(axis=0)
@@ -275,14 +262,3 @@ class LogisticRegression:
         gradient = np.concatenate([(by_embedding @ self._lineage.T).ravel(), by_seen, by_intercept])
         pull = penalty * parameters
         return loss + float(pull @ parameters) / 2, gradient + pull
-
-    def _logits_to_errors(self, logits: Array, true: tuple[Array, Array]) -> float:
-        """Make them probabilities less the truth, in place, and return their log loss."""
-        loss = -logits[true].sum(dtype=np.float64)
-        if self._multilabel:
-            loss += np.logaddexp(0, logits).sum(dtype=np.float64)
-            expit(logits, out=logits)
-        else:
-            loss += normalise_logs(logits, axis=1).sum(dtype=np.float64)
-        logits[true] -= 1
-        return float(loss)

@@ -165,8 +165,8 @@ def train_number(training: Training, y: Array) -> Trained:
 
 def train_labels(training: Training, labels: Labels, parents: dict[Any, list[Any]]) -> Trained:
     """Two classes are a lower and a higher outcome, so their sentiments have sides."""
-    trained, multilabel = train_topics(training, labels, parents), labels.multilabel
-    if len(labels.classes) == 2 and not multilabel:
+    trained = train_topics(training, labels, parents)
+    if len(labels.classes) == 2 and labels.link.exclusive:
         trained = _with_sides(trained, np.where(labels.labelled, labels.indicator[:, 1], np.nan))
     known = np.flatnonzero(labels.labelled)
     folds = training_folds(
@@ -185,14 +185,14 @@ def train_labels(training: Training, labels: Labels, parents: dict[Any, list[Any
         truth,
         _lineage(labels.classes, parents),
         [(np.append(train, extra), validate) for train, validate in folds],
-        multilabel=multilabel,
+        labels.link,
     )
     shares = trained.said.shares[rows]
     weights = shares * training.passages.sizes[rows, None]
     rates = (truth.T @ weights + _RATE_PRIOR * truth.mean(axis=0)[:, None]) / (
         weights.sum(axis=0) + _RATE_PRIOR
     )
-    vote = TopicVote.fit(rates, shares, truth, multilabel=multilabel)
+    vote = TopicVote.fit(rates, shares, truth, labels.link)
     model = replace(trained.model, response=LabelResponse(fit.scorer, fit.baseline, vote))
     return replace(trained, model=model, penalty=fit.penalty, thresholds=fit.thresholds)
 
@@ -290,8 +290,7 @@ def _borrowed(training: Training, coder: Coder, labels: Labels) -> tuple[Array, 
             for batch, _ in training.passages.take(rows).batches(training.passages.vectors.shape[1])
         ]
     )
-    guessed = (scores > THRESHOLD) & (labels.multilabel | (scores >= scores.max(1, keepdims=True)))
-    guessed &= labels.multilabel | (guessed.cumsum(axis=1) == 1)
+    guessed = (scores > THRESHOLD) & labels.link.decide(scores, THRESHOLD)
     rank = np.argsort(np.argsort(-scores * guessed, axis=0), axis=0)
     kept = (guessed & (rank < _MOST_BORROWED)).any(axis=1)
     return rows[kept], guessed[kept]

@@ -9,8 +9,6 @@ from supertopics.core.arrays import Array, Counts
 
 # The largest temporary array, in cells: what bounds memory for any number of rows and labels.
 CELLS_AT_ONCE = 2_000_000
-# exp(-60) is nothing beside 1, and is still above float32's denormals, which are slow.
-_LOWEST_LOG = -60.0
 
 
 def unit(vectors: Array) -> Array:
@@ -35,16 +33,6 @@ def largest_by_row(chosen: Counts, values: Array) -> Array:
     if filled.any():
         largest[filled] = np.maximum.reduceat(values[chosen.indices], chosen.indptr[:-1][filled])
     return largest
-
-
-def normalise_logs(logs: Array, axis: int) -> Array:
-    """Turn `logs` into their softmax in place, and return the log of what they summed to."""
-    largest = logs.max(axis=axis, keepdims=True)
-    logs -= largest
-    np.exp(np.maximum(logs, _LOWEST_LOG, out=logs), out=logs)
-    totals = logs.sum(axis=axis, keepdims=True)
-    logs /= totals
-    return np.asarray(largest + np.log(totals)).squeeze(axis)
 
 
 def blocks(n_rows: int, width: int) -> Iterator[slice]:

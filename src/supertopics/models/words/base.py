@@ -5,12 +5,12 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy import sparse
-from scipy.special import logit
 
 from supertopics.core import progress
 from supertopics.core.arrays import Array, Counts, StoredCounts
 from supertopics.core.corpus import Corpus
 from supertopics.core.errors import InputError
+from supertopics.core.labels import SIGMOID
 from supertopics.core.predictions import AssignedPassages, Predictions
 from supertopics.core.state import SavedState, State
 from supertopics.models.base import TopicClassifier, TopicModel
@@ -23,8 +23,6 @@ from supertopics.models.words.mentions import (
 )
 from supertopics.text import Vectorizer
 
-# Probabilities are kept this far from 0 and 1, where their logits would not be finite.
-_CLEARANCE = 1e-15
 # Bounds the (passages, labels) scores.
 _PASSAGES_AT_ONCE = 5000
 _CODE_ATTRIBUTES = ("topic_codes_", "topic_sides_", "topic_subjects_", "unsupported_codes_")
@@ -95,7 +93,7 @@ class WordTopicModel(TopicModel):
         """(rows, outputs): the scale on which contributions add up."""
         assert output is not None
         if isinstance(self, TopicClassifier):
-            return np.asarray(logit(output.clip(_CLEARANCE, 1 - _CLEARANCE)))
+            return SIGMOID.logits(output)
         return output[:, None]
 
     def _passage_scores(self, counts: Counts) -> Array:

@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy.special import log_softmax
 
 from supertopics.core.arrays import Array, Counts, in_memory
 from supertopics.core.corpus import Corpus
@@ -14,7 +13,6 @@ from supertopics.core.predictions import Predictions
 from supertopics.core.state import SavedState, State
 from supertopics.models.base import Contributions, TopicClassifier
 from supertopics.models.label_hierarchy import Siblings
-from supertopics.models.linear.calibration import to_probabilities
 from supertopics.models.linear.stacking import NgramModel, OutOfFold, fit_ngram_model
 from supertopics.models.running.executor import one_blas_thread
 from supertopics.models.words.base import WordTopicModel, token_counts
@@ -70,13 +68,13 @@ class WordClassifier(TopicClassifier, WordTopicModel):
         margins = np.zeros(len(said.output))
         for start in range(0, len(margins), _ROWS_AT_ONCE):
             rows = slice(start, start + _ROWS_AT_ONCE)
-            logits = self._logits(said.output[rows])
+            logits = self.link().logits(said.output[rows])
             if model is not None and corpus.ngrams is not None:
                 ngrams = corpus.ngrams.take(rows)
                 # A text without a word keeps the prior that the vocabulary's model gave it.
                 has_words = ngrams.by_key.getnnz(axis=1) > 0
                 logits[has_words] = model.logits(ngrams, logits)[has_words]
-                said.output[rows] = self._probabilities(logits)
+                said.output[rows] = self.link().probabilities(logits)
                 shares = self._shares_given(counts[rows], said.take(rows))
                 said.shares[rows][has_words] = shares[has_words]
             margins[rows] = self._margins(logits)
@@ -91,15 +89,6 @@ class WordClassifier(TopicClassifier, WordTopicModel):
         """The shares once every word has had its say on the labels."""
         return said.shares
 
-    def _probabilities(self, logits: Array) -> Array:
-        return to_probabilities(logits, self.is_multilabel())
-
-    def _logits(self, probabilities: Array) -> Array:
-        """The inverse of `_probabilities`."""
-        if self.is_multilabel():
-            return self._scores(probabilities)
-        return np.asarray(np.log(np.maximum(probabilities, np.finfo(float).tiny)))
-
     def _learn_ngrams(
         self, labels: Labels, siblings: Siblings, unseen: OutOfFold, seed: int
     ) -> OutOfFold:
@@ -109,7 +98,7 @@ class WordClassifier(TopicClassifier, WordTopicModel):
             return unseen
         corpus, vectorizer = self._training
         lengths = token_counts(corpus.counts)
-        prior = self._logits(self._blank_output())
+        prior = self.link().logits(self._blank_output())
         unseen = unseen.with_blanks(corpus.has_text & (lengths == 0), labels.labelled, prior)
         if corpus.texts is None:
             return unseen
@@ -119,8 +108,7 @@ class WordClassifier(TopicClassifier, WordTopicModel):
                 return corpus.ngrams.take(rows)
             return count_ngrams(in_memory(corpus.take(rows).texts), vectorizer.rules())
 
-        if not self.is_multilabel():
-            unseen = replace(unseen, logits=log_softmax(unseen.logits, axis=1))
+        unseen = replace(unseen, logits=labels.link.canonical(unseen.logits))
         with one_blas_thread():
             self._ngram_model, unseen = fit_ngram_model(
                 read, lengths, labels, siblings, unseen, seed

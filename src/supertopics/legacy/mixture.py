@@ -12,11 +12,12 @@ import numpy as np
 from scipy.special import expit
 
 from supertopics.core.arrays import Array, Counts
+from supertopics.core.labels import SOFTMAX
 from supertopics.core.predictions import NO_TOPIC
 from supertopics.core.state import POSITIVE, Checked, Saved, SavedState
 from supertopics.models.passages.coded import Placement
 from supertopics.models.passages.reading import EmbeddedPassages
-from supertopics.models.passages.vectors import membership, normalise_logs, unit
+from supertopics.models.passages.vectors import membership, unit
 
 FILLER = -1
 _FREEDOM, _BACKGROUND, _ON_THE_SUBJECT = 48, 0.5, 0.35
@@ -118,7 +119,7 @@ class MixtureTopics(Saved):
         """In float64, where the batch's size can't show in the rounding."""
         points = self.space.points(passages.embeddings().astype(np.float64))
         posterior = self.mixture.log_joint(points)
-        normalise_logs(posterior, axis=0)
+        SOFTMAX.normalise(posterior.T)
         by_theme = (self._members @ posterior[:-1]).T
         filler = 1 - by_theme.sum(axis=1).clip(max=1)
         theme, each = by_theme.argmax(axis=1), np.arange(len(passages))

@@ -30,10 +30,11 @@ MOVED = {
     "models.text_model.TextModel": "jobs.text_model.TextModel",
     "models.passages.label_response.LabelResponse": "models.passages.labels.LabelResponse",
     "models.passages.label_response.TopicVote": "models.passages.labels.TopicVote",
+    "models.passages.mixture.Mixture": "legacy.mixture.Mixture",
     "models.passages.number_response.NumberResponse": "models.passages.numbers.NumberResponse",
-    "models.passages.sides.Sides": "models.passages.mixture.Sides",
-    "models.passages.space.SubjectSpace": "models.passages.mixture.SubjectSpace",
-    "models.passages.topics.Topics": "models.passages.mixture.MixtureTopics",
+    "models.passages.sides.Sides": "legacy.mixture.Sides",
+    "models.passages.space.SubjectSpace": "legacy.mixture.SubjectSpace",
+    "models.passages.topics.Topics": "legacy.mixture.MixtureTopics",
     "models.words.linear.LinearScores": "models.linear.learners.LinearScores",
     "models.words.ngram_model.NgramModel": "models.linear.stacking.NgramModel",
     "text.boilerplate.matching.Boilerplate": "text.cleaning.boilerplate.Boilerplate",
@@ -42,7 +43,7 @@ MOVED = {
     "text.rules.TextRules": "text.cleaning.rules.TextRules",
     "text.tokenizer.Tokenizer": "text.tokens.tokenizer.Tokenizer",
     "text.word_spread.WordSpread": "text.tokens.ngrams.WordSpread",
-    "text_model.TextModel": "jobs.text_model.FirstTextModel",
+    "text_model.TextModel": "legacy.folders.FirstTextModel",
 }
 
 
