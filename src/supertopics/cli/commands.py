@@ -258,6 +258,22 @@ def undo(
 
 
 @app.command()
+def export(
+    folder: FitFolder,
+    out: Annotated[str, Option(help="A .xlsx, .sav, .csv or .qdc file.", metavar="FILE")],
+    data: Annotated[
+        str | None, Option(help="The file that was fitted, if it has moved.", metavar="FILE")
+    ] = None,
+) -> None:
+    """Write your data with a 0/1 column per theme, for Excel or SPSS; or the codebook."""
+    from supertopics.jobs.exporting import export_folder
+
+    with console.reporting():
+        paths = export_folder(folder, out, data)
+    console.show(f"Exported: {', '.join(map(str, paths))}")
+
+
+@app.command()
 @with_flags
 def track(model: SavedModel, data: Data, out: OutFolder, **options: Any) -> None:
     """Code a new wave with a model's themes, and show what rose, what fell and what is new."""

@@ -1,8 +1,10 @@
-"""The user's own themes, from a table of `theme`, `description` and `parent`."""
+"""The user's own themes, from a table of `theme`, `description` and `parent`, or a .qdc file."""
 
+import os
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import astuple, replace
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -15,7 +17,9 @@ from supertopics.core.terminal import listed, shown
 from supertopics.core.themes import tidy_name
 from supertopics.tables import Table, read_table
 from supertopics.tables.cells import folded
-from supertopics.tables.table import Column
+from supertopics.tables.formats.qdc import read_qdc
+from supertopics.tables.formats.streams import Stream
+from supertopics.tables.table import Column, table_of_frame
 
 # The headings that codebooks use, the surest first.
 _THEME = ("theme", "name", "label", "category", "topic", "code")
@@ -28,7 +32,12 @@ def read_codebook(given: Any, encoding: str | None) -> tuple[list[Definition], N
     """From a path, a DataFrame or a dict; and a note on what was read."""
     if isinstance(given, Mapping):
         given = pd.DataFrame(list(given.items()), columns=["theme", "description"])
-    table = read_table(given, ReadOptions(encoding=encoding))
+    if isinstance(given, str | os.PathLike) and _is_qdc(path := Path(given).expanduser()):
+        codes = [astuple(entry) for entry in read_qdc(Stream.of_file(path))]
+        frame = pd.DataFrame(codes, columns=["theme", "description", "parent"])
+        table = table_of_frame(frame, path.name, "REFI-QDA")
+    else:
+        table = read_table(given, ReadOptions(encoding=encoding))
     if not table.has_header:  # Among cells that are all words, headings don't stand out.
         table = read_table(given, ReadOptions(encoding=encoding, header=1))
     columns = {place + 1: _column(table, place) for place in range(len(table.names))}
@@ -81,6 +90,10 @@ def read_codebook(given: Any, encoding: str | None) -> tuple[list[Definition], N
         names=listed(coded, 50),
         unread=listed(other.name for other in unread),
     )
+
+
+def _is_qdc(path: Path) -> bool:
+    return path.suffix.lower() == ".qdc" and path.is_file()
 
 
 def _with_one_spelling(entries: list[Definition], source: str) -> list[Definition]:

@@ -17,6 +17,7 @@ from supertopics.core.summary import TopicSummary
 from supertopics.core.terminal import listed, plain_table, printable
 from supertopics.jobs import correcting, files
 from supertopics.jobs.editing import edited_by_mapping, edited_by_table
+from supertopics.jobs.exporting import export
 from supertopics.jobs.folder import folder_stamps, patiently, write_folder
 from supertopics.jobs.project import Project
 from supertopics.jobs.refitting import carried_over
@@ -154,6 +155,14 @@ class Analysis:
         place = files.check_folder(folder, files.FIT_FILES, self._project.fit.source)
         self._saved = self._write(place)
         return place
+
+    def export(self, path: str | os.PathLike[str], data: Any = None) -> list[Path]:
+        """Write your table with a 0/1 column per theme, or the codebook, and return the files.
+
+        `path` ends in .xlsx, which also has the drivers and crosstabs, .sav, .csv or .qdc. Give
+        `data`, the table that was fitted, if it has moved or this analysis has been pickled.
+        """
+        return export(self._settled(), path, data)
 
     @internal
     def as_saved(self) -> Project:

@@ -8,7 +8,7 @@ import os
 import sys
 import traceback
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -98,12 +98,12 @@ def _plain(cell: Any) -> Any:
     return text if text or isinstance(cell, str) else None
 
 
-def _flat(cell: Any) -> Any:
+def flat_cell(cell: Any) -> Any:
     return _plain(join_labels(cell) if isinstance(cell, COLLECTIONS) else cell)
 
 
 def _csv_cell(cell: Any, delimiter: str) -> str:
-    text = escape_formula(cell_text(_flat(cell)))
+    text = escape_formula(cell_text(flat_cell(cell)))
     # Other separators are quoted too, since a spreadsheet may split on them and bare a formula.
     if text[:1] == "'" or any(mark in text for mark in f'{delimiter};\t"\r\n'):
         return '"' + text.replace('"', '""') + '"'
@@ -178,8 +178,9 @@ def _write_parquet(frames: Frames, file: Any) -> None:
             writer.write_table(table.cast(first.schema))
 
 
-def _write_workbook(frames: Frames, file: Any) -> None:
-    """pandas' `to_excel` would hold the whole sheet, and cut long texts short."""
+@contextmanager
+def new_workbook(file: Any) -> Iterator[Any]:
+    """An XlsxWriter workbook, whose rows must be written in order. Add sheets with `add_sheet`."""
     import xlsxwriter
 
     # Rows wait in files beside the draft, where they are swept up after a kill.
@@ -187,45 +188,64 @@ def _write_workbook(frames: Frames, file: Any) -> None:
     packed = io.BytesIO()  # The library leaves its archive open if writing to it fails.
     workbook = xlsxwriter.Workbook(packed, settings)
     workbook.set_properties({"created": dt.datetime(2000, 1, 1)})
-    sheet = workbook.add_worksheet()
-    sheet.freeze_panes(1, 0)
-    sheet.add_write_handler(str, _write_as_text)
-    sheet.add_write_handler(int, _write_long_as_text)
     try:
-        for number, row in enumerate(_sheet_rows(frames)):
-            if sheet.write_row(number, 0, row):
-                raise InputError(
-                    "XLSX holds at most 1,048,576 rows, 16,384 columns and 32,767 characters in a "
-                    "cell. Write .csv or .parquet instead."
-                )
+        yield workbook
         workbook.close()
     except xlsxwriter.exceptions.FileCreateError as error:
         traceback.clear_frames(error.args[0].__traceback__)  # Closes that archive while it can be.
         raise error.args[0] from None
     finally:
-        for waiting in (sheet.row_data_fh, sheet.fh):
-            with suppress(OSError):
-                waiting.close()
+        for sheet in workbook.worksheets():
+            for waiting in (sheet.row_data_fh, sheet.fh):
+                with suppress(OSError):
+                    waiting.close()
     file.write(packed.getbuffer())
 
 
+def add_sheet(workbook: Any, name: str | None = None) -> Any:
+    """One whose `write` never takes a text for a formula, a link or a number."""
+    sheet = workbook.add_worksheet(name)
+    sheet.add_write_handler(str, _write_as_text)
+    sheet.add_write_handler(int, _write_long_as_text)
+    return sheet
+
+
+def write_sheet_row(sheet: Any, number: int, cells: Any, style: Any = None) -> None:
+    if sheet.write_row(number, 0, cells, style):
+        raise InputError(
+            "XLSX holds at most 1,048,576 rows, 16,384 columns and 32,767 characters in a "
+            "cell. Write .csv instead."
+        )
+
+
+def _write_workbook(frames: Frames, file: Any) -> None:
+    """pandas' `to_excel` would hold the whole sheet, and cut long texts short."""
+    with new_workbook(file) as workbook:
+        sheet = add_sheet(workbook)
+        sheet.freeze_panes(1, 0)
+        for number, row in enumerate(_sheet_rows(frames)):
+            write_sheet_row(sheet, number, row)
+
+
 def _sheet_rows(frames: Frames) -> Iterator[Any]:
-    for number, block in enumerate(_blocks(frames, _flat)):
+    for number, block in enumerate(_blocks(frames, flat_cell)):
         yield from [] if number else [block.columns]
         finite = block.replace([np.inf, -np.inf], np.nan)
         yield from block.astype(object).where(finite.notna(), None).to_numpy().tolist()
 
 
-def _write_as_text(sheet: Any, row: int, column: int, text: str, *_: Any) -> Any:
+def _write_as_text(sheet: Any, row: int, column: int, text: str, style: Any = None) -> Any:
     """A cell stored as a string is never run. The library would copy <r>...</r> in as markup."""
     if text.startswith("<r>") and text.endswith("</r>"):
-        return sheet.write_rich_string(row, column, text[:1], text[1:2], text[2:])
-    return sheet.write_string(row, column, text)
+        return sheet.write_rich_string(
+            row, column, text[:1], text[1:2], text[2:], *filter(None, [style])
+        )
+    return sheet.write_string(row, column, text, style)
 
 
-def _write_long_as_text(sheet: Any, row: int, column: int, number: int, *_: Any) -> Any:
+def _write_long_as_text(sheet: Any, row: int, column: int, number: int, style: Any = None) -> Any:
     """A sheet keeps 15 digits of a number. None leaves the others to the library."""
-    return sheet.write_string(row, column, str(number)) if abs(number) >= 10**15 else None
+    return sheet.write_string(row, column, str(number), style) if abs(number) >= 10**15 else None
 
 
 _WRITERS: dict[str, Writer] = {
