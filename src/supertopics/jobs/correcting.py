@@ -95,10 +95,7 @@ def sample(project: Project, n_rows: int, *, doubtful: bool = False) -> pd.DataF
     corpus, coding = project.texts(), project.coding
     assert coding is not None
     rows = coding.order[~np.isin(coding.order, project.checked.rows)]
-    if doubtful:
-        rows = rows[np.argsort(-doubts(coding)[rows], kind="stable")]
-        # A copy teaches nothing more.
-        rows = rows[np.sort(np.unique([coding.keys[r].digest for r in rows], return_index=True)[1])]
+    rows = most_doubtful(coding, rows) if doubtful else rows
     rows, names = rows[:n_rows], _theme_names(project)
     cells = [
         (
@@ -112,14 +109,16 @@ def sample(project: Project, n_rows: int, *, doubtful: bool = False) -> pd.DataF
     return pd.DataFrame(cells, columns=SHEET)
 
 
-def doubts(coding: Coding) -> Array:
-    """(rows,) of the least sure decision on any of its passages."""
+def most_doubtful(coding: Coding, rows: Array) -> Array:
+    """By the least sure decision on any passage. A copy teaches nothing more, and is left out."""
+    assert coding.digests is not None
     doubt = np.zeros(len(coding.mentions))
     if (passages := coding.passages) is not None:
         places, _, confidences = passages.entries()
         np.maximum.at(doubt, passages.row, 1 - passages.probability)
         np.maximum.at(doubt, passages.row[places], 1 - confidences)
-    return doubt
+    rows = rows[np.argsort(-doubt[rows], kind="stable")]
+    return np.asarray(rows[np.sort(np.unique(coding.digests[rows], return_index=True)[1])])
 
 
 def _theme_names(project: Project) -> list[str]:

@@ -38,7 +38,8 @@ PRAGMA synchronous = OFF;
 CREATE TABLE texts (row INTEGER PRIMARY KEY, id TEXT, text TEXT);
 CREATE TABLE passages (
     passage INTEGER PRIMARY KEY, row INTEGER NOT NULL REFERENCES texts, start INTEGER NOT NULL,
-    end INTEGER NOT NULL, topic INTEGER, probability REAL, contribution REAL, sentiment TEXT
+    end INTEGER NOT NULL, topic INTEGER, probability REAL, contribution REAL, sentiment TEXT,
+    non_answer INTEGER
 );
 CREATE TABLE mentions (
     passage INTEGER REFERENCES passages, topic INTEGER, confidence REAL NOT NULL,
@@ -278,9 +279,10 @@ def _write_passages(
         np.where(passages.topic == NO_TOPIC, None, passages.topic),  # type: ignore[call-overload]
         *(passages.probability, passages.contribution),
         passages.sentiment_names(),
+        np.full(len(passages.row), None) if passages.non_answer is None else passages.non_answer,
     )
     rows = zip(*(column.tolist() for column in columns), strict=True)
-    database.executemany("INSERT INTO passages VALUES (?, ?, ?, ?, ?, ?, ?, ?)", rows)
+    database.executemany("INSERT INTO passages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
     mentions = zip(*(column.tolist() for column in passages.entries()), strict=True)
     database.executemany("INSERT INTO mentions VALUES (?, ?, ?)", mentions)
 
@@ -292,10 +294,11 @@ def _read_passages(database: sqlite3.Connection, corpus: Corpus, n_topics: int) 
         return np.array(found, dtype=float).reshape(-1, len(selected)).T
 
     places = " ".join(f"WHEN '{name}' THEN {place}" for place, name in enumerate(SENTIMENTS))
-    *whole, probability, contribution, sentiment = columns(
+    *whole, probability, contribution, sentiment, non_answer = columns(
         "passages",
         *("row", "start", "end", f"ifnull(topic, {NO_TOPIC})", "probability", "contribution"),
         f"CASE sentiment {places} END",
+        "non_answer",
     )
     row, start, end, main = np.nan_to_num(whole).astype(int)
     passage, topic, confidence = columns("mentions", "passage", "topic", "confidence")
@@ -311,6 +314,7 @@ def _read_passages(database: sqlite3.Connection, corpus: Corpus, n_topics: int) 
         np.asarray(np.searchsorted(corpus.positions + 1, row)),
         *(start, end, main, probability, contribution),
         sentiment=np.nan_to_num(sentiment).astype(int) if sentiment.any() else None,
+        non_answer=None if np.isnan(non_answer).all() else non_answer == 1,
         confidences=sparse.csr_matrix((confidence, places_of_mentions), (len(row), n_topics)),
     )
 

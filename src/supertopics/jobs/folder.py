@@ -21,7 +21,7 @@ from supertopics.core.errors import InputError, warn
 from supertopics.core.notes import Note, caution
 from supertopics.core.options import DETECT, ReadOptions, spell
 from supertopics.core.themes import Themes
-from supertopics.jobs import files, old_folders
+from supertopics.jobs import files
 from supertopics.jobs.database import (
     Database,
     Head,
@@ -37,6 +37,7 @@ from supertopics.jobs.log import Step, edits_between
 from supertopics.jobs.project import Findings, Origin, Project, Stamps
 from supertopics.jobs.tables import COLUMNS, Documents, read_documents, with_topic_names
 from supertopics.jobs.text_model import TextModel, load, save
+from supertopics.legacy import folders as old_folders
 from supertopics.models.storage import MODEL_FILE
 from supertopics.report import ReportData, read_report, render_report
 from supertopics.tables import (
@@ -58,7 +59,7 @@ _DERIVED = (
     files.MENTIONS,
 )
 # The column in which a table quotes the texts.
-_QUOTING = {"topics": "example", "drivers": "example", "mentions": "text"}
+_QUOTING = {"topics": "example", "drivers": "example", "mentions": "text", "suspects": "text"}
 # What comes of a table that the user has moved or reshaped.
 _RESHAPED = (ValueError, LookupError, TypeError, FileNotFoundError)
 _MOST_ATTEMPTS = 20
@@ -249,10 +250,7 @@ def _is_of_the_fit(model: TextModel, project: Project) -> bool:
         return old_folders.has_these_words(model, top_words, page.about.settings.get("words"))
     if [t.fitted_name for t in project.themes] != [t.fitted_name for t in model.themes()]:
         return False
-    data = project.theme_data()
-    counts = data.partly_checked(wave.groups).coded[data.rows.answered].sum(axis=0).tolist()
-    totals = wave.totals.mentions.sums[0].tolist()
-    return (data.rows.outcomes.labels, counts) == (wave.labels, totals)
+    return project.theme_data().gave(wave)
 
 
 def _of_another_fit(path: Path) -> InputError:

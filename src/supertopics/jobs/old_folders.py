@@ -1,3 +1,0 @@
-"""To be deleted, once jobs/folder.py names legacy/folders.py."""
-
-from supertopics.legacy.folders import *  # noqa: F403
