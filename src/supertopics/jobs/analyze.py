@@ -311,8 +311,10 @@ def _findings(
         evidence,
         themes=model.themes(),
         quotes=model.record().quotes,
-        annotate=model.vectorizer.annotate,
-        about=account.as_json(),
+        clean=model.vectorizer.rules().clean,
+        about=account.about,
+        notes=account.notes,
+        cautions=account.cautions,
         topics=topics,
     )
     metrics = account.metrics(model.record().task, evidence)

@@ -15,11 +15,8 @@ from supertopics.core.predictions import NO_TOPIC, SENTIMENTS, AssignedPassages
 from supertopics.core.themes import Themes
 from supertopics.evaluation.themes.evidence import Checks, Rows, ThemeData
 from supertopics.jobs.log import Checked, Key, Log, checked_texts, digest, lot, row_keys
-from supertopics.report.data import ReportData, TypicalText
-from supertopics.report.formats import shorten
-from supertopics.report.quotes import Annotate, Quoter
-
-_N_QUOTES, _QUOTE_LENGTH, _EXAMPLE_LENGTH = 4, 260, 150
+from supertopics.report.data import ReportData
+from supertopics.report.quotes import Clean, Quoter, as_example, best_passage, draw_excerpts
 
 
 @dataclass(frozen=True)
@@ -145,18 +142,20 @@ def _overruled(
     passage, topic, confidence = old.entries()
     confidences = sparse.csr_matrix((confidence, (passage, topic)), (len(old.row), n_topics))
     tones = np.zeros(len(old.row), int) if old.sentiment is None else old.sentiment
+    unanswered = np.zeros(len(old.row), bool) if old.non_answer is None else old.non_answer
     is_open = ~checked.known(n_topics) & open_topics
     records, cells, n_scored = [], [], 0
     for row, check, undecided in zip(checked.rows.tolist(), checked.checks, is_open, strict=True):
         own = slice(*np.searchsorted(old.row, [row, row + 1]))
-        spans = [*zip(old.start[own], old.end[own], old.contribution[own], strict=True)]
+        columns = old.start, old.end, old.contribution, unanswered
+        spans = [*zip(*(column[own] for column in columns), strict=True)]
         coded, said = confidences[own].toarray(), tones[own].tolist()
         fits = (old.end[own] - old.start[own])[:, None] + np.zeros(n_topics)
         if coding.scores is not None:
             fits, n_scored = coding.scores[n_scored:][: len(spans)], n_scored + len(spans)
         if not spans:
             length = 0 if coding.corpus.texts is None else len(coding.corpus.texts[row])
-            spans, said, coded = [(0, length, np.nan)], [0], np.zeros((1, n_topics))
+            spans, said, coded = [(0, length, np.nan, False)], [0], np.zeros((1, n_topics))
             fits = coded
         found: dict[tuple[int, int], Array] = {}
         for place, kept in enumerate(coded * undecided):
@@ -169,7 +168,7 @@ def _overruled(
         for place, tone in sorted(found):
             records.append((row, *spans[place], tone))
             cells.append(sparse.csr_matrix(found[place, tone]))
-    rows, start, end, contribution, given = map(np.array, zip(*records, strict=True))
+    rows, start, end, contribution, non_answer, given = map(np.array, zip(*records, strict=True))
     new = sparse.vstack(cells, format="csr")
     surest = new.max(axis=1).toarray().ravel()
     main = np.where(surest > 0, np.asarray(new.argmax(axis=1)).ravel(), NO_TOPIC)
@@ -188,6 +187,7 @@ def _overruled(
         joined(old.contribution, contribution),
         sentiment=joined(tones, given),
         confidences=sparse.vstack([confidences[others], new], format="csr")[order],
+        non_answer=joined(unanswered, non_answer & (surest == 0)),
     )
 
 
@@ -219,56 +219,22 @@ def _topic_with(tone: int, topic: int, topics: list[int], themes: Themes) -> int
 
 
 def requoted(
-    page: ReportData, before: Coding, after: Coding, themes: Themes, annotate: Annotate
+    page: ReportData, before: Coding, after: Coding, themes: Themes, clean: Clean
 ) -> tuple[ReportData, list[str]]:
-    """The page and the examples, with others in place of texts that have lost their theme."""
-    corpus, passages = after.corpus, after.passages
+    """The page with its excerpts drawn again, and new examples for those that lost their theme."""
+    corpus = after.corpus
     assert corpus is not None
+    quoter, outcomes, texts = Quoter(corpus, clean), after.rows.outcomes, corpus.texts or ()
+    drawn = draw_excerpts(quoter, after.mentions, after.passages, outcomes, themes)
     topics, table, examples = list(page.topics), list(page.topics_table), list(after.examples)
-    if passages is None:
-        return page, examples
-    quoter = Quoter(corpus.texts, corpus.ids, annotate, corpus.positions + 1, _QUOTE_LENGTH)
-    passage, topic_of, confidence = passages.entries()
-    lengths, tones = passages.end - passages.start, passages.sentiment_names()
-    # Sure, and neither a fragment nor too long to show.
-    merit = (
-        confidence * np.minimum(lengths / 40, _EXAMPLE_LENGTH / (lengths + 1)).clip(0, 1)[passage]
-    )
     for k, topic in enumerate(themes):
         bits = 1 << SENTIMENTS.index(topic.sentiment) if topic.sentiment else 255
-        has = after.mentions[:, k].astype(np.uint8) & bits > 0
-        is_new = k >= before.mentions.shape[1]
-        lost = ~has & (is_new or before.mentions[:, k].astype(np.uint8) & bits > 0)
-        gone = set((corpus.positions[lost] + 1).tolist())
-        kept = [document for document in topics[k].documents if document.row not in gone]
-        words, texts = _letters(examples[k]), corpus.texts or ()
-        is_stale = bool(words and texts) and any(
-            words in _letters(texts[row]) for row in np.flatnonzero(lost).tolist()
-        )
-        if kept and len(kept) == len(topics[k].documents) and not is_stale:
-            continue
-        own = np.flatnonzero(
-            (topic_of == k) & (tones[passage] == topic.sentiment if topic.sentiment else True)
-        )
-        best, seen = passage[own[np.argsort(-merit[own], kind="stable")]], set[int]()
-        for place in best[: 10 * _N_QUOTES].tolist():
-            row, span = int(passages.row[place]), (passages.start[place], passages.end[place])
-            if corpus.texts is not None and not seen and (is_stale or not words):
-                examples[k], is_stale = annotate(corpus.texts[row][slice(*span)])[0].strip(), False
-            document = quoter.passages(row, span, np.array([span]))
-            is_fresh = after.keys[row].digest not in seen and all(
-                d.row != document.row for d in kept
-            )
-            if is_fresh and len(kept) < _N_QUOTES:
-                share = (passages.row[best] == row).sum() / (passages.row == row).sum()
-                kept.append(
-                    TypicalText(**vars(document), share=share, outcome=_outcome(after, row))
-                )
-            seen.add(after.keys[row].digest)
-        examples[k] = "" if is_stale else examples[k]
-        topics[k] = replace(
-            topics[k], documents=kept, example=shorten(examples[k], _EXAMPLE_LENGTH)
-        )
+        had = k < before.mentions.shape[1] and before.mentions[:, k].astype(np.uint8) & bits > 0
+        lost = np.flatnonzero(had & (after.mentions[:, k].astype(np.uint8) & bits == 0)).tolist()
+        words = _letters(examples[k])
+        if not words or (texts and any(words in _letters(texts[row]) for row in lost)):
+            examples[k] = best_passage(drawn[k], topic.sentiment)
+        topics[k] = replace(topics[k], documents=drawn[k], example=as_example(examples[k]))
         if table:
             table[k] = table[k] | {"example": examples[k]}
     return replace(page, topics=topics, topics_table=table), examples
@@ -276,13 +242,3 @@ def requoted(
 
 def _letters(text: str) -> str:
     return re.sub(r"\W+", "", text)
-
-
-def _outcome(coding: Coding, row: int) -> object:
-    outcomes = coding.rows.outcomes
-    if not outcomes.labelled[row]:
-        return None
-    if outcomes.values.dtype != bool:
-        return outcomes.values[row, 0]
-    labels = [outcomes.labels[n] for n in np.flatnonzero(outcomes.values[row])]
-    return labels[0] if len(labels) == 1 else labels

@@ -43,6 +43,7 @@ from supertopics.jobs.text_model import TextModel
 from supertopics.models.base import Lesson, Taught, Teachable
 from supertopics.models.columns import mentions_table
 from supertopics.report import ReportData, regrouped
+from supertopics.report.building import question_table
 from supertopics.report.data import Topic
 from supertopics.tables import Table
 from supertopics.text.naming import readable
@@ -329,8 +330,8 @@ class Project:
 
     def requoted(self, before: Coding) -> Self:
         assert self.model is not None and self.coding is not None
-        annotate = self.model.vectorizer.annotate
-        page, examples = requoted(self.findings.page, before, self.standing, self.themes, annotate)
+        clean = self.model.vectorizer.rules().clean
+        page, examples = requoted(self.findings.page, before, self.standing, self.themes, clean)
         coding = replace(self.coding, examples=examples)
         return replace(self, coding=coding, findings=replace(self.findings, page=page))
 
@@ -345,6 +346,9 @@ class Project:
             coding = self.standing
             drivers = drivers_table(found.drivers, coding.examples, coding.mentions)
             page = replace(findings.page, n_texts=int(coding.rows.answered.sum()))
+            if coding.corpus is not None:
+                asked = question_table(coding.corpus, coding.passages, coding.rows, themes)
+                page = replace(page, questions=asked)
             metrics = metrics and found.updated(metrics)
             findings = Findings(page, metrics, drivers, found.gaps.table, found.shares)
         return replace(self, model=model, findings=findings)
@@ -360,13 +364,12 @@ def _with_new_topics(page: ReportData, taught: Taught, model: TextModel, base: A
         ]
         share, own = float(taught.shares[base, k].mean()), model.themes().topics[k]
         blank: dict[str, Any] = dict.fromkeys(["coherence", "stability", "coefficient", "label"])
-        blank |= {"distinctive": [], "weights": [], "documents": [], "position": (0.5, 0.5)}
+        blank |= {"distinctive": [], "documents": []}
         row = {"topic": k, "words": " ".join(words), "share": share}
         row |= {name: getattr(own, name) for name in ("name", "theme", "side", "sentiment")}
         page = replace(
             page,
             topics=[*page.topics, Topic(words=[*map(readable, words)], share=share, **blank)],
             topics_table=[*page.topics_table, dict.fromkeys(page.topics_table[0]) | row],
-            topic_order=page.topic_order and [*page.topic_order, k],
         )
     return page

@@ -1,19 +1,13 @@
 """How well the model predicts: its scores beside their baselines, and the labels it mixes up."""
 
-from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
-from supertopics.evaluation.scores.held_out import LevelScores
 from supertopics.evaluation.stats.intervals import Lead, Scores
-from supertopics.report.charts import Axis, Cell, Matrix, Row, Sheet
-from supertopics.report.data import LabelErrors, ReportData
-from supertopics.report.formats import SCORES, count, percent
-from supertopics.report.subjects import ShownLabel, largest_labels, matrix_labels
-
-_N_MIX_UPS = 6
-# Even a single text shows as a faint cell.
-_FAINTEST = 0.08
+from supertopics.report.charts import Axis, Sheet
+from supertopics.report.data import LabelErrors, Mistake, ReportData
+from supertopics.report.formats import SCORES
+from supertopics.report.subjects import ShownLabel
 
 
 class ScoreChart:
@@ -25,7 +19,8 @@ class ScoreChart:
         self.names, self.guess = data.outcome.scores, data.outcome.guess
         self.name, self.main = self.names[0], SCORES[self.names[0]]
         self.model, self.baselines, self.leads = found.holdout, found.baselines, found.differences
-        self.only_topics, self._n_labels = data.topics_are_the_model, len(data.labels)
+        self.only_topics = data.topics_are_the_model
+        self.levels = found.hierarchy.levels if found.hierarchy else []
         self.alone = None if self.only_topics else found.topics_alone
         rows = [
             ("This model", self.model, "c0"),
@@ -80,35 +75,20 @@ class ScoreChart:
             ),
         ]
 
-    @cached_property
-    def levels(self) -> list[LevelScores]:
-        """The scores for the labels, and then for each level of their tree, if any."""
-        own = LevelScores(**vars(self.model), level=0, n_parents=self._n_labels)
-        return [own, *self.found.hierarchy.levels] if self.found.hierarchy else []
-
-    @cached_property
-    def levels_sheet(self) -> Sheet:
-        """The rows of `levels`."""
-        rows = [
-            [
-                row.level,
-                row.n_parents if row.level else None,
-                self.value(row),
-                *row.bounds(self.name),
-            ]
-            for row in self.levels
-        ]
-        return [["level", "families", self.name, "low", "high"], *rows]
-
 
 @dataclass(frozen=True)
 class LabelCounts:
-    """A label's held-out texts, those of them that got it, and the others that did."""
+    """A label's held-out texts, those of them that got it, and the others that did.
+
+    `taken_for` has the commonest first, and `mistakes` are some of the texts that didn't get it.
+    """
 
     label: ShownLabel
-    support: int
-    hits: int
-    added: int
+    support: int = 0
+    hits: int = 0
+    added: int = 0
+    taken_for: list[tuple[ShownLabel, int]] = field(default_factory=list)
+    mistakes: list[Mistake] = field(default_factory=list)
 
     @property
     def missed(self) -> int:
@@ -121,85 +101,27 @@ class LabelCounts:
         return self.hits / self.support if self.support else None
 
     @property
-    def f1(self) -> float | None:
-        """None if no held-out text has it."""
-        return 2 * self.hits / (self.support + self.hits + self.added) if self.support else None
+    def precision(self) -> float | None:
+        """None if no held-out text got it."""
+        return self.hits / (self.hits + self.added) if self.hits + self.added else None
+
+    @property
+    def weakness(self) -> tuple[float, int]:
+        """A key that puts first the least often found, and of those the largest."""
+        return 2 if self.recall is None else self.recall, -self.support
 
 
-@dataclass(frozen=True)
-class MixUp:
-    """`within` says whether both labels have one parent; None without a tree."""
-
-    actual: ShownLabel
-    predicted: ShownLabel
-    n: int
-    within: bool | None
-
-
-class Confusions:
-    """Which labels the model gets right, and which it takes for each other."""
-
-    def __init__(self, errors: LabelErrors, labels: list[ShownLabel]) -> None:
-        self._labels, self._cells = labels, errors.confusion
-        self._has_tree = any(label.ancestors for label in labels)
-        rows = zip(labels, errors.support, errors.hits, errors.predicted, strict=True)
-        self.counts = [LabelCounts(label, n, hits, said - hits) for label, n, hits, said in rows]
-
-    @cached_property
-    def by_label(self) -> list[LabelCounts]:
-        """The weakest first, and last those that no held-out text has."""
-        rows = [self.counts[label.number] for label in largest_labels(self._labels)]
-        return sorted(rows, key=lambda row: 2 if row.f1 is None else row.f1)
-
-    @cached_property
-    def matrix(self) -> Matrix | None:
-        """Of the labels that occur, or are predicted, among the held-out rows."""
-        rows = (self.counts[label.number] for label in matrix_labels(self._labels))
-        names = {row.label.number: row.label.title for row in rows if row.support or row.added}
-        return self._matrix(names, "name")
-
-    @cached_property
-    def parent_matrix(self) -> Matrix | None:
-        """The same, with each label counted as its parent."""
-        ordered = sorted(self._labels, key=lambda label: label.ancestors[::-1])
-        names = {label.number: _parent(label) for label in ordered}
-        return self._matrix(names, "parent") if self._has_tree else None
-
-    def _matrix(self, names: dict[int, str], noun: str) -> Matrix | None:
-        column = {name: place for place, name in enumerate(dict.fromkeys(names.values()))}
-        sizes: Counter[str] = Counter()
-        cells: dict[str, Counter[str]] = {name: Counter() for name in column}
-        for actual, predicted, n in self._cells:
-            if actual in names:
-                sizes[names[actual]] += n
-                if predicted in names:
-                    cells[names[actual]][names[predicted]] += n
-        rows = [
-            Row(
-                name,
-                [
-                    Cell(column[said], max(n / sizes[name], _FAINTEST), str(n), said != name)
-                    for said, n in row.items()
-                ],
-                (count(sizes[name]), percent(row[name] / sizes[name] if sizes[name] else None)),
-            )
-            for name, row in cells.items()
-        ]
-        sheet: Sheet = [[f"actual_{noun}", f"predicted_{noun}", "texts"]]
-        sheet += [[name, said, n] for name, row in cells.items() for said, n in row.items()]
-        return Matrix(list(column), rows, sheet, ("Texts", "Right")) if self._cells else None
-
-    @cached_property
-    def mix_ups(self) -> list[MixUp]:
-        """The commonest across parents, and then those within one."""
-        kinds: dict[bool | None, list[MixUp]] = {False: [], True: [], None: []}
-        for first, second, n in sorted(self._cells, key=lambda cell: -cell[2]):
-            actual, predicted = self._labels[first], self._labels[second]
-            within = _parent(actual) == _parent(predicted) if self._has_tree else None
-            if first != second and len(self._labels) > 2:
-                kinds[within].append(MixUp(actual, predicted, n, within))
-        return [row for rows in kinds.values() for row in rows[:_N_MIX_UPS]]
-
-
-def _parent(label: ShownLabel) -> str:
-    return next(iter(label.ancestors), label.name)
+def label_counts(errors: LabelErrors | None, labels: list[ShownLabel]) -> list[LabelCounts]:
+    """By the labels' positions."""
+    if errors is None:
+        return [LabelCounts(label) for label in labels]
+    rows = zip(labels, errors.support, errors.hits, errors.predicted, strict=True)
+    counts = [LabelCounts(label, n, hits, said - hits) for label, n, hits, said in rows]
+    for actual, predicted, n in sorted(errors.confusion, key=lambda cell: -cell[2]):
+        if actual != predicted:
+            counts[actual].taken_for.append((labels[predicted], n))
+    for mistake in errors.mistakes:
+        assert isinstance(mistake.actual, list) and isinstance(mistake.predicted, list)
+        for missed in set(mistake.actual) - set(mistake.predicted):
+            counts[missed].mistakes.append(mistake)
+    return counts

@@ -1,34 +1,35 @@
 """From a fit's evidence to the report's data: which of its rows, words and texts the page keeps."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
-from supertopics.core.arrays import Array
+from supertopics.core.arrays import Array, weights_of
+from supertopics.core.corpus import Corpus
 from supertopics.core.errors import InputError
 from supertopics.core.notes import Note, Severity
-from supertopics.core.predictions import Predictions
+from supertopics.core.predictions import AssignedPassages
 from supertopics.core.records import from_json, to_json
 from supertopics.core.summary import TopicSummary
 from supertopics.core.targets import LabelTarget, Target
 from supertopics.core.themes import Themes
 from supertopics.evaluation.assessment import Evidence
 from supertopics.evaluation.scored import ScoredCorpus
-from supertopics.evaluation.scores.diagnostics import calibration_bins
+from supertopics.evaluation.scores.diagnostics import automation
 from supertopics.evaluation.stats.regression import FINDING_LEVEL
-from supertopics.evaluation.themes.drivers import STABLE, Drivers
-from supertopics.evaluation.themes.evidence import ThemeEvidence
+from supertopics.evaluation.themes.drivers import STABLE, Drivers, merge_topics
+from supertopics.evaluation.themes.evidence import Rows, ThemeEvidence
 from supertopics.evaluation.themes.gaps import Gaps
+from supertopics.evaluation.themes.questions import by_question
 from supertopics.evaluation.themes.segments import REST
-from supertopics.report.charts import map_positions, topic_order
 from supertopics.report.data import (
     DIGITS,
     About,
-    Band,
     Comparison,
     Driver,
     DriverTable,
@@ -39,6 +40,8 @@ from supertopics.report.data import (
     Mistake,
     NumberErrors,
     Outcome,
+    OutcomeTrend,
+    Questions,
     Remark,
     ReportData,
     Step,
@@ -48,32 +51,31 @@ from supertopics.report.data import (
     Timeline,
     Topic,
     Trend,
-    TypicalText,
 )
-from supertopics.report.formats import shorten
-from supertopics.report.quotes import Annotate, Quoter, TypicalTexts
+from supertopics.report.quotes import (
+    N_EXCERPTS,
+    Clean,
+    Quoter,
+    as_example,
+    best_passage,
+    draw_excerpts,
+)
 from supertopics.text.naming import distinctive_words, readable, shown_words, suggest_merges
 
 T = TypeVar("T")
 Row = dict[str, Any]
 
-# About three lines of a card.
-_QUOTE_LENGTH = 260
-_N_SUSPECTS, _N_MERGES, _N_MISTAKES, _LABELS_PER_MISTAKE, _N_POINTS = 9, 8, 6, 8, 1200
+# No page has room for more suspects, or for more mistaken texts.
+_MOST_TEXTS = 2000
+_N_MERGES, _N_MISSES, _LABELS_PER_MISTAKE = 8, 10, 8
 # The first is as many as topics.csv has, so that a search finds each of those.
-_N_WORDS, _N_DISTINCTIVE, _N_HIGHLIGHTED = 15, 6, 30
+_N_WORDS, _N_DISTINCTIVE = 15, 6
 # A word is distinctive if the topic uses it this much more often than the corpus does.
 _LEAST_LIFT = 1.2
-# Smaller weights wouldn't show in the heat map. A topic's first few are kept even so.
-_LEAST_WEIGHT, _N_FIRST_WEIGHTS = 0.02, 3
-# A topic is a family's if its labels have this much of it.
-_FAMILY_WEIGHT = 0.7
-# With more topics than this each gets one quotation, to keep the page light.
-_MANY_TOPICS, _N_QUOTES = 200, 4
-# A highlight of more words than this is a passage, and not a phrase.
-_PHRASE_WORDS = 3
-# Two lines on the first screen.
-_EXAMPLE_LENGTH = 150
+# Counted words, which lack the stop words: about 150 as written. Most tickets are shorter.
+_LONG_TEXT = 60
+# More lines than this would tangle.
+_N_OUTCOME_TRENDS = 4
 # Beyond these first drivers, the page keeps only the first of each group of topics, for its card.
 _N_DRIVERS = 120
 # A waterfall names this many themes, and pools the others.
@@ -89,61 +91,53 @@ def build_report(
     *,
     themes: Themes,
     quotes: bool,
-    annotate: Annotate,
-    about: Mapping[str, Any],
+    clean: Clean,
+    about: About,
+    notes: Sequence[Note] = (),
+    cautions: Sequence[Note] = (),
     topics: pd.DataFrame | None = None,
 ) -> ReportData:
-    """Without `quotes`, the data holds no document's text.
-
-    `about` is that part of metrics.json, with its `notes` and `cautions`. `topics` has a row of
-    topics.csv for every topic, so that the page can write that file whole.
-    """
-    corpus, summary, held_out = scored.corpus, evidence.summary, scored.split.held_out
-    target, texts = corpus.target, corpus.texts if quotes else None
-    quoter = Quoter(texts, corpus.ids, annotate, corpus.positions + 1, _QUOTE_LENGTH)
-    brief = replace(quoter, length=_QUOTE_LENGTH // 2)
-    topic_places, label_places = map_positions(summary)
-    labels = _labels(scored, evidence, label_places)
-    examples = None if topics is None else topics["example"].tolist()
-    tested = np.flatnonzero(held_out) if scored.supervised else np.zeros(0, dtype=int)
-    said, name = scored.predictions.take(tested), "" if target is None else target.name
+    """Without `quotes`, the data holds no document's text. `topics` is topics.csv."""
+    corpus, rows, held_out = scored.corpus, evidence.theme_data.rows, scored.split.held_out
+    quoter = Quoter(corpus if quotes else replace(corpus, texts=None), clean)
+    examples = [""] * len(themes) if topics is None else topics["example"].tolist()
+    target, name = corpus.target, "" if corpus.target is None else corpus.target.name
 
     def remarks(notes: Sequence[Note], severity: Severity = Severity.DETAIL) -> list[Remark]:
         return [Remark.of(note, severity, quotes=quotes) for note in notes]
 
     data = ReportData(
-        about=_read_as(About, about),
+        about=about,
         # Without a header, a column's name is its position.
         target=f"column {name}" if name.isdecimal() and not corpus.has_header else name,
         outcome=None if target is None else _outcome(target),
         topics_are_the_model=scored.from_topics is None,
-        quoted=texts is not None,
+        quoted=quoter.corpus.texts is not None,
         grouped=corpus.groups is not None,
         controls=[] if corpus.controls is None else [str(name) for name in corpus.controls],
-        n_texts=evidence.theme_data.rows.answered.sum(),
+        n_texts=rows.answered.sum(),
         n_held_out=held_out.sum(),
         n_held_out_groups=None if corpus.groups is None else len(set(corpus.groups[held_out])),
         held_out_alike=target is not None and _all_alike(target.outcomes[held_out]),
-        checkable=corpus.texts is not None and not about.get("sampled_from"),
+        checkable=corpus.texts is not None and not about.sampled_from,
+        long_texts=bool(np.median(corpus.n_words[rows.answered]) >= _LONG_TEXT),
         findings=evidence.findings,
-        notes=remarks([*about["notes"], *evidence.notes]),
-        cautions=remarks(about.get("cautions", []), Severity.CAUTION),
+        notes=remarks([*notes, *evidence.notes]),
+        cautions=remarks(cautions, Severity.CAUTION),
         share_notes=remarks(evidence.share_notes),
-        topics=_topics(scored, evidence, themes, quoter, examples, labels, topic_places),
-        labels=labels,
+        topics=_topics(scored, evidence, themes, quoter, examples),
+        labels=_labels(scored, evidence),
         topics_table=[] if topics is None else topics.to_dict("records"),
-        topic_order=[]
-        if summary.label_topic is None
-        else topic_order(summary.label_topic).tolist(),
-        merges=_merges(summary, themes),
+        merges=_merges(evidence.summary, themes),
         suspects=_suspects(evidence.suspects, quoter),
-        to_label_next=[brief.opening(row) for row in evidence.to_label_next],
+        to_label_next=[quoter.opening(row) for row in evidence.to_label_next],
+        questions=question_table(corpus, scored.passages, rows, themes),
     )
-    if isinstance(target, LabelTarget) and len(tested):
-        data = replace(data, label_errors=_label_errors(target.take(tested), said, tested, quoter))
-    elif target is not None and said.output is not None and len(tested):
-        errors = _number_errors(target.values[tested], said.output, tested, quoter)
-        data = replace(data, number_errors=errors)
+    if target is not None and scored.supervised and held_out.any():
+        if isinstance(target, LabelTarget):
+            data = replace(data, label_errors=_label_errors(target, scored, quoter))
+        else:
+            data = replace(data, number_errors=_number_errors(target, scored, quoter))
     return regrouped(data, themes, evidence.themed)
 
 
@@ -174,9 +168,10 @@ def regrouped(data: ReportData, themes: Themes, evidence: ThemeEvidence | None) 
             checks=evidence.checks,
             drivers=_drivers(evidence.drivers, labels),
             gaps=gap_tables(evidence.gaps, labels),
-            timeline=_timeline(evidence.gaps),
+            timeline=_timeline(evidence.gaps, labels),
+            overview=evidence.overview,
         )
-    return _read_as(type(data), data)
+    return _read_as(ReportData, data)
 
 
 def _read_as(kind: type[T], values: object) -> T:
@@ -186,7 +181,9 @@ def _read_as(kind: type[T], values: object) -> T:
 
 def _outcome(target: Target) -> Outcome:
     baseline = "a linear model on the TF-IDF of all words and pairs of words"
-    return Outcome(target.score_names, target.trivial_guess, baseline, target.exclusive)
+    is_scale = np.isfinite(target.bounds() or np.inf).all()
+    words = target.unit or "points" * bool(is_scale), target.measure, [*target.value_names.items()]
+    return Outcome(target.score_names, target.trivial_guess, baseline, target.exclusive, *words)
 
 
 def _all_alike(outcomes: Array) -> bool:
@@ -212,26 +209,14 @@ def _merges(summary: TopicSummary, themes: Themes) -> list[tuple[int, int]]:
 
 
 def _topics(
-    scored: ScoredCorpus,
-    evidence: Evidence,
-    themes: Themes,
-    quoter: Quoter,
-    examples: Sequence[str] | None,
-    labels: list[Label],
-    places: Array,
+    scored: ScoredCorpus, evidence: Evidence, themes: Themes, quoter: Quoter, examples: list[str]
 ) -> list[Topic]:
-    """`examples` are those of topics.csv. Without them, a topic's first quotation serves."""
-    summary, typical, topics = evidence.summary, TypicalTexts(scored, quoter), []
-    n_quotes = _N_QUOTES if len(themes) <= _MANY_TOPICS else 1
+    summary, outcomes, topics = evidence.summary, evidence.theme_data.rows.outcomes, []
+    drawn = draw_excerpts(quoter, scored.mentions, scored.passages, outcomes, themes)
     overall = summary.shares @ summary.topic_word
-    pools = shown_words(summary, _N_HIGHLIGHTED), distinctive_words(summary, _N_HIGHLIGHTED)
-    for k, (used, frequent, relevant) in enumerate(zip(summary.topic_word, *pools, strict=True)):
-        words = frequent[:_N_WORDS]
+    pools = shown_words(summary, _N_WORDS), distinctive_words(summary, 2 * _N_WORDS)
+    for k, (used, words, relevant) in enumerate(zip(summary.topic_word, *pools, strict=True)):
         rarer = [c for c in relevant if c not in words and used[c] > _LEAST_LIFT * overall[c]]
-        highlighted = {c: np.sqrt(used[c]) for c in frequent + rarer[:_N_DISTINCTIVE]}
-        documents = typical.of(k, themes.topics[k].sentiment, highlighted, n_quotes)
-        example = examples[k] if examples and examples[k] else _example(documents)
-        weights, owner = _weights(summary, k), evidence.ownership.owners[k]
         topic = Topic(
             words=[readable(summary.vocabulary[c]) for c in words],
             distinctive=[readable(summary.vocabulary[c]) for c in rarer[:_N_DISTINCTIVE]],
@@ -239,46 +224,15 @@ def _topics(
             coherence=evidence.coherence[k],
             stability=None if summary.stability is None else summary.stability[k],
             coefficient=None if summary.coefficients is None else summary.coefficients[k],
-            position=places[k],
-            label=owner,
-            family=_family(weights, labels) if owner is None else [],
-            weights=weights,
-            documents=documents,
-            example="" if quoter.texts is None else shorten(example, _EXAMPLE_LENGTH),
+            label=evidence.ownership.owners[k],
+            documents=drawn[k],
+            example=as_example(examples[k] or best_passage(drawn[k], themes.topics[k].sentiment)),
         )
         topics.append(topic)
     return topics
 
 
-def _weights(summary: TopicSummary, topic: int) -> list[tuple[int, float]]:
-    """Labels by their weight in the topic, without the slightest."""
-    weights = np.zeros(0) if summary.label_topic is None else summary.label_topic[:, topic]
-    return [
-        (label, weights[label])
-        for rank, label in enumerate(np.argsort(-weights, kind="stable").tolist())
-        if weights[label] >= (_LEAST_WEIGHT / 4 if rank < _N_FIRST_WEIGHTS else _LEAST_WEIGHT)
-    ]
-
-
-def _family(weights: list[tuple[int, float]], labels: list[Label]) -> list[str]:
-    """The narrowest family that has most of a topic, and then its ancestors; empty if none has."""
-    totals: dict[tuple[str, ...], float] = defaultdict(float)
-    for label, weight in weights:
-        ancestors = labels[label].ancestors
-        for level in range(len(ancestors)):
-            totals[tuple(ancestors[level:])] += weight
-    holding = [list(line) for line, total in totals.items() if total >= _FAMILY_WEIGHT]
-    return max(holding, key=len, default=[])
-
-
-def _example(documents: list[TypicalText]) -> str:
-    """The longest highlight of the first quotation if that is a passage, or else all of it."""
-    pieces = (documents[0].quote or []) if documents else []
-    longest = max(pieces[1::2], key=len, default="")
-    return longest if len(longest.split()) > _PHRASE_WORDS else "".join(pieces)
-
-
-def _labels(scored: ScoredCorpus, evidence: Evidence, places: Array) -> list[Label]:
+def _labels(scored: ScoredCorpus, evidence: Evidence) -> list[Label]:
     summary, ownership, corpus = evidence.summary, evidence.ownership, scored.corpus
     if summary.label_topic is None or corpus.target is None:
         return []
@@ -290,73 +244,87 @@ def _labels(scored: ScoredCorpus, evidence: Evidence, places: Array) -> list[Lab
             n=sizes[row],
             topics=ownership.topics[row],
             owns=row in ownership.owners,
-            position=places[row] if summary.label_topic[row].any() else None,
         )
         for row, label in enumerate(corpus.classes.tolist())
     ]
 
 
-# Where the model errs on the held-out `rows`, and where the labels seem to.
+# Where the model errs on the held-out rows, and where the labels seem to.
 
 
-def _label_errors(
-    target: LabelTarget, said: Predictions, rows: Array, quoter: Quoter
-) -> LabelErrors:
-    assert said.chosen is not None and said.output is not None
-    actual, chosen = target.outcomes, said.chosen.astype(bool)
-    decided, wrong = target.decisions(chosen), actual != chosen
-    sureness = np.where(chosen, said.output, 1 - said.output)
-    sureness = sureness.max(axis=1, where=wrong & decided, initial=-1)
+def _label_errors(target: LabelTarget, scored: ScoredCorpus, quoter: Quoter) -> LabelErrors:
+    rows = np.flatnonzero(scored.split.held_out)
+    target, said = target.take(rows), scored.predictions.take(rows)
+    assert said.chosen is not None
+    actual, chosen, confidence = target.outcomes, said.chosen.astype(bool), target.confidence(said)
+    missed, added, is_right = actual & ~chosen, chosen & ~actual, (actual == chosen).all(axis=1)
+    # Labels take turns, each with its surest mistakes first.
+    surest = np.argsort(-confidence, kind="stable")
+    turn = np.min(missed[surest].cumsum(axis=0), axis=1, where=missed[surest], initial=len(rows))
+    kept = np.sort(np.argsort(turn, kind="stable")[: min((turn <= N_EXCERPTS).sum(), _MOST_TEXTS)])
     mistakes = [
         Mistake(
             **vars(quoter.opening(rows[row])),
             actual=np.flatnonzero(actual[row])[:_LABELS_PER_MISTAKE].tolist(),
             predicted=np.flatnonzero(chosen[row])[:_LABELS_PER_MISTAKE].tolist(),
-            confidence=sureness[row],
+            confidence=confidence[row],
         )
-        for row in _worst(sureness, said.shares)
-        if wrong[row].any()
+        for row in surest[kept]
+        if not is_right[row]
     ]
-    pairs = np.column_stack([actual.argmax(axis=1), chosen.argmax(axis=1)])
-    cells = np.column_stack(np.unique(pairs, axis=0, return_counts=True))
+    pair = (actual, chosen) if target.exclusive else (missed, added)
+    cells = (sparse.csr_matrix(pair[0].T, dtype=int) @ sparse.csr_matrix(pair[1])).tocoo()
     return LabelErrors(
         support=actual.sum(axis=0).tolist(),
         predicted=chosen.sum(axis=0).tolist(),
         hits=(actual & chosen).sum(axis=0).tolist(),
-        confusion=cells.tolist() if target.exclusive else [],
-        calibration=calibration_bins(said.output[decided], actual[decided]).to_dict("records"),
+        confusion=sorted(zip(*(a.tolist() for a in (*cells.coords, cells.data)), strict=True)),
         mistakes=mistakes,
+        automation=automation(confidence, is_right, weights_of(scored.corpus.weights, rows)),
     )
 
 
-def _number_errors(actual: Array, predicted: Array, rows: Array, quoter: Quoter) -> NumberErrors:
-    order, errors = np.argsort(predicted, kind="stable"), np.abs(actual - predicted)
-    shown = order[np.linspace(0, len(rows) - 1, min(len(rows), _N_POINTS)).round().astype(int)]
-    bands = np.array_split(order, int(np.clip(len(rows) // 25, 1, 10)))
-    return NumberErrors(
-        points=np.column_stack([predicted[shown], actual[shown]]).tolist(),
-        calibration=[Band(predicted[band].mean(), actual[band].mean()) for band in bands],
-        typical_error=float(np.median(errors)),
-        mistakes=[
-            Mistake(**vars(quoter.opening(rows[row])), actual=actual[row], predicted=predicted[row])
-            for row in _worst(errors, predicted)
-        ],
-    )
-
-
-def _worst(badness: Array, answers: Array) -> Array:
-    """The worst rows, and only one of several that got the very same `answers`, as copies do."""
-    rows = np.argsort(-badness, kind="stable")[: 50 * _N_MISTAKES]
-    return rows[np.sort(np.unique(answers[rows], axis=0, return_index=True)[1])][:_N_MISTAKES]
+def _number_errors(target: Target, scored: ScoredCorpus, quoter: Quoter) -> NumberErrors:
+    rows, said = np.flatnonzero(scored.split.held_out), scored.predictions.output
+    assert said is not None
+    errors = np.abs(target.values[rows] - said[rows])
+    worst = rows[np.argsort(-errors, kind="stable")]
+    # Copies of a text get the very same prediction, and one of them will do.
+    worst = worst[np.sort(np.unique(said[worst], return_index=True)[1])][:_N_MISSES]
+    mistakes = [
+        Mistake(**vars(quoter.opening(row)), actual=target.values[row], predicted=said[row])
+        for row in worst
+    ]
+    return NumberErrors(float(np.median(errors)), mistakes)
 
 
 def _suspects(table: pd.DataFrame, quoter: Quoter) -> Suspects:
-    first = table.head(_N_SUSPECTS).to_dict("records")
+    first = table.head(_MOST_TEXTS).to_dict("records")
     rows = [Suspect(**vars(quoter.opening(row.pop("position"))), **row) for row in first]
     return Suspects(len(table), rows)
 
 
-# Drivers and gaps, which are estimated again when the themes are edited.
+# Drivers, gaps and questions, which are estimated again when the themes are edited.
+
+
+def question_table(
+    corpus: Corpus, passages: AssignedPassages | None, rows: Rows, themes: Themes
+) -> Questions | None:
+    """None for a single text column."""
+    groups, totals = themes.groups(), {}
+    for name, asked in by_question(corpus, passages, rows, len(themes)).items():
+        if (base := asked.rows.answered).any():
+            totals[name] = rows.statistics(merge_topics(groups, asked.mentions[base]), base)
+    if not totals:
+        return None
+    shares = zip(groups, np.transpose([each.mean for each in totals.values()]), strict=True)
+    table = {
+        "names": list(totals),
+        "sizes": [each.n for each in totals.values()],
+        "effective": [each.effective for each in totals.values()],
+        "lines": [group._asdict() | {"shares": own} for group, own in shares],
+    }
+    return _read_as(Questions, table)
 
 
 def _drivers(drivers: Drivers, labels: list[str]) -> DriverTable:
@@ -469,9 +437,10 @@ def _worth_drawing(comparisons: pd.DataFrame, table: pd.DataFrame) -> tuple[pd.D
     return comparisons.loc[kept.sort_values()], len(comparisons) - len(kept)
 
 
-def _timeline(gaps: Gaps) -> Timeline | None:
+def _timeline(gaps: Gaps, labels: list[str]) -> Timeline | None:
     """None for under three periods."""
-    steps = gaps.comparisons[gaps.comparisons["period"].astype(bool)].drop_duplicates(_PAIR)
+    by_period = gaps.comparisons[gaps.comparisons["period"].astype(bool)]
+    steps = by_period.drop_duplicates(_PAIR)
     if len(steps) < 2:
         return None
     table = _rows_of(gaps.table, steps).drop_duplicates(["segment", "topics"])
@@ -481,9 +450,24 @@ def _timeline(gaps: Gaps) -> Timeline | None:
         lines.append(_by_numbers(Trend, rows.iloc[0].to_dict(), [], shares=shares))
     return Timeline(
         names=[steps["against"].iloc[0], *steps["segment"]],
-        places=np.linspace(0, 1, len(steps) + 1).tolist(),
         sizes=[steps["n_against"].iloc[0], *steps["n"]],
         # A period is thin if it could be compared with neither of its neighbours.
         thin=(np.append(True, thin) & np.append(thin, True)).tolist(),
         lines=lines,
+        outcomes=_outcome_trends(by_period, labels),
     )
+
+
+def _outcome_trends(by_period: pd.DataFrame, labels: list[str]) -> list[OutcomeTrend]:
+    """Of two classes the second, and of more labels those whose shares vary most."""
+    trends = []
+    for label, rows in by_period.groupby("label", sort=False):
+        means, low, high = (
+            [rows[f"mean_against{end}"].iloc[0], *rows[f"mean{end}"]]
+            for end in ("", "_low", "_high")
+        )
+        if not np.isnan(means).all():
+            trends.append(OutcomeTrend(_label_position(label, labels), means, low, high))
+    if len(trends) == 2 and np.allclose(np.add(trends[0].means, trends[1].means), 1):
+        return trends[1:]
+    return sorted(trends, key=lambda trend: -np.nanstd(trend.means))[:_N_OUTCOME_TRENDS]

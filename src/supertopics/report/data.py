@@ -9,11 +9,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+from supertopics.core.errors import InputError
 from supertopics.core.notes import Note, Severity
 from supertopics.core.predictions import SENTIMENTS
-from supertopics.core.records import to_json
+from supertopics.core.records import MismatchError, from_json, to_json
 from supertopics.evaluation.assessment import Findings
-from supertopics.evaluation.themes.evidence import CheckSummary
+from supertopics.evaluation.scores.diagnostics import Automation
+from supertopics.evaluation.themes.evidence import CheckSummary, Overview
+from supertopics.legacy.reports import upgraded
 
 FORMAT_VERSION = 3
 # No more than a page can use.
@@ -82,12 +85,21 @@ class About:
 
 @dataclass(frozen=True)
 class Outcome:
-    """All that the page knows about the kind of target: its scores, and its baselines in words."""
+    """All that the page knows about the kind of target: its scores, and its baselines in words.
+
+    Attributes
+    ----------
+    unit, mean_name : such as "points of NPS" and "NPS"; "points" for any other scale with two ends
+    value_names : what some of its values stand for
+    """
 
     scores: tuple[str, str]
     guess: str
     baseline: str
     one_label: bool
+    unit: str = ""
+    mean_name: str = ""
+    value_names: list[tuple[float, str]] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -107,10 +119,14 @@ class Document:
 
 
 @dataclass(frozen=True, kw_only=True)
-class TypicalText(Document):
-    """With its `share` of the topic that it shows, and its own target."""
+class Excerpt(Document):
+    """A text that mentions a topic with this `sentiment`, and its own target.
 
-    share: float
+    `lot` is its place in a random order. Earlier formats kept the most typical, which have none.
+    """
+
+    sentiment: str = ""
+    lot: int | None = None
     outcome: Any = None
 
 
@@ -146,10 +162,7 @@ class Topic:
 
     Attributes
     ----------
-    position : on the map, in the unit square
-    label : the label that owns it. Without one, `family` is the parent that has most of it, and
-        that parent's ancestors
-    weights : labels with their weights in it, the heaviest first
+    label : the label that owns it
     by_model, described_by_model : whether a language model named it, and described it
     """
 
@@ -159,11 +172,8 @@ class Topic:
     coherence: float | None
     stability: float | None
     coefficient: float | None
-    position: tuple[float, float]
     label: int | None
-    family: list[str] = field(default_factory=list)
-    weights: list[tuple[int, float]]
-    documents: list[TypicalText]
+    documents: list[Excerpt]
     example: str = ""
 
     name: str = ""
@@ -186,7 +196,6 @@ class Label:
     n: int
     topics: list[int]
     owns: bool
-    position: tuple[float, float] | None
 
 
 @dataclass(frozen=True)
@@ -291,6 +300,8 @@ class Comparison:
     n_others: int
     others: float
     unexplained: float | None
+    n_effective: float | None = None
+    n_effective_against: float | None = None
 
 
 @dataclass(frozen=True)
@@ -313,65 +324,85 @@ class GapTables:
 
 @dataclass(frozen=True, kw_only=True)
 class Trend(Group):
-    """A share for each period."""
+    """A share for each period, or for each question."""
 
     shares: list[float]
 
 
 @dataclass(frozen=True)
+class OutcomeTrend:
+    """For each period, the number's mean or this label's share, with its interval."""
+
+    label: int | None
+    means: list[float | None]
+    low: list[float | None]
+    high: list[float | None]
+
+
+@dataclass(frozen=True)
 class Timeline:
-    """Periods at `places` from 0 to 1. Its shares are of texts if `of_mentions`, else of words."""
+    """Periods in order. Its shares are of texts if `of_mentions`, else of words."""
 
     names: list[str]
-    places: list[float]
     sizes: list[int]
     thin: list[bool]
     lines: list[Trend]
     of_mentions: bool = True
+    outcomes: list[OutcomeTrend] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
-class ConfidenceBand:
-    """Of `n` decisions of about this `confidence`, the share `correct`, with its interval."""
+class Questions:
+    """The text columns. Each has its own base, the rows that answer it, counted and `effective`."""
 
-    confidence: float
-    correct: float
-    low: float
-    high: float
-    n: int
+    names: list[str]
+    sizes: list[int]
+    effective: list[float]
+    lines: list[Trend]
 
 
 @dataclass(frozen=True)
 class LabelErrors:
     """Held-out texts by label: that have it, that got it, and both.
 
-    `confusion` has an actual label, a predicted one and a count, if each text has just one.
+    `confusion` has an actual label, a predicted one and a count. Where a text has several labels,
+    those are a missed one and a wrongly added one.
     """
 
     support: list[int]
     predicted: list[int]
     hits: list[int]
     confusion: list[tuple[int, int, int]]
-    calibration: list[ConfidenceBand]
     mistakes: list[Mistake]
-
-
-@dataclass(frozen=True)
-class Band:
-    """The means of texts with similar predictions."""
-
-    predicted: float
-    actual: float
+    automation: list[Automation] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
 class NumberErrors:
-    """`points` are predicted and actual values, and the `typical_error` is the median."""
+    """The `typical_error` is the median."""
 
-    points: list[tuple[float, float]]
-    calibration: list[Band]
     typical_error: float
     mistakes: list[Mistake]
+
+
+@dataclass(frozen=True)
+class ShareEffect:
+    """Of 10 points more of a topic, on the label at this position or else on the number."""
+
+    label: int | None
+    estimate: float
+    low: float | None
+    high: float | None
+    significant: bool
+    extrapolated: bool
+
+
+@dataclass(frozen=True)
+class ShareEffects:
+    """What format 1 has in place of drivers, which can't be made from it."""
+
+    notes: list[str]
+    by_topic: list[list[ShareEffect]]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -384,8 +415,8 @@ class ReportData:
     topics_are_the_model : whether the predictions come from the topics alone
     held_out_alike : whether all held-out rows have one target, so that no score means anything
     checkable : whether there were texts, and all are here, so that some can be drawn to check
+    long_texts : whether they are documents, rather than answers or tickets
     topics_table : the rows of topics.csv as the fit wrote it
-    topic_order : the rows of the heat map
     merges : pairs of topics that look alike
     """
 
@@ -401,6 +432,7 @@ class ReportData:
     n_held_out_groups: int | None = None
     held_out_alike: bool = False
     checkable: bool = False
+    long_texts: bool = False
     findings: Findings
     notes: list[Remark]
     cautions: list[Remark]
@@ -408,7 +440,6 @@ class ReportData:
     topics: list[Topic]
     labels: list[Label]
     topics_table: list[dict[str, Any]] = field(default_factory=list)
-    topic_order: list[int]
     merges: list[tuple[int, int]] = field(default_factory=list)
     label_errors: LabelErrors | None = None
     number_errors: NumberErrors | None = None
@@ -420,6 +451,9 @@ class ReportData:
     drivers: DriverTable | None = None
     gaps: GapTables = field(default_factory=GapTables)
     timeline: Timeline | None = None
+    overview: Overview | None = None
+    questions: Questions | None = None
+    share_effects: ShareEffects | None = None
 
     def to_json(self) -> dict[str, Any]:
         """What the file holds."""
@@ -434,7 +468,10 @@ class ReportData:
         if not kept or not all(group.topics and kept >= {*group.topics} for group in groups):
             yield "it lacks topics"
         labels = {row.label for rows in (self.topics, drivers, comparisons) for row in rows}
-        labels |= {label for topic in self.topics for label, _ in topic.weights}
+        by_topic = self.share_effects.by_topic if self.share_effects else [[]] * len(self.topics)
+        if len(by_topic) != len(self.topics):
+            yield "its effects are not those of its topics"
+        labels |= {effect.label for effects in by_topic for effect in effects}
         n_counted = len(self.label_errors.support if self.label_errors else self.labels)
         if not labels <= {None, *range(len(self.labels))} or n_counted != len(self.labels):
             yield "it lacks labels"
@@ -446,3 +483,22 @@ class ReportData:
             found.baselines and found.differences and set(found.holdout.values) == names
         ):
             yield "it lacks scores"
+
+
+def read_report(stored: object) -> ReportData:
+    """From what the file holds. Whatever is missing, or of the wrong type, is the file's fault."""
+    try:
+        data = from_json(dict[str, Any], stored)
+        if (version := from_json(int, data.get("version"), "/version")) > FORMAT_VERSION:
+            raise InputError(
+                f"report_data.json has format {version}, from a newer supertopics; this one reads "
+                f"format {FORMAT_VERSION}. Upgrade supertopics to draw it."
+            )
+        read = from_json(ReportData, upgraded(data, version))
+        if dangling := next(read.contradictions(), None):
+            raise MismatchError(dangling)
+    except MismatchError as error:
+        raise InputError(
+            f"report_data.json is damaged ({error}). Run supertopics fit again to make a new one."
+        ) from error
+    return read

@@ -1,31 +1,20 @@
 """The one ranking that the opening, the chart and the terminal read, and the gaps' waterfalls."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cached_property
 
-from supertopics.report.charts import Axis, Canvas, Mark, Sheet, place_names
+from supertopics.report.charts import Axis, Sheet
 from supertopics.report.data import Comparison, Driver, DriverTable, GapColumn, Group, Step
-from supertopics.report.formats import Units, count
-from supertopics.report.subjects import Name, ShownLabel, Subjects, part_column
+from supertopics.report.formats import Measure, Units, count, shorten
+from supertopics.report.subjects import Name, ShownLabel, Subjects
 
-# As many as fit a laptop's first screen with their quotations.
-N_LEADING = 5
-# More dots, or more names, would hide each other.
-_N_PLOTTED, _N_NAMED, _N_NAMED_WHEN_NARROW = 60, 24, 6
-# The smallest that charts.css makes the plot's area, in each of its arrangements.
-_WIDE_PLOT, _NARROW_PLOT = Canvas(800, 420, 34), Canvas(230, 340, 14)
 _DRIVER_COLUMNS = (
     *("mentions", "mention_share", "mean_with", "mean_without", "effect", "low", "high"),
     *("p_adjusted", "impact", "impact_low", "impact_high", "stability", "clear"),
 )
 _STEP_COLUMNS = ("share", "share_against", "p_adjusted", "contribution", "low", "high")
 _GAP_COLUMNS = ("n", "n_against", "mean", "mean_against", "gap", "low", "high", "p_adjusted")
-
-
-def direction(size: float | None, *, clear: bool | None) -> str:
-    """The CSS class of a difference."""
-    return "neutral" if size is None or not clear else "higher" if size > 0 else "lower"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,164 +27,61 @@ class RankedDriver(Driver):
     example: str
 
 
-@dataclass(frozen=True)
-class ThemeSize:
-    """A theme's share of the texts, and those that praise it and that complain of it.
-
-    A sentiment that was too rare to get a topic was not counted, and is None.
-    """
-
-    rank: int
-    name: Name
-    texts: int
-    share: float
-    praise: float | None
-    complaint: float | None
-    example: str
-
-
-@dataclass(frozen=True)
-class DriverPlot:
-    """How often against how much: each row with its mark, and its dot in percent."""
-
-    across: Axis
-    up: Axis
-    points: list[tuple[RankedDriver, Mark, tuple[float, float]]]
-
-
 class Ranking:
-    """Rows of drivers.csv in its order.
-
-    Attributes
-    ----------
-    measured : False without a target, or without rows to test on. Then mentions rank the rows
-    by_size : the whole themes, if they aren't measured and have sentiments. Then the page ranks
-        these, and each row has its theme's rank
-    """
+    """Rows of drivers.csv in its order. They aren't `measured` without a target to test on."""
 
     def __init__(self, table: DriverTable, subjects: Subjects) -> None:
         self.table, self._subjects = table, subjects
         self.rows = [self._ranked(row) for row in table.rows]
         self.measured = any(row.impact is not None for row in self.rows)
-        self.by_size = self._sizes() if subjects.has_sentiments and not self.measured else []
-        ranks = {size.name.theme: size.rank for size in self.by_size}
-        self.rows = [replace(row, rank=ranks.get(row.name.theme, row.rank)) for row in self.rows]
         self.clear = [row for row in self.rows if row.clear]
         self.by_label = any(row.outcome for row in self.rows)
-        firm = self.clear or self.rows
-        self.impacts = Units.showing((row.impact for row in firm), of_shares=self.by_label)
-        self.effects = Units.showing((row.effect for row in firm), of_shares=self.by_label)
-
-    def _ranked(self, row: Driver) -> RankedDriver:
-        label = None if row.label is None else self._subjects.labels[row.label]
-        largest = max(self._subjects.kept(row.topics), key=lambda topic: topic.share)
-        return RankedDriver(
-            **vars(row),
-            name=self._subjects.name(row),
-            outcome=label,
-            colour=label.colour if label and row.clear else direction(row.effect, clear=row.clear),
-            example=largest.example,
+        self.impacts, self.effects = (
+            Units.showing(
+                (getattr(row, size) for row in self.clear or self.rows),
+                of_shares=self.by_label,
+                measure=subjects.measure,
+            )
+            for size in ("impact", "effect")
         )
 
-    def _sizes(self) -> list[ThemeSize]:
-        counted = [(theme, theme.facts) for theme in self._subjects.themes if theme.facts]
-        sizes = []
-        for rank, (theme, facts) in enumerate(sorted(counted, key=lambda p: -(p[1].share or 0)), 1):
-            rows = [row for row in self.rows if row.name.theme == theme.name]
-            praise, complaint = (
-                max((row.mention_share for row in rows if row.sentiment == sentiment), default=None)
-                for sentiment in ("praise", "complaint")
-            )
-            share, example = facts.share or 0.0, rows[0].example if rows else ""
-            sizes.append(
-                ThemeSize(rank, theme.named, facts.texts, share, praise, complaint, example)
-            )
-        return sizes
-
-    @cached_property
-    def leading(self) -> list[RankedDriver]:
-        """The first clear rows, each group of topics once. If all go one way, the last won't."""
-        firsts: dict[tuple[int, ...], RankedDriver] = {}
-        for row in self.clear if self.measured else self.rows:
-            firsts.setdefault(tuple(row.topics), row)
-        rows = list(firsts.values())
-        leading, later = rows[:N_LEADING], rows[N_LEADING:]
-        colours = {row.colour for row in leading}
-        if len(colours) == 1:
-            leading[-1] = next((row for row in later if row.colour not in colours), leading[-1])
-        return leading
+    def _ranked(self, row: Driver) -> RankedDriver:
+        subjects = self._subjects
+        label = None if row.label is None else subjects.labels[row.label]
+        colour = outcome_colour(row.effect, label, subjects.measure, clear=row.clear)
+        if label and row.clear and not subjects.measure.better:
+            colour = label.colour
+        example = max(subjects.kept(row.topics), key=lambda topic: topic.share).example
+        name = subjects.name(row)
+        return RankedDriver(**vars(row), name=name, outcome=label, colour=colour, example=example)
 
     @cached_property
     def axis(self) -> Axis:
         """Covers every impact, but not the intervals of unclear ones, which can be huge."""
-        if not self.measured:
-            shares = [row.mention_share for row in self.rows]
-            return Axis.of_shares([0, *shares, *(size.share for size in self.by_size)])
         ends = [end for row in self.clear or self.rows for end in (row.impact_low, row.impact_high)]
-        return self._axis([*(row.impact for row in self.rows), *ends])
-
-    def _axis(self, values: Sequence[float | None], n_ticks: int = 4) -> Axis:
-        if self.by_label:
-            return Axis.of_shares([0, *values], n_ticks=n_ticks, unit="")
-        return Axis.covering([0, *values], n_ticks=n_ticks)
-
-    @cached_property
-    def plot(self) -> DriverPlot | None:
-        """A dot for each row, and names for the first."""
-        rows = [(row, row.effect) for row in self.rows if row.effect is not None][:_N_PLOTTED]
-        if len(rows) < 2:
-            return None
-        across = Axis.of_shares([0, 1.1 * max(row.mention_share for row, _ in rows)], n_ticks=5)
-        up, points = self._axis([1.15 * effect for _, effect in rows], n_ticks=6), []
-        for row, effect in rows:
-            x, y, name = across.at(row.mention_share), up.down(effect), row.name
-            mark = Mark(
-                name.short, name.text, row.colour, (x / 100, y / 100), name.anchor, row.rank
-            )
-            points.append((row, mark, (x, y)))
-        marks = [mark for _, mark, _ in points]
-        dots = [mark.position for mark in marks]
-        place_names(marks[:_N_NAMED], "wide", _WIDE_PLOT, dots)
-        place_names(marks[:_N_NAMED_WHEN_NARROW], "narrow", _NARROW_PLOT, dots)
-        return DriverPlot(across, up, points)
+        values = [0, *(row.impact for row in self.rows), *ends]
+        return Axis.of_shares(values, unit="") if self.by_label else Axis.covering(values)
 
     @cached_property
     def sheet(self) -> Sheet:
         """The rows that the page ranks."""
-        if self.by_size:
-            sizes = [
-                [s.rank, s.name.theme, s.texts, s.share, s.praise, s.complaint]
-                for s in self.by_size
-            ]
-            return [["rank", "theme", "texts", "share", "praise", "complaint"], *sizes]
         columns = [*_DRIVER_COLUMNS, *["corrected"] * self._subjects.data.checks.corrected]
         return [
-            [
-                "rank",
-                "theme",
-                part_column(row.name for row in self.rows),
-                "label",
-                *columns,
-            ],
+            ["rank", "name", "theme", "sentiment", "label", *columns],
             *(
-                [row.rank, row.name.theme, row.name.part, row.outcome and row.outcome.name]
-                + [getattr(row, column) for column in columns]
+                [row.rank, row.name.text, row.name.theme, row.sentiment]
+                + [row.outcome and row.outcome.name, *(getattr(row, name) for name in columns)]
                 for row in self.rows
             ),
         ]
 
-    def of_topics(self, numbers: list[int]) -> list[RankedDriver]:
-        """The rows that are about any of these topics, in order."""
-        places = {place for number in numbers for place in self._places.get(number, [])}
-        return [self.rows[place] for place in sorted(places)]
 
-    @cached_property
-    def _places(self) -> dict[int, list[int]]:
-        places: dict[int, list[int]] = {}
-        for place, row in enumerate(self.rows):
-            for number in row.topics:
-                places.setdefault(number, []).append(place)
-        return places
+def outcome_colour(
+    size: float | None, label: ShownLabel | None, measure: Measure, *, clear: bool | None
+) -> str:
+    """The CSS class of a difference. Of two labels, the second is the high end."""
+    is_low_end = label is not None and measure.better is not None and label.number == 0
+    return measure.colour(size and (-size if is_low_end else size), clear=clear)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -224,6 +110,23 @@ class Waterfall:
     steps: list[NamedStep]
     label: ShownLabel | None
     anchor: str
+    by: str
+    measure: Measure
+
+    @property
+    def against(self) -> str:
+        """What the other group is called."""
+        return "the rest" if self.figures.against_rest else self.figures.against
+
+    @property
+    def title(self) -> str:
+        """Its one name."""
+        pair = f"{shorten(self.figures.segment, 60)} against {shorten(self.against, 60)}"
+        return pair + (f": {shorten(self.label.title, 60)}" if self.label else "")
+
+    def colour(self, size: float | None, *, clear: bool | None) -> str:
+        """Of the gap, or of a part of it."""
+        return outcome_colour(size, self.label, self.measure, clear=clear)
 
     @property
     def has_outcome(self) -> bool:
@@ -250,14 +153,14 @@ class Waterfall:
     def units(self) -> Units:
         """One number of decimals for the gap and all of its parts."""
         sizes = [self.figures.gap, *(step.contribution for step in self.steps)]
-        return Units.showing(sizes, of_shares=self.label is not None)
+        return Units.showing(sizes, of_shares=self.label is not None, measure=self.measure)
 
     @cached_property
     def bars(self) -> list[Bar]:
         """They lead from the other group's mean to this one's."""
         figures = self.figures
         parts: list[tuple[NamedStep | None, str, float | None]] = [
-            (step, step.name.theme, step.contribution) for step in self.steps
+            (step, step.name.text, step.contribution) for step in self.steps
         ]
         if self.has_outcome and figures.n_others:
             parts.append((None, count(figures.n_others, "other theme"), figures.others))
@@ -279,16 +182,15 @@ class Waterfall:
     @property
     def groups(self) -> list[str | None]:
         """The first cells of its rows in a sheet."""
-        return [self.figures.segment, self.figures.against, self.label.name if self.label else None]
+        return [self.figures.segment, self.against, self.label.name if self.label else None]
 
     @cached_property
     def sheet(self) -> Sheet:
         """The drawn rows, whose contributions add up to the gap."""
-        part = part_column(step.name for step in self.steps)
         return [
-            ["segment", "against", "label", "theme", part, *_STEP_COLUMNS],
+            ["segment", "against", "label", "name", *_STEP_COLUMNS],
             *(
-                [*self.groups, bar.title, bar.step and bar.step.name.part]
+                [*self.groups, bar.title]
                 + [getattr(bar.step or bar, column, None) for column in _STEP_COLUMNS]
                 for bar in self.bars
             ),
@@ -304,6 +206,7 @@ class Breakdown:
         number: int,
         labels: list[ShownLabel],
         name: Callable[[Group], Name],
+        measure: Measure,
     ) -> None:
         self.by, self.period, self.anchor = column.by, column.period, f"gaps-{number}"
         self.n_left_out = column.n_left_out
@@ -313,18 +216,19 @@ class Breakdown:
                 [NamedStep(**vars(step), name=name(step)) for step in figures.steps],
                 None if figures.label is None else labels[figures.label],
                 f"gap-{number}-{place}",
+                column.by,
+                measure,
             )
             for place, figures in enumerate(column.comparisons)
         ]
         self.has_outcome = any(each.has_outcome for each in self.comparisons)
         self.by_label = any(each.label for each in self.comparisons)
-        self.units = Units.showing(
-            (each.size for each in self.comparisons), of_shares=self.by_label
-        )
+        sizes = (each.size for each in self.comparisons)
+        self.units = Units.showing(sizes, of_shares=self.by_label, measure=measure)
 
     @cached_property
     def leading(self) -> Waterfall | None:
-        """The largest clear gap or, without one, the largest clear difference in a theme."""
+        """The largest clear gap, or else the largest clear difference in a theme, or a near gap."""
         if clear := [each for each in self.comparisons if each.figures.clear]:
             return max(clear, key=lambda each: each.size)
         differences = [
@@ -332,7 +236,8 @@ class Breakdown:
             for each in self.comparisons
             if each.first
         ]
-        return max(differences, key=lambda pair: pair[0])[1] if differences else None
+        doubtful = [(each.size, each) for each in self.comparisons if each.could_be_chance]
+        return max(differences or doubtful, key=lambda pair: pair[0], default=(0, None))[1]
 
     @cached_property
     def sheet(self) -> Sheet:

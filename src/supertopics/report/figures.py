@@ -13,6 +13,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import scipy
+import sklearn
 from matplotlib import font_manager, rcParams
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
@@ -26,7 +28,10 @@ from supertopics.core.options import DETECT
 from supertopics.core.summary import TopicSummary
 from supertopics.evaluation.scores.diagnostics import calibration_bins, timeline
 from supertopics.evaluation.stats.regression import FINDING_LEVEL
-from supertopics.report.charts import map_positions, topic_order
+from supertopics.report.data import ReportData
+from supertopics.report.formats import direction, share_of_texts
+from supertopics.report.sentences import base_of, share_base
+from supertopics.report.view import View
 from supertopics.tables import as_pandas
 from supertopics.tables.columns.times import parse_times
 from supertopics.tables.table import Column
@@ -38,6 +43,9 @@ COLOURS = (
 BLUE, ORANGE = COLOURS[:2]
 GREY, FAINT = "#6b7686", "#e6e9ee"
 BLUES = LinearSegmentedColormap.from_list("supertopics", ["#f5f6f8", BLUE])
+# The page's classes.
+_CLASSES = {f"c{n}": colour for n, colour in enumerate(COLOURS)} | {"neutral": "#c3cad4"}
+_CLASSES |= {"good": BLUE, "higher": BLUE, "bad": ORANGE, "lower": ORANGE}
 _TEXT_LENGTH = 40
 _MAX_LABELS = 200
 _PANELS = {
@@ -74,10 +82,10 @@ def canvas(ax: Axes | None, width: float, height: float) -> tuple[Figure, Axes]:
     return figure, axes
 
 
-def shown(text: object) -> str:
+def shown(text: object, length: int = _TEXT_LENGTH) -> str:
     """One short, printable line."""
     line = "".join(letter for letter in " ".join(str(text).split()) if letter.isprintable())
-    return line if len(line) <= _TEXT_LENGTH else line[: _TEXT_LENGTH - 1] + "…"
+    return line if len(line) <= length else line[: length - 1] + "…"
 
 
 def literal(texts: Iterable[str]) -> dict[str, Any]:
@@ -87,9 +95,11 @@ def literal(texts: Iterable[str]) -> dict[str, Any]:
     return {"parse_math": False, "usetex": False, "fontfamily": families}
 
 
-def set_names(axis: Any, names: Sequence[object], **properties: Any) -> None:
+def set_names(
+    axis: Any, names: Sequence[object], length: int = _TEXT_LENGTH, **properties: Any
+) -> None:
     """Name the ticks 0, 1, … of an x or y axis."""
-    texts = [shown(name) for name in names]
+    texts = [shown(name, length) for name in names]
     axis.set_ticks(range(len(texts)), texts, **literal(texts), **properties)
     axis.set_tick_params(length=0)
 
@@ -132,6 +142,161 @@ def _lacking(path: str, letters: frozenset[str]) -> frozenset[str]:
     except (OSError, RuntimeError):
         return letters
     return frozenset(letter for letter in letters if not font.get_char_index(ord(letter)))
+
+
+def drivers_chart(data: ReportData, rows: int, ax: Axes | None) -> Figure:
+    """The first rows of the page's ranking."""
+    view = View(data)
+    if (ranking := view.ranking) is None or not ranking.measured:
+        raise InputError("There are no drivers to draw: they need a target, and rows to test on.")
+    if rows < 1:
+        raise InputError(f"rows must be at least 1; got {rows!r}.")
+    units, bars = ranking.impacts, []
+    for row in ranking.rows[:rows]:
+        name = row.name.text + (f" with {row.outcome.title}" if row.outcome else "")
+        figures = f"{units.signed(row.impact)}  in {share_of_texts(row.mention_share)}"
+        bars.append((name, 0.0, row.impact or 0, row.colour, figures))
+    n_all = len(ranking.rows) + ranking.table.n_left_out
+    note = f"Of {share_base(view)}. Lines are 95% intervals, and grey is not clear."
+    note += f" The first {len(bars)} of {n_all:,} rows." * (len(bars) < n_all)
+    unit = "points of the label’s share" if ranking.by_label else view.measure.units
+    figure, axes = _bars(ax, bars, units.scale, f"Themes by their impact, in {unit}", note)
+    limits = axes.get_xlim()
+    ends = np.array([(row.impact_low, row.impact_high) for row in ranking.rows[:rows]], float)
+    axes.hlines(
+        range(len(bars)), *(units.scale * ends.T), color="#1b2430", alpha=0.6, linewidth=1.2
+    )
+    reach = units.scale * ranking.axis.low, units.scale * ranking.axis.high
+    axes.set_xlim(min(limits[0], reach[0]), max(limits[1], reach[1]))
+    axes.axvline(0, color=GREY, linewidth=0.8)
+    return figure
+
+
+def gap_chart(data: ReportData, by: str | None, segment: object, ax: Axes | None) -> Figure:
+    """One of the page's waterfalls."""
+    columns = {each.by: each for each in View(data).breakdowns}
+    if not columns:
+        raise InputError("There is no gap to draw: fit with a segment or a time column.")
+    if (column := columns.get(next(iter(columns)) if by is None else by)) is None:
+        raise InputError(f"by must be one of {', '.join(map(repr, columns))}; got {by!r}.")
+    ordered = [*filter(None, [column.leading]), *sorted(column.comparisons, key=lambda c: -c.size)]
+    found = (each for each in ordered if segment is None or each.figures.segment == str(segment))
+    if (gap := next(found, None)) is None:
+        known = ", ".join(dict.fromkeys(repr(each.figures.segment) for each in column.comparisons))
+        raise InputError(f"segment must be one of {known}; got {segment!r}.")
+    both, units = gap.figures, gap.units
+    sizes = base_of(both.n, both.n_effective), base_of(both.n_against, both.n_effective_against)
+    note = "Of {} and {}. Grey is not clear.".format(*sizes)
+    if not gap.has_outcome:
+        note += f" {both.n_others} more themes are left out." * bool(both.n_others)
+        bars = [
+            (
+                s.name.text,
+                s.share_against,
+                s.share,
+                direction(s.share - s.share_against, clear=s.differs),
+                f"{share_of_texts(s.share_against)} to {share_of_texts(s.share)}",
+            )
+            for s in gap.steps
+        ]
+        return _bars(ax, bars, 100, f"{gap.title}, in % of texts", note)[0]
+    bars = [
+        (
+            bar.title,
+            bar.start,
+            bar.end,
+            gap.colour(bar.contribution, clear=bar.step and bar.step.contributes),
+            units.signed(bar.contribution),
+        )
+        for bar in gap.bars
+    ]
+    first, last = (
+        (name, mean or 0, mean or 0, "neutral", units.level(mean))
+        for name, mean in ((gap.against, both.mean_against), (both.segment, both.mean))
+    )
+    title = f"{gap.title}, in {'%' if gap.label else gap.measure.units}"
+    figure, axes = _bars(ax, [first, *bars, last], units.scale, title, note)
+    axes.scatter(units.scale * np.array([first[1], last[1]]), [0, len(bars) + 1], color="#1b2430")
+    return figure
+
+
+def _bars(
+    ax: Axes | None,
+    bars: list[tuple[str, float, float, str, str]],
+    scale: int,
+    title: str,
+    note: str,
+) -> tuple[Figure, Axes]:
+    """Each has a name, a start, an end, a class of colour, and figures to write at the right."""
+    figure, axes = canvas(ax, 9, 1.3 + 0.3 * len(bars))
+    names, starts, ends, colours, figures = zip(*bars, strict=True)
+    left, places = scale * np.array(starts), range(len(bars))
+    axes.use_sticky_edges = False
+    axes.barh(
+        places, scale * np.array(ends) - left, 0.6, left, color=[_CLASSES[c] for c in colours]
+    )
+    set_names(axes.yaxis, names, length=70, fontsize=9)
+    right = axes.secondary_yaxis("right")
+    set_names(right.yaxis, figures, fontsize=9)
+    right.spines[:].set_visible(False)
+    axes.set_ylim(len(bars) - 0.4, -0.6)
+    axes.spines["left"].set_visible(False)
+    axes.grid(axis="x", color=FAINT)
+    axes.set_title(shown(title, 90), loc="left", fontsize=11, **literal([title]))
+    axes.set_xlabel(shown(note, 200), fontsize=8, color=GREY, wrap=True, **literal([note]))
+    return figure, axes
+
+
+def topic_order(label_topic: Array) -> Array:
+    """Topics by their main label and then by its weight, with widely shared ones last."""
+    weights = label_topic.max(axis=0)
+    return np.lexsort((-weights, label_topic.argmax(axis=0), weights < 0.5))
+
+
+def map_positions(summary: TopicSummary, random_state: int = 0) -> tuple[Array, Array]:
+    """t-SNE positions in the unit square: (topics, 2) and (labels, 2)."""
+    points = _points(summary)
+    centred = points - points.mean(axis=0)
+    values, vectors = np.linalg.eigh(centred @ centred.T)
+    plane = np.zeros((len(points), 2))
+    plane[:, : len(points)] = (vectors * np.sqrt(np.where(values > 1e-10, values, 0)))[:, :-3:-1]
+    # Three points lie in a plane as they are, and equal points have no neighbours to prefer.
+    if len(points) > 3 and plane.any():
+        jitter = np.random.default_rng(random_state).normal(size=plane.shape) * 1e-6
+        plane = sklearn.manifold.TSNE(
+            perplexity=float(np.clip(len(points) / 5, 2, 20)),
+            early_exaggeration=4,
+            learning_rate=10.0,
+            max_iter=750,
+            metric="precomputed",
+            method="exact" if len(points) < 300 else "barnes_hut",
+            init=plane / plane[:, 0].std() * 1e-4 + jitter,
+            random_state=random_state,
+        ).fit_transform(scipy.spatial.distance.squareform(scipy.spatial.distance.pdist(points)))
+    extent = np.ptp(plane, axis=0)
+    plane = np.where(extent > 0, (plane - plane.min(axis=0)) / np.maximum(extent, 1e-12), 0.5)
+    n_topics = len(summary.topic_word)
+    return plane[:n_topics], plane[n_topics:]
+
+
+def _points(summary: TopicSummary) -> Array:
+    """Unit vectors of the topics, then of the labels.
+
+    Without the model's own vectors a topic is its word distribution, and a label is the mixture
+    of its topics. Their square roots are unit vectors, and give Hellinger distances.
+    """
+    has_labels = summary.label_topic is not None
+    if summary.topic_vectors is not None and not has_labels:
+        points = summary.topic_vectors
+    elif summary.topic_vectors is not None and summary.label_vectors is not None:
+        points = np.vstack([summary.topic_vectors, summary.label_vectors])
+    elif summary.label_topic is not None:
+        mixtures = (summary.label_topic**2 * summary.shares) @ summary.topic_word
+        points = np.sqrt(np.vstack([summary.topic_word, mixtures]))
+    else:
+        points = np.sqrt(summary.topic_word)
+    points = np.asarray(points, dtype=float)
+    return np.asarray(points / np.maximum(np.linalg.norm(points, axis=1, keepdims=True), 1e-12))
 
 
 def heat_map(

@@ -1,12 +1,17 @@
 """Numbers and scores as a reader wants them."""
 
 import math
+import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
 
 BLANK = "–"
 Format = Callable[[float | None], str]
+# A column such as "stars" or "days" is its own unit. One such as "happiness" or "nps" isn't.
+_PLURAL = re.compile(r"[A-Za-z][a-z]{2,}(?<![isua])s")
+# Any longer name, such as a survey's question, is given once, and not with every figure.
+_SHORT_NAME = 20
 
 
 def fixed(value: float | None, decimals: int = 2, *, signed: bool = False) -> str:
@@ -83,19 +88,71 @@ def shorten_apart(texts: list[str], length: int) -> list[str]:
     ]
 
 
+def slug(name: str) -> str:
+    """Words as a file's name."""
+    return "-".join(re.findall(r"[^\W_]+", name.lower()))[:80].strip("-")
+
+
+def direction(size: float | None, *, clear: bool | None) -> str:
+    """The CSS class of a difference that is neither good nor bad."""
+    return "neutral" if size is None or not clear else "higher" if size > 0 else "lower"
+
+
+@dataclass(frozen=True)
+class Measure:
+    """The outcome in words. `unit` is as in `Outcome`, and `better` is "high", "low" or None."""
+
+    name: str = ""
+    unit: str = ""
+    better: str | None = None
+
+    @property
+    def units(self) -> str:
+        """Such as "stars", "points of NPS" or "units of price"."""
+        unit = self.unit or "units"
+        if " of " in unit or len(self.name) > _SHORT_NAME:
+            return unit
+        return self.name.lower() if _PLURAL.fullmatch(self.name) else f"{unit} of {self.name}"
+
+    def amount(self, digits: str, *, brief: bool = False) -> str:
+        """Such as "6 points of NPS" or, if `brief`, "6 points"."""
+        noun, of, name = self.units.partition(" of ")
+        noun = noun.removesuffix("s") if digits.lstrip("+−") == "1" else noun
+        return f"{digits} {noun}" + (of + name) * (not brief)
+
+    def is_good(self, size: float) -> bool | None:
+        """Of a difference; None if it isn't known which end is good."""
+        return None if self.better is None else (size > 0) == (self.better == "high")
+
+    def colour(self, size: float | None, *, clear: bool | None) -> str:
+        """The CSS class of a difference."""
+        if size is None or not clear or self.better is None:
+            return direction(size, clear=clear)
+        return "good" if self.is_good(size) else "bad"
+
+    def way(self, size: float) -> str:
+        """The adjective for a difference. Where low is good, "higher" would mislead."""
+        if self.better == "low":
+            return "better" if self.is_good(size) else "worse"
+        return "higher" if size > 0 else "lower"
+
+
 @dataclass(frozen=True)
 class Units:
     """How the outcome is written: in its column's own units or, for a label, as a share."""
 
     decimals: int
     of_shares: bool
+    measure: Measure = Measure()
 
     @classmethod
-    def showing(cls, sizes: Iterable[float | None], *, of_shares: bool) -> "Units":
-        """With the decimals that tell apart differences well below the largest of `sizes`."""
+    def showing(
+        cls, sizes: Iterable[float | None], *, of_shares: bool, measure: Measure | None = None
+    ) -> "Units":
+        """With the decimals that show the largest of `sizes` to two digits."""
         largest = max((abs(size) for size in sizes if size is not None), default=0)
-        decimals = decimals_for(largest * (100 if of_shares else 1) / 2)
-        return cls(decimals, of_shares)
+        decimals = decimals_for(largest * (100 if of_shares else 1))
+        return cls(decimals, of_shares, measure or Measure())
 
     @property
     def scale(self) -> int:
@@ -110,12 +167,15 @@ class Units:
         """A difference with its sign, for a table."""
         return self.plain(value, signed=True)
 
-    def size(self, value: float) -> str:
-        """A difference without its sign, for a sentence that says which way it goes."""
-        digits = self.plain(abs(value))
+    def size(self, value: float, *, brief: bool = False, signed: bool = False) -> str:
+        """A difference with its unit, for a sentence."""
+        value = value if signed else abs(value)
+        digits = self.plain(value, signed=signed)
         # A clear difference is never written as 0.
-        digits = digits if digits.strip("0.") else number(abs(value) * self.scale, 1)
-        return digits + (f" point{'s' * (digits != '1')}" if self.of_shares else "")
+        digits = digits if digits.strip("0.") else number(value * self.scale, 1, signed=signed)
+        if self.of_shares:
+            return Measure(unit="points").amount(digits, brief=True)
+        return self.measure.amount(digits, brief=brief)
 
     def level(self, value: float | None) -> str:
         """A mean."""
@@ -184,7 +244,7 @@ class _Wordings(dict[str, Score]):
     """The score of a new kind of target goes by its own name until it has an entry."""
 
     def __missing__(self, name: str) -> Score:
-        success = "predict{s} {target} with a score ({noun}) of {value}{alone}"
+        success = "predict{s} {target} with a score ({noun}) of {value}"
         return Score(name, name, number, "", plain_noun=name, plain=number, success=success)
 
 
@@ -197,10 +257,7 @@ SCORES = _Wordings(
         "Accuracy is the share of texts that get the right label.",
         plain_noun="the share of right answers",
         plain=_TENTHS,
-        success=(
-            "predict{s} {target} correctly {value} of the time{alone}; always {guess} gets "
-            "{trivial}"
-        ),
+        success="predict{s} {target} correctly {value} of the time; always {guess} gets {trivial}",
         in_points=True,
     ),
     micro_f1=Score(
@@ -210,7 +267,7 @@ SCORES = _Wordings(
         "Micro-F1 runs from 0 to 1, and counts every use of a label alike.",
         plain_noun="the score (micro-F1)",
         success=(
-            "find{s} {target} with a score (micro-F1) of {value} out of 1{alone}; always {guess} "
+            "find{s} {target} with a score (micro-F1) of {value} out of 1; always {guess} "
             "gets {trivial}"
         ),
     ),
@@ -220,8 +277,8 @@ SCORES = _Wordings(
         fixed,
         "R² is 1 for perfect predictions and 0 for no help.",
         plain_noun="the share of variation explained",
-        plain=lambda value: percent(None if value is None else max(value, 0)),
-        success="explain{s} {value} of the variation in {target}{alone}",
+        plain=percent,
+        success="explain{s} {value} of the variation in {target}",
         nothing="explain{s} none of the variation in {target} in {texts}",
     ),
     macro_f1=Score(

@@ -6,11 +6,11 @@ The templates escape every value, and a page may load nothing.
 import base64
 import hashlib
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
 from importlib.resources import files
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from jinja2.filters import make_attrgetter
@@ -18,25 +18,27 @@ from markupsafe import Markup
 
 from supertopics.core.records import from_json, to_json
 from supertopics.report import formats
-from supertopics.report.charts import Sheet, area_points
+from supertopics.report.answers import opening_of
+from supertopics.report.charts import Axis, Sheet, area_points
 from supertopics.report.data import ReportData
-from supertopics.report.drivers import N_LEADING, Ranking, direction
 from supertopics.report.formats import SCORES, count, fixed, percent, share_of_texts, shorten
-from supertopics.report.old_formats import drawn
 from supertopics.report.sentences import (
     Opening,
     against_the_rival,
+    base_of,
     coding_accuracy,
     gap,
-    in_plain_words,
+    share_base,
 )
-from supertopics.report.subjects import SENTIMENT_WORDS, part_column
-from supertopics.report.view import View
-from supertopics.report.wave import TrackedWave, WaveView
+from supertopics.report.view import MOST_LISTED, View
 from supertopics.text.naming import check_names
 
-_STYLES = ("report.css", "cards.css", "charts.css")
-_SCRIPTS = ("common.js", "sheets.js", "figures.js")
+T = TypeVar("T")
+
+_STYLES = ("report.css", "charts.css")
+_SCRIPTS = ("lists.js", "sheets.js", "figures.js")
+# Small enough for any mail server. Quoted texts give way until the page fits.
+_MOST_BYTES, _ROOMS = 5_000_000, (float("inf"), 3.5e6, 2.5e6, 1.5e6, 0.5e6, 0)
 # A longer table is folded after this many rows, which is also what a terminal shows unscrolled.
 _ROWS_SHOWN = 20
 # The longest name that leaves a terminal room for the figures.
@@ -58,37 +60,49 @@ def render_report(data: ReportData, names: Sequence[str] | None = None) -> str:
         now = {old.name: new.name for old, new in pairs if not old.theme}
         themes = [replace(row, theme=now.get(row.theme, row.theme)) for row in data.themes]
         data = replace(data, topics=topics, themes=themes)
-    view, opening = _drawn(data)
-    return _page("report.html", ["cards.js", "editing.js"], view, opening)
+    data = printable(data)
+    for room in _ROOMS:
+        view = View(data, room)
+        page = render_page("report.html", data=data, view=view, opening=opening_of(view))
+        if len(page.encode()) < _MOST_BYTES:
+            break
+    return page
+
+
+def render_page(template: str, **values: object) -> str:
+    """A whole page, with the styles and the scripts inside it."""
+    script = _assets(_SCRIPTS)
+    digest = Markup(base64.b64encode(hashlib.sha256(script.encode()).digest()).decode())
+    page = _environment().get_template(template)
+    return page.render(style=_assets(_STYLES), script=script, script_hash=digest, **values)
 
 
 def render_summary(data: ReportData) -> str:
     """A compact HTML fragment for a notebook, without scripts or global styles."""
-    view, opening = _drawn(data)
-    return _render(
-        "summary.html", view, opening, tables=[_ranking(view), _accuracy(view), _scores(view)]
-    )
+    view = _brief(data)
+    tables = [_ranking(view), _accuracy(view), _scores(view)]
+    summary = _environment().get_template("summary.html")
+    return summary.render(data=view.data, view=view, opening=opening_of(view), tables=tables)
+
+
+def opening(data: ReportData) -> Opening:
+    """The page's first screen, as plain data."""
+    return opening_of(_brief(data))
 
 
 def finding(data: ReportData) -> list[str]:
-    """The sentences of the page's first screen, as plain text."""
-    return [sentence.text for sentence in _drawn(data)[1].sentences]
+    """The sentences of that screen, as plain text."""
+    return [sentence.text for sentence in opening(data).sentences]
 
 
-def render_tracking(metrics: Mapping[str, Any]) -> str:
-    """The self-contained page of a tracked wave, from the content of its metrics.json."""
-    view = WaveView(from_json(TrackedWave, _printable(to_json(metrics))))
-    return _page("tracking.html", [], view, view.opening())
+def _brief(data: ReportData) -> View:
+    """Without the excerpts, which are most of the data, and which only the page shows."""
+    return View(printable(replace(data, topics=[replace(t, documents=[]) for t in data.topics])))
 
 
-def tracking_finding(metrics: Mapping[str, Any]) -> list[str]:
-    """The sentences of that page's first screen, as plain text."""
-    view = WaveView(from_json(TrackedWave, _printable(to_json(metrics))))
-    return [sentence.text for sentence in view.opening().sentences]
-
-
-def _drawn(data: ReportData) -> tuple[View, Opening]:
-    return drawn(from_json(type(data), _printable(to_json(data))))
+def printable(record: T) -> T:
+    """A copy in which every text is safe to show."""
+    return from_json(type(record), _printable(to_json(record)))
 
 
 def _printable(value: Any) -> Any:
@@ -119,70 +133,82 @@ class Printed(NamedTuple):
 
 
 def ranking_table(data: ReportData) -> Printed:
-    """The first rows of the page's ranking or, without one, the largest themes."""
-    return _ranking(_drawn(data)[0])
+    """The first rows of what the job ranks: its drivers, its weakest labels or its themes."""
+    return _ranking(_brief(data))
 
 
 def accuracy_table(data: ReportData) -> Printed:
     """The coding's accuracy for the largest themes; no rows until it is measured."""
-    return _accuracy(_drawn(data)[0])
+    return _accuracy(_brief(data))
 
 
 def score_table(data: ReportData) -> Printed:
     """The page's held-out scores; no rows where there are none."""
-    return _scores(_drawn(data)[0])
+    return _scores(_brief(data))
 
 
 def _ranking(view: View) -> Printed:
-    if (ranking := view.ranking) is None:
-        themes = sorted(view.themes, key=lambda theme: -theme.share)[:_ROWS_SHOWN]
-        columns = {
-            "theme": [shorten(theme.name, _NAME_LENGTH) for theme in themes],
-            "share": [percent(theme.share, 1) for theme in themes],
-        }
-        return Printed.of(columns, {"theme"}, "share: how much of the average text it takes")
-    if ranking.by_size:
-        return _sizes(ranking)
-    rows, legend = ranking.rows[:_ROWS_SHOWN], []
-    part = part_column(row.name for row in rows)
+    if view.routes:
+        return _weakest(view)
+    if (ranking := view.ranking) is None or not ranking.measured:
+        return _sizes(view)
+    rows = ranking.rows[:_ROWS_SHOWN]
     columns = {
         "rank": [str(row.rank) for row in rows],
-        "theme": [shorten(row.name.theme, _NAME_LENGTH) for row in rows],
-        part: [row.name.part for row in rows],
-        "name": [shorten(row.name.side_name, _NAME_LENGTH) for row in rows],
+        "theme": [shorten(row.name.theme, _NAME_LENGTH) + row.name.tail for row in rows],
+        "sentiment": [row.sentiment for row in rows],
         "label": [shorten(row.outcome.name, _NAME_LENGTH) if row.outcome else "" for row in rows],
         "mentioned": [share_of_texts(row.mention_share) for row in rows],
+        "effect": [ranking.effects.signed(row.effect) for row in rows],
+        "impact": [ranking.impacts.signed(row.impact) for row in rows],
+        "clear": ["yes" if row.clear else "no" for row in rows],
     }
-    if ranking.measured:
-        columns["effect"] = [ranking.effects.signed(row.effect) for row in rows]
-        columns["impact"] = [ranking.impacts.signed(row.impact) for row in rows]
-        columns["clear"] = ["yes" if row.clear else "no" for row in rows]
-        what = "points of the label's chance" if ranking.by_label else view.data.target
-        legend.append(
-            f"Effect: the difference in {what} with a mention. Impact: effect × mentioned."
-        )
-    if n_more := len(ranking.rows) - len(rows) + ranking.table.n_left_out:
-        legend.append(f"drivers.csv has {count(n_more, 'more row')}.")
-    return Printed.of(columns, {"theme", part, "name", "label", "clear"}, " ".join(legend))
+    unit = "points of the label's chance" if ranking.by_label else view.measure.units
+    legend = f"Effect: the difference with a mention, in {unit}. Impact: effect × mentioned."
+    legend += _more("drivers.csv", len(ranking.rows[_ROWS_SHOWN:]) + ranking.table.n_left_out)
+    return Printed.of(columns, {"theme", "sentiment", "label", "clear"}, legend)
 
 
-def _sizes(ranking: Ranking) -> Printed:
-    rows, n_more = ranking.by_size[:_ROWS_SHOWN], len(ranking.by_size[_ROWS_SHOWN:])
+def _more(place: str, n: int) -> str:
+    return f" {place} has {count(n, 'more row')}." if n else ""
+
+
+def _weakest(view: View) -> Printed:
+    rows = view.listed_labels[:_ROWS_SHOWN]
     columns = {
-        "rank": [str(row.rank) for row in rows],
-        "theme": [shorten(row.name.theme, _NAME_LENGTH) for row in rows],
-        "mentioned": [share_of_texts(row.share) for row in rows],
-        "praise": [share_of_texts(row.praise) for row in rows],
-        "complaints": [share_of_texts(row.complaint) for row in rows],
+        "label": [shorten(row.label.title, _NAME_LENGTH) for row in rows],
+        "held out": [count(row.support) for row in rows],
+        "found": [percent(row.recall) for row in rows],
+        "precision": [percent(row.precision) for row in rows],
+        "most often taken for": [
+            "".join(shorten(label.title, _NAME_LENGTH) for label, _ in row.taken_for[:1])
+            for row in rows
+        ],
     }
-    more = f" themes.csv has {count(n_more, 'more theme')}." if n_more else ""
-    return Printed.of(
-        columns, {"theme"}, "Shares are of all answers; a dash is too few to count." + more
-    )
+    legend = "The weakest labels first." + _more("The report", len(view.labels[_ROWS_SHOWN:]))
+    return Printed.of(columns, {"label", "most often taken for"}, legend)
+
+
+def _sizes(view: View) -> Printed:
+    nodes = sorted((node for node in view.tree if node.theme), key=lambda node: -node.share)
+    rows, of_texts = nodes[:_ROWS_SHOWN], bool(view.data.themes)
+    columns = {
+        "rank": [str(rank) for rank, _ in enumerate(rows, 1)],
+        "theme": [shorten(row.name.text, _NAME_LENGTH) for row in rows],
+        "mentioned" if of_texts else "share": [share_of_texts(row.share) for row in rows],
+    }
+    legend = "" if of_texts else "Share: how much of the average text it takes."
+    if view.has_sentiments:
+        columns["praise"] = [share_of_texts(row.praise) for row in rows]
+        columns["complaints"] = [share_of_texts(row.complaint) for row in rows]
+        legend = "A dash is too few to count."
+    legend += _more("themes.csv", len(nodes) - len(rows))
+    return Printed.of(columns, {"theme"}, legend.strip())
 
 
 def _accuracy(view: View) -> Printed:
-    rows = [row for row in view.by_share if row.f1 is not None][:_ROWS_SHOWN]
+    measured = [row for row in view.data.themes if row.f1 is not None]
+    rows = sorted(measured, key=lambda row: -(row.share or 0))[:_ROWS_SHOWN]
     columns = {
         "theme": [shorten(row.theme, _NAME_LENGTH) for row in rows],
         "mentioned": [share_of_texts(row.share) for row in rows],
@@ -195,8 +221,7 @@ def _accuracy(view: View) -> Printed:
         "F1": [fixed(row.f1) for row in rows],
     }
     legend = f"Checked: how many of the {count(view.data.checks.n_random, 'random check')} have it."
-    if n_more := len(view.tree) - len(rows):
-        legend += f" themes.csv has {count(n_more, 'more row')}."
+    legend += _more("themes.csv", len(view.data.themes) - len(rows))
     return Printed.of(columns, {"theme"}, legend)
 
 
@@ -210,20 +235,6 @@ def _scores(view: View) -> Printed:
             SCORES[name].written(r.values[name]) for _, r, _ in scores.rows
         ]
     return Printed.of(columns, {first}, "")
-
-
-def _page(template: str, scripts: list[str], view: View | WaveView, opening: Opening) -> str:
-    """A whole page, with the styles, the common scripts and its own `scripts` inside it."""
-    script = _assets([*_SCRIPTS, *scripts])
-    digest = Markup(base64.b64encode(hashlib.sha256(script.encode()).digest()).decode())
-    return _render(
-        template, view, opening, style=_assets(_STYLES), script=script, script_hash=digest
-    )
-
-
-def _render(template: str, view: View | WaveView, opening: Opening, **values: object) -> str:
-    found = _environment().get_template(template)
-    return found.render(data=view.data, view=view, opening=opening, **values)
 
 
 def _assets(names: Sequence[str]) -> Markup:
@@ -245,19 +256,28 @@ def _environment() -> Environment:
         autoescape=True,
         undefined=StrictUndefined,
         lstrip_blocks=True,
+        extensions=["jinja2.ext.do"],
     )
     environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
-    for name in ("fixed", "number", "percent", "share_of_texts", "shorten", "setting", "cell"):
+    for name in (
+        "fixed",
+        "number",
+        "percent",
+        "share_of_texts",
+        "shorten",
+        "setting",
+        "cell",
+        "slug",
+    ):
         environment.filters[name] = getattr(formats, name)
     environment.filters.update(counted=count, columns=_columns)
-    helpers = (against_the_rival, area_points, coding_accuracy, direction, in_plain_words)
+    helpers = (against_the_rival, area_points, base_of, coding_accuracy, share_base, Axis)
     environment.globals.update(
-        {helper.__name__: helper for helper in helpers},
+        {helper.__name__: helper for helper in (*helpers, formats.direction, formats.Units)},
         gap_in_words=gap,
-        n_leading=N_LEADING,
+        most_listed=MOST_LISTED,
         points=formats.Units(1, of_shares=True),
         rows_shown=_ROWS_SHOWN,
         score_kinds=SCORES,
-        sentiment_words=SENTIMENT_WORDS,
     )
     return environment

@@ -1,69 +1,59 @@
-"""Which texts the page quotes for a topic, and the excerpts that it shows of them."""
+"""Which texts the page quotes, and the excerpts that it shows of them."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
 
 import numpy as np
-import scipy
 
 from supertopics.core.arrays import Array
+from supertopics.core.corpus import Corpus
 from supertopics.core.predictions import SENTIMENTS, AssignedPassages
-from supertopics.evaluation.scored import ScoredCorpus
-from supertopics.report.data import Document, TypicalText
+from supertopics.core.themes import Themes
+from supertopics.evaluation.themes.evidence import Outcomes
+from supertopics.report.data import Document, Excerpt
+from supertopics.report.formats import shorten
 from supertopics.text.cleaning.personal import mask_personal
 
-Span = tuple[int, int, int]
-Annotate = Callable[[str], tuple[str, list[Span]]]
+Clean = Callable[[str], str]
 
-_SEARCHED_CHARACTERS = 30_000
+N_EXCERPTS = 20
+# No page has room for the excerpts of more topics, so the smaller ones keep a few.
+_MANY_TOPICS, _N_FEW = 500, 2
+# In characters: three lines of a list, two on the first screen, and about a page to unfold.
+_QUOTE_LENGTH, _EXAMPLE_LENGTH, _LONGER_LENGTH = 260, 150, 3000
 _ID_LENGTH = 80
-# What a reader can unfold of a text: about a page, so that the report stays small.
-_LONGER_LENGTH = 4000
 # How far back a cut may move to spare a word.
 _WORD = 25
 _BEFORE, _AFTER = "… ", "\N{NO-BREAK SPACE}…"
-# Looking at this many times the texts that are wanted leaves enough once copies are skipped.
-_SPARE = 50
-# A passage of so many characters, or a text of so many words, has half the merit of a long one.
-_SHORT_PASSAGE, _SHORT_TEXT = 12, 5
 
 
 @dataclass(frozen=True)
 class Quoter:
-    """Without `texts`, documents are only referred to."""
+    """Where the corpus has no texts, documents are only referred to."""
 
-    texts: Sequence[str] | None
-    ids: Sequence[str] | None
-    annotate: Annotate
-    row_numbers: Array
-    length: int
-
-    def document(self, row: int, weights: Mapping[int, float] | None = None) -> Document:
-        """The passage where the vocabulary columns in `weights` weigh most, or else the opening."""
-        quote = None if self.texts is None else self._excerpt(self.texts[row], weights or {})
-        return self._quoting(row, quote)
+    corpus: Corpus
+    clean: Clean
+    length: int = _QUOTE_LENGTH
 
     def opening(self, row: int) -> Document:
         """The start of a text and, where that was cut, a `longer` part for the reader to unfold."""
-        document = self.document(row)
-        if self.texts is not None and document.quote and document.quote[-1].endswith(_AFTER):
-            cleaned = self.annotate(self.texts[row][:_SEARCHED_CHARACTERS])[0].strip()
-            cut = len(cleaned) > _LONGER_LENGTH
-            return replace(document, longer=cleaned[:_LONGER_LENGTH] + _AFTER * cut)
-        return document
+        if self.corpus.texts is None:
+            return self._quoting(row, None)
+        whole = self.clean(self.corpus.texts[row][: 10 * _LONGER_LENGTH]).strip()
+        end = _clean_end(whole, 0, _in_script(whole, self.length))
+        if end == len(whole):
+            return self._quoting(row, [whole])
+        document = self._quoting(row, [whole[:end] + _AFTER])
+        return replace(document, longer=shorten(whole, _LONGER_LENGTH))
 
-    def passages(self, row: int, best: tuple[int, int], spans: Array) -> Document:
-        """The text around the passage `best`, with those of `spans` that fit highlighted.
-
-        Offsets are into the user's own text, and `spans` are in order and include `best`.
-        """
-        if self.texts is None:
-            return self.document(row)
-        text = self.texts[row]
-        start, end = _around(text, best, _in_script(text, self.length))
+    def around(self, row: int, spans: Sequence[tuple[int, int]]) -> Document:
+        """The text around the first of `spans`, with all of them that fit highlighted."""
+        if self.corpus.texts is None or not spans:
+            return replace(self.opening(row), longer="")
+        text = self.corpus.texts[row]
+        start, end = _around(text, spans[0], _in_script(text, self.length))
         pieces, reached = [], start
-        for first, last in spans.tolist():
+        for first, last in sorted(spans):
             if reached <= first < end:
                 pieces += [text[reached:first], text[first : (reached := min(last, end))]]
         pieces = [self._readable(piece) for piece in (*pieces, text[reached:end])]
@@ -72,100 +62,70 @@ class Quoter:
         return self._quoting(row, pieces)
 
     def _quoting(self, row: int, quote: list[str] | None) -> Document:
-        identifier = None if self.ids is None else self.ids[row]
-        shown = str(identifier)[:_ID_LENGTH] if identifier else None
+        shown = str(self.corpus.ids[row])[:_ID_LENGTH] if self.corpus.ids else ""
         # The page is passed on. Where an id may be a person's address or number, the row will do.
-        private = shown is not None and mask_personal(shown) != shown
-        return Document(int(self.row_numbers[row]), None if private else shown, quote)
+        public = shown if shown and mask_personal(shown) == shown else None
+        return Document(int(self.corpus.positions[row]) + 1, public, quote)
 
     def _readable(self, piece: str) -> str:
         """Without markup, and still apart from its neighbours."""
         before, after = (" " * end.isspace() for end in (piece[:1], piece[-1:]))
-        return before + self.annotate(piece)[0].strip() + after if piece.strip() else before
-
-    def _excerpt(self, text: str, weights: Mapping[int, float]) -> list[str]:
-        """Pieces that alternate between plain and highlighted, starting with a plain one."""
-        cleaned, spans = self.annotate(text[:_SEARCHED_CHARACTERS])
-        spans = [span for span in spans if span[2] in weights]
-        start, end = _densest(cleaned, spans, weights, _in_script(cleaned, self.length))
-        pieces, reached = [], start
-        for first, last, _ in spans:
-            if reached <= first and last <= end:
-                pieces += [cleaned[reached:first], cleaned[first:last]]
-                reached = last
-        pieces.append(cleaned[reached:end].rstrip() + _AFTER * (end < len(cleaned)))
-        pieces[0] = _BEFORE * bool(start) + pieces[0].lstrip()
-        return pieces
+        return before + self.clean(piece).strip() + after if piece.strip() else before
 
 
-class TypicalTexts:
-    """Quotes a corpus's texts, each with its share of the topic and its own outcome."""
+def draw_excerpts(
+    quoter: Quoter,
+    mentions: Array,
+    passages: AssignedPassages | None,
+    outcomes: Outcomes,
+    themes: Themes,
+) -> list[list[Excerpt]]:
+    """For each topic and sentiment, the texts that come first in one random order of all rows.
 
-    def __init__(self, scored: ScoredCorpus, quoter: Quoter) -> None:
-        self._scored, self._quoter, self._n_words = scored, quoter, scored.corpus.n_words
+    The first of several such samples are a random sample of their union, so topics can be merged
+    without the texts. A correction changes only the excerpts that it bears on.
+    """
+    order = np.random.default_rng(0).permutation(len(mentions))
+    small = np.argsort(-np.count_nonzero(mentions, axis=0), kind="stable")[_MANY_TOPICS:]
+    passages, drawn = passages or AssignedPassages.none(), []
+    place, topic_of, confidence = passages.entries()
+    row_of, tones = passages.row[place], passages.sentiment_names()[place]
 
-    def of(
-        self, topic: int, sentiment: str, words: Mapping[int, float], limit: int
-    ) -> list[TypicalText]:
-        """`words` weighs the vocabulary columns to highlight if the topic has no passage."""
-        passages, shares = self._scored.passages, self._scored.predictions.shares[:, topic]
-        found = []
-        if passages is not None:
-            found = list(
-                islice(self._by_passages(passages, _own(passages, topic, sentiment)), limit)
-            )
-        # Words alone would not bear a sentiment out.
-        if not found and not sentiment:
-            rows = self._by_share(shares)[:limit]
-            found = [(row, self._quoter.document(row, words)) for row in rows]
-        target = self._scored.corpus.target
-        return [
-            TypicalText(**vars(document), share=shares[row], outcome=target and target.values[row])
-            for row, document in found
-        ]
+    def excerpt(lot: int, topic: int, sentiment: str) -> Excerpt:
+        row = int(order[lot])
+        own = np.arange(*np.searchsorted(row_of, [row, row + 1]))
+        own = own[(topic_of[own] == topic) & ((tones[own] == sentiment) | (not sentiment))]
+        best = place[own[np.argsort(-confidence[own], kind="stable")]]
+        spans = zip(passages.start[best].tolist(), passages.end[best].tolist(), strict=True)
+        found = vars(quoter.around(row, list(spans)))
+        return Excerpt(**found, sentiment=sentiment, lot=lot, outcome=_outcome(outcomes, row))
 
-    def _by_passages(
-        self, passages: AssignedPassages, own: Array
-    ) -> Iterator[tuple[int, Document]]:
-        """The most typical first, and one of any that share their wording, text or group."""
-        corpus = self._scored.corpus
-        assert corpus.texts is not None
-        rows, spans = passages.row[own], np.column_stack([passages.start[own], passages.end[own]])
-        typicality = passages.probability if passages.typicality is None else passages.typicality
-        # A longer passage would leave no room to show the text around it.
-        length, longest = np.diff(spans).ravel(), self._quoter.length / 2
-        fit = length / (length + _SHORT_PASSAGE) * np.minimum(longest / np.maximum(length, 1), 1)
-        # Models measure typicality on scales of their own, so only its order counts.
-        merit = scipy.stats.rankdata(typicality[own], method="max") * fit
-        seen: set[tuple[str, object]] = set()
-        for place in np.argsort(-merit, kind="stable")[: _SPARE * _SPARE]:
-            row, (start, end) = int(rows[place]), spans[place].tolist()
-            keys = {
-                ("wording", corpus.texts[row][start:end].casefold()),
-                ("text", row if corpus.copies is None else corpus.copies[row]),
-                ("group", row if corpus.groups is None else corpus.groups[row]),
-            }
-            if seen.isdisjoint(keys):
-                seen |= keys
-                yield row, self._quoter.passages(row, (start, end), spans[rows == row])
-
-    def _by_share(self, shares: Array) -> Array:
-        merit = shares * self._n_words / (self._n_words + _SHORT_TEXT)
-        rows = np.argsort(-merit, kind="stable")[: _SPARE * _SPARE]
-        rows = rows[self._n_words[rows] > 0]
-        # Copies of one text have the same merit.
-        return np.asarray(rows[np.sort(np.unique(merit[rows], return_index=True)[1])])
+    for k, topic in enumerate(themes):
+        column, n = mentions[order, k].astype(np.uint8), _N_FEW if k in small else N_EXCERPTS
+        bits = {s: 1 << bit for bit, s in enumerate(SENTIMENTS)} if topic.sentiment else {"": 255}
+        lots = {s: np.flatnonzero(column & bit)[:n].tolist() for s, bit in bits.items()}
+        drawn.append([excerpt(lot, k, s) for s, own in lots.items() for lot in own])
+    return drawn
 
 
-def _own(passages: AssignedPassages, topic: int, sentiment: str) -> Array:
-    """Those with the topic's sentiment that are mainly about it or, for want of any, mention it."""
-    fits = np.ones(len(passages.row), dtype=bool)
-    if sentiment and passages.sentiment is not None:
-        fits = passages.sentiment == SENTIMENTS.index(sentiment)
-    if len(main := np.flatnonzero(fits & (passages.topic == topic))):
-        return main
-    mentioning, topics, _ = passages.entries()
-    return np.asarray(mentioning[(topics == topic) & fits[mentioning]])
+def best_passage(excerpts: list[Excerpt], sentiment: str) -> str:
+    """Of those with this sentiment, the one that is neither a fragment nor too long to show."""
+    quotes = (each.quote or [] for each in excerpts if each.sentiment == sentiment)
+    found = [piece.strip() for quote in quotes for piece in quote[1::2] or quote]
+    return min(found, key=lambda piece: abs(len(piece) - _EXAMPLE_LENGTH // 2), default="")
+
+
+def as_example(passage: str) -> str:
+    """Cut to fit the first screen."""
+    return shorten(passage, _EXAMPLE_LENGTH)
+
+
+def _outcome(outcomes: Outcomes, row: int) -> object:
+    if not outcomes.labelled[row]:
+        return None
+    if outcomes.values.dtype != bool:
+        return float(outcomes.values[row, 0])
+    return [outcomes.labels[n] for n in np.flatnonzero(outcomes.values[row])]
 
 
 def _in_script(text: str, length: int) -> int:
@@ -185,25 +145,6 @@ def _around(text: str, passage: tuple[int, int], length: int) -> tuple[int, int]
     )
     end = _clean_end(text, start, length)
     return start, max(end, last) if last <= start + length else end
-
-
-def _densest(
-    text: str, spans: list[Span], weights: Mapping[int, float], length: int
-) -> tuple[int, int]:
-    if len(text) <= length:
-        return 0, len(text)
-    start = 0
-    if spans:
-        lead_in = length // 5
-        starts = np.array([span[0] for span in spans])
-        ends = np.searchsorted(starts, starts + length - lead_in)
-        merits = [
-            sum(weights[column] for column in {span[2] for span in spans[first:last]})
-            for first, last in enumerate(ends)
-        ]
-        anchor = min(int(starts[np.argmax(merits)]), len(text) - length + lead_in)
-        start = _clean_start(text, anchor, lead_in)
-    return start, _clean_end(text, start, length)
 
 
 def _clean_end(text: str, start: int, length: int) -> int:

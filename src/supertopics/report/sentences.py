@@ -1,30 +1,29 @@
-"""The first screen in plain sentences, each read from the same view as the table it sums up.
+"""What the first screen is made of, and its sentences on gaps and on trust.
 
-They are safe HTML, in which users' words are escaped and themes are links.
+Each is read from the same view as the table that it sums up. They are safe HTML, in which
+users' words are escaped and themes are links.
 """
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 from markupsafe import Markup
 
 from supertopics.evaluation.stats.intervals import Scores
 from supertopics.evaluation.themes.checks import MIN_CHECKS
 from supertopics.report.accuracy import ScoreChart
-from supertopics.report.data import ReportData
-from supertopics.report.drivers import Breakdown, NamedStep, RankedDriver, Ranking, Waterfall
-from supertopics.report.formats import count, fixed, percent, share_of_texts, shorten
+from supertopics.report.drivers import NamedStep, Ranking, Waterfall
+from supertopics.report.formats import count, direction, fixed, share_of_texts, shorten
 from supertopics.report.subjects import Name
 from supertopics.report.view import View
 
 # Users' text is escaped, so the only tags in a sentence are those that we put there.
 _LINK_TAG = re.compile(r"</?a\b[^>]*>")
-_NAME_LENGTH, _N_NAMED = 80, 3
+_NAME_LENGTH, _N_STEPS = 80, 3
 # With fewer groups than this, a result says more about these groups than about others.
 _FEW_GROUPS = 30
-# The share of texts that a team might well check by hand.
-_DEFERRED = 0.1
 
 
 @dataclass(frozen=True)
@@ -64,12 +63,7 @@ def theme(name: Name, *, opens: bool = False) -> Markup:
     """A theme with its sentiment or its side. It has a capital if it `opens` a sentence."""
     text = Markup("<bdi>{}</bdi>").format(shorten(name.theme, _NAME_LENGTH))
     named = Markup("“{}”").format(link(name.anchor, text))
-    if name.side_name:
-        # The figures that follow are the side's, so it is the subject of the sentence.
-        side = Markup("“<bdi>{}</bdi>” (the {} side of {})")
-        return side.format(shorten(name.side_name, _NAME_LENGTH), name.side, named)
-    lead_in = name.lead_in.capitalize() if opens else name.lead_in
-    return lead_in + named + (f" ({name.side} side)" if name.side else "")
+    return (name.lead_in.capitalize() if opens else name.lead_in) + named + name.tail
 
 
 def listed(items: Iterable[Markup], most: int = 4) -> Markup:
@@ -82,141 +76,123 @@ def listed(items: Iterable[Markup], most: int = 4) -> Markup:
 
 
 @dataclass(frozen=True)
-class Opening:
-    """The first screen: the answer, what differs by each segment or period, and the limits."""
+class Figure:
+    """A number to show large. `colour` is a CSS class."""
 
-    answer: Sentence
-    gaps: list[Sentence]
-    limits: list[Sentence]
+    value: str
+    caption: str
+    colour: str = "c0"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Item:
+    """A row of a list, in words.
+
+    Attributes
+    ----------
+    size : the length of its bar, from 0 to 1
+    depth : under how many parents it stands
+    theme, sentiment, label : which texts it is about, and `anchor` where the page has them
+    share : of the texts that mention the theme
+    """
+
+    title: str
+    figure: str = ""
+    detail: str = ""
+    quote: str = ""
+    colour: str = "c0"
+    size: float | None = None
+    depth: int = 0
+    theme: str = ""
+    sentiment: str = ""
+    label: str = ""
+    share: float | None = None
+    anchor: str | None = None
 
     @classmethod
-    def of(cls, view: View) -> "Opening":
-        """Read from the rows that the page draws."""
-        gaps = [_largest_gap(breakdown, view.data.target) for breakdown in view.breakdowns]
-        return cls(_answer(view), gaps, sorted(_limits(view), key=lambda each: not each.caution))
+    def of(cls, name: Name, **others: Any) -> "Item":
+        """About a theme."""
+        named = {"theme": name.theme, "sentiment": name.sentiment, "anchor": name.anchor}
+        return cls(title=name.text, **named, **others)
+
+
+@dataclass(frozen=True)
+class Listing:
+    """A short list. One that is `compact` has a line to a row.
+
+    That of a gap also has its `figure`, its groups, and a `summary` to print in its place.
+    """
+
+    title: str
+    items: list[Item]
+    figure: Figure | None = None
+    note: str = ""
+    compact: bool = False
+    by: str = ""
+    segment: str = ""
+    against: str = ""
+    summary: Sentence | None = None
+    anchor: str | None = None
+
+
+@dataclass(frozen=True)
+class Opening:
+    """The first screen. `limits` has the most serious first, and `base` is that of the shares."""
+
+    answer: Sentence
+    gaps: list[Listing] = field(default_factory=list)
+    limits: list[Sentence] = field(default_factory=list)
+    title: str = ""
+    base: str = ""
+    figures: list[Figure] = field(default_factory=list)
+    lists: list[Listing] = field(default_factory=list)
 
     @property
     def sentences(self) -> list[Sentence]:
-        """All of them, in the order in which they are read."""
-        return [self.answer, *self.gaps, *self.limits]
+        """What a terminal or a notebook says of it, beside the ranking."""
+        summaries = [each.summary for each in self.gaps if each.summary]
+        return [self.answer, *summaries, *self.limits, *[say("{}", self.base)] * bool(self.base)]
 
 
-# The answer: what matters most, or that nothing is clear, or else what the texts are about.
+def base_of(n: int, effective: float | None, noun: str = "text") -> str:
+    """A count and, where weights make it worth less, its effective base."""
+    is_less = effective is not None and round(effective) < n
+    return count(n, noun) + (f" (effective base {round(effective or 0):,})" if is_less else "")
 
 
-def _answer(view: View) -> Sentence:
-    ranking = view.ranking
-    if ranking and ranking.clear:
-        return _first_driver(ranking, view.data.target)
-    if ranking and any(row.p_adjusted is not None for row in ranking.rows):
-        return nothing_clear(view)
-    return _largest_themes(view)
+def share_base(view: View) -> str:
+    """That of the themes' shares, as a figure's caption states it."""
+    data = view.data
+    texts = base_of(data.n_texts, data.overview and data.overview.texts.effective)
+    return texts + (f", weighted by {data.findings.weight}" if data.findings.weight else "")
 
 
-def in_plain_words(row: RankedDriver, ranking: Ranking, target: str) -> Markup:
-    """What a driver's effect says, as a clause."""
-    size, rises = ranking.effects.size(row.effect or 0), (row.effect or 0) > 0
-    if row.outcome:
-        way = "more" if rises else "less"
-        return Markup("{} is {} {} likely").format(bold(row.outcome.title), size, way)
-    return Markup("{} is {} {}").format(bold(target), size, "higher" if rises else "lower")
+def base(view: View) -> str:
+    """Which rows the figures are of, and which end of the scale is good."""
+    data, read = view.data, view.data.about.read
+    outside = {"blank row": read.rows - read.with_text, "non-answer": read.non_answers}
+    apart = " and ".join(count(n, noun) for noun, n in outside.items() if n)
+    text = f"Shares are of {share_base(view)}" + (f", without {apart}." if apart else ".")
+    if data.overview and data.overview.labelled.n > data.n_texts:
+        rows = base_of(data.overview.labelled.n, data.overview.labelled.effective, "row")
+        what = "The labels’ shares are" if view.labels else "The outcome is"
+        text += f" {what} of all {rows} that have one."
+    if view.measure.better == "low" and not view.labels:
+        text += " Lower scores are better."
+    return text
 
 
-def _first_driver(ranking: Ranking, target: str) -> Sentence:
-    row = ranking.clear[0]
-    impact, contrary = row.impact or 0, Markup()
-    others = [other for other in ranking.clear if (other.impact or 0) * impact < 0]
-    if others and not ranking.by_label:
-        contrary = Markup(" The largest clear pull {} is {}, at {}.").format(
-            "down" if impact > 0 else "up",
-            theme(others[0].name),
-            ranking.impacts.signed(others[0].impact),
-        )
-    return say(
-        "{among}{theme} {matters} up in {share} of texts, and there {effect}{given}. "
-        "Across all texts, that {moves} {impact} {way} {whole}.{contrary}",
-        among="" if row.rank == 1 else "Of the themes with a clear link, ",
-        theme=theme(row.name, opens=row.rank == 1),
-        matters=row.name.agreeing("matters most. It comes", "matter most. They come"),
-        share=share_of_texts(row.mention_share),
-        effect=in_plain_words(row, ranking, target),
-        given=" than in the average text"
-        if ranking.table.against_average
-        else ", other themes being equal",
-        impact=ranking.impacts.size(impact),
-        moves="adds" if impact > 0 else "takes",
-        way="to" if impact > 0 else "off",
-        whole="that label’s share" if row.outcome else "the average",
-        contrary=contrary,
-    )
+# What differs between two groups or periods, read from their waterfall.
 
 
-def nothing_clear(view: View) -> Sentence:
-    """The answer where links were tested, and none was found."""
-    template = (
-        "Nothing is clear: no theme has a link with {} that is both beyond chance and stable."
-    )
-    if view.scores and not view.data.held_out_alike and view.scores.topics_predict:
-        template = (
-            "Together the themes predict {}, but no single one has a clear link with it: one that "
-            "is both beyond chance and stable."
-        )
-    return say(template, bold(view.data.target))
-
-
-def _largest_themes(view: View) -> Sentence:
-    ranking, what = view.ranking, "most mentioned"
-    if len(view.themes) == 1:
-        return say("There is only one theme, {}.", theme(view.themes[0].named))
-    if ranking and ranking.by_size:
-        rows = [(size.name, share_of_texts(size.share)) for size in ranking.by_size]
-    elif ranking and not ranking.measured:
-        rows = [(row.name, share_of_texts(row.mention_share)) for row in ranking.leading]
-    else:
-        largest, what = sorted(view.themes, key=lambda each: -each.share), "largest"
-        rows = [(each.named, percent(each.share)) for each in largest]
-    return say(
-        "The {} hold {}. The {} are {}.{}",
-        count(view.data.n_texts, "text"),
-        count(len(view.themes), "theme"),
-        what,
-        listed(theme(name) + f" ({share})" for name, share in rows[:_N_NAMED]),
-        Markup().join(_commonest(ranking)) if ranking and ranking.by_size else "",
-    )
-
-
-def _commonest(ranking: Ranking) -> Iterator[Markup]:
-    for sentiment, words in (("complaint", "complaints are about"), ("praise", "praise is for")):
-        for row in [row for row in ranking.rows if row.sentiment == sentiment and row.mentions][:1]:
-            name, share = (
-                theme(Name(row.name.theme, row.name.anchor)),
-                share_of_texts(row.mention_share),
-            )
-            yield Markup(" The commonest {} {} ({}).").format(words, name, share)
-
-
-# What differs between two groups or periods, read from the first row of their waterfall.
-
-
-def _largest_gap(breakdown: Breakdown, target: str) -> Sentence:
-    by = link(breakdown.anchor, bold(breakdown.by))
-    doubtful = (each for each in breakdown.comparisons if each.could_be_chance)
-    if largest := breakdown.leading or max(doubtful, key=lambda each: each.size, default=None):
-        return say("By {}: {}", by, gap(largest, target).html)
-    if all(each.figures.thin for each in breakdown.comparisons):
-        return say("By {}: the groups are too small to compare.", by)
-    what = "changes from one period to the next" if breakdown.period else "differs"
-    return say("By {}: nothing clearly {}.", by, what)
-
-
-def gap(waterfall: Waterfall, target: str) -> Sentence:
+def gap(waterfall: Waterfall) -> Sentence:
     """The gap in outcome if it is clear, and the first theme if its share clearly differs."""
     figures = waterfall.figures
     against = Markup("the rest") if figures.against_rest else bold(figures.against)
     groups = {"segment": bold(figures.segment), "against": against}
     if figures.thin:
         return say("There are too few texts to compare {} with {}.", *groups.values())
-    parts = [] if figures.gap is None else [_outcome(waterfall, figures.gap, target, groups)]
+    parts = [] if figures.gap is None else [_outcome(waterfall, figures.gap, groups)]
     if step := waterfall.first:
         parts.append(_first_theme(waterfall, step, groups))
     else:
@@ -224,89 +200,142 @@ def gap(waterfall: Waterfall, target: str) -> Sentence:
     return Sentence(Markup(" ").join(parts))
 
 
-def _outcome(waterfall: Waterfall, size: float, target: str, groups: dict[str, Markup]) -> Markup:
+def _outcome(waterfall: Waterfall, size: float, groups: dict[str, Markup]) -> Markup:
     figures, units, label = waterfall.figures, waterfall.units, waterfall.label
-    template = "{subject} is {size} {way} in {segment} than in {against} ({mean} against {other})"
+    template = "{segment} is {size} {way} than {against}{on} ({mean} against {other})"
     if figures.clear:
         template += "."
     elif waterfall.could_be_chance:
         template += ", but with so many comparisons, one such gap could be chance."
     else:
-        template = "{subject} does not clearly differ between {segment} and {against}."
+        template = "{segment} does not clearly differ from {against}{on} ({mean} against {other})."
     return Markup(template).format(
-        subject=Markup("{}’s share").format(bold(label.title)) if label else bold(target),
+        on=Markup(" in the share of {}").format(bold(label.title)) if label else "",
         size=units.size(size),
-        way="higher" if size > 0 else "lower",
+        way=direction(size, clear=True) if label else waterfall.measure.way(size),
         mean=units.level(figures.mean),
         other=units.level(figures.mean_against),
         **groups,
     )
 
 
+def _part_of_the_gap(waterfall: Waterfall, step: NamedStep) -> str:
+    """As what follows "which"; blank unless both the gap and the part are clear."""
+    whole, part = waterfall.figures.gap or 0, step.contribution or 0
+    if not (waterfall.figures.clear and step.contributes):
+        return ""
+    size = waterfall.units.size(part, brief=True)
+    if part * whole < 0:
+        return f"works the other way, by {size}"
+    return f"alone would make {size}" if abs(part) > abs(whole) else f"accounts for {size}"
+
+
 def _first_theme(waterfall: Waterfall, step: NamedStep, groups: dict[str, Markup]) -> Markup:
-    whole, part, tail = waterfall.figures.gap or 0, step.contribution or 0, ""
-    if waterfall.figures.clear and step.contributes:
-        units = waterfall.units
-        size = units.size(part)
-        if part * whole < 0:
-            tail = f", which works the other way, by {size}"
-        elif abs(part) > abs(whole):
-            tail = f", which alone would make a gap of {size}"
-        else:
-            tail = f", which accounts for {size.split()[0]} of the gap of {units.size(whole)}"
     template = "{theme} {comes} up in {share} of texts in {segment} and {other} in {against}{tail}."
+    part = _part_of_the_gap(waterfall, step)
     return Markup(template).format(
         theme=theme(step.name, opens=True),
         comes=step.name.agreeing("comes", "come"),
         share=share_of_texts(step.share),
         other=share_of_texts(step.share_against),
-        tail=tail,
+        tail=part and f", which {part}",
         **groups,
+    )
+
+
+def gap_listing(waterfall: Waterfall) -> Listing:
+    """The gap as a figure, and the themes whose shares clearly differ."""
+    figures, units, figure = waterfall.figures, waterfall.units, None
+    if figures.gap is not None and not figures.thin:
+        means = f"{units.level(figures.mean)} against {units.level(figures.mean_against)}"
+        figure = Figure(
+            units.size(figures.gap, signed=True),
+            means + ("" if figures.clear else ", which could be chance"),
+            waterfall.colour(figures.gap, clear=figures.clear),
+        )
+    items = [
+        Item.of(
+            step.name,
+            figure=_part_of_the_gap(waterfall, step),
+            detail=f"In {share_of_texts(step.share)} of texts, against {share_of_texts(step.share_against)}",
+            colour=waterfall.colour(step.contribution, clear=step.contributes),
+            share=step.share,
+        )
+        for step in waterfall.steps[:_N_STEPS]
+        if step.differs
+    ]
+    sizes = (
+        base_of(figures.n, figures.n_effective),
+        base_of(figures.n_against, figures.n_effective_against),
+    )
+    note = "No single theme is clearly mentioned more or less. " * (not items)
+    return Listing(
+        f"By {shorten(waterfall.by, 40)}: {waterfall.title}",
+        items,
+        figure,
+        note + "Of {} and {}.".format(*sizes),
+        by=waterfall.by,
+        segment=figures.segment,
+        against=figures.against,
+        summary=gap(waterfall),
+        anchor=waterfall.anchor,
     )
 
 
 # How far the answer can be trusted.
 
 
-def _limits(view: View) -> Iterator[Sentence]:
+def limits(view: View) -> list[Sentence]:
+    """The cautions first. Where texts are routed, the score is the answer and themes a detail."""
     data, ranking = view.data, view.ranking
     cautions = [*data.cautions, *(data.drivers.cautions if data.drivers else ())]
-    yield from (say("{}", text, caution=True) for text in dict.fromkeys(map(str, cautions)))
-    yield from _testing(view)
-    yield from _untested(view)
-    if ranking and ranking.measured:
-        yield from _links(view, ranking)
-    if data.checkable:
-        yield coding_accuracy(view)
-    if view.has_sentiments:
-        yield from _without_a_theme(data)
+    found = [say("{}", text, caution=True) for text in dict.fromkeys(map(str, cautions))]
+    found += _testing(view)
     if sampled := data.about.sampled_from:
         sizes = count(data.n_texts, "text"), count(sampled, "row")
-        yield say("This page is drawn from a sample of {} out of {}.", *sizes)
+        found.append(say("This page is drawn from a sample of {} out of {}.", *sizes))
+    found += _untested(view)
+    if not view.routes:
+        found += _links(view, ranking) if ranking and ranking.measured else ()
+        found += [coding_accuracy(view)] * data.checkable
+        if view.has_sentiments and (uncoded := data.about.uncoded):
+            template = "{} of the {} fit no theme, and are left uncoded."
+            found.append(
+                say(template, share_of_texts(uncoded.share), count(uncoded.passages, "passage"))
+            )
+    return sorted(found, key=lambda sentence: not sentence.caution)
 
 
 def _testing(view: View) -> Iterator[Sentence]:
     data, target = view.data, bold(view.data.target)
     if data.outcome is None:
-        routed = any(topic.in_codebook for topic in view.topics)
-        what = (
-            "a text’s prediction is a theme of the codebook" if routed else "nothing was predicted"
-        )
-        yield say("There was no target, so {}.", what)
+        if any(topic.in_codebook for topic in view.topics):
+            yield say("There was no target, so a text’s prediction is a theme of the codebook.")
     elif not data.n_held_out:
         yield say(
             "No rows were held out, so nothing has been tested on unseen texts.", caution=True
         )
     elif data.held_out_alike:
-        template = "{} does not vary in the {}, so they cannot show whether the topics predict it."
-        yield say(template, target, count(data.n_held_out, "held-out text"), caution=True)
+        template = "The {} all have one value of {}, so they cannot show how well it is predicted."
+        yield say(template, count(data.n_held_out, "held-out text"), target, caution=True)
     elif view.scores is None:
         yield say("The topics were found without seeing {}, and do not predict it.", target)
     else:
-        yield from _verdicts(view.scores, target)
-        yield from _rivals(view.scores)
-        if view.scores.model.intervals is None:
+        scores = view.scores
+        if not view.routes:
+            yield verdict(scores, target)
+        if scores.beats_guessing and scores.alone and not scores.topics_predict:
+            template = "The topics alone {}. So they do not explain the model’s score."
+            yield say(template, _failure(scores, scores.alone, "", target), caution=True)
+        yield from _rivals(scores)
+        if scores.model.intervals is None:
             yield say("Too few rows or groups were held out to say how sure this is.", caution=True)
+        elif view.routes:
+            low, high = map(scores.main.plain, scores.model.bounds(scores.name))
+            template = (
+                "On other texts like these, expect {} to {}. Those that fit no label still get one."
+            )
+            yield say(template, low, high)
 
 
 def _untested(view: View) -> Iterator[Sentence]:
@@ -326,34 +355,26 @@ def _untested(view: View) -> Iterator[Sentence]:
 
 
 def _links(view: View, ranking: Ranking) -> Iterator[Sentence]:
-    table, first = ranking.table, ranking.rows[0]
-    if ranking.clear and not first.clear:
-        why = "another run does not find that theme" if first.unstable else "that may be chance"
-        has = first.name.agreeing("has", "have")
-        yield say("{} {} the largest impact, but {}.", theme(first.name, opens=True), has, why)
-    texts = count(table.n_rows, "held-out text" if table.held_out_only else "labelled text")
-    texts += f" from {count(table.n_units, 'group')}" if view.data.grouped else ""
-    yield links_found(view.data, table.n_clear_themes, count(len(view.themes), "theme"), texts)
-
-
-def links_found(data: ReportData, n_linked: int, among: str, texts: str) -> Sentence:
-    """How many themes have a clear link with the target, and in which texts."""
-    return say(
-        "{} of {} {} a clear link with {} in {}{}.{}",
+    data, n_linked, first = view.data, ranking.table.n_clear_themes, ranking.rows[0]
+    yield say(
+        "{} of {} {} a clear link with {}{}.{}",
         n_linked or "None",
-        among,
+        count(len(view.themes), "theme"),
         "has" if n_linked <= 1 else "have",
         bold(data.target),
-        texts,
         ", given " + listed(map(bold, data.controls)) if data.controls else "",
         " These are associations, not causes." if n_linked else "",
     )
+    if view.has_drivers and ranking.clear and not first.clear:
+        why = "another run does not find that theme" if first.unstable else "that may be chance"
+        has = first.name.agreeing("has", "have")
+        yield say("{} {} the largest impact, but {}.", theme(first.name, opens=True), has, why)
 
 
 def coding_accuracy(view: View) -> Sentence:
     """What the checks show of the coding and do to the shares, or how to begin checking."""
     checks, done = view.data.checks, view.data.checks.n_checked == view.data.n_texts
-    how = Markup("<code>supertopics sample</code> draws texts to check.")
+    how = Markup("Check and correct texts in <code>supertopics app</code>.")
     if not checks.n_checked:
         return say("Nothing has been checked yet, so the coding’s accuracy is unknown. {}", how)
     if checks.f1 is None and not done:
@@ -367,7 +388,7 @@ def coding_accuracy(view: View) -> Sentence:
             how,
         )
     measured = Markup("In {}, the coding has a mean F1 of {} over {} of {}. ").format(
-        link("shares", count(checks.n_random, "random check")),
+        link("themes", count(checks.n_random, "random check")),
         fixed(checks.f1),
         checks.n_measured,
         count(len(view.themes), "theme"),
@@ -386,15 +407,6 @@ def coding_accuracy(view: View) -> Sentence:
     return Sentence(measured + shares)
 
 
-def _without_a_theme(data: ReportData) -> Iterator[Sentence]:
-    if uncoded := data.about.uncoded:
-        template = "{} of the {} fit no theme, and are left uncoded."
-        yield say(template, share_of_texts(uncoded.share), count(uncoded.passages, "passage"))
-    if n := data.about.read.non_answers:
-        template = "{} such as “no comment” {} outside the base of all shares."
-        yield say(template, count(n, "non-answer"), "is" if n == 1 else "are")
-
-
 # What the held-out scores show. Each sentence is judged on the very figures that it quotes.
 
 
@@ -403,50 +415,35 @@ def _who(scores: ScoreChart) -> tuple[str, str]:
     return ("topics", "") if scores.only_topics else ("model", "s")
 
 
-def _verdicts(scores: ScoreChart, target: Markup) -> Iterator[Sentence]:
-    (who, ending), main = _who(scores), scores.main
+def _clause(scores: ScoreChart, template: str, own: Scores, ending: str, target: Markup) -> Markup:
+    return Markup(template).format(
+        s=ending,
+        target=target,
+        guess=scores.guess,
+        texts=link("scores", count(own.n, "held-out text")),
+        noun=scores.main.plain_noun,
+        value=scores.plain(own),
+        trivial=scores.plain(scores.baselines.trivial),
+    )
 
-    def clause(template: str, own: Scores, ending: str) -> Markup:
-        return Markup(template).format(
-            s=ending,
-            target=target,
-            guess=scores.guess,
-            texts=link("scores", count(own.n, "held-out text")),
-            noun=main.plain_noun,
-            value=scores.plain(own),
-            alone=f" (its topics alone: {scores.plain(scores.alone)})" if scores.alone else "",
-            trivial=scores.plain(scores.baselines.trivial),
-        )
 
-    def failure(own: Scores, ending: str) -> Markup:
-        no_better = (
-            "predict{s} {target} no better than always {guess}, as far as {texts} can tell: "
-            "{noun} is {value}, against {trivial}"
-        )
-        return clause(
-            main.nothing if main.nothing and scores.value(own) <= 0 else no_better, own, ending
-        )
+def _failure(scores: ScoreChart, own: Scores, ending: str, target: Markup) -> Markup:
+    template = (
+        "predict{s} {target} no better than always {guess}, as far as {texts} can tell: "
+        "{noun} is {value}, against {trivial}"
+    )
+    if scores.main.nothing and scores.value(own) <= 0:
+        template = scores.main.nothing
+    return _clause(scores, template, own, ending, target)
 
+
+def verdict(scores: ScoreChart, target: Markup) -> Sentence:
+    """How well the model predicts, or a caution that it doesn't."""
+    who, ending = _who(scores)
     if not scores.beats_guessing:
-        yield say("The {} {}.", who, failure(scores.model, ending), caution=True)
-        return
-    yield Sentence(clause(f"On {{texts}}, the {who} {main.success}.", scores.model, ending))
-    for level in scores.levels[1:2]:
-        kinds = link("levels", count(level.n_parents, "broader kind"))
-        yield say("For the {}, {} is {}.", kinds, main.plain_noun, scores.plain(level))
-    deferrals = [row for row in scores.found.selective or () if row.share]
-    row = min(deferrals, key=lambda row: abs(row.share - _DEFERRED), default=None)
-    if row and row.estimate > scores.value(scores.model):
-        yield say(
-            "With the least sure {} {}, {} is {} on the rest.",
-            percent(row.share),
-            link("handover", "handed to a person"),
-            main.plain_noun,
-            main.plain(row.estimate),
-        )
-    if scores.alone and not scores.topics_predict:
-        template = "The topics alone {}. So they do not explain the model’s score."
-        yield say(template, failure(scores.alone, ""), caution=True)
+        return say("The {} {}.", who, _failure(scores, scores.model, ending, target), caution=True)
+    template = f"On {{texts}}, the {who} {scores.main.success}."
+    return Sentence(_clause(scores, template, scores.model, ending, target))
 
 
 def _rivals(scores: ScoreChart) -> Iterator[Sentence]:

@@ -1,7 +1,7 @@
 """A tracked wave beside the corpus that its model was fitted on: its figures and its sentences."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -9,14 +9,16 @@ import numpy as np
 import pandas as pd
 from markupsafe import Markup
 
+from supertopics.core.records import from_json, to_json
 from supertopics.evaluation.themes.gaps import Gaps
 from supertopics.report.building import gap_tables
 from supertopics.report.charts import Axis, Sheet
 from supertopics.report.data import Group
 from supertopics.report.drivers import Breakdown
-from supertopics.report.formats import SCORES, Units, count, share_of_texts
-from supertopics.report.sentences import Opening, Sentence, bold, gap, say, theme
-from supertopics.report.subjects import Name, ShownLabel, part_column
+from supertopics.report.formats import SCORES, Measure, Units, count, share_of_texts
+from supertopics.report.page import printable, render_page
+from supertopics.report.sentences import Opening, Sentence, bold, gap_listing, say, theme
+from supertopics.report.subjects import Name, ShownLabel
 
 _CHANGE_COLUMNS = ("change", "low", "high", "p_adjusted", "clear")
 
@@ -42,6 +44,8 @@ class NewSubject:
     share_before: float | None
     is_new: bool
     example: str
+    description: str = ""
+    sentiments: dict[str, float] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -122,11 +126,10 @@ class WaveView:
     @cached_property
     def sheet(self) -> Sheet:
         """The rows of `themes`."""
-        part = part_column(name for name, _ in self.themes)
         return [
-            ["theme", part, "share", "share_before", *_CHANGE_COLUMNS],
+            ["name", "theme", "sentiment", "share", "share_before", *_CHANGE_COLUMNS],
             *(
-                [name.theme, name.part, row.share, row.share_against]
+                [name.text, name.theme, name.sentiment, row.share, row.share_against]
                 + [getattr(row, column) for column in _CHANGE_COLUMNS]
                 for name, row in self.themes
             ),
@@ -150,7 +153,6 @@ class WaveView:
                 n=0,
                 topics=[],
                 owns=False,
-                position=None,
                 colour="",
             )
             for n, name in enumerate(names)
@@ -158,7 +160,11 @@ class WaveView:
         anchors = {tuple(row.topics): name.anchor for name, row in self.themes}
         (column,) = gap_tables(Gaps(table, comparisons, []), names).columns
         return Breakdown(
-            column, 0, labels, lambda g: Name.of(g, g.theme, anchors.get(tuple(g.topics)))
+            column,
+            0,
+            labels,
+            lambda g: Name.of(g, g.theme, anchors.get(tuple(g.topics))),
+            Measure(self.data.target or ""),
         )
 
     @cached_property
@@ -172,9 +178,9 @@ class WaveView:
         """What is new, what changed, and whether to trust the model."""
         gaps = []
         if outcome := self.outcome:
-            gaps = [gap(outcome.leading or outcome.comparisons[0], self.data.target or "")]
+            gaps = [gap_listing(outcome.leading or outcome.comparisons[0])]
         answer = Sentence(Markup(" ").join(part.html for part in self._answer()))
-        return Opening(answer, gaps, list(self._limits()))
+        return Opening(answer, gaps, list(self._limits()), f"What changed in {self.data.source}?")
 
     def _answer(self) -> Iterator[Sentence]:
         for name, subject in self.subjects[:1]:
@@ -226,3 +232,15 @@ class WaveView:
         elif data.trusted and data.predictions:
             template = "Nothing in this wave speaks against the model’s predictions of {}."
             yield say(template, bold(data.target or "its target"))
+
+
+def render_tracking(metrics: Mapping[str, Any]) -> str:
+    """The self-contained page of a tracked wave, from the content of its metrics.json."""
+    view = WaveView(printable(from_json(TrackedWave, to_json(metrics))))
+    return render_page("tracking.html", data=view.data, view=view, opening=view.opening())
+
+
+def tracking_finding(metrics: Mapping[str, Any]) -> list[str]:
+    """The sentences of that page's first screen, as plain text."""
+    view = WaveView(printable(from_json(TrackedWave, to_json(metrics))))
+    return [sentence.text for sentence in view.opening().sentences]

@@ -14,7 +14,7 @@ from scipy import sparse
 
 from supertopics.core import progress
 from supertopics.core.arrays import Array
-from supertopics.core.corpus import Corpus
+from supertopics.core.corpus import Corpus, Embedded
 from supertopics.core.splits import training_folds
 from supertopics.core.targets import Target
 from supertopics.evaluation.scores.baselines import tfidf_features
@@ -123,8 +123,9 @@ def similar_labels(target: Target, probabilities: Array) -> list[SimilarLabels]:
 def _out_of_fold(corpus: Corpus, target: Target, seed: int) -> Array:
     """(sources, rows, outcomes): scores by the words and any embeddings; NaN if there is none."""
     words = tfidf_features(corpus, corpus.has_text)
-    embed = getattr(corpus.passages, "text_embeddings", None)
-    embeddings = None if embed is None else sklearn.preprocessing.normalize(embed())
+    embeddings = None
+    if isinstance(corpus.passages, Embedded):
+        embeddings = sklearn.preprocessing.normalize(corpus.passages.text_embeddings())
     sources = np.full((1 + (embeddings is not None), *target.outcomes.shape), np.nan, np.float32)
     most = int(_MAX_WORK / sources.shape[2] / max(words.nnz / len(corpus), 1))
     rng = np.random.default_rng(seed)

@@ -39,8 +39,8 @@
     }
   }
 
-  // The lines into which the browser broke a text, each cut where `clip` hides the rest.
-  function linesOf(node, clip, upright) {
+  // The lines into which the browser broke a text.
+  function linesOf(node) {
     const [range, lines] = [new Range(), []];
     let offset = 0;
     for (const letter of node.data) {
@@ -48,32 +48,33 @@
       range.setEnd(node, (offset += letter.length));
       const box = range.getClientRects()[0];
       if (!box?.width && !box?.height) continue;
-      const [line, across] = [lines.at(-1), upright ? box.left : box.top];
-      if (clip && (box.right > clip.right + 1 || box.left < clip.left - 1 || box.top < clip.top - 4)) {
-        if (line) line.text = `${[...line.text].slice(0, -1).join("")}…`;
-        break;
-      }
-      if (line && Math.abs(line.across - across) < 4) {
-        line.text += letter;
-        line.left = Math.min(line.left, box.left);
-      } else if (letter.trim()) {
-        lines.push({ text: letter, left: box.left, across, box });
+      const line = lines.at(-1);
+      if (line && Math.abs(line.box.top - box.top) < 4) line.text += letter;
+      else if (letter.trim()) lines.push({ text: letter, left: box.left, right: box.right, box });
+      if (letter.trim()) {
+        const last = lines.at(-1);
+        [last.left, last.right] = [Math.min(last.left, box.left), Math.max(last.right, box.right)];
       }
     }
     return lines;
   }
 
-  function* traceText(node, clip) {
+  // Each line has its width, so that it runs into no other in a font that is wider.
+  function* traceText(node) {
     const style = getComputedStyle(node.parentElement);
-    const [upright, size] = [style.writingMode.startsWith("vertical"), parseFloat(style.fontSize)];
-    for (const { text, left, box } of linesOf(node, clip, upright)) {
-      // The baseline lies about a third of the font's size below the middle of a line.
-      const place = upright
-        ? { transform: `translate(${round(left + box.width / 2 + size / 3)} ${round(box.bottom)}) rotate(-90)` }
-        : { x: left, y: box.top + box.height / 2 + size / 3 };
-      const font = { "font-size": size, "font-weight": style.fontWeight > 500 ? "bold" : "normal" };
-      const line = shape("text", { ...place, ...font, ...paint("fill", style.color) });
-      line.textContent = text.replace(/\s+/g, " ");
+    const size = parseFloat(style.fontSize);
+    for (const { text, left, right, box } of linesOf(node)) {
+      const line = shape("text", {
+        x: left,
+        // The baseline lies about a third of the font's size below the middle of a line.
+        y: box.top + box.height / 2 + size / 3,
+        textLength: right - left,
+        lengthAdjust: "spacingAndGlyphs",
+        "font-size": size,
+        "font-weight": style.fontWeight > 500 ? "bold" : "normal",
+        ...paint("fill", style.color),
+      });
+      line.textContent = text.replace(/\s+/g, " ").trim();
       yield line;
     }
   }
@@ -92,19 +93,15 @@
     return copy;
   }
 
-  function* trace(node, clip) {
-    if (node instanceof Text) return yield* traceText(node, clip);
-    if (!(node instanceof Element) || node.matches(".take")) return;
-    const style = getComputedStyle(node);
-    if (style.display === "none") return;
+  function* trace(node) {
+    if (node instanceof Text) return yield* traceText(node);
+    if (!(node instanceof Element) || node.matches(".take") || !node.checkVisibility()) return;
     if (node instanceof SVGElement) return yield traceSvg(node);
-    yield* traceBox(node, style);
-    const inner = style.textOverflow === "ellipsis" ? node.getBoundingClientRect() : clip;
-    for (const child of node.childNodes) yield* trace(child, inner);
+    yield* traceBox(node, getComputedStyle(node));
+    for (const child of node.childNodes) yield* trace(child);
   }
 
   function drawing(figure) {
-    // While this class is on, what scrolls sideways is laid out in full.
     figure.classList.add("tracing");
     const box = figure.getBoundingClientRect();
     const [x, y] = [box.x - MARGIN, box.y - MARGIN];
@@ -114,7 +111,7 @@
     const svg = shape("svg", { width, height, viewBox: `0 0 ${width} ${height}`, "font-family": font });
     const group = shape("g", { transform: `translate(${round(-x)} ${round(-y)})` });
     svg.append(shape("rect", { width, height, fill: "#fff" }), group);
-    for (const part of trace(figure, null)) group.append(part);
+    for (const part of trace(figure)) group.append(part);
     figure.classList.remove("tracing");
     return { text: new XMLSerializer().serializeToString(svg), width, height };
   }

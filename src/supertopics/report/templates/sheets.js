@@ -14,15 +14,22 @@ function sheetCell(value) {
 const sheetText = (rows, separator) =>
   rows.map((row) => `${row.map(sheetCell).join(separator)}\r\n`).join("");
 
-// Without the byte order mark, Excel reads the file in a legacy encoding.
-const downloadCsv = (name, rows) =>
-  download(name, new Blob(["\ufeff", sheetText(rows, ",")], { type: "text/csv;charset=utf-8" }));
+function download(name, blob) {
+  const link = document.createElement("a");
+  link.href = URL.createObjectURL(blob);
+  link.download = name;
+  link.click();
+  // The browser may still be asking where to save it.
+  setTimeout(() => URL.revokeObjectURL(link.href), 600_000);
+}
 
 for (const exhibit of all("[data-sheet]")) {
   const rows = () => JSON.parse(exhibit.dataset.sheet);
   const tools = exhibit.querySelector(":scope > .take");
   tools.querySelector('[value="csv"]').addEventListener("click", () => {
-    downloadCsv(`${exhibit.dataset.name}.csv`, rows());
+    // Without the byte order mark, Excel reads the file in a legacy encoding.
+    const file = new Blob(["\ufeff", sheetText(rows(), ",")], { type: "text/csv;charset=utf-8" });
+    download(`${exhibit.dataset.name}.csv`, file);
   });
   tools.querySelector('[value="copy"]').addEventListener("click", async () => {
     const said = tools.querySelector("output");
