@@ -16,7 +16,7 @@ from tests.jobs.remote.folders import analyze, assert_same_files, make_table, wr
     "options",
     [
         {"combine": "weighted", "time": "day", "control": "price", "language": "auto"},
-        {"target": "tags", "group": "shop", "rehearsed": True, "shards": 2},
+        {"target": "tags", "weight": "price", "group": "shop", "rehearsed": True, "shards": 2},
     ],
     ids=["number", "several labels"],
 )
@@ -29,7 +29,10 @@ def test_every_file_is_that_of_the_ordinary_path(client, folder, tmp_path, monke
 
 @pytest.mark.parametrize(
     "options",
-    [{"target": "theme"}, {"group": "shop", "control": "price", "rehearsed": True, "shards": 2}],
+    [
+        {"target": "theme", "weight": "price"},
+        {"group": "shop", "control": "price", "rehearsed": True, "shards": 2},
+    ],
     ids=["labels", "number"],
 )
 def test_sampling_changes_neither_model_nor_rows_nor_scores(

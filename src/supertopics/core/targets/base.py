@@ -87,6 +87,7 @@ class Target(ABC):
     score_names : the main score first
     exclusive : whether each row has exactly one of the `classes`
     measure, unit : what its mean is called, and what a difference in it is counted in, if known
+    answers : the numbers that its cells may hold, which are never taken for codes
     value_names : what its values stand for, where they are not the user's own
     """
 
@@ -104,6 +105,7 @@ class Target(ABC):
     exclusive: ClassVar[bool] = False
     measure: ClassVar[str] = ""
     unit: ClassVar[str] = ""
+    answers: ClassVar[tuple[float, ...]] = ()
     value_names: ClassVar[Mapping[float, str]] = {}
 
     @classmethod

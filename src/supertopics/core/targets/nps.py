@@ -29,11 +29,12 @@ class NetPromoter(Numbers):
     task = "nps"
     description = "a Net Promoter Score"
     measure, unit = "NPS", "points of NPS"
+    answers = (*range(11), -100, 100)
     value_names: ClassVar[Mapping[float, str]] = {-100: "detractor", 0: "passive", 100: "promoter"}
 
     @classmethod
     def from_family(cls, read: Target, place: Callable[[int], str]) -> Self:
-        """From scores, or from points that the export has already worked out."""
+        """From scores, or from the groups that an export has already made of them."""
         known, points = read.labelled, read.values.copy()
         if not (np.isin(points[known], _POINTS).all() and points[known].any()):
             if len(off := np.flatnonzero(known & ~np.isin(points, range(11)))):

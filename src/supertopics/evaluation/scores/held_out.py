@@ -181,7 +181,7 @@ def selective_prediction(
         if kept.sum() < MIN_ROWS:
             break
         rest = Scores.of(actual.take(kept).statistics(predictions.take(kept)), clusters.take(kept))
-        share = float(1 - kept.mean())
+        share = float(1 - np.average(kept, weights=clusters.weights))
         rows.append(Deferral(share, threshold, rest.n, name, rest.values[name], *rest.bounds(name)))
     return rows or None
 

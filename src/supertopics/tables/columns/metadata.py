@@ -19,6 +19,8 @@ _BLANK_GROUP = "(blank)"
 # A weight so many times the 90th percentile is no weighting scheme's, if only a few rows have one
 # (so many, or a hundredth) and they leave under a quarter of the effective base.
 _ABSURD, _FEW_ROWS = 20, 19
+# No one stands for more people than this, or for a smaller part of one than its inverse.
+_MOST_WEIGHT = 1e12
 _N_NAMED = 5
 
 
@@ -100,6 +102,8 @@ def parse_weights(column: Column, options: ReadOptions) -> Array:
     refuse(blank, "blank", "Give each row a weight")
     refuse(np.isnan(weights), "not a number", "Give each row a weight")
     refuse(weights < 0, "negative", "Give each row a positive weight")
+    beyond = (weights > _MOST_WEIGHT) | ((weights > 0) & (weights < 1 / _MOST_WEIGHT))
+    refuse(beyond, "absurdly far from 1", "Put such a row's weight right")
     if weights.any():
         usual = np.quantile(weights[weights > 0], 0.9, method="lower")
         heavy, squares = weights > _ABSURD * usual, (weights / weights.max()) ** 2
@@ -117,6 +121,11 @@ def weight_notes(weights: Array, name: str) -> list[Note]:
     if not weights.any():
         raise InputError(
             f"The weight {shown(name)} is 0 in every row. Choose another {spell('weight')} column."
+        )
+    if len(weights) > _FEW_ROWS and (np.diff(np.sort(weights)) == 1).all():
+        raise InputError(
+            f"The weight {shown(name)} counts from {weights.min():.0f} to {weights.max():.0f}, as "
+            f"an id does. Choose another {spell('weight')} column."
         )
     used = weights[weights > 0]
     effective = effective_size(used)

@@ -45,12 +45,16 @@ _MARKS = ("0", "1", "True", "False", "")
 
 @dataclass(frozen=True)
 class _Reading:
-    """A fit has `texts`, which may be empty; a later wave has the model's `known` labels."""
+    """A fit has `texts`, which may be empty; a later wave has the model's `known` labels.
+
+    `asked` is the kind that a column of numbers is read for.
+    """
 
     options: ReadOptions
     notes: list[Note]
     texts: Sequence[str] | None = None
     known: Collection[str] | None = None
+    asked: type[Target] = targets.Numbers
 
     def labels(self, column: Column) -> Column:
         return without_nulls(column, self.options, self.notes, self.known)
@@ -135,17 +139,26 @@ def _parse(columns: Sequence[Column], task: str, reading: _Reading) -> Target:
         option, tasks = spell("task").rstrip("="), listed(["auto", *KINDS])
         raise InputError(f"{option} must be one of {tasks}, not {shown(task)}.")
     if task in KINDS and (kind := KINDS[task]).family != task:
-        return kind.from_family(_parse(columns, kind.family, reading), columns[0].place)
+        options = replace(options, scale=options.scale or _named_values(columns[0], kind))
+        read = _parse(columns, kind.family, replace(reading, options=options, asked=kind))
+        return kind.from_family(read, columns[0].place)
     columns = [as_instructed(column, options, notes) for column in columns]
     if len(columns) == 1:
         return _from_column(columns[0], task, reading)
     if task not in ("auto", "multilabel"):
-        raise InputError(f"{spell('task', task)} takes one target column, not {len(columns)}.")
+        asked = spell("task", reading.asked.task if task == "number" else task)
+        raise InputError(f"{asked} takes one target column, not {len(columns)}.")
     name = listed((column.name for column in columns), quoted=False)
     lists = labels_of_columns(
         [reading.labels(column) for column in columns], options.label_separator
     )
     return _several_labels(name, lists, f"it has {len(columns)} columns", notes)
+
+
+def _named_values(column: Column, kind: type[Target]) -> Points | None:
+    """The scale of a column that has the kind's own names for its values, such as "Promoters"."""
+    names = {name + s: value for value, name in kind.value_names.items() for s in ("", "s")}
+    return None if names.keys().isdisjoint(map(answer_key, set(column.spellings()))) else {**names}
 
 
 def _from_column(column: Column, task: str, reading: _Reading) -> Target:
@@ -210,9 +223,9 @@ def _asked_number(column: Column, reading: _Reading) -> Target:
     numbers = parse_numbers(scale.column if scale else column, reading.options.decimal, units=True)
     if numbers.strays.total() > numbers.count:
         raise InputError(
-            f"{spell('task', 'number')} needs numbers, but {shown(column.name)} mostly holds "
-            f"words such as {column.cite(next(iter(numbers.strays)))}. If they are a scale, give "
-            f"them in order to {spell('scale')}; if not, give {spell('task', 'class')}."
+            f"{spell('task', reading.asked.task)} needs numbers, but {shown(column.name)} mostly "
+            f"holds words such as {column.cite(next(iter(numbers.strays)))}. If they are a scale, "
+            f"give them in order to {spell('scale')}; if not, give {spell('task', 'class')}."
         )
     return _number(column, numbers, scale, _ASKED, reading)
 
@@ -317,7 +330,7 @@ def _number(
     notes += scale.notes() if scale else []
     notes += numbers.notes + numbers.stray_notes(column, "unlabelled")
     if not numbers.measured:
-        sure = scale.worded_points if scale else []
+        sure = [*(scale.worded_points if scale else ()), *reading.asked.answers]
         values = without_codes(values, column.name, options, notes, reading.texts, sure)
     warn_of_blank_zeros(column, values)
     points: Points = {}
