@@ -96,7 +96,7 @@ def test_a_new_subject_is_found_and_a_large_one_is_warned_of(model):
         set(WORDS["parking"].split())
     ]
     assert small.new_topics["share"][0] == pytest.approx(0.05, abs=0.025)
-    assert small.new_topics["name"][0] in small.new_topics["example"][0].lower()
+    assert small.new_topics["name"][0] == "Parking" and small.new_topics["example"][0]
     assert small.metrics["trusted"] and small.metrics["new_topics"][0]["is_new"]
     with pytest.warns(st.SupertopicsWarning, match="rare or absent in the fitted corpus"):
         model.track(wave(500, 1, parking=0.4)["review"].tolist())
@@ -144,11 +144,11 @@ def test_the_folder(model, folder, tmp_path):
     later.to_csv(tmp_path / "q2.csv", index=False)
     out = quietly(model, tmp_path / "q2.csv").save(tmp_path / "q2")
     names = {"report.html", "documents.csv", "gaps.csv", "metrics.json", "new_topics.csv"}
-    assert {file.name for file in out.iterdir()} == names
+    assert {file.name for file in out.iterdir()} == names | {"trend.csv"}
     documents, new = pd.read_csv(out / "documents.csv"), pd.read_csv(out / "new_topics.csv")
     np.testing.assert_allclose(documents["prediction"], model.predict(later["review"]), atol=1e-4)
     np.testing.assert_allclose(documents["target"], later["stars"], atol=1e-4)
-    assert list(new) == ["name", "words", "share", "example"]
+    assert list(new)[:5] == ["name", "words", "share", "example", "description"]
     assert new["name"][0] in (out / "report.html").read_text(encoding="utf-8")
     assert json.loads((out / "metrics.json").read_text("utf-8"))["read"]["with_text"] == 299
     with pytest.raises(st.InputError, match="holds the results of a fit"):

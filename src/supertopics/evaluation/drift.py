@@ -57,17 +57,24 @@ class Tested(NamedTuple):
     output: Array
     chosen: Array  # no columns for a number
     clusters: Array  # equal for rows that aren't independent
+    weights: Array
 
     @classmethod
     def of(
-        cls, target: Target, labels: Sequence[Any], said: Predictions, clusters: Array
+        cls,
+        target: Target,
+        labels: Sequence[Any],
+        said: Predictions,
+        clusters: Array,
+        weights: Array | None = None,
     ) -> "Tested":
         """All the rows, of which the caller takes the labelled ones. `labels` are the model's."""
         assert said.output is not None
         outcomes = outcomes_for(target, labels)
         chosen = np.zeros((len(clusters), 0), dtype=bool) if said.chosen is None else said.chosen
         output = said.output.reshape(outcomes.shape)
-        return cls(outcomes, has_other_label(target, labels), output, chosen, clusters)
+        weights = np.ones(len(clusters)) if weights is None else weights
+        return cls(outcomes, has_other_label(target, labels), output, chosen, clusters, weights)
 
 
 @dataclass(frozen=True)
@@ -92,9 +99,8 @@ class Errors(Saved):
         """From at least one row."""
         errors = rows.output - rows.outcomes
         clusters = pd.factorize(rows.clusters, use_na_sentinel=False)[0]
-        totals = SufficientStatistics.of(
-            np.column_stack([errors, (errors**2).sum(axis=1)]), clusters
-        )
+        values = np.column_stack([errors, (errors**2).sum(axis=1)])
+        totals = SufficientStatistics.of(values, clusters, rows.weights)
         return cls(totals, rows.outcomes.std(axis=0), _main_score(KINDS[task], rows))
 
     @classmethod
@@ -105,13 +111,16 @@ class Errors(Saved):
 
 def _main_score(kind: type[Target], rows: Tested) -> float:
     n_rows = len(rows.outcomes)
-    if not rows.chosen.size:
+    if rows.chosen.size:
+        # A last column, which is never chosen, stands for the labels that the model doesn't know.
+        actual = np.column_stack([rows.outcomes > 0, rows.has_other_label])
+        chosen = np.column_stack([rows.chosen, np.zeros(n_rows, dtype=bool)])
+        said = Predictions.without_topics(n_rows, chosen=chosen)
+    else:
+        actual = rows.outcomes.ravel()
         said = Predictions.without_topics(n_rows, rows.output.ravel())
-        return kind.of(rows.outcomes.ravel()).main_score(said)
-    # A last column, which is never chosen, stands for the labels that the model doesn't know.
-    actual = np.column_stack([rows.outcomes > 0, rows.has_other_label])
-    chosen = np.column_stack([rows.chosen, np.zeros(n_rows, dtype=bool)])
-    return kind.of(actual).main_score(Predictions.without_topics(n_rows, chosen=chosen))
+    scores = kind.of(actual).statistics(said).weighted(rows.weights).overall()
+    return scores[kind.score_names[0]]
 
 
 def bias_caution(now: Errors, before: Errors | None, labels: Sequence[Any]) -> list[Note]:
@@ -119,8 +128,7 @@ def bias_caution(now: Errors, before: Errors | None, labels: Sequence[Any]) -> l
     if now.totals.thin:
         return []
     if before is None or before.totals.thin:
-        nothing = SufficientStatistics(now.totals.sizes, np.zeros_like(now.totals.sums))
-        before = Errors(nothing, now.spread, None)
+        before = Errors(now.totals.scaled(0.0), now.spread, None)
     bias = now.totals.mean[:-1]
     p_values = mean_difference(now.totals, before.totals, binary=False).p_value[:-1]
     size = np.abs(bias) / np.maximum(np.maximum(now.spread, before.spread), 1e-12)

@@ -1,7 +1,7 @@
 """A vectorizer and an estimator together: raw texts in, predictions out; saved and loaded."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from copy import copy
 from dataclasses import replace
 from pathlib import Path
@@ -14,10 +14,12 @@ from sklearn.utils.validation import check_is_fitted
 
 from supertopics.core.arrays import Array
 from supertopics.core.corpus import Corpus
-from supertopics.core.errors import InputError, ModelFileError
+from supertopics.core.errors import InputError, ModelFileError, warn
 from supertopics.core.internal import internal
-from supertopics.core.predictions import Predictions
+from supertopics.core.notes import caution
+from supertopics.core.predictions import Predictions, match_questions
 from supertopics.core.state import PickledAsState, SavedState, State
+from supertopics.core.terminal import listed
 from supertopics.core.themes import Themes
 from supertopics.core.version import __version__
 from supertopics.jobs.reading import end_quoted_mail
@@ -118,23 +120,25 @@ class TextModel(PickledAsState):
         """A row for each sentence or clause: its offsets, theme, sentiment and contribution."""
         return self.passages_of(self.read(self._corpus_of(texts)))
 
-    def explain(self, text: str, label: Any = None) -> Explanation:
-        """The topics and words behind the prediction for `text`, or behind one `label`."""
-        if not isinstance(text, str):
-            raise InputError(f"explain takes one text; got a {type(text).__name__}.")
-        vocabulary, corpus = self.vectorizer.get_feature_names_out(), self.read(Corpus([text]))
+    def explain(self, text: Any, label: Any = None) -> Explanation:
+        """The topics and words behind the prediction for `text`, or behind one `label`.
+
+        For several text columns, `text` is a dict of their answers, a table's row, or a list.
+        """
+        vocabulary, corpus = self.vectorizer.get_feature_names_out(), self.read(self._row_of(text))
         return explain(self.estimator, self.record(), corpus, vocabulary, label)
 
-    def track(self, data: Any, **options: Any) -> "Tracking":
+    def track(self, data: Any, *later: Any, **options: Any) -> "Tracking":
         """Code a new wave with this model's themes, and set it beside the fitted corpus.
 
         `data` is a path, a data frame or a list of texts. The options are those of the command
-        `track`: by default, the text, target and id columns are those of the fit.
+        `track`: by default, the text, target and id columns are those of the fit. With `later`
+        waves, the result is the last one's, and its `trend` has them all.
         """
         # Imported here, so that scoring starts without the report and its libraries.
-        from supertopics.jobs.tracking.track import track
+        from supertopics.jobs.tracking.track import track_waves
 
-        return track(self, data, Settings.for_command("track", options))
+        return track_waves(self, [data, *later], Settings.for_command("track", options))
 
     @internal
     def record(self) -> FitRecord:
@@ -161,6 +165,13 @@ class TextModel(PickledAsState):
 
         It warns of unknown words, unless the caller keeps the `coverage` of many batches.
         """
+        asked = list(self.estimator.offers().questions)
+        if asked and corpus.has_text.any() and min(match_questions(asked, corpus.text_columns)) < 0:
+            wording = (
+                "This model reads an answer by its question, and can't tell which these texts "
+                "answer. Give a text for each of its columns: {columns}."
+            )
+            warn(caution("no_question", wording, columns=listed(asked)))
         rules = self.vectorizer.rules()
         if rules.version >= 3 and rules.boilerplate is not None:  # Those set quoted mail aside.
             corpus = end_quoted_mail(corpus)
@@ -230,13 +241,27 @@ class TextModel(PickledAsState):
         texts = as_pandas(texts)
         is_pandas = isinstance(texts, pd.Series | pd.DataFrame)
         if not (isinstance(texts, pd.DataFrame) and self.text_columns and texts.shape[1] > 1):
-            return Corpus(as_texts(texts), index=texts.index if is_pandas else None)
+            names = [str(name) for name in pd.DataFrame(texts).columns] if is_pandas else []
+            index = texts.index if is_pandas else None
+            return Corpus(as_texts(texts), index=index, text_columns=names)
         if texts.empty:
             return Corpus([])
         options = ReadOptions(text_files=self._record.reading.get("text_files"))
         return read_corpus(
             texts, text=self.text_columns, id=self.id_column, id_optional=True, options=options
         )
+
+    def _row_of(self, text: Any) -> Corpus:
+        if isinstance(text, str):
+            return Corpus([text])
+        columns, is_listed = self.text_columns, isinstance(text, list | tuple)
+        if len(columns) < 2 or not (is_listed or isinstance(text, Mapping | pd.Series)):
+            raise InputError(f"explain takes one text; got a {type(text).__name__}.")
+        if len(text) != len(columns) if is_listed else set(columns).isdisjoint(text.keys()):
+            raise InputError(f"explain takes an answer for each of {listed(columns)}.")
+        cells = list(text) if is_listed else [text.get(name) for name in columns]
+        row = self._corpus_of(pd.DataFrame([cells], columns=columns, dtype=object))
+        return replace(row, index=None)
 
     def _score(self, texts: Any) -> tuple[Corpus, Predictions]:
         corpus = self.read(self._corpus_of(texts))

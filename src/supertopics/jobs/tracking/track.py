@@ -1,75 +1,61 @@
-"""Code a new wave with a model's themes, and set it beside the corpus that it was fitted on."""
+"""Set coded waves beside the corpus that their model was fitted on, and beside each other."""
 
-import json
 import os
-import pickle
-import tempfile
-import weakref
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn import config_context
 
 from supertopics.core import progress
-from supertopics.core.errors import InputError, collecting_warnings, warn
+from supertopics.core.arrays import weights_of
+from supertopics.core.errors import InputError, warn
 from supertopics.core.internal import internal
 from supertopics.core.notes import Note, caution, notice
 from supertopics.core.options import spell
+from supertopics.core.predictions import SENTIMENTS
+from supertopics.core.state import to_json
 from supertopics.core.targets import KINDS
-from supertopics.core.themes import Group
-from supertopics.evaluation import drift
-from supertopics.evaluation.stats.regression import FINDING_LEVEL
-from supertopics.evaluation.stats.totals import mean_difference
-from supertopics.evaluation.themes.drivers import group_columns
-from supertopics.evaluation.themes.gaps import COLUMNS, Gaps
+from supertopics.core.themes import Group, Themes
+from supertopics.evaluation.stats.regression import FINDING_LEVEL, holm, holm_at_half
+from supertopics.evaluation.stats.totals import SufficientStatistics, mean_difference
+from supertopics.evaluation.themes.drivers import group_columns, merge_topics
+from supertopics.evaluation.themes.gaps import COLUMNS, Gaps, SegmentStatistics, Wave
 from supertopics.jobs import files
-from supertopics.jobs.record import non_answer_notes, private_notes, versions, worded
+from supertopics.jobs.record import versions, worded
 from supertopics.jobs.settings import Settings
 from supertopics.jobs.text_model import TextModel
-from supertopics.jobs.tracking.subjects import NewSubjects, new_subjects, without_spillover
-from supertopics.jobs.tracking.wave import WaveReader, WaveSums
-from supertopics.models.fit_record import FitRecord
+from supertopics.jobs.tracking.subjects import learner_of, spillover, without_claims
+from supertopics.jobs.tracking.wave import CodedWave, WaveReader, code_wave
 from supertopics.models.registry import entry_of
 from supertopics.models.storage import MODEL_FILE
 from supertopics.report import render_tracking, tracking_finding
 from supertopics.tables import replacing_files, write_table, write_table_batches
 
-TRACK_FILES = (files.METRICS, files.REPORT, files.DOCUMENTS, files.GAPS, files.NEW_TOPICS)
-# About 50,000 rows. More wait on disk, in a file that has no name and goes with the result.
-_BYTES_IN_MEMORY = 16_000_000
+TRACK_FILES = (
+    *(files.METRICS, files.REPORT, files.DOCUMENTS),
+    *(files.GAPS, files.NEW_TOPICS, files.TREND),
+)
+_TREND_COLUMNS = [
+    *("wave", "texts", "theme", "side", "sentiment", "label"),
+    *("share", "mean", "low", "high", "change", "p_adjusted"),
+]
+_NO_CHANGE = dict.fromkeys(["share_against", "change", "low", "high", "p_adjusted", "clear"])
 
 
-def check_track_folder(path: str | os.PathLike[str], source: Any = None) -> Path:
+def check_track_folder(path: str | os.PathLike[str], sources: Sequence[Any] = ()) -> Path:
     """Refuse what `fit` would, and a fit's own folder, whose report and tables would be lost."""
     if any((Path(path).expanduser() / name).exists() for name in (MODEL_FILE, files.REPORT_DATA)):
         raise InputError(
             f"{path} holds the results of a fit, and those of the new wave would replace them. "
             "Choose another folder."
         )
-    return files.check_folder(path, TRACK_FILES, source)
-
-
-class CodedBatches:
-    """The tables of documents.csv, kept until they are written or asked for. They hold no text."""
-
-    def __init__(self) -> None:
-        self._file = tempfile.SpooledTemporaryFile(_BYTES_IN_MEMORY)  # noqa: SIM115
-        self._n_tables = 0
-        weakref.finalize(self, self._file.close)
-
-    def add(self, table: pd.DataFrame) -> None:
-        """Keep the next batch."""
-        pickle.dump(table, self._file)
-        self._n_tables += 1
-
-    def __iter__(self) -> Iterator[pd.DataFrame]:
-        self._file.seek(0)
-        return (pickle.load(self._file) for _ in range(self._n_tables))
+    for source in sources:
+        files.check_folder(path, TRACK_FILES, source)
+    return files.check_folder(path, TRACK_FILES)
 
 
 @dataclass(repr=False, eq=False)
@@ -78,16 +64,18 @@ class Tracking:
 
     Attributes
     ----------
-    gaps, new_topics : the tables of gaps.csv and new_topics.csv
+    gaps, new_topics, trend : the tables of the files of those names. To adopt a row of
+        `new_topics`, give its `name` and `description` to `Analysis.with_definition`
     metrics : the content of metrics.json. Its `trusted` is False if its `cautions` has any
     """
 
     gaps: pd.DataFrame
     new_topics: pd.DataFrame
+    trend: pd.DataFrame
     metrics: dict[str, Any]
-    _batches: CodedBatches
-    # The input's path, which `save` must not replace.
-    _source: Path | None = None
+    _batches: Iterable[pd.DataFrame] = ()
+    # The inputs' paths, which `save` must not replace.
+    _sources: Sequence[Path] = ()
 
     @cached_property
     def documents(self) -> pd.DataFrame:
@@ -96,152 +84,209 @@ class Tracking:
 
     def save(self, folder: str | os.PathLike[str]) -> Path:
         """Write the report and the tables into `folder`, all or none, and return it."""
-        place = check_track_folder(folder, self._source)
+        place = check_track_folder(folder, self._sources)
         with progress.task("Writing"), replacing_files(place) as staging:
             write_table_batches(iter(self._batches), staging / files.DOCUMENTS)
-            write_table(self.gaps, staging / files.GAPS)
-            write_table(self.new_topics, staging / files.NEW_TOPICS)
-            files.write_json(staging / files.METRICS, self.metrics)
-            files.write_text(staging / files.REPORT, render_tracking(self.metrics))
+            self.write_findings(staging)
         return place
 
     @internal
-    def finding(self) -> list[str]:
-        """The report's opening sentences."""
-        return tracking_finding(self.metrics)
+    def write_findings(self, folder: Path) -> None:
+        """Every file but documents.csv."""
+        write_table(self.gaps, folder / files.GAPS)
+        write_table(self.new_topics, folder / files.NEW_TOPICS)
+        write_table(self.trend, folder / files.TREND)
+        files.write_json(folder / files.METRICS, self.metrics)
+        files.write_text(folder / files.REPORT, render_tracking(self.metrics))
 
     def __str__(self) -> str:
-        return "\n".join(self.finding())
+        return "\n".join(tracking_finding(self.metrics))
 
     def __repr__(self) -> str:
         n_rows, n_new = self.metrics["read"]["rows"], len(self.new_topics)
         return f"<Tracking: {n_rows:,} documents, {n_new} new or rising subjects>"
 
 
-def track(model: TextModel, data: Any, settings: Settings) -> Tracking:
-    """One pass over `data`: a path, a data frame or a list of texts."""
-    quotes = settings.quotes and model.record().quotes
-    with private_notes(quotes=quotes):
-        return _track(model, data, settings, quotes)
+def track_waves(
+    model: TextModel, data: Sequence[Any], settings: Settings, names: Sequence[str] = ()
+) -> Tracking:
+    """One pass over each of `data`: a path, a data frame or a list of texts. The last is shown."""
+    quotes, waves = settings.quotes and model.record().quotes, list[CodedWave]()
+    for source, name in zip(data, names or [""] * len(data), strict=True):
+        coded, documents = code_wave(model, WaveReader(model, source, settings), quotes=quotes)
+        waves.append(replace(coded, about=coded.about | {"source": name or coded.about["source"]}))
+    warn_if_untrusted(waves[-1])
+    paths = [
+        Path(own).expanduser().absolute() for own in data if isinstance(own, str | os.PathLike)
+    ]
+    return replace(compared(model, waves), _batches=documents, _sources=paths)
 
 
-def _track(model: TextModel, data: Any, settings: Settings, quotes: bool) -> Tracking:
-    reader, sums, documents = WaveReader(model, data, settings), WaveSums(model), CodedBatches()
-    with config_context(transform_output="default"), collecting_warnings(silent=True) as doubts:
-        for table in _code(model, reader, sums):
-            documents.add(table)
-    if not sums.n_answers:
-        raise InputError(
-            f"There is no usable text: every row of {reader.source} is blank or a non-answer."
-        )
-
-    with progress.task("Looking for new subjects"), progress.reporting_to(None):
-        subjects = new_subjects(model, sums.texts.columns[0].tolist(), quotes=quotes)
-    gaps = compare_waves(model.record(), sums, reader.source)
-    spilt: list[Note] = []
-    if (earlier := model.record().wave) is not None and subjects.found:
-        mentions = sums.texts.columns[1][subjects.rows]
-        gaps, spilt = without_spillover(gaps, earlier, mentions, subjects.found)
-    metrics = tracking_metrics(model, sums, gaps, subjects, reader.about(doubts))
-    # They qualify the themes, and by themselves say nothing against the predictions.
-    metrics["notes" if metrics["trusted"] else "cautions"] += worded(spilt)
-    if cautions := metrics["cautions"]:
+def warn_if_untrusted(wave: CodedWave) -> None:
+    if cautions := wave.about["cautions"]:
         wording = "Don't rely on this model's predictions for this wave. {why}"
         warn(caution("untrusted", wording, why=cautions[0]))
-    source = Path(data).expanduser().absolute() if isinstance(data, str | os.PathLike) else None
-    return Tracking(gaps.table, _new_topics(subjects), metrics, documents, source)
 
 
-def _code(model: TextModel, reader: WaveReader, sums: WaveSums) -> Iterator[pd.DataFrame]:
-    """Each batch's part of documents.csv, while `sums` counts it."""
-    with progress.task("Coding rows") as advance, progress.reporting_to(None):
-        has_target = None
-        for batch in reader.batches():
-            said = model.infer(batch)
-            sums.add(batch, said)
-            table = model.table_of(batch, said)
-            # All batches must have the same columns, so the first decides.
-            if has_target := reader.has_target if has_target is None else has_target:
-                values = batch.target and batch.target.values
-                table.insert(table.columns.get_loc("prediction"), "target", values)
-            yield table
-            advance(len(batch))
-
-
-def _new_topics(subjects: NewSubjects) -> pd.DataFrame:
-    table = pd.DataFrame(subjects.records, columns=["name", "words", "share", "example"])
-    return table.assign(words=[" ".join(words) for words in table["words"]])
-
-
-_NO_CHANGE = dict.fromkeys(["share_against", "change", "low", "high", "p_adjusted", "clear"])
-
-
-def compare_waves(record: FitRecord, sums: WaveSums, source: str) -> Gaps:
-    """The changes in the themes and the outcome; empty if the model kept no totals."""
-    if record.wave is None or sums.totals is None:
-        return Gaps(pd.DataFrame(columns=COLUMNS), pd.DataFrame(), [])
-    return record.wave.compare(
-        sums.totals, by="wave", segment=source, against=_against(record, source)
-    )
-
-
-def tracking_metrics(
-    model: TextModel,
-    sums: WaveSums,
-    gaps: Gaps,
-    subjects: NewSubjects,
-    about: dict[str, Any],
-) -> dict[str, Any]:
-    """`about` has the wave's `source`, `task`, `target`, `notes` and the `cautions` so far."""
-    record = model.record()
-    before = record.reference.errors if record.reference else None
-    cautions = (
-        subjects.cautions + about["cautions"] + drift.novelty_caution(sums.n_odd, sums.n_texts)
-    )
-    score, n_non_answers = None, sums.n_texts - sums.n_answers
-    if sums.tested:
-        errors = drift.Errors.of(about["task"], drift.Tested(*sums.tested.columns))
-        leaning = drift.bias_caution(errors, before, sums.labels)
-        cautions = leaning + drift.error_caution(errors, before) + cautions
-        name = KINDS[about["task"]].score_names[0]
-        score = {"name": name, "value": errors.score, "before": before and before.score}
-    metrics = about | {
-        "against": _against(record, about["source"]),
+def compared(model: TextModel, waves: Sequence[CodedWave], notes: Sequence[Note] = ()) -> Tracking:
+    """The last wave against the fitted corpus, and the trend through them all."""
+    record, themes, last = model.record(), model.themes(), waves[-1]
+    subjects = [proposals(wave, themes) for wave in waves]
+    against, *names = _names(record.source, [wave.about["source"] for wave in waves])
+    if (fitted := _as_named(record.wave, themes)) is None:
+        gaps = Gaps(pd.DataFrame(columns=COLUMNS), pd.DataFrame(), [])
+        changes = pd.DataFrame(groups := themes.groups(), columns=Group._fields)
+        changes = changes.assign(share=last.totals(groups).mean, **_NO_CHANGE)
+        changes, trend = changes.sort_values("share", ascending=False), []
+    else:
+        totals = [fitted, *(_summed(wave, fitted, themes) for wave in waves)]
+        gaps, changes = _changes(last, subjects[-1], totals[-1], fitted, names[-1], against)
+        changes = changes.iloc[np.lexsort([-changes["change"].abs(), ~changes["clear"]])]
+        trend = [_levels(against, fitted, themes)]
+        for step in zip(waves, subjects, totals[1:], totals, names, strict=False):
+            _, _, now, before, name = step
+            trend.append(_levels(name, now, themes, (before, *_changes(*step, ""))))
+    table = pd.concat(trend, ignore_index=True) if trend else pd.DataFrame()
+    kind, totals_now = KINDS[last.about["task"]], last.totals(themes.groups()[:1])
+    bases = {"fitted_texts": fitted and fitted.totals.mentions.n, "effective": totals_now.effective}
+    metrics = last.about | {
+        "source": names[-1],
+        "against": against,
         "model": entry_of(model.estimator).name,
-        "read": {
-            "rows": sums.n_rows,
-            "with_text": sums.n_texts,
-            "non_answers": n_non_answers,
-            "labelled": sums.n_labelled,
-            "fitted_texts": record.wave and record.wave.totals.mentions.n,
-        },
-        "trusted": not cautions,
-        "cautions": worded(cautions),
-        "notes": worded(
-            [
-                *about["notes"],
-                *non_answer_notes(n_non_answers, sums.n_texts),
-                *gaps.notes,
-                *_limits(record),
-            ]
-        ),
-        "new_topics": subjects.records,
-        "themes": _themes(record, sums, gaps),
+        "unit": kind.unit,
+        "measure": kind.measure,
+        "better": record.better,
+        "can_adopt": learner_of(model) is not None,
+        "read": last.about["read"] | bases,
+        "notes": worded([*last.about["notes"], *notes, *gaps.notes, *_limits(model)]),
+        "new_topics": subjects[-1],
+        "topic_names": themes.names,
+        "themes": changes.to_dict("records"),
         "gaps": gaps.table.to_dict("records"),
         "comparisons": gaps.comparisons.to_dict("records"),
-        "predictions": _predictions(record, sums),
-        "score": score,
+        "trend": table.to_dict("records"),
         "versions": versions(model.estimator),
     }
-    return _plain(metrics)
+    tables = gaps.table, _new_topics(subjects[-1]), table.reindex(columns=_TREND_COLUMNS)
+    return Tracking(*tables, to_json(metrics))
 
 
-def _against(record: FitRecord, source: str) -> str:
-    return record.source if record.source not in ("", source) else "the fitted corpus"
+def proposals(wave: CodedWave, themes: Themes) -> list[dict[str, Any]]:
+    """The wave's subjects. One that widens a theme has its name, and no other has any theme's."""
+    taken, named = {entry.name.casefold() for entry in themes.tree()}, []
+    for subject in wave.about["new_topics"]:
+        name = subject["name"] + " (new)" * (subject["name"].casefold() in taken)
+        if subject["widens"] is not None:
+            name = themes.topics[subject["widens"]].subject
+        named.append(subject | {"name": name})
+    return named
 
 
-def _limits(record: FitRecord) -> list[Note]:
-    if record.wave is not None and record.reference is not None:
+def _names(fitted: str, waves: list[str]) -> list[str]:
+    """Of the fitted corpus and the waves. Those that would share one are numbered."""
+    numbered = [
+        f"{name} ({n})" if waves.count(name) > 1 else name for n, name in enumerate(waves, 1)
+    ]
+    return [fitted if fitted not in ("", *waves) else "the fitted corpus", *numbered]
+
+
+def _as_named(wave: Wave | None, themes: Themes) -> Wave | None:
+    """`topic_names` may have been changed since its totals were counted."""
+    if wave is None:
+        return None
+    groups = [group._replace(theme=themes.topics[group.topics[0]].subject) for group in wave.groups]
+    fits = wave.wholes is not None and len(wave.wholes.mean) == len(themes.branches())
+    return replace(wave, groups=groups, wholes=wave.wholes if fits else None)
+
+
+def _summed(coded: CodedWave, fitted: Wave, themes: Themes) -> Wave:
+    totals = SegmentStatistics(coded.totals(fitted.groups), coded.outcomes)
+    return replace(fitted, totals=totals, wholes=fitted.wholes and coded.totals(themes.branches()))
+
+
+def _changes(
+    coded: CodedWave,
+    subjects: list[dict[str, Any]],
+    now: Wave,
+    before: Wave,
+    name: str,
+    against: str,
+) -> tuple[Gaps, pd.DataFrame]:
+    """The second has a row for each of the waves' groups, with the `doubt` about an unclear one."""
+    gaps = before.compare(now.totals, by="wave", segment=name, against=against)
+    change = mean_difference(now.totals.mentions, before.totals.mentions, binary=True)
+    tested = gaps.table.groupby("topics")["p_adjusted"].first()
+    p_values = tested.reindex(group_columns(now.groups)["topics"]).to_numpy(dtype=float)
+    spilt = spillover(
+        before,
+        (p_values < FINDING_LEVEL) & (change.estimate > 0),
+        merge_topics(now.groups, coded.mentions[coded.searched]),
+        subjects,
+        coded.holders,
+        weights_of(coded.weights, coded.searched),
+    )
+    is_swollen = np.array([each is not None for each in spilt])
+    is_clear = (p_values < FINDING_LEVEL) & ~is_swollen
+    doubts = {
+        "": is_clear,
+        "subject": is_swollen,
+        "untested": np.isnan(p_values),
+        # It would be clear by itself, but the other themes fell as far.
+        "general": (change.estimate < 0) & (holm_at_half(change.p_value) < FINDING_LEVEL),
+    }
+    table = pd.DataFrame(now.groups, columns=Group._fields).assign(
+        share=now.totals.mentions.mean,
+        share_against=before.totals.mentions.mean,
+        change=change.estimate,
+        low=change.estimate - change.margin,
+        high=change.estimate + change.margin,
+        p_adjusted=np.where(is_swollen, np.nan, p_values),
+        clear=is_clear,
+        doubt=np.select(list(doubts.values()), list(doubts), "chance"),
+        spillover=pd.Series(spilt, dtype=object),
+    )
+    swollen = [group for group, each in zip(now.groups, spilt, strict=True) if each]
+    return without_claims(gaps, swollen), table
+
+
+def _levels(
+    name: str, wave: Wave, themes: Themes, step: tuple[Wave, Gaps, pd.DataFrame] | None = None
+) -> pd.DataFrame:
+    """A wave's rows of trend.csv. `step` has the wave before it, and the changes since."""
+
+    def rows(totals: SufficientStatistics, column: str, *, binary: bool = True) -> dict[str, Any]:
+        low, high = totals.interval(binary=binary)
+        return {"wave": name, "texts": totals.n, column: totals.mean, "low": low, "high": high}
+
+    outcomes = pd.DataFrame({"theme": "", "side": "", "sentiment": "", "label": wave.labels})
+    outcomes = outcomes.assign(**rows(wave.totals.outcomes, "mean", binary=wave.labels != [""]))
+    parts = pd.DataFrame(wave.groups).assign(**rows(wave.totals.mentions, "share"))
+    wholes = pd.DataFrame(themes.branches())
+    if step is not None:
+        before, gaps, changes = step
+        outcomes[["change", "p_adjusted"]] = gaps.comparisons[["gap", "p_adjusted"]]
+        parts[["change", "p_adjusted"]] = changes[["change", "p_adjusted"]]
+        if wave.wholes is not None and before.wholes is not None:
+            change = mean_difference(wave.wholes, before.wholes, binary=True)
+            swollen = wholes["theme"].isin(changes["theme"][changes["doubt"] == "subject"])
+            p_values = np.where(swollen, np.nan, holm(change.p_value))
+            wholes = wholes.assign(change=change.estimate, p_adjusted=p_values)
+    tables = [outcomes] * bool(wave.totals.outcomes.n)
+    if wave.wholes is not None:
+        # A theme of one part is there already, and a parent says less than its children.
+        split = parts["theme"][(parts["side"] + parts["sentiment"]) != ""]
+        tables.append(wholes.assign(**rows(wave.wholes, "share"))[wholes["theme"].isin(split)])
+    return pd.concat([*tables, parts]).reindex(columns=[*_TREND_COLUMNS, "topics"])
+
+
+def _new_topics(subjects: list[dict[str, Any]]) -> pd.DataFrame:
+    rows = [each | each["sentiments"] | {"words": " ".join(each["words"])} for each in subjects]
+    columns = ["name", "words", "share", "example", "description", *SENTIMENTS[1:]]
+    return pd.DataFrame(rows, columns=columns)
+
+
+def _limits(model: TextModel) -> list[Note]:
+    if model.record().wave is not None and model.record().reference is not None:
         return []
     wording = (
         "This model keeps no totals of the corpus that it was fitted on, as those of earlier "
@@ -250,43 +295,3 @@ def _limits(record: FitRecord) -> list[Note]:
         "outcome, and subjects made of known words, fit the model again."
     )
     return [notice("no_totals", wording, option=spell("target"))]
-
-
-def _themes(record: FitRecord, sums: WaveSums, gaps: Gaps) -> list[dict[str, Any]]:
-    """Those that clearly changed come first, by the size of the change."""
-    if record.wave is None or sums.totals is None:
-        shares = zip(sums.groups, sums.mentions / sums.n_answers, strict=True)
-        found = [group._asdict() | {"share": share} | _NO_CHANGE for group, share in shares]
-        return sorted(found, key=lambda theme: -theme["share"])
-    now, before = sums.totals.mentions, record.wave.totals.mentions
-    change = mean_difference(now, before, binary=True)
-    tested = gaps.table.groupby("topics")["p_adjusted"].first()
-    p_values = tested.reindex(group_columns(record.wave.groups)["topics"]).to_numpy(dtype=float)
-    table = pd.DataFrame(record.wave.groups, columns=Group._fields).assign(
-        share=now.mean,
-        share_against=before.mean,
-        change=change.estimate,
-        low=change.estimate - change.margin,
-        high=change.estimate + change.margin,
-        p_adjusted=p_values,
-        clear=p_values < FINDING_LEVEL,
-    )
-    return list(
-        table.iloc[np.lexsort([-table["change"].abs(), ~table["clear"]])].to_dict("records")
-    )
-
-
-def _predictions(record: FitRecord, sums: WaveSums) -> list[dict[str, Any]]:
-    if sums.predicted is None:
-        return []
-    table = pd.DataFrame({"label": sums.labels, "predicted": sums.predicted / sums.n_texts})
-    before = record.reference and record.reference.predicted
-    actual = sums.actual / sums.n_labelled if sums.n_labelled else None
-    return list(table.assign(predicted_before=before, actual=actual).to_dict("records"))
-
-
-def _plain(metrics: dict[str, Any]) -> dict[str, Any]:
-    """As JSON reads it back, with None for NaN."""
-    written = json.dumps(metrics, default=lambda value: value.tolist())
-    plain: dict[str, Any] = json.loads(written, parse_constant=lambda _: None)
-    return plain

@@ -1,14 +1,19 @@
-"""One pass over a new wave: its batches, and the sums and samples that are kept of them."""
+"""One pass over a new wave: its batches, and all that is kept of them to compare it by."""
 
 import os
+import pickle
+import tempfile
+import weakref
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Annotated, Any, Protocol
 
 import numpy as np
 import pandas as pd
+from sklearn import config_context
 
-from supertopics.core.arrays import Array
+from supertopics.core import progress
+from supertopics.core.arrays import Array, weights_of
 from supertopics.core.corpus import Corpus
 from supertopics.core.errors import InputError, collecting_warnings
 from supertopics.core.labels import object_array
@@ -16,23 +21,109 @@ from supertopics.core.notes import Note, notice
 from supertopics.core.options import spell
 from supertopics.core.predictions import Predictions
 from supertopics.core.splits import Split
-from supertopics.core.targets import Numbers
+from supertopics.core.state import Checked, Saved, to_json
+from supertopics.core.targets import KINDS, Numbers
 from supertopics.core.terminal import listed
-from supertopics.evaluation.drift import Tested, is_odd, outcomes_for
+from supertopics.core.themes import Group
+from supertopics.evaluation import drift
 from supertopics.evaluation.scored import ScoredCorpus
 from supertopics.evaluation.stats.clustered import distinct_texts
+from supertopics.evaluation.stats.totals import SufficientStatistics
 from supertopics.evaluation.themes.drivers import merge_topics
-from supertopics.evaluation.themes.gaps import SegmentStatistics
-from supertopics.jobs.predict import read_new_rows, remembered_reading
+from supertopics.jobs.predict import read_new_rows, remembered_reading, wave_weight
 from supertopics.jobs.reading import column_keys
+from supertopics.jobs.record import non_answer_notes, private_notes, worded
 from supertopics.jobs.settings import Settings
 from supertopics.jobs.text_model import TextModel
+from supertopics.jobs.tracking.subjects import NewSubjects, learner_of, new_subjects
 from supertopics.models.base import TopicClassifier
 from supertopics.models.fit_record import output_labels
 from supertopics.models.predictions import Coverage
 from supertopics.tables import TargetCells, as_pandas
 from supertopics.text import find_duplicates
 from supertopics.text.inputs import as_texts
+
+
+@dataclass(frozen=True)
+class CodedWave(Saved):
+    """What a model made of a wave. It holds no text, and serves under any grouping of the topics.
+
+    Attributes
+    ----------
+    units : equal for rows that aren't independent
+    holders : for the `searched` rows, who speaks of each of the subjects in `about`
+    about : the part of metrics.json that no renaming or merging of themes changes
+    """
+
+    given_sizes = ("outputs",)
+    mentions: Annotated[Array, Checked("rows", "topics", dtype=np.uint8)]
+    answered: Annotated[Array, Checked("rows", dtype=bool)]
+    units: Annotated[Array, Checked("rows", dtype=np.int64)]
+    weights: Annotated[Array | None, Checked("rows", low=0)]
+    outcomes: Annotated[SufficientStatistics, Checked("outputs")]
+    searched: Annotated[Array, Checked("searched", dtype=np.int64, low=0)]
+    holders: Annotated[Array, Checked("searched", "subjects", dtype=bool, optional=True)]
+    about: dict[str, Any]
+
+    def totals(self, groups: Sequence[Group]) -> SufficientStatistics:
+        base = self.answered
+        by_group = merge_topics(groups, self.mentions[base])
+        return SufficientStatistics.of(by_group, self.units[base], weights_of(self.weights, base))
+
+
+# About 50,000 rows. More wait on disk, in a file that has no name and goes with the result.
+_BYTES_IN_MEMORY = 16_000_000
+
+
+class CodedBatches:
+    """The tables of documents.csv, kept until they are written or asked for. They hold no text."""
+
+    def __init__(self) -> None:
+        self._file = tempfile.SpooledTemporaryFile(_BYTES_IN_MEMORY)  # noqa: SIM115
+        self._n_tables = 0
+        weakref.finalize(self, self._file.close)
+
+    def add(self, table: pd.DataFrame) -> None:
+        """Keep the next batch."""
+        pickle.dump(table, self._file)
+        self._n_tables += 1
+
+    def __iter__(self) -> Iterator[pd.DataFrame]:
+        self._file.seek(0)
+        return (pickle.load(self._file) for _ in range(self._n_tables))
+
+
+class Reader(Protocol):
+    """A wave's rows, from the user's data or from where they were kept."""
+
+    @property
+    def has_target(self) -> bool: ...
+
+    def batches(self) -> Iterator[Corpus]: ...
+
+    def about(self, doubts: list[Note]) -> dict[str, Any]: ...
+
+
+def code_wave(model: TextModel, reader: Reader, *, quotes: bool) -> tuple[CodedWave, CodedBatches]:
+    """Also the tables of documents.csv."""
+    sums, documents, has_target = WaveSums(model), CodedBatches(), None
+    with private_notes(quotes=quotes), config_context(transform_output="default"):
+        with (
+            collecting_warnings(silent=True) as doubts,
+            progress.task("Coding rows") as advance,
+            progress.reporting_to(None),
+        ):
+            for batch in reader.batches():
+                said = model.infer(batch)
+                sums.add(batch, said)
+                table = model.table_of(batch, said)
+                # All batches must have the same columns, so the first decides.
+                if has_target := reader.has_target if has_target is None else has_target:
+                    values = batch.target and batch.target.values
+                    table.insert(table.columns.get_loc("prediction"), "target", values)
+                documents.add(table)
+                advance(len(batch))
+        return sums.coded(reader.about(doubts), quotes=quotes), documents
 
 
 class WaveReader:
@@ -53,6 +144,7 @@ class WaveReader:
         self._target_notes: list[Note] = []
         self._target_name: str | None = None
         self._other_labels: set[str] = set()
+        self._weight = wave_weight(model, settings)
         self.source = "a list"
 
     @property
@@ -67,7 +159,9 @@ class WaveReader:
             index = data.index if isinstance(data, pd.Series) else None
             data = pd.DataFrame({"text": as_texts(data)}, index=index)
             data.attrs["source"], settings = self.source, replace(settings, text=["text"])
-        for batch in read_new_rows(self._model, data, settings, self._coverage, self._cells):
+            self._weight = settings.weight and self._weight  # Bare texts have no such column.
+        wanted = self._coverage, self._cells, self._weight
+        for batch in read_new_rows(self._model, data, settings, *wanted):
             self.source, self._notes = batch.source, batch.notes
             if self._asked and not self._cells.found:
                 raise InputError(
@@ -96,7 +190,14 @@ class WaveReader:
             if self._model.record().reference is None:  # which would judge the words better
                 self._coverage.warn_if_poor()
         named = {"source": self.source, "task": self._task, "target": self._target_name}
-        return named | {"notes": notes, "cautions": cautions}
+        if self._model.record().weight_column and self._weight is None:
+            wording = "The fit was weighted and this wave is not, which may move its figures."
+            notes.append(notice("unweighted", wording))
+        return named | {
+            "weight": self._weight,
+            "notes": worded(notes),
+            "cautions": worded(cautions),
+        }
 
     def _with_target(self, batch: Corpus) -> Corpus:
         notes: list[Note] = []
@@ -116,7 +217,8 @@ class WaveReader:
 
 def _task_of(model: TextModel) -> str:
     """For a model that didn't record it."""
-    return model.estimator.task() if isinstance(model.estimator, TopicClassifier) else Numbers.task
+    estimator = model.estimator
+    return estimator.link().task if isinstance(estimator, TopicClassifier) else Numbers.task
 
 
 class RandomRows:
@@ -157,76 +259,124 @@ _SAMPLED_CHARACTERS, _SAMPLED_OUTPUTS = 10_000_000, 1_000_000
 
 
 class WaveSums:
-    """Rows without text are counted in `n_rows` and nowhere else.
-
-    Attributes
-    ----------
-    n_answers : the texts that are no non-answers, and so the base of shares
-    n_odd : texts unlike the training texts
-    mentions : (groups,) how many texts mention each of `groups`
-    predicted, actual : (outputs,) sums over the texts, and over the labelled ones
-    totals : to set beside the model's own wave; None if it kept none
-    texts, tested : samples of the texts with their mentions, and of the labelled rows as `Tested`
-    """
+    """A row without an answer counts only in the outcome."""
 
     def __init__(self, model: TextModel) -> None:
-        self._record = model.record()
-        self.labels = output_labels(model.estimator)
-        self.groups = self._record.wave.groups if self._record.wave else model.themes().groups()
-        self.n_rows = self.n_texts = self.n_answers = self.n_labelled = self.n_odd = 0
-        self.mentions = np.zeros(len(self.groups))
-        self.predicted: Array | None = None
-        self.actual = np.zeros(len(self.labels))
-        self.totals: SegmentStatistics | None = None
-        self.texts = RandomRows(_SAMPLED_ROWS, _SAMPLED_CHARACTERS)
-        self.tested = RandomRows(_SAMPLED_ROWS, _SAMPLED_OUTPUTS)
+        self._model, self._record = model, model.record()
+        self._labels = output_labels(model.estimator)
+        self._outcome_labels = self._record.wave.labels if self._record.wave else self._labels
+        self._rows: list[list[Array]] = []
+        self._only_batch: Corpus | None = None
+        self._n_rows = self._n_texts = self._n_labelled = self._n_odd = 0
+        self._outcomes = SufficientStatistics.of(np.empty((0, len(self._outcome_labels))))
+        self._predicted = self._actual = SufficientStatistics.of(np.empty((0, len(self._labels))))
+        # A draft takes fewer, and may have to encode them again.
+        n_searched = _SAMPLED_ROWS // (2 if learner_of(model) else 1)
+        self._searched = RandomRows(n_searched, _SAMPLED_CHARACTERS)
+        self._tested = RandomRows(_SAMPLED_ROWS, _SAMPLED_OUTPUTS)
 
     def add(self, batch: Corpus, said: Predictions) -> None:
         """Count a batch of rows, with what the model said about them."""
-        self.n_rows += len(batch)
-        if not batch.has_text.any():
-            return
-        rows, said = batch.take(batch.has_text), said.take(batch.has_text)
-        self.n_labelled += int(rows.labelled.sum())
-        copies = find_duplicates(rows.given_texts).clusters
-        units = distinct_texts(replace(rows, copies=copies)).codes + self.n_texts
-        self._add_mentions(rows, said, units)
-        self._add_predictions(rows, said, units)
-        self.n_texts += len(rows)
+        self._only_batch, self._columns = None if self._rows else batch, batch.text_columns
+        has_text, answered = batch.has_text, said.answers(batch.has_text)
+        copies = find_duplicates(batch.given_texts).clusters
+        units = distinct_texts(replace(batch, copies=copies)).codes + self._n_rows
+        mentions = ScoredCorpus(batch, Split(has_text, ~has_text), said).mentions
+        weights = [] if batch.weights is None else [batch.weights]
+        self._rows.append([mentions.astype(np.uint8), answered, units, *weights])
+
+        texts, rows = batch.take(answered).given_texts, np.flatnonzero(answered)
+        ends = [] if batch.column_ends is None else [batch.column_ends[rows]]
+        sizes = np.array([len(text) for text in texts])
+        self._searched.add([rows + self._n_rows, object_array(texts), *ends], sizes)
+        if (target := batch.target) is not None:
+            outcomes, known = drift.outcomes_for(target, self._outcome_labels), target.labelled
+            self._outcomes += _totals(outcomes, batch, units, known)
+        if said.output is not None:
+            self._add_predictions(batch, said, units)
         if said.novelty_scores is not None:
-            self._add_odd(said.novelty_scores)
+            self._add_odd(said.novelty_scores[has_text])
+        self._n_rows += len(batch)
+        self._n_texts += int(has_text.sum())
+        self._n_labelled += int(batch.labelled.sum())
+
+    def _add_predictions(self, batch: Corpus, said: Predictions, units: Array) -> None:
+        output = np.reshape(said.output, (len(batch), -1))
+        self._predicted += _totals(output, batch, units, batch.has_text)
+        if batch.target is not None and (known := batch.labelled).any():
+            rows = said.take(known), units[known], weights_of(batch.weights, known)
+            tested = drift.Tested.of(batch.target.take(known), self._labels, *rows)
+            self._actual += SufficientStatistics.of(tested.outcomes, weights=tested.weights)
+            self._tested.add(tested, np.full(known.sum(), len(self._labels)))
 
     def _add_odd(self, novelty_scores: Array) -> None:
         novelty, reference = self._record.novelty, self._record.reference
         if novelty is not None:
-            odd = is_odd(novelty.rank(novelty_scores))
+            odd = drift.is_odd(novelty.rank(novelty_scores))
             # Novelty is calibrated inside the training rows; the held-out ones are a check on it.
             if reference is not None and reference.odd_from is not None:
                 odd &= novelty_scores > reference.odd_from
-            self.n_odd += int(odd.sum())
+            self._n_odd += int(odd.sum())
 
-    def _add_mentions(self, rows: Corpus, said: Predictions, units: Array) -> None:
-        mentions = ScoredCorpus(rows, Split(rows.has_text, ~rows.has_text), said).mentions
-        answered = said.answers(rows.has_text)
-        by_group, texts = (
-            merge_topics(self.groups, mentions[answered]),
-            rows.take(answered).given_texts,
+    def coded(self, about: dict[str, Any], *, quotes: bool) -> CodedWave:
+        """`about` has the wave's `source`, `task`, `target`, `notes` and the `cautions` so far."""
+        if not self._searched:
+            raise InputError(
+                f"There is no usable text: every row of {about['source']} is blank or a non-answer."
+            )
+        mentions, answered, units, *weighted = map(np.concatenate, zip(*self._rows, strict=True))
+        weights, searched = next(iter(weighted), None), self._searched.columns[0]
+        with progress.task("Looking for new subjects"), progress.reporting_to(None):
+            subjects = self._subjects(weights_of(weights, searched), quotes=quotes)
+        cautions, score = self._judged(about["task"])
+        cautions += subjects.cautions + about["cautions"]
+        cautions += drift.novelty_caution(self._n_odd, self._n_texts)
+        n_non_answers = self._n_texts - int(answered.sum())
+        read = {"rows": self._n_rows, "with_text": self._n_texts, "non_answers": n_non_answers}
+        found = {
+            "read": read | {"labelled": self._n_labelled},
+            "trusted": not cautions,
+            "cautions": worded(cautions),
+            "notes": worded([*about["notes"], *non_answer_notes(n_non_answers, self._n_texts)]),
+            "new_topics": subjects.records,
+            "predictions": self._predictions(),
+            "score": score,
+        }
+        rows = mentions, answered, units, weights
+        return CodedWave(*rows, self._outcomes, searched, subjects.holders, to_json(about | found))
+
+    def _subjects(self, weights: Array | None, *, quotes: bool) -> NewSubjects:
+        rows, texts, *ends = self._searched.columns
+        columns: dict[str, Any] = {"column_ends": next(iter(ends), None), "weights": weights}
+        sample = Corpus(texts.tolist(), text_columns=self._columns, **columns)
+
+        def read(some: Array) -> Corpus:
+            if self._only_batch is None:
+                return self._model.read(sample.take(some), Coverage())
+            return self._only_batch.take(rows[some])
+
+        return new_subjects(self._model, sample, read, quotes=quotes)
+
+    def _judged(self, task: str) -> tuple[list[Note], dict[str, Any] | None]:
+        """What the labelled rows say against the predictions, and their score."""
+        if not self._tested:
+            return [], None
+        before = self._record.reference.errors if self._record.reference else None
+        errors = drift.Errors.of(task, drift.Tested(*self._tested.columns))
+        name = KINDS[task].score_names[0]
+        return (
+            drift.bias_caution(errors, before, self._labels) + drift.error_caution(errors, before),
+            {"name": name, "value": errors.score, "before": before and before.score},
         )
-        self.n_answers += len(texts)
-        self.mentions += by_group.sum(axis=0)
-        sizes = np.array([len(text) for text in texts])
-        self.texts.add([object_array(texts), by_group], sizes)
-        if (wave := self._record.wave) is not None:
-            outcomes = None if rows.target is None else outcomes_for(rows.target, wave.labels)
-            totals = wave.count(mentions, outcomes, units, answered)
-            self.totals = totals if self.totals is None else self.totals + totals
 
-    def _add_predictions(self, rows: Corpus, said: Predictions, units: Array) -> None:
-        if said.output is None:
-            return
-        total = np.atleast_1d(said.output.sum(axis=0, dtype=float))
-        self.predicted = total if self.predicted is None else self.predicted + total
-        if rows.target is not None and (known := rows.labelled).any():
-            tested = Tested.of(rows.target.take(known), self.labels, said.take(known), units[known])
-            self.actual += tested.outcomes.sum(axis=0)
-            self.tested.add(tested, np.full(known.sum(), len(self.labels)))
+    def _predictions(self) -> list[dict[str, Any]]:
+        if not self._predicted.n:
+            return []
+        table = pd.DataFrame({"label": self._labels, "predicted": self._predicted.mean})
+        before = self._record.reference and self._record.reference.predicted
+        table = table.assign(predicted_before=before, actual=self._actual.mean)
+        return list(table.to_dict("records"))
+
+
+def _totals(values: Array, batch: Corpus, units: Array, rows: Array) -> SufficientStatistics:
+    return SufficientStatistics.of(values[rows], units[rows], weights_of(batch.weights, rows))

@@ -1,9 +1,9 @@
 """The words that rose in a new wave, gathered into subjects."""
 
 from collections import Counter
-from collections.abc import Sequence, Set
-from dataclasses import dataclass
-from itertools import pairwise
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from dataclasses import dataclass, field
+from itertools import compress
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -38,7 +38,12 @@ _STEM_LETTERS = 5
 _LEAST_PULL, _PULL_ABOVE_SHARE, _JOINING_P_VALUE = 0.5, 0.2, 0.001
 # A subject whose first word was in fewer of the earlier texts is new, and not merely rising.
 _HARDLY_SEEN = 0.005
+# A word with no other beside it may only be a turn of speech, as "year" is a year on, unless it
+# is this many times as common as before.
+_LONE_RISE = 6
 _TEXTS_FOR_WORDING = 200
+# A word goes by a phrase that most of its uses have, and by "fed up" if nearly all do.
+_MOSTLY, _ALWAYS, _LONGEST_PHRASE = 0.5, 0.9, 10
 # An example of about this many characters reads best.
 _EXAMPLE_LENGTH, _LONGEST_EXAMPLE = 70, 200
 
@@ -128,18 +133,38 @@ class Subject:
 
     Attributes
     ----------
+    description : the line that would define it as a theme
     words : those that rose most come first
-    holders : (texts,) bool, whether a text holds any of its words
-    excess : the share of the texts that hold one, less the share that was to be expected
+    holders : (texts,) bool, whether a text speaks of it
+    excess : the share of the texts that do, less the share that was to be expected
     share_before : of the earlier texts, at least; NaN if that isn't known
+    word_shares : the texts that hold its first word, before and now
+    sentiments : the part of its mentions with each; empty if the model reads none
+    widens : a topic of the theme that it already has, whose description lacks some of its words
     """
 
     name: str
+    description: str
     words: list[str]
     holders: Array
+    example: str
     excess: float
     share_before: float
-    example: str
+    word_shares: tuple[float, float]
+    sentiments: Mapping[str, float] = field(default_factory=dict)
+    widens: int | None = None
+
+    @classmethod
+    def of(
+        cls, name: str, wave: WaveWords, rises: Rises, columns: Array, holders: Array, example: str
+    ) -> Self:
+        """From the `columns` of its words."""
+        shares = wave.n_texts[columns] / len(holders)
+        # Each word's texts were expected to the extent that it didn't rise.
+        excess = rises.excess[columns].sum() / shares.sum() * holders.mean()
+        words, before = [wave.words[n] for n in columns[:_MOST_WORDS]], rises.before[columns]
+        figures = float(excess), float(before.max()), (float(before[0]), float(shares[0]))
+        return cls(name, ", ".join(words), words, holders, example, *figures)
 
     @property
     def is_new(self) -> bool:
@@ -147,26 +172,42 @@ class Subject:
         return not self.share_before >= _HARDLY_SEEN
 
 
-def find_subjects(
-    texts: Sequence[str], wave: WaveWords, rises: Rises, rules: TextRules
-) -> list[Subject]:
-    """The subjects of the rising words, the largest rise first."""
+def largest(subjects: Iterable[Subject]) -> list[Subject]:
+    """As many as a reader will weigh, the largest rise first."""
+    return sorted(subjects, key=lambda subject: -subject.excess)[:_MOST_SUBJECTS]
+
+
+def risen_columns(wave: WaveWords, rises: Rises) -> Array:
+    """The words that are likely to have risen, the largest rise first."""
     likely = np.flatnonzero(rises.likely | rises.sure)
     ranked = sorted(likely, key=lambda column: (-rises.excess[column], wave.words[column]))
-    candidates = np.array(ranked[:_MOST_CANDIDATES], dtype=int)
+    return np.array(ranked[:_MOST_CANDIDATES], dtype=int)
+
+
+def find_subjects(
+    texts: Sequence[str], wave: WaveWords, rises: Rises, rules: TextRules, stop_words: Set[str]
+) -> Iterator[Subject]:
+    """From the words alone: those that rose, gathered by the texts that they share."""
+    candidates = risen_columns(wave, rises)
     words = [wave.words[column] for column in candidates]
     occurs = wave.occurs[:, candidates].toarray()
-    subjects = []
     for members in _gather(words, occurs, rises.sure[candidates]):
-        holders, columns = occurs[:, members].any(axis=1), candidates[members]
-        own = [words[member] for member in members]
-        # Each word's texts were expected to the extent that it didn't rise.
-        risen = rises.excess[columns].sum() / occurs[:, members].mean(axis=0).sum()
-        rows = np.flatnonzero(occurs[:, members[0]])[:_TEXTS_FOR_WORDING]
-        name, example = _wording([rules.clean(texts[row]) for row in rows], own, rules)
-        excess, before = float(risen * holders.mean()), float(rises.before[columns].max())
-        subjects.append(Subject(name, own[:_MOST_WORDS], holders, excess, before, example))
-    return sorted(subjects, key=lambda subject: -subject.excess)[:_MOST_SUBJECTS]
+        own, rows = [words[member] for member in members], np.flatnonzero(occurs[:, members[0]])
+        cleaned = (rules.clean(texts[row]) for row in rows[:_TEXTS_FOR_WORDING])
+        spoken = {
+            text[start:end]: [word for _, _, word in rules.tokenizer.words(text[start:end])]
+            for text in cleaned
+            for start, end in sentences(text)
+        }
+        uses = {sentence: said for sentence, said in spoken.items() if own[0] in said}
+        name = usual_phrase(list(uses.values()), own[0], stop_words)
+        example = best_example(list(uses), [min(len({*own} & {*s}), 2) for s in uses.values()])
+        parts = candidates[members], occurs[:, members].any(axis=1), example
+        subject = Subject.of(name[0].upper() + name[1:], wave, rises, *parts)
+        is_lone = all(word in name.split() or _is_form_of(own[0], word) for word in own)
+        before, now = subject.word_shares
+        if not (is_lone and now < _LONE_RISE * before):
+            yield subject
 
 
 def _gather(words: list[str], occurs: Array, can_start: Array) -> list[list[int]]:
@@ -197,29 +238,33 @@ def _is_form_of(first: str, second: str) -> bool:
     return first == second or is_ending or shared >= max(_STEM_LETTERS, shorter - 2)
 
 
-def _wording(texts: list[str], words: list[str], rules: TextRules) -> tuple[str, str]:
-    """A name, which is the first word with the neighbour that it mostly has, and an example."""
-    pairs: Counter[str] = Counter()
-    examples: list[tuple[float, str]] = []
-    for text in texts:
-        found: set[str] = set()
-        for sentence in (text[start:end] for start, end in sentences(text)):
-            spoken = rules.tokenizer.words(sentence)
-            if words[0] in (own := {word for _, _, word in spoken}.intersection(words)):
-                found |= _pairs(sentence, spoken, words[0], set(words))
-                length = abs(np.log(len(sentence) / _EXAMPLE_LENGTH))
-                examples.append((min(len(own), 2) - 2 * length, " ".join(sentence.split())))
-        pairs.update(sorted(found))
-    pair, n_texts = pairs.most_common(1)[0] if pairs else ("", 0)
-    example = max(examples, default=(0, ""))[1]
-    if len(example) > _LONGEST_EXAMPLE:
-        example = f"{example[:_LONGEST_EXAMPLE]}…"
-    return pair if n_texts > len(texts) / 2 else words[0], example
+def best_example(passages: Sequence[str], merits: Sequence[float] | Array) -> str:
+    """The one with the most merit, less a penalty for being too long or too short."""
+    lengths = np.abs(np.log([len(passage) / _EXAMPLE_LENGTH for passage in passages]))
+    example = " ".join(
+        max(zip(merits - 2 * lengths, passages, strict=True), default=(0, ""))[1].split()
+    )
+    return example[:_LONGEST_EXAMPLE] + "…" * (len(example) > _LONGEST_EXAMPLE)
 
 
-def _pairs(sentence: str, spoken: list[tuple[int, int, str]], word: str, own: Set[str]) -> set[str]:
-    return {
-        " ".join(sentence[start:end].lower().split())
-        for (start, _, first), (_, end, second) in pairwise(spoken)
-        if word in (first, second) and first != second and {first, second} <= own
-    }
+def usual_phrase(uses: Sequence[Sequence[str]], word: str, stop_words: Set[str]) -> str:
+    """The word with the neighbours that it mostly has, as in "track and trace".
+
+    `uses` are the words of sentences, with "" for punctuation.
+    """
+    phrase, places = [word], [(own, own.index(word)) for own in uses if word in own]
+    n_uses, before, counts = len(places), 0, []
+    for step in (-1, 1):
+        while len(phrase) < _LONGEST_PHRASE and places:
+            offset = -before - 1 if step < 0 else len(phrase) - before
+            beside = [own[n + offset] if 0 <= n + offset < len(own) else "" for own, n in places]
+            neighbour, count = Counter(beside).most_common(1)[0]
+            if not neighbour or count < _FEWEST_TEXTS or count <= _MOSTLY * n_uses:
+                break
+            places = list(compress(places, (other == neighbour for other in beside)))
+            phrase.insert(0 if step < 0 else len(phrase), neighbour)
+            before += step < 0
+            counts += [count] * (step > 0)
+    kept = [n for n, part in enumerate(phrase) if n == before or part not in stop_words]
+    has_particle = len(kept) == 1 and len(counts) > 0 and counts[0] > _ALWAYS * n_uses
+    return " ".join(phrase[kept[0] : kept[-1] + 1 + has_particle])

@@ -1,0 +1,437 @@
+"""The waves that a fit's folder keeps in waves/1, waves/2 and so on, and that follow its themes.
+
+Each is a folder as `track` writes one, and also holds the wave's masked rows and their coding. A
+wave is committed once when it is coded, and again when it is drawn. wave.json says for which model
+each was done, so after an edit or a kill `update_waves` does just what is missing.
+"""
+
+import hashlib
+import io
+import json
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import count, islice
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+from filelock import FileLock
+
+from supertopics.core import progress
+from supertopics.core.atomic import explaining_write_errors
+from supertopics.core.codebook import Definition
+from supertopics.core.corpus import Corpus
+from supertopics.core.errors import InputError, ModelFileError, collecting_warnings, warn
+from supertopics.core.labels import object_array
+from supertopics.core.notes import Note, caution
+from supertopics.core.options import spell
+from supertopics.core.state import MismatchError, SavedState, from_json, to_json
+from supertopics.core.targets import KINDS, Numbers
+from supertopics.core.terminal import listed, shown
+from supertopics.core.themes import Themes, tidy_name
+from supertopics.jobs import files
+from supertopics.jobs.editing import spelt_as, unknown
+from supertopics.jobs.predict import load_text_model
+from supertopics.jobs.project import Project
+from supertopics.jobs.reshaping import Reshaping
+from supertopics.jobs.revising import revise
+from supertopics.jobs.settings import Settings
+from supertopics.jobs.tables import Documents, read_documents
+from supertopics.jobs.text_model import TextModel
+from supertopics.jobs.tracking.subjects import learner_of
+from supertopics.jobs.tracking.track import (
+    check_track_folder,
+    compared,
+    track_waves,
+    warn_if_untrusted,
+)
+from supertopics.jobs.tracking.wave import CodedWave, Reader, WaveReader, code_wave
+from supertopics.models.fit_record import output_labels
+from supertopics.models.predictions import Coverage
+from supertopics.models.storage import MODEL_FILE
+from supertopics.models.storage.archive import read_archive, write_archive
+from supertopics.report import tracking_finding
+from supertopics.report.wave import NewSubject
+from supertopics.tables import finish_interrupted_commit, replacing_files, write_table_batches
+from supertopics.text.cleaning.personal import mask_personal
+
+WAVES, _RECORD, _ROWS, _CODING = "waves", "wave.json", "rows.jsonl", "coding.zip"
+_ROWS_AT_ONCE = 10_000
+Place = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class _Record:
+    """wave.json.
+
+    Attributes
+    ----------
+    digest, coding : hashes of all its texts, by which it is known again, and of coding.zip
+    read : what its reader said about it
+    coded_for, drawn_for : the stamps of the coder, and of the model and the waves up to this one
+    """
+
+    name: str
+    digest: str
+    coding: str
+    has_texts: bool
+    text_columns: list[str]
+    target_columns: list[str]
+    read: dict[str, Any]
+    n_texts: int = 0
+    proposals: Sequence[NewSubject] = ()
+    coded_for: str = ""
+    drawn_for: str = ""
+
+
+@dataclass(frozen=True)
+class KeptWave:
+    """Its page and proposals are up to date if it `is_current`."""
+
+    name: str
+    folder: Path
+    n_texts: int
+    proposals: Sequence[NewSubject]
+    has_texts: bool
+    is_current: bool
+
+    @property
+    def page(self) -> Path:
+        return self.folder / files.REPORT
+
+
+def list_waves(folder: Place) -> list[KeptWave]:
+    """Oldest first."""
+    records = _records(fit := Path(folder).expanduser())
+    stamps = _stamps(_model_stamp(fit), records) if records else {}
+    return [
+        KeptWave(r.name, place, r.n_texts, r.proposals, r.has_texts, r.drawn_for == stamps[place])
+        for place, r in records.items()
+    ]
+
+
+def add_wave(folder: Place, data: Any, name: str | None = None, **options: Any) -> KeptWave:
+    """After the others, unless one has the same texts: then it takes that one's place."""
+    settings, fit = Settings.for_command("track", options), _fit_folder(folder)
+    with _turn(fit):
+        model = _model(fit, quotes=settings.quotes)
+        reader = WaveReader(model, data, settings)
+        place, coded = _code(fit, model, reader, tidy_name(name or ""), quotes=settings.quotes)
+        _update(fit)
+    warn_if_untrusted(coded)
+    return next(wave for wave in list_waves(fit) if wave.folder == place)
+
+
+def update_waves(folder: Place) -> list[KeptWave]:
+    """Bring every wave up to date with the folder's model.zip."""
+    fit = Path(folder).expanduser()
+    if not all(wave.is_current for wave in list_waves(fit)):
+        with _turn(fit):
+            _update(fit)
+    return list_waves(fit)
+
+
+def adopt(
+    folder: Place, names: Sequence[str], data: Any = None, among: Sequence[NewSubject] = ()
+) -> Project:
+    """Make themes of these proposals: those of the kept waves, or those `among` another's.
+
+    `data` is the table that was fitted, if the folder keeps no texts.
+    """
+    fit = _fit_folder(folder)
+    # The latest wave's proposal stands.
+    proposed = {p.name: p for wave in update_waves(fit) for p in wave.proposals}
+    proposed |= {subject.name: subject for subject in among}
+
+    def change(project: Project) -> Project:
+        reshaping, tree = Reshaping(project), [entry.name for entry in project.themes.tree()]
+        for name in names:
+            if (known := spelt_as(name, list(proposed))) is not None:
+                for theme in _definitions(proposed[known], reshaping.themes):
+                    reshaping.define(theme.name, theme.description)
+            elif spelt_as(name, tree) is None:
+                raise unknown("proposed subject", name, proposed)
+        return project if reshaping.is_empty() else reshaping.project()
+
+    project = revise(fit, change, data)
+    update_waves(fit)
+    return project
+
+
+def _definitions(subject: NewSubject, themes: Themes) -> Iterator[Definition]:
+    """The subject's own, and those of the drafted themes that give up some words to it."""
+    yield Definition(subject.name, subject.description)
+    for group in themes.groups(by_side=False):
+        topics = [themes.topics[number] for number in group.topics]
+        listed_words = topics[0].description.split(", ")
+        left = [word for word in listed_words if word not in subject.description.split(", ")]
+        is_drafted = len({t.description for t in topics}) == 1 and not topics[0].in_codebook
+        if is_drafted and group.theme != subject.name and 0 < len(left) < len(listed_words):
+            yield Definition(group.theme, ", ".join(left))
+
+
+def track_files(
+    model: str,
+    data: Sequence[str],
+    out: Path | None,
+    *,
+    names: Sequence[str] = (),
+    adopted: Sequence[str] = (),
+    fitted: str | None = None,
+    **options: Any,
+) -> list[str]:
+    """The command `track`. Returns the lines to show."""
+    if names and len(names) != len(data):
+        raise InputError(f"Give {spell('name')} once for each file, or not at all.")
+    if not data and (out is not None or not list_waves(_fit_folder(model))):
+        raise InputError("Give the file of a wave to track.")
+    if out is None:
+        for source, name in zip(data, names or [""] * len(data), strict=True):
+            add_wave(model, source, name, **options)
+        if adopted:
+            adopt(model, adopted, fitted)
+        waves = (
+            list_waves(_fit_folder(model)) if data or adopted else update_waves(_fit_folder(model))
+        )
+        if not (current := [wave for wave in waves if wave.is_current]):
+            raise InputError(
+                "No wave is up to date, as their texts weren't kept. Give their files."
+            )
+        place = current[-1].folder
+        metrics = json.loads((place / files.METRICS).read_text(encoding="utf-8"))
+    else:
+        place, settings = check_track_folder(out, data), Settings.for_command("track", options)
+        if adopted:
+            if "-" in data:
+                raise InputError(f"{spell('adopt')} reads the wave twice, so give it as a file.")
+            with collecting_warnings(silent=True):
+                coder = _model(_fit_folder(model), quotes=settings.quotes)
+                subjects = track_waves(coder, data, settings).metrics["new_topics"]
+            adopt(model, adopted, fitted, from_json(list[NewSubject], subjects))
+        coder = _model(Path(model), quotes=settings.quotes) if adopted else load_text_model(model)
+        tracking = track_waves(coder, data, settings, names)
+        metrics, _ = tracking.metrics, tracking.save(place)
+    lines = tracking_finding(metrics)
+    if metrics["can_adopt"] and (offered := [s["name"] for s in metrics["new_topics"]]):
+        lines.append(f"To code by one in every wave, add --adopt NAME: {listed(offered, 10)}.")
+    return [*lines, f"Report: {place / files.REPORT}"]
+
+
+def _fit_folder(path: Place) -> Path:
+    """A fit's folder, given as such or by its model.zip."""
+    place = Path(path).expanduser()
+    folder = place.parent if place.name == MODEL_FILE and place.is_file() else place
+    if not all((folder / name).is_file() for name in (MODEL_FILE, files.REPORT_DATA)):
+        raise InputError(
+            f"{path} is not the folder of a fit, so it can't keep a wave or adopt a subject. Give "
+            f"that folder or, to only compare, give {spell('out')}."
+        )
+    return folder
+
+
+def _model(path: Path, *, quotes: bool = True) -> TextModel:
+    """It keeps its embeddings in the folder, as the fit did, so that recoding is quick."""
+    model = load_text_model(fit := _fit_folder(path))
+    if quotes and model.record().quotes and learner_of(model):
+        model.estimator.set_params(cache_dir=fit / files.EMBEDDINGS)
+    return model
+
+
+@contextmanager
+def _turn(fit: Path) -> Iterator[None]:
+    lock = FileLock(fit / WAVES / ".supertopics-lock")
+    with explaining_write_errors(fit / WAVES):
+        (fit / WAVES).mkdir(exist_ok=True)
+        with suppress(OSError):  # Some network drives have no locks.
+            lock.acquire()
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def _records(fit: Path) -> dict[Path, _Record]:
+    finish_interrupted_commit(fit / WAVES)
+    paths = [path for path in fit.glob(f"{WAVES}/*/{_RECORD}") if path.parent.name.isdecimal()]
+    records = {}
+    for path in sorted(paths, key=lambda path: int(path.parent.name)):
+        with _blaming(path.parent):
+            records[path.parent] = from_json(_Record, json.loads(path.read_text(encoding="utf-8")))
+    return records
+
+
+@contextmanager
+def _blaming(place: Path) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, ValueError, LookupError, MismatchError, ModelFileError) as error:
+        raise InputError(
+            f"The wave in {place} is damaged. Delete that folder, and track its file again."
+        ) from error
+
+
+def _model_stamp(fit: Path) -> str:
+    path = fit / MODEL_FILE
+    return hashlib.sha256(path.read_bytes()).hexdigest() if path.is_file() else ""
+
+
+def _stamps(model: str, records: dict[Path, _Record]) -> dict[Path, str]:
+    """What each page depends on: the model, and the waves up to its own."""
+    digest, stamps = hashlib.sha256(model.encode()), {}
+    for place, record in records.items():
+        digest.update((record.coding + record.coded_for).encode())
+        stamps[place] = digest.hexdigest()
+    return stamps
+
+
+def _coder_stamp(model: TextModel) -> str:
+    """The same for models that differ only in how their topics are named and grouped."""
+    record, file = replace(model.record(), themes=None, wave=None), io.BytesIO()
+    write_archive(file, {"coder": model.estimator.export_state(), "fit": record.export_state()})
+    return hashlib.sha256(file.getbuffer()).hexdigest()
+
+
+class _Copying:
+    """A reader that writes each row, with its personal details masked, as a line of `file`."""
+
+    def __init__(self, reader: Reader, file: IO[str] | None) -> None:
+        self._reader, self._file = reader, file
+        self.digest, self.text_columns, self.read = hashlib.sha256(), list[str](), dict[str, Any]()
+
+    @property
+    def has_target(self) -> bool:
+        return self._reader.has_target
+
+    def batches(self) -> Iterator[Corpus]:
+        for batch in self._reader.batches():
+            texts, self.text_columns = [*map(mask_personal, batch.given_texts)], batch.text_columns
+            self.digest.update("".join(map(json.dumps, texts)).encode())
+            target = batch.target and batch.target.values
+            columns = texts, batch.ids, batch.column_ends, batch.weights, target
+            cells = [[None] * len(batch) if own is None else to_json(own) for own in columns]
+            if self._file is not None:
+                self._file.writelines(json.dumps(row) + "\n" for row in zip(*cells, strict=True))
+            yield batch
+
+    def about(self, doubts: list[Note]) -> dict[str, Any]:
+        self.read = self._reader.about(doubts)
+        return self.read
+
+
+class _KeptRows:
+    """Reads those lines back. The outcome is left out if the folder has since had another."""
+
+    def __init__(self, model: TextModel, place: Path, record: _Record) -> None:
+        self._model, self._place, self._record = model, place, record
+        fit = [*model.record().target_columns], model.record().task or record.read["task"]
+        is_same = (record.target_columns, record.read["task"]) == fit
+        self.has_target = is_same and record.read["target"] is not None
+
+    def batches(self) -> Iterator[Corpus]:
+        for corpus in self._corpora():
+            yield self._model.read(corpus, Coverage())
+
+    def _corpora(self) -> Iterator[Corpus]:
+        kind, n_rows = KINDS[self._record.read["task"]], 0
+        with _blaming(self._place), (self._place / _ROWS).open(encoding="utf-8") as file:
+            while rows := [json.loads(line) for line in islice(file, _ROWS_AT_ONCE)]:
+                texts, ids, ends, weights, target = map(list, zip(*rows, strict=True))
+                values = (
+                    np.array(target, float) if issubclass(kind, Numbers) else object_array(target)
+                )
+                is_labelled = self.has_target and any(cell is not None for cell in target)
+                yield Corpus(
+                    texts,
+                    kind.of(values) if is_labelled else None,
+                    None if None in ids else ids,
+                    weights=None if None in weights else np.array(weights, float),
+                    positions=np.arange(n_rows, n_rows := n_rows + len(rows)),
+                    column_ends=None if None in ends else np.array(ends),
+                    text_columns=self._record.text_columns,
+                )
+
+    def about(self, doubts: list[Note]) -> dict[str, Any]:
+        task = self._model.record().task or self._record.read["task"]
+        return self._record.read | ({} if self.has_target else {"task": task, "target": None})
+
+
+def _code(
+    fit: Path, model: TextModel, reader: Reader, name: str, *, quotes: bool = True
+) -> tuple[Path, CodedWave]:
+    """Code a wave and keep it. Its page is then still to be drawn."""
+    quotes, records = quotes and model.record().quotes, _records(fit)
+    with replacing_files(fit / WAVES) as staging:
+        (draft := staging / "new").mkdir()
+        with (draft / _ROWS).open("w", encoding="utf-8") as file:
+            copying = _Copying(reader, file if quotes else None)
+            coded, documents = code_wave(model, copying, quotes=quotes)
+        digest = copying.digest.hexdigest()
+        unused = (
+            fit / WAVES / str(n) for n in count(max((int(p.name) for p in records), default=0) + 1)
+        )
+        same = (place for place, record in records.items() if record.digest == digest)
+        place = next(same, None) or next(place for place in unused if not place.exists())
+        name = name or (records[place].name if place in records else coded.about["source"])
+        for other in (p for p, record in records.items() if record.name == name and p != place):
+            raise InputError(
+                f"There is a wave called {shown(name)} already, with other texts. Give this one "
+                f"another with {spell('name')} or, to replace that one, delete {other}."
+            )
+        coded = replace(coded, about=coded.about | {"source": name})
+        with (draft / _CODING).open("wb") as archive:
+            write_archive(archive, coded.export_state())
+        write_table_batches(iter(documents), draft / files.DOCUMENTS)
+        columns = copying.text_columns, [*model.record().target_columns]
+        coding = hashlib.sha256((draft / _CODING).read_bytes()).hexdigest()
+        record = _Record(
+            name, digest, coding, quotes, *columns, copying.read, coded_for=_coder_stamp(model)
+        )
+        files.write_json(draft / _RECORD, to_json(record))
+        draft.rename(staging / place.name)
+    return place, coded
+
+
+def _update(fit: Path) -> None:
+    # In this order, an edit that comes in between leaves the pages out of date, as they are.
+    stamp, model = _model_stamp(fit), _model(fit)
+    coder, waves, notes = _coder_stamp(model), list[CodedWave](), list[Note]()
+    for place, record in _records(fit).items():
+        if record.coded_for != coder and record.has_texts:
+            _code(fit, model, _KeptRows(model, place, record), record.name)
+    stamps, fitted = _stamps(stamp, records := _records(fit)), model.record().wave
+    n_outputs = len(fitted.labels if fitted else output_labels(model.estimator))
+    for place, record in records.items():
+        if record.coded_for != coder:
+            wording = (
+                "{name} is left out of the trend: the coding has changed, and its texts weren't "
+                "kept. Track its file again."
+            )
+            notes.append(caution("stale_wave", wording, name=record.name))
+            continue
+        with _blaming(place):
+            waves.append(CodedWave.from_state(SavedState(read_archive(place / _CODING)), n_outputs))
+        if record.drawn_for != stamps[place]:
+            _draw(place, model, waves, notes, replace(record, drawn_for=stamps[place]))
+    for note in notes:
+        warn(note)
+
+
+def _draw(
+    place: Path, model: TextModel, waves: list[CodedWave], notes: list[Note], record: _Record
+) -> None:
+    """Write the last of `waves` under the model's themes."""
+    tracking, wave = compared(model, waves, notes), waves[-1]
+    routed = None if model.record().task or wave.about["predictions"] else wave.answered
+    documents = Documents(partial(read_documents, place / files.DOCUMENTS), wave.mentions, routed)
+    subjects = from_json(list[NewSubject], tracking.metrics["new_topics"])
+    record = replace(record, n_texts=wave.about["read"]["with_text"], proposals=subjects)
+    with progress.task("Writing"), replacing_files(place.parent) as staging:
+        (draft := staging / place.name).mkdir()
+        # A table that the user has removed or reshaped stays so.
+        with suppress(ValueError, LookupError, TypeError, FileNotFoundError):
+            write_table_batches(documents.under(model.themes()), draft / files.DOCUMENTS)
+        tracking.write_findings(draft)
+        files.write_json(draft / _RECORD, to_json(record))
