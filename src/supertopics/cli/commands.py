@@ -29,10 +29,8 @@ SavedModel = Annotated[
     str, Argument(metavar="MODEL", help="A model.zip, or the folder that holds one.")
 ]
 FitFolder = Annotated[Path, Argument(metavar="DIR", help="The folder that fit wrote.")]
-FittedData = Annotated[
-    str | None,
-    Option(help="The file that was fitted, if the folder keeps no texts.", metavar="FILE"),
-]
+_FITTED = "The file that was fitted, if the folder keeps no texts."
+FittedData = Annotated[str | None, Option(help=_FITTED, metavar="FILE")]
 OutFolder = Annotated[Path, Option(help="The folder to write.", metavar="DIR", show_default=False)]
 
 
@@ -76,6 +74,13 @@ def _flag(name: str, declared: Declared, heading: str) -> inspect.Parameter:
 def _parsed(name: str, typed: Any) -> Any:
     parse = OPTIONS[name].parse
     return typed if parse is None else parse(spell(name), typed)
+
+
+def _update_waves(folder: Path) -> None:
+    """The waves that `track` has kept in a folder follow its themes."""
+    from supertopics.jobs.tracking.series import update_waves
+
+    update_waves(folder)
 
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
@@ -168,7 +173,10 @@ def predict(
 @app.command()
 def explain(
     model: SavedModel,
-    text: Annotated[str, Argument(metavar="TEXT", help="The text, in quotes.")],
+    text: Annotated[
+        list[str],
+        Argument(metavar="TEXT", help="The text, in quotes. For several text columns, one each."),
+    ],
     label: Annotated[
         str | None, Option(help="The label to explain. Default: the likeliest.", metavar="NAME")
     ] = None,
@@ -177,7 +185,7 @@ def explain(
     from supertopics.jobs.predict import load_text_model
 
     with console.reporting():
-        explanation = load_text_model(model).explain(text, label)
+        explanation = load_text_model(model).explain(text[0] if len(text) == 1 else text, label)
     console.show(str(explanation))
 
 
@@ -189,6 +197,7 @@ def report(folder: FitFolder, data: FittedData = None, **options: Any) -> None:
 
     with console.reporting():
         project = apply_edits(folder, Settings.of(**options).reading, data)
+        _update_waves(folder)
     console.show_findings(project, folder)
 
 
@@ -227,6 +236,7 @@ def correct(
 
     with console.reporting():
         project = correct_folder(folder, sheet, data, Settings.of(**options).reading)
+        _update_waves(folder)
     console.show_findings(project, folder)
 
 
@@ -252,6 +262,7 @@ def undo(
             project = open_folder(folder)
         else:
             project = revise(folder, lambda own: correcting.undo(own, step, row or ()), data)
+            _update_waves(folder)
     steps = correcting.history(project).itertuples(index=False)
     rows = [(str(number), what, "undone" * undone) for number, what, undone in steps]
     console.show_table(["step", "what", ""], rows, right=[0])
@@ -275,17 +286,38 @@ def export(
 
 @app.command()
 @with_flags
-def track(model: SavedModel, data: Data, out: OutFolder, **options: Any) -> None:
-    """Code a new wave with a model's themes, and show what rose, what fell and what is new."""
-    from supertopics.jobs.predict import load_text_model
-    from supertopics.jobs.tracking.track import check_track_folder
+def track(
+    model: SavedModel,
+    data: Annotated[
+        list[str] | None,
+        Argument(metavar="DATA...", help="A file for each wave, oldest first.", show_default=False),
+    ] = None,
+    out: Annotated[
+        Path | None,
+        Option(
+            help="The folder to write. Default: keep the wave in MODEL's folder, for its trend.",
+            metavar="DIR",
+        ),
+    ] = None,
+    name: Annotated[
+        list[str] | None,
+        Option(help="What to call each wave. Default: its file's name.", metavar="NAME"),
+    ] = None,
+    adopt: Annotated[
+        list[str] | None,
+        Option(help="Make a proposed subject a theme, in every wave. Repeatable.", metavar="NAME"),
+    ] = None,
+    fitted: Annotated[str | None, Option("--data", help=_FITTED, metavar="FILE")] = None,
+    **options: Any,
+) -> None:
+    """Code new waves with a model's themes, and show what rose, what fell and what is new."""
+    from supertopics.jobs.tracking.series import track_files
 
-    folder = check_track_folder(out, data)
     with console.reporting():
-        tracking = load_text_model(model).track(data, **options)
-        tracking.save(folder)
-    console.show(str(tracking))
-    console.show(f"Report: {folder / 'report.html'}")
+        lines = track_files(
+            model, data or [], out, names=name or (), adopted=adopt or (), fitted=fitted, **options
+        )
+    console.show("\n".join(lines))
 
 
 @app.command()
@@ -301,6 +333,7 @@ def name(
 
     with console.reporting():
         project = name_folder(folder, llm, llm_model)
+        _update_waves(folder)
     console.show_names(project.themes, folder)
 
 

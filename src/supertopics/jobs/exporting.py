@@ -22,12 +22,12 @@ from supertopics.core.atomic import check_replaceable, explaining_write_errors, 
 from supertopics.core.errors import InputError, warn
 from supertopics.core.notes import caution
 from supertopics.core.options import ReadOptions, spell
-from supertopics.core.predictions import columns_at
 from supertopics.core.targets import KINDS
 from supertopics.core.terminal import listed, shown
 from supertopics.core.themes import Group, Themes
 from supertopics.evaluation.themes.crosstabs import crosstabs, indicators
 from supertopics.evaluation.themes.evidence import ThemeData
+from supertopics.evaluation.themes.questions import by_question
 from supertopics.jobs import correcting, files
 from supertopics.jobs.folder import open_folder, patiently
 from supertopics.jobs.predict import remembered_reading
@@ -109,9 +109,9 @@ def _with_table(project: Project, data: Any) -> tuple[Project, Table]:
         return project, _table_of_values(project)
     name, source = shown(model.record().source), project.source
     if data is None:
-        data = source if source is not None and source.exists() else project.at_hand.data
+        data = project.at_hand.data if source is None else source if source.exists() else None
     if data is None:
-        moved = "" if source is None else f", which is no longer at {source}"
+        moved = "" if source is None or source.name == "-" else f", which has left {source.parent}"
         raise InputError(
             f"This needs the table that was fitted, {name}{moved}. Give it to {spell('data')}."
         )
@@ -195,7 +195,9 @@ class _Coded:
             texts = [place for place in texts if not names_files(columns[place], _reading(project))]
         name = f"{project.findings.page.target} (checked)"
         labels = [pd.Series(checks, frame.index, dtype=object, name=name)] if checks else []
-        questions = _by_question(project)
+        coding = project.standing
+        assert coding.corpus is not None
+        questions = by_question(coding.corpus, coding.passages, coding.rows, len(project.themes))
         codes = list(_codes(project, has_text, questions))
         return cls(project, replace(table, frame=frame), texts, labels, codes, questions)
 
@@ -243,24 +245,6 @@ def _typed(cells: pd.Series, table: Table, options: ReadOptions) -> pd.Series:
 def _masked(cell: Any) -> Any:
     text = cell_text(cell)
     return cell if (masked := mask_personal(text)) == text else masked
-
-
-def _by_question(project: Project) -> dict[str, ThemeData]:
-    coding, data = project.standing, project.theme_data()
-    corpus, passages = coding.corpus, coding.passages
-    if corpus is None or passages is None or corpus.column_ends is None:
-        return {}
-    (n_rows, n_questions), ends = corpus.column_ends.shape, corpus.column_ends
-    cells = passages.row * n_questions + columns_at(ends, passages.row, passages.start)
-    mentions = replace(passages, row=cells).mentions(n_rows * n_questions, len(project.themes))
-    mentions = mentions.reshape(n_rows, n_questions, -1)
-    answered = data.rows.answered[:, None] & (
-        passages.answered(ends, n_rows) | mentions.any(axis=2)
-    )
-    return {
-        name: ThemeData(replace(data.rows, answered=answered[:, n]), mentions[:, n], None)
-        for n, name in enumerate(corpus.text_columns)
-    }
 
 
 def _codes(project: Project, has_text: Array, questions: dict[str, ThemeData]) -> Iterator[_Code]:

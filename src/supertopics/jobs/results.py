@@ -24,6 +24,7 @@ from supertopics.jobs.refitting import carried_over
 from supertopics.jobs.reshaping import Reshaping
 from supertopics.jobs.tables import in_step, with_names, with_topic_names
 from supertopics.jobs.text_model import TextModel
+from supertopics.jobs.tracking.series import update_waves
 from supertopics.report import finding, ranking_table, render_summary
 from supertopics.tables import read_table
 
@@ -154,6 +155,7 @@ class Analysis:
         assert self._project.fit is not None
         place = files.check_folder(folder, files.FIT_FILES, self._project.fit.source)
         self._saved = self._write(place)
+        update_waves(place)
         return place
 
     def export(self, path: str | os.PathLike[str], data: Any = None) -> list[Path]:
