@@ -126,6 +126,13 @@ def _from_format_2(data: Json) -> Json:
         "gaps": data["gaps"] | {"notes": gap_notes},
         "label_errors" if data.get("labels") else "number_errors": data.get("errors"),
     }
+    if data.get("labels") and data.get("errors") and data["metrics"].get("handover"):
+        automation = [
+            row | {"precision": row.get("estimate"), "share": 1 - _entry(row, "share", float)}
+            for row in _entry(data, "metrics/handover", list[Json])
+            if row.get("score") == "accuracy" and row.get("low") is not None
+        ]
+        new["label_errors"] = _entry(data, "errors", Json) | {"automation": automation or None}
     if drivers := _entry(data, "drivers", Json | None):
         new["drivers"] = drivers | {
             "notes": remarks("drivers/notes", Severity.NOTICE),

@@ -31,7 +31,7 @@ from supertopics.report.subjects import Name, ShownLabel
 from supertopics.report.view import View
 
 # What fits a laptop's first screen: quoted rows of a list, rows without quotes, and lists.
-_N_QUOTED, _N_ROWS, _N_LISTS = 3, 12, 6
+_N_QUOTED, _N_ROWS, _N_LISTS = 3, 10, 6
 _N_NAMED = 3
 # Less precision than this is seldom worth automating.
 _USEFUL_PRECISION = 0.9
@@ -53,7 +53,7 @@ def opening_of(view: View) -> Opening:
         opening,
         base=base(view),
         figures=[*_mean(view), *_routing_figures(view)],
-        gaps=[*map(_largest_gap, view.breakdowns), *_by_question(view)],
+        gaps=[*(_largest_gap(view, each) for each in view.breakdowns), *_by_question(view)],
         limits=limits(view),
     )
 
@@ -79,14 +79,15 @@ def _rating(view: View, ranking: Ranking) -> Opening:
     target = _target(view)
     if view.measure.better:
         title = "What to fix, and what to keep doing"
-        sides = [("Fix first", "bad", "praise"), ("Keep doing", "good", "complaint")]
+        sides = [("Fix first", "bad", "complaint"), ("Keep doing", "good", "praise")]
     else:
         title = f"Which themes go with {target}?"
-        sides = [(f"With {way} {shorten(target, 30)}", way, None) for way in ("lower", "higher")]
+        sides = [(f"With {way} {shorten(target, 30)}", way, "") for way in ("lower", "higher")]
     lists, parts = [], []
-    for heading, colour, contrary in sides:
-        # Praise is nothing to fix, whatever it goes with.
-        rows = [row for row in ranking.clear if row.colour == colour and row.sentiment != contrary]
+    for heading, colour, sentiment in sides:
+        # Praise or a neutral remark is nothing to fix, whatever it goes with.
+        rows = [row for row in ranking.clear if row.colour == colour]
+        rows = [row for row in rows if not sentiment or row.sentiment in (sentiment, "")]
         items = [_driver(row, ranking) for row in rows[:_N_QUOTED]]
         more = f"{len(rows) - len(items)} more in the ranking." if rows[_N_QUOTED:] else ""
         lists.append(Listing(heading, items, note=more if rows else "Nothing is clear here."))
@@ -96,10 +97,9 @@ def _rating(view: View, ranking: Ranking) -> Opening:
     return Opening(Sentence(Markup(" ").join(parts)), title=title, lists=lists)
 
 
-def _cost(row: RankedDriver, ranking: Ranking, *, plural: bool = False) -> str:
+def _cost(row: RankedDriver, ranking: Ranking, ending: str = "s") -> str:
     """What it comes to over all texts, with its verb."""
-    impact, ending = row.impact or 0, "" if plural else "s"
-    size = ranking.impacts.size(impact)
+    size = ranking.impacts.size(row.impact or 0)
     if row.outcome:
         return f"add{ending} {size} to “{shorten(row.outcome.title, 30)}”"
     verbs = {
@@ -112,25 +112,26 @@ def _cost(row: RankedDriver, ranking: Ranking, *, plural: bool = False) -> str:
 
 
 def _headline(row: RankedDriver, ranking: Ranking) -> Markup:
-    template = {
-        "bad": "Fix first: {name}, which {cost}.",
-        "good": "Keep earning {name}, which {cost}." if row.sentiment == "praise" else "",
-        "lower": "The largest pull down is {name}, which {cost}.",
-        "higher": "The largest lift is {name}, which {cost}.",
-    }[row.colour] or "The largest strength is {name}, which {cost}."
-    cost = _cost(row, ranking, plural=bool(row.name.agreeing("", "plural")))
-    return Markup(template).format(name=theme(row.name), cost=cost)
+    lead_in = {
+        "bad": "Fix first:",
+        "good": "Keep doing:",
+        "lower": "The largest pull down is",
+        "higher": "The largest lift is",
+    }[row.colour]
+    cost = _cost(row, ranking, row.name.agreeing("s", ""))
+    return Markup("{} {}, which {}.").format(lead_in, theme(row.name), cost)
 
 
 def _driver(row: RankedDriver, ranking: Ranking) -> Item:
     effect, units = row.effect or 0, ranking.effects
-    way = "likelier" if row.outcome else units.measure.way(effect)
-    where = f"“{shorten(row.outcome.title, 30)}” is" if row.outcome else "each"
-    detail = f"{_in_texts(row)}, {'where ' * bool(row.outcome)}{where} "
+    size = units.size(effect, brief=True)
+    each = f"each {size} {units.measure.way(effect)}"
+    if row.outcome:
+        each = f"where that label is {size} likelier"
     return Item.of(
         row.name,
         figure=_cost(row, ranking),
-        detail=f"{detail}{units.size(effect, brief=True)} {way}",
+        detail=f"{_in_texts(row)}, {each}",
         quote=row.example,
         colour=row.colour,
         share=row.mention_share,
@@ -159,7 +160,7 @@ def _mean(view: View) -> Iterator[Figure]:
 
 def _automated(view: View) -> Automation | None:
     """The least precision that is useful, and more than all texts together have."""
-    rows = view.data.label_errors.automation if view.data.label_errors else []
+    rows = (view.data.label_errors and view.data.label_errors.automation) or []
     useful = [row for row in rows if row.precision >= _USEFUL_PRECISION]
     return next((row for row in useful if row.share < 1), (useful or rows or [None])[-1])
 
@@ -187,8 +188,8 @@ def _routing(view: View) -> Opening:
         template = Markup("{} of texts can be {} at {} precision.")
         automated = link("automation", "automated")
         parts.append(template.format(percent(row.share), automated, percent(row.precision)))
-    elif view.scores.beats_guessing:
-        parts.append(Markup("No part of the texts is sure enough to automate."))
+    elif view.data.label_errors and view.data.label_errors.automation is not None:
+        parts.append(Markup("They show no part that is sure enough to automate."))
     if names := [link(row.label.anchor, bold(row.label.title)) for row in weak[:_N_NAMED]]:
         are = "label is" if len(names) == 1 else "labels are"
         parts.append(Markup("The weakest {} {}.").format(are, listed(names)))
@@ -209,7 +210,7 @@ def _weak_label(row: LabelCounts) -> Item:
         detail=others and f"Taken for {others}",
         quote=as_example("".join(row.mistakes[0].quote or ())) if row.mistakes else "",
         colour="bad",
-        size=row.missed / row.support,
+        size=row.recall,
         label=row.label.name,
         anchor=row.label.anchor,
     )
@@ -228,7 +229,7 @@ def _labels_apart(view: View, ranking: Ranking) -> Opening:
         for label, own in shown
     ]
     if n_more := len(view.labels) - len(shown):
-        lists[-1] = replace(lists[-1], note=f"{count(n_more, 'more label')} are listed below.")
+        lists[-1] = replace(lists[-1], note=f"{count(n_more, 'more label')} below.")
     pairs = [Markup("{} by {}").format(bold(label.title), theme(own[0][0])) for label, own in shown]
     pairs[0] = Markup("{} is marked by {}").format(
         bold(shown[0][0].title), theme(shown[0][1][0][0])
@@ -242,9 +243,9 @@ def _sign(label: ShownLabel, name: Name, row: RankedDriver | None, *, quotes: bo
     return Item.of(
         name,
         figure=f"{percent(row.mean_with)} have this label",
-        detail=_in_texts(row) + ("" if row.clear else "; its own effect is not clear"),
+        detail=_in_texts(row) * quotes,
         quote=row.example * quotes,
-        colour=label.colour if row.clear else "neutral",
+        colour=label.colour,
         size=row.mean_with,
         share=row.mention_share,
         label=label.name,
@@ -311,19 +312,21 @@ def _tree(view: View) -> list[Listing]:
 # What differs by each segment, period or question.
 
 
-def _largest_gap(breakdown: Breakdown) -> Listing:
+def _largest_gap(view: View, breakdown: Breakdown) -> Listing:
     by = link(breakdown.anchor, bold(breakdown.by))
-    if leading := breakdown.leading:
-        return replace(gap_listing(leading), summary=say("By {}: {}", by, gap(leading).html))
-    note = (
-        "Nothing clearly changes from one period to the next."
-        if breakdown.period
-        else "Nothing clearly differs."
+    tested = [each for each in breakdown.comparisons if not each.figures.thin]
+    if not tested:
+        note, title = "The groups are too small to compare.", f"By {shorten(breakdown.by, 80)}"
+        summary = say("By {}: {}", by, note.lower())
+        return Listing(title, [], note=note, summary=summary, anchor=breakdown.anchor)
+    # Of periods, the last comparison is that of the whole span.
+    widest = tested[-1] if breakdown.period else max(tested, key=lambda each: each.size)
+    what = "nothing clearly changes over time." if breakdown.period else "nothing clearly differs."
+    return replace(
+        gap_listing(breakdown.leading or widest),
+        summary=say("By {}: {}", by, gap(breakdown.leading).html if breakdown.leading else what),
+        trend=view.outcome_lines if breakdown.period else None,
     )
-    if all(each.figures.thin for each in breakdown.comparisons):
-        note = "The groups are too small to compare."
-    summary = say("By {}: {}", by, note[0].lower() + note[1:])
-    return Listing(f"By {breakdown.by}", [], note=note, summary=summary, anchor=breakdown.anchor)
 
 
 def _by_question(view: View) -> Iterator[Listing]:
@@ -337,5 +340,8 @@ def _by_question(view: View) -> Iterator[Listing]:
         detail, colour = f"The commonest under “{shorten(question, 80)}”", name.sentiment or "c0"
         items.append(Item.of(name, figure=figure, detail=detail, colour=colour, share=share))
         parts.append(Markup("{} under {} ({})").format(theme(name), bold(question), figure))
+    # A title and its body have the same.
+    if len({item.title for item in items}) < 2:
+        return
     summary = say("By {}: the commonest are {}.", link("questions", "question"), listed(parts))
     yield Listing("By question", items[:_N_LISTS], summary=summary, anchor="questions")

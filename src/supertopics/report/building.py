@@ -167,7 +167,7 @@ def regrouped(data: ReportData, themes: Themes, evidence: ThemeEvidence | None) 
             themes=[_read_as(ThemeFacts, row) for row in evidence.shares.to_dict("records")],
             checks=evidence.checks,
             drivers=_drivers(evidence.drivers, labels),
-            gaps=gap_tables(evidence.gaps, labels),
+            gaps=_with_whole_span(gap_tables(evidence.gaps, labels), evidence, labels),
             timeline=_timeline(evidence.gaps, labels),
             overview=evidence.overview,
         )
@@ -392,6 +392,18 @@ def gap_tables(gaps: Gaps, labels: list[str]) -> GapTables:
         ]
         columns.append(GapColumn(by, bool(period), n_left_out, drawn))
     return GapTables(columns, [Remark.of(note, Severity.NOTICE) for note in gaps.notes])
+
+
+def _with_whole_span(tables: GapTables, evidence: ThemeEvidence, labels: list[str]) -> GapTables:
+    """With the last period against the first: a slow drift shows in no two neighbours."""
+    for periods in (cut for cut in evidence.segments if cut.period and len(cut.names) > 2):
+        (span,) = gap_tables(periods.compare(periods.names[-1], periods.names[0]), labels).columns
+        columns = [
+            replace(own, comparisons=own.comparisons + span.comparisons) if own.period else own
+            for own in tables.columns
+        ]
+        tables = replace(tables, columns=columns)
+    return tables
 
 
 def _comparison(figures: Row, rows: list[Row], labels: list[str]) -> Comparison:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from supertopics.report.formats import fixed
+from supertopics.report.formats import Units, fixed
 
 # A table to copy or download, with its header first.
 Sheet = list[list[Any]]
@@ -69,6 +69,25 @@ class Axis:
     def down(self, value: float) -> float:
         """Percent from the high end."""
         return round(100 - self.at(value), 2)
+
+
+@dataclass(frozen=True)
+class Lines:
+    """Each of `series` is a name and, for each period, a value and the two ends of its interval."""
+
+    periods: list[str]
+    series: list[tuple[str, list[float | None], list[float | None], list[float | None]]]
+    units: Units
+
+    @property
+    def sheet(self) -> Sheet:
+        """A row for each series and period."""
+        rows = (
+            [name, *row]
+            for name, *own in self.series
+            for row in zip(self.periods, *own, strict=True)
+        )
+        return [["name", "period", "mean", "low", "high"], *rows]
 
 
 def area_points(values: Sequence[float], top: float) -> str:

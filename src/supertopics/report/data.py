@@ -374,7 +374,7 @@ class LabelErrors:
     hits: list[int]
     confusion: list[tuple[int, int, int]]
     mistakes: list[Mistake]
-    automation: list[Automation] = field(default_factory=list)
+    automation: list[Automation] | None = None
 
 
 @dataclass(frozen=True)

@@ -60,7 +60,9 @@ class Ranking:
         """Covers every impact, but not the intervals of unclear ones, which can be huge."""
         ends = [end for row in self.clear or self.rows for end in (row.impact_low, row.impact_high)]
         values = [0, *(row.impact for row in self.rows), *ends]
-        return Axis.of_shares(values, unit="") if self.by_label else Axis.covering(values)
+        return (
+            Axis.of_shares(values, unit="") if self.by_label else Axis.covering(values, n_ticks=5)
+        )
 
     @cached_property
     def sheet(self) -> Sheet:
@@ -69,8 +71,14 @@ class Ranking:
         return [
             ["rank", "name", "theme", "sentiment", "label", *columns],
             *(
-                [row.rank, row.name.text, row.name.theme, row.sentiment]
-                + [row.outcome and row.outcome.name, *(getattr(row, name) for name in columns)]
+                [
+                    row.rank,
+                    row.name.text,
+                    row.name.theme,
+                    row.sentiment,
+                    row.outcome and row.outcome.name,
+                ]
+                + [getattr(row, name) for name in columns]
                 for row in self.rows
             ),
         ]
@@ -163,7 +171,7 @@ class Waterfall:
             (step, step.name.text, step.contribution) for step in self.steps
         ]
         if self.has_outcome and figures.n_others:
-            parts.append((None, count(figures.n_others, "other theme"), figures.others))
+            parts.append((None, count(figures.n_others, "other"), figures.others))
         if self.has_outcome:
             parts.append((None, "Not explained by the themes", figures.unexplained))
         bars, reached = [], figures.mean_against or 0.0

@@ -154,7 +154,7 @@ def drivers_chart(data: ReportData, rows: int, ax: Axes | None) -> Figure:
     units, bars = ranking.impacts, []
     for row in ranking.rows[:rows]:
         name = row.name.text + (f" with {row.outcome.title}" if row.outcome else "")
-        figures = f"{units.signed(row.impact)}  in {share_of_texts(row.mention_share)}"
+        figures = f"{units.signed(row.impact)} (in {share_of_texts(row.mention_share)} of texts)"
         bars.append((name, 0.0, row.impact or 0, row.colour, figures))
     n_all = len(ranking.rows) + ranking.table.n_left_out
     note = f"Of {share_base(view)}. Lines are 95% intervals, and grey is not clear."

@@ -30,7 +30,8 @@ from supertopics.report.sentences import (
     gap,
     share_base,
 )
-from supertopics.report.view import MOST_LISTED, View
+from supertopics.report.subjects import MOST_LISTED
+from supertopics.report.view import View
 from supertopics.text.naming import check_names
 
 T = TypeVar("T")

@@ -14,6 +14,7 @@ from markupsafe import Markup
 from supertopics.evaluation.stats.intervals import Scores
 from supertopics.evaluation.themes.checks import MIN_CHECKS
 from supertopics.report.accuracy import ScoreChart
+from supertopics.report.charts import Lines
 from supertopics.report.drivers import NamedStep, Ranking, Waterfall
 from supertopics.report.formats import count, direction, fixed, share_of_texts, shorten
 from supertopics.report.subjects import Name
@@ -22,6 +23,8 @@ from supertopics.report.view import View
 # Users' text is escaped, so the only tags in a sentence are those that we put there.
 _LINK_TAG = re.compile(r"</?a\b[^>]*>")
 _NAME_LENGTH, _N_STEPS = 80, 3
+# A part of a gap that isn't clear is still named if it is this much of the whole.
+_SIZEABLE = 0.1
 # With fewer groups than this, a result says more about these groups than about others.
 _FEW_GROUPS = 30
 
@@ -120,7 +123,8 @@ class Item:
 class Listing:
     """A short list. One that is `compact` has a line to a row.
 
-    That of a gap also has its `figure`, its groups, and a `summary` to print in its place.
+    That of a gap also has its `figure`, its groups, a `summary` to print in its place and, by
+    period, the outcome's `trend`.
     """
 
     title: str
@@ -132,6 +136,7 @@ class Listing:
     segment: str = ""
     against: str = ""
     summary: Sentence | None = None
+    trend: Lines | None = None
     anchor: str | None = None
 
 
@@ -164,7 +169,7 @@ def share_base(view: View) -> str:
     """That of the themes' shares, as a figure's caption states it."""
     data = view.data
     texts = base_of(data.n_texts, data.overview and data.overview.texts.effective)
-    return texts + (f", weighted by {data.findings.weight}" if data.findings.weight else "")
+    return texts + (f", weighted by “{data.findings.weight}”" if data.findings.weight else "")
 
 
 def base(view: View) -> str:
@@ -173,10 +178,9 @@ def base(view: View) -> str:
     outside = {"blank row": read.rows - read.with_text, "non-answer": read.non_answers}
     apart = " and ".join(count(n, noun) for noun, n in outside.items() if n)
     text = f"Shares are of {share_base(view)}" + (f", without {apart}." if apart else ".")
-    if data.overview and data.overview.labelled.n > data.n_texts:
+    if data.overview and data.overview.labelled.n > data.n_texts and not view.routes:
         rows = base_of(data.overview.labelled.n, data.overview.labelled.effective, "row")
-        what = "The labels’ shares are" if view.labels else "The outcome is"
-        text += f" {what} of all {rows} that have one."
+        text += f" The outcome’s figures are of all {rows} that have one."
     if view.measure.better == "low" and not view.labels:
         text += " Lower scores are better."
     return text
@@ -244,31 +248,36 @@ def _first_theme(waterfall: Waterfall, step: NamedStep, groups: dict[str, Markup
 
 
 def gap_listing(waterfall: Waterfall) -> Listing:
-    """The gap as a figure, and the themes whose shares clearly differ."""
-    figures, units, figure = waterfall.figures, waterfall.units, None
+    """The gap as a figure, and the themes that account for it or whose shares clearly differ."""
+    figures, units, figure, items = waterfall.figures, waterfall.units, None, []
     if figures.gap is not None and not figures.thin:
-        means = f"{units.level(figures.mean)} against {units.level(figures.mean_against)}"
-        figure = Figure(
-            units.size(figures.gap, signed=True),
-            means + ("" if figures.clear else ", which could be chance"),
-            waterfall.colour(figures.gap, clear=figures.clear),
-        )
-    items = [
-        Item.of(
-            step.name,
-            figure=_part_of_the_gap(waterfall, step),
-            detail=f"In {share_of_texts(step.share)} of texts, against {share_of_texts(step.share_against)}",
-            colour=waterfall.colour(step.contribution, clear=step.contributes),
-            share=step.share,
-        )
-        for step in waterfall.steps[:_N_STEPS]
-        if step.differs
-    ]
+        caption = f"{units.level(figures.mean)} against {units.level(figures.mean_against)}"
+        if not figures.clear:
+            caption += ", which could be chance"
+        elif waterfall.measure.better == "low" and not waterfall.label:
+            caption += f", which is {waterfall.measure.way(figures.gap)}"
+        colour = waterfall.colour(figures.gap, clear=figures.clear)
+        figure = Figure(units.size(figures.gap, signed=True), caption, colour)
+    for step in waterfall.steps:
+        part = _part_of_the_gap(waterfall, step)
+        if (
+            not part
+            and figures.clear
+            and (step.contribution or 0) / (figures.gap or 1) >= _SIZEABLE
+        ):
+            part = f"may account for {units.size(step.contribution or 0, brief=True)}"
+        own, other = share_of_texts(step.share), share_of_texts(step.share_against)
+        if (part or step.differs) and len(items) < _N_STEPS:
+            colour = waterfall.colour(step.contribution, clear=step.contributes)
+            detail = f"In {own} of texts, against {other}"
+            items.append(
+                Item.of(step.name, figure=part, detail=detail, colour=colour, share=step.share)
+            )
     sizes = (
         base_of(figures.n, figures.n_effective),
         base_of(figures.n_against, figures.n_effective_against),
     )
-    note = "No single theme is clearly mentioned more or less. " * (not items)
+    note = "No single theme is clearly mentioned more or less. " * (not waterfall.first)
     return Listing(
         f"By {shorten(waterfall.by, 40)}: {waterfall.title}",
         items,
@@ -332,10 +341,9 @@ def _testing(view: View) -> Iterator[Sentence]:
             yield say("Too few rows or groups were held out to say how sure this is.", caution=True)
         elif view.routes:
             low, high = map(scores.main.plain, scores.model.bounds(scores.name))
-            template = (
-                "On other texts like these, expect {} to {}. Those that fit no label still get one."
-            )
-            yield say(template, low, high)
+            template = "On other texts like these, expect {} to {}.{}"
+            unfit = " A text that fits no label still gets one." * data.outcome.one_label
+            yield say(template, low, high, unfit)
 
 
 def _untested(view: View) -> Iterator[Sentence]:

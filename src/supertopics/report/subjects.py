@@ -3,11 +3,13 @@
 import re
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from supertopics.report.data import SIDES, Group, Label, ReportData, ThemeFacts, Topic
 from supertopics.report.formats import Measure, shorten
 
+# A longer list of themes or of labels has only so many, and the files have the rest.
+MOST_LISTED = 500
 # As many as report.css has.
 _N_COLOURS = 10
 _CODE = re.compile(r"[-+\d.]{1,4}|true|false|yes|no", re.IGNORECASE)
@@ -21,7 +23,7 @@ _ORDER = [*_LEAD_INS, *SIDES]
 
 @dataclass(frozen=True)
 class Name:
-    """What readers call a row. One with a `sentiment` has no `side`, so that they never see both."""
+    """What readers call a row. One with a `sentiment` has no `side`, so that none sees both."""
 
     theme: str
     anchor: str | None = None
@@ -82,15 +84,16 @@ class Theme:
     name: str
     parts: dict[str, list[ShownTopic]]
     facts: ThemeFacts | None
+    listed: bool = True
 
     @property
     def named(self) -> Name:
-        """The whole of it, with a link to its card."""
-        return Name(self.name, f"theme-{self.number}")
+        """The whole of it, with a link to its row."""
+        return Name(self.name, f"theme-{self.number}" if self.listed else None)
 
     def part(self, part: str) -> Name:
         """One of its `parts`, with a link to that part's texts."""
-        anchor = f"theme-{self.number}-{part or 'texts'}"
+        anchor = f"theme-{self.number}-{part or 'texts'}" if self.listed else None
         return Name(self.name, anchor, *((part, "") if part in _LEAD_INS else ("", part)))
 
     @property
@@ -156,7 +159,8 @@ def _themes(topics: list[ShownTopic], facts: list[ThemeFacts]) -> list[Theme]:
         for topic in sorted(group, key=lambda t: (_ORDER.index(t.sentiment or t.side), -t.share)):
             parts.setdefault(topic.sentiment or topic.side, []).append(topic)
         themes.append(Theme(group[0].number, name, parts, by_name.get(name)))
-    return themes
+    largest = {theme.number for theme in sorted(themes, key=lambda t: -t.share)[:MOST_LISTED]}
+    return [replace(theme, listed=theme.number in largest) for theme in themes]
 
 
 def largest_labels(labels: Iterable[ShownLabel]) -> list[ShownLabel]:

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import TypeVar
 
 from supertopics.report.accuracy import LabelCounts, ScoreChart, label_counts
-from supertopics.report.charts import Axis, Sheet
+from supertopics.report.charts import Axis, Lines, Sheet
 from supertopics.report.data import Document, Excerpt, ReportData, ShareEffect, ThemeFacts, Trend
 from supertopics.report.drivers import Breakdown, RankedDriver, Ranking
 from supertopics.report.formats import Units, cell
@@ -22,8 +22,6 @@ from supertopics.report.subjects import (
 
 D = TypeVar("D", bound=Document)
 
-# A longer list of themes or of labels has the largest, and the files have the rest.
-MOST_LISTED = 500
 # A confusion matrix of more labels can't be read.
 _MOST_IN_MATRIX = 12
 _N_TRENDS = 8
@@ -97,7 +95,9 @@ class View(Subjects):
             Breakdown(column, number, self.labels, self.name, self.measure)
             for number, column in enumerate(data.gaps.columns)
         ]
-        self.routes = bool(data.label_errors) and len(self.labels) > 2 and not data.long_texts
+        self.routes = (
+            bool(data.label_errors and self.scores) and len(self.labels) > 2 and not data.long_texts
+        )
         # With more labels, a ranking of themes times labels answers no one's question.
         self.has_drivers = self.measured and len(self.labels) <= 2
 
@@ -125,17 +125,17 @@ class View(Subjects):
     # The themes under their parents, and their texts.
 
     @cached_property
-    def parts(self) -> dict[str | None, Part]:
-        """By anchor. The first in the ranking have the first claim on the room for texts."""
-        drivers: dict[str | None, list[RankedDriver]] = {}
+    def parts(self) -> dict[Name, Part]:
+        """The first in the ranking have the first claim on the room for texts."""
+        drivers: dict[Name, list[RankedDriver]] = {}
         for row in self.ranking.rows if self.ranking else ():
-            drivers.setdefault(row.name.anchor, []).append(row)
-        ranks = {anchor: rank for rank, anchor in enumerate(drivers)}
+            drivers.setdefault(row.name, []).append(row)
+        ranks = {name: rank for rank, name in enumerate(drivers)}
         found = [(theme.part(key), theme, key) for theme in self.themes for key in theme.parts]
-        found.sort(key=lambda each: ranks.get(each[0].anchor, len(ranks)))
+        found.sort(key=lambda each: (not each[1].listed, ranks.get(each[0], len(ranks))))
         texts = self._fitting((_excerpts(theme, key) for _, theme, key in found), _FOR_THEMES)
         return {
-            name.anchor: Part(name, theme.parts[key], drivers.get(name.anchor, []), excerpts)
+            name: Part(name, theme.parts[key], drivers.get(name, []), excerpts)
             for (name, theme, key), excerpts in zip(found, texts, strict=True)
         }
 
@@ -160,11 +160,16 @@ class View(Subjects):
         return nodes + [self._node(t, 0) for t in sorted(by_name.values(), key=lambda t: -t.share)]
 
     def _node(self, theme: Theme, depth: int) -> Node:
-        parts = (self.parts.get(theme.part(key).anchor) for key in ("praise", "complaint"))
+        parts = (self.parts.get(theme.part(key)) for key in ("praise", "complaint"))
         shares = (
             part.drivers[0].mention_share if part and part.drivers else None for part in parts
         )
         return Node(theme.named, depth, theme.share, theme.facts, theme, *shares)
+
+    @cached_property
+    def listed_nodes(self) -> list[Node]:
+        """Those that the page has."""
+        return [node for node in self.tree if node.theme is None or node.theme.listed]
 
     def largest_nodes(self, n: int) -> list[Node]:
         """In the tree's order. No theme is larger than its parent, so none is left without it."""
@@ -232,8 +237,10 @@ class View(Subjects):
         """The themes that clearly go with it, and then the others that are its own."""
         rows = [row for row in self._label_drivers.get(label.number, []) if (row.effect or 0) > 0]
         found: dict[Name, RankedDriver | None] = {row.name: row for row in rows if row.clear}
-        for name in map(self.name_of, self.kept(label.topics)):
-            found.setdefault(name, next((row for row in rows if row.name == name), None))
+        names = map(self.name_of, self.kept(label.topics))
+        own = [(name, next((row for row in rows if row.name == name), None)) for name in names]
+        for name, row in sorted(own, key=lambda pair: -((pair[1] and pair[1].mean_with) or 0)):
+            found.setdefault(name, row)
         return list(found.items())
 
     @cached_property
@@ -274,10 +281,12 @@ class View(Subjects):
             "themes",
         ]
         rows = (
-            [row.label.name, next(iter(row.label.ancestors), None), row.label.n]
-            + [row.support, row.recall, row.precision]
-            + ["|".join(f"{other.name} ({n})" for other, n in row.taken_for)]
-            + ["|".join(name.text for name, _ in self.signs_of(row.label))]
+            [
+                *(row.label.name, next(iter(row.label.ancestors), None), row.label.n),
+                *(row.support, row.recall, row.precision),
+                "|".join(f"{other.name} ({n})" for other, n in row.taken_for),
+                "|".join(name.text for name, _ in self.signs_of(row.label)),
+            ]
             for row in self.listed_labels
         )
         return [header, *rows]
@@ -315,6 +324,24 @@ class View(Subjects):
         widest = [chart for _, chart in sorted(charts, key=lambda pair: -pair[0])[:_N_TRENDS]]
         return sorted(widest, key=lambda chart: chart.peak or 0)
 
+    @cached_property
+    def outcome_lines(self) -> Lines | None:
+        """The outcome in each period."""
+        timeline, outcome = self.data.timeline, self.data.outcome
+        if not (timeline and timeline.outcomes and outcome):
+            return None
+        mean = outcome.mean_name or f"Average {self.data.target}"
+        series = [
+            (
+                mean if t.label is None else f"Share of {self.labels[t.label].title}",
+                t.means,
+                t.low,
+                t.high,
+            )
+            for t in timeline.outcomes
+        ]
+        return Lines(timeline.names, series, next(b.units for b in self.breakdowns if b.period))
+
     def lines_sheet(self, names: list[str], sizes: list[int], lines: list[Trend]) -> Sheet:
         """A row for the bases and for each theme, and a column for each period or question."""
         rows = ([name.text, *shares] for name, shares in self.named_lines(lines))
@@ -322,7 +349,7 @@ class View(Subjects):
 
     @cached_property
     def share_effects(self) -> list[tuple[ShownTopic, ShareEffect]]:
-        """The clear ones first, by size. One that is extrapolated leads only for want of another."""
+        """The clear ones first, and of those the largest that aren't extrapolated."""
         by_topic = self.data.share_effects.by_topic if self.data.share_effects else []
         rows = [(t, effect) for t in self.topics if by_topic for effect in by_topic[t.number]]
         return sorted(
