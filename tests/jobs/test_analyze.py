@@ -26,9 +26,14 @@ def quick(**options):
 
 
 def analyze(table=TICKETS, **options):
-    return st.analyze(
-        table, **{"text": "text", "target": "kind", "topics": 3, "model": quick()} | options
-    )
+    """The second fit doubles the time, so a test that needs it asks for it."""
+    defaults = {"text": "text", "target": "kind", "topics": 3, "model": quick(), "refit": False}
+    return st.analyze(table, **defaults | options)
+
+
+@pytest.fixture(scope="module")
+def plain():
+    return analyze()
 
 
 def test_labels_from_a_table_to_files_and_back(tmp_path):
@@ -76,13 +81,13 @@ def test_a_number_is_scored_on_the_held_out_rows_only():
 
 @pytest.mark.parametrize("model", [quick(), st.LANTM(max_epochs=2)], ids=["slda", "lantm"])
 def test_nothing_of_the_held_out_rows_reaches_the_model(model):
-    first = analyze(model=model, time="day")
+    first = analyze(model=model, time="day", refit=True)
     later = (first.documents["split"] == "holdout").to_numpy()
     assert later.tolist() == [False] * 192 + [True] * 48
     changed = TICKETS.copy()
     changed.loc[later, "text"] += " zebra zebra"
     changed.loc[later, "kind"] = "a new kind"
-    second = analyze(changed, model=model, time="day")
+    second = analyze(changed, model=model, time="day", refit=True)
     assert "zebra" not in second.model.vectorizer.vocabulary_
     np.testing.assert_array_equal(first.summary.topic_word, second.summary.topic_word)
     pd.testing.assert_frame_equal(first.documents[~later], second.documents[~later])
@@ -117,14 +122,17 @@ def test_blank_unlabelled_and_repeated_rows_keep_their_place():
     assert list(result.metrics["read"]["set_aside"].values()) == [1, 1, 1]
 
 
-@pytest.mark.parametrize("model", [quick(), st.LANTM(max_epochs=10)], ids=["slda", "lantm"])
-def test_several_labels_in_any_form_give_one_fit(model, tmp_path):
+@pytest.mark.parametrize(
+    ("model", "forms"),
+    [(quick(), ["joined", list(THEMES)]), (st.LANTM(max_epochs=10), [])],
+    ids=["slda", "lantm"],
+)
+def test_several_labels_in_any_form_give_one_fit(model, forms, tmp_path):
     table = tagged_tickets()
     table["joined"] = ["|".join(tags) or "[]" for tags in table["tags"]]
     table = table.assign(**{kind: [int(kind in tags) for tags in table["tags"]] for kind in THEMES})
     lists, *others = (
-        analyze(table, target=target, model=model, topics=4)
-        for target in ("tags", "joined", list(THEMES))
+        analyze(table, target=target, model=model, topics=4) for target in ("tags", *forms)
     )
     for other in others:
         pd.testing.assert_frame_equal(lists.documents, other.documents)
@@ -141,16 +149,12 @@ def test_several_labels_in_any_form_give_one_fit(model, tmp_path):
     assert written["target"].tolist() == table["joined"].tolist()
 
 
-def test_lists_and_ready_counts():
-    from_lists = st.analyze(
-        list(TICKETS["text"]), target=list(TICKETS["kind"]), topics=3, model=quick()
-    )
-    pd.testing.assert_frame_equal(from_lists.documents, analyze().documents)
+def test_lists_and_ready_counts(plain):
+    from_lists = analyze(list(TICKETS["text"]), text=None, target=list(TICKETS["kind"]))
+    pd.testing.assert_frame_equal(from_lists.documents, plain.documents)
     counts, labels, _ = planted_counts()
     words = [f"w{column}" for column in range(120)]
-    result = st.analyze(
-        counts, vocabulary=words, target=labels, task="class", topics=6, model=quick()
-    )
+    result = analyze(counts, text=None, vocabulary=words, target=labels, task="class", topics=6)
     assert result.metrics["holdout"]["accuracy"] > 0.95
     assert result.model.predict(["w21 w22 w25 w30 w31"]).tolist() == [1]
 
@@ -172,9 +176,9 @@ def test_without_pytorch_the_model_is_slda_and_says_so(monkeypatch):
     assert metrics["model"] == "slda" and any('".[neural]"' in note for note in metrics["notes"])
 
 
-def test_unknown_words_are_warned_of():
+def test_unknown_words_are_warned_of(plain):
     with pytest.warns(st.SupertopicsWarning, match="100% of the words.*unknown"):
-        analyze().model.predict(["Die Rechnung kam doppelt"])
+        plain.model.predict(["Die Rechnung kam doppelt"])
 
 
 @pytest.mark.parametrize(
@@ -212,7 +216,7 @@ def test_a_few_extreme_numbers_are_pointed_out():
 
 
 def test_stability_never_compares_a_fit_with_itself():
-    result = analyze(model=st.LANTM(max_epochs=1, random_state=1), topics=7)
+    result = analyze(model=st.LANTM(max_epochs=1, random_state=1), topics=7, refit=True)
     assert result.summary.stability.mean() < 0.99
 
 

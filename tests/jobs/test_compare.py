@@ -22,9 +22,10 @@ def test_the_recommendation_lands_near_the_planted_number(true_k):
     )
 
 
+@pytest.mark.filterwarnings("ignore:With refit=False")
 def test_topics_auto_uses_the_quick_form():
     counts, options = planted(8)
-    result = st.analyze(counts, model=st.LANTM(max_epochs=5), topics="auto", **options)
+    result = st.analyze(counts, model=st.LANTM(max_epochs=5), topics="auto", refit=False, **options)
     assert 6 <= len(result.topics) <= 11
     assert any("topics were chosen from" in note for note in result.metrics["notes"])
 

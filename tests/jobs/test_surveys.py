@@ -29,7 +29,7 @@ def _keywords():
 
 
 def analyze(table=TABLE, **options):
-    return st.analyze(table, text=["why", "more"], model="keywords", **options)
+    return st.analyze(table, text=["why", "more"], model="keywords", refit=False, **options)
 
 
 def test_a_weighted_nps_goes_through_the_fit_the_folder_and_an_edit(tmp_path):

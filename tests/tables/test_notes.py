@@ -47,7 +47,8 @@ def test_a_doubtful_first_line_is_a_quote(saved, first, code):
 
 def test_a_fit_without_quotes_writes_no_row_that_was_set_aside(saved, tmp_path):
     path = saved(f"{SECRET}\n\n{TABLE}61,Cold,{SECRET}\n\n{SECRET}\n")
-    result = st.analyze(path, text="text", target="stars", model="slda", topics=2, quotes=False)
+    model = st.SLDARegressor(n_sweeps=5, n_chains=1)
+    result = st.analyze(path, text="text", target="stars", model=model, topics=2, quotes=False)
     result.save(out := tmp_path / "out")
     assert "Set aside line 66 below the table." in result.metrics["notes"]
     for file in filter(Path.is_file, out.rglob("*")):

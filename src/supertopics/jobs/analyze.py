@@ -51,7 +51,7 @@ from supertopics.jobs.tables import (
     with_split_and_target,
 )
 from supertopics.jobs.text_model import TextModel
-from supertopics.models.base import LOCAL_PARAMETERS, Offers, Teachable, TopicModel
+from supertopics.models.base import LOCAL_PARAMETERS, Offers, Teachable, TopicModel, question_notes
 from supertopics.models.fit_record import FitRecord, Reference
 from supertopics.models.predictions import Bounds, in_the_targets_terms
 from supertopics.models.running.cluster import open_cluster
@@ -97,6 +97,8 @@ def fit_project(data: Any, settings: Settings, folder: Path | None = None) -> Pr
         corpus = screen_texts(corpus, keep_boilerplate=settings.counting.keep_boilerplate)
         corpus = with_better(corpus, settings.better)
         template, codebook, model_notes = choose_estimator(settings, corpus)
+        if isinstance(template, Teachable):
+            template.keep_better(corpus.target and corpus.target.better)
         split = hold_out(corpus, settings.holdout, settings.seed)
         shown = draw_sample(corpus, split, settings.seed)
         vectorizer, corpus = count_words(corpus, split.trains, settings.counting, shown.rows)
@@ -114,12 +116,13 @@ def fit_project(data: Any, settings: Settings, folder: Path | None = None) -> Pr
         estimator = fit_rows(
             template, corpus if corpus.stored else sample, vectorizer, split.trains
         )
+        progress.say(*(leanings := question_notes(estimator.offers())))
         model = _text_model(estimator, vectorizer, corpus, split, settings)
         whole = score_whole_corpus(model, corpus, split, shown, settings.fitting.scheduler)
         scored, said = _score(model, sample, sample_split, settings.seed)
         non_answers = sample.positions[~said.answers(sample.has_text)]
         warn_of_a_dominant_text(corpus, split.held_out, non_answers)
-        account = record.describe(corpus, read, notes, settings, vectorizer, estimator)
+        account = record.describe(corpus, read, notes + leanings, settings, vectorizer, estimator)
         account = account.with_coding(scored)
 
         second = SecondFit(model, corpus, split.trains, settings)

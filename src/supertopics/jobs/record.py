@@ -71,9 +71,6 @@ class Record:
         cautions = [replace(note, severity=Severity.CAUTION) for note in kept_notes(warnings)]
         return replace(self, notes=kept_notes([*self.notes, *cautions]), cautions=cautions)
 
-    def as_json(self) -> dict[str, Any]:
-        return asdict(self.about) | {"notes": self.notes, "cautions": self.cautions}
-
     def metrics(self, task: str | None, evidence: Evidence) -> dict[str, Any]:
         """The content of metrics.json."""
         found = {"task": task, "model": self.model, **evidence.metrics, **asdict(self.about)}

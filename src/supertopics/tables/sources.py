@@ -80,7 +80,7 @@ def read_tables(source: Any, request: Request) -> Iterator[Table]:
     """The source as one table, or in batches where the request asks for them."""
     folder = Path()
     if isinstance(source, Table):
-        tables = source.in_batches(request)
+        tables: Iterable[Table] = source.in_batches(request)
     elif isinstance(source, str) and source == "-":
         tables = _read_stream(_standard_input(), request)
     elif isinstance(source, str | os.PathLike):

@@ -13,7 +13,7 @@ from supertopics.core.predictions import Predictions
 from supertopics.core.splits import training_folds
 from supertopics.core.targets import Target
 from supertopics.evaluation.scores.linear import linear_models
-from supertopics.text.tokens.ngrams import MAX_TERMS, Tfidf
+from supertopics.text.tokens.ngrams import MAX_TERMS, Ngrams, Tfidf
 
 # A linear model has a weight for each term and label: this many of them take 160 MB.
 _MAX_WEIGHTS = 20_000_000
@@ -27,8 +27,8 @@ def tfidf_features(corpus: Corpus, trains: Array) -> Counts:
         )
         return weighting.transform(corpus.counts)
     max_terms = min(MAX_TERMS, _MAX_WEIGHTS // max(len(corpus.classes), 1))
-    terms = Tfidf.fit(corpus.ngrams.take(np.flatnonzero(trains)), max_terms)
-    return terms.transform(corpus.ngrams)
+    ngrams = Ngrams(corpus.ngrams.by_key)
+    return Tfidf.fit(ngrams.take(np.flatnonzero(trains)), max_terms).transform(ngrams)
 
 
 # Tuning uses at most so many rows, and no further folds once so many rows have validated.

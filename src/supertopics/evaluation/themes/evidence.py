@@ -424,7 +424,7 @@ def _corrected_segments(
     ]
     # A segment is corrected only with its rest; and periods, which are drawn as one line, together.
     by_segment = np.reshape(checked, (-1, len(cut.names)))
-    enough = by_segment.all(axis=0) & (len(by_segment) > 1 or all(checked))
+    enough = np.asarray(by_segment.all(axis=0) & (len(by_segment) > 1 or all(checked)))
     wording = "Shares by {by!r} are corrected by the checks"
     if not enough.any():
         wording = "Shares by {by!r} are as coded: correcting them takes {n} random checks a group"

@@ -79,7 +79,7 @@ class Comparison:
     @classmethod
     def of(cls, by: str, period: bool, first: Segment, second: Segment) -> "Comparison":
         """Corrected only if both sides are."""
-        both = first.corrected and second.corrected and (first.corrected, second.corrected)
+        both = (first.corrected, second.corrected) if first.corrected and second.corrected else None
         return cls(by, first.name, second.name, first.totals, second.totals, period, both)
 
     def share_difference(self) -> Difference:
