@@ -141,7 +141,8 @@ def _pieces(
     """Of the text between `bounds`, with an ellipsis for what lies outside the `windows`."""
     answer = text[slice(*bounds)]
     first, last = bounds[1] - len(answer.lstrip()), bounds[0] + len(answer.rstrip())
-    cuts = {cut for span in (*windows, *marked, *found) for cut in span[:2] if first < cut < last}
+    spans = *windows, *found, *(own[:2] for own in marked)
+    cuts = {cut for span in spans for cut in span if first < cut < last}
     pieces: list[Piece] = []
     for start, end in pairwise([first, *sorted(cuts), last] if first < last else []):
         if not any(a <= start < b for a, b in windows):
@@ -213,8 +214,8 @@ def check(visit: Visit) -> Response:
                 later = found.rows[passed[0] + 1 :] if len(passed) else left
                 later = catalogue.left_to_check(later, of_labels=of_labels)
             # A random sample has no gaps, so it always goes on from its first unchecked text.
-            if len(rows := later if len(later) and query != Query() else left):
-                number = index.corpus.positions[rows[0]] + 1
+            if len(queue := later if len(later) and query != Query() else left):
+                number = index.corpus.positions[queue[0]] + 1
                 return RedirectResponse("check" + visit.but(row=number, after=""), 303)
         rows = [index.numbered(visit.number("row"))] if "row" in visit.query else []
         return visit.fit_page(

@@ -67,7 +67,7 @@ class Visit:
         """One with the bar of an open folder."""
         with (workspace := self.workspace).reading() as catalogue:
             log, data = catalogue.log, catalogue.snapshot.page
-            steps = {"undo": last_undoable(log), "redo": last_redoable(log)}
+            steps: dict[str, Any] = {"undo": last_undoable(log), "redo": last_redoable(log)}
             return self.page(
                 template, workspace=workspace, catalogue=catalogue, data=data, **steps, **values
             )

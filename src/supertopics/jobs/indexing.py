@@ -3,6 +3,7 @@
 A set of rows is a bitset. A filter over 100,000 texts is then an `&` of 1,600 words.
 """
 
+import re
 import unicodedata
 from bisect import bisect_left
 from collections import defaultdict
@@ -95,7 +96,7 @@ def other_than(value: str) -> str:
 @lru_cache(2**16)
 def _folded(term: str) -> str:
     """Without case, or the accents of Latin and Greek letters."""
-    return regex.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", term.casefold()))
+    return re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", term.casefold()))
 
 
 @dataclass(frozen=True)

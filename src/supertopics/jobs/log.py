@@ -189,7 +189,7 @@ class Undo(Edit):
 # By the names that project.sqlite knows them by.
 EDITS: dict[str, type[Edit]] = {
     kind.__name__.lower(): kind
-    for kind in (Edit, *TopicEdit.__subclasses__(), Add, Outline, Checks, Relabel, Undo)
+    for kind in (Edit, *Edit.__subclasses__(), *TopicEdit.__subclasses__())
 }
 
 

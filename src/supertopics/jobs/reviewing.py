@@ -205,7 +205,7 @@ class Review:
         before = self._now(data)
         after = replace(before, log=(*before.log, change.step(before))).recoded()
         entries = {entry.name: entry for entry in after.themes.tree()}
-        had, changes = _texts_of(before, change.theme), []
+        had, changes = _texts_of(before, change.theme), list[Change]()
         names = [spelt_as(tidy_name(name), list(entries)) or "" for name in change.parts]
         found = {name: _texts_of(after, name) for name in names or [tidy_name(change.theme)]}
         went = {row: span for row, span in had.items() if not any(row in f for f in found.values())}
