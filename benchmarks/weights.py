@@ -151,7 +151,7 @@ def measured(design: Design, n_rows: int, n_runs: int) -> pd.Series:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=400)
+    parser.add_argument("--runs", type=int, default=200)
     parser.add_argument("--rows", type=int, default=800)
     asked = parser.parse_args()
     table = {name: measured(design, asked.rows, asked.runs) for name, design in DESIGNS.items()}

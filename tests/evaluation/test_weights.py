@@ -108,6 +108,10 @@ def test_scores_and_the_shares_of_labels_are_weighted():
     scores = Scores.of(statistics, Clusters.of(N, None, weights=1.0 * COUNTS))
     repeated = Numbers.of(STARS[rows]).scores(Predictions.without_topics(len(rows), said[rows]))
     assert scores.values == pytest.approx(repeated) and scores.n == N
+    for target in Numbers.of(STARS), Classes.of(np.where(STARS > 3.02, "glad", "sad")):
+        guess = target.trivial_scores(1, 1.0 * COUNTS)
+        assert guess == pytest.approx(target.take(rows).trivial_scores(1, None))
+        assert guess != pytest.approx(target.trivial_scores(1, None))
 
     waited, known = MENTIONS[:, 0], np.arange(N) < 200
     labels = encode_labels(np.where(known, np.where(waited, "wait", "other"), None))

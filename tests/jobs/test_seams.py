@@ -90,7 +90,7 @@ class Passes(Numbers):
 
         return ScoreStatistics(terms, scores)
 
-    def trivial_scores(self, n_new):
+    def trivial_scores(self, n_new, weights):
         return np.full(n_new, self.values.min())
 
 

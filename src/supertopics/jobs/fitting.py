@@ -40,7 +40,7 @@ def hold_out(corpus: Corpus, share: float, seed: int) -> Split:
     )
     trains, held_out = np.zeros((2, len(corpus)), dtype=bool)
     trains[corpus.has_text], held_out[corpus.has_text] = among_texts.trains, among_texts.held_out
-    if not (trains & corpus.labelled).any():
+    if not (trains & corpus.testable).any():
         raise InputError(
             "No labelled row is left to train on, because each is held out or repeats a held-out "
             f"text. Lower {spell('holdout')}, or choose another {spell('group')} or "

@@ -83,6 +83,12 @@ def test_nps_is_the_promoters_less_the_detractors(spelt):
     assert (target.unit, target.better, target.bounds()) == ("points of NPS", "high", (-100, 100))
 
 
+def test_a_later_wave_may_have_the_groups_where_the_fit_had_scores():
+    remembered = ReadOptions(scale=target_from_values(SCORES, task="nps")[0].scale)
+    target, _ = target_from_values(["Promoter", "Detractor"], task="nps", options=remembered)
+    assert target.values.tolist() == [100, -100]
+
+
 def test_a_lone_zero_is_a_detractor_and_99_is_no_answer():
     target, notes = target_from_values([0, 99, *[7, 8, 9, 10] * 30], task="nps")
     assert target.values[0] == -100 and np.isnan(target.values[1]) and "is 99 in 1 row" in notes[0]

@@ -240,8 +240,8 @@ class Target(ABC):
         """From a linear model's scores."""
 
     @abstractmethod
-    def trivial_scores(self, n_new: int) -> Array:
-        """The best constant guess, for `decide`."""
+    def trivial_scores(self, n_new: int, weights: Array | None) -> Array:
+        """The best constant guess under any survey `weights`, for `decide`."""
 
     @abstractmethod
     def sureness(self, predictions: Predictions, rows: Array) -> tuple[Array, Array]:

@@ -98,8 +98,9 @@ class LabelTarget(Target):
         terms = sparse.csr_matrix(np.hstack([actual & chosen, actual, chosen]), dtype=np.float64)
         return ScoreStatistics(terms, scores)
 
-    def trivial_scores(self, n_new: int) -> Array:
-        sizes = self.outcomes.sum(axis=0)
+    def trivial_scores(self, n_new: int, weights: Array | None) -> Array:
+        scaled = np.ones(len(self.outcomes)) if weights is None else weights / weights.mean()
+        sizes = np.einsum("r,rl->l", scaled, self.outcomes)
         order = np.argsort(-sizes, kind="stable")
         guessed = np.isin(np.arange(len(sizes)), order[: self._n_guessed(sizes[order])])
         return np.tile(np.where(guessed, 1.0, -1.0), (n_new, 1))

@@ -97,8 +97,8 @@ class Numbers(Target):
     def decide(self, scores: Array) -> Predictions:
         return Predictions.without_topics(len(scores), output=scores)
 
-    def trivial_scores(self, n_new: int) -> Array:
-        return np.full(n_new, self.values.mean())
+    def trivial_scores(self, n_new: int, weights: Array | None) -> Array:
+        return np.full(n_new, np.average(self.values, weights=weights))
 
     def sureness(self, predictions: Predictions, rows: Array) -> tuple[Array, Array]:
         """Typical texts of the topics that the labelled rows cover least teach the most."""

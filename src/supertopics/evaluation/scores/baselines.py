@@ -39,9 +39,9 @@ _VALIDATION_ROWS = 1_000
 _TUNING_WORK, _LEAST_PER_LABEL = 15_000_000, 50
 
 
-def trivial_baseline(target: Target, n_new: int) -> Predictions:
+def trivial_baseline(target: Target, n_new: int, weights: Array | None = None) -> Predictions:
     """Always the training mean, the commonest label, or the fixed set with the best micro-F1."""
-    return target.decide(target.trivial_scores(n_new))
+    return target.decide(target.trivial_scores(n_new, weights))
 
 
 def tfidf_baseline(

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from supertopics.core.arrays import Array
+from supertopics.core.arrays import Array, weights_of
 from supertopics.core.labels import Hierarchy, Labels, Level
 from supertopics.core.notes import Note, notice
 from supertopics.core.predictions import Predictions
@@ -139,7 +139,7 @@ def _baselines(scored: ScoredCorpus, target: Target) -> tuple[Predictions, Predi
     taught, groups = target.take(trains), corpus.split_keys
     features = tfidf_features(corpus, trains)
     return (
-        trivial_baseline(taught, int(held_out.sum())),
+        trivial_baseline(taught, int(held_out.sum()), weights_of(corpus.weights, trains)),
         tfidf_baseline(
             features[trains],
             taught,

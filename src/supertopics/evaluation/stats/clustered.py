@@ -51,7 +51,7 @@ class Clusters:
     @property
     def effective(self) -> float:
         """The effective base, which allows for the weights and not for the clusters."""
-        return len(self.codes) if self.weights is None else effective_size(self.weights)
+        return float(len(self.codes)) if self.weights is None else effective_size(self.weights)
 
     @property
     def roots(self) -> Array:

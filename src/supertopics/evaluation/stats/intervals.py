@@ -76,16 +76,15 @@ class Lead:
         return (self.estimate if self.low is None else self.low) > 0
 
 
-def share_interval(share: float, margin: float, n_rows: float) -> tuple[float, float]:
+def share_interval(share: Any, margin: Any, n_rows: float) -> tuple[Any, Any]:
     """Wilson's interval at the sample size that `margin` implies, but at most `n_rows`.
 
     Unlike share ± margin it stays within 0 and 1, and keeps a width at either end.
     """
-    size = n_rows
-    if margin > 0 and 0 < share < 1:
-        size = min(n_rows, share * (1 - share) * (_Z / margin) ** 2)
-    low, high = wilson_interval(share, size)
-    return float(np.clip(low, 0, share)), float(np.clip(high, share, 1))
+    implies = (margin > 0) & (share > 0) & (share < 1)
+    implied = share * (1 - share) * (_Z / np.where(implies, margin, 1)) ** 2
+    low, high = wilson_interval(share, np.minimum(n_rows, np.where(implies, implied, np.inf)))
+    return np.clip(low, 0, share), np.clip(high, share, 1)
 
 
 def wilson_interval(share: Any, size: Any) -> tuple[Any, Any]:

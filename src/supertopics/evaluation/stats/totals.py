@@ -65,7 +65,8 @@ class SufficientStatistics(Saved):
         )
         if weights is None:
             return totals
-        moments = np.array([weights.sum(), weights @ weights])
+        # Summed in the same order as the values, so that rounding takes no share beyond 1.
+        moments = np.array([weights.cumsum()[-1], weights @ weights])
         return replace(totals, weights=moments, by_weight=rows.T @ weights)
 
     def __add__(self, other: "SufficientStatistics") -> "SufficientStatistics":
@@ -136,17 +137,12 @@ class SufficientStatistics(Saved):
         return np.asarray(stdtrit(max(self.freedom, 1), 0.975) * np.sqrt(self.variance))
 
     def interval(self, *, binary: bool) -> Array:
-        """(2, columns) at 95%, and for shares Wilson's. A thin mean of numbers has none."""
+        """(2, columns) at 95%. A thin mean has none; a share is no surer than its base allows."""
         if not self.n or (self.thin and not binary):
             return np.full((2, len(self.mean)), np.nan)
         if not binary:
             return np.asarray(self.mean + [[-1], [1]] * self.margin)
-        return self.share_intervals(self.mean, self.margin)
-
-    def share_intervals(self, shares: Array, margins: Array) -> Array:
-        """(2, columns), never surer than a simple random sample of the effective base."""
-        pairs = zip(shares.clip(0, 1), margins, strict=True)
-        return np.reshape([share_interval(*pair, self.effective) for pair in pairs], (-1, 2)).T
+        return np.array(share_interval(self.mean, self.margin, self.effective))
 
     @property
     def scatter(self) -> Array:

@@ -11,6 +11,7 @@ from scipy.special import stdtrit
 
 from supertopics.core.arrays import Array
 from supertopics.evaluation.stats.clustered import p_value
+from supertopics.evaluation.stats.intervals import share_interval
 from supertopics.evaluation.stats.prediction_powered import (
     PartlyChecked,
     corrected_shares,
@@ -64,7 +65,7 @@ class Shares:
         # Sampling adds as it would to a count of this size, with the same design effect.
         spread = np.maximum(totals.mean * (1 - totals.mean), 1e-12)
         margins = totals.margin * np.sqrt(np.maximum(share * (1 - share), 0) / spread)
-        least, most = totals.share_intervals(share, margins)
+        least, most = share_interval(share.clip(0, 1), margins, totals.effective)
         low = share - joint_distance(share, share - low, share - least)
         high = share + joint_distance(1 - share, high - share, most - share)
         widened = cls(counted.share, np.minimum(low, counted.low), np.maximum(high, counted.high))

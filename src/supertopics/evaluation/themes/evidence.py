@@ -404,9 +404,8 @@ def divided(
     """The segments; for each of more than two, the rest; and what is to be said of them."""
     own = [cut.codes == code for code in range(len(cut.names))]
     rest = [] if cut.period or len(own) <= 2 else [(cut.codes >= 0) & ~side for side in own]
-    corrected, notes = _corrected_segments(
-        cut, [side & rows.answered for side in own + rest], coding, rows
-    )
+    base = rows.answered if rows.weights is None else rows.answered & (rows.weights > 0)
+    corrected, notes = _corrected_segments(cut, [side & base for side in own + rest], coding, rows)
     totals, names = rows.totals(coding.values[rows.answered]), cut.names + [REST] * len(rest)
     found = list(map(Segment, names, map(totals, own + rest), corrected))
     return found[: len(own)], found[len(own) :], notes

@@ -139,7 +139,8 @@ def _parse(columns: Sequence[Column], task: str, reading: _Reading) -> Target:
         option, tasks = spell("task").rstrip("="), listed(["auto", *KINDS])
         raise InputError(f"{option} must be one of {tasks}, not {shown(task)}.")
     if task in KINDS and (kind := KINDS[task]).family != task:
-        options = replace(options, scale=options.scale or _named_values(columns[0], kind))
+        scale = _named_values(columns[0], kind) | (options.scale or {})
+        options = replace(options, scale=scale or None)
         read = _parse(columns, kind.family, replace(reading, options=options, asked=kind))
         return kind.from_family(read, columns[0].place)
     columns = [as_instructed(column, options, notes) for column in columns]
@@ -155,10 +156,10 @@ def _parse(columns: Sequence[Column], task: str, reading: _Reading) -> Target:
     return _several_labels(name, lists, f"it has {len(columns)} columns", notes)
 
 
-def _named_values(column: Column, kind: type[Target]) -> Points | None:
+def _named_values(column: Column, kind: type[Target]) -> Points:
     """The scale of a column that has the kind's own names for its values, such as "Promoters"."""
     names = {name + s: value for value, name in kind.value_names.items() for s in ("", "s")}
-    return None if names.keys().isdisjoint(map(answer_key, set(column.spellings()))) else {**names}
+    return {} if names.keys().isdisjoint(map(answer_key, set(column.spellings()))) else {**names}
 
 
 def _from_column(column: Column, task: str, reading: _Reading) -> Target:
