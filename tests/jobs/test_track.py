@@ -40,10 +40,10 @@ def wave(n, seed, *, wait=0.2, parking=0.0, shift=0.0):
     return pd.DataFrame(rows, columns=["review", "stars", "area"])
 
 
-def fitted(target, estimator, **options):
+def fitted(target, estimator):
     data = wave(600, 0)
     data.loc[0, "review"] += " Ask for Zebulon."
-    return st.analyze(data, text="review", target=target, model=estimator, topics=3, **options)
+    return st.analyze(data, text="review", target=target, model=estimator, topics=3)
 
 
 @pytest.fixture(scope="module")
@@ -110,10 +110,37 @@ def test_a_new_subject_that_is_counted_under_a_theme_is_no_rise_of_that_theme(mo
     tracked = quietly(model, later)
     (waiting,) = (t for t in tracked.metrics["themes"] if t["topics"] == [waiting_topic(model)])
     assert waiting["change"] > 0.15 and not waiting["clear"]
-    assert "counted under their nearest theme" in str(tracked)
+    assert waiting["spillover"]["subject"] == "Parking" and "is no finding" in str(tracked)
+    assert tracked.trend["p_adjusted"][tracked.trend["theme"] == waiting["theme"]].isna().all()
     assert "changed most" not in str(tracked)
     gap = later["stars"].mean() - wave(600, 0)["stars"].mean()
     assert tracked.gaps["contribution"].sum() == pytest.approx(gap)
+
+
+def test_a_lone_word_that_is_only_commoner_is_no_subject():
+    def with_year(data, share):
+        endings = np.where(np.random.default_rng(0).random(len(data)) < share, " This year.", "")
+        return data.assign(review=data["review"] + endings)
+
+    estimator = st.SLDARegressor(n_sweeps=5, n_chains=1)
+    options = {"text": "review", "target": "stars", "topics": 3}
+    model = st.analyze(with_year(wave(600, 0), 0.08), model=estimator, **options).model
+    later = with_year(wave(600, 1, parking=0.1), 0.35)
+    assert quietly(model, later).new_topics["name"].tolist() == ["Parking"]
+
+
+def test_several_waves_make_one_trend(model):
+    waves = [wave(400, 1), wave(400, 2, wait=0.5), wave(400, 3, wait=0.5)]
+    with warnings.catch_warnings(action="ignore"):
+        tracked = model.track(*waves)
+    trend, name = tracked.trend, model.topic_names[waiting_topic(model)]
+    waiting, stars = trend[trend["theme"] == name], trend[trend["theme"] == ""]
+    assert waiting["wave"].is_unique and waiting["texts"].tolist() == [600, 400, 400, 400]
+    assert (waiting["p_adjusted"] < 0.05).tolist() == [False, False, True, False]
+    np.testing.assert_allclose(waiting["change"][1:], np.diff(waiting["share"]))
+    np.testing.assert_allclose(stars["mean"][1:], [each["stars"].mean() for each in waves])
+    pd.testing.assert_frame_equal(tracked.documents, quietly(model, waves[-1]).documents)
+    assert "no theme has clearly moved" in str(tracked)
 
 
 def test_one_text_sent_many_times_is_no_subject(model):

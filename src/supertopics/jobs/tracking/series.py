@@ -150,7 +150,7 @@ def adopt(
         reshaping, tree = Reshaping(project), [entry.name for entry in project.themes.tree()]
         for name in names:
             if (known := spelt_as(name, list(proposed))) is not None:
-                for theme in _definitions(proposed[known], reshaping.themes):
+                for theme in _definitions(proposed[known], reshaping.themes, project.fitted):
                     reshaping.define(theme.name, theme.description)
             elif spelt_as(name, tree) is None:
                 raise unknown("proposed subject", name, proposed)
@@ -161,16 +161,19 @@ def adopt(
     return project
 
 
-def _definitions(subject: NewSubject, themes: Themes) -> Iterator[Definition]:
+def _definitions(subject: NewSubject, themes: Themes, fitted: Themes) -> Iterator[Definition]:
     """The subject's own, and those of the drafted themes that give up some words to it."""
     yield Definition(subject.name, subject.description)
-    for group in themes.groups(by_side=False):
-        topics = [themes.topics[number] for number in group.topics]
-        listed_words = topics[0].description.split(", ")
-        left = [word for word in listed_words if word not in subject.description.split(", ")]
-        is_drafted = len({t.description for t in topics}) == 1 and not topics[0].in_codebook
-        if is_drafted and group.theme != subject.name and 0 < len(left) < len(listed_words):
-            yield Definition(group.theme, ", ".join(left))
+    for name, _, numbers, _ in themes.groups(by_side=False):
+        lines = {themes.topics[number].description for number in numbers}
+        if name == subject.name or len(lines) > 1 or numbers[0] >= len(fitted):
+            continue
+        words, drafted = lines.pop().split(", "), fitted.topics[numbers[0]]
+        left = [word for word in words if word not in subject.description.split(", ")]
+        # What the user wrote stands.
+        is_drafted = not drafted.in_codebook and {*words} <= {*drafted.description.split(", ")}
+        if is_drafted and 0 < len(left) < len(words):
+            yield Definition(name, ", ".join(left))
 
 
 def track_files(

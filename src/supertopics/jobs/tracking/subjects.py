@@ -1,21 +1,18 @@
-"""The subjects that a wave proposes as themes, and the old themes that they swell."""
+"""The subjects that a wave proposes as themes."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
-from supertopics.core.arrays import Array, weights_of
+from supertopics.core.arrays import Array
 from supertopics.core.corpus import Corpus
 from supertopics.core.notes import Note, caution
-from supertopics.core.predictions import SENTIMENTS
-from supertopics.core.themes import Group
+from supertopics.core.predictions import SENTIMENTS, AssignedPassages
 from supertopics.evaluation.drift import MUCH_OF_A_WAVE, wording_caution
-from supertopics.evaluation.stats.regression import FINDING_LEVEL
 from supertopics.evaluation.stats.totals import SufficientStatistics
-from supertopics.evaluation.themes.drivers import group_columns
-from supertopics.evaluation.themes.gaps import UNEXPLAINED, Gaps, Wave
 from supertopics.jobs.text_model import TextModel
 from supertopics.models.base import Teachable
 from supertopics.models.passages.rising import thesaurus_names
@@ -45,10 +42,11 @@ _TYPICALITY = 10
 
 @dataclass(frozen=True)
 class NewSubjects:
-    """As metrics.json has them, (texts, subjects) who speaks of each, and what that means."""
+    """As metrics.json has them, who speaks of them as in `CodedWave`, and what that means."""
 
     records: list[dict[str, Any]]
     holders: Array
+    apart: Array | None
     cautions: list[Note]
 
 
@@ -78,10 +76,14 @@ def new_subjects(
     elif vectorizer.learns_every_common_word():
         terms = vectorizer.vocabulary_
         rises = rises_beyond(wave, {*terms, *(w for term in terms for w in term.split(JOINER))})
+    apart = None
     if rises is None or not rises.sure.any():
         subjects = []
     elif learner_of(model):
-        subjects = largest(_drafted(model, read(originals), distinct, wave, rises))
+        drafts = list(_drafted(model, corpus := read(originals), distinct, wave, rises))
+        subjects = largest(subject for subject, _ in drafts)
+        if taken := [passages for subject, passages in drafts if subject.widens is None]:
+            apart = _mentions_apart(model, corpus, taken)[copy_of]
     else:
         found = largest(find_subjects(distinct, wave, rises, rules, stop_words))
         names = thesaurus_names([each.words for each in found], rules.tokenizer.languages)
@@ -95,12 +97,12 @@ def new_subjects(
         | ({} if quotes else {"example": ""})
         for subject, share, low, high in figures
     ]
-    return NewSubjects(records, holders, [*_caution(subjects), *cautions])
+    return NewSubjects(records, holders, apart, [*_caution(subjects), *cautions])
 
 
 def _drafted(
     model: TextModel, corpus: Corpus, texts: list[str], wave: WaveWords, rises: Rises
-) -> Iterator[Subject]:
+) -> Iterator[tuple[Subject, AssignedPassages]]:
     """The model's drafts that have a word which surely rose. Its coder says who speaks of them."""
     learner, tokenizer = learner_of(model), model.vectorizer.rules().tokenizer
     assert learner is not None
@@ -118,12 +120,23 @@ def _drafted(
         merits = _TYPICALITY * (passages.typicality + (passages.sentiment == tones.argmax()))
         example = best_example([texts[row][start:end] for row, start, end in spans], merits)
         holders, first = np.isin(np.arange(len(texts)), passages.row), int(passages.topic[0])
-        yield replace(
+        subject = replace(
             Subject.of(definition.name, wave, rises, columns, holders, example),
             description=definition.description,
             sentiments=dict(zip(SENTIMENTS[1:], tones[1:].tolist(), strict=True)),
             widens=first if first < len(topics) else None,
         )
+        yield subject, passages
+
+
+def _mentions_apart(model: TextModel, corpus: Corpus, taken: list[AssignedPassages]) -> Array:
+    """(texts, topics) those of the other passages."""
+    every, spans = model.estimator.assign_passages(corpus), set[tuple[int, int]]()
+    for passages in taken:
+        spans.update(zip(passages.row, passages.start, strict=True))
+    kept = [span not in spans for span in zip(every.row, every.start, strict=True)]
+    left = sparse.diags(np.array(kept, float)) @ every.confidences
+    return replace(every, confidences=left).mentions(len(corpus), len(model.themes()))
 
 
 def _caution(subjects: Sequence[Subject]) -> list[Note]:
@@ -141,63 +154,3 @@ def _caution(subjects: Sequence[Subject]) -> list[Note]:
         "corpus, such as {names}."
     )
     return [caution("new_subjects", wording, share=float(share), names=names)]
-
-
-# A model knows only its own themes, so it may give a text on a new subject to the nearest of
-# them, which then seems to rise.
-
-# A subject that was far rarer than a theme is not that theme, even if the fit had a little of it.
-_FAR_RARER = 0.2
-# A rise is the theme's own if the texts without such a subject show this part of it.
-_OWN_PART = 0.5
-
-
-@dataclass(frozen=True)
-class Spillover:
-    """The `subject` that may account for a theme's rise, and the theme's share without it."""
-
-    subject: str
-    elsewhere: float | None
-
-
-def spillover(
-    earlier: Wave,
-    rose: Array,
-    mentions: Array,
-    subjects: Sequence[dict[str, Any]],
-    holders: Array,
-    weights: Array | None,
-) -> list[Spillover | None]:
-    """For each of `earlier.groups`, of which some clearly `rose`.
-
-    `mentions` (texts, groups), `holders` and `weights` are of the texts that were searched.
-    """
-    found: list[Spillover | None] = [None] * len(rose)
-    for place in np.flatnonzero(rose) if subjects else ():
-        before, mentioned = earlier.totals.mentions.mean[place], mentions[:, [place]]
-        foreign = [
-            subject["widens"] is None
-            and (subject["is_new"] or subject["share_before"] < _FAR_RARER * before)
-            for subject in subjects
-        ]
-        others = ~holders[:, foreign].any(axis=1)
-        now, elsewhere = (
-            SufficientStatistics.of(mentioned[rows], weights=weights_of(weights, rows)).mean[0]
-            for rows in (np.ones_like(others), others)
-        )
-        if any(foreign) and not elsewhere - before >= _OWN_PART * (now - before):
-            name = subjects[np.argmax((holders & mentioned).sum(axis=0) * foreign)]["name"]
-            found[place] = Spillover(name, elsewhere)
-    return found
-
-
-def without_claims(gaps: Gaps, groups: Sequence[Group]) -> Gaps:
-    """With no p-value for these themes, which then lead nothing."""
-    if not groups:
-        return gaps
-    table = gaps.table.copy()
-    table.loc[table["topics"].isin(group_columns(groups)["topics"]), "p_adjusted"] = np.nan
-    labels = table["label"].factorize(use_na_sentinel=False)[0]
-    unclear = ~(table["p_adjusted"] < FINDING_LEVEL)
-    order = np.lexsort([unclear, table["theme"] == UNEXPLAINED, labels])
-    return replace(gaps, table=table.iloc[order].reset_index(drop=True))

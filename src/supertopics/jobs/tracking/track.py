@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from supertopics.core import progress
-from supertopics.core.arrays import weights_of
+from supertopics.core.arrays import Array, weights_of
 from supertopics.core.errors import InputError, warn
 from supertopics.core.internal import internal
 from supertopics.core.notes import Note, caution, notice
@@ -23,16 +23,17 @@ from supertopics.core.themes import Group, Themes
 from supertopics.evaluation.stats.regression import FINDING_LEVEL, holm, holm_at_half
 from supertopics.evaluation.stats.totals import SufficientStatistics, mean_difference
 from supertopics.evaluation.themes.drivers import group_columns, merge_topics
-from supertopics.evaluation.themes.gaps import COLUMNS, Gaps, SegmentStatistics, Wave
+from supertopics.evaluation.themes.gaps import COLUMNS, UNEXPLAINED, Gaps, SegmentStatistics, Wave
 from supertopics.jobs import files
 from supertopics.jobs.record import versions, worded
 from supertopics.jobs.settings import Settings
 from supertopics.jobs.text_model import TextModel
-from supertopics.jobs.tracking.subjects import learner_of, spillover, without_claims
+from supertopics.jobs.tracking.subjects import learner_of
 from supertopics.jobs.tracking.wave import CodedWave, WaveReader, code_wave
 from supertopics.models.registry import entry_of
 from supertopics.models.storage import MODEL_FILE
 from supertopics.report import render_tracking, tracking_finding
+from supertopics.report.wave import Spillover
 from supertopics.tables import replacing_files, write_table, write_table_batches
 
 TRACK_FILES = (
@@ -149,18 +150,18 @@ def compared(model: TextModel, waves: Sequence[CodedWave], notes: Sequence[Note]
     table = pd.concat(trend, ignore_index=True) if trend else pd.DataFrame()
     kind, totals_now = KINDS[last.about["task"]], last.totals(themes.groups()[:1])
     bases = {"fitted_texts": fitted and fitted.totals.mentions.n, "effective": totals_now.effective}
+    is_scale = record.bounds is not None and np.isfinite(record.bounds.high - record.bounds.low)
     metrics = last.about | {
         "source": names[-1],
         "against": against,
         "model": entry_of(model.estimator).name,
-        "unit": kind.unit,
+        "unit": kind.unit or ("points" if is_scale else ""),
         "measure": kind.measure,
         "better": record.better,
         "can_adopt": learner_of(model) is not None,
         "read": last.about["read"] | bases,
         "notes": worded([*last.about["notes"], *notes, *gaps.notes, *_limits(model)]),
         "new_topics": subjects[-1],
-        "topic_names": themes.names,
         "themes": changes.to_dict("records"),
         "gaps": gaps.table.to_dict("records"),
         "comparisons": gaps.comparisons.to_dict("records"),
@@ -175,10 +176,14 @@ def proposals(wave: CodedWave, themes: Themes) -> list[dict[str, Any]]:
     """The wave's subjects. One that widens a theme has its name, and no other has any theme's."""
     taken, named = {entry.name.casefold() for entry in themes.tree()}, []
     for subject in wave.about["new_topics"]:
-        name = subject["name"] + " (new)" * (subject["name"].casefold() in taken)
-        if subject["widens"] is not None:
-            name = themes.topics[subject["widens"]].subject
-        named.append(subject | {"name": name})
+        name, lines = subject["name"], [subject["description"]]
+        if subject["widens"] is None:
+            name += " (new)" * (name.casefold() in taken)
+        else:
+            # A merged theme gets one description, which must keep the others' words.
+            name, own = (topic := themes.topics[subject["widens"]]).subject, topic.description
+            lines += [t.description for t in themes if t.subject == name and t.description != own]
+        named.append(subject | {"name": name, "description": "; ".join(dict.fromkeys(lines))})
     return named
 
 
@@ -217,14 +222,8 @@ def _changes(
     change = mean_difference(now.totals.mentions, before.totals.mentions, binary=True)
     tested = gaps.table.groupby("topics")["p_adjusted"].first()
     p_values = tested.reindex(group_columns(now.groups)["topics"]).to_numpy(dtype=float)
-    spilt = spillover(
-        before,
-        (p_values < FINDING_LEVEL) & (change.estimate > 0),
-        merge_topics(now.groups, coded.mentions[coded.searched]),
-        subjects,
-        coded.holders,
-        weights_of(coded.weights, coded.searched),
-    )
+    rose = (p_values < FINDING_LEVEL) & (change.estimate > 0)
+    spilt = _spillover(before, rose, coded, subjects)
     is_swollen = np.array([each is not None for each in spilt])
     is_clear = (p_values < FINDING_LEVEL) & ~is_swollen
     doubts = {
@@ -246,7 +245,58 @@ def _changes(
         spillover=pd.Series(spilt, dtype=object),
     )
     swollen = [group for group, each in zip(now.groups, spilt, strict=True) if each]
-    return without_claims(gaps, swollen), table
+    return _without_claims(gaps, swollen), table
+
+
+# A model knows only its own themes, so it may give a text on a new subject to the nearest of
+# them, which then seems to rise.
+
+# A subject that was far rarer than a theme is not that theme, even if the fit had a little of it.
+_FAR_RARER = 0.2
+# A rise is the theme's own if the texts without such a subject show this part of it.
+_OWN_PART = 0.5
+
+
+def _spillover(
+    earlier: Wave, rose: Array, coded: CodedWave, subjects: Sequence[dict[str, Any]]
+) -> list[Spillover | None]:
+    """For each of `earlier.groups`, of which some clearly `rose`."""
+    found: list[Spillover | None] = [None] * len(rose)
+    weights, holders = weights_of(coded.weights, coded.searched), coded.holders
+    mentions = merge_topics(earlier.groups, coded.mentions[coded.searched])
+    apart = None if coded.apart is None else merge_topics(earlier.groups, coded.apart)
+
+    def share(values: Array, rows: Array | slice = slice(None)) -> float:
+        totals = SufficientStatistics.of(values[rows, None], weights=weights_of(weights, rows))
+        return float(totals.mean[0])
+
+    for place in np.flatnonzero(rose) if subjects else ():
+        before, mentioned = earlier.totals.mentions.mean[place], mentions[:, place]
+        foreign = [
+            subject["widens"] is None
+            and (subject["is_new"] or subject["share_before"] < _FAR_RARER * before)
+            for subject in subjects
+        ]
+        elsewhere = share(mentioned, ~holders[:, foreign].any(axis=1))
+        least = before + _OWN_PART * (share(mentioned) - before)
+        # Two subjects may be raised in the same texts, and yet in passages of their own.
+        is_own = elsewhere >= least or (apart is not None and share(apart[:, place]) >= least)
+        if any(foreign) and not is_own:
+            name = subjects[np.argmax(holders[mentioned].sum(axis=0) * foreign)]["name"]
+            found[place] = Spillover(name, elsewhere)
+    return found
+
+
+def _without_claims(gaps: Gaps, groups: Sequence[Group]) -> Gaps:
+    """With no p-value for these themes, which then lead nothing."""
+    if not groups:
+        return gaps
+    table = gaps.table.copy()
+    table.loc[table["topics"].isin(group_columns(groups)["topics"]), "p_adjusted"] = np.nan
+    labels = table["label"].factorize(use_na_sentinel=False)[0]
+    unclear = ~(table["p_adjusted"] < FINDING_LEVEL)
+    order = np.lexsort([unclear, table["theme"] == UNEXPLAINED, labels])
+    return replace(gaps, table=table.iloc[order].reset_index(drop=True))
 
 
 def _levels(

@@ -52,6 +52,7 @@ class CodedWave(Saved):
     ----------
     units : equal for rows that aren't independent
     holders : for the `searched` rows, who speaks of each of the subjects in `about`
+    apart : their mentions outside those subjects' passages; None unless the model can tell
     about : the part of metrics.json that no renaming or merging of themes changes
     """
 
@@ -63,6 +64,7 @@ class CodedWave(Saved):
     outcomes: Annotated[SufficientStatistics, Checked("outputs")]
     searched: Annotated[Array, Checked("searched", dtype=np.int64, low=0)]
     holders: Annotated[Array, Checked("searched", "subjects", dtype=bool, optional=True)]
+    apart: Annotated[Array | None, Checked("searched", "topics", dtype=np.uint8)]
     about: dict[str, Any]
 
     def totals(self, groups: Sequence[Group]) -> SufficientStatistics:
@@ -343,7 +345,8 @@ class WaveSums:
             "score": score,
         }
         rows = mentions, answered, units, weights
-        return CodedWave(*rows, self._outcomes, searched, subjects.holders, to_json(about | found))
+        sample = searched, subjects.holders, subjects.apart
+        return CodedWave(*rows, self._outcomes, *sample, to_json(about | found))
 
     def _subjects(self, weights: Array | None, *, quotes: bool) -> NewSubjects:
         rows, texts, *ends = self._searched.columns

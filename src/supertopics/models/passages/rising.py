@@ -122,7 +122,7 @@ def _proposals(found: Concordance) -> list[Proposal]:
         if alike.argmax():
             kept[alike.argmax() - 1].words |= proposal.words
         else:
-            kept.append(replace(proposal, parent=""))
+            kept.append(replace(proposal, name=proposal.name.removesuffix(IN_GENERAL), parent=""))
     return kept
 
 

@@ -12,6 +12,7 @@ from scipy.stats import binom
 
 from supertopics.core.arrays import Array, Counts
 from supertopics.text.cleaning.rules import TextRules
+from supertopics.text.naming.words import lemmatiser
 from supertopics.text.passages import sentences
 from supertopics.text.tokens.ngrams import WordSpread
 from supertopics.text.tokens.streams import read_streams
@@ -191,6 +192,7 @@ def find_subjects(
     candidates = risen_columns(wave, rises)
     words = [wave.words[column] for column in candidates]
     occurs = wave.occurs[:, candidates].toarray()
+    lemmas = np.array([*map(lemmatiser(rules.tokenizer.languages), wave.words)], dtype=object)
     for members in _gather(words, occurs, rises.sure[candidates]):
         own, rows = [words[member] for member in members], np.flatnonzero(occurs[:, members[0]])
         cleaned = (rules.clean(texts[row]) for row in rows[:_TEXTS_FOR_WORDING])
@@ -205,8 +207,10 @@ def find_subjects(
         parts = candidates[members], occurs[:, members].any(axis=1), example
         subject = Subject.of(name[0].upper() + name[1:], wave, rises, *parts)
         is_lone = all(word in name.split() or _is_form_of(own[0], word) for word in own)
-        before, now = subject.word_shares
-        if not (is_lone and now < _LONE_RISE * before):
+        # "Lockdowns" is nothing new where "lockdown" was common.
+        forms = lemmas == lemmas[candidates[members[0]]]
+        now = wave.occurs[:, forms].getnnz(axis=1).astype(bool).mean()
+        if not (is_lone and now < _LONE_RISE * rises.before[forms].max()):
             yield subject
 
 
