@@ -1,6 +1,5 @@
 """Planted corpora with a model's answers already filled in, for the evaluation and the page."""
 
-import re
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -58,11 +57,6 @@ class Case:
 
     def assess(self):
         return assess(self.scored, self.summary, Themes.of_names(name_topics(self.summary)))
-
-    def annotate(self, text):
-        column = {word: position for position, word in enumerate(self.summary.vocabulary)}
-        found = [match for match in re.finditer(r"\S+", text) if match[0] in column]
-        return text, [(*match.span(), column[match[0]]) for match in found]
 
 
 def planted(

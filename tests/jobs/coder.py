@@ -6,13 +6,14 @@ import re
 
 import numpy as np
 import pandas as pd
+import pytest
 from scipy import sparse
 from sklearn.base import RegressorMixin
 
 from supertopics.core.codebook import Definition
 from supertopics.core.predictions import NO_TOPIC, SENTIMENTS, AssignedPassages, Predictions
 from supertopics.models.base import TopicModel
-from supertopics.models.registry import ModelEntry
+from supertopics.models.registry import MODELS, ModelEntry
 
 DEFINITIONS = [
     Definition("Waiting", "how long it took", "Service"),
@@ -134,3 +135,11 @@ def survey(n=400, seed=0, awful_queue=0.3):
             {**texts, **said, "stars": stars + rng.normal(0, 0.2), "shop": f"s{row // 200}"}
         )
     return pd.DataFrame(rows).assign(id=[f"R{row}" for row in range(n)])
+
+
+@pytest.fixture(scope="module", autouse=True)
+def registered():
+    """A module that imports this can fit `model="keywords"`."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setitem(MODELS, "keywords", ENTRY)
+        yield

@@ -12,9 +12,8 @@ from supertopics.core import progress
 from supertopics.jobs.predict import predict_file
 from supertopics.jobs.revising import apply_edits
 from supertopics.jobs.settings import Settings
-from supertopics.models.registry import MODELS
 from tests.compatibility import freeze
-from tests.jobs.coder import ENTRY, survey
+from tests.jobs.coder import registered, survey  # noqa: F401
 from tests.planted import tickets
 
 pytestmark = pytest.mark.filterwarnings("ignore::supertopics.SupertopicsWarning")
@@ -26,15 +25,8 @@ CODEBOOK = (
 )
 
 
-@pytest.fixture(scope="module", autouse=True)
-def registered():
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setitem(MODELS, "keywords", ENTRY)
-        yield
-
-
 @pytest.fixture(scope="module")
-def result(registered):
+def result():
     return st.analyze(SURVEY, target="stars", segment="shop", **COLUMNS)
 
 

@@ -1,6 +1,8 @@
 """Every kind of analysis that the page must be able to show."""
 
+import html
 import json
+import re
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -9,9 +11,11 @@ import numpy as np
 import pandas as pd
 
 from supertopics.core.predictions import Predictions
+from supertopics.core.records import from_json
 from supertopics.core.themes import Themes, Topic
 from supertopics.evaluation.assessment import assess
-from supertopics.report import build_report, read_report
+from supertopics.report import build_report, read_report, render_report
+from supertopics.report.data import About
 from supertopics.text.naming import name_topics
 from tests.evaluation.studies import planted
 from tests.report.reviews import REVIEW_THEMES, reviews
@@ -22,28 +26,28 @@ HOSTILE = "</script></style></svg>\"'><img/src=x/onerror=window.hacked=1>{{{{7*7
 COMPATIBILITY = Path(__file__).parent.parent / "compatibility"
 
 
-def report_data(case, themes=None, *, quotes=True, **about):
+def report_data(case, themes=None, *, quotes=True, notes=(), cautions=(), better=None, **about):
     """A case's report data, after the trip through a file that it makes in use."""
     themes = themes or Themes.of_names(name_topics(case.summary))
     held_out, n_rows = int(case.scored.split.held_out.sum()), len(case.corpus)
     read = {"rows": n_rows, "with_text": n_rows, "train": n_rows - held_out, "holdout": held_out}
     about = {
         "source": "planted.csv",
-        "model": "planted",
         "model_title": "Planted",
         "model_method": "a model that was told the answers",
         "model_source": "Nobody 2000",
         "mention": "A text mentions what was planted in it.",
         "task_reason": "The task was given.",
         "read": read | {"unlabelled": 0, "set_aside": {"blank": 2}},
-        "notes": [],
         "split": "The first rows were held out.",
         "settings": {"seed": 0, "text": ["title", "body"]},
         "versions": {"supertopics": "0"},
     } | about
     evidence = assess(case.scored, case.summary, themes)
-    options = {"themes": themes, "quotes": quotes, "annotate": case.annotate, "about": about}
-    stored = build_report(case.scored, evidence, **options).to_json()
+    evidence = replace(evidence, findings=replace(evidence.findings, better=better))
+    options = {"themes": themes, "quotes": quotes, "notes": notes, "cautions": cautions}
+    about = from_json(About, about)
+    stored = build_report(case.scored, evidence, clean=str, about=about, **options).to_json()
     return read_report(json.loads(json.dumps(stored, allow_nan=False)))
 
 
@@ -130,6 +134,21 @@ def without_a_target():
     return case.with_corpus(segments=segments, times=np.arange(400) // 100 + 2020.0)
 
 
+def section(page, name):
+    return page.split(f'<section id="{name}">')[1].split("</section>")[0]
+
+
+def sheets(page):
+    found = re.findall(r"data-name=\"([^\"]+)\" data-sheet='([^']*)'", page)
+    return {name: json.loads(sheet) for name, sheet in found}
+
+
+def read(page):
+    """The page's text, and all that can be downloaded from it."""
+    body = re.sub("<[^>]*>", "", page.split("<body>")[-1].split("<script>")[0])
+    return html.unescape(body) + json.dumps(sheets(page))
+
+
 def released(folder):
     return read_report(stored(folder))
 
@@ -169,7 +188,8 @@ CASES = {
 
 
 READY = {
-    "reviews": lambda: report_data(reviews(), REVIEW_THEMES),
+    "reviews": lambda: report_data(reviews(), REVIEW_THEMES, better="high"),
+    "long documents": lambda: replace(data_for("labels"), long_texts=True),
     "edited": edited,
     "hostile": hostile,
     "released labels": lambda: released("folder"),
@@ -182,6 +202,11 @@ NAMES = [*CASES, *READY]
 @cache
 def data_for(name):
     return READY[name]() if name in READY else report_data(CASES[name]())
+
+
+@cache
+def page_for(name):
+    return render_report(data_for(name))
 
 
 def ragged(seed):

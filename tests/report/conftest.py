@@ -1,33 +1,36 @@
-"""Headless Chromium."""
-
-import os
-import shutil
+"""Headless browsers. A test skips without its program on PATH, or fails where CI is set."""
 
 import pytest
-from playwright.sync_api import sync_playwright
+
+from tests.report.browsers import Chromium, Firefox, chromium_page
 
 
 @pytest.fixture(scope="module")
 def tab():
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    if chromium is None:
-        stop = pytest.fail if os.environ.get("CI") else pytest.skip
-        stop("Chromium is not on PATH, so the page was not tested in a browser")
-    with sync_playwright() as playwright:
-        launched = playwright.chromium.launch(executable_path=chromium)
-        page = launched.new_page(offline=True, permissions=["clipboard-read", "clipboard-write"])
-        page.set_default_timeout(60_000)
-        # Leaving a page with unsaved edits asks first.
-        page.on("dialog", lambda dialog: dialog.accept())
+    with chromium_page() as page:
         yield page
-        launched.close()
+
+
+@pytest.fixture(scope="session")
+def firefox(tmp_path_factory):
+    browser = Firefox(tmp_path_factory.mktemp("firefox"))
+    with browser.start():
+        yield browser
+
+
+@pytest.fixture(params=["chromium", "firefox"])
+def browser(request, tmp_path):
+    if request.param == "firefox":
+        return request.getfixturevalue("firefox")
+    request.getfixturevalue("show")
+    return Chromium(tmp_path, request.getfixturevalue("tab"))
 
 
 @pytest.fixture
 def show(tab, tmp_path):
     """Opens some HTML, and at the end of the test checks that it asked for and logged nothing."""
     path, trouble = tmp_path / "report.html", []
-    own = (path.as_uri(), "blob:", "data:")
+    own = (tmp_path.as_uri(), "blob:", "data:")
     listeners = {
         "console": lambda message: trouble.append(message.text),
         "pageerror": lambda error: trouble.append(error),

@@ -8,12 +8,11 @@ import pytest
 from benchmarks.corrected_shares import CODERS, THEMES, simulated
 from supertopics.core.themes import Themes
 from supertopics.evaluation.themes.evidence import assess_themes
-from supertopics.report import accuracy_table, finding, regrouped, render_report
+from supertopics.report import accuracy_table, finding, opening, regrouped, render_report
 from supertopics.report.formats import share_of_texts
 from tests.evaluation.studies import planted
-from tests.report.cases import report_data
+from tests.report.cases import read, report_data, sheets
 from tests.report.test_browser import FAULTS
-from tests.report.test_sentiments import read, sheets
 
 NESTED = Themes(tuple(replace(t, parent="both" * (n in (2, 5))) for n, t in enumerate(THEMES)))
 
@@ -32,7 +31,7 @@ def checked(n_checks, n_picked=20):
     [
         (
             (0, 0),
-            "Nothing has been checked yet, so the coding’s accuracy is unknown. supertopics sam",
+            "Nothing has been checked yet, so the coding’s accuracy is unknown. Check and corr",
         ),
         ((10, 20), "30 texts are checked, 10 at random. Measuring"),
         ((50, 20), "shares are corrected by them, but not their effects."),
@@ -51,21 +50,24 @@ def test_the_sentence_the_tables_and_the_downloads_have_one_figure(show):
     page, first = render_report(data), found.shares.iloc[0]
     share = share_of_texts(first["share"])
     assert share != share_of_texts(first["texts"] / 3000)
-    assert f"“theme 0” matters most. It comes up in {share} of texts" in finding(data)[0]
+    items = [item for each in opening(data).lists for item in each.items]
+    assert next(i for i in items if i.theme == "theme 0").detail.startswith(f"In {share} of texts")
     printed = next(row for row in accuracy_table(data).rows if row[0] == "theme 0")
     assert (printed[1], printed[-1]) == (share, f"{first['f1']:.2f}")
-    header, *rows = sheets(page)["shares"]
-    assert next(r for r in rows if r[0] == "theme 0")[2:] == pytest.approx(list(first[header[2:]]))
+    header, *rows = sheets(page)["themes-by-size"]
+    saved = dict(zip(header, next(row for row in rows if row[0] == "theme 0"), strict=True))
+    figures = ["texts", "share", "share_low", "share_high", "precision", "recall", "f1"]
+    assert [saved[name] for name in figures] == pytest.approx(list(first[figures]))
     names = [row[0] for row in rows]
     assert names[names.index("both") :][:3] == ["both", "theme 2", "theme 5"]
-    marks = [row[-1] for row in sheets(page)["drivers"][1:]]
+    marks = [row[-1] for row in sheets(page)["drivers-of-outcome"][1:]]
     assert marks == found.drivers.corrected.tolist()
     assert 0 < page.count("effect corrected") == sum(marks) < len(marks)
     assert show(page, width=320).evaluate(FAULTS) == []
 
 
-def test_a_theme_that_was_added_after_the_fit_has_a_card():
+def test_a_theme_that_was_added_after_the_fit_is_listed():
     data, _ = checked(400)
     blank = dict.fromkeys(["coherence", "stability", "coefficient"]) | {"share": 0.0}
-    added = replace(data.topics[-1], words=[], distinctive=[], weights=[], documents=[], **blank)
+    added = replace(data.topics[-1], words=[], distinctive=[], documents=[], **blank)
     assert 'id="theme-8"' in render_report(replace(data, topics=[*data.topics[:-1], added]))

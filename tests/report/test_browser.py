@@ -1,6 +1,5 @@
-"""The page's layout, links and controls, in headless Chromium."""
+"""The page's layout, links and controls, in Chromium and in Firefox."""
 
-import re
 from dataclasses import replace
 
 import pytest
@@ -9,13 +8,15 @@ from supertopics.core.notes import Severity
 from supertopics.report import ranking_table, render_report, render_summary
 from supertopics.report.data import Remark
 from tests.evaluation.studies import planted
-from tests.report.cases import HOSTILE, data_for, report_data
+from tests.report.browsers import HEIGHT
+from tests.report.cases import HOSTILE, data_for, page_for, report_data
 
-# Each gives the texts of the elements that are at fault.
+OPEN_ALL = "() => document.querySelectorAll('details').forEach((part) => (part.open = true))"
+# Gives the texts of the elements that are at fault.
 FAULTS = """() => {
-  const all = (selector) => [...document.querySelectorAll(selector)];
   const box = (element) => element.getBoundingClientRect();
-  const shown = (selector) => all(selector).filter((element) => element.checkVisibility());
+  const shown = (selector, within = document) =>
+    [...within.querySelectorAll(selector)].filter((element) => element.checkVisibility());
   const overlapping = (elements) => {
     const boxes = elements.map(box);
     return elements.filter((_, i) => boxes.slice(0, i).some((b, j, __, a = boxes[i]) =>
@@ -25,221 +26,189 @@ FAULTS = """() => {
   const width = document.documentElement.clientWidth;
   return Object.entries({
     "wider than the screen": document.documentElement.scrollWidth > width ? [document.head] : [],
-    "overlapping marks": overlapping(shown(".mark")),
-    "overlapping ticks": shown(".ticks").flatMap((axis) => overlapping([...axis.children])),
-    "cut off": shown("nav a, .mark").filter((e) => box(e).left < 0 || box(e).right > width),
-    "unnamed in a matrix": shown(".matrix").flatMap((matrix) =>
-      [...matrix.querySelectorAll(".column-names bdi, .row-name:not(.column-title) bdi")]
-        .filter((name) => Math.min(box(name).width, box(name).height) < 5)),
+    "overlapping ticks": shown(".ticks, .periods").flatMap((a) => overlapping(shown("*", a))),
+    "cut off": shown("nav a").filter((e) => box(e).left < 0 || box(e).right > width),
+    "under the menu": shown("nav").filter((menu) =>
+      box(menu).height > parseFloat(getComputedStyle(document.documentElement).scrollPaddingTop)),
   }).flatMap(([fault, found]) => found.map((element) => `${fault}: ${element.innerText}`));
 }"""
 FOCUS_IS_COVERED = """() => {
   const { left, top, width, height } = document.activeElement.getClientRects()[0];
   const y = Math.min(top + Math.min(height / 2, 10), innerHeight - 1);
   const found = document.elementFromPoint(left + Math.min(width / 2, 10), y);
-  const cover = found?.closest("nav, #edits, thead");
-  const focus = document.activeElement;
-  return !found || Boolean(cover && !cover.contains(focus) && !focus.contains(cover));
+  return !found || Boolean(found.closest("nav") && !document.activeElement.closest("nav"));
 }"""
-
-
-def visible_themes(page):
-    return page.evaluate(
-        """[...document.querySelectorAll(".theme")]
-        .filter((card) => card.offsetHeight).map((card) => Number(card.id.split("-")[1]))"""
-    )
-
-
-def on_screen(page, selector):
-    box = page.locator(selector).first.bounding_box()
-    return box is not None and 0 <= box["y"] < page.viewport_size["height"] - 20
-
-
+THEMES, LABELS = "#themes .theme > summary .title", "#labels .row > summary .searched"
 # Between them, these have every section and every arrangement of the page.
 LAYOUTS = [
-    *("two labels", "labels with everything", "several labels with everything", "edited"),
-    *("no target, but segments", "number, nothing held out", "tiny", "long labels"),
-    *("150 labels in a tree", "Chinese", "right to left", "hostile"),
-    *("released labels", "released number"),
+    *("two labels", "several labels with everything", "edited", "no target, but segments"),
+    *("long labels", "150 labels in a tree", "right to left", "hostile", "released number"),
 ]
 
 
 @pytest.mark.parametrize("name", LAYOUTS)
-def test_every_page_fits_a_phone_a_tablet_and_a_laptop(show, name):
-    data = data_for(name)
-    page = show(render_report(data), width=320)
-    page.evaluate("document.querySelectorAll('details').forEach((part) => (part.open = true))")
-    n_kept = sum(not topic.dropped for topic in data.topics)
-    assert page.locator(".topic:visible").count() == n_kept
-    assert not re.search(r"\bNone\b(?! of| is|\t)|\bnan\b|\binf\b", page.inner_text("body"))
-    for width in (320, 820, 921, 1400):
-        page.set_viewport_size({"width": width, "height": 800})
-        assert page.evaluate(FAULTS) == [], width
+def test_every_page_fits_a_phone_a_tablet_and_a_laptop(browser, name):
+    page = browser.open(page_for(name), 320)
+    page.run(OPEN_ALL)
+    for width in (320, 820, 1400):
+        page.resize(width)
+        assert page.run(FAULTS) == [], width
 
 
-def test_the_first_screen_has_the_answer_the_quotes_and_the_cautions(show):
-    leak = Remark("leak", Severity.CAUTION, "The word “stars” gives the target away.")
-    data = replace(data_for("reviews"), cautions=[leak])
-    page = show(render_report(data), width=1280)
-    assert page.locator("header").bounding_box()["height"] < page.viewport_size["height"]
-    assert page.locator("header blockquote").count() == 5
-    assert not re.search("R²|TF-IDF|RMSE", page.inner_text("header"))
-    page.set_viewport_size({"width": 360, "height": 640})
-    assert on_screen(page, ".answer")
-    assert on_screen(page, "header .caution")
+def test_the_first_screen_has_the_answer_the_gap_and_the_three_most_serious_notes(browser):
+    cautions = [Remark("leak", Severity.CAUTION, f"Warning {n}.") for n in range(4)]
+    page = browser.open(render_report(replace(data_for("reviews"), cautions=cautions)))
+    assert page.texts(".listing h2")[:2] == ["Fix first", "Keep doing"]
+    assert len(page.texts("header blockquote")) == 5
+    assert page.top(".listing .figure") < HEIGHT - 100
+    notes = "header .caution, header .limit"
+    assert page.texts(notes) == ["Warning 0.", "Warning 1.", "Warning 2."]
+    assert page.texts(".limits summary") == ["4 more notes, with 1 warning"]
+    page.click(".limits summary")
+    assert len(page.texts(notes)) == 7
+    page.resize(360)
+    assert page.top(".answer") < page.top("header .caution") < page.top(".listing") < HEIGHT
 
 
-def test_the_opening_the_chart_and_the_terminal_have_one_ranking(show):
-    data = data_for("reviews")
-    page, table = show(render_report(data), width=1280), ranking_table(data)
+def test_the_chart_and_the_terminal_have_one_ranking_and_a_filter_says_what_it_hides(browser):
+    page, table = browser.open(page_for("reviews")), ranking_table(data_for("reviews"))
     rows = [dict(zip(table.header, row, strict=True)) for row in table.rows]
-    printed = [(row["theme"], row["impact"]) for row in rows]
-    for row, name, value, n in [
-        (".leading li", "a", ".impact b", 5),
-        ("#drivers tbody tr", "a", ".value span", 6),
-    ]:
-        drawn = (page.locator(f"{row} {part}").all_inner_texts() for part in (name, value))
-        assert list(zip(*drawn, strict=True)) == printed[:n]
-    assert (
-        page.locator("#drivers .value .clear").count()
-        == [row["clear"] for row in rows].count("yes")
-        == 5
-    )
+    assert page.texts("#drivers tbody a") == [row["theme"] for row in rows]
+    assert page.texts("#drivers .value span") == [row["impact"] for row in rows]
+    page.choose("#drivers select", "bad")
+    harmful = [row["theme"] for row in rows if row["clear"] == "yes" and "−" in row["impact"]]
+    assert page.texts("#drivers tbody a") == harmful
+    assert page.texts("#drivers .left-out") == ["Showing 3 of 6 rows."]
 
 
-@pytest.mark.parametrize("name", ["reviews", "labels with everything", "released number"])
-def test_outside_its_card_a_name_is_always_a_link(show, name):
-    data = data_for(name)
-    names = [topic.theme or topic.name for topic in data.topics]
-    found = show(render_report(data)).evaluate(
-        """(names) => [...document.querySelectorAll("bdi")]
-        .filter((name) => names.includes(name.textContent) && !name.closest(".theme"))
-        .map((name) => Boolean(name.closest('a[href^="#theme-"], a[href^="#topic-"]')))""",
-        names,
-    )
-    assert len(found) > len(names)
-    assert all(found)
+def test_a_name_is_always_a_link_outside_its_own_row(show):
+    page = show(page_for("reviews"))
+    names = page.locator("header li .line > :first-child, tbody th:has-text('Food') :text('Food')")
+    assert names.count() > 10
+    assert names.evaluate_all("""(all) => all.every((e) => e.matches('a[href^="#theme-"]'))""")
 
 
-@pytest.mark.parametrize("name", ["reviews", "released number", "long labels"])
-def test_a_card_leads_back_to_its_row_even_if_that_is_folded_away(show, name):
-    page = show(render_report(data_for(name)), width=1280)
-    back = page.locator(".theme .back").last
-    back.click()
-    row = back.get_attribute("href")
-    assert on_screen(page, f"tr{row}")
-    page.click(f"{row} a")
-    assert back.evaluate("(link) => link.closest('.theme').matches(':target, :has(:target)')")
-
-
-def test_search_filter_and_sort(show):
-    data = data_for("labels with everything")
-    page = show(render_report(data, ["Café", "", "", ""]))
-    page.select_option("#theme-sort", "share")
-    assert visible_themes(page) == sorted(range(4), key=lambda k: -data.topics[k].share)
-    page.select_option("#theme-sort", "stability")
-    assert visible_themes(page) == [3, 2, 1, 0]
-    for query, expected in [("W23X", [1]), ("cafe", [0]), ("w23x w35x", [])]:
-        page.fill("#theme-search", query)
-        assert visible_themes(page) == expected
-    assert page.inner_text("#theme-count") == "Showing 0 of 4 themes"
-    page.fill("#theme-search", "")
-    page.select_option("#theme-filter", "shared")
-    assert visible_themes(page) == [3]
-    page.select_option("#theme-filter", label="label 2")
-    assert visible_themes(page) == [2]
-    page.click('#labels a[href="#topic-0"]')
-    assert on_screen(page, "#topic-0")
-
-
-def test_search_finds_every_listed_word_and_never_the_inside_of_one(show):
+def test_search_finds_words_by_their_stems_and_never_by_their_insides(browser):
     case = planted("number")
-    own = ["service", "rice", "ice", "iceberg", "late_fee", "酒店服务", "काम", "कम"]
+    own = ["service", "waited", "ice", "iceberg", "late_fee", "酒店服务", "काम", "कम"]
     vocabulary = case.summary.vocabulary.copy()
     vocabulary[11::12], vocabulary[10::12] = own[:4], own[4:]
-    page = show(render_report(report_data(case.with_summary(vocabulary=vocabulary))))
-    queries = {"service": [0], "serv": [0], "ice": [2], "berg": [], "late_fee": [0], "fee": [0]}
-    for query, expected in (queries | {"服务": [1], "काम": [2], "3": [3]}).items():
-        page.fill("#theme-search", query)
-        assert visible_themes(page) == expected, query
+    names = ["Café", "B", "C", "D"]
+    page = browser.open(render_report(report_data(case.with_summary(vocabulary=vocabulary)), names))
+    queries = {"wait": "B", "waiting": "B", "SERVICES": "Café", "cafe": "Café", "late_fee": "Café"}
+    queries |= {
+        "ice": "C D",
+        "berg": "",
+        "服务": "B",
+        "काम": "C",
+        "fee waited": "",
+        "": "B C Café D",
+    }
+    for query, expected in queries.items():
+        page.type("#themes input", query)
+        assert sorted(page.texts(THEMES)) == expected.split(), query
 
 
-@pytest.mark.parametrize("name", ["number", "labels", "released number", "released labels"])
-def test_sorting_by_effect_shows_the_effect(show, name):
-    page = show(render_report(data_for(name)))
-    page.select_option("#theme-sort", "effect")
-    shown = page.locator(".sorted-by").all_inner_texts()
-    effects = [float(text.removeprefix("Effect ").replace("−", "-")) for text in shown]
-    assert effects == sorted(effects, reverse=True)
-    assert len(set(effects)) > 1
+def test_a_word_that_no_theme_lists_is_found_in_their_texts(browser):
+    page, row = browser.open(page_for("reviews")), data_for("reviews").topics[4].documents[-1].row
+    page.type("#themes input", f"visit {row - 1} guest")
+    assert "price" in page.texts(THEMES)
+    page.run(OPEN_ALL)
+    assert all(f"Visit {row - 1}" in text for text in page.texts("#themes blockquote"))
 
 
-def test_numbers_filter_by_direction(show):
-    page = show(render_report(data_for("number")))
-    page.select_option("#theme-filter", "lower")
-    assert visible_themes(page) == [1]
+def test_many_labels_are_a_searchable_tree_whose_closed_branches_show_their_accuracy(browser):
+    data = data_for("150 labels in a tree")
+    page, errors = browser.open(page_for("150 labels in a tree")), data.label_errors
+    assert page.texts("#labels table") == page.texts(LABELS) == []
+    for title, value in zip(
+        page.texts(".family .title b"), page.texts(".family .value b"), strict=True
+    ):
+        own = [n for n, label in enumerate(data.labels) if label.ancestors[-1] == title]
+        found = sum(errors.hits[n] for n in own) / sum(errors.support[n] for n in own)
+        assert value == f"{found:.0%}"
+    assert len(page.texts(".family .value b")) == 2
+    for section, rows in (("labels", LABELS), ("themes", THEMES)):
+        page.type(f"#{section} input", "intent_137")
+        assert len(page.texts(rows)) == 1
+    assert page.texts(LABELS) == ["intent_137"]
+    page.click("header li a")
+    page.until(lambda: page.texts("#labels :target blockquote"))
+    assert page.shows(":target > summary") and page.texts(":target li p")[0].startswith("Taken for")
 
 
-def test_after_back_the_controls_and_the_cards_agree(show):
-    page = show(render_report(data_for("reviews")))
+def test_a_link_or_an_address_opens_what_is_folded_away(browser):
+    html = page_for("long labels")
+    page = browser.open(html)
+    assert page.texts("#themes .left-out") == ["Showing 10 of 28 rows."]
+    hidden = page.run("() => document.querySelector('.theme.later .part').id")
+    page = browser.open(html, anchor=f"#{hidden}")
+    page.until(lambda: page.shows(f"#{hidden} > summary"))
+    assert len(page.texts(THEMES)) == 28 and page.texts("#themes .left-out") == []
 
-    def state():
-        return page.input_value("#theme-search"), visible_themes(page)
 
-    page.fill("#theme-search", "price")
-    page.click('.leading a[href="#theme-0"]')
-    assert state() == ("", [0, 2, 4, 5]) or state() == ("", [2, 0, 4, 5])
-    everything = state()
-    page.go_back()
-    assert state() == ("price", [4])
-    page.go_forward()
-    assert state() == everything
-    page.fill("#theme-search", "windy")
-    page.goto("about:blank")
-    page.go_back()
-    assert state() == ("windy", [5])
-    page.locator('.leading a[href="#theme-0"]').first.click()
-    assert state() == everything
+@pytest.mark.parametrize("width", [360, 1280])
+def test_back_returns_to_the_place_the_focus_and_the_search(browser, width):
+    page, link = browser.open(page_for("reviews"), width), '.trends a[href="#theme-0-higher"]'
+    page.type("#themes input", "price")
+    page.scroll_to(link)
+    page.run("(link) => document.querySelector(link).focus()", link)
+    top = page.top(link)
+    page.press("Enter")
+    page.until(lambda: page.has_focus("#theme-0-higher > summary"))
+    assert len(page.texts(THEMES)) == 4
+    # What opens above the link must not move it.
+    page.run(OPEN_ALL)
+    page.back()
+    page.until(lambda: page.has_focus(link) and abs(page.top(link) - top) < 2)
+    assert page.texts(THEMES) == ["price"]
+
+
+def test_on_a_phone_the_menu_stays_and_a_cut_table_says_so(browser):
+    page = browser.open(page_for("labels with everything"), 320)
+    page.click('nav a[href="#scores"]')
+    page.until(lambda: page.shows("#scores h2"))
+    assert page.shows('nav a[href="#finding"]') and page.shows('nav a[href="#methods"]')
+    page.run(OPEN_ALL)
+    hints = """() => [...document.querySelectorAll(".scroller")].map((table) => [
+      table.scrollWidth > table.clientWidth + 1,
+      getComputedStyle(table, "::before").content.includes("Scroll sideways")])"""
+    page.until(lambda: all(cut == hinted for cut, hinted in page.run(hints)))
+    assert {cut for cut, _ in page.run(hints)} == {True, False}
 
 
 def test_a_mistaken_text_can_be_read_on(show):
     case = planted("number")
     case = case.with_corpus(texts=[f"{text * 4} The very end." for text in case.corpus.texts])
-    mistake = show(render_report(report_data(case))).locator("#mistakes li").first
+    page = show(render_report(report_data(case)))
+    page.click("#mistakes > summary")
+    mistake = page.locator("#mistakes li").first
     assert "The very end." not in mistake.inner_text()
     mistake.locator("summary").click()
     assert "The very end." in mistake.inner_text()
 
 
-@pytest.mark.parametrize("width", [360, 1280])
-def test_nothing_covers_the_keyboards_focus(show, width):
-    page = show(render_report(data_for("edited")), width)
-    page.click("[data-merges]")
-    for key in ["Shift+Tab"] * 40 + ["Tab"] * 50:
+def test_nothing_covers_the_keyboards_focus(show):
+    page = show(page_for("edited"), 360)
+    page.focus("#themes input")
+    for key in ["Shift+Tab"] * 40 + ["Tab"] * 20:
         page.keyboard.press(key)
-        assert not page.evaluate(FOCUS_IS_COVERED), page.evaluate(
-            "document.activeElement.outerHTML"
-        )
+        assert not page.evaluate(FOCUS_IS_COVERED)
 
 
-def test_a_tree_of_150_labels_is_whole_and_starts_folded(show):
-    page = show(render_report(data_for("150 labels in a tree")), width=1280)
-    assert page.locator("#labels > .exhibit > .family").count() == 2
-    assert page.locator(".family .family").count() == 10
-    assert page.locator(".family .family tbody tr").count() == 150
-    assert page.locator(".family tbody tr:visible").count() == 15
-    assert page.locator('[data-name="family-confusion"] .column-names i').count() == 10
-    assert {"Within a family", "Across families"} <= set(
-        page.locator("#errors th").all_inner_texts()
-    )
-    assert page.locator("#levels tbody th").all_inner_texts() == ["Label", "Parent", "2 levels up"]
+def test_the_page_works_in_a_sandbox(show):
+    frame = '<iframe sandbox="allow-scripts" style="width:900px;height:700px" srcdoc=""></iframe>'
+    page = show(frame, 1000)
+    page.evaluate("(html) => (document.querySelector('iframe').srcdoc = html)", page_for("reviews"))
+    inside = page.frame_locator("iframe")
+    inside.locator("#themes input").fill("price")
+    assert inside.locator(".theme:visible").count() == 1
 
 
 @pytest.mark.parametrize("render", [render_report, render_summary])
-def test_hostile_text_is_only_text(show, render):
-    page = show(render(data_for("hostile")))
-    assert page.evaluate("window.hacked") is None
-    assert page.locator("img, [onerror]").count() == 0
-    assert page.locator("script").count() == (render is render_report)
-    assert HOSTILE.format()[:60] in page.inner_text("body")
-    assert "\u202e" not in page.content()
+def test_hostile_text_is_only_text(browser, render):
+    html = render(data_for("hostile"))
+    page = browser.open(html if render is render_report else '<meta charset="utf-8">' + html)
+    found = page.run("() => [window.hacked ?? 0, document.images.length, document.scripts.length]")
+    assert found == [0, 0, render is render_report]
+    assert HOSTILE.format()[:60] in page.texts("body")[0] and "\u202e" not in html

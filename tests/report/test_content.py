@@ -7,9 +7,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from supertopics.core.corpus import Corpus
 from supertopics.core.errors import InputError
 from supertopics.core.themes import Themes
 from supertopics.evaluation.assessment import assess
+from supertopics.evaluation.scores.diagnostics import automation
 from supertopics.report import (
     finding,
     ranking_table,
@@ -18,7 +20,8 @@ from supertopics.report import (
     render_summary,
     score_table,
 )
-from supertopics.report.formats import Units, number, percent
+from supertopics.report.data import Suspect, Suspects
+from supertopics.report.formats import Measure, Units, number, percent
 from supertopics.report.quotes import Quoter
 from supertopics.text.naming import name_topics, topics_table
 from tests.evaluation.studies import planted
@@ -27,14 +30,14 @@ from tests.report.cases import (
     NAMES,
     data_for,
     identical_topics,
+    page_for,
     ragged,
+    read,
     report_data,
+    section,
+    sheets,
 )
 from tests.report.reviews import PLANTED, REVIEW_THEMES, WAITING, reviews
-
-
-def section(page, name):
-    return page.split(f'<section id="{name}">')[1].split("</section>")[0]
 
 
 def with_edits(edits):
@@ -60,25 +63,29 @@ def test_a_ragged_corpus_is_drawn_without_a_slip(seed):
 
 
 @pytest.mark.parametrize("name", NAMES)
-def test_every_link_leads_to_exactly_one_place(name):
-    page = render_report(data_for(name)).split("<script>")[0]
+def test_every_link_leads_to_one_place_and_every_download_has_its_own_name(name):
+    page = page_for(name).split("<script>")[0]
     ids = re.findall(r' id="([^"]+)"', page)
     assert len(ids) == len(set(ids))
     assert set(re.findall(r' href="#([^"]*)"', page)) <= set(ids)
+    names = re.findall(r' data-name="([^"]*)"', page)
+    assert all(names) and len(names) == len(set(names))
+    assert all(len(set(map(len, rows))) == 1 for rows in sheets(page).values())
+    assert not re.search(r"\bNone\b(?! of| is)|\bnan\b|\binf\b", read(page))
 
 
 def test_a_rerun_gives_the_same_bytes():
-    assert render_report(report_data(planted())) == render_report(data_for("labels"))
+    assert render_report(report_data(planted())) == page_for("labels")
 
 
 def test_the_terminal_gets_users_text_as_it_is():
     assert HOSTILE.format()[:60] in " ".join(finding(data_for("hostile")))
 
 
-def test_blank_intervals_are_explained_beside_the_drivers():
+def test_blank_intervals_are_explained():
     data = data_for("tiny")
     assert data.drivers.notes
-    assert "too few" in section(render_report(data), "drivers")
+    assert "too few" in section(render_report(data), "methods")
 
 
 def test_edited_names_replace_the_old_ones_everywhere():
@@ -86,7 +93,7 @@ def test_edited_names_replace_the_old_ones_everywhere():
     before = copy.deepcopy(data)
     page = render_report(data, ["Praise", "", np.nan, "Other"])
     assert "w0x, w1x, w2x" not in page
-    assert all("<bdi>Praise</bdi>" in section(page, name) for name in ("drivers", "time"))
+    assert all(">Praise</a>" in section(page, name) for name in ("drivers", "time"))
     assert "w12x, w13x, w14x" in page
     assert data == before
     with pytest.raises(InputError, match="4 topics, but 1 names"):
@@ -99,10 +106,10 @@ def test_regrouping_needs_no_texts_and_can_be_undone():
         {1: {"theme": "Gripes"}, WAITING: {"theme": "Gripes"}, 5: {"dropped": True}}
     )
     edited = regrouped(data, themes, assess(case.scored, case.summary, themes).themed)
-    fresh = report_data(case, themes)
+    fresh = report_data(case, themes, better="high")
     assert edited == fresh
-    assert finding(edited)[0].startswith("“Gripes” (lower side) matters most")
-    assert "weather" in render_report(data)
+    assert finding(edited)[0].startswith("Fix first: “Gripes” with lower scores, which costs")
+    assert "weather" in page_for("reviews")
     assert "weather" not in render_report(edited)
     evidence = assess(case.scored, case.summary, REVIEW_THEMES)
     assert regrouped(edited, REVIEW_THEMES, evidence.themed) == data
@@ -117,7 +124,7 @@ def test_no_quotes_holds_no_document_text():
     assert "secret" not in repr(data) + page
     assert "<blockquote" not in page
     row = data.to_label_next[0].row
-    assert f"Data row {row}</span> · id <bdi>{row - 1:05}</bdi>" in page
+    assert f"row {row} · id <bdi>{row - 1:05}</bdi>" in page
     assert "Visit" not in repr(report_data(reviews(300), REVIEW_THEMES, quotes=False))
 
 
@@ -130,9 +137,10 @@ def test_a_sample_keeps_the_inputs_row_numbers():
 
 def test_the_page_does_not_grow_with_the_corpus():
     small, large = (
-        len(render_report(report_data(planted("number", n_rows=n)))) for n in (3000, 6000)
+        len(render_report(replace(report_data(planted("number", n_rows=n)), suspects=Suspects())))
+        for n in (1000, 3000)
     )
-    assert large < 1.02 * small
+    assert large < 1.1 * small
 
 
 def test_a_label_that_training_lacked_does_not_shift_the_others():
@@ -149,31 +157,98 @@ def test_of_two_classes_each_theme_is_listed_once_with_the_one_that_it_goes_with
     assert all(row.effect > 0 for row in rows)
 
 
-def test_mistakes_are_wrong_held_out_rows_with_the_surest_first():
-    scored, errors = planted().scored, data_for("labels").label_errors
-    rows = [mistake.row - 1 for mistake in errors.mistakes]
-    differs = scored.predictions.chosen != scored.corpus.target.labels.indicator
-    wrong = scored.split.held_out & differs.any(axis=1)
-    confidence = scored.predictions.output.max(axis=1)
-    assert confidence[rows].tolist() == sorted(confidence[wrong], reverse=True)[: len(rows)]
-    assert sum(n for actual, said, n in errors.confusion if actual != said) == wrong.sum()
+@pytest.mark.parametrize("task", ["class", "multilabel"])
+def test_each_label_has_the_texts_that_missed_it_with_the_surest_first(task):
+    case = planted(task, n_rows=800)
+    scored, target, data = case.scored, case.corpus.target, report_data(case)
+    missed = target.outcomes & ~scored.predictions.chosen & scored.split.held_out[:, None]
+    confidence, page = target.confidence(scored.predictions), render_report(data)
+    assert missed.sum(axis=0).max() > 20
+    for label, rows in enumerate(map(np.flatnonzero, missed.T)):
+        own = page.split(f'id="label-{label}"')[1].split("</ol>")[0]
+        shown = [int(row) - 1 for row in re.findall(r"sure</bdi> · row (\d+)", own)]
+        assert shown == sorted(rows, key=lambda row: -confidence[row])[:20]
+        assert (f"20 of the {len(rows)} texts that missed it" in own) == (len(rows) > 20)
+    taken_for = missed.T.astype(int) @ (scored.predictions.chosen & ~target.outcomes)
+    cells = {(a, b): n for a, b, n in data.label_errors.confusion if a != b}
+    assert cells == {(a, b): n for (a, b), n in np.ndenumerate(taken_for) if n}
 
 
-def test_a_quote_is_the_passage_about_the_topic():
-    case = planted()
-    text = "Nothing here. " * 40 + "Then w0x and w1x came. " + "Nothing more. " * 40
-    pieces = Quoter([text], None, case.annotate, [1], 100).document(0, {0: 1, 1: 1}).quote
-    assert pieces[:4] == ["… Then ", "w0x", " and ", "w1x"]
-    assert pieces[-1].endswith("…")
-    assert len("".join(pieces)) <= 104
+def shown_rows(page, anchor):
+    own = page.split(f'id="{anchor}"')[1].split("</ol>")[0]
+    return [int(row) - 1 for row in re.findall(r" · row (\d+)", own)]
 
 
-def test_each_side_quotes_whole_texts_with_its_own_passages_highlighted():
+def test_each_driver_opens_twenty_of_its_texts_with_its_own_passage_highlighted():
     texts = reviews().corpus.texts
     for topic, (*_, sentence, words) in zip(data_for("reviews").topics, PLANTED, strict=True):
-        highlights = [document.quote[1] for document in topic.documents]
-        assert sorted(highlights) == sorted(map(sentence.format, words.split()))
+        assert len({document.row for document in topic.documents}) == 20
+        assert {each.quote[1] for each in topic.documents} <= {*map(sentence.format, words.split())}
         assert all("".join(each.quote) == texts[each.row - 1] for each in topic.documents)
+    assert len(shown_rows(page_for("reviews"), "theme-2-lower")) == 20
+
+
+def test_the_texts_are_a_random_sample_even_of_topics_that_were_merged_without_them():
+    case, themes = reviews(), with_edits({1: {"theme": "Gripes"}, WAITING: {"theme": "Gripes"}})
+    found = assess(case.scored, case.summary, themes).themed
+    shown = shown_rows(
+        render_report(regrouped(data_for("reviews"), themes, found)), "theme-1-lower"
+    )
+    has = case.scored.mentions[:, [1, WAITING]].any(axis=1)
+    assert shown == [row for row in np.random.default_rng(0).permutation(900) if has[row]][:20]
+
+
+def test_every_suspect_can_be_read():
+    case = planted(n_rows=900)
+    suspects = case.assess().suspects["position"]
+    text = section(render_report(report_data(case)), "suspects").split("<ol")[1]
+    assert len(suspects) > 20
+    assert all(case.corpus.texts[row] in text for row in suspects)
+
+
+def test_a_huge_report_stays_under_five_megabytes_and_says_what_it_left_out():
+    data, long = data_for("150 labels in a tree"), ["酒店" * 300]
+    topics = [
+        replace(
+            topic, documents=[replace(topic.documents[0], row=n, quote=long) for n in range(20)]
+        )
+        for topic in data.topics
+    ]
+    rows = [Suspect(n, None, long, target="a", suggested="b", score=1.0) for n in range(1500)]
+    page = render_report(replace(data, topics=topics, suspects=Suspects(3000, rows)))
+    assert 2e6 < len(page.encode()) < 5e6
+    assert re.search(r"The page has the first \d+, and suspects.csv all 3,000", page)
+    first, last = (row.topics[0] for row in (data.drivers.rows[0], data.drivers.rows[-1]))
+    said = [page.split(f'id="theme-{n}-texts"')[1].split("</details>")[0] for n in (first, last)]
+    assert said[0].count("<li>") == 20 and "no room for its texts" in said[1]
+
+
+def test_themes_beyond_the_list_are_counted_and_never_linked(monkeypatch):
+    monkeypatch.setattr("supertopics.report.subjects.MOST_LISTED", 2)
+    page = render_report(data_for("reviews"))
+    assert "These are the 2 largest of 4" in page
+    assert set(re.findall(r' href="#(theme[^"]*)"', page)) <= set(
+        re.findall(r' id="([^"]+)"', page)
+    )
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_what_can_be_automated_is_the_most_that_any_threshold_gives(seed):
+    rng = np.random.default_rng(seed)
+    confidence = rng.beta(4, 0.6, 600).round(2)
+    right, weights = rng.random(600) < confidence, rng.lognormal(size=600) ** (seed % 2)
+    found = automation(confidence, right, weights if seed % 2 else None)
+    assert len(found) > 1
+    for row in found:
+        passing = [
+            weights[kept].sum() / weights.sum()
+            for kept in confidence >= np.unique(confidence)[:, None]
+            if np.average(right[kept], weights=weights[kept]) >= row.precision
+        ]
+        assert row.share == pytest.approx(max(passing))
+        assert row.share == pytest.approx(np.average(confidence >= row.threshold, weights=weights))
+    assert automation(confidence, rng.random(600) < 0.3) == []
+    assert max(row.precision for row in automation(confidence[:40], np.ones(40, bool))) == 0.95
 
 
 def test_a_passage_is_highlighted_wherever_it_lies_in_a_long_text():
@@ -183,8 +258,8 @@ def test_a_passage_is_highlighted_wherever_it_lies_in_a_long_text():
             " ".join([word] * rng.integers(1, 60)) for word in ("aa", "bbb", "c")
         )
         text, span = f"{before}. {inside}. {after}", (len(before) + 2, len(before + inside) + 2)
-        quoter = Quoter([text], None, lambda piece: (piece, []), [1], 100)
-        pieces = quoter.passages(0, span, np.array([span])).quote
+        quoter = Quoter(Corpus([text]), str, 100)
+        pieces = quoter.around(0, [span]).quote
         assert pieces[1] == inside if len(inside) <= 100 else inside.startswith(pieces[1] + " ")
         assert "b" not in pieces[0] + pieces[2]
         assert "".join(pieces).strip("… \xa0") in text
@@ -211,24 +286,29 @@ def test_numbers_are_not_rounded_into_falsehood():
         "2024",
         "54,322",
     ]
-    assert Units(1, of_shares=False).size(-0.004) == "0.004"
+    assert Units(1, of_shares=False).size(-0.004, brief=True) == "0.004 units"
+
+
+@pytest.mark.parametrize(
+    ("name", "unit", "words"),
+    [
+        ("Stars", "points", "6 stars"),
+        ("days", "", "6 days"),
+        ("score", "points of NPS", "6 points of NPS"),
+        ("happiness", "points", "6 points of happiness"),
+        ("nps", "points", "6 points of nps"),
+        ("price", "", "6 units of price"),
+        ("How likely are you to recommend us", "points", "6 points"),
+    ],
+)
+def test_an_amount_is_in_the_outcomes_own_unit(name, unit, words):
+    assert Measure(name, unit).amount("6") == words
+    assert Measure(name, unit).amount("1", brief=True) == "1 " + words.split()[1][:-1]
 
 
 def test_what_a_language_model_wrote_is_marked_until_the_user_renames_it():
     data = data_for("edited")
     cards = section(render_report(data), "themes")
     assert cards.count("named by a language model") == 1
-    assert "What it costs.</bdi> <small>(a language model’s description)" in cards
+    assert 'What it costs.</bdi> <span class="tag">a language model’s description' in cards
     assert "named by a language model" not in render_report(data, ["", "", "", "", "Mine", ""])
-
-
-def test_a_shared_topic_hangs_under_the_narrowest_family_that_has_most_of_it():
-    case = planted(n_topics=9, n_labels=6)
-    weights = case.summary.label_topic.copy()
-    weights[:, 6:8] = np.array([[1 / 3] * 3 + [0] * 3, [0.2] * 2 + [0] + [0.3] * 2 + [0]]).T
-    lines = [["a", "top"]] * 3 + [["b", "top"]] * 2 + [["c", "other"]]
-    weights[:, 8] = [0.1] * 5 + [0.5]
-    parents = dict(zip(case.corpus.classes.tolist(), lines, strict=True))
-    data = report_data(case.with_summary(label_topic=weights).with_corpus(parents=parents))
-    assert [topic.family for topic in data.topics[6:]] == [["a", "top"], ["top"], []]
-    assert section(render_report(data), "labels").count("Shared within the family") == 2

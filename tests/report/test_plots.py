@@ -9,8 +9,7 @@ from matplotlib.text import Text
 
 from supertopics import plots
 from supertopics.core.errors import InputError
-from supertopics.report.charts import map_positions
-from supertopics.report.figures import literal
+from supertopics.report.figures import literal, map_positions
 from tests.evaluation.studies import planted
 
 # Matplotlib fails on this if it reads it as mathematics.

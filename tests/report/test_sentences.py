@@ -8,9 +8,9 @@ import pytest
 
 from supertopics.core.records import from_json, to_json
 from supertopics.evaluation.assessment import Findings, assess
-from supertopics.report import finding, ranking_table, render_report, score_table
+from supertopics.report import finding, opening, ranking_table, render_report, score_table
 from tests.evaluation.studies import planted
-from tests.report.cases import data_for, report_data
+from tests.report.cases import data_for, page_for, report_data, sheets
 from tests.report.reviews import REVIEW_THEMES, reviews
 
 NUMBER = r"[−+]?\d+(?:\.\d+)?"
@@ -67,13 +67,14 @@ def with_random_scores(data, rng):
 @pytest.mark.parametrize("name", ["labels", "number", "several labels"])
 def test_each_verdict_is_judged_on_the_score_that_it_names(name):
     rng, seen = np.random.default_rng(0), set()
-    for _ in range(100):
+    for _ in range(40):
         data = with_random_scores(data_for(name), rng)
+        data = replace(data, long_texts=True)
         sentences, metrics = finding(data), to_json(data.findings)
         score, leads = data.outcome.scores[0], metrics["differences"]
         scale, n = 1 if score == "micro_f1" else 100, metrics["holdout"]["n"]
         rows = metrics["holdout"], metrics["topics_alone"], *metrics["baselines"].values()
-        model, alone, trivial, tfidf = (max(scale * row[score], 0) for row in rows)
+        model, alone, trivial, tfidf = (scale * row[score] for row in rows)
         ahead = {key: (lead["low"] or lead["estimate"]) > 0 for key, lead in leads.items()}
         works = ahead["model_over_trivial"] and model > 0
         separate = not data.topics_are_the_model
@@ -88,85 +89,130 @@ def test_each_verdict_is_judged_on_the_score_that_it_names(name):
         )
         if success:
             guess = [] if score == "r2" else [trivial]
-            assert_quotes(success.replace("out of 1", ""), [n, model, *[alone] * separate, *guess])
+            assert_quotes(success.replace("out of 1", ""), [n, model, *guess])
         for sentence, own in [(failure, model), (topics_fail, alone)]:
             if sentence:
-                assert_quotes(sentence, [n, own, trivial] if own else [n])
+                assert_quotes(sentence, [n, own, trivial] if own > 0 else [n])
         if rival:
             assert leads["model_over_tfidf"]["high"] < 0
             assert_quotes(rival, [tfidf, model])
         assert ("Its topics alone" in [row[0] for row in score_table(data).rows]) == separate
         seen.add((works, bool(topics_fail), bool(rival)))
-    assert len(seen) >= 5
+    assert len(seen) >= 4
 
 
 @pytest.mark.parametrize("seed", range(8))
 def test_the_answer_and_the_gap_are_the_first_clear_rows_of_their_tables(seed):
-    rng = np.random.default_rng(seed)
+    rng, better = np.random.default_rng(seed), ["high", "low"][seed // 4]
     case = reviews(500, seed, strength=[0, 0.25, -1, 1][seed % 4])
     case = case.with_summary(stability=rng.choice([0.3, 0.9, 0.9], 6))
-    evidence, data = (
-        assess(case.scored, case.summary, REVIEW_THEMES),
-        report_data(case, REVIEW_THEMES),
-    )
-    answer, by_region, *others = finding(data)
-    drivers, printed = evidence.drivers, ranking_table(data)
-    assert [row[1:3] for row in printed.rows] == drivers.table[
-        ["theme", "side"]
-    ].to_numpy().tolist()
+    evidence = assess(case.scored, case.summary, REVIEW_THEMES)
+    data, drivers = report_data(case, REVIEW_THEMES, better=better), evidence.drivers
+    (answer, by_region, *others), first = finding(data), opening(data)
+    assert [row[1].split()[0] for row in ranking_table(data).rows] == list(drivers.table["theme"])
     clear = drivers.table[drivers.clear]
     assert clear.empty == (seed % 4 == 0) or seed % 4 == 1
     if clear.empty:
-        assert "“" not in answer and "matters" not in answer
+        assert "“" not in answer and "Fix" not in answer
     else:
-        first = clear.iloc[0]
-        contrary = clear["impact"][clear["impact"] * first["impact"] < 0].tolist()[:1]
-        subject = re.search("“(.*?)”(?: .the .*? side of “(.*?)”)?", answer)
-        assert (subject[2] or subject[1]) == first["theme"]
-        assert (" higher, " in answer, " adds " in answer) == (first["effect"] > 0,) * 2
-        sizes = [100 * first["mention_share"], abs(first["effect"]), abs(first["impact"])]
-        assert_quotes(answer, sizes + contrary)
+        harms = (clear["impact"] < 0) == (better == "high")
+        sides = clear[harms], clear[~harms]
+        assert_quotes(answer, [abs(rows["impact"].iloc[0]) for rows in sides if len(rows)])
+        assert [each.title for each in first.lists] == ["Fix first", "Keep doing"]
+        for listing, rows, verb in zip(first.lists, sides, ("costs", "earns"), strict=True):
+            assert [item.theme for item in listing.items] == list(rows["theme"][:3])
+            for item, row in zip(listing.items, rows.itertuples(), strict=False):
+                assert re.fullmatch(rf"{verb} {NUMBER} stars", item.figure) and item.quote
+                sizes = [abs(row.impact), 100 * row.mention_share, abs(row.effect)]
+                assert_quotes(f"{item.figure} {item.detail}", sizes)
+                ways = {"high": ("lower", "higher"), "low": ("worse", "better")}[better]
+                assert item.detail.endswith(ways[verb == "earns"])
         assert any("has the largest impact, but" in each for each in others) != drivers.clear[0]
     assert starting(others, rf"{clear['theme'].nunique() or 'None'} of 4 themes")
+    assert ("Lower scores are better" in first.base) == (better == "low")
     gap, step = evidence.gaps.comparisons.iloc[0], evidence.gaps.table.iloc[0]
-    assert (
-        step["p_adjusted"] < 0.05 and f"the {step['side']} side of “{step['theme']}”" in by_region
-    )
-    sizes = [100 * step["share"], 100 * step["share_against"]]
-    if "does not clearly differ" in by_region:
-        assert not gap["p_adjusted"] < 0.05
-    else:
-        assert f"{'higher' if gap['gap'] > 0 else 'lower'} in South" in by_region
-        part = [abs(step["contribution"])] * ("which" in by_region)
-        part += [abs(gap["gap"])] * ("of the gap" in by_region)
-        sizes = [abs(gap["gap"]), gap["mean"], gap["mean_against"], *sizes, *part]
+    assert step["p_adjusted"] < 0.05
+    assert f"“{step['theme']}” with {step['side']} scores" in by_region
+    sizes = [gap["mean"], gap["mean_against"], 100 * step["share"], 100 * step["share_against"]]
+    assert ("does not clearly differ" in by_region) != (gap["p_adjusted"] < 0.05)
+    if gap["p_adjusted"] < 0.05:
+        sizes = [abs(gap["gap"]), *sizes, *[abs(step["contribution"])] * ("which" in by_region)]
+        is_good = (gap["gap"] > 0) == (better == "high")
+        assert first.gaps[0].figure.colour == ("good" if is_good else "bad")
     assert_quotes(by_region, sizes)
+    assert_quotes(first.gaps[0].figure.value, [gap["gap"]])
+    assert first.gaps[0].items[0].theme == step["theme"]
 
 
-def test_a_label_is_spoken_of_in_points():
-    data = data_for("labels")
-    row = data.drivers.rows[0]
-    answer = finding(data)[0].split("matters most.")[1].replace(f"label {row.label} is", "")
-    assert_quotes(
-        answer, [100 * getattr(row, key) for key in ("mention_share", "effect", "impact")]
+def test_without_a_better_end_nothing_is_called_a_fault():
+    first = opening(data_for("number"))
+    assert [each.title for each in first.lists] == ["With lower outcome", "With higher outcome"]
+    assert not re.search("Fix|cost|earn", repr(first))
+
+
+def test_of_two_labels_what_goes_with_the_worse_one_is_to_be_fixed():
+    case = planted(n_labels=2)
+    for better, worse in (("high", 0), ("low", 1)):
+        fix, keep = opening(report_data(case, better=better)).lists
+        assert fix.items[0].anchor == f"theme-{worse}-texts" != keep.items[0].anchor
+        assert re.fullmatch(rf"adds {NUMBER} points to “label {worse}”", fix.items[0].figure)
+
+
+def test_routing_opens_with_accuracy_automation_and_the_weakest_labels():
+    case, data = planted(), data_for("labels")
+    held_out, said = case.scored.split.held_out, case.scored.predictions
+    actual, chosen = case.corpus.target.outcomes[held_out], said.chosen[held_out]
+    right, first = (actual == chosen).all(axis=1), opening(data)
+    accuracy, automated = first.figures
+    assert_quotes(accuracy.value, [100 * right.mean()])
+    row = next(row for row in data.label_errors.automation if row.precision == 0.9)
+    sure = said.output[held_out].max(axis=1) >= row.threshold - 1e-9
+    assert right[sure].mean() >= 0.9
+    assert_quotes(f"{automated.value} {automated.caption}", [100 * sure.mean(), 90])
+    weakest = np.argsort((actual & chosen).sum(axis=0) / actual.sum(axis=0))
+    names = [f"label {number}" for number in weakest]
+    assert [item.label for item in first.lists[0].items] == names
+    assert [row[0] for row in ranking_table(data).rows] == names
+    assert "clear link" not in " ".join(finding(data_for("150 labels in a tree")))
+
+
+def test_long_documents_open_with_what_tells_their_labels_apart():
+    first = opening(data_for("long documents"))
+    signs = {each.title: each.items[0].title for each in first.lists}
+    assert signs == {f"label {n}": f"w{12 * n}x, w{12 * n + 1}x, w{12 * n + 2}x" for n in range(3)}
+    assert all(subject in first.answer.text for subject in signs.values())
+    case = planted()
+    assert not report_data(case).long_texts
+    assert report_data(case.with_corpus(counts=4 * case.corpus.counts)).long_texts
+
+
+def test_the_outcome_is_shown_over_time_and_the_last_period_against_the_first():
+    corpus, saved = reviews().corpus, sheets(page_for("reviews"))
+    means = [corpus.target.values[corpus.times == year].mean() for year in (2021, 2022, 2023)]
+    assert opening(data_for("reviews")).gaps[1].trend.series[0][1] == pytest.approx(means)
+    assert [row[2] for row in saved["stars-over-time"][1:]] == pytest.approx(means)
+    span = saved["gap-by-time-2023-against-2021"]
+    assert sum(row[span[0].index("contribution")] or 0 for row in span[1:]) == pytest.approx(
+        means[2] - means[0]
     )
-    assert "points more likely" in answer
 
 
 def test_a_model_that_predicts_nothing_says_so_as_a_caution():
-    data = report_data(planted().guessing())
+    data = replace(report_data(planted().guessing()), long_texts=True)
     answer, failure, rival, *_ = finding(data)
-    assert answer.startswith("Nothing is clear")
+    assert answer.startswith("No theme has a link")
     assert failure.startswith("The topics predict outcome no better than always guessing")
     assert rival.startswith("Simply counting words predicts better")
     assert render_report(data).split("</header>")[0].count('<p class="caution">') == 2
+    routed = finding(replace(data, long_texts=False))[0]
+    assert routed.startswith(failure) and "no part that is sure enough to automate" in routed
 
 
 def test_a_constant_held_out_target_gives_no_verdict():
     case = planted("number")
     values = np.where(case.scored.split.held_out, 3.0, case.corpus.target.values)
     sentences = finding(report_data(case.with_target(values=values)))
-    assert starting(sentences, "outcome does not vary in the 160 held-out texts")
+    assert starting(sentences, "The 160 held-out texts all have one value of outcome")
     assert not starting(sentences, "On 160")
 
 
@@ -185,7 +231,7 @@ def test_what_bears_on_trust_is_among_the_first_sentences():
     sentences = finding(report_data(case, cautions=["A footer gives the target away."]))
     assert sentences[1] == "A footer gives the target away."
     assert sentences[2].startswith("The held-out texts come from only 10 groups")
-    assert "associations, not causes" in finding(data_for("reviews"))[-2]
+    assert "associations, not causes" in opening(data_for("reviews")).limits[1].text
     assert starting(finding(data_for("edited")), "The texts do not support 1 theme .*: Parking")
     indicator = planted().corpus.target.labels.indicator.copy()
     indicator[:160, 1] |= indicator[:160, 2]

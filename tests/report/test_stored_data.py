@@ -1,6 +1,5 @@
 """report_data.json opens whole in every format, and only its own faults are blamed on it."""
 
-import html
 from dataclasses import replace
 
 import pytest
@@ -8,11 +7,10 @@ import pytest
 from supertopics.core.errors import InputError
 from supertopics.core.notes import Quote, Severity, caution, notice
 from supertopics.core.themes import Themes
-from supertopics.report import finding, old_formats, read_report, regrouped, render_report
+from supertopics.report import finding, read_report, regrouped, render_report
 from supertopics.report.data import Remark
 from tests.evaluation.studies import planted
-from tests.report.cases import data_for, report_data, stored
-from tests.report.test_content import section
+from tests.report.cases import data_for, read, report_data, section, stored
 
 
 @pytest.mark.parametrize("folder", ["folder", "releases/8e20d14/folder"])
@@ -22,17 +20,12 @@ def test_a_released_report_is_drawn_whole_and_can_be_regrouped(folder):
     assert data["version"] == 1
     for topic in data["topics"]:
         quoted = [piece for document in topic["documents"] for piece in document["quote"][1::2]]
-        assert all(
-            word in html.unescape(page) for word in [topic["name"], *topic["words"], *quoted]
-        )
+        assert all(word in read(page) for word in [topic["name"], *topic["words"], *quoted])
     n_effects = sum(
         effect["significant"] for topic in data["topics"] for effect in topic["effects"]
     )
-    assert (
-        0
-        < section(page, "labels" if data["labels"] else "effects").count('class="clear"')
-        <= n_effects
-    )
+    assert 0 < section(page, "effects").count('class="clear"') == n_effects
+    assert "The most typical texts." in page and "at random" not in section(page, "themes")
     first, second, third, *others = Themes.of_names([topic["name"] for topic in data["topics"]])
     edits = (
         replace(first, theme="Both"),
@@ -42,7 +35,7 @@ def test_a_released_report_is_drawn_whole_and_can_be_regrouped(folder):
     edited = regrouped(read_report(data), Themes((*edits, *others)), None)
     assert read_report(edited.to_json()) == edited
     page = render_report(edited)
-    assert page.count('<article class="theme"') == len(data["topics"]) - 2
+    assert page.count('<details class="row theme') == len(data["topics"]) - 2
     assert f"<bdi>{third.name}</bdi>" not in page
 
 
@@ -53,13 +46,22 @@ def test_in_a_released_report_a_thin_period_or_a_topic_that_hardly_varies_is_no_
         effect.update(estimate=estimate, significant=True, extrapolated=estimate == 9)
     data["timeline"] = {"names": list("abc"), "places": [0, 0.5, 1], "sizes": [90, 2, 90]}
     data["timeline"]["shares"] = [[0.1, 0.9, 0.2]] * 3
-    assert (
-        f"higher in texts with more of “{data['topics'][1]['name']}”"
-        in finding(read_report(data))[0]
-    )
+    assert f"difference for “{data['topics'][1]['name']}”" in finding(read_report(data))[0]
     page = render_report(read_report(data))
-    assert page.count("†") == 2
+    assert page.count(">extrapolated<") == 1
     assert page.count("Peak 20%, c") == 3
+
+
+@pytest.mark.parametrize("folder", ["releases/da470a5/folder", "releases/da470a5/passage-folder"])
+def test_a_report_of_the_second_format_keeps_its_drivers_and_its_texts(folder):
+    data = stored(folder)
+    text = read(render_report(read_report(data)))
+    quotes = [document["quote"] for topic in data["topics"] for document in topic["documents"]]
+    assert quotes and all("".join(quote) in text for quote in quotes)
+    assert [row.impact for row in read_report(data).drivers.rows] == [
+        row["impact"] for row in data["drivers"]["rows"]
+    ]
+    assert "no part that is sure enough" not in text
 
 
 def test_the_file_keeps_each_notes_code_and_severity_and_quotes_only_if_it_may():
@@ -106,6 +108,6 @@ def test_whichever_entry_is_lost_the_file_is_either_drawn_or_named_as_damaged(fo
 
 
 def test_a_fault_of_our_own_is_not_blamed_on_a_file(monkeypatch):
-    monkeypatch.setattr(old_formats, "View", lambda data: {}["slip"])
+    monkeypatch.setattr("supertopics.report.page.View", lambda *_: {}["slip"])
     with pytest.raises(KeyError, match="slip"):
         render_report(read_report(stored("releases/da470a5/folder")))

@@ -7,7 +7,7 @@
   const [MOST_PIXELS, LONGEST_SIDE] = [16e6, 16e3];
   const SHAPE_STYLES = [
     "display", "fill", "fill-opacity", "stroke", "stroke-width", "stroke-dasharray", "stroke-linejoin",
-    "opacity", "vector-effect", "font-size", "font-weight", "text-anchor",
+    "opacity", "vector-effect",
   ];
   const round = (value) => (typeof value === "number" ? Math.round(value * 100) / 100 : value);
 
@@ -41,7 +41,7 @@
 
   // The lines into which the browser broke a text.
   function linesOf(node) {
-    const [range, lines] = [new Range(), []];
+    const [range, lines, style] = [new Range(), [], getComputedStyle(node.parentElement)];
     let offset = 0;
     for (const letter of node.data) {
       range.setStart(node, offset);
@@ -50,7 +50,7 @@
       if (!box?.width && !box?.height) continue;
       const line = lines.at(-1);
       if (line && Math.abs(line.box.top - box.top) < 4) line.text += letter;
-      else if (letter.trim()) lines.push({ text: letter, left: box.left, right: box.right, box });
+      else if (letter.trim()) lines.push({ text: letter, left: box.left, right: box.right, box, style });
       if (letter.trim()) {
         const last = lines.at(-1);
         [last.left, last.right] = [Math.min(last.left, box.left), Math.max(last.right, box.right)];
@@ -59,24 +59,36 @@
     return lines;
   }
 
-  // Each line has its width, so that it runs into no other in a font that is wider.
-  function* traceText(node) {
-    const style = getComputedStyle(node.parentElement);
-    const size = parseFloat(style.fontSize);
-    for (const { text, left, right, box } of linesOf(node)) {
-      const line = shape("text", {
-        x: left,
-        // The baseline lies about a third of the font's size below the middle of a line.
-        y: box.top + box.height / 2 + size / 3,
-        textLength: right - left,
-        lengthAdjust: "spacingAndGlyphs",
-        "font-size": size,
-        "font-weight": style.fontWeight > 500 ? "bold" : "normal",
-        ...paint("fill", style.color),
-      });
-      line.textContent = text.replace(/\s+/g, " ").trim();
-      yield line;
+  // Runs that follow each other on a line become one text, so that they move along in another font.
+  function joined(runs) {
+    const lines = [];
+    for (const run of runs) {
+      const last = lines.at(-1)?.at(-1);
+      const gap = last && Math.abs(last.box.bottom - run.box.bottom) < 5 ? run.left - last.right : Infinity;
+      if (gap > -1 && gap < 8) lines.at(-1).push({ ...run, space: gap > 2 ? " " : "" });
+      else lines.push([{ ...run, space: "" }]);
     }
+    return lines;
+  }
+
+  const fontOf = ({ fontSize, fontWeight, color }) =>
+    ({ "font-size": parseFloat(fontSize), "font-weight": fontWeight > 500 ? "bold" : "normal", ...paint("fill", color) });
+
+  // A line keeps its width where the program allows, and else grows away from its neighbours.
+  function traceLine(runs) {
+    const [{ left, box, style }, { right }] = [runs[0], runs.at(-1)];
+    const texts = runs.map(({ text, space }) => space + text.replace(/\s+/g, " ").trim());
+    // LibreOffice can only anchor a line of one font at its end or its middle.
+    const plain = new Set(runs.map((run) => JSON.stringify(fontOf(run.style)))).size === 1;
+    const [anchor, x] = (plain && { right: ["end", right], center: ["middle", (left + right) / 2] }[style.textAlign]) || ["start", left];
+    // The baseline lies about a third of the font's size below the middle of a line.
+    const y = box.top + box.height / 2 + parseFloat(style.fontSize) / 3;
+    const width = { textLength: right - left, lengthAdjust: "spacingAndGlyphs" };
+    const line = shape("text", { x, y, "text-anchor": anchor, ...width, ...fontOf(style) });
+    const spans = runs.map((run, n) => Object.assign(shape("tspan", fontOf(run.style)), { textContent: texts[n] }));
+    line.append(...(plain ? [texts.join("")] : spans));
+    line.setAttributeNS("http://www.w3.org/XML/1998/namespace", "xml:space", "preserve");
+    return line;
   }
 
   function traceSvg(element) {
@@ -94,7 +106,7 @@
   }
 
   function* trace(node) {
-    if (node instanceof Text) return yield* traceText(node);
+    if (node instanceof Text) return yield* linesOf(node);
     if (!(node instanceof Element) || node.matches(".take") || !node.checkVisibility()) return;
     if (node instanceof SVGElement) return yield traceSvg(node);
     yield* traceBox(node, getComputedStyle(node));
@@ -111,7 +123,9 @@
     const svg = shape("svg", { width, height, viewBox: `0 0 ${width} ${height}`, "font-family": font });
     const group = shape("g", { transform: `translate(${round(-x)} ${round(-y)})` });
     svg.append(shape("rect", { width, height, fill: "#fff" }), group);
-    for (const part of trace(figure)) group.append(part);
+    const parts = [...trace(figure)];
+    group.append(...parts.filter((part) => part instanceof Element));
+    group.append(...joined(parts.filter((part) => !(part instanceof Element))).map(traceLine));
     figure.classList.remove("tracing");
     return { text: new XMLSerializer().serializeToString(svg), width, height };
   }

@@ -104,7 +104,8 @@ function arrive() {
     uncover(target);
     target.scrollIntoView();
     const focus = target.querySelector(":scope > summary") ?? Object.assign(target, { tabIndex: -1 });
-    focus.focus({ preventScroll: true });
+    // Chromium moves the focus itself, just after it has told of the new address.
+    setTimeout(() => focus.focus({ preventScroll: true }));
   }
   remember();
 }
