@@ -14,6 +14,7 @@ from sklearn.base import BaseEstimator
 
 import supertopics as st
 from supertopics.cli import main
+from supertopics.text.encoders.embedding import EmbeddingCache
 from tests.compatibility.freeze import SURFACE
 from tests.planted import planted_counts
 
@@ -23,6 +24,13 @@ PUBLIC = {name: getattr(st, name) for name in st.__all__}
 ESTIMATORS = [n for n, t in PUBLIC.items() if inspect.isclass(t) and issubclass(t, BaseEstimator)]
 LOOSELY = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
 pytestmark = pytest.mark.filterwarnings("ignore::supertopics.SupertopicsWarning")
+
+
+@pytest.fixture(autouse=True)
+def one_cache(tmp_path_factory, monkeypatch):
+    """The pages fit the same texts, which are then encoded once. A cache changes no result."""
+    folder, own = tmp_path_factory.getbasetemp() / "embeddings", EmbeddingCache.__init__
+    monkeypatch.setattr(EmbeddingCache, "__init__", lambda self, _, key: own(self, folder, key))
 
 
 def examples(page):

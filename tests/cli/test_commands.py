@@ -1,7 +1,10 @@
 import importlib
+import io
 import json
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 from unittest.mock import Mock
 
 import pandas as pd
@@ -19,10 +22,23 @@ def contents(folder):
     return {path.name: path.read_bytes() for path in folder.iterdir()}
 
 
+@pytest.fixture(scope="module")
+def data(tmp_path_factory):
+    path = tmp_path_factory.mktemp("data") / "tickets.csv.gz"
+    tickets(120).to_csv(path, index=False)
+    return path
+
+
+@pytest.fixture(scope="module")
+def fitted(data, tmp_path_factory):
+    result = st.analyze(data, text="text", target="kind", model="slda", topics=3, id="id")
+    return result.save(tmp_path_factory.mktemp("fitted"))
+
+
 @pytest.fixture
-def data(tmp_path):
-    tickets(120).to_csv(tmp_path / "tickets.csv.gz", index=False)
-    return tmp_path / "tickets.csv.gz"
+def out(fitted, tmp_path):
+    """A folder as `fit` writes it, for the test to change."""
+    return shutil.copytree(fitted, tmp_path / "out")
 
 
 def test_fit_predict_explain_and_report(run, data, tmp_path):
@@ -55,8 +71,40 @@ def test_fit_predict_explain_and_report(run, data, tmp_path):
     assert "Prediction: billing" in explained and "[red]Money\\x1b[2J" in explained
 
 
-def test_predict_streams_in_batches(run, data, tmp_path):
-    run("fit", data, *FIT, "--out", tmp_path / "out")
+def test_export_finds_the_data_or_asks_for_it(run, data, out, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert run("export", out, "--out", "coded.sav").out == "Exported: coded.sav, coded.sps\n"
+    moved = data.rename("moved.csv.gz")
+    try:
+        lost = run("export", out, "--out", "coded.csv")
+        assert run("export", out, "--out", "codes.qdc").code == 0
+        monkeypatch.setattr(sys, "stdin", io.BytesIO(moved.read_bytes()))
+        assert run("export", out, "--out", "coded.csv", "--data", "-").code == 0
+    finally:
+        moved.rename(data)
+    assert lost.code == 2 and "--data" in lost.err and data.name in lost.err
+    assert pd.read_csv("coded.csv")["text"].equals(tickets(120)["text"])
+
+
+def test_kept_waves_follow_the_folders_edits(run, data, out):
+    assert run("track", out, data, "--name", "Spring").code == 0
+    page = out / "waves" / "1" / "report.html"
+    topics = pd.read_csv(out / "topics.csv")
+    topics.assign(name=["Zebras", *topics["name"][1:]]).to_csv(out / "topics.csv", index=False)
+    for command, is_named in (("report", True), ("undo", False)):
+        assert run(command, out).code == 0
+        assert ("Zebras" in page.read_text(encoding="utf-8")) == is_named
+    assert "Spring" in page.read_text(encoding="utf-8")
+
+
+def test_app_is_given_its_options(run, monkeypatch):
+    monkeypatch.setattr("supertopics.app.serve", serve := Mock())
+    assert [run("app").code, run("app", "out", "--port", "81", "--no-browser").code] == [0, 0]
+    calls = [(*call.args, call.kwargs["browser"]) for call in serve.call_args_list]
+    assert calls == [(None, 0, True), (Path("out"), 81, False)]
+
+
+def test_predict_streams_in_batches(run, out, tmp_path):
     pd.DataFrame({"text": ["invoice", "crash", "parcel"] * 4000}).to_csv(
         tmp_path / "many.csv", index=False
     )
@@ -67,13 +115,22 @@ def test_predict_streams_in_batches(run, data, tmp_path):
 
 
 @pytest.mark.parametrize("model", ["slda", "lantm"])
-def test_a_rerun_gives_the_same_files(run, data, tmp_path, model):
+def test_a_rerun_gives_the_same_files_and_scoring_loads_little(run, data, tmp_path, model):
     for jobs in ("1", "2"):
-        assert (
-            run("fit", data, *FIT, "--model", model, "--jobs", jobs, "--out", tmp_path / jobs).code
-            == 0
-        )
+        fit = run("fit", data, *FIT, "--model", model, "--jobs", jobs, "--out", tmp_path / jobs)
+        assert fit.code == 0
     assert contents(tmp_path / "1") == contents(tmp_path / "2")
+
+    lines = [["explain", "1", "parcel courier"], ["predict", "1", str(data), "--out", "a.csv"]]
+    script = (
+        "import sys, supertopics.cli\n"
+        f"for sys.argv[1:] in {lines}:\n"
+        "    try: supertopics.cli.main()\n"
+        "    except SystemExit as leaving: assert not leaving.code\n"
+        "print(sorted({'torch', 'matplotlib', 'sklearn.metrics'} & set(sys.modules)))"
+    )
+    printed = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path)
+    assert printed.splitlines()[-1] == b"[]", "only fitting needs those"
 
 
 def test_word_options_and_no_quotes(run, tmp_path):
@@ -108,12 +165,26 @@ def test_word_options_and_no_quotes(run, tmp_path):
     assert not any(b"Zebulon" in content for content in contents(tmp_path / "out").values())
 
 
+def assert_only_its_own_tables_are_replaced(run, line, folder):
+    assert run(*line, "--out", folder).code == 0
+    for path in folder.glob("*.csv"):
+        written = path.read_bytes()
+        pd.read_csv(path).assign(notes="mine").to_csv(path, index=False)
+        assert "would be lost" in run(*line, "--out", folder).err and "notes" in pd.read_csv(path)
+        path.write_bytes(written)
+
+
 def test_compare(run, data, tmp_path):
-    compared = run(
-        "compare", data, *FIT[:6], "--topics", "2,3", "--folds", "2", "--out", tmp_path / "c"
-    )
+    line = ["compare", data, *FIT[:6], "--folds", "2"]
+    compared = run(*line, "--topics", "2,3", "--out", tmp_path)
     assert "Recommended: --model slda --topics 3" in compared.out
-    assert pd.read_csv(tmp_path / "c" / "comparison.csv")["n_topics"].tolist() == [2, 3]
+    assert pd.read_csv(tmp_path / "comparison.csv")["n_topics"].tolist() == [2, 3]
+    assert_only_its_own_tables_are_replaced(run, [*line, "--topics", "2"], tmp_path)
+
+
+def test_track_into_a_folder_of_its_own(run, data, fitted, tmp_path):
+    assert run("track", fitted, data, "--out", tmp_path).code == 0
+    assert_only_its_own_tables_are_replaced(run, ["track", fitted, data], tmp_path)
 
 
 @pytest.mark.parametrize(
@@ -130,10 +201,13 @@ def test_compare(run, data, tmp_path):
         (["predict", "absent", "DATA", "--out", "p.csv"], "absent"),
         (["predict", "out", "DATA", "--out", "DATA"], "would be lost"),
         (["report", "mine"], "report_data.json"),
+        (["export", "out", "--out", "DATA"], "names no export"),
+        (["export", "out", "--out", "mine/topics.csv"], "would be lost"),
+        (["export", "out", "--out", "a.xlsx", "--data", "absent.csv"], "absent.csv"),
     ],
 )
 def test_a_mistake_exits_with_2_and_changes_nothing(
-    run, data, tmp_path, monkeypatch, arguments, cause
+    run, data, fitted, tmp_path, monkeypatch, arguments, cause
 ):
     monkeypatch.chdir(tmp_path)
     for folder, name, content in [
@@ -143,11 +217,11 @@ def test_a_mistake_exits_with_2_and_changes_nothing(
     ]:
         (tmp_path / folder).mkdir(exist_ok=True)
         (tmp_path / folder / name).write_text(content)
-    if arguments[0] == "predict":
-        assert run("fit", data, *FIT, "--out", "out").code == 0
+    if arguments[0] in ("predict", "export"):
+        shutil.copytree(fitted, "out", dirs_exist_ok=True)
 
     def everything():
-        return {path: path.is_file() and path.read_bytes() for path in tmp_path.rglob("*")}
+        return {path: path.is_file() and path.read_bytes() for path in [data, *tmp_path.rglob("*")]}
 
     before = everything()
     result = run(*(data if argument == "DATA" else argument for argument in arguments))
@@ -177,21 +251,6 @@ def test_import_and_help_load_nothing_heavy():
     assert "holdout" in printed.stdout and printed.stdout.endswith("[]\n")
 
 
-@pytest.mark.parametrize("model", ["slda", "lantm"])
-def test_scoring_loads_nothing_that_only_fitting_needs(run, data, tmp_path, model):
-    fit = ["--text", "text", "--target", "kind", "--model", model, "--topics", "3", "--no-refit"]
-    assert run("fit", data, *fit, "--out", tmp_path / "out").code == 0
-    heavy = {"torch", "matplotlib", "sklearn.metrics"}
-    script = (
-        "import sys, supertopics.cli\n"
-        "try: supertopics.cli.main()\n"
-        f"finally: print(sorted({heavy} & set(sys.modules)))\n"
-    )
-    for line in (["explain", "out", "parcel courier"], ["predict", "out", data, "--out", "a.csv"]):
-        printed = subprocess.check_output([sys.executable, "-c", script, *line], cwd=tmp_path)
-        assert printed.splitlines()[-1] == b"[]"
-
-
 def test_predict_remembers_that_there_was_no_header(run, tmp_path):
     tickets(60)[["kind", "text"]].to_csv(tmp_path / "a.csv", index=False, header=False)
     (tmp_path / "b.csv").write_text("kind,invoice\nx,crash\n")
@@ -213,32 +272,25 @@ def test_a_fit_leaves_the_checkpoints_of_another(run, data, tmp_path):
     assert [path.read_bytes() for path in tmp_path.rglob("*.npz")] == [b"half of a fit"]
 
 
-def test_no_quotes_leaves_no_text_or_vector_and_keeps_the_edits(run, data, tmp_path, monkeypatch):
-    out = tmp_path / "out"
-    for name in ("Mine", "Mine too"):
-        assert run("fit", data, *FIT, "--out", out).code == 0
-        topics = pd.read_csv(out / "topics.csv").assign(example="Zebulon wrote this")
-        topics.assign(name=[name, *topics["name"][1:]]).to_csv(out / "topics.csv", index=False)
+def test_no_quotes_leaves_no_text_or_vector_and_keeps_the_edits(run, data, out, monkeypatch):
+    topics = pd.read_csv(out / "topics.csv").assign(example="Zebulon wrote this")
+    for name, file in (("Mine", "topics.earlier.csv"), ("Mine too", "topics.csv")):
+        topics.assign(name=[name, *topics["name"][1:]]).to_csv(out / file, index=False)
     for kept in (".supertopics-embeddings/a.sqlite", ".supertopics-checkpoints/a/b.npz"):
         (out / kept).parent.mkdir(parents=True)
         (out / kept).write_text("vectors")
-    given = {}
     job = importlib.import_module("supertopics.jobs.analyze")
-    real = job.analyze
-    monkeypatch.setattr(
-        job, "analyze", lambda d, **given_: given.update(given_) or real(d, **given_)
-    )
+    monkeypatch.setattr(job, "fit_project", watched := Mock(wraps=job.fit_project))
 
     assert run("fit", data, *FIT, "--no-quotes", "--out", out).code == 0
-    assert not {"cache_dir", "checkpoint_dir"} & set(given) and not list(out.glob(".*"))
+    fitting = watched.call_args.args[1].fitting
+    assert fitting.cache_dir is fitting.checkpoint_dir is None and not list(out.glob(".*"))
     assert not any(b"Zebulon" in content for content in contents(out).values())
     names = [pd.read_csv(out / f"topics.earlier{n}.csv")["name"][0] for n in ("", "-2")]
     assert names == ["Mine", "Mine too"]
 
 
-def test_predict_replaces_only_its_own_output(run, data, tmp_path):
-    out = tmp_path / "out"
-    run("fit", data, *FIT, "--id", "id", "--out", out)
+def test_predict_replaces_only_its_own_output(run, data, out, tmp_path):
     new = tmp_path / "new.csv"
     new.write_text("id,text\n1,Invoice and refund.\n2,Parcel delayed.\n")
 
@@ -261,20 +313,6 @@ def test_predict_replaces_only_its_own_output(run, data, tmp_path):
     assert is_refused(tmp_path / "book.xlsx")
 
 
-@pytest.mark.parametrize("command", ["track", "compare"])
-def test_a_table_that_the_user_added_to_is_not_replaced(run, data, tmp_path, command):
-    if command == "track":
-        run("fit", data, *FIT, "--out", tmp_path / "fit")
-    line = [tmp_path / "fit", data] if command == "track" else [data, *FIT, "--folds", "2"]
-    line = [command, *line, "--out", tmp_path / "out"]
-    assert [run(*line).code for _ in range(2)] == [0, 0]
-    for path in (tmp_path / "out").glob("*.csv"):
-        written = path.read_bytes()
-        pd.read_csv(path).assign(notes="mine").to_csv(path, index=False)
-        assert "would be lost" in run(*line).err and "notes" in pd.read_csv(path)
-        path.write_bytes(written)
-
-
 @pytest.mark.parametrize(
     ("stopped_in", "said"),
     [
@@ -282,9 +320,7 @@ def test_a_table_that_the_user_added_to_is_not_replaced(run, data, tmp_path, com
         ("supertopics.cli.console.show_findings", "has the new results"),
     ],
 )
-def test_ctrl_c_says_what_happened(run, data, tmp_path, monkeypatch, stopped_in, said):
-    out = tmp_path / "out"
-    run("fit", data, *FIT, "--out", out)
+def test_ctrl_c_says_what_happened(run, data, out, monkeypatch, stopped_in, said):
     (out / "topics.csv").write_text("topic,name\n0,Mine\n")
     monkeypatch.setattr(stopped_in, Mock(side_effect=KeyboardInterrupt))
     monkeypatch.setattr("os._exit", sys.exit)
@@ -296,7 +332,7 @@ def test_ctrl_c_says_what_happened(run, data, tmp_path, monkeypatch, stopped_in,
 def test_an_address_is_not_taken_for_a_folder(run, data, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     refused = run("fit", data, *FIT, "--out", "s3://bucket/out")
-    assert refused.code == 2 and "s3://" in refused.err and list(tmp_path.iterdir()) == [data]
+    assert refused.code == 2 and "s3://" in refused.err and list(tmp_path.iterdir()) == []
 
 
 def test_texts_without_a_known_word_are_counted(run, tmp_path):
@@ -308,9 +344,8 @@ def test_texts_without_a_known_word_are_counted(run, tmp_path):
     assert all("3 of 120 texts have no known word" in each.err for each in (fit, scored))
 
 
-def test_passages_are_listed_and_texts_without_any_are_counted(run, data, tmp_path):
-    run("fit", data, *FIT, "--out", tmp_path / "out")
+def test_passages_are_listed_and_texts_without_any_are_counted(run, out, tmp_path):
     (tmp_path / "new.csv").write_text("id,text\n1,Invoice and refund. Parcel delayed.\n2,\n3,???\n")
     listed = run("predict", tmp_path / "out", tmp_path / "new.csv", "--passages", "--out", "-")
-    texts = [line.split(",")[3] for line in listed.out.splitlines()[1:]]
+    texts = [line.split(",")[4] for line in listed.out.splitlines()[1:]]
     assert texts == ["Invoice and refund.", "Parcel delayed."] and "2 of 3 texts" in listed.err

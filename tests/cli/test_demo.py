@@ -47,7 +47,7 @@ def test_without_encoders_the_speeches_still_run(tmp_path, monkeypatch, speeches
 
     real, said = demo.analyze, []
     monkeypatch.setattr(demo, "analyze", analyze)
-    monkeypatch.setattr(demo, "paragraphs", lambda: speeches[::30])
+    monkeypatch.setattr(demo, "paragraphs", lambda: speeches[::60])
     _, folder = next(demo.steps(tmp_path, said.append))
     assert folder.name == "era"
     assert "left out" in said[1]

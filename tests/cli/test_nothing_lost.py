@@ -1,11 +1,13 @@
 """Real processes that are killed, interrupted, or run out of room while `fit` works."""
 
+import shutil
 import signal
 import subprocess
 import sys
 
 import pytest
 
+import supertopics as st
 from tests.planted import tickets
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and limits")
@@ -39,22 +41,20 @@ MISHAPS = {
 }
 
 
+@pytest.fixture(scope="module")
+def fitted(tmp_path_factory):
+    """The results lie beside the input."""
+    folder = tmp_path_factory.mktemp("fitted")
+    tickets(120).to_csv(folder / "tickets.csv", index=False)
+    options = {"text": "text", "target": "hours", "model": "slda", "topics": 2}
+    return st.analyze(folder / "tickets.csv", **options).save(folder)
+
+
 @pytest.mark.parametrize(("mishap", "code", "message"), MISHAPS.values(), ids=list(MISHAPS))
-def test_earlier_results_and_the_users_files_stay(run, tmp_path, mishap, code, message):
-    tickets(120).to_csv(tmp_path / "tickets.csv", index=False)
-    fit = [
-        "fit",
-        tmp_path / "tickets.csv",
-        "--text",
-        "text",
-        "--target",
-        "hours",
-        "--model",
-        "slda",
-        "--out",
-        tmp_path,
-    ]
-    assert run(*fit, "--topics", "2").code == 0
+def test_earlier_results_and_the_users_files_stay(run, fitted, tmp_path, mishap, code, message):
+    shutil.copytree(fitted, tmp_path, dirs_exist_ok=True)
+    fit = ["fit", tmp_path / "tickets.csv", "--text", "text", "--target", "hours"]
+    fit += ["--model", "slda", "--out", tmp_path]
 
     def files():
         return {path.name: path.read_bytes() for path in tmp_path.iterdir() if path.is_file()}

@@ -264,7 +264,9 @@ def test_an_spss_file_keeps_all_that_it_had(tmp_path):
     assert [row in sets for row in before["Multiple Response Sets"]] == [True] * 3
     assert ["Waiting", "Staff_2", "Food"] in [row[-1].split() for row in sets]
     assert pyreadstat.read_sav(tmp_path / "coded.sav")[1].file_label == "Wave 1"
-    assert coded_csv(result, tmp_path)["shop"][:2].tolist() == ["Nord", "Süd"]
+    book = openpyxl.load_workbook(*result.export(tmp_path / "coded.xlsx"))
+    assert frame_of(book["Data"])["shop"][:2].tolist() == ["Nord", "Süd"]
+    assert {"How likely?", "Themes under: Pourquoi ?"} < set(tables_of(book.active))
 
 
 def test_stata_labels_go_into_the_sav(tmp_path):
@@ -279,6 +281,17 @@ def test_stata_labels_go_into_the_sav(tmp_path):
     assert data["shop"].tolist() == table["shop"].tolist()
     assert found.variable_value_labels["shop"] == {1: "N", 2: "S"}
     assert found.column_names_to_labels["shop"] == "Where"
+
+
+def test_a_second_heading_labels_a_code(tmp_path):
+    table = SURVEY[["id", "why", "score"]].set_axis(["Ref", "Q1", "Q2"], axis=1)
+    above = [["Response ID", "Why do you say so?", "How likely are you?"], ['{"ImportId":"a"}'] * 3]
+    pd.concat([pd.DataFrame(above, columns=table.columns), table]).to_csv(
+        tmp_path / "q.csv", index=False
+    )
+    result = st.analyze(tmp_path / "q.csv", **FIT | {"text": "Q1", "target": "Q2", "id": "Ref"})
+    about = pyreadstat.read_sav(result.export(tmp_path / "coded.sav")[0])[1]
+    assert about.column_labels[:3] == ["Ref", *above[0][1:]] and about.number_rows == len(table)
 
 
 def test_checks_and_edits_that_the_folder_has_yet_to_take_in(result, tmp_path):

@@ -9,7 +9,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import chain, count
+from itertools import chain, count, zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -48,11 +48,13 @@ from supertopics.tables.writing import flat_cell
 from supertopics.text.cleaning.personal import mask_personal
 
 ENDINGS = (".xlsx", ".sav", ".csv", ".qdc")
+_SYNTAX = ".sps"
 _ANSWERED, _CHECKED = "answered", "checked"
 # Of a cell: characters in a workbook, and bytes in SPSS.
 _LONGEST = 32_767
 _QUESTION_LENGTH = 40
 _NUMBER = r"-?(0|[1-9]\d{0,14}|(0|[1-9]\d*)?%s\d+([eE][-+]\d\d)?)"
+_QUESTION_CODE = re.compile(r"[^\s\d]*\d\S*")
 _MOMENT = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d)?)?")
 
 
@@ -76,7 +78,7 @@ def _export(
             f"The ending of {shown(path.name)} names no export. Use .xlsx, .sav or .csv for the "
             "coded data, or .qdc for the codebook."
         )
-    paths = [path, path.with_suffix(".sps")] if ending == ".sav" else [path]
+    paths = [path, path.with_suffix(_SYNTAX)] if ending == ".sav" else [path]
     for each in paths:
         _check_nothing_is_lost(each, inputs=[data, project.source])
     if ending == ".qdc":
@@ -87,7 +89,7 @@ def _export(
     project = settled(project)
     coded = _Coded.of(project.assessed() if project.findings.drivers is None else project, table)
     with progress.task("Writing"):
-        {".xlsx": _write_xlsx, ".sav": _write_sav, ".csv": _write_csv}[ending](coded, *paths)
+        {".xlsx": _write_xlsx, ".sav": _write_sav, ".csv": _write_csv}[ending](coded, path)
     _warn_of_addresses(coded)
     return paths
 
@@ -105,7 +107,8 @@ def _with_table(project: Project, data: Any) -> tuple[Project, Table]:
             "This folder lacks its model.zip or its project.sqlite, or is of the first release. "
             "Run the fit again."
         )
-    if data is None and not model.text_columns:
+    if not model.text_columns:
+        project = correcting.with_data(project, data)
         return project, _table_of_values(project)
     name, source = shown(model.record().source), project.source
     if data is None:
@@ -242,6 +245,16 @@ def _typed(cells: pd.Series, table: Table, options: ReadOptions) -> pd.Series:
     return cells
 
 
+def _labels(table: Table) -> list[str]:
+    """Each column's wording: its variable's label, or the caption of a code such as Q5."""
+    is_labelled = table.format == "statistics"
+    pairs = zip_longest(table.names, table.aliases if is_labelled else table.captions)
+    return [
+        own if own and (is_labelled or _QUESTION_CODE.fullmatch(name)) else name
+        for name, own in pairs
+    ]
+
+
 def _masked(cell: Any) -> Any:
     text = cell_text(cell)
     return cell if (masked := mask_personal(text)) == text else masked
@@ -343,7 +356,8 @@ def _write_csv(coded: _Coded, path: Path) -> None:
         if path.exists() and not files.is_empty(path) and path.read_bytes() != draft.read_bytes():
             numbers = chain([""], (f"-{n}" for n in count(2)))
             copies = (path.with_stem(f"{path.stem}.earlier{number}") for number in numbers)
-            copy = shutil.copy(path, next(copy for copy in copies if not copy.exists()))
+            copy = next(copy for copy in copies if not copy.exists())
+            shutil.copy(path, copy)
             wording = "The earlier {name} may hold edits of yours, so it is kept as {copy}."
             warn(caution("kept_aside", wording, name=path.name, copy=copy.name))
 
@@ -359,6 +373,7 @@ def _write_xlsx(coded: _Coded, path: Path) -> None:
         findings.shares,
         findings.drivers,
         {name: crosstabs(data, project.themes, values) for name, data in parts.items()},
+        dict(zip(coded.table.names, _labels(coded.table), strict=True)),
         findings.page,
         task,
     )
@@ -378,15 +393,14 @@ def _own_dataset(coded: _Coded, taken: set[str]) -> tuple[spss.Dataset, dict[int
         own = coded.own(stored, typed=False)
         taken |= {table.names[place].casefold() for place in own}
         return dataset, {n: replace(dataset.variables[n], values=own[n]) for n in own}
-    variables = {}
+    variables, labels = {}, _labels(table)
     for place, cells in coded.own(typed=True).items():
-        labels = (names[place] for names in (table.aliases, table.captions, table.names) if names)
         name = spss.variable_name(table.names[place], taken)
-        variables[place] = spss.Variable.of(name, cells, next(filter(None, labels), ""))
+        variables[place] = spss.Variable.of(name, cells, labels[place])
     return spss.Dataset([]), variables
 
 
-def _write_sav(coded: _Coded, path: Path, syntax_path: Path) -> None:
+def _write_sav(coded: _Coded, path: Path) -> None:
     dataset, own = _own_dataset(coded, taken := set[str]())
     sets = [each for each in dataset.sets if {name.casefold() for name in each.variables} <= taken]
     weight = coded.project.findings.page.findings.weight
@@ -413,7 +427,7 @@ def _write_sav(coded: _Coded, path: Path, syntax_path: Path) -> None:
         f"* {_BLANK}.\n",
     ]
     notes = [*(note for note in dataset.notes if not _SEAL.match(note.encode())), _BLANK]
-    with replacing_file(path) as draft, replacing_file(syntax_path) as syntax:
+    with replacing_file(path) as draft, replacing_file(path.with_suffix(_SYNTAX)) as syntax:
         spss.write_sav(replace(dataset, variables=variables, notes=notes), draft)
         files.write_text(syntax, "\n".join(lines))
         _seal(draft)

@@ -26,7 +26,9 @@ _HEADER = {"bold": True, "font_color": "white", "bg_color": _INK, "text_wrap": T
 _RULED = {"bottom": 1, "bottom_color": _LINE}
 _SECTIONS = {"complaint": "Complaints", "praise": "Praise", "neutral": "Neutral remarks"}
 _WHOLE, _PERCENT = "#,##0", '[<=0]0%;[<0.005]"<1%";0%'
-_COLUMNS_A_PAGE, _ROWS_A_PAGE, _BLOCK_ROWS = 9, 30, 20_000
+# What a printed page holds. Its width is in characters.
+_COLUMNS_A_PAGE, _ROWS_A_PAGE, _PAGE_WIDTH = 8, 30, 96
+_BLOCK_ROWS = 20_000
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,7 @@ class Delivery:
     data : the user's columns, and then `n_codes` of ours
     themes, drivers : themes.csv and drivers.csv
     crosstabs : of all the answers, under a blank name, and of each question's if there are several
+    labels : of the user's columns by name, as an SPSS file has them: the wording of its questions
     """
 
     data: pd.DataFrame
@@ -44,8 +47,12 @@ class Delivery:
     themes: pd.DataFrame
     drivers: pd.DataFrame
     crosstabs: Mapping[str, Sequence[Crosstab]]
+    labels: Mapping[str, str]
     page: ReportData
     task: str | None
+
+    def worded(self, column: str) -> str:
+        return self.labels.get(column) or column
 
 
 def write_workbook(delivery: Delivery, file: Any) -> None:
@@ -71,8 +78,8 @@ class _Book:
         merged = {name: value for look in (*looks, more) for name, value in look.items()}
         return self._style(frozenset(merged.items()))
 
-    def sheet(self, wanted: str, *, pages_across: int = 1) -> Any:
-        """Under the nearest name that Excel allows, and set up to be printed."""
+    def sheet(self, wanted: str, *, fitted: bool = True) -> Any:
+        """Under the nearest name that Excel allows, and if `fitted` printed one page wide."""
         stem = " ".join(
             re.sub(r"[\[\]:*?/\\'\0-\x1f\ud800-\udfff\U00010000-\U0010ffff]", " ", wanted).split()
         )
@@ -83,8 +90,8 @@ class _Book:
         sheet.set_paper(9)
         sheet.set_margins(0.5, 0.5, 0.5, 0.7)
         sheet.set_footer("&L&A&R&P / &N")
-        if pages_across:
-            sheet.fit_to_pages(pages_across, 0)
+        if fitted:
+            sheet.fit_to_pages(1, 0)
             sheet.hide_gridlines(2)
         return sheet
 
@@ -97,7 +104,7 @@ def _height(texts: Sequence[Any], widths: Sequence[float]) -> int:
 
 
 def _data_sheet(book: _Book, delivery: Delivery) -> None:
-    sheet, data = book.sheet("Data", pages_across=0), delivery.data
+    sheet, data = book.sheet("Data", fitted=False), delivery.data
     n_own = data.shape[1] - delivery.n_codes
     write_sheet_row(sheet, 0, data.columns)
     sheet.set_row(0, 48)
@@ -106,8 +113,8 @@ def _data_sheet(book: _Book, delivery: Delivery) -> None:
         width = np.clip(max(longest, cell_len(name) / 2.5, *map(cell_len, name.split())) + 5, 9, 60)
         is_moment = cells.dtype.kind == "M"
         has_hours = is_moment and (cells.dt.normalize() < cells).any()
-        look = {"num_format": "yyyy-mm-dd" + " hh:mm" * bool(has_hours)} if is_moment else {}
-        look |= {"indent": 1} if cells.dtype.kind == "O" else {"align": "center"}
+        look: dict[str, Any] = {"indent": 1} if cells.dtype.kind == "O" else {"align": "center"}
+        look |= {"num_format": "yyyy-mm-dd" + " hh:mm" * bool(has_hours)} if is_moment else {}
         sheet.set_column(place, place, float(width), book.style(look))
         sheet.write(
             0, place, name, book.style(look, _HEADER, bg_color=_INK if place < n_own else _BLUE)
@@ -206,17 +213,17 @@ def _measure(delivery: Delivery) -> str:
     return KINDS[delivery.task].measure or "Mean"
 
 
-def _number_form(sizes: Any, *, of_shares: bool) -> str:
-    sizes = [size for size in np.ravel(sizes).tolist() if np.isfinite(size)]
-    decimals = formats.Units.showing(sizes, of_shares=of_shares).decimals
-    return "#,##0" + ("." + "0" * decimals) * bool(decimals) + "%" * of_shares
+def _number_form(sizes: Any) -> str:
+    """With the decimals that show the largest to two digits."""
+    decimals = formats.decimals_for(np.nan_to_num(np.abs(sizes), posinf=0).max(initial=0))
+    return "#,##0" + ("." + "0" * decimals) * bool(decimals)
 
 
 def _drivers_sheet(book: _Book, delivery: Delivery) -> None:
-    drivers, target = delivery.drivers, delivery.page.target
+    drivers, target = delivery.drivers, delivery.worded(delivery.page.target)
     of_shares = delivery.crosstabs[""][0].labels != [""]
-    level = _number_form(drivers["effect"], of_shares=of_shares)
-    impact = _number_form(drivers["impact"], of_shares=of_shares)
+    level = "0.0%" if of_shares else _number_form(drivers["effect"].to_numpy(float) / 4)
+    impact = "0.0%" if of_shares else _number_form(drivers["impact"].to_numpy(float) / 2)
     signed, measure = (
         f"+{level};-{level};{level}",
         "Label" if of_shares else _measure(delivery),
@@ -225,11 +232,11 @@ def _drivers_sheet(book: _Book, delivery: Delivery) -> None:
         _Field("Theme", drivers["theme"], 26),
         _Field("Sentiment", drivers["sentiment"], 13),
         _Field("Side", drivers["side"].where(drivers["sentiment"] == ""), 9),
-        _Field("Label", drivers["label"], 20),
+        _Field("Label", drivers["label"], 28),
         _Field("Texts", drivers["mentions"], 8, _WHOLE),
         _Field("Share", drivers["mention_share"], 8, "0.0%"),
-        _Field(f"{measure} with it", drivers["mean_with"], 11, level),
-        _Field(f"{measure} without it", drivers["mean_without"], 11, level),
+        _Field(f"{measure} with it", drivers["mean_with"], 13, level),
+        _Field(f"{measure} without it", drivers["mean_without"], 13, level),
         _Field("Effect", drivers["effect"], 9, signed),
         _Field("Effect low", drivers["low"], 8, signed),
         _Field("Effect high", drivers["high"], 8, signed),
@@ -270,12 +277,13 @@ def _sections(delivery: Delivery, place: int) -> Iterator[tuple[str, str, list[_
     if outcomes := [each.outcomes for each in whole if each.outcomes is not None]:
         lines = [_Line(str(label), outcomes, row) for row, label in enumerate(whole[0].labels)]
         if whole[0].labels == [""]:
-            form = _number_form((outcomes[0].high - outcomes[0].low) * 2, of_shares=False)
+            mean = outcomes[0]
+            form = _number_form([(mean.high - mean.low) * 2, mean.values / 10])
             lines = [_Line(_measure(delivery), outcomes, 0, form, is_net=True)]
         if cells := [each.value_shares for each in whole if each.value_shares is not None]:
             names = list(enumerate(KINDS[str(delivery.task)].value_names.values()))[::-1]
             lines += [_Line(f"{name.capitalize()}s", cells, row, depth=1) for row, name in names]
-        yield delivery.page.target, "all with an outcome", lines
+        yield delivery.worded(delivery.page.target), "all with an outcome", lines
     for question, crosstabs in delivery.crosstabs.items():
         groups, cells = crosstabs[0].groups, [each.shares for each in banner(crosstabs)]
         rows = {(g.theme, g.sentiment or g.side): row for row, g in enumerate(groups)}
@@ -289,7 +297,7 @@ def _sections(delivery: Delivery, place: int) -> Iterator[tuple[str, str, list[_
             for name, depth, is_net in tree
         ]
         if question:
-            yield f"Themes under: {question}", "answers to this question", nets + themes
+            yield f"Themes under: {delivery.worded(question)}", "answers to it", nets + themes
             continue
         yield "Themes", "answers", themes
         for part in dict.fromkeys([*_SECTIONS, *(side for _, side in rows if side)]):
@@ -308,11 +316,9 @@ def _crosstab_sheet(book: _Book, delivery: Delivery, place: int) -> Any:
     total, own = delivery.crosstabs[""][0], delivery.crosstabs[""][place]
     names = [*total.names, *own.names * bool(place)]
     letters = ["", *own.letters * bool(place)]
-    title, weight = (
-        f"Crosstabs by {own.by}" if place else "Crosstabs",
-        delivery.page.findings.weight,
-    )
-    sheet = book.sheet(title, pages_across=-(-len(names) // _COLUMNS_A_PAGE))
+    weight = delivery.page.findings.weight
+    sheet = book.sheet(f"Crosstabs by {own.by}" if place else "Crosstabs")
+    title = f"Crosstabs by {delivery.worded(own.by)}" if place else "Crosstabs"
     sections = list(_sections(delivery, place))
     longest = max(cell_len(line.name) + 2 * line.depth for *_, lines in sections for line in lines)
     widths = [min(max(longest + 3, 42), 64)]
@@ -336,7 +342,7 @@ def _crosstab_sheet(book: _Book, delivery: Delivery, place: int) -> Any:
             value = formats.BLANK if pd.isna(value) else value
             sheet.write(number, 2 * n + 1, value, book.style(look, tint, align="right"))
             ink = {"font_color": look.get("font_color", _BLUE), "text_wrap": True}
-            sheet.write(number, 2 * n + 2, mark, book.style(look, tint, ink, indent=1))
+            sheet.write(number, 2 * n + 2, mark or None, book.style(look, tint, ink, indent=1))
 
     write("", names, [letter and f"({letter})" for letter in letters], _HEADER)
     blank, has_thin, page_starts = [""] * len(names), False, [3]
@@ -345,7 +351,12 @@ def _crosstab_sheet(book: _Book, delivery: Delivery, place: int) -> Any:
         next(numbers)
         if number > 4 and number + len(lines) + 3 - page_starts[-1] > _ROWS_A_PAGE:
             page_starts.append(number - 1)
-        write_sheet_row(sheet, number, [heading, *blank * 2], book.style(bold=True, bg_color=_WASH))
+        write_sheet_row(
+            sheet,
+            number,
+            [heading, *[None] * 2 * len(names)],
+            book.style(bold=True, bg_color=_WASH),
+        )
         effective = np.concatenate([cells.effective for cells in lines[0].cells])
         thin = ["*" * bool(round(size) < LEAST_BASE) for size in effective]
         has_thin |= any(thin)
@@ -371,6 +382,10 @@ def _crosstab_sheet(book: _Book, delivery: Delivery, place: int) -> Any:
     for number, note in enumerate(notes, next(numbers) + 1):
         sheet.write(number, 0, note, soft)
     sheet.set_h_pagebreaks(page_starts[1:])
+    if len(firsts := range(1, len(widths), 2 * _COLUMNS_A_PAGE)) > 1:
+        widest = max(sum(widths[first:][: 2 * _COLUMNS_A_PAGE]) for first in firsts)
+        sheet.set_print_scale(int(100 * _PAGE_WIDTH / (widths[0] + widest)))
+        sheet.set_v_pagebreaks(list(firsts[1:]))
     sheet.freeze_panes(3, 1)
     sheet.repeat_rows(0, 2)
     sheet.repeat_columns(0)

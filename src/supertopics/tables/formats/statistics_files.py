@@ -241,19 +241,22 @@ def write_sav(dataset: Dataset, path: Path) -> None:
             return values
         return values.map(lambda cell: cell_text(flat_cell(cell)).replace("\0", " "))
 
-    pyreadstat.write_sav(
-        pd.DataFrame({variable.name: stored(variable.values) for variable in variables}),
-        path,
-        file_label=_cut(dataset.label, _NAME),
-        note=[_cut(line, 80) for line in dataset.notes],
-        row_compress=True,
-        column_labels=by_name("label"),
-        variable_value_labels=by_name("value_labels"),
-        variable_format=by_name("format"),
-        variable_measure=by_name("measure"),
-        missing_ranges=by_name("missing"),
-        variable_display_width=by_name("display_width"),
-    )
+    try:
+        pyreadstat.write_sav(
+            pd.DataFrame({variable.name: stored(variable.values) for variable in variables}),
+            path,
+            file_label=_cut(dataset.label, _NAME),
+            note=[_cut(line, 80) for line in dataset.notes],
+            row_compress=True,
+            column_labels=by_name("label"),
+            variable_value_labels=by_name("value_labels"),
+            variable_format=by_name("format"),
+            variable_measure=by_name("measure"),
+            missing_ranges=by_name("missing"),
+            variable_display_width=by_name("display_width"),
+        )
+    except pyreadstat.ReadstatError as error:  # Such as a full disk.
+        raise OSError(str(error)) from error
 
 
 def set_syntax(sets: Sequence[ResponseSet]) -> list[str]:
