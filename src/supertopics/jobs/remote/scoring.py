@@ -59,7 +59,8 @@ class WholeCorpus:
         everything = np.ones(len(self.corpus), dtype=bool)
         with open_cluster(self.scheduler) as executor:
             check_folder_is_shared(executor, self.pieces[0].folder)
-            parts = _score(executor, model, self.pieces, everything, ~everything, "Scoring rows")
+            masks = everything, ~everything
+            parts = _score(executor, model, self.corpus, self.pieces, *masks, "Scoring rows")
             for part, piece in zip(parts, self.pieces, strict=True):
                 rows = np.arange(piece.rows.start, piece.rows.stop)
                 table, corpus = part["table"].set_axis(rows), self.corpus.take(rows)
@@ -108,7 +109,7 @@ def _measure(model: TextModel, corpus: Corpus, texts: RemoteTexts, split: Split)
     has_labels, tested = len(corpus.classes) > 0, split.held_out
     rows = tested | (corpus.has_text & ~corpus.labelled & has_labels)
     task = "Scoring the held-out and unlabelled rows"
-    scored = _score(texts.executor, model, texts.pieces, rows, tested, task)
+    scored = _score(texts.executor, model, corpus, texts.pieces, rows, tested, task)
     parts = [(part["said"], part["alone"]) for part in scored]
     said, alone = (
         in_the_targets_terms(corpus, model.estimator, Predictions.concatenate(batches))
@@ -131,6 +132,7 @@ def _measure(model: TextModel, corpus: Corpus, texts: RemoteTexts, split: Split)
 def _score(
     executor: ClusterExecutor,
     model: TextModel,
+    corpus: Corpus,
     pieces: Sequence[Piece],
     rows: Array,
     tested: Array,
@@ -138,19 +140,21 @@ def _score(
 ) -> Iterator[dict[str, Any]]:
     """`_score_piece` of each piece that has some of the `rows`. Both are masks."""
     shared, places = executor.share(_for_one_thread(model)), np.flatnonzero(rows)
-    jobs = [
-        Job(f"scoring {piece.name}", _score_piece, (shared, piece, own, tested[piece.rows][own]))
-        for piece in pieces
-        if len(own := piece.own(places))
-    ]
-    return executor.stream(jobs, task)
+
+    def job(piece: Piece, own: Array) -> Job:
+        ends = None if corpus.column_ends is None else corpus.column_ends[piece.rows][own]
+        arguments = shared, piece, own, ends, tested[piece.rows][own]
+        return Job(f"scoring {piece.name}", _score_piece, arguments)
+
+    return executor.stream([job(p, own) for p in pieces if len(own := p.own(places))], task)
 
 
 def _score_piece(
-    model: TextModel, piece: Piece, rows: Array, tested: Array, monitor: Monitor
+    model: TextModel, piece: Piece, rows: Array, ends: Array | None, tested: Array, monitor: Monitor
 ) -> dict[str, Any]:
     """By the same calls as on one machine. The topics' shares travel only in the table."""
-    corpus = model.read(Corpus(piece.texts(rows)), Coverage())
+    texts = Corpus(piece.texts(rows), column_ends=ends, text_columns=list(model.text_columns))
+    corpus = model.read(texts, Coverage())
     said, alone = model.infer_and_test(corpus, tested)
     both = {"said": said, "alone": alone or said.take(tested)}
     brief = {
