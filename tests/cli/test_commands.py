@@ -1,4 +1,3 @@
-import importlib
 import io
 import json
 import shutil
@@ -11,6 +10,7 @@ import pandas as pd
 import pytest
 
 import supertopics as st
+from supertopics.jobs import reviewing
 from supertopics.jobs.files import checkpoints_in
 from supertopics.tables import read_table, write_table
 from tests.planted import tagged_tickets, tickets
@@ -279,8 +279,7 @@ def test_no_quotes_leaves_no_text_or_vector_and_keeps_the_edits(run, data, out, 
     for kept in (".supertopics-embeddings/a.sqlite", ".supertopics-checkpoints/a/b.npz"):
         (out / kept).parent.mkdir(parents=True)
         (out / kept).write_text("vectors")
-    job = importlib.import_module("supertopics.jobs.analyze")
-    monkeypatch.setattr(job, "fit_project", watched := Mock(wraps=job.fit_project))
+    monkeypatch.setattr(reviewing, "fit_project", watched := Mock(wraps=reviewing.fit_project))
 
     assert run("fit", data, *FIT, "--no-quotes", "--out", out).code == 0
     fitting = watched.call_args.args[1].fitting

@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 
@@ -30,7 +31,7 @@ def test_reviews_come_first_and_then_the_speeches(run, tmp_path, monkeypatch, sp
     assert "made up" in opening
     assert "State of the Union" not in opening
     assert "Complaints about" in opening
-    assert "lower in Airport" in opening
+    assert re.search("Airport is [^(]* lower", opening)
     assert metrics(tmp_path / "reviews")["model"] == "passages"
     for target, model, score in [("era", "lantm", "accuracy"), ("year", "slda", "r2")]:
         assert str(tmp_path / target / "report.html") in printed

@@ -2,7 +2,6 @@
 
 import inspect
 from collections.abc import Callable
-from contextlib import ExitStack
 from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any, get_origin
@@ -119,21 +118,11 @@ def serve_app(
 @with_flags
 def fit(data: Data, out: OutFolder, **options: Any) -> None:
     """Find themes, test them on held-out rows, and write the model, tables and report."""
-    from supertopics.jobs.analyze import fit_project
-    from supertopics.jobs.files import EMBEDDINGS, FIT_FILES, check_folder, checkpoints_in
-    from supertopics.jobs.folder import without_quotes
-    from supertopics.jobs.results import Analysis
+    from supertopics.jobs.reviewing import fit_folder
 
-    folder = check_folder(out, FIT_FILES, data)
-    with console.reporting(), ExitStack() as stack:
-        if options.get("quotes", True):  # Unfinished work is as private as the texts.
-            options["checkpoint_dir"] = stack.enter_context(checkpoints_in(folder, data, options))
-            options["cache_dir"] = folder / EMBEDDINGS
-        else:
-            without_quotes(folder)  # What would stop the saving stops the fit first.
-        analysis = Analysis(fit_project(data, Settings.of(**options), folder))
-        analysis.save(folder)
-    console.show_findings(analysis.as_saved(), folder)
+    with console.reporting():
+        project = fit_folder(data, out, options)
+    console.show_findings(project, out.expanduser())
 
 
 @app.command()
