@@ -1,6 +1,5 @@
 import json
 import pickle
-from collections import Counter
 from contextlib import contextmanager
 
 import numpy as np
@@ -195,15 +194,6 @@ def test_coverage_counts_unknown_content_words(fitted):
     counts, unknown = fitted.count_with_coverage(["the zebra, 12 zebras and a credit card", None])
     assert counts.sum() == 1
     assert unknown.tolist() == [2, 0]
-
-
-def test_annotations_mark_what_is_counted(fitted, texts):
-    readable, spans = fitted.annotate("<p>My Credit  Card isn’t worth it &amp; CARD!</p>")
-    assert readable == "My Credit Card isn’t worth it & CARD!"
-    assert [readable[a:b] for a, b, _ in spans] == ["Credit Card", "isn’t worth", "CARD"]
-    for text, row in zip(texts[:30], fitted.transform(texts[:30]), strict=True):
-        marked = Counter(column for _, _, column in fitted.annotate(text)[1])
-        assert marked == dict(zip(row.indices, row.data, strict=True))
 
 
 def test_saved_state_counts_alike_without_the_packaged_lists(fitted, texts):

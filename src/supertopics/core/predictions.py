@@ -64,6 +64,14 @@ def columns_at(column_ends: Array | None, rows: Array, starts: Array) -> Array:
     return np.asarray((starts[:, None] >= column_ends[rows, :-1]).sum(axis=1))
 
 
+def match_questions(fitted: Sequence[str], columns: Sequence[str]) -> Array:
+    """(columns,) each one's place among the `fitted`, or -1: by name, and the rest in order."""
+    found = np.array([fitted.index(name) if name in fitted else -1 for name in columns or [""]])
+    if len(found) == len(fitted):
+        found[found < 0] = np.setdiff1d(np.arange(len(fitted)), found)
+    return found
+
+
 @dataclass(frozen=True)
 class AssignedPassages:
     """Every array has one entry per passage, in the order of the rows and then of the text.

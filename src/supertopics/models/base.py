@@ -27,6 +27,7 @@ from supertopics.core.labels import (
     decode_labels,
     encode_labels,
 )
+from supertopics.core.notes import Note, notice
 from supertopics.core.predictions import AssignedPassages, Predictions
 from supertopics.core.state import PickledAsState, SavedState, State
 from supertopics.models.checks import MAX_TOPICS, check_length
@@ -76,6 +77,7 @@ class Offers:
     topic_subjects : (topics,) equal for the sides of one theme
     topic_sentiments : (topics,) "praise", "complaint" or "neutral"; "" for a whole theme
     definitions : the themes that the model has named itself, as `topic_subjects` numbers them
+    questions : the sentiment that each text column asks for, if the model reads texts by them
     blind_to_target : whether no target had a part in any text's mentions
     unsupported_codes : the codebook's themes that the texts don't speak of
     topic_agreement, validation_stability : (topics,) between single runs, and between two halves
@@ -93,11 +95,21 @@ class Offers:
     topic_subjects: Array | None = None
     topic_sentiments: Sequence[str] | None = None
     definitions: Sequence[Definition] | None = None
+    questions: Mapping[str, str] = field(default_factory=dict)
     blind_to_target: bool = False
     unsupported_codes: Sequence[str] = ()
     topic_agreement: Array | None = None
     validation_stability: Array | None = None
     validation_strangeness: Array | None = None
+
+
+def question_notes(offers: Offers) -> list[Note]:
+    wording = "Took the answers to {name:shown} for {kind}, unless they plainly say otherwise."
+    return [
+        notice("question", wording, name=name, kind="praise" if lean == "praise" else "complaints")
+        for name, lean in offers.questions.items()
+        if lean != "neutral"
+    ]
 
 
 @dataclass(frozen=True)
@@ -183,6 +195,11 @@ class Teachable(ABC):
     @abstractmethod
     def keep_parents(self, parents: Mapping[str, str]) -> None:
         """Before a fit: those of the codebook's themes, whose names no drafted theme may take."""
+
+    @internal
+    @abstractmethod
+    def keep_better(self, better: str | None) -> None:
+        """Before a fit: the outcome's good end, "high" or "low", if the user has said."""
 
     @internal
     @abstractmethod

@@ -67,9 +67,8 @@ class Reference(Saved):
         if not (rows := split.held_out).any():
             return cls(spread, predicted, None)
         units = independent_clusters(corpus.take(rows)).codes
-        tested = Tested.of(
-            corpus.target.take(rows), output_labels(estimator), said.take(rows), units
-        )
+        target, labels = corpus.target.take(rows), output_labels(estimator)
+        tested = Tested.of(target, labels, said.take(rows), units, weights_of(corpus.weights, rows))
         odd_from = None if said.novelty_scores is None else oddness_bar(said.novelty_scores[rows])
         return cls(spread, predicted, Errors.of(corpus.target.task, tested), odd_from)
 

@@ -24,7 +24,7 @@ from supertopics.text.cleaning.rules import TextRules
 from supertopics.text.inputs import as_texts
 from supertopics.text.tokens.ngrams import Ngrams
 from supertopics.text.tokens.stop_words import default_stop_words, own_stop_words
-from supertopics.text.tokens.streams import TermCounter, WordStream, read_streams, stream_of_words
+from supertopics.text.tokens.streams import TermCounter, WordStream, read_streams
 from supertopics.text.tokens.tokenizer import JOINER, Tokenizer
 from supertopics.text.tokens.vocabulary import (
     TermStatistics,
@@ -247,23 +247,6 @@ class Vectorizer(PickledAsState, TransformerMixin, BaseEstimator, auto_wrap_outp
     def rules(self) -> TextRules:
         """How this vectorizer cleans a text and splits it. They are settled by `prepare`."""
         return self._rules
-
-    @internal
-    def annotate(self, text: str) -> tuple[str, list[tuple[int, int, int]]]:
-        """A readable form of `text`, and (start, end, column) for each term counted in it."""
-        check_is_fitted(self)
-        cleaned = self._rules.clean(as_texts([text])[0])
-        words = self._rules.tokenizer.words(cleaned)
-        stream = stream_of_words([word for _, _, word in words], self._stop_list)
-        columns, lengths = self._counter.match(stream)
-        spans: list[tuple[int, int, int]] = []
-        for i in np.flatnonzero(columns >= 0):
-            start = words[i][0]
-            # The "not" of "isn't" is shown as the whole word, unless "is" is counted too.
-            if i and words[i][2] == "not" and words[i - 1][1] == start:
-                start = max(words[i - 1][0], spans[-1][1] if spans else 0)
-            spans.append((start, words[i + lengths[i] - 1][1], int(columns[i])))
-        return cleaned, spans
 
     @internal
     def notes(self) -> list[Note]:

@@ -20,6 +20,7 @@ from supertopics.core.corpus import Corpus
 from supertopics.core.errors import InputError, ModelFileError
 from supertopics.core.state import SavedState
 from supertopics.models.passages import PassageClassifier, PassageRegressor, PassageTopics, reading
+from supertopics.models.passages.coded import Coding
 from tests.reviews import DELIVERY, reviews
 
 FOOD = ["This pasta is delicious!", "The steak was bland and cold."]
@@ -338,3 +339,27 @@ def test_scikit_learns_containers_name_the_topics(kind, column):
         fitted = clone(container).fit(rows, y)
         assert fitted.get_feature_names_out().tolist() == shares.columns.tolist()
         assert fitted.get_feature_names_out(pd.DataFrame(rows).columns).size == shares.shape[1]
+
+
+def test_a_low_price_is_praise_unless_it_is_denied(regressor):
+    texts = [
+        "The joining charge is cheap.",
+        "Low prices",
+        "They should have low fares.",
+        "The fee is too high.",
+    ]
+    topics = regressor._model.topics
+    passages = regressor._fitted_reader().read(Corpus(texts), None, regressor._resources())
+    assert Coding.of(passages, topics.coder, topics.heads).sentiment.tolist() == [1, 1, 2, 2]
+
+
+def test_passages_are_found_by_meaning_and_uncoded_ones_suggest_themes(regressor, table):
+    spots = ["car park", "parking", "parking spaces", "parking lot"]
+    new = [f"{start} the {spot}." for spot in spots for start in ("About", "We used", "I like")]
+    texts = [*new, "No comment", *table.review[:40]]
+    corpus = regressor.prepare(Corpus(texts), st.Vectorizer().fit(texts))
+    found = np.flatnonzero(regressor.closeness(corpus, "where to leave my car") > 0.2)
+    assert len(found) > 6 and found.max() < len(new)
+    (theme, places), *_ = regressor.suggest(corpus, 3)
+    uncoded = regressor.assign_passages(corpus).topic == -1
+    assert "parking" in theme.description and uncoded[places].all() and places.max() < len(new)

@@ -11,13 +11,15 @@ from supertopics.core.errors import MissingExtraError
 from supertopics.text import Vectorizer, text_fingerprints
 from supertopics.text.cleaning.characters import clean
 from supertopics.text.tokens import tokenizer as tokenizing
+from supertopics.text.tokens.streams import read_streams
 from supertopics.text.tokens.tokenizer import Tokenizer
 
 
 def terms_in(text, language="en", **options):
     vectorizer = Vectorizer(language=language, phrases="none", **options).fit([text])
     terms = vectorizer.get_feature_names_out()
-    return " ".join(terms[column] for _, _, column in vectorizer.annotate(text)[1])
+    (stream,) = read_streams([text], vectorizer.rules(), vectorizer.stop_list())
+    return " ".join(terms[column] for column in vectorizer._counter.match(stream) if column >= 0)
 
 
 @pytest.mark.parametrize(

@@ -38,6 +38,7 @@ from supertopics.models.running.executor import Executor, one_blas_thread
 from supertopics.models.words.base import WordTopicModel
 from supertopics.models.words.classifier import WordClassifier
 from supertopics.models.words.mentions import TopicLifts, validation_strangeness
+from supertopics.models.words.questions import WordRegressor
 
 
 class SLDA(WordTopicModel):
@@ -198,7 +199,7 @@ class SLDA(WordTopicModel):
         return clone
 
 
-class SLDARegressor(RegressorMixin, SLDA):  # type: ignore[misc]
+class SLDARegressor(RegressorMixin, WordRegressor, SLDA):  # type: ignore[misc]
     """Supervised LDA for a number, by collapsed Gibbs sampling in independent chains and shards.
 
     Parameters
@@ -249,7 +250,7 @@ class SLDARegressor(RegressorMixin, SLDA):  # type: ignore[misc]
         require_target(self, y)
         numbers = _as_numbers(y)
         check_length("y", len(numbers), counts.shape[0])
-        targets = numbers[:, None]
+        targets, self._question_words = numbers[:, None], None
         unseen = self._fit(counts, targets, NumberResponse.of(targets), groups)
         if self._training is not None:
             blank = self._training[0].has_text & (counts.getnnz(axis=1) == 0)

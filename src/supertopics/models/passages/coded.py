@@ -21,6 +21,7 @@ from supertopics.models.passages.linear import LinearScorer
 from supertopics.models.passages.reading import EmbeddedPassages, Lexicon
 from supertopics.models.passages.sentiment import NEUTRAL, NON_ANSWER, PRAISE, SUBJECT, Sentiments
 from supertopics.models.passages.vectors import membership
+from supertopics.text.cleaning.non_answers import non_answers
 
 # A subject that is taken for a verdict or a non-answer loses a mention, so doubt goes to the
 # subject, and a passage that names a theme outright must be all but surely neither.
@@ -71,6 +72,11 @@ class Coding:
         doubt = np.where(scores.max(axis=1) > _OUTRIGHT, _SURE, _LIKELY)
         no_subject = 1 - kinds[:, SUBJECT] > doubt
         is_blank = no_subject & (kinds.argmax(axis=1) == NON_ANSWER)
+        is_blank |= non_answers(passages.spans.texts, passages.answers())
+        no_subject |= is_blank
+        if heads.leans is not None:
+            questions = np.where(is_blank | passages.declined(), -1, passages.questions)
+            probabilities = heads.leans.applied(probabilities, passages.spans.texts, questions)
         likeliest = probabilities.argmax(axis=1)
         # Plain descriptions lean to praise, so praise must be likelier than not.
         is_faint = (likeliest == PRAISE) & (probabilities[:, PRAISE] < 0.5)
@@ -162,7 +168,7 @@ class CodedTopics(Saved):
         meanings = self.coder.usage.meanings(passages.subjects().astype(np.float64))
         return Placement(
             memberships,
-            1 / passages.sizes[passages.spans.row],
+            _weights(passages, coding.non_answer),
             np.where(is_coded, topic_of[best, coding.sentiment], NO_TOPIC),
             np.where(is_coded, confidence[each, best], np.maximum(1 - confidence[each, best], 0.5)),
             coding.scores[each, best] * likelihoods[each, coding.sentiment],
@@ -237,6 +243,14 @@ class CodedTopics(Saved):
         table = np.repeat(first[:, None], len(SENTIMENTS), axis=1)
         table[self.theme_of_topic, self.sentiment] = np.arange(len(self))
         return table
+
+
+def _weights(passages: EmbeddedPassages, non_answer: Array) -> Array:
+    """Equal within a text, but "n/a" counts as a blank cell does if another has an answer."""
+    answers, rows = passages.answers(), passages.spans.row
+    counts = (np.bincount(answers, ~non_answer) > 0)[answers]
+    counts |= (np.bincount(rows, counts) == 0)[rows]
+    return np.asarray(counts / np.bincount(rows, counts)[rows])
 
 
 def keep_topics(

@@ -40,6 +40,7 @@ from supertopics.models.passages.linear import LinearScorer
 from supertopics.models.passages.numbers import NumberResponse
 from supertopics.models.passages.reading import EmbeddedPassages, Reader, Resources
 from supertopics.models.passages.rising import rising_themes
+from supertopics.models.passages.sentiment import NEUTRAL
 from supertopics.models.passages.training import (
     Trained,
     Training,
@@ -74,6 +75,7 @@ class PassageModel(Teachable, TopicModel):
     _reader: State
     _kept: Sequence[tuple[Definition, str]] = ()
     _parents: Sequence[tuple[str, str]] = ()
+    _better: str | None = None
 
     def __init__(
         self,
@@ -113,7 +115,8 @@ class PassageModel(Teachable, TopicModel):
         self._check_target(y, np.ones(len(texts), bool))
         groups = check_groups(groups, len(texts))
         vectorizer = Vectorizer().fit(texts)
-        passages = self._new_reader(texts, vectorizer).read(texts, vectorizer, self._resources())
+        corpus = Corpus(texts)
+        passages = self._new_reader(corpus, vectorizer).read(corpus, vectorizer, self._resources())
         return self._fit(passages, y, groups, pd.factorize(pd.Series(texts))[0], vectorizer)
 
     def prepare(self, corpus: Corpus, vectorizer: Vectorizer) -> Corpus:
@@ -122,10 +125,8 @@ class PassageModel(Teachable, TopicModel):
             reader = self._fitted_reader()
         else:
             self._check_parameters()
-            reader = self._new_reader(corpus.given_texts, vectorizer)
-        return replace(
-            corpus, passages=reader.read(corpus.given_texts, vectorizer, self._resources())
-        )
+            reader = self._new_reader(corpus, vectorizer)
+        return replace(corpus, passages=reader.read(corpus, vectorizer, self._resources()))
 
     def fit_corpus(self, corpus: Corpus, vectorizer: Vectorizer) -> Self:
         """Fit to prepared training rows."""
@@ -159,6 +160,7 @@ class PassageModel(Teachable, TopicModel):
             self.n_runs or _N_RUNS,
             self._draw_seed(),
             self._kept,
+            self._better,
         )
         with one_blas_thread():
             trained = self._train(training, target)
@@ -166,6 +168,7 @@ class PassageModel(Teachable, TopicModel):
         self.validation_strangeness_ = trained.unseen_novelty
         self.blind_to_target_ = not trained.saw_target
         self._reader, self._kept, self._parents = reader.export_state(), (), ()
+        self._better = None
         self._widths = [passages.vectors.shape[1], len(topics.heads.kind.weights)]
         self._settings = {
             "encoder": reader.encoder.name,
@@ -191,11 +194,11 @@ class PassageModel(Teachable, TopicModel):
         self.topic_word_ = lean_to_exclusive(counts.toarray() + _SMOOTHING, 1.0)
         return self
 
-    def _new_reader(self, texts: Sequence[str], vectorizer: Vectorizer) -> Reader:
+    def _new_reader(self, corpus: Corpus, vectorizer: Vectorizer) -> Reader:
         reader = Reader.open(self.encoder, vectorizer.rules())
         if self.encoder is not None:
-            reader.encoder.check_language(texts)
-        return reader
+            reader.encoder.check_language(corpus.given_texts)
+        return replace(reader, questions=corpus.text_columns)
 
     def _check_texts(self, X: Any) -> list[str]:
         if hasattr(X, "toarray"):
@@ -224,9 +227,14 @@ class PassageModel(Teachable, TopicModel):
         self.topic_agreement_ = agreement[themes]
         self.topic_codes_ = np.array(codes + [""] * (len(agreement) - len(codes)), object)[themes]
         self.unsupported_codes_ = [c for c, held in zip(codes, supported, strict=True) if not held]
+        self.questions_: dict[str, str] = {}
         if isinstance(topics, CodedTopics):
             self.definitions_ = list(topics.definitions)
             self.topic_sentiments_ = np.array(SENTIMENTS, object)[topics.sentiment]
+            names, leans = self._reader["questions"], topics.heads.leans
+            asked = [NEUTRAL] * len(names) if leans is None else leans.sentiments
+            if leans is not None or model.by_question:
+                self.questions_ = {q: SENTIMENTS[1 + n] for q, n in zip(names, asked, strict=False)}
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         """`topic_0`, `topic_1` and so on, whatever the texts' columns are called."""
@@ -240,8 +248,8 @@ class PassageModel(Teachable, TopicModel):
 
     def _predict(self, X: Any) -> Predictions:
         check_is_fitted(self, "topic_word_")
-        passages = self._fitted_reader().read(self._check_texts(X), None, self._resources())
-        return self._model.infer(passages)
+        corpus = Corpus(self._check_texts(X))
+        return self._model.infer(self._fitted_reader().read(corpus, None, self._resources()))
 
     def infer(self, corpus: Corpus) -> Predictions:
         """All that the model says about prepared rows."""
@@ -333,6 +341,10 @@ class PassageModel(Teachable, TopicModel):
         """Clones keep them too."""
         self._parents = tuple(parents.items())
 
+    def keep_better(self, better: str | None) -> None:
+        """Clones keep it too."""
+        self._better = better
+
     def keep_topics(self, topics: Sequence[tuple[Definition, str]]) -> None:
         """Clones keep them too."""
         self._kept = list(topics)
@@ -350,6 +362,7 @@ class PassageModel(Teachable, TopicModel):
             "known_words": model.known_words.export_state(),
             "tone": model.tone and model.tone.export_state(),
             "response": model.response and model.response.export_state(),
+            "by_question": model.by_question,
             "agreement": self._agreement,
             "codes": self._codes,
             "unsupported_codes": self.unsupported_codes_,
@@ -374,7 +387,8 @@ class PassageModel(Teachable, TopicModel):
         )
         known_words = Tfidf.from_state(state.section("known_words"))
         response = self._import_response(state, len(topics), width)
-        model = FittedPassages(topics, known_words, tone, response)
+        by_question = state.has("by_question") and state.value("by_question", bool)
+        model = FittedPassages(topics, known_words, tone, response, by_question=by_question)
         if state.has("revised") and state.has("widths"):
             revised = CodedTopics.from_state(state.section("revised"), *self._widths)
             if not np.array_equal(revised.theme_of_topic[: len(topics)], topics.theme_of_topic):
@@ -405,6 +419,7 @@ class PassageModel(Teachable, TopicModel):
         if not self._is_fitted():  # What a job settled for one fit doesn't outlast it.
             clone.keep_topics(self._kept)
             clone.keep_parents(dict(self._parents))
+            clone.keep_better(self._better)
         return clone
 
     def __sklearn_tags__(self) -> Any:

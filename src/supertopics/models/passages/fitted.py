@@ -42,6 +42,7 @@ class FittedPassages:
     tone : what each passage alone says of a number; None for labels
     response : None without a target
     revised : the topics under the user's edits and checks. They code, and `topics` predict
+    by_question : whether `tone` and `response` weigh a term by the question that it answers
     """
 
     topics: CodedTopics | MixtureTopics
@@ -49,6 +50,7 @@ class FittedPassages:
     tone: LinearScorer | None
     response: Response | None
     revised: CodedTopics | None = None
+    by_question: bool = False
 
     def code(self, passages: EmbeddedPassages) -> tuple[Array, AssignedPassages]:
         """The shares and the passages, without the work of predicting."""
@@ -94,14 +96,20 @@ class FittedPassages:
             max(len(self.shown), n_outputs, passages.vectors.shape[1])
         ):
             tones = np.zeros(len(batch))
-            if predicts and self.tone is not None:
-                tones = self.tone.scores(batch)[:, 0]
-            placed, parts, scores = self.shown.place(batch, tones), None, None
-            if predicts and self.response is not None:
-                fitted = placed if self.revised is None else self.topics.place(batch, tones)
-                parts = self.response.parts(batch, fitted, tones)
-                scores = membership(batch.spans.row, batch.spans.n_rows) @ parts
-                scores += self.response.baseline
+            if not predicts or self.response is None:
+                yield _Batch(batch, self.shown.place(batch, tones), None, None)
+                continue
+            asked, fitted = batch, None
+            if self.by_question:  # Such topics, unlike a mixture, have no use for the tones.
+                fitted = self.topics.place(batch, tones)
+                asked = batch.by_question(np.asarray(fitted.non_answer))
+            if self.tone is not None:
+                tones = self.tone.scores(asked)[:, 0]
+            fitted = fitted or self.topics.place(batch, tones)
+            placed = fitted if self.revised is None else self.revised.place(batch, tones)
+            parts = self.response.parts(asked, fitted, tones)
+            scores = membership(batch.spans.row, batch.spans.n_rows) @ parts
+            scores += self.response.baseline
             yield _Batch(batch, placed, parts, scores)
 
     def _predictions(self, batch: _Batch) -> Predictions:

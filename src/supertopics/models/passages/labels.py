@@ -129,12 +129,14 @@ class LabelFit:
     ----------
     baseline : (labels,) the logits of the average text
     thresholds : (labels,) for several labels to a text
+    loss : the log loss in validation
     """
 
     scorer: LinearScorer
     baseline: Array
     thresholds: Array | None
     penalty: float
+    loss: float
 
 
 def fit_label_scorer(
@@ -152,13 +154,14 @@ def fit_label_scorer(
     folds = scored_folds(folds, np.ones(len(indicator), bool), min(_ENOUGH_ROWS, most_rows))
     folds = [(train, validate[:: len(validate) // most_rows + 1]) for train, validate in folds]
     with progress.task("Learning the labels"):
-        penalty, calibration, thresholds = _validate(problem, folds)
+        penalty, calibration, thresholds, loss = _validate(problem, folds)
         on_embeddings, on_terms, intercepts = problem.fit(slice(None), penalty)
     slope = float(calibration.slopes[0])
     intercepts = slope * intercepts + calibration.offsets
     scorer = features.scorer(slope * on_embeddings, slope * on_terms, intercepts)
     mean_terms = np.asarray(features.terms.mean(axis=0)).ravel()
-    return LabelFit(scorer, intercepts + slope * (mean_terms @ on_terms), thresholds, penalty)
+    baseline = intercepts + slope * (mean_terms @ on_terms)
+    return LabelFit(scorer, baseline, thresholds, penalty, loss)
 
 
 @dataclass(frozen=True)
@@ -180,13 +183,15 @@ class _Problem:
         )
 
 
-def _validate(problem: _Problem, folds: list[Fold]) -> tuple[float, Calibration, Array | None]:
-    """The best penalty, with its calibration and thresholds."""
+def _validate(
+    problem: _Problem, folds: list[Fold]
+) -> tuple[float, Calibration, Array | None, float]:
+    """The best penalty, with its calibration, thresholds and loss."""
     n_labels, link = problem.indicator.shape[1], problem.link
     truth = problem.indicator[validation_rows(folds)].toarray() > 0
     if not folds:
         calibration = Calibration.of(np.ones(1), np.zeros(n_labels), link)
-        return _LABEL_PENALTIES[1], calibration, link.thresholds(truth, truth)
+        return _LABEL_PENALTIES[1], calibration, link.thresholds(truth, truth), 0.0
     penalty, calibration, logits = choose_penalty(
         _LABEL_PENALTIES,
         lambda penalty: np.vstack([problem.validation_logits(fold, penalty) for fold in folds]),
@@ -195,7 +200,8 @@ def _validate(problem: _Problem, folds: list[Fold]) -> tuple[float, Calibration,
         fit_offsets=not link.exclusive,
         stop_early=True,
     )
-    return penalty, calibration, link.thresholds(link.probabilities(logits), truth)
+    loss = float(link.log_losses(logits, truth).sum())
+    return penalty, calibration, link.thresholds(link.probabilities(logits), truth), loss
 
 
 # Accuracy settles long before the loss does.

@@ -99,11 +99,13 @@ class Tone:
     ----------
     scorer : fitted to all the labelled texts, for new ones
     out_of_fold : (passages,) from fits that did not see the passage's own text
+    loss : the squared error of their means
     """
 
     scorer: LinearScorer
     out_of_fold: Array
     penalty: float
+    loss: float
 
 
 def fit_tone(passages: EmbeddedPassages, y: Array, folds: list[Fold]) -> Tone:
@@ -130,7 +132,8 @@ def fit_tone(passages: EmbeddedPassages, y: Array, folds: list[Fold]) -> Tone:
         for part in blocks(len(passages), len(on_embeddings))
     ]
     scorer = features.scorer(on_embeddings[:, -1:], on_terms[:, -1:], intercepts[-1:])
-    return Tone(scorer, np.concatenate(tones), penalty)
+    errors = (passages.averaging() @ np.concatenate(tones) - y)[known & (fold_of_row < len(folds))]
+    return Tone(scorer, np.concatenate(tones), penalty, float(errors @ errors))
 
 
 def _choose_penalty(

@@ -13,12 +13,15 @@ from scipy import sparse
 
 from supertopics.core import progress
 from supertopics.core.arrays import Array, Counts
+from supertopics.core.corpus import Corpus
+from supertopics.core.predictions import columns_at, match_questions
 from supertopics.core.state import SavedState, State
 from supertopics.models.passages.vectors import CELLS_AT_ONCE, membership
 from supertopics.models.running.checkpoints import Arrays
 from supertopics.models.running.cluster import ClusterExecutor, open_cluster
 from supertopics.models.running.executor import Executor, Job, Monitor
 from supertopics.text import Vectorizer
+from supertopics.text.cleaning.non_answers import opens_as_non_answer
 from supertopics.text.cleaning.rules import TextRules
 from supertopics.text.encoders import (
     DEFAULT_ENCODER,
@@ -60,13 +63,15 @@ class Resources:
 class Reader:
     """All that decides a text's passages and their vectors, which a model keeps for good.
 
-    `tone_encoder` reads sentiments, where `encoder` is better at subjects alone.
+    `tone_encoder` reads sentiments, where `encoder` is better at subjects alone. `questions`
+    are the names of the fit's text columns.
     """
 
     encoder: Encoder
     rules: TextRules
     passage_rules: int = PASSAGE_RULES
     tone_encoder: Encoder | None = None
+    questions: Sequence[str] = ()
 
     @classmethod
     def open(cls, source: Any, rules: TextRules) -> Self:
@@ -76,10 +81,12 @@ class Reader:
         return cls(open_encoder(DEFAULT_ENCODER), rules, tone_encoder=open_encoder(TONE_ENCODER))
 
     def read(
-        self, texts: Sequence[str], vectorizer: Vectorizer | None, resources: Resources
+        self, corpus: Corpus, vectorizer: Vectorizer | None, resources: Resources
     ) -> "EmbeddedPassages":
         """Split and encode. Words are counted only if there is a `vectorizer`."""
-        spans = split_passages(texts, self.rules, self.passage_rules)
+        spans = split_passages(corpus.given_texts, self.rules, self.passage_rules)
+        columns = columns_at(corpus.column_ends, spans.row, spans.start)
+        asked = match_questions(self.questions, corpus.text_columns)[columns]
         strings, counts = spans.texts.tolist(), None
         if vectorizer is None:
             ngrams = count_ngrams(strings, self.rules)
@@ -89,7 +96,8 @@ class Reader:
         lexicon = Lexicon(self, resources, vectors.shape[1])
         if self.tone_encoder is not None:
             vectors = np.hstack([vectors, self.tones(strings, resources)])
-        return EmbeddedPassages(lexicon, spans, vectors, np.arange(len(spans)), ngrams, counts)
+        places = np.arange(len(spans))
+        return EmbeddedPassages(lexicon, spans, vectors, places, ngrams, counts, asked)
 
     @property
     def tone_key(self) -> str | None:
@@ -110,6 +118,7 @@ class Reader:
             "rules": self.rules.export_state(),
             "passage_rules": self.passage_rules,
             "tone_encoder": self.tone_encoder and self.tone_encoder.export_state(),
+            "questions": list(self.questions),
         }
 
     @classmethod
@@ -120,6 +129,7 @@ class Reader:
             TextRules.from_state(state.section("rules")),
             state.value("passage_rules", int),
             restore_encoder(state.section("tone_encoder")) if state.has("tone_encoder") else None,
+            state.strings("questions") if state.has("questions") else (),
         )
 
 
@@ -191,6 +201,7 @@ class EmbeddedPassages:
         and then its tone's if that has an encoder of its own
     ngrams : every word and pair of each passage
     counts : (passages, words) sparse, in a `Vectorizer`'s columns; None without one
+    questions : (passages,) places among the reader's questions; -1 for none of them
     """
 
     lexicon: Lexicon
@@ -199,6 +210,7 @@ class EmbeddedPassages:
     places: Array
     ngrams: Ngrams
     counts: Counts
+    questions: Array
 
     def __len__(self) -> int:
         return len(self.places)
@@ -225,6 +237,7 @@ class EmbeddedPassages:
             spans=spans,
             places=self.places[kept],
             ngrams=self.ngrams.take(kept),
+            questions=self.questions[kept],
             counts=None if self.counts is None else self.counts[kept],
         )
 
@@ -248,6 +261,27 @@ class EmbeddedPassages:
     def tones(self) -> Array:
         """(passages, dimensions) those that sentiments are read from."""
         return np.asarray(self.vectors[self.places, self.lexicon.width % self.vectors.shape[1] :])
+
+    def by_question(self, non_answer: Array) -> Self:
+        """With each term once more as its question's own, so that it can weigh otherwise there.
+
+        One non-answer is as good as another, so they have a term for their question and no more.
+        """
+        kinds = np.where(
+            self.questions < 0, -1, 2 * self.questions + (non_answer | self.declined())
+        )
+        return replace(self, ngrams=self.ngrams.by_group(kinds, ~non_answer))
+
+    def answers(self) -> Array:
+        """(passages,) numbers that rise with each text, and with each question within it."""
+        rows, questions = np.diff(self.spans.row, prepend=-1), np.diff(self.questions, prepend=0)
+        return np.asarray(np.cumsum((rows != 0) | (questions != 0)) - 1)
+
+    def declined(self) -> Array:
+        """(passages,) those of an answer that opens as a non-answer: "Nothing, it was lovely"."""
+        answers = self.answers()
+        openings = self.spans.texts[np.unique(answers, return_index=True)[1]]
+        return np.array([opens_as_non_answer(text) for text in openings], bool)[answers]
 
     def words(self, stop_words: frozenset[str]) -> Words:
         return Words.of([self.lexicon.words(text) for text in self.spans.texts], stop_words)

@@ -30,6 +30,8 @@ _KINDS = ("subject", "verdict", "non-answer")
 _SENTIMENT_C, _KIND_C = 0.3, 5.0
 # What a word of plain praise or complaint adds to that sentiment's log odds.
 _POLAR_WEIGHT = 2.0
+# The odds that a fragment such as "Clean toilets" is what its question asks for, and its length.
+FULL_ODDS, _FRAGMENT_BYTES = 5.0, 24
 _TOKEN = re.compile(r"n['’]t|\w+?(?=n['’]t)|\w+|[,;:.!?]")
 # These turn the next few words, or make a wish of them.
 _TURNS = re.compile(
@@ -37,6 +39,11 @@ _TURNS = re.compile(
     r"|lacking|could|should|would|wish|if|needs?|more|too|expected|looks?|looked|feels?"
 )
 _REACH = 4
+# The vectors take whatever is low or cheap for a complaint, which a price is not.
+_LOW_PRICE = re.compile(
+    r"\b(?:(?:price|fee|cost|fare|charge(?!.{,20}low))s? (?:is|are|was|were) (?:so |very |really )?"
+    r"(?:cheap|low)|(?:cheap|low) (?:price|fee|cost|fare)s?)\b"
+)
 READY_TAUGHT = "sentiments.npz"
 
 
@@ -62,14 +69,48 @@ class Head(Saved):
 
 
 @dataclass(frozen=True)
+class Leans(Saved):
+    """An answer has the sentiment that its question asks for, unless it plainly has the other.
+
+    Attributes
+    ----------
+    sentiments : (questions,) `NEUTRAL` for one that asks for neither
+    odds : (questions,) that a longer answer has it. People do praise under "How can we improve?"
+    """
+
+    sentiments: Annotated[Array, Checked("questions", dtype=np.int64, low=0, high=NEUTRAL)]
+    odds: Annotated[Array, Checked("questions", low=1)]
+
+    def applied(self, probabilities: Array, texts: Array, questions: Array) -> Array:
+        """To what `Sentiments.read` gave. A passage whose question is -1 is left as it is."""
+        rows = np.flatnonzero(np.isin(questions, np.flatnonzero(self.sentiments != NEUTRAL)))
+        own, leant = self.sentiments[questions[rows]], probabilities.copy()
+        other = PRAISE + COMPLAINT - own
+        odds = np.where(are_fragments(texts[rows]), FULL_ODDS, self.odds[questions[rows]])
+        against = probabilities[rows, other]
+        against /= against + odds * (1 - against)
+        leant[rows, own], leant[rows, other], leant[rows, NEUTRAL] = 1 - against, against, 0
+        return leant
+
+
+def are_fragments(texts: Array) -> Array:
+    """Which are too short to be sentences, in UTF-8, which evens out the scripts."""
+    return np.array([len(text.encode(errors="replace")) <= _FRAGMENT_BYTES for text in texts], bool)
+
+
+@dataclass(frozen=True)
 class Sentiments(Saved):
-    """`sentiment` tells praise, complaint and neutral; `kind` subject, verdict and non-answer."""
+    """`sentiment` tells praise, complaint and neutral; `kind` subject, verdict and non-answer.
+
+    `leans` is None unless a question asks for praise or for complaints.
+    """
 
     given_sizes = ("dimensions",)
     sentiment: Annotated[Head, Checked("dimensions", 3)]
     kind: Annotated[Head, Checked("dimensions", 3)]
     praising: Sequence[str] = ()
     complaining: Sequence[str] = ()
+    leans: Leans | None = None
 
     def read(self, vectors: Array, texts: Array) -> Array:
         """(passages, 3) the probabilities of praise, complaint and neutral."""
@@ -81,6 +122,9 @@ class Sentiments(Saved):
                 side = sides.get("-".join(tokens[place : place + 2]), sides.get(token))
                 if side is not None and not _is_turned(tokens[max(place - _REACH, 0) : place]):
                     row[side] = _POLAR_WEIGHT
+            if sides and (found := _LOW_PRICE.search(" ".join(tokens))):
+                before = found.string[: found.start()].split()[-_REACH:]
+                row[PRAISE] = row[PRAISE] if _is_turned(before) else 2 * _POLAR_WEIGHT
         return self.sentiment.probabilities(vectors, said)
 
     @classmethod

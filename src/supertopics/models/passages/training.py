@@ -1,10 +1,10 @@
 """The steps of a fit: draft a codebook, code the passages, and learn the target from them."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -21,14 +21,18 @@ from supertopics.models.passages.coded import CodedTopics, Coding, allot_topics,
 from supertopics.models.passages.coder import THRESHOLD, Coder
 from supertopics.models.passages.concordance import Concordance, sample_passages
 from supertopics.models.passages.fitted import FittedPassages, novelty_scores
-from supertopics.models.passages.labels import LabelResponse, TopicVote, fit_label_scorer
-from supertopics.models.passages.numbers import NumberResponse, fit_tone
+from supertopics.models.passages.labels import LabelFit, LabelResponse, TopicVote, fit_label_scorer
+from supertopics.models.passages.numbers import NumberResponse, Tone, fit_tone
+from supertopics.models.passages.questions import read_leans
 from supertopics.models.passages.reading import EmbeddedPassages
 from supertopics.models.passages.sentiment import COMPLAINT, PRAISE, SUBJECT, Sentiments
 from supertopics.models.passages.vectors import membership
 from supertopics.text.tokens.ngrams import Tfidf
 
+Fit = TypeVar("Fit", Tone, LabelFit)
 _FOLDS = 5
+# The loss, as a part of the joined texts', from which terms are weighed by their question.
+_CLEAR_GAIN = 0.97
 # Between these numbers of labels, each is a subject in itself, and gets a theme.
 _FEW_LABELS, _MOST_LABELS = 12, 300
 # A label with fewer texts than this borrows up to so many from its theme in the codebook.
@@ -50,6 +54,7 @@ class Training:
     ----------
     groups, copies : (texts,) as for `training_folds`
     kept : each topic's theme and sentiment in an earlier fit, which stand in for a draft
+    better : "high" or "low", the outcome's good end, if the user has said
     """
 
     passages: EmbeddedPassages
@@ -61,6 +66,7 @@ class Training:
     n_runs: int
     seed: int
     kept: Sequence[tuple[Definition, str]] = ()
+    better: str | None = None
 
     def turns(self, known: Array, n_folds: int) -> list[Fold]:
         """Folds that validate on every text: periods take turns as groups do, if there are two."""
@@ -80,7 +86,7 @@ class Trained:
     ----------
     said : of the training texts, by the topics alone
     mentions : sparse (passages, topics), of the training passages
-    lean : (texts,) the mean probability of praise, less that of complaint
+    non_answer : (passages,)
     agreement : (themes,) with other drafts
     unseen_novelty : of some of the texts, as if they were new
     saw_target : whether labels taught the coder
@@ -91,7 +97,7 @@ class Trained:
     model: FittedPassages
     said: Predictions
     mentions: Counts
-    lean: Array
+    non_answer: Array
     agreement: Array
     unseen_novelty: Array
     saw_target: bool
@@ -105,9 +111,12 @@ class Trained:
 
 
 def train_topics(
-    training: Training, labels: Labels | None = None, parents: dict[Any, list[Any]] | None = None
+    training: Training,
+    labels: Labels | None = None,
+    parents: dict[Any, list[Any]] | None = None,
+    outcome: Array | None = None,
 ) -> Trained:
-    """Topics alone, which predict nothing."""
+    """Topics alone, which predict nothing. An ordered `outcome` gives their sentiments sides."""
     passages, given = training.passages, list(training.codebook)
     with progress.task("Drafting the themes"), progress.reporting_to(None):
         lexicon = passages.lexicon
@@ -115,6 +124,9 @@ def train_topics(
         tones = partial(reader.tones, resources=lexicon.resources)
         heads = Sentiments.of(tones, reader.tone_key, reader.rules.tokenizer.languages[0])
         sample = passages.some(sample_passages(passages))
+        # More of a number is taken to be better, but two classes come in no such order.
+        better = {"high": 1, "low": -1, None: int(labels is None)}[training.better]
+        heads = replace(heads, leans=read_leans(sample, heads, outcome, better))
         has_subject = heads.kind.probabilities(sample.tones())[:, SUBJECT]
         found = Concordance(sample, has_subject, training.stop_words)
         if labels is not None:
@@ -141,11 +153,13 @@ def train_topics(
         model = FittedPassages(topics, Tfidf.fit(passages.ngrams), None, None)
         said, mentions = model.infer(passages), model.assign(passages, None).confidences
     probabilities = np.vstack([coding.probabilities for coding in codings])
+    balance = passages.averaging() @ (probabilities[:, PRAISE] - probabilities[:, COMPLAINT])
+    direction = 0 if outcome is None else _direction(balance, outcome)
     return Trained(
-        replace(model, topics=replace(topics, prior=said.shares.mean(axis=0))),
+        replace(model, topics=replace(topics, prior=said.shares.mean(axis=0), direction=direction)),
         said,
         mentions,
-        passages.averaging() @ (probabilities[:, PRAISE] - probabilities[:, COMPLAINT]),
+        np.hstack([coding.non_answer for coding in codings]),
         np.append(np.ones(len(given)), agreement),
         _novelty_if_unseen(training, found, clusters),
         coder.correction is not None,
@@ -154,20 +168,22 @@ def train_topics(
 
 def train_number(training: Training, y: Array) -> Trained:
     """NaN in `y` marks a text without a number."""
-    trained, known = _with_sides(train_topics(training), y), ~np.isnan(y)
+    trained, known = train_topics(training, outcome=y), ~np.isnan(y)
     with progress.task("Learning the target"):
-        tone = fit_tone(training.passages, y, training.turns(known, _FOLDS))
+        fit = partial(fit_tone, y=y, folds=training.turns(known, _FOLDS))
+        tone, by_question = _by_question_if_better(fit, training.passages, trained.non_answer)
     tones = training.passages.averaging() @ tone.out_of_fold
     response = NumberResponse.fit(trained.said.shares[known], tones[known], y[known])
-    model = replace(trained.model, tone=tone.scorer, response=response)
+    model = replace(trained.model, tone=tone.scorer, response=response, by_question=by_question)
     return replace(trained, model=model, penalty=tone.penalty)
 
 
 def train_labels(training: Training, labels: Labels, parents: dict[Any, list[Any]]) -> Trained:
     """Two classes are a lower and a higher outcome, so their sentiments have sides."""
-    trained = train_topics(training, labels, parents)
+    outcome = None
     if len(labels.classes) == 2 and labels.link.exclusive:
-        trained = _with_sides(trained, np.where(labels.labelled, labels.indicator[:, 1], np.nan))
+        outcome = np.where(labels.labelled, labels.indicator[:, 1], np.nan)
+    trained = train_topics(training, labels, parents, outcome)
     known = np.flatnonzero(labels.labelled)
     folds = training_folds(
         len(known),
@@ -180,12 +196,12 @@ def train_labels(training: Training, labels: Labels, parents: dict[Any, list[Any
     borrowed, guessed = _borrowed(training, trained.topics.coder, labels)
     extra = len(known) + np.arange(len(borrowed))
     rows, truth = np.append(known, borrowed), np.vstack([labels.indicator[known], guessed])
-    fit = fit_label_scorer(
-        training.passages.take(rows),
-        truth,
-        _lineage(labels.classes, parents),
-        [(np.append(train, extra), validate) for train, validate in folds],
-        labels.link,
+    folds = [(np.append(train, extra), validate) for train, validate in folds]
+    lineage = _lineage(labels.classes, parents)
+    fit, by_question = _by_question_if_better(
+        lambda every: fit_label_scorer(every.take(rows), truth, lineage, folds, labels.link),
+        training.passages,
+        trained.non_answer,
     )
     shares = trained.said.shares[rows]
     weights = shares * training.passages.sizes[rows, None]
@@ -193,7 +209,8 @@ def train_labels(training: Training, labels: Labels, parents: dict[Any, list[Any
         weights.sum(axis=0) + _RATE_PRIOR
     )
     vote = TopicVote.fit(rates, shares, truth, labels.link)
-    model = replace(trained.model, response=LabelResponse(fit.scorer, fit.baseline, vote))
+    response = LabelResponse(fit.scorer, fit.baseline, vote)
+    model = replace(trained.model, response=response, by_question=by_question)
     return replace(trained, model=model, penalty=fit.penalty, thresholds=fit.thresholds)
 
 
@@ -228,15 +245,22 @@ def _room(training: Training, n_passages: int, n_given: int) -> int:
     return max(math.ceil(0.6 * training.n_topics) - n_given, int(training.n_topics > n_given))
 
 
-def _with_sides(trained: Trained, outcome: Array) -> Trained:
-    """Which way praise goes with the outcome, if that is clear."""
+def _direction(balance: Array, outcome: Array) -> int:
+    """Which way praise goes with the outcome, or 0 if that isn't clear."""
     known = ~np.isnan(outcome)
-    products = (trained.lean[known] - trained.lean[known].mean()) * (
-        outcome[known] - outcome[known].mean()
-    )
-    is_clear = abs(products.sum()) > 2.5 * np.linalg.norm(products)
-    topics = replace(trained.topics, direction=int(np.sign(products.sum()) * is_clear))
-    return replace(trained, model=replace(trained.model, topics=topics))
+    products = (balance[known] - balance[known].mean()) * (outcome[known] - outcome[known].mean())
+    return int(np.sign(products.sum()) * (abs(products.sum()) > 2.5 * np.linalg.norm(products)))
+
+
+def _by_question_if_better(
+    fit: Callable[[EmbeddedPassages], Fit], passages: EmbeddedPassages, non_answer: Array
+) -> tuple[Fit, bool]:
+    """Only for a clear gain in validation, which a title and its body seldom give."""
+    joined = fit(passages)
+    if len(passages.reader.questions) < 2:
+        return joined, False
+    apart = fit(passages.by_question(non_answer))
+    return (apart, True) if apart.loss < _CLEAR_GAIN * joined.loss else (joined, False)
 
 
 def _label_name(label: Any) -> str:

@@ -11,7 +11,7 @@ from supertopics.core.arrays import Array, Counts, StoredCounts
 from supertopics.core.corpus import Corpus
 from supertopics.core.errors import InputError
 from supertopics.core.labels import SIGMOID
-from supertopics.core.predictions import AssignedPassages, Predictions
+from supertopics.core.predictions import NO_TOPIC, AssignedPassages, Predictions
 from supertopics.core.state import SavedState, State
 from supertopics.models.base import TopicClassifier, TopicModel
 from supertopics.models.words.codebook import SeedWords, find_seed_words
@@ -45,7 +45,7 @@ class WordTopicModel(TopicModel):
         """Count the words of each passage, if there are texts."""
         if corpus.texts is None:
             return corpus
-        return replace(corpus, passages=CountedPassages.of(corpus.texts, vectorizer))
+        return replace(corpus, passages=CountedPassages.of(corpus, vectorizer))
 
     def fit_corpus(self, corpus: Corpus, vectorizer: Vectorizer) -> Self:
         """As `fit`, which then has the words' spellings and the texts to go by as well."""
@@ -61,7 +61,8 @@ class WordTopicModel(TopicModel):
         """Shares, outputs, mentions and novelty scores."""
         counts, lifts = self._check_counts(corpus.counts), TopicLifts(self.topic_word_)
         said, margins = self._infer_texts(counts, corpus)
-        passages, lengths = corpus.passages, corpus.n_words
+        passages = None if corpus.passages is None else corpus.passages_as(CountedPassages)
+        lengths, answered = corpus.n_words, None if passages is None else passages.answered()
         if passages is None:
             mentions = mentions_from_shares(said.shares, lengths)
         else:
@@ -69,17 +70,20 @@ class WordTopicModel(TopicModel):
         # Novelty is a rank among the fit's own rows, so it may use only what those showed.
         unknown = passages.unknown if passages is not None and self._fitted_on_texts else 0
         scores = misfit(lifts.fit_of(counts, said.shares), lengths, unknown) - margins
-        return replace(self._decided(said), mentions=mentions, novelty_scores=scores)
+        return replace(
+            self._decided(said), mentions=mentions, novelty_scores=scores, answered=answered
+        )
 
     def assign_passages(self, corpus: Corpus, output: int | None = None) -> AssignedPassages | None:
         """Each passage's topic, and what it adds to its text's score."""
         if corpus.passages is None:
             return None
         said, _ = self._infer_texts(self._check_counts(corpus.counts), corpus)
-        assigned = _assign(TopicLifts(self.topic_word_), corpus.passages, said.shares)
+        passages = corpus.passages_as(CountedPassages)
+        assigned = _assign(TopicLifts(self.topic_word_), passages, said.shares)
         if said.output is None or not len(assigned.row):
             return assigned
-        return replace(assigned, contribution=self._shared_out(corpus.passages, said, output))
+        return replace(assigned, contribution=self._shared_out(passages, said, output))
 
     def _infer_texts(self, counts: Counts, corpus: Corpus) -> tuple[Predictions, Array | float]:
         """The predictions, and each text's margin: a clear winner makes it less novel."""
@@ -180,4 +184,7 @@ def token_counts(counts: Counts) -> Array:
 def _assign(lifts: TopicLifts, passages: CountedPassages, shares: Array) -> AssignedPassages:
     rows, (start, end) = passages.rows, passages.spans.T
     topics, probabilities = lifts.assign(passages.counts, rows, shares)
-    return AssignedPassages(rows, start, end, topics, probabilities, np.full(len(rows), np.nan))
+    if passages.non_answer is not None:
+        topics[passages.non_answer], probabilities[passages.non_answer] = NO_TOPIC, 1
+    parts = rows, start, end, topics, probabilities, np.full(len(rows), np.nan)
+    return AssignedPassages(*parts, non_answer=passages.non_answer)

@@ -16,6 +16,7 @@ from supertopics.models.label_hierarchy import Siblings
 from supertopics.models.linear.stacking import NgramModel, OutOfFold, fit_ngram_model
 from supertopics.models.running.executor import one_blas_thread
 from supertopics.models.words.base import WordTopicModel, token_counts
+from supertopics.models.words.mentions import CountedPassages
 from supertopics.text.tokens.ngrams import count_ngrams, locate_ngrams
 from supertopics.text.tokens.tokenizer import JOINER
 
@@ -36,7 +37,9 @@ class WordClassifier(TopicClassifier, WordTopicModel):
         if model is None or corpus.ngrams is None or not corpus.ngrams.by_key.nnz:
             return parts
         terms = _spelt(model, corpus, output)
-        spellings = corpus.passages.vectorizer.get_feature_names_out()[parts.words]
+        spellings = corpus.passages_as(CountedPassages).vectorizer.get_feature_names_out()[
+            parts.words
+        ]
         own = [terms.pop(word.replace(JOINER, " "), (0, 0.0))[1] for word in spellings]
         return replace(
             parts,
@@ -132,7 +135,9 @@ def _spelt(model: NgramModel, corpus: Corpus, output: int) -> dict[str, tuple[in
     A pair of a word and the start or end of its sentence is reckoned to the word.
     """
     assert corpus.ngrams is not None
-    cleaned, spans, keys = locate_ngrams(corpus.given_texts[0], corpus.passages.vectorizer.rules())
+    cleaned, spans, keys = locate_ngrams(
+        corpus.given_texts[0], corpus.passages_as(CountedPassages).vectorizer.rules()
+    )
     added = dict(zip(*model.contributions(corpus.ngrams, output), strict=True))
     places: dict[str, set[int]] = {}
     parts: dict[str, float] = defaultdict(float)

@@ -5,7 +5,7 @@ topic, and draws most of them from that. The text's shares are the topics' prior
 sees a target.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
@@ -17,9 +17,10 @@ from scipy import sparse
 from supertopics.core import progress
 from supertopics.core.arrays import Array, Counts, in_memory, ragged_positions
 from supertopics.core.corpus import Corpus
-from supertopics.core.predictions import NO_TOPIC
+from supertopics.core.predictions import NO_TOPIC, columns_at
 from supertopics.models.linear.stacking import OutOfFold
 from supertopics.text import Vectorizer
+from supertopics.text.cleaning.non_answers import non_answers
 from supertopics.text.passages import split_passages
 
 # Only so many texts' passages are held as strings at a time.
@@ -60,6 +61,7 @@ class CountedPassages:
     unknown : (texts,) its words that are neither in the vocabulary nor stop words
     spans : (passages, 2) offsets into the user's own text
     counts : (passages, words)
+    non_answer : (passages,) None under the text rules of earlier releases
     vectorizer : which counted them
     """
 
@@ -67,12 +69,14 @@ class CountedPassages:
     unknown: Array
     spans: Array
     counts: Counts
+    non_answer: Array | None
     vectorizer: Vectorizer
 
     @classmethod
-    def of(cls, texts: Sequence[str], vectorizer: Vectorizer) -> Self:
+    def of(cls, corpus: Corpus, vectorizer: Vectorizer) -> Self:
         """Split the texts, and count each passage's words."""
-        sizes, unknown, spans, counts = [], [], [], []
+        texts, n_columns = corpus.given_texts, len(corpus.text_columns) or 1
+        sizes, unknown, spans, counts, stock = [], [], [], [], []
         with progress.task("Finding sentences and clauses", len(texts)) as advance:
             for start in range(0, max(len(texts), 1), _TEXTS_AT_ONCE):
                 found = split_passages(texts[start : start + _TEXTS_AT_ONCE], vectorizer.rules())
@@ -82,19 +86,33 @@ class CountedPassages:
                 unknown.append(np.bincount(found.row.astype(int), others, found.n_rows))
                 spans.append(np.column_stack([found.start, found.end]).astype(np.int64))
                 counts.append(known.astype(np.float32))
+                rows = start + found.row.astype(int)
+                cells = found.row * n_columns + columns_at(corpus.column_ends, rows, found.start)
+                stock.append(non_answers(found.texts, cells.astype(int)))
                 advance(found.n_rows)
         per_text = np.concatenate(sizes), np.concatenate(unknown)
-        return cls(*per_text, np.concatenate(spans), sparse.vstack(counts, "csr"), vectorizer)
+        non_answer = np.concatenate(stock) if vectorizer.rules().version >= 3 else None
+        per_passage = np.concatenate(spans), sparse.vstack(counts, "csr"), non_answer
+        return cls(*per_text, *per_passage, vectorizer)
 
     @property
     def rows(self) -> Array:
         """(passages,) the text of each."""
         return np.repeat(np.arange(len(self.sizes)), self.sizes)
 
+    def answered(self) -> Array | None:
+        """(texts,) False for those that have passages, and only non-answers."""
+        if self.non_answer is None:
+            return None
+        return np.asarray(
+            np.bincount(self.rows, self.non_answer, len(self.sizes)) < self.sizes.clip(1)
+        )
+
     def take(self, rows: Array) -> "CountedPassages":
         sizes, ends = self.sizes[rows], np.cumsum(self.sizes)[rows]
         kept = ragged_positions(ends - sizes, sizes)
         taken = {"spans": self.spans[kept], "counts": self.counts[kept]}
+        taken["non_answer"] = None if self.non_answer is None else self.non_answer[kept]
         return replace(self, sizes=sizes, unknown=self.unknown[rows], **taken)
 
 
@@ -170,7 +188,8 @@ def validation_strangeness(
     counts, unknown = in_memory(sample.counts)[order], np.zeros(len(order))
     stays = np.ones(counts.shape[1])
     if corpus.texts is not None:
-        passages = sample.passages or CountedPassages.of(in_memory(sample.texts), vectorizer)
+        passages = sample.passages or CountedPassages.of(sample.in_memory(), vectorizer)
+        assert isinstance(passages, CountedPassages)
         unknown = passages.unknown[order]
         if vectorizer.vocabulary is None and len(corpus) <= _MOST_ROWS_WITH_MARGINAL_WORDS:
             n_texts = in_memory(corpus.counts).getnnz(axis=0)

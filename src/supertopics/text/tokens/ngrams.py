@@ -29,6 +29,9 @@ MAX_TERMS = 250_000
 # term. That is too seldom to hurt a prediction, and too often to spell a text by guessing pairs.
 _SPARE_BITS = 6
 
+# A group weighs about as much as a short row's terms together, so an unknown word moves it little.
+_GROUP_COUNT = np.float32(400)
+
 # 400 kB of a model file. The words beyond are so rare that any subject would outnumber them.
 _MOST_WORDS = 50_000
 
@@ -51,6 +54,23 @@ class Ngrams:
         starts = np.concatenate([[0], np.cumsum(is_word)])[counts.indptr]
         parts = counts.data[is_word], counts.indices[is_word], starts
         return Ngrams(sparse.csr_matrix(parts, shape=counts.shape))
+
+    def by_group(self, groups: Array, worded: Array) -> "Ngrams":
+        """With each term, and the row itself, once more under a key of the row's group, if not -1.
+
+        A linear model then has shared weights, and each group's departures from them. Only the
+        `worded` rows keep their terms.
+        """
+        cells, each = self.by_key.tocoo(), np.flatnonzero(groups >= 0)
+        shared = np.flatnonzero(worded[cells.row])
+        own = shared[groups[cells.row[shared]] >= 0]
+        rows, keys = np.append(cells.row[own], each), np.append(cells.col[own], 0 * each)
+        mixed = hash_pairs(groups[rows].astype(np.uint64) + 1, keys.astype(np.uint64))
+        # They pass for pairs, so that what counts a text's words is not misled.
+        keys = (mixed >> np.uint64(64 - _KEY_BITS)).astype(np.int32) | 1
+        counts = np.hstack([cells.data[shared], cells.data[own], np.full(len(each), _GROUP_COUNT)])
+        places = np.append(cells.row[shared], rows), np.append(cells.col[shared], keys)
+        return Ngrams(sparse.csr_matrix((counts, places), shape=cells.shape))
 
     @classmethod
     def stack(cls, blocks: Iterable["Ngrams"]) -> Self:

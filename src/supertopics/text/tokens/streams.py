@@ -12,7 +12,7 @@ from scipy import sparse
 from supertopics.core import progress
 from supertopics.core.arrays import Array, Counts, ragged_positions
 from supertopics.text.cleaning.rules import TextRules
-from supertopics.text.tokens.tokenizer import BREAK, Tokenizer, is_wordlike
+from supertopics.text.tokens.tokenizer import Tokenizer, is_wordlike
 
 _BATCH_CHARACTERS = 4_000_000
 _REMEMBERED_CHUNKS = 300_000
@@ -53,13 +53,6 @@ def read_streams(
             texts_read = batch if cleaned else map(rules.clean, batch)
             yield _read_batch(texts_read, rules.tokenizer, stop_words, remembered)
             advance(len(batch))
-
-
-def stream_of_words(words: Sequence[str], stop_words: Set[str]) -> WordStream:
-    """The stream of one text that is already split."""
-    numbers = _numbering()
-    tokens = np.array([numbers[word] for word in (*words, BREAK)])
-    return _sorted_stream(numbers, tokens, np.array([len(tokens)]), stop_words)
 
 
 def batches(texts: Sequence[str]) -> Iterator[Sequence[str]]:
@@ -151,22 +144,21 @@ class TermCounter:
         self._has_edges = np.zeros(len(node_columns), dtype=bool)
         self._has_edges[self._edges // self._stride] = True
 
-    def match(self, stream: WordStream) -> tuple[Array, Array]:
-        """Per token, the column of the term that starts there (else negative), and its length."""
+    def match(self, stream: WordStream) -> Array:
+        """Per token, the column of the term that starts there, or else a negative number."""
         numbers = np.array([self._numbers.get(word, 0) for word in stream.words])[stream.tokens]
         columns = self._columns[numbers]
-        lengths = np.ones(len(numbers), dtype=np.int32)
         phrase_columns, phrase_lengths = self._longest_phrases(numbers)
         starts = _without_overlaps(phrase_lengths)
-        columns[starts], lengths[starts] = phrase_columns[starts], phrase_lengths[starts]
-        for step in range(1, lengths.max()):
+        columns[starts] = phrase_columns[starts]
+        for step in range(1, phrase_lengths.max()):
             inside = starts[phrase_lengths[starts] > step] + step
             columns[inside] = _SKIPPED
-        return columns, lengths
+        return np.asarray(columns)
 
     def count(self, stream: WordStream) -> tuple[Counts, Array]:
         """Texts × terms, and the number of content words in each text that no term took."""
-        columns, _ = self.match(stream)
+        columns = self.match(stream)
         rows, n_rows = stream.rows(), len(stream.lengths)
         known = columns >= 0
         counts = sparse.csr_matrix(
