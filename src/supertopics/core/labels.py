@@ -174,7 +174,8 @@ class Sigmoid(Link):
         micro = hits.sum(axis=1) / np.maximum(sizes.sum(axis=1), 1)
         shared = grid[(micro + nearer_a_half).argmax()]
         own = grid[(hits / np.maximum(sizes, 1) + nearer_a_half[:, None]).argmax(axis=0)]
-        return np.where(positives >= _ROWS_FOR_OWN_THRESHOLD, (own + shared) / 2, shared)
+        has_own = positives >= _ROWS_FOR_OWN_THRESHOLD
+        return np.asarray(np.where(has_own, (own + shared) / 2, shared))
 
     def decide(self, probabilities: Array, thresholds: Any) -> Array:
         return np.asarray(probabilities >= thresholds)

@@ -297,6 +297,7 @@ def _array(array: Array, where: str, check: Checked, shape: Sequence[int | None]
 def _record(kind: Any, entries: Mapping[str, Any], where: str, sizes: dict[str, int] | None) -> Any:
     """From saved state if there are `sizes`. There, only an optional entry may be left out."""
     values: State = {}
+    value: Any
     layout = _layout(kind)
     # Arrays come first, since they settle the sizes that the parts are given.
     for field in layout if sizes is None else sorted(layout, key=lambda own: not own.is_array):

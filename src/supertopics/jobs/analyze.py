@@ -116,6 +116,8 @@ def fit_project(data: Any, settings: Settings, folder: Path | None = None) -> Pr
         estimator = fit_rows(
             template, corpus if corpus.stored else sample, vectorizer, split.trains
         )
+        if corpus.stored:  # Only the sample has passages.
+            estimator.fit_questions(sample.take(sample_split.trains))
         progress.say(*(leanings := question_notes(estimator.offers())))
         model = _text_model(estimator, vectorizer, corpus, split, settings)
         whole = score_whole_corpus(model, corpus, split, shown, settings.fitting.scheduler)

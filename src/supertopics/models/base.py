@@ -259,6 +259,10 @@ class TopicModel(PickledAsState, TransformerMixin, BaseEstimator, ABC):  # type:
         return self.fit(corpus.counts, values, groups=corpus.split_keys)  # type: ignore[no-any-return]
 
     @internal
+    def fit_questions(self, corpus: Corpus) -> None:
+        """After a fit to rows on a cluster: what only a prepared sample of them can teach."""
+
+    @internal
     def infer(self, corpus: Corpus) -> Predictions:
         """All that the model says about one or more prepared rows, without their targets."""
         return self._decided(self._predict(corpus.counts))

@@ -19,7 +19,7 @@ from supertopics.evaluation.themes.gaps import Wave
 from supertopics.models.base import TopicModel
 from supertopics.models.label_hierarchy import lineages, saved_parents
 from supertopics.models.predictions import Bounds
-from supertopics.text.tokens.ngrams import WordSpread
+from supertopics.text.tokens.ngrams import Ngrams, WordSpread
 
 # A word of one text in a thousand is seen fifty times in so many.
 _MOST_TEXTS = 50_000
@@ -80,7 +80,7 @@ def _spread(corpus: Corpus, split: Split) -> WordSpread:
         # Clusters are named by hashes, so the first of them in order are a fair sample.
         rows = rows[np.unique(corpus.copies[rows], return_index=True)[1]]
     rows = rows[:_MOST_TEXTS]
-    return WordSpread.of(corpus.ngrams.take(rows), split.held_out[rows])
+    return WordSpread.of(Ngrams(corpus.ngrams.take(rows).by_key), split.held_out[rows])
 
 
 @dataclass(frozen=True)

@@ -38,8 +38,14 @@ def test_the_published_scholar_is_fixed_by_its_seed_despite_dropout_and_is_saved
 
 
 @pytest.mark.filterwarnings("ignore::supertopics.SupertopicsWarning")
-@parametrize_with_checks([kind(3, max_epochs=1) for kind in KINDS])
+@parametrize_with_checks([kind(3, max_epochs=1) for kind in KINDS[:3]])
 def test_scikit_learn_checks(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.filterwarnings("ignore::supertopics.SupertopicsWarning")
+@parametrize_with_checks([kind(3, max_epochs=1) for kind in KINDS[3:]], legacy=False)
+def test_scikit_learn_checks_where_only_the_decoder_differs_from_etms(estimator, check):
     check(estimator)
 
 

@@ -38,12 +38,11 @@ def test_a_lasting_non_finite_loss_is_reported_and_cannot_be_saved(tmp_path):
         st.save(model, tmp_path / "model.zip")
 
 
-@pytest.mark.parametrize("stop_at", [2, 7], ids=["while holding", "while cooling"])
-def test_an_interrupted_fit_resumes_to_the_same_model(tmp_path, monkeypatch, stop_at):
+def test_a_fit_interrupted_while_holding_and_cooling_resumes(tmp_path, monkeypatch):
     def fit(seed=0, **options):
         return st.LANTM(6, max_epochs=9, random_state=seed, **options).fit(COUNTS, LABELS)
 
-    unbroken, epoch, epochs, stops = fit(), trainer.Trainer._epoch, [], [stop_at]
+    unbroken, epoch, epochs, stops = fit(), trainer.Trainer._epoch, [], [7, 2]
 
     def interrupted(self):
         if self.schedule.epoch in stops:
@@ -53,8 +52,9 @@ def test_an_interrupted_fit_resumes_to_the_same_model(tmp_path, monkeypatch, sto
 
     monkeypatch.setattr(trainer, "SECONDS_BETWEEN_CHECKPOINTS", 0)
     monkeypatch.setattr(trainer.Trainer, "_epoch", interrupted)
-    with pytest.raises(KeyboardInterrupt):
-        fit(checkpoint_dir=tmp_path)
+    while stops:
+        with pytest.raises(KeyboardInterrupt):
+            fit(checkpoint_dir=tmp_path)
     resumed = fit(checkpoint_dir=tmp_path)
     assert epochs == list(range(9)), "no epoch ran twice"
     for inference in ("combined", "elbo"):

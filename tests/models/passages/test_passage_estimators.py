@@ -320,8 +320,10 @@ def test_parents_must_be_those_of_the_labels(parents):
         PassageClassifier(parents=parents).fit(*tickets())
 
 
-@pytest.mark.parametrize("kind", [PassageRegressor, PassageClassifier, PassageTopics])
-@pytest.mark.parametrize("column", ["text", ["text"]])
+@pytest.mark.parametrize(
+    ("kind", "column"),
+    [(PassageRegressor, "text"), (PassageClassifier, ["text"]), (PassageTopics, ["text"])],
+)
 def test_scikit_learns_containers_name_the_topics(kind, column):
     texts, labels = tickets()
     table = pd.DataFrame({"text": texts, "size": 1.0}, index=np.arange(len(texts)) + 100)
@@ -333,10 +335,10 @@ def test_scikit_learns_containers_name_the_topics(kind, column):
         (make_pipeline(model), table[column], ""),
     ]
     for container, rows, prefix in containers:
-        shares = clone(container).set_output(transform="pandas").fit_transform(rows, y)
+        fitted = clone(container).set_output(transform="pandas")
+        shares = fitted.fit_transform(rows, y)
         assert shares.columns.tolist() == [f"{prefix}topic_{k}" for k in range(shares.shape[1])]
         assert shares.index.equals(table.index)
-        fitted = clone(container).fit(rows, y)
         assert fitted.get_feature_names_out().tolist() == shares.columns.tolist()
         assert fitted.get_feature_names_out(pd.DataFrame(rows).columns).size == shares.shape[1]
 

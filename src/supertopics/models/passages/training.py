@@ -220,15 +220,17 @@ def draft_from_uncoded(
     """Up to `n` themes for the passages that have a subject and no theme, with their places."""
     coder, heads, width = topics.coder, topics.heads, passages.vectors.shape[1]
     codings = (Coding.of(part, coder, heads) for part, _ in passages.batches(width))
-    places = np.flatnonzero(np.hstack([c.has_subject & ~c.mentions.any(axis=1) for c in codings]))
-    if not len(left := passages.some(places)):
+    is_left = np.hstack([c.has_subject & ~c.mentions.any(axis=1) for c in codings])
+    if not len(left := passages.some(places := np.flatnonzero(is_left))):
         return []
-    sample = left.some(sample_passages(left))
+    # Among themselves alone, their commonest subject would pass for the whole corpus's.
+    sampled = np.union1d(places[sample_passages(left)], sample_passages(passages))
+    sample = passages.some(sampled)
     has_subject = heads.kind.probabilities(sample.tones())[:, SUBJECT]
     present = [theme for theme in coder.definitions if theme.name]
     with progress.reporting_to(None):
         found = Concordance(sample, has_subject, frozenset(coder.usage.stop_words))
-        drafted = drafting.draft(found, present, n)
+        drafted = drafting.draft(found.among(is_left[sampled]), present, n)
     coder = coder.redefined([*coder.definitions, *drafted], passages.lexicon)
     mentions = np.vstack(
         [Coding.of(part, coder, heads).mentions for part, _ in left.batches(width)]

@@ -17,7 +17,7 @@ from supertopics.models.linear.stacking import NgramModel, OutOfFold, fit_ngram_
 from supertopics.models.running.executor import one_blas_thread
 from supertopics.models.words.base import WordTopicModel, token_counts
 from supertopics.models.words.mentions import CountedPassages
-from supertopics.text.tokens.ngrams import count_ngrams, locate_ngrams
+from supertopics.text.tokens.ngrams import Ngrams, count_ngrams, locate_ngrams
 from supertopics.text.tokens.tokenizer import JOINER
 
 # Bounds the (rows, labels) arrays that are needed besides the result.
@@ -73,7 +73,7 @@ class WordClassifier(TopicClassifier, WordTopicModel):
             rows = slice(start, start + _ROWS_AT_ONCE)
             logits = self.link().logits(said.output[rows])
             if model is not None and corpus.ngrams is not None:
-                ngrams = corpus.ngrams.take(rows)
+                ngrams = Ngrams(corpus.ngrams.take(rows).by_key)
                 # A text without a word keeps the prior that the vocabulary's model gave it.
                 has_words = ngrams.by_key.getnnz(axis=1) > 0
                 logits[has_words] = model.logits(ngrams, logits)[has_words]
@@ -138,7 +138,7 @@ def _spelt(model: NgramModel, corpus: Corpus, output: int) -> dict[str, tuple[in
     cleaned, spans, keys = locate_ngrams(
         corpus.given_texts[0], corpus.passages_as(CountedPassages).vectorizer.rules()
     )
-    added = dict(zip(*model.contributions(corpus.ngrams, output), strict=True))
+    added = dict(zip(*model.contributions(Ngrams(corpus.ngrams.by_key), output), strict=True))
     places: dict[str, set[int]] = {}
     parts: dict[str, float] = defaultdict(float)
     for (start, end), column in zip(spans, model.tfidf.columns(keys), strict=True):

@@ -92,8 +92,8 @@ class CountedPassages:
                 advance(found.n_rows)
         per_text = np.concatenate(sizes), np.concatenate(unknown)
         non_answer = np.concatenate(stock) if vectorizer.rules().version >= 3 else None
-        per_passage = np.concatenate(spans), sparse.vstack(counts, "csr"), non_answer
-        return cls(*per_text, *per_passage, vectorizer)
+        stacked = sparse.vstack(counts, "csr")
+        return cls(*per_text, np.concatenate(spans), stacked, non_answer, vectorizer)
 
     @property
     def rows(self) -> Array:

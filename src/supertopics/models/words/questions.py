@@ -99,15 +99,18 @@ class WordRegressor(WordTopicModel):
 
     def fit_corpus(self, corpus: Corpus, vectorizer: Vectorizer) -> Self:
         """The topics first, and then the questions' words."""
-        super().fit_corpus(corpus, vectorizer)
+        super().fit_corpus(corpus, vectorizer).fit_questions(corpus)
+        return self
+
+    def fit_questions(self, corpus: Corpus) -> None:
+        """From what the topics leave of the target."""
         if corpus.column_ends is not None and corpus.passages and corpus.target is not None:
             residuals = corpus.target.values - self._predict(corpus.counts).output
             self._question_words = QuestionWords.fit(corpus, residuals)
-        return self
 
     def infer_from_topics(self, corpus: Corpus) -> Predictions | None:
         """Without the questions' words."""
-        return self._question_words and self._predict(corpus.counts)
+        return None if self._question_words is None else self._predict(corpus.counts)
 
     def contributions(self, corpus: Corpus, output: int) -> Contributions:
         """What a word adds under its question is its direct part."""
@@ -131,7 +134,7 @@ class WordRegressor(WordTopicModel):
             return said
         rows = corpus.passages_as(CountedPassages).rows
         added = np.bincount(rows, words.by_passage(corpus), len(corpus)) + words.intercept
-        return replace(said, output=said.output + added)
+        return replace(said, output=np.asarray(said.output) + added)
 
     def _export_reading(self) -> State:
         words = self._question_words
