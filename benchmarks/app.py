@@ -67,7 +67,7 @@ class App:
 
     def correct(self) -> None:
         """Until the page is redrawn."""
-        text = json.dumps([next(self._rows), []])
+        text = json.dumps([next(self._rows), [], 2**80 - 1])
         self.client.post("check", data={"text": text, "theme": "Food"}).raise_for_status()
         self.view("texts?theme=Food")
 

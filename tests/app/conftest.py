@@ -83,7 +83,12 @@ class Opened:
 
     def seen(self, *numbers):
         marks = (self.catalogue.marks(self.catalogue.index.numbered(n)) for n in numbers)
-        return [json.dumps(pair) for pair in zip(numbers, marks, strict=True)]
+        return [
+            json.dumps([*pair, self.catalogue.coded]) for pair in zip(numbers, marks, strict=True)
+        ]
+
+    def marks(self, row):
+        return [(self.catalogue.name(topic), tone) for topic, tone in self.catalogue.marks(row)]
 
 
 @pytest.fixture

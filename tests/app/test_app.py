@@ -133,7 +133,7 @@ def test_what_shows_at_once_is_what_the_folder_then_gets(words):
     rng = random.Random(0)
 
     def state():
-        rows = [set(words.catalogue.marks(row)) for row in range(200)]
+        rows = [set(words.marks(row)) for row in range(200)]
         tree = {
             b.entry.name: (b.texts, b.entry.parent) for b in words.catalogue.select(Query()).tree
         }
@@ -145,7 +145,7 @@ def test_what_shows_at_once_is_what_the_folder_then_gets(words):
         view, fields = rng.choice(
             [
                 *(("check", {"do": do}) for do in ("add", "remove", "confirm", "uncheck") * 2),
-                ("check", {"do": "give", "to": rng.choice(SENTIMENTS)}),
+                ("check", {"to": rng.choice(SENTIMENTS)}),
                 ("themes", {"name": f"Theme {turn}", "parent": rng.choice(["", "A", "B"])}),
                 ("themes", {"do": rng.choice(["merge", "drop"]), "other": other}),
                 *[("history", {"step": step})] * 3,
@@ -167,7 +167,7 @@ def test_two_tabs_and_a_command_all_count(app):
     assert "elsewhere" in app.post("check", text=stale, do="confirm")["error"]
     revising.correct_folder(app.folder, pd.DataFrame({"row": [6], "themes": ["Food"]}))
     app.post("themes", theme="Food", name="Meals")
-    assert [theme for theme, _ in app.catalogue.marks(5)] == ["Meals"]
+    assert [theme for theme, _ in app.marks(5)] == ["Meals"]
     revising.apply_edits(app.folder)
     mentions = table(app, "mentions.csv").query("checked == 1")
     assert set(mentions.query("row == 6")["theme"]) == {"Meals"}
@@ -175,6 +175,35 @@ def test_two_tabs_and_a_command_all_count(app):
     assert len(mentions.query("row == 5 and theme == 'Price' and sentiment == 'praise'"))
     sent = app.client.post("check", data={"text": stale}, headers={"X-Fit": "an earlier fit"})
     assert "Reload" in sent.json()["error"] and len(summaries(app.folder)) == 4
+
+
+def test_a_card_judges_only_what_it_showed_whatever_has_changed_since(app):
+    app.workspace.close()
+    first = (app.catalogue.index.order[:60] + 1).tolist()
+    stale, food = app.seen(*first), numbers(app, theme="Food") & {*first}
+    app.post("preview", new=1, theme="Lamps", description="lighting")
+    app.post("themes", theme="Food", name="Meals")
+    text = (app.folder / "themes.csv").read_text("utf-8")
+    (app.folder / "themes.csv").write_text(text + "Fish food,,fish\n", "utf-8")
+    app.workspace.refresh()
+    lamps = numbers(app, theme="Lamps") & {*first}
+    app.post("check", text=stale, do="confirm")
+    app.workspace.refresh()
+    assert lamps and numbers(app, theme="Lamps", status="checked") >= lamps
+    assert numbers(app, theme="Meals", status="checked") == food
+    assert table(app, "themes.csv").set_index("theme")["f1"][["Lamps", "Fish food"]].eq("").all()
+    assert "no outcome 'banana'" in app.post("relabel", text=stale, label="banana")["error"]
+
+
+def test_an_edit_of_themes_csv_follows_a_renaming_that_it_has_not_seen(words):
+    words.workspace.close()
+    themes = table(words, "themes.csv")
+    words.post("themes", theme=themes["theme"][0], name="Renamed")
+    themes.assign(parent=["Top", *themes["parent"][1:]]).to_csv(
+        words.folder / "themes.csv", index=False
+    )
+    words.workspace.refresh()
+    assert words.catalogue.entries["Renamed"].parent == "Top"
 
 
 @pytest.mark.parametrize("adds_a_step", [False, True])
@@ -275,12 +304,12 @@ def test_work_survives_a_kill(fitted_tickets, open_copy, tmp_path):
             with httpx.Client(base_url=address, trust_env=False, timeout=60) as client:
                 while not (fit := client.get("status").json()["fit"]):
                     time.sleep(0.1)
-                fields = {"do": "confirm", "text": json.dumps([7, []])}
+                fields = {"do": "confirm", "text": json.dumps([7, [], 15])}
                 assert client.post("check", data=fields, headers={"X-Fit": fit}).is_success
         finally:
             os.killpg(process.pid, signal.SIGKILL)
     again = open_copy(out)
-    assert numbers(again, status="checked") == {7} and not again.catalogue.marks(6)
+    assert numbers(again, status="checked") == {7} and not again.marks(6)
     assert table(again, "documents.csv").query("checked == 1")["themes"].tolist() == [""]
 
 

@@ -33,10 +33,6 @@ def tab(browser, site):
     assert trouble == []
 
 
-def settled(tab):
-    tab.wait_for_selector("body:not([data-busy])")
-
-
 def test_from_a_file_to_a_download_and_a_wave(site, tab, tmp_path):
     for name, seed in (("tickets", 0), ("later", 1)):
         tickets(150, seed)[["id", "text", "kind"]].to_csv(tmp_path / f"{name}.csv", index=False)
@@ -71,21 +67,19 @@ def test_from_a_file_to_a_download_and_a_wave(site, tab, tmp_path):
 
 def test_checking_by_keyboard_alone(app, tab):
     first, second, third = app.catalogue.index.order[:3].tolist()
-    (gone, _), (retoned, tone), *_ = app.catalogue.marks(first)
+    (gone, _), (retoned, tone), *_ = app.marks(first)
     tab.goto(app.address + "check")
-    for key in ("1", "Shift+1", "Enter"):
-        tab.keyboard.press(key)
-    expect(tab.locator(".card")).to_have_attribute("data-row", str(second + 1))
-    settled(tab)
-    tab.keyboard.press("a")
-    tab.keyboard.type("pric:neu\n")
-    settled(tab)
-    tab.keyboard.press("Enter")
+    expect(tab.locator(".card")).to_be_focused()
+    # All of these come before the first is answered.
+    with app.workspace.reading():
+        for key in ("1", "Shift+2", "Enter"):
+            tab.keyboard.press(key)
+        tab.keyboard.type("apric:neu\n\n")
     expect(tab.locator(".card")).to_have_attribute("data-row", str(third + 1))
-    marks = app.catalogue.marks(first)
+    marks = app.marks(first)
     assert (retoned, tone) not in marks and retoned in dict(marks)
     assert gone == retoned or gone not in dict(marks)
-    assert ("Price", "neutral") in app.catalogue.marks(second)
+    assert ("Price", "neutral") in app.marks(second)
     tab.keyboard.press("ArrowLeft")
     expect(tab.locator(".card")).to_have_attribute("data-row", str(second + 1))
     tab.keyboard.press("Control+z")

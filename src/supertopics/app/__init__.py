@@ -1,5 +1,6 @@
 """`supertopics app`: the jobs of the commands, served to a browser on this machine."""
 
+import signal
 import socket
 import threading
 import webbrowser
@@ -27,6 +28,10 @@ def serve(
         ) from error
     recents = Path(typer.get_app_dir("supertopics")) / "recent.json"
     site = Site(listener.getsockname()[1], Path.home() / "supertopics-projects", recents)
+    # A closed terminal stops it as Ctrl-C does, so that no upload is left behind.
+    for each in signal.Signals:
+        if each.name in ("SIGTERM", "SIGHUP") and signal.getsignal(each) != signal.SIG_IGN:
+            signal.signal(each, signal.default_int_handler)
     with listener, closing(site):
         page = "" if path is None else site.enter(Path(path).expanduser())
         show(f"supertopics is at {site.origin}{site.root}{page}")

@@ -8,7 +8,7 @@ from starlette.background import BackgroundTask
 from starlette.exceptions import HTTPException
 from starlette.responses import FileResponse, HTMLResponse, Response
 
-from supertopics.app.site import Draft
+from supertopics.app.site import Draft, stem
 from supertopics.app.visit import Visit
 from supertopics.core.errors import InputError
 from supertopics.jobs import files
@@ -67,14 +67,14 @@ def download(visit: Visit) -> Response:
     workspace.refresh()
     place = visit.site.scratch()
     with workspace.reading() as catalogue:
-        source = catalogue.snapshot.page.about.source.partition(".")[0]
-    stem = "".join(c for c in source if c.isalnum() or c in " -_") or "texts"
+        source = stem(catalogue.snapshot.page.about.source)
+    title = "".join(c for c in source if c.isalnum() or c in " -_.") or "texts"
     if name in _FILES:
         # A copy, since the next step replaces the file while it is being sent.
-        path = place / f"{stem}-{name}"
+        path = place / f"{title}-{name}"
         shutil.copy(_own(workspace.folder, workspace.folder / name), path)
     else:
-        path = place / "files" / f"{stem}-{'codebook' if name == '.qdc' else 'coded'}{name}"
+        path = place / "files" / f"{title}-{'codebook' if name == '.qdc' else 'coded'}{name}"
         task = visit.site.worker().submit(
             export_folder, workspace.folder, str(path), workspace.data
         )

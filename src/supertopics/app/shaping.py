@@ -93,8 +93,9 @@ def redefine(visit: Visit) -> Response:
             raise InputError("The themes have just been edited elsewhere. Try again.")
         return planned  # type: ignore[no-any-return]
 
-    name = next(iter(change.parts), change.theme)
-    return done(visit.workspace.act(step), link("texts", theme=name))
+    saved, name = visit.workspace.act(step), next(iter(change.parts), change.theme)
+    with visit.workspace.reading() as catalogue:
+        return done(saved, link("texts", theme=spelt_as(name, list(catalogue.entries))))
 
 
 def suggestions(visit: Visit) -> Response:

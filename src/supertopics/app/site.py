@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 import secrets
 import tempfile
 import threading
@@ -92,7 +93,7 @@ class Site:
         if (path / files.REPORT_DATA).exists():
             return self.page_of(self.open(path).folder)
         path = path.resolve()
-        return self.draft(Draft(path, path.with_name(f"{_stem(path.name)}-themes")))
+        return self.draft(Draft(path, path.with_name(f"{stem(path.name)}-themes")))
 
     def draft(self, draft: Draft) -> str:
         self.drafts[key := secrets.token_hex(4)] = draft
@@ -143,7 +144,7 @@ class Site:
         """An empty folder, named after a file, that only the user can read."""
         with explaining_write_errors(self.projects), self._lock:
             self.projects.mkdir(0o700, parents=True, exist_ok=True)
-            places = (self.projects / (_stem(name) + f"-{n}" * (n > 1)) for n in count(1))
+            places = (self.projects / (stem(name) + f"-{n}" * (n > 1)) for n in count(1))
             (place := next(place for place in places if not place.exists())).mkdir(0o700)
         return place
 
@@ -177,5 +178,5 @@ def _key(folder: Path) -> str:
     return hashlib.sha256(bytes(folder)).hexdigest()[:10]
 
 
-def _stem(name: str) -> str:
-    return name.lstrip(".").partition(".")[0] or "data"
+def stem(name: str) -> str:
+    return Path(re.sub(r"(?i)\.(gz|bz2|xz|zst)$", "", name)).stem.strip(". ") or "data"

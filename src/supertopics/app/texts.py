@@ -13,7 +13,7 @@ from starlette.responses import RedirectResponse, Response
 from supertopics.app.visit import Visit, done
 from supertopics.app.workspace import Workspace
 from supertopics.core.errors import InputError
-from supertopics.jobs.browsing import Catalogue, Mark, Query
+from supertopics.jobs.browsing import Catalogue, Mark, Query, Seen
 from supertopics.jobs.indexing import hits
 from supertopics.jobs.log import Step
 from supertopics.jobs.reviewing import Review, Spans
@@ -75,7 +75,7 @@ def cards(
     for place, row in enumerate(rows):
         text, marked = corpus.given_texts[row], []
         for mention in catalogue.mentions(row):
-            theme, tone = catalogue.mark(mention)
+            theme, tone = catalogue.name(mention.topic), catalogue.mark(mention)[1]
             if (topics is None or mention.topic in topics) and query.sentiment in ("", tone):
                 marked.append((mention.start, mention.end, tone or "theme", theme))
         if spans and spans.get(row, (0, 0))[1]:
@@ -229,31 +229,24 @@ def check(visit: Visit) -> Response:
         )
 
 
-def _posted(visit: Visit, name: str) -> list[Any]:
-    try:
-        return [json.loads(value) for value in visit.form.getlist(name)]
-    except ValueError:
-        raise InputError("That request is not one of this page's.") from None
-
-
-def _seen(visit: Visit, catalogue: Catalogue) -> dict[int, list[Mark]]:
-    """The rows that were sent, with the marks that the user saw on them."""
+def _seen(visit: Visit, catalogue: Catalogue) -> dict[int, Seen]:
+    """The rows that were sent, as their cards showed them."""
     try:
         seen = {
-            catalogue.index.numbered(int(number)): [(str(a), str(b)) for a, b in marks]
-            for number, marks in _posted(visit, "text")
+            int(number): Seen([(int(topic), str(tone)) for topic, tone in marks], int(coded))
+            for number, marks, coded in map(json.loads, visit.form.getlist("text"))
         }
-    except (TypeError, ValueError) as error:
-        raise InputError(f"That request is not one of this page's: {error}") from None
+    except (TypeError, ValueError):
+        raise InputError("That request is not one of this page's.") from None
     if not seen:
         raise InputError("Select some texts first.")
-    return seen
+    return {catalogue.index.numbered(number): own for number, own in seen.items()}
 
 
 def correct(visit: Visit) -> Response:
-    """`do` is what was pressed. `theme` was typed, or else it and `sentiment` are a chip's."""
+    """`do` is what was pressed, on a chip's `topic` and `sentiment` or for a typed `theme`."""
     form = visit.form
-    do, theme, to = form.get("do", "add"), form.get("theme", "").strip(), form.get("to", "")
+    do, typed, to = form.get("do", "add"), form.get("theme", "").strip(), form.get("to", "")
 
     def step(catalogue: Catalogue) -> Step | None:
         seen = _seen(visit, catalogue)
@@ -261,17 +254,16 @@ def correct(visit: Visit) -> Response:
             return catalogue.unchecking(seen)
         if do == "confirm":
             return catalogue.checking(seen, None, None)
-        if not theme:
+        if "topic" in form:
+            mark = visit.number("topic"), form.get("sentiment", "")
+            return catalogue.checking(seen, mark, (mark[0], to) if to else None)
+        if not typed:
             raise InputError("Type or choose a theme first.")
-        name, tone = catalogue.typed_mark(theme)
-        mark = name, form.get("sentiment", tone)
+        topic, tone = catalogue.typed_mark(typed)
         if do == "remove":
-            return catalogue.checking(seen, mark, None)
-        if do == "give" and to:  # In place of any other sentiment.
-            return catalogue.checking(seen, (name, ""), (name, to))
-        if do == "set":
-            return catalogue.checking(seen, mark, (name, to))
-        return catalogue.checking(seen, None, (name, to or tone))
+            return catalogue.checking(seen, (topic, to or tone), None)
+        # A sentiment that is chosen for many texts takes the place of any other.
+        return catalogue.checking(seen, (topic, "") if to else None, (topic, to or tone))
 
     return done(visit.workspace.act(step))
 

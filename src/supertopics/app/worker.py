@@ -26,13 +26,14 @@ class Task(Future[Any]):
     ----------
     steps : those that it has begun, in order
     fraction : of the present step, if that is known
-    notes : what a command would have printed
+    notes, cautions : what a command would have printed, and warned of
     """
 
     def __init__(self) -> None:
         super().__init__()
         self.steps: list[str] = []
         self.notes: list[str] = []
+        self.cautions: list[str] = []
         self.fraction: float | None = None
 
 
@@ -75,6 +76,8 @@ class Worker:
                     task.steps = [*dict.fromkeys([*(s for s in task.steps if s != step), step])]
                 elif kind == "note":
                     task.notes += content.splitlines()
+                elif kind == "cautions":
+                    task.cautions = content
                 else:
                     del self._tasks[number]
                     (task.set_result if kind == "result" else task.set_exception)(content)
@@ -125,11 +128,15 @@ def _run(
             progress.notes_to(lambda lines: send(number, "note", lines)),
         ):
             result = function(*arguments)
-        send(number, "note", "\n".join(map(str, warnings)))
+        send(number, "cautions", [*map(str, warnings)])
         send(number, "result", result)
-    except SupertopicsError as error:
-        send(number, "error", error)
     except Exception as error:
-        traceback.print_exc()
-        cause = f"Something went wrong: {error!r}. The terminal has the details."
-        send(number, "error", SupertopicsError(cause))
+        send(number, "error", as_ours(error))
+
+
+def as_ours(error: Exception) -> SupertopicsError:
+    """One that a page can show."""
+    if isinstance(error, SupertopicsError):
+        return error
+    traceback.print_exception(error)
+    return SupertopicsError(f"Something went wrong: {error!r}. The terminal has the details.")

@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from supertopics.app.worker import Task, Worker
+from supertopics.app.worker import Task, Worker, as_ours
 from supertopics.core.errors import InputError, SupertopicsError
 from supertopics.jobs import files
 from supertopics.jobs.browsing import Catalogue
@@ -27,6 +27,7 @@ class Workspace:
     data : the file that was fitted, if the user has given it
     problem : why the folder's files could not be read or brought up to date
     task : the latest work on them
+    cautions : the latest that such work gave
     version : changes whenever a page might
     """
 
@@ -34,7 +35,7 @@ class Workspace:
         self.folder, self._worker, self.version = folder, worker, 0
         self.data: Path | None = None
         self.problem: SupertopicsError | None = None
-        self.task = Task()
+        self.task, self.cautions = Task(), list[str]()
         self.catalogue: Catalogue | None = None
         self._lock, self._refreshing = threading.RLock(), threading.Lock()
         self._closed, self._last_step, self._refreshed = threading.Event(), 0.0, 0.0
@@ -104,11 +105,12 @@ class Workspace:
                 with self._lock:
                     self._catch_up(catalogue)
                     self.catalogue, self.problem = catalogue, None
+                    self.cautions = self.task.cautions or self.cautions
                 if index is not None:
                     self.ask(Review.warm)
-            except SupertopicsError as error:
-                self.problem, self._failed_on = error, stamps
-                raise
+            except Exception as error:
+                self.problem, self._failed_on = as_ours(error), stamps
+                raise self.problem from None
             finally:
                 self.version, self._refreshed = self.version + 1, time.monotonic()
 

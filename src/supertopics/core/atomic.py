@@ -33,6 +33,7 @@ _ADDRESS = re.compile(r"[A-Za-z][\w+.-]+:[/\\]")
 _UNCLAIMED_SECONDS = 3600
 
 _committed: ContextVar[list[Path] | None] = ContextVar("committed", default=None)
+_turn: ContextVar[Path | None] = ContextVar("turn", default=None)
 
 
 @contextmanager
@@ -78,10 +79,14 @@ def replacing_files(
 
 @contextmanager
 def taking_turn(folder: Path) -> Iterator[None]:
-    """For a change in place. No `replacing_files` commits to the folder during the block."""
+    """No one else commits to the folder during the block."""
     with explaining_write_errors(folder), _draft_in(folder) as draft:
         _await_turn(draft)
-        yield
+        token = _turn.set(folder.resolve())
+        try:
+            yield
+        finally:
+            _turn.reset(token)
 
 
 @contextmanager
@@ -176,7 +181,7 @@ def _draft_in(folder: Path) -> Iterator[Path]:
 def _await_turn(draft: Path) -> None:
     """Raise a flag, and go on only if no other live writer has one up. It goes with the draft."""
     flag = draft / "turn"
-    while (draft / "claimed").exists():
+    while (draft / "claimed").exists() and _turn.get() != draft.parent.resolve():
         flag.touch()
         others = (other for other in _drafts(draft.parent) if other != draft)
         if not any((other / "turn").exists() and not _is_abandoned(other) for other in others):

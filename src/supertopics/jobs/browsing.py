@@ -4,6 +4,7 @@ Learning from a step takes seconds, and longer with more texts. Until that is do
 over the last results, so that it shows at once.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -40,6 +41,7 @@ from supertopics.jobs.log import (
     checked_texts,
     relabelled,
     replay,
+    rewordings,
     undoing,
     undone,
 )
@@ -48,8 +50,15 @@ from supertopics.jobs.reshaping import Reshaping
 from supertopics.report import ReportData
 from supertopics.tables.cells import folded
 
-# A theme's name, and a sentiment or "".
-Mark = tuple[str, str]
+# A theme's first topic, which outlasts its name, and a sentiment or "".
+Mark = tuple[int, str]
+
+
+class Seen(NamedTuple):
+    """A text as the user saw it. It could show only the topics whose bits are in `coded`."""
+
+    marks: list[Mark]
+    coded: int
 
 
 @dataclass(frozen=True)
@@ -128,14 +137,14 @@ class Selection(NamedTuple):
 class Catalogue:
     """Not for two threads at once."""
 
-    def __init__(self, index: TextIndex, snapshot: Snapshot, pending: Log = ()) -> None:
+    def __init__(self, index: TextIndex, snapshot: Snapshot) -> None:
         self.index, self.snapshot, self.log = index, snapshot, snapshot.log
         self._n_rows, self._bits = len(index.corpus), snapshot.bits.copy()
         self._answered, self._checked = packed(snapshot.answered), self._rows(snapshot.checks)
         self._suspects, self._order = self._rows(index.suspects), index.order.astype(np.int32)
         self.checks, self._changed = dict(snapshot.checks), dict[int, list[Mention]]()
         self._known = {index.key(row): row for row in snapshot.checks}
-        self._replay((*snapshot.log, *pending))
+        self._replay(snapshot.log)
 
     @property
     def n_pending(self) -> int:
@@ -158,6 +167,13 @@ class Catalogue:
         self.entries = {entry.name: entry for entry in self.themes.tree()}
         self.topics = {g.theme: g.topics for g in self.themes.groups(by_side=False)}
         self.branches = {group.theme: list(group.topics) for group in self.themes.branches()}
+        self._firsts = {topic: own[0] for own in self.topics.values() for topic in own}
+        self.coded = sum(
+            1 << topic for topic in self._firsts if topic < self.snapshot.bits.shape[1]
+        )
+        learnt, wanted = ((rewordings(own), additions(own)) for own in (self.snapshot.log, log))
+        # Lists that were drawn under another `coding` are out of date.
+        self.is_recoding, self.coding = learnt != wanted, hash((self.themes, repr(learnt)))
         self._by_branch = self._merged(self._bits)
         self._follow(dict.fromkeys(self._known) | checked_texts(log))
 
@@ -187,7 +203,7 @@ class Catalogue:
         coded = self.snapshot.coded[row] if row in self.snapshot.checks else written
         if check is None or check == self.snapshot.checks.get(row):
             return coded if check is None else written
-        found = []
+        found = [m for m in written if not any(m.topic in own for own in check.themes)]
         for topics, sentiment in check.marks:
             tone, lists = SENTIMENTS.index(sentiment), (written, coded)
             own, others = ([m for m in each if m.topic in topics] for each in lists)
@@ -215,7 +231,11 @@ class Catalogue:
         return [mention for mention in own if not self.themes.topics[mention.topic].dropped]
 
     def mark(self, mention: Mention) -> Mark:
-        return self.themes.topics[mention.topic].subject, SENTIMENTS[mention.sentiment]
+        return self._firsts[mention.topic], SENTIMENTS[mention.sentiment]
+
+    def name(self, topic: int) -> str:
+        """Of its theme."""
+        return self.themes.topics[topic].subject
 
     def marks(self, row: int) -> list[Mark]:
         """In the order of the text, and then any that have no passage yet."""
@@ -307,39 +327,60 @@ class Catalogue:
     # Steps. Each is None if it would change nothing.
 
     def checking(
-        self, seen: Mapping[int, Sequence[Mark]], remove: Mark | None, add: Mark | None
+        self, seen: Mapping[int, Seen], remove: Mark | None, add: Mark | None
     ) -> Step | None:
         """Check the rows as the user has `seen` them, but for a mark. Other checks are built on.
 
-        A mark to `remove` without a sentiment stands for all those of its theme.
+        A mark to `remove` without a sentiment stands for all those of its theme. A theme that a
+        text couldn't show is not judged, and stays the coder's to decide.
         """
-        places, texts = {name: place for place, name in enumerate(self.topics)}, []
-        for row, shown in seen.items():
-            before = self.marks(row) if row in self.checks else list(shown)
-            if not (remove or add) and set(before) != set(shown):
-                raise InputError("That text was just checked elsewhere, and stays as it is there.")
-            marks = [m for m in before if remove not in (m, (m[0], ""))]
+        remove, add = (mark and self._standing(mark) for mark in (remove, add))
+        by_themes = defaultdict[frozenset[int], dict[int, set[Mark]]](dict)
+        for row, (shown, coded) in seen.items():
+            earlier = set[int]().union(*self.checks[row].themes) if row in self.checks else set()
+            firsts = self._firsts.items()
+            judged = {first for n, first in firsts if n in earlier or coded >> n & 1}
+            before = {self._standing(mark) for mark in shown if mark[0] in self._firsts}
+            if row in self.checks:
+                now = {mark for mark in self.marks(row) if mark[0] in judged}
+                if not (remove or add) and now != before:
+                    raise InputError(
+                        "That text was just checked elsewhere, and stays as it is there."
+                    )
+                before = now
+            marks = {mark for mark in before if remove not in (mark, (mark[0], ""))}
             if add and (add[1] or add[0] not in dict(marks)):
-                marks = [m for m in marks if m != (add[0], "")] + [add]
-            if row not in self.checks or set(marks) != set(before) or self._lacks_themes(row):
-                own = {(places[self.theme(name)], _sentiment(tone)) for name, tone in marks}
-                texts.append(Check(self.index.key(row), sorted(own)))
-        said = [f"{verb} {': '.join(filter(None, m))!r}" for verb, m in _done(remove, add)]
-        return self._checks(texts, "Checked", f": {', '.join(said)}" * bool(said))
+                marks = marks - {(add[0], "")} | {add}
+            judged |= {mark[0] for mark in (*marks, remove) if mark}
+            if marks != before or not judged <= {first for n, first in firsts if n in earlier}:
+                by_themes[frozenset(judged)][row] = marks
+        edits = []
+        for firsts_judged, rows in by_themes.items():
+            places = {first: place for place, first in enumerate(sorted(firsts_judged))}
+            texts = [
+                Check(self.index.key(row), sorted((places[first], tone) for first, tone in marks))
+                for row, marks in rows.items()
+            ]
+            edits.append(Checks([list(self.topics[self.name(first)]) for first in places], texts))
+        verb = "set" if remove and add else "added" if add else "removed"
+        named = (mark := add or remove) and ": ".join(filter(None, [self.name(mark[0]), mark[1]]))
+        return self._checks(edits, "Checked", f": {verb} {named!r}" * bool(named))
 
-    def _lacks_themes(self, row: int) -> bool:
-        """Whether a theme has come since the row's check."""
-        judged = set().union(*self.checks[row].themes)
-        return any(judged.isdisjoint(own) for own in self.topics.values())
+    def _standing(self, mark: Mark) -> Mark:
+        """Under the theme that its topic is in now."""
+        if mark[1] not in SENTIMENTS:
+            raise unknown("sentiment", mark[1], SENTIMENTS[1:])
+        if mark[0] not in self._firsts:
+            raise InputError("That theme has just been dropped.")
+        return self._firsts[mark[0]], mark[1]
 
     def unchecking(self, rows: Iterable[int]) -> Step | None:
         texts = [Check(self.index.key(row), None) for row in rows if row in self.checks]
-        return self._checks(texts, "Unchecked")
+        return self._checks([Checks([], texts)], "Unchecked")
 
-    def _checks(self, texts: list[Check], verb: str, how: str = "") -> Step | None:
-        themes = [list(own) for own in self.topics.values()]
-        summary = f"{verb} {self._named([Key(*text.key) for text in texts])}{how}"
-        return Step(summary, (Checks(themes, texts),)) if texts else None
+    def _checks(self, edits: Sequence[Checks], verb: str, how: str = "") -> Step | None:
+        keys = [Key(*text.key) for edit in edits for text in edit.texts]
+        return Step(f"{verb} {self._named(keys)}{how}", tuple(edits)) if keys else None
 
     def _named(self, keys: Sequence[Key]) -> str:
         if len(keys) == 1 and (row := self.index.row_of(keys[0])) is not None:
@@ -348,15 +389,15 @@ class Catalogue:
 
     def relabelling(self, labels: Mapping[int, str]) -> Step | None:
         """A label that the file has nowhere is refused, as it is likelier a slip than new."""
-        if (facet := self.index.facets.get("outcome")) is None:
+        if "outcome" not in self.index.facets:
             raise InputError("This fit has no outcome.")
-        edits = []
+        edits, choices = [], self.index.choices
         for row, typed in labels.items():
-            if "mistaken" in self.index.facets:
-                parts = [typed] if typed in facet.values else filter(None, typed.split("|"))
-                label = "|".join(_one_of("label", part, facet.values) for part in parts)
-            else:
-                label = typed.strip()
+            if choices:
+                parts = [typed] if typed in choices else filter(None, typed.split("|"))
+                label = "|".join(_one_of("outcome", part, choices) for part in parts)
+            elif not re.fullmatch(r"-?\d+(\.\d+)?(e[+-]\d+)?", label := typed):
+                raise InputError(f"{typed!r} is not a number, such as 3 or 3.5.")
             if self.labels.get(key := self.index.key(row)) != label:
                 edits.append(Relabel(key, label))
         summary = f"Checked the outcome of {self._named([Key(*edit.key) for edit in edits])}"
@@ -381,30 +422,15 @@ class Catalogue:
             raise InputError("Every theme would be left out. Keep at least one.")
         return step
 
-    def theme(self, typed: str) -> str:
-        """The theme with that name, or the only one whose name starts so or holds it."""
-        if typed not in self.topics and typed in self.entries:
-            raise InputError(f"{typed!r} is a parent. Choose a theme under it.")
-        return _one_of("theme", typed, list(self.topics))
-
     def typed_mark(self, typed: str) -> Mark:
-        """As in a sheet: `Waiting`, or `Waiting:complaint`."""
+        """As in a sheet: `Waiting`, or `Waiting:complaint`. Enough of either to tell will do."""
         name, _, tone = typed.rpartition(":")
         tones = [own for own in SENTIMENTS[1:] if tone.strip() and own.startswith(folded(tone))]
-        is_split = name and tones and spelt_as(typed, list(self.topics)) is None
-        return (self.theme(name), tones[0]) if is_split else (self.theme(typed), "")
-
-
-def _done(remove: Mark | None, add: Mark | None) -> list[tuple[str, Mark]]:
-    if remove and add and remove[0] == add[0]:
-        return [("set", add)]
-    return [(verb, mark) for verb, mark in (("removed", remove), ("added", add)) if mark]
-
-
-def _sentiment(name: str) -> str:
-    if name not in SENTIMENTS:
-        raise unknown("sentiment", name, SENTIMENTS[1:])
-    return name
+        if not (name and tones and spelt_as(typed, list(self.topics)) is None):
+            name, tones = typed, [""]
+        if name not in self.topics and name in self.entries:
+            raise InputError(f"{name!r} is a parent. Choose a theme under it.")
+        return self.topics[_one_of("theme", name, list(self.topics))][0], tones[0]
 
 
 def _one_of(what: str, typed: str, names: Sequence[str]) -> str:

@@ -62,7 +62,6 @@ _DERIVED = (
 _QUOTING = {"topics": "example", "drivers": "example", "mentions": "text", "suspects": "text"}
 # What comes of a table that the user has moved or reshaped.
 _RESHAPED = (ValueError, LookupError, TypeError, FileNotFoundError)
-_MOST_ATTEMPTS = 20
 
 
 class FolderChangedError(InputError):
@@ -126,16 +125,16 @@ def read_page(folder: Path) -> ReportData:
 
 
 def patiently(folder: Path, attempt: Callable[[], Project]) -> Project:
-    """Start again from what another command wrote, as often as one gets in first."""
-    for _ in range(_MOST_ATTEMPTS - 1):
-        stamps = folder_stamps(folder)
-        try:
-            return attempt()
-        except InputError as error:
-            # Files that are read while they are replaced may seem to be of two fits.
-            if not isinstance(error, FolderChangedError) and folder_stamps(folder) == stamps:
-                raise
-    return attempt()
+    """If another writer gets in first, start again from what it wrote, and make the rest wait."""
+    stamps = folder_stamps(folder)
+    try:
+        return attempt()
+    except InputError as error:
+        # Files that are read while they are replaced may seem to be of two fits.
+        if not isinstance(error, FolderChangedError) and folder_stamps(folder) == stamps:
+            raise
+    with taking_turn(folder):
+        return attempt()
 
 
 def write_folder(

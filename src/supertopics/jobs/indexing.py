@@ -29,7 +29,6 @@ from supertopics.jobs.coding import Coding
 from supertopics.jobs.exporting import original_table
 from supertopics.jobs.log import Key
 from supertopics.jobs.project import Project
-from supertopics.report.formats import cell
 from supertopics.tables import read_table
 from supertopics.tables.cells import cell_text
 from supertopics.text.naming.words import lemmatiser
@@ -157,6 +156,7 @@ class TextIndex:
     order : the answers in their fixed random order, and then the other rows
     facets : by their names in an address
     outcomes, predicted : each row's, as it is written; the second only if it was held out
+    choices : the outcomes that a text can have; none for any number
     suspects : the outcome that a text reads like, by row, the likeliest to be wrong first
     columns : the user's own table, if its file is at hand
     """
@@ -170,6 +170,7 @@ class TextIndex:
     facets: dict[str, Facet]
     outcomes: list[str]
     predicted: list[str]
+    choices: list[str]
     suspects: dict[int, str]
     columns: pa.Table | None
 
@@ -185,7 +186,8 @@ class TextIndex:
             for n, cut in enumerate(coding.rows.segmentations)
             if cut.names
         }
-        outcomes, predicted, by_outcome = _outcomes(project)
+        outcomes, predicted, by_outcome = _outcomes(project, spelt := _spellings(project))
+        is_few = by_outcome and len(spelt) <= _MOST_VALUES
         columns = None
         with suppress(InputError):
             table = original_table(project, project.at_hand.data).iloc[positions]
@@ -201,7 +203,8 @@ class TextIndex:
             facets | by_outcome,
             outcomes,
             predicted,
-            _suspects(project, positions),
+            by_outcome["outcome"].values if is_few else [],
+            _suspects(project, positions, spelt),
             columns,
         )
 
@@ -226,25 +229,31 @@ def _encodable(value: object) -> str:
     return cell_text(value).encode(errors="replace").decode()
 
 
-def _outcomes(project: Project) -> tuple[list[str], list[str], dict[str, Facet]]:
+def _spellings(project: Project) -> dict[float, str]:
+    """Each number that the outcome takes, in order, as it is written. None of labels."""
     assert project.coding and project.model
+    outcomes, kind = project.coding.rows.outcomes, KINDS.get(project.model.record().task or "")
+    numbers = () if outcomes.values.dtype == bool else np.unique(outcomes.values[outcomes.labelled])
+    names = kind.value_names if kind else {}
+    return {float(number): names.get(number) or f"{number:.12g}" for number in numbers}
+
+
+def _outcomes(
+    project: Project, spelt: dict[float, str]
+) -> tuple[list[str], list[str], dict[str, Facet]]:
+    assert project.coding is not None
     outcomes, title = project.coding.rows.outcomes, project.findings.page.target
     values, n_rows = outcomes.values, len(outcomes.labelled)
     if not outcomes.labelled.any():
         return [""] * n_rows, [""] * n_rows, {}
-    if values.dtype != bool:
-        kind = KINDS.get(project.model.record().task or "")
-        names, numbers = kind.value_names if kind else {}, values[:, 0]
-        points = np.unique(numbers[outcomes.labelled])
-        spelt = {point: names.get(point) or cell(point) for point in points.tolist()}
-        groups = list(spelt.values())
+    if spelt:
+        numbers, points, groups = values[:, 0], np.array([*spelt]), [*spelt.values()]
         if len(points) > _MOST_VALUES:
             cuts = np.linspace(0, 1, _N_BANDS, endpoint=False)
             starts = np.unique(np.quantile(numbers[outcomes.labelled], cuts, method="lower"))
             ends = [*points[np.searchsorted(points, starts[1:]) - 1], points[-1]]
             bands = zip(starts, ends, strict=True)
-            groups = [" to ".join(dict.fromkeys(map(spelt.__getitem__, band))) for band in bands]
-            points = starts
+            points, groups = starts, [" to ".join({spelt[x]: 0 for x in band}) for band in bands]
         codes = np.where(outcomes.labelled, np.searchsorted(points, numbers, "right") - 1, -1)
         written = [spelt[x] if c >= 0 else "" for x, c in zip(numbers.tolist(), codes, strict=True)]
         return written, [""] * n_rows, {"outcome": Facet.of_codes(title, groups, codes)}
@@ -277,13 +286,17 @@ def _predictions(project: Project, labels: list[str]) -> tuple[Array, Array]:
     return predicted, held_out
 
 
-def _suspects(project: Project, positions: Array) -> dict[int, str]:
+def _suspects(project: Project, positions: Array, spelt: dict[float, str]) -> dict[int, str]:
+    """A number is given as the nearest that the outcome takes."""
     assert project.origin is not None
     with suppress(InputError, ValueError):
         table = read_table(project.origin.folder / files.SUSPECTS)
         rows = pd.Index(positions + 1).get_indexer([*map(int, table.column("row").spellings())])
-        pairs = zip(rows.tolist(), table.column("suggested").spellings(), strict=True)
-        return {row: label for row, label in pairs if row >= 0}
+        labels = table.column("suggested").spellings()
+        if spelt:
+            nearest = pd.Index([*spelt]).get_indexer([*map(float, labels)], method="nearest")
+            labels = np.array([*spelt.values()])[nearest].tolist()
+        return {row: label for row, label in zip(rows.tolist(), labels, strict=True) if row >= 0}
     return {}
 
 

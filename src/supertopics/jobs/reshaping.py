@@ -6,6 +6,7 @@ from dataclasses import replace
 from supertopics.core.codebook import Definition, lineage
 from supertopics.core.corpus import Corpus
 from supertopics.core.errors import InputError
+from supertopics.core.predictions import SENTIMENTS
 from supertopics.core.terminal import listed, shown
 from supertopics.core.themes import Themes, tidy_name
 from supertopics.jobs.editing import is_as_written, own_cells, own_columns, spelt_as, unknown
@@ -49,10 +50,7 @@ class Reshaping:
 
     def set_topics(self, themes: Themes) -> None:
         """Whatever leads to these, which have the same topics."""
-        self.edit_topics(edits_between(self.themes, themes))
-
-    def edit_topics(self, edits: Sequence[Edit]) -> None:
-        self._do("Edited topics", *edits)
+        self._do("Edited topics", *edits_between(self.themes, themes))
 
     def define(
         self,
@@ -60,8 +58,12 @@ class Reshaping:
         description: str | None = None,
         examples: Sequence[str] = (),
         parent: str | None = None,
+        sentiments: Sequence[str] = (),
     ) -> None:
-        """Add the theme, or bring it back, unless it is there. None leaves a thing as it is."""
+        """Add the theme, or bring it back, unless it is there. None leaves a thing as it is.
+
+        A new one is split by the `sentiments`, or else by those that the texts have of it.
+        """
         name = self._known(name) or self._new_name(name)
         if len(examples):
             description = ", ".join(
@@ -70,7 +72,7 @@ class Reshaping:
                 )
             )
         if self._known(name) is None and not self._brought_back(name):
-            self._add(name, description or "")
+            self._add(name, description or "", sentiments=sentiments)
         name = self._required(name)
         if description is not None and description != self._entry(name).description:
             self._reword(name, description)
@@ -277,14 +279,24 @@ class Reshaping:
         self._edits += edits
         self._said += [said] * bool(edits)
 
-    def _add(self, name: str, description: str, split_from: Sequence[int] = ()) -> None:
+    def _add(
+        self,
+        name: str,
+        description: str,
+        split_from: Sequence[int] = (),
+        sentiments: Sequence[str] = (),
+    ) -> None:
         learner, earlier = self._learner(), [self.themes.topics[number] for number in split_from]
         kinds = list(dict.fromkeys((topic.sentiment, topic.side) for topic in earlier))
+        if wrong := [each for each in sentiments if each not in SENTIMENTS[1:]]:
+            raise unknown("sentiment", wrong[0], SENTIMENTS[1:])
+        side_of = {topic.sentiment: topic.side for topic in self.themes}
+        kinds = kinds or [(each, side_of.get(each, "")) for each in dict.fromkeys(sentiments)]
         kinds = kinds or learner.topics_for(self._project.read(), Definition(name, description))
         topics = [len(self.themes) + n for n in range(len(kinds))]
-        sentiments, sides = map(list, zip(*kinds, strict=True))
+        tones, sides = map(list, zip(*kinds, strict=True))
         said = f"Split {name!r} from {earlier[0].subject!r}" if earlier else f"Added {name!r}"
-        self._do(said, Add(topics, name, description, sentiments, sides, [*split_from]))
+        self._do(said, Add(topics, name, description, tones, sides, [*split_from]))
 
     def _reword(self, name: str, description: str) -> None:
         edits: list[Edit] = [Reword(number, name, description) for number in self._topics(name)]

@@ -16,7 +16,7 @@ from supertopics.core.arrays import Array
 from supertopics.core.codebook import Definition
 from supertopics.core.errors import InputError
 from supertopics.core.options import ReadOptions
-from supertopics.core.themes import Themes, tidy_name
+from supertopics.core.themes import Themes
 from supertopics.evaluation.themes.evidence import assess_themes
 from supertopics.jobs import correcting, files
 from supertopics.jobs.analyze import fit_project
@@ -206,11 +206,11 @@ class Review:
         after = replace(before, log=(*before.log, change.step(before))).recoded()
         entries = {entry.name: entry for entry in after.themes.tree()}
         had, changes = _texts_of(before, change.theme), list[Change]()
-        names = [spelt_as(tidy_name(name), list(entries)) or "" for name in change.parts]
-        found = {name: _texts_of(after, name) for name in names or [tidy_name(change.theme)]}
+        names = [spelt_as(name, list(entries)) or name for name in change.parts or [change.theme]]
+        found = {name: _texts_of(after, name) for name in names}
         went = {row: span for row, span in had.items() if not any(row in f for f in found.values())}
         for name, has in found.items():
-            came = {row: span for row, span in has.items() if names or row not in had}
+            came = {row: span for row, span in has.items() if change.parts or row not in had}
             changes.append(Change(entries[name], len(has), came, {} if changes else went))
         return changes
 

@@ -22,7 +22,7 @@ from supertopics.jobs import correcting, files
 from supertopics.jobs.codebook import FIGURES
 from supertopics.jobs.editing import describe_edits, own_cells, own_columns, table_edits
 from supertopics.jobs.folder import open_folder, patiently, write_folder
-from supertopics.jobs.log import edits_between, rewordings
+from supertopics.jobs.log import replay, rewordings
 from supertopics.jobs.project import Project
 from supertopics.jobs.reshaping import Reshaping
 from supertopics.jobs.tables import COLUMNS, in_step, with_names
@@ -103,13 +103,16 @@ def apply_edits(
 
 def with_pending_work(opened: Project) -> Project:
     assert opened.origin is not None
-    pending = opened.origin.pending
-    project = opened.with_log((*opened.log, *pending)) if pending else opened
-    reshaping = Reshaping(project)
-    reshaping.edit_topics(edits_between(opened.themes, table_edits(opened).themes))
+    pending, reshaping = opened.origin.pending, Reshaping(opened)
+    reshaping.set_topics(table_edits(opened).themes)
     if opened.origin.themes is not None:
         reshaping.follow(opened.origin.themes, opened.themes.tree())
-    return project if reshaping.is_empty() else reshaping.project()
+    # The tables were edited as they were written, so a theme that they add goes after the app's.
+    first, step = len(opened.themes), reshaping.step()
+    shift = len(replay(opened.fitted, (*opened.log, *pending))) - first
+    edits = tuple(edit.renumbered(lambda n: n + shift * (n >= first)) for edit in step.edits)
+    steps = (*pending, *[replace(step, edits=edits)] * bool(edits))
+    return opened.with_log((*opened.log, *steps)) if steps else opened
 
 
 def _say_what_was_read(opened: Project, project: Project) -> None:

@@ -43,6 +43,8 @@ function swap(old, page) {
   const hadFocus = old.contains(focus), href = focus.getAttribute("href");
   const kept = all("details[open][id], [type=checkbox]:checked", old).map((node) => node.id);
   old.replaceWith(fresh);
+  const field = hadFocus && focus.matches(".add") && document.getElementById(focus.id);
+  if (field) field.value = focus.value;
   for (const node of kept.map((id) => document.getElementById(id))) {
     if (node) node.open = node.checked = true;
   }
@@ -62,6 +64,11 @@ async function redraw({ afterAction }) {
     // An undoing may have taken away the theme that the address names.
     if (afterAction) location.replace(location.pathname.replace(/preview$/, "themes"));
     return;
+  }
+  if (one("#cards")?.dataset.coding !== page.getElementById("cards")?.dataset.coding) {
+    // Other themes or definitions make another list.
+    swap(one("#cards"), await parsed(await fetch(address)));
+    cards.length = 0, page.getElementById("cards")?.remove();
   }
   const isSettled = (card) => card.hasAttribute("data-checked");
   const isInUse = (node) => node.contains(document.activeElement) && isTyping(document.activeElement);
@@ -91,15 +98,15 @@ async function turn(address, { push = true } = {}) {
   if (push) history.pushState(null, "", response.url);
   for (const node of all("[data-turns], [data-live]")) swap(node, page);
   document.title = page.title;
-  (one(".card") ?? one("#content")).focus({ preventScroll: true });
+  if (!isTyping(document.activeElement)) (one(".card") ?? one("#content")).focus({ preventScroll: true });
   if (one("#one").getBoundingClientRect().top < 0) scrollTo(0, 0);
 }
 
 function fieldsOf(form, control) {
   const fields = new URLSearchParams(new FormData(form)), chip = control?.closest(".chip");
   if (control?.name) fields.set(control.name, control.value);
-  if (chip) for (const name of ["theme", "sentiment"]) fields.set(name, chip.dataset[name]);
-  if (chip && control.matches("select")) fields.set("do", "set"), fields.set("to", control.value);
+  if (chip) for (const name of ["topic", "sentiment"]) fields.set(name, chip.dataset[name]);
+  if (chip && control.matches("select")) fields.set("to", control.value);
   return fields;
 }
 
@@ -107,16 +114,21 @@ async function post(form, control, body = fieldsOf(form, control)) {
   const answer = await json(form.getAttribute("action"), { method: "POST", body });
   if (form.id === "bulk") for (const box of all("[type=checkbox]")) box.checked = false;
   if (control?.hasAttribute("data-next")) return turn(one("#next").href);
-  for (const field of all(".add", form)) field.value = "";
-  if (form.closest(".alone")) one(".card").focus({ preventScroll: true });
   await follow(answer);
+  if (one(".alone") && !document.activeElement.matches(".add")) one(".alone").focus({ preventScroll: true });
 }
 
 function send(form, control) {
   const body = fieldsOf(form, control);
-  // By then an earlier step may have made another the one to undo.
-  if (control?.closest("#state")) later(() => press(document.getElementById(control.id)));
-  else later(() => post(form, control, body));
+  const isAlone = form.closest(".alone"), field = one(".add", form);
+  if (field) field.value = "";
+  if (isAlone) isAlone.focus({ preventScroll: true });
+  later(() => {
+    // Keys that came before may have brought another text, or another step to undo.
+    if (control?.closest("#state")) return press(document.getElementById(control.id));
+    if (isAlone && !control) body.set("text", one(".alone [name=text]").value);
+    return post(form, control, body);
+  });
 }
 
 async function press(control) {
@@ -124,7 +136,7 @@ async function press(control) {
   if (control.dataset.presses) return press(document.getElementById(control.dataset.presses));
   if (control.id === "next") return turn(control.href);
   if (control.hasAttribute("data-back")) return history.back();
-  return isTyping(control) ? control.focus() : post(control.form, control);
+  return post(control.form, control);
 }
 
 function visit(form) {
@@ -205,15 +217,17 @@ document.addEventListener("keydown", (event) => {
     const name = { z: event.shiftKey ? "#redo" : "#undo", y: "#redo" }[key.toLowerCase()];
     if (name && one(name)) event.preventDefault(), later(() => press(one(name)));
   } else if (digit && one(".alone .chip")) {
+    // The number is that of the chip as it was on the screen.
+    const { topic, sentiment } = all(".chip")[digit - 1]?.dataset ?? {}, own = `#${one(".alone").id} [data-topic="${topic}"]`;
     later(() => {
-      const chip = all(".chip")[digit - 1], tone = chip && one("select", chip);
+      const chip = one(`${own}[data-sentiment="${sentiment}"]`) ?? one(own), tone = chip && one("select", chip);
       if (!event.shiftKey) return press(chip && one("button", chip));
       if (tone) return (tone.selectedIndex = (tone.selectedIndex + 1) % tone.length), post(tone.form, tone);
     });
   } else if (!(key === "Enter" && target.matches("a, button, summary"))) {
     const named = `[data-key="${CSS.escape(key.length > 1 ? key : key.toLowerCase())}"]`;
     const find = () => one(`:is(#one, .filters, main) > ${named}, :is(#one, .search) ${named}`);
-    if (find()) event.preventDefault(), isTyping(find()) && !waiting ? find().focus() : later(() => press(find()));
+    if (find()) event.preventDefault(), isTyping(find()) ? find().focus() : later(() => press(find()));
   }
 });
 
