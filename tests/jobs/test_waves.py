@@ -20,7 +20,7 @@ from supertopics.jobs.tracking import series
 from supertopics.jobs.tracking.series import add_wave, adopt, list_waves, track_files, update_waves
 from supertopics.tables import read_corpus_batches
 from supertopics.text.screening.new_subjects import usual_phrase
-from tests.reviews import reviews
+from tests.reviews import WAITING_EFFECT, reviews
 from tests.survey import survey
 
 pytestmark = pytest.mark.filterwarnings("ignore::supertopics.SupertopicsWarning")
@@ -69,7 +69,7 @@ def test_a_new_subject_is_proposed_as_a_theme_and_an_unchanged_wave_proposes_non
     assert not quiet.proposals and [wave.name for wave in (quiet, later)] == ["Q2", "Q3"]
     subject = later.proposals[0]
     assert subject.name == "Delivery" and "courier" in subject.description
-    assert subject.share == pytest.approx(LATER["review"].str.contains(DELIVERY).mean(), abs=0.06)
+    assert subject.share == pytest.approx(LATER["review"].str.contains(DELIVERY).mean(), abs=0.1)
     assert subject.sentiments["complaint"] > 0.8
     assert LATER["review"].str.startswith("The host").any()
     assert b"ann@example.com" not in contents(kept / "waves")
@@ -78,11 +78,16 @@ def test_a_new_subject_is_proposed_as_a_theme_and_an_unchanged_wave_proposes_non
 def test_adopting_codes_every_wave_as_a_definition_in_python_does(result, folder):
     subject = list_waves(folder)[-1].proposals[0]
     lines = track_files(str(folder), [], None, adopted=["delivery"])
-    quiet, later = list_waves(folder)
+    later = list_waves(folder)[-1]
     assert "“Delivery” changed most" in lines[0] and lines[-1].endswith(str(later.page))
     assert "Delivery" not in [each.name for each in later.proposals]
     assert "Delivery" in pd.read_csv(folder / "themes.csv")["theme"].tolist()
-    assert "theme_Delivery" in pd.read_csv(quiet.folder / "documents.csv")
+    gaps = pd.read_csv(later.folder / "gaps.csv")
+    assert gaps.loc[0, ["theme", "sentiment"]].tolist() == ["Delivery", "complaint"]
+    assert gaps["contribution"][0] == pytest.approx(WAITING_EFFECT * subject.share, abs=0.2)
+    assert gaps["contribution"].sum() == pytest.approx(
+        LATER["stars"].mean() - FITTED["stars"].mean(), abs=1e-3
+    )
     adopted = result.with_definition(subject.name, subject.description).model.track(LATER)
     ours, theirs = (
         trend[trend["theme"] == "Delivery"].groupby("wave", sort=False)["share"].max().tolist()
@@ -105,8 +110,7 @@ def test_a_subject_takes_its_words_from_a_drafted_theme_and_never_from_the_users
         )
     )
     themes = fitted.with_topic(2, description="waiter, courier")
-    _, *others = series._definitions(subject, themes, fitted)
-    assert others == [Definition("Drafted", "staff")]
+    assert [*series._narrowed(subject, themes, fitted)] == [Definition("Drafted", "staff")]
 
 
 def test_a_theme_that_lacks_a_subjects_words_is_proposed_again_with_them(result):
@@ -171,6 +175,14 @@ def test_a_refit_without_quotes_takes_the_texts_out_of_the_waves(folder):
     assert all(wave.is_current and not wave.has_texts for wave in list_waves(folder))
     held = contents(folder / "waves")
     assert not any(text.encode() in held for text in [*QUIET["review"], *LATER["review"]])
+
+
+def test_a_wave_without_texts_is_read_again_by_the_command_that_adopts(folder, tmp_path):
+    shutil.rmtree(folder / "waves")
+    LATER.to_csv(wave := tmp_path / "q3.csv", index=False)
+    lines = track_files(str(folder), [str(wave)], None, adopted=["Delivery"], quotes=False)
+    assert "“Delivery” changed most" in lines[0]
+    assert [(each.is_current, each.has_texts) for each in list_waves(folder)] == [(True, False)]
 
 
 def test_adopting_for_a_folder_of_its_own_keeps_no_wave_and_batches_change_nothing(

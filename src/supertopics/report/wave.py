@@ -46,6 +46,7 @@ _POINTS = Units(1, of_shares=True)
 _N_PROPOSED, _N_CHANGED, _N_LINES = 3, 5, 5
 # A theme leads in place of one of its sentiments if it moved this much further.
 _AS_A_WHOLE = 1.5
+_USUAL = 0.05
 _DOUBTS = {
     "chance": "could be chance",
     "untested": "not tested",
@@ -93,11 +94,16 @@ class NewSubject:
     widens: int | None
 
     @property
+    def usual_sentiments(self) -> list[str]:
+        """Those that deserve a topic, the commonest first."""
+        ranked = sorted(self.sentiments, key=lambda name: -self.sentiments[name])
+        return [name for name in ranked if self.sentiments[name] >= _USUAL]
+
+    @property
     def tone(self) -> str:
-        """Such as "69% complaints, 4% praise"."""
+        """Such as "69% complaints, 26% neutral"."""
         nouns = {"complaint": "complaints", "praise": "praise", "neutral": "neutral"}
-        ranked = sorted(self.sentiments.items(), key=lambda pair: -pair[1])
-        return ", ".join(f"{percent(part)} {nouns[name]}" for name, part in ranked if part)
+        return ", ".join(f"{percent(self.sentiments[s])} {nouns[s]}" for s in self.usual_sentiments)
 
     @property
     def colour(self) -> str:

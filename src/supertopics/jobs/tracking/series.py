@@ -115,14 +115,17 @@ def list_waves(folder: Place) -> list[KeptWave]:
 
 def add_wave(folder: Place, data: Any, name: str | None = None, **options: Any) -> KeptWave:
     """After the others, unless one has the same texts: then it takes that one's place."""
-    settings, fit = Settings.for_command("track", options), _fit_folder(folder)
+    fit = _fit_folder(folder)
+    place, coded = _add(fit, data, name or "", Settings.for_command("track", options))
+    warn_if_untrusted(coded)
+    return next(wave for wave in update_waves(fit) if wave.folder == place)
+
+
+def _add(fit: Path, data: Any, name: str, settings: Settings) -> tuple[Path, CodedWave]:
     with _turn(fit):
         model = _model(fit, quotes=settings.quotes)
         reader = WaveReader(model, data, settings)
-        place, coded = _code(fit, model, reader, tidy_name(name or ""), quotes=settings.quotes)
-        _update(fit)
-    warn_if_untrusted(coded)
-    return next(wave for wave in list_waves(fit) if wave.folder == place)
+        return _code(fit, model, reader, tidy_name(name), quotes=settings.quotes)
 
 
 def update_waves(folder: Place) -> list[KeptWave]:
@@ -134,36 +137,41 @@ def update_waves(folder: Place) -> list[KeptWave]:
     return list_waves(fit)
 
 
-def adopt(
-    folder: Place, names: Sequence[str], data: Any = None, among: Sequence[NewSubject] = ()
-) -> Project:
-    """Make themes of these proposals: those of the kept waves, or those `among` another's.
+def adopt(folder: Place, names: Sequence[str], data: Any = None) -> Project:
+    """Make themes of these proposals, and code every wave by them.
 
     `data` is the table that was fitted, if the folder keeps no texts.
     """
-    fit = _fit_folder(folder)
-    # The latest wave's proposal stands.
-    proposed = {p.name: p for wave in update_waves(fit) for p in wave.proposals}
-    proposed |= {subject.name: subject for subject in among}
+    project = _define(fit := _fit_folder(folder), names, _proposed(fit), data)
+    update_waves(fit)
+    return project
+
+
+def _proposed(fit: Path) -> list[NewSubject]:
+    return [each for wave in update_waves(fit) if wave.is_current for each in wave.proposals]
+
+
+def _define(fit: Path, names: Sequence[str], subjects: list[NewSubject], data: Any) -> Project:
+    """Of subjects with one name, the last stands. What is a theme already is left as it is."""
+    proposed = {subject.name: subject for subject in subjects}
 
     def change(project: Project) -> Project:
         reshaping, tree = Reshaping(project), [entry.name for entry in project.themes.tree()]
         for name in names:
             if (known := spelt_as(name, list(proposed))) is not None:
-                for theme in _definitions(proposed[known], reshaping.themes, project.fitted):
+                subject = proposed[known]
+                reshaping.define(known, subject.description, sentiments=subject.usual_sentiments)
+                for theme in _narrowed(subject, reshaping.themes, project.fitted):
                     reshaping.define(theme.name, theme.description)
             elif spelt_as(name, tree) is None:
                 raise unknown("proposed subject", name, proposed)
         return project if reshaping.is_empty() else reshaping.project()
 
-    project = revise(fit, change, data)
-    update_waves(fit)
-    return project
+    return revise(fit, change, data)
 
 
-def _definitions(subject: NewSubject, themes: Themes, fitted: Themes) -> Iterator[Definition]:
-    """The subject's own, and those of the drafted themes that give up some words to it."""
-    yield Definition(subject.name, subject.description)
+def _narrowed(subject: NewSubject, themes: Themes, fitted: Themes) -> Iterator[Definition]:
+    """The drafted themes that give up some of their words to the subject."""
     for name, _, numbers, _ in themes.groups(by_side=False):
         lines = {themes.topics[number].description for number in numbers}
         if name == subject.name or len(lines) > 1 or numbers[0] >= len(fitted):
@@ -191,35 +199,41 @@ def track_files(
         raise InputError(f"Give {spell('name')} once for each file, or not at all.")
     if not data and (out is not None or not list_waves(_fit_folder(model))):
         raise InputError("Give the file of a wave to track.")
+    if adopted and "-" in data:
+        raise InputError(f"{spell('adopt')} reads a wave twice, so give it as a file.")
+    settings = Settings.for_command("track", options)
+
+    def keep(fit: Path) -> list[CodedWave]:
+        named = zip(data, names or [""] * len(data), strict=True)
+        return [_add(fit, source, name, settings)[1] for source, name in named]
+
     if out is None:
-        for source, name in zip(data, names or [""] * len(data), strict=True):
-            add_wave(model, source, name, **options)
+        added = keep(fit := _fit_folder(model))
         if adopted:
-            adopt(model, adopted, fitted)
-        waves = (
-            list_waves(_fit_folder(model)) if data or adopted else update_waves(_fit_folder(model))
-        )
-        if not (current := [wave for wave in waves if wave.is_current]):
-            raise InputError(
-                "No wave is up to date, as their texts weren't kept. Give their files."
-            )
-        place = current[-1].folder
-        metrics = json.loads((place / files.METRICS).read_text(encoding="utf-8"))
+            _define(fit, adopted, _proposed(fit), fitted)
+            added = added if all(wave.has_texts for wave in list_waves(fit)) else keep(fit)
+        if not (current := [wave.folder for wave in update_waves(fit) if wave.is_current]):
+            raise InputError("No wave kept the texts to bring it up to date. Give its file.")
+        for coded in added[-1:]:
+            warn_if_untrusted(coded)
+        metrics = json.loads(((place := current[-1]) / files.METRICS).read_text(encoding="utf-8"))
     else:
-        place, settings = check_track_folder(out, data), Settings.for_command("track", options)
+        place = check_track_folder(out, data)
         if adopted:
-            if "-" in data:
-                raise InputError(f"{spell('adopt')} reads the wave twice, so give it as a file.")
+            coder = _model(fit := _fit_folder(model), quotes=settings.quotes)
             with collecting_warnings(silent=True):
-                coder = _model(_fit_folder(model), quotes=settings.quotes)
                 subjects = track_waves(coder, data, settings).metrics["new_topics"]
-            adopt(model, adopted, fitted, from_json(list[NewSubject], subjects))
-        coder = _model(Path(model), quotes=settings.quotes) if adopted else load_text_model(model)
+            _define(fit, adopted, from_json(list[NewSubject], subjects), fitted)
+            update_waves(fit)
+        coder = _model(fit, quotes=settings.quotes) if adopted else load_text_model(model)
         tracking = track_waves(coder, data, settings, names)
-        metrics, _ = tracking.metrics, tracking.save(place)
+        tracking.save(place)
+        metrics = tracking.metrics
     lines = tracking_finding(metrics)
-    if metrics["can_adopt"] and (offered := [s["name"] for s in metrics["new_topics"]]):
-        lines.append(f"To code by one in every wave, add --adopt NAME: {listed(offered, 10)}.")
+    if metrics["can_adopt"] and (offered := [each["name"] for each in metrics["new_topics"]]):
+        lines.append(
+            f"To make one a theme, add {spell('adopt')} and its name: {listed(offered, 10)}."
+        )
     return [*lines, f"Report: {place / files.REPORT}"]
 
 
@@ -235,9 +249,9 @@ def _fit_folder(path: Place) -> Path:
     return folder
 
 
-def _model(path: Path, *, quotes: bool = True) -> TextModel:
+def _model(fit: Path, *, quotes: bool = True) -> TextModel:
     """It keeps its embeddings in the folder, as the fit did, so that recoding is quick."""
-    model = load_text_model(fit := _fit_folder(path))
+    model = load_text_model(fit)
     if quotes and model.record().quotes and learner_of(model):
         model.estimator.set_params(cache_dir=fit / files.EMBEDDINGS)
     return model
@@ -362,7 +376,7 @@ class _KeptRows:
 
 
 def _code(
-    fit: Path, model: TextModel, reader: Reader, name: str, *, quotes: bool = True
+    fit: Path, model: TextModel, reader: Reader, name: str, digest: str = "", *, quotes: bool = True
 ) -> tuple[Path, CodedWave]:
     """Code a wave and keep it. Its page is then still to be drawn."""
     quotes, records = quotes and model.record().quotes, _records(fit)
@@ -371,12 +385,9 @@ def _code(
         with (draft / _ROWS).open("w", encoding="utf-8") as file:
             copying = _Copying(reader, file if quotes else None)
             coded, documents = code_wave(model, copying, quotes=quotes)
-        digest = copying.digest.hexdigest()
-        unused = (
-            fit / WAVES / str(n) for n in count(max((int(p.name) for p in records), default=0) + 1)
-        )
-        same = (place for place, record in records.items() if record.digest == digest)
-        place = next(same, None) or next(place for place in unused if not place.exists())
+        # Kept texts were masked and cleaned once already, and may not hash as they did.
+        digest = digest or copying.digest.hexdigest()
+        place = _place_for(fit, digest, records)
         name = name or (records[place].name if place in records else coded.about["source"])
         for other in (p for p, record in records.items() if record.name == name and p != place):
             raise InputError(
@@ -397,13 +408,21 @@ def _code(
     return place, coded
 
 
+def _place_for(fit: Path, digest: str, records: dict[Path, _Record]) -> Path:
+    for place, record in records.items():
+        if record.digest == digest:
+            return place
+    numbers = count(max((int(place.name) for place in records), default=0) + 1)
+    return next(place for n in numbers if not (place := fit / WAVES / str(n)).exists())
+
+
 def _update(fit: Path) -> None:
     # In this order, an edit that comes in between leaves the pages out of date, as they are.
     stamp, model = _model_stamp(fit), _model(fit)
     coder, waves, notes = _coder_stamp(model), list[CodedWave](), list[Note]()
     for place, record in _records(fit).items():
         if record.coded_for != coder and record.has_texts:
-            _code(fit, model, _KeptRows(model, place, record), record.name)
+            _code(fit, model, _KeptRows(model, place, record), record.name, record.digest)
     stamps, fitted = _stamps(stamp, records := _records(fit)), model.record().wave
     n_outputs = len(fitted.labels if fitted else output_labels(model.estimator))
     for place, record in records.items():

@@ -132,6 +132,7 @@ def _drafted(
 def _mentions_apart(model: TextModel, corpus: Corpus, taken: list[AssignedPassages]) -> Array:
     """(texts, topics) those of the other passages."""
     every, spans = model.estimator.assign_passages(corpus), set[tuple[int, int]]()
+    assert every is not None
     for passages in taken:
         spans.update(zip(passages.row, passages.start, strict=True))
     kept = [span not in spans for span in zip(every.row, every.start, strict=True)]

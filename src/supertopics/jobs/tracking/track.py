@@ -19,8 +19,9 @@ from supertopics.core.options import spell
 from supertopics.core.predictions import SENTIMENTS
 from supertopics.core.state import to_json
 from supertopics.core.targets import KINDS
+from supertopics.core.terminal import listed
 from supertopics.core.themes import Group, Themes
-from supertopics.evaluation.stats.regression import FINDING_LEVEL, holm, holm_at_half
+from supertopics.evaluation.stats.regression import FINDING_LEVEL, holm, holm_at_half, regress
 from supertopics.evaluation.stats.totals import SufficientStatistics, mean_difference
 from supertopics.evaluation.themes.drivers import group_columns, merge_topics
 from supertopics.evaluation.themes.gaps import COLUMNS, UNEXPLAINED, Gaps, SegmentStatistics, Wave
@@ -44,6 +45,10 @@ _TREND_COLUMNS = [
     *("wave", "texts", "theme", "side", "sentiment", "label"),
     *("share", "mean", "low", "high", "change", "p_adjusted"),
 ]
+# What the fit had so much less of is as good as absent from it.
+_FAR_RARER = 0.2
+# A rise is the theme's own if the texts without such a subject show this part of it.
+_OWN_PART = 0.5
 _NO_CHANGE = dict.fromkeys(["share_against", "change", "low", "high", "p_adjusted", "clear"])
 
 
@@ -141,7 +146,9 @@ def compared(model: TextModel, waves: Sequence[CodedWave], notes: Sequence[Note]
         changes, trend = changes.sort_values("share", ascending=False), []
     else:
         totals = [fitted, *(_summed(wave, fitted, themes) for wave in waves)]
-        gaps, changes = _changes(last, subjects[-1], totals[-1], fitted, names[-1], against)
+        measured, said = _with_own_effects(fitted, totals[-1], last)
+        gaps, changes = _changes(last, subjects[-1], totals[-1], measured, names[-1], against)
+        notes = [*notes, *said]
         changes = changes.iloc[np.lexsort([-changes["change"].abs(), ~changes["clear"]])]
         trend = [_levels(against, fitted, themes)]
         for step in zip(waves, subjects, totals[1:], totals, names, strict=False):
@@ -209,6 +216,23 @@ def _summed(coded: CodedWave, fitted: Wave, themes: Themes) -> Wave:
     return replace(fitted, totals=totals, wholes=fitted.wholes and coded.totals(themes.branches()))
 
 
+def _with_own_effects(fitted: Wave, now: Wave, coded: CodedWave) -> tuple[Wave, list[Note]]:
+    """A theme that the fitted texts hardly had, such as an adopted one, is measured in the wave."""
+    shares, effects = now.totals.mentions.mean, fitted.effects
+    is_rare = fitted.totals.mentions.mean < _FAR_RARER * shares
+    sample = coded.sample(now.groups, of_labels=fitted.labels != [""]) if is_rare.any() else None
+    if sample is None or not fitted.totals.outcomes.n:
+        return fitted, []
+    own, pairs = regress(sample, shares), (effects.theme, effects.outcome)
+    taken = is_rare[effects.theme] & ~np.isnan(own.margin[pairs])
+    estimate = np.where(taken, own.estimate[pairs], effects.estimate)
+    margin = np.where(taken, own.margin[pairs], effects.margin)
+    wording = "These were rare in the fit, so their effects are measured in this wave: {themes}."
+    themes = listed(dict.fromkeys(now.groups[theme].theme for theme in effects.theme[taken]))
+    notes = [notice("own_effects", wording, themes=themes)] if taken.any() else []
+    return replace(fitted, effects=replace(effects, estimate=estimate, margin=margin)), notes
+
+
 def _changes(
     coded: CodedWave,
     subjects: list[dict[str, Any]],
@@ -248,19 +272,13 @@ def _changes(
     return _without_claims(gaps, swollen), table
 
 
-# A model knows only its own themes, so it may give a text on a new subject to the nearest of
-# them, which then seems to rise.
-
-# A subject that was far rarer than a theme is not that theme, even if the fit had a little of it.
-_FAR_RARER = 0.2
-# A rise is the theme's own if the texts without such a subject show this part of it.
-_OWN_PART = 0.5
-
-
 def _spillover(
     earlier: Wave, rose: Array, coded: CodedWave, subjects: Sequence[dict[str, Any]]
 ) -> list[Spillover | None]:
-    """For each of `earlier.groups`, of which some clearly `rose`."""
+    """For each of `earlier.groups`, of which some clearly `rose`.
+
+    A model may give a text on a new subject to the nearest of its themes, which then seems to rise.
+    """
     found: list[Spillover | None] = [None] * len(rose)
     weights, holders = weights_of(coded.weights, coded.searched), coded.holders
     mentions = merge_topics(earlier.groups, coded.mentions[coded.searched])
@@ -277,12 +295,12 @@ def _spillover(
             and (subject["is_new"] or subject["share_before"] < _FAR_RARER * before)
             for subject in subjects
         ]
-        elsewhere = share(mentioned, ~holders[:, foreign].any(axis=1))
+        elsewhere = share(mentioned, holders[:, foreign].sum(axis=1) == 0)
         least = before + _OWN_PART * (share(mentioned) - before)
         # Two subjects may be raised in the same texts, and yet in passages of their own.
         is_own = elsewhere >= least or (apart is not None and share(apart[:, place]) >= least)
         if any(foreign) and not is_own:
-            name = subjects[np.argmax(holders[mentioned].sum(axis=0) * foreign)]["name"]
+            name = subjects[int(np.argmax(holders[mentioned].sum(axis=0) * foreign))]["name"]
             found[place] = Spillover(name, elsewhere)
     return found
 

@@ -23,11 +23,13 @@ from supertopics.core.predictions import Predictions
 from supertopics.core.splits import Split
 from supertopics.core.state import Checked, Saved, to_json
 from supertopics.core.targets import KINDS, Numbers
+from supertopics.core.targets.numbers import winsorised
 from supertopics.core.terminal import listed
 from supertopics.core.themes import Group
 from supertopics.evaluation import drift
 from supertopics.evaluation.scored import ScoredCorpus
-from supertopics.evaluation.stats.clustered import distinct_texts
+from supertopics.evaluation.stats.clustered import Clusters, distinct_texts
+from supertopics.evaluation.stats.regression import Sample
 from supertopics.evaluation.stats.totals import SufficientStatistics
 from supertopics.evaluation.themes.drivers import merge_topics
 from supertopics.jobs.predict import read_new_rows, remembered_reading, wave_weight
@@ -45,12 +47,23 @@ from supertopics.text.inputs import as_texts
 
 
 @dataclass(frozen=True)
+class LabelledRows(Saved):
+    """Some of a wave's rows, with their outcomes and their numbers of known words."""
+
+    given_sizes = ("outputs",)
+    rows: Annotated[Array, Checked("rows", dtype=np.int64, low=0)]
+    outcomes: Annotated[Array, Checked("rows", "outputs")]
+    n_words: Annotated[Array, Checked("rows", low=0)]
+
+
+@dataclass(frozen=True)
 class CodedWave(Saved):
     """What a model made of a wave. It holds no text, and serves under any grouping of the topics.
 
     Attributes
     ----------
     units : equal for rows that aren't independent
+    tested : a sample of the labelled answers; None without any
     holders : for the `searched` rows, who speaks of each of the subjects in `about`
     apart : their mentions outside those subjects' passages; None unless the model can tell
     about : the part of metrics.json that no renaming or merging of themes changes
@@ -62,6 +75,7 @@ class CodedWave(Saved):
     units: Annotated[Array, Checked("rows", dtype=np.int64)]
     weights: Annotated[Array | None, Checked("rows", low=0)]
     outcomes: Annotated[SufficientStatistics, Checked("outputs")]
+    tested: Annotated[LabelledRows | None, Checked("outputs")]
     searched: Annotated[Array, Checked("searched", dtype=np.int64, low=0)]
     holders: Annotated[Array, Checked("searched", "subjects", dtype=bool, optional=True)]
     apart: Annotated[Array | None, Checked("searched", "topics", dtype=np.uint8)]
@@ -71,6 +85,17 @@ class CodedWave(Saved):
         base = self.answered
         by_group = merge_topics(groups, self.mentions[base])
         return SufficientStatistics.of(by_group, self.units[base], weights_of(self.weights, base))
+
+    def sample(self, groups: Sequence[Group], *, of_labels: bool) -> Sample | None:
+        """To estimate effects on, as a fit does, but without its controls."""
+        if (tested := self.tested) is None:
+            return None
+        return Sample(
+            merge_topics(groups, self.mentions[tested.rows]),
+            tested.outcomes > 0 if of_labels else winsorised(tested.outcomes[:, 0])[:, None],
+            Clusters.of(len(self.units), self.units, weights=self.weights).take(tested.rows),
+            np.log1p(tested.n_words)[:, None],
+        )
 
 
 # About 50,000 rows. More wait on disk, in a file that has no name and goes with the result.
@@ -276,6 +301,7 @@ class WaveSums:
         n_searched = _SAMPLED_ROWS // (2 if learner_of(model) else 1)
         self._searched = RandomRows(n_searched, _SAMPLED_CHARACTERS)
         self._tested = RandomRows(_SAMPLED_ROWS, _SAMPLED_OUTPUTS)
+        self._labelled = RandomRows(_SAMPLED_ROWS, _SAMPLED_OUTPUTS)
 
     def add(self, batch: Corpus, said: Predictions) -> None:
         """Count a batch of rows, with what the model said about them."""
@@ -294,6 +320,9 @@ class WaveSums:
         if (target := batch.target) is not None:
             outcomes, known = drift.outcomes_for(target, self._outcome_labels), target.labelled
             self._outcomes += _totals(outcomes, batch, units, known)
+            own = np.flatnonzero(answered & batch.testable)
+            columns = [own + self._n_rows, outcomes[own], batch.n_words[own].astype(float)]
+            self._labelled.add(columns, np.full(len(own), outcomes.shape[1]))
         if said.output is not None:
             self._add_predictions(batch, said, units)
         if said.novelty_scores is not None:
@@ -303,7 +332,7 @@ class WaveSums:
         self._n_labelled += int(batch.labelled.sum())
 
     def _add_predictions(self, batch: Corpus, said: Predictions, units: Array) -> None:
-        output = np.reshape(said.output, (len(batch), -1))
+        output = np.asarray(said.output).reshape(len(batch), -1)
         self._predicted += _totals(output, batch, units, batch.has_text)
         if batch.target is not None and (known := batch.labelled).any():
             rows = said.take(known), units[known], weights_of(batch.weights, known)
@@ -345,7 +374,8 @@ class WaveSums:
             "score": score,
         }
         rows = mentions, answered, units, weights
-        sample = searched, subjects.holders, subjects.apart
+        tested = LabelledRows(*self._labelled.columns) if self._labelled else None
+        sample = tested, searched, subjects.holders, subjects.apart
         return CodedWave(*rows, self._outcomes, *sample, to_json(about | found))
 
     def _subjects(self, weights: Array | None, *, quotes: bool) -> NewSubjects:

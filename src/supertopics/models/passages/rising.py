@@ -22,7 +22,7 @@ _MOST_THEMES = 15
 _COHERENT = 0.55
 # A subject with so many of its passages in a larger one only comes along with that, as "speed"
 # does with a rollout. Two whose passages are so alike are one, as "variants" and "strains" are.
-_FACET, _SAME = 0.5, 0.65
+_FACET, _SAME = 0.5, 0.6
 # Fewer of an entry's words don't show its sense: a "roadmap" and a "map" are not about Maps.
 _ATTESTING = 3
 
