@@ -147,7 +147,11 @@ def test_a_word_model_weighs_a_word_by_its_question(tmp_path):
 @pytest.mark.parametrize(
     ("sentiment", "wordings"),
     [
-        ("praise", "liked|whatWentWell|Q4. What do you like most?|Pros|Was war gut?|优点|плюсы"),
+        (
+            "praise",
+            "liked|whatWentWell|Q4. What do you like most? Do not give names.|Pros|Was war gut?|"
+            "优点|плюсы|No. 5: Likes (if not relevant, skip)|What do you think? - Positives",
+        ),
         (
             "complaint",
             "disliked|liked_least|What didn’t you like?|How could we improve?|Cons|改善点|"

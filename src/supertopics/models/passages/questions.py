@@ -32,8 +32,8 @@ _PRAISING = r"""
     | favou?rite | praise | compliment | keep.doing | impress(?:ed|es) | exceeded
     | (?:(?<=most.)|(?<=least.))(?:useful|helpful|valuable|satisfied)
     | gef(?:allen|ällt|iel) | (?:^|war.|besonders.|sie.)gut\b | vorteil | lob\b | stärken
-    | aim(?:é|ez) | appréci | plu\b
-    | points?.forts? | avantage | gust(?:[óoa]|ado|aron)\b | lo.mejor | ventaja | fortaleza
+    | aim(?:é|ez) | appréci | plu\b | points?.forts? | avantage
+    | gust(?:[óoa]|ado|aron)\b | lo.mejor | ventaja | fortaleza
     | piaciut | punti.di.forza | gost(?:ou|a)\b | vantage[mn] | goed\b | pluspunt | voorde(?:el|len)
     | (?:var|är).bra\b | godt\b | hyvää | podoba | zalet | líbil | tetszett | (?:по)?нрав | сподобал
     | достоинств | плюс | beğen | (?:di|men[gy]?)?[sy]?ukai?\b | kelebihan | أعجب | पसंद
@@ -54,9 +54,9 @@ _COMPLAINING = r"""
     | सुधार | 改进 | 改進 | 改善 | 缺点 | 缺點 | 不满 | 不滿 | 不満 | 悪かった | 개선 | 단점 | 아쉬
 """
 _TURNING = r"""
-    not\b | \w+n't | didnt | dont | least | less\b | nicht | weniger | wenigsten
-    | pas\b | moins | no\b | menos | non\b | meno\b | não | niet\b | minder | inte\b | ikke | nie\b
-    | не\b | beğenme | tidak | kurang | لم\b | नहीं | 不 | なかった | 않
+    not\b | \w+n't | didnt | dont | (?<!at.)least | less\b | nicht | weniger | wenigsten
+    | pas\b | moins | no\b(?!.\d) | menos | non\b | meno\b | não | niet\b | minder | inte\b
+    | ikke | nie\b | не\b | beğenme | tidak | kurang | لم\b | नहीं | 不 | なかった | 않
 """
 # These make a question open, whatever else it says: "How well did we do?", "Comments or ideas".
 _OPENING = r"""
@@ -67,6 +67,8 @@ _PRAISES, _COMPLAINS, _TURNS, _OPENS = (
     re.compile(rf"(?:(?<!\w)|(?=[\u3040-\ud7a3]))(?:{words})", re.VERBOSE)
     for words in (_PRAISING, _COMPLAINING, _TURNING, _OPENING)
 )
+# Instructions, such as "Please do not give names", are no part of what is asked.
+_ASIDE = re.compile(r"(?<=[?？])[^?？]*\Z|\((?i:if|please|do|at)\b[^()]*\)")
 _BETWEEN_WORDS = re.compile(r"[\s_\-.:?!]+|(?<=[a-z])(?=[A-Z])|(?<=[^\W\d])(?=\d)")
 
 # An answer is plain praise or complaint from this probability.
@@ -80,7 +82,9 @@ _LEAST_CORRELATION, _LEAST_T = 0.2, 4.0
 
 def lean_of_wording(question: str) -> int:
     """`PRAISE`, `COMPLAINT` or `NEUTRAL`. One that asks for both asks for neither."""
-    words = _BETWEEN_WORDS.sub(" ", question.replace("’", "'")).strip().lower()
+    # A survey tool puts the item after its question: "What do you think? - Dislikes".
+    asked, _, item = question.replace("’", "'").partition(" - ")
+    words = _BETWEEN_WORDS.sub(" ", f"{_ASIDE.sub('', asked)} {item}").strip().lower()
     rest, complains = _COMPLAINS.subn(" ", words)
     praises = _PRAISES.search(rest) is not None
     if praises and _TURNS.search(rest):

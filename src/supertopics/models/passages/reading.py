@@ -267,9 +267,8 @@ class EmbeddedPassages:
 
         One non-answer is as good as another, so they have a term for their question and no more.
         """
-        kinds = np.where(
-            self.questions < 0, -1, 2 * self.questions + (non_answer | self.declined())
-        )
+        declined = non_answer | self.declined()
+        kinds = np.where(self.questions < 0, -1, 2 * self.questions + declined)
         return replace(self, ngrams=self.ngrams.by_group(kinds, ~non_answer))
 
     def answers(self) -> Array:
