@@ -111,13 +111,15 @@ class Analysis:
         *,
         examples: Sequence[str] = (),
         parent: str | None = None,
+        sentiments: Sequence[str] = (),
     ) -> "Analysis":
         """A new analysis in which a theme is added, or reworded, or moved under a `parent`.
 
         The telling words of any `examples` are added to its description. The texts are recoded.
+        A new theme is split by these `sentiments`, or else by those that the texts have of it.
         """
         reshaping = Reshaping(self._settled())
-        reshaping.define(theme, description, examples, parent)
+        reshaping.define(theme, description, examples, parent, sentiments)
         return self._under(reshaping.project())
 
     def with_themes(self, themes: Mapping[Any, str | Mapping[str, str] | None]) -> "Analysis":
