@@ -205,8 +205,9 @@ class Tfidf(Saved):
         return terms
 
     def check_state(self, state: SavedState) -> None:
-        if any((np.diff(keys) <= 0).any() for keys in (self.keys, self.rare_keys)):
-            raise state.damaged("keys", "are out of order")
+        for name, keys in (("keys", self.keys), ("rare_keys", self.rare_keys)):
+            if (np.diff(keys) <= 0).any():
+                raise state.damaged(name, "is out of order")
         if len(self.keys) + len(self.rare_keys) != self.n_terms:
             raise state.damaged("idf", "doesn't match the keys")
 
