@@ -10,6 +10,7 @@ import pandas as pd
 
 from supertopics.core.arrays import Array, Counts, Stored, StoredCounts
 from supertopics.core.notes import Note
+from supertopics.core.predictions import columns_at
 from supertopics.core.targets import Target
 
 T = TypeVar("T")
@@ -139,9 +140,7 @@ class Corpus:
     def questions(self, rows: Array, starts: Array) -> Array:
         """The name of the text column that holds each offset into a row's text."""
         names = np.array(self.text_columns or [""], dtype=object)
-        if self.column_ends is None:
-            return names[np.zeros(len(rows), dtype=int)]
-        return np.asarray(names[(starts[:, None] >= self.column_ends[rows, :-1]).sum(axis=1)])
+        return np.asarray(names[columns_at(self.column_ends, rows, starts)])
 
     def passages_as(self, kind: type[T]) -> T:
         """`passages`, for the model that prepared them."""

@@ -12,7 +12,6 @@ import numpy as np
 import pandas as pd
 
 from supertopics.core.arrays import Array
-from supertopics.core.corpus import Corpus
 from supertopics.core.errors import InputError, warn
 from supertopics.core.notes import caution
 from supertopics.core.options import DETECT, ReadOptions, spell
@@ -25,8 +24,8 @@ from supertopics.jobs.predict import remembered_reading
 from supertopics.jobs.project import AtHand, Project
 from supertopics.jobs.reading import end_quoted_mail
 from supertopics.jobs.settings import Settings
+from supertopics.legacy.folders import with_passages
 from supertopics.models.checks import check_whole_number
-from supertopics.models.predictions import assign_passages
 from supertopics.tables import Table, as_pandas, read_corpus
 from supertopics.tables.cells import folded
 from supertopics.tables.columns.scales import answer_key
@@ -62,7 +61,7 @@ def with_data(project: Project, data: Any) -> Project:
     if len(corpus) == len(project.documents.mentions):
         corpus = corpus.take(rows)
         project = replace(project, at_hand=AtHand(corpus))
-        if coding.digests is None and (found := _with_passages(project, coding, corpus)):
+        if coding.digests is None and (found := with_passages(model, coding, corpus)):
             # That key is how a later fit knows the folder's themes.csv for its own.
             metrics = project.findings.metrics and {"uncoded": None} | project.findings.metrics
             return replace(
@@ -74,19 +73,6 @@ def with_data(project: Project, data: Any) -> Project:
         f"{corpus.source} doesn't have the rows that were fitted, in their order. Give "
         f"{spell('data')} that very file, {shown(model.record().source)}, or fit this one."
     )
-
-
-def _with_passages(project: Project, coding: Coding, corpus: Corpus) -> Coding | None:
-    """For a folder of format 2. None if the texts don't have the mentions that it counted."""
-    assert project.model is not None
-    passages = assign_passages(project.model.estimator, None, project.model.read(corpus))
-    found = passages.mentions(*coding.mentions.shape) != 0
-    if (found == (coding.mentions != 0)).all(axis=1).mean() < _ALIKE:
-        return None
-    texts = corpus.texts if project.model.record().quotes else None
-    kept = Corpus(texts, ids=corpus.ids, has_text=corpus.has_text, column_ends=corpus.column_ends)
-    kept = replace(kept, text_columns=corpus.text_columns)
-    return replace(coding, corpus=kept, passages=passages, digests=digests_of(corpus))
 
 
 def sample(project: Project, n_rows: int, *, doubtful: bool = False) -> pd.DataFrame:

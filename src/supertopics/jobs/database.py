@@ -21,8 +21,7 @@ from supertopics.core.corpus import Corpus
 from supertopics.core.errors import InputError
 from supertopics.core.options import DETECT, ReadOptions
 from supertopics.core.predictions import NO_TOPIC, SENTIMENTS, AssignedPassages
-from supertopics.core.records import MismatchError, from_json, to_json
-from supertopics.core.state import SavedState, State
+from supertopics.core.state import MismatchError, SavedState, State, from_json, to_json
 from supertopics.core.themes import Themes
 from supertopics.evaluation.themes.evidence import Rows
 from supertopics.jobs.coding import Coding

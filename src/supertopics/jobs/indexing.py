@@ -22,7 +22,7 @@ from scipy import sparse
 from supertopics.core.arrays import Array, Counts
 from supertopics.core.corpus import Corpus
 from supertopics.core.errors import InputError
-from supertopics.core.predictions import SENTIMENTS, AssignedPassages
+from supertopics.core.predictions import SENTIMENTS, AssignedPassages, columns_at
 from supertopics.core.targets import KINDS
 from supertopics.jobs import files
 from supertopics.jobs.coding import Coding
@@ -339,7 +339,7 @@ class Mentions:
         topic, tone, start, end = self.cells.T
         yield np.zeros_like(topic), topic, tone, self.rows
         if corpus.column_ends is not None:
-            question = 1 + (start[:, None] >= corpus.column_ends[self.rows, :-1]).sum(axis=1)
+            question = 1 + columns_at(corpus.column_ends, self.rows, start)
             yield question * (end > 0), topic, tone, self.rows
 
     def bits(self, corpus: Corpus, n_topics: int) -> Array:

@@ -21,6 +21,7 @@ from supertopics.core.notes import (
     screening,
 )
 from supertopics.core.options import spell
+from supertopics.core.predictions import AssignedPassages, columns_at
 from supertopics.core.splits import Split
 from supertopics.core.version import __version__
 from supertopics.evaluation.assessment import Evidence
@@ -52,12 +53,15 @@ class Record:
 
     def with_coding(self, scored: ScoredCorpus) -> "Record":
         """With how many texts are non-answers, and how many of the others' passages are uncoded."""
-        has_text, passages = scored.corpus.has_text, scored.passages
+        has_text = scored.corpus.has_text
         answered, uncoded = scored.predictions.answers(has_text), None
         n_non_answers = int((has_text & ~answered).sum())
         notes = non_answer_notes(n_non_answers, int(has_text.sum()))
-        if passages is not None and (n_passages := int(answered[passages.row].sum())):
-            n_coded = int(answered[passages.row[np.unique(passages.entries()[0])]].sum())
+        passages, ends = scored.passages or AssignedPassages.none(), scored.corpus.column_ends
+        questions = columns_at(ends, passages.row, passages.start)
+        of_answers = passages.answered(ends, len(has_text))[passages.row, questions]
+        if n_passages := int((of_answers := of_answers & answered[passages.row]).sum()):
+            n_coded = int(of_answers[np.unique(passages.entries()[0])].sum())
             uncoded = Uncoded(n_passages, (n_passages - n_coded) / n_passages)
             wording = (
                 "{share:.0%} of the {passages:counted passage} fit no theme, and are left uncoded."

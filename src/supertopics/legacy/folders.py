@@ -10,20 +10,24 @@ from typing import Any
 import numpy as np
 
 from supertopics.core.arrays import Array
+from supertopics.core.corpus import Corpus
 from supertopics.core.errors import InputError, ModelFileError
 from supertopics.core.state import SavedState
 from supertopics.core.themes import Themes
 from supertopics.evaluation.themes.evidence import Rows
-from supertopics.jobs.coding import Coding
+from supertopics.jobs.coding import Coding, digests_of
 from supertopics.jobs.database import Database
 from supertopics.jobs.log import Log, Step, edits_between
 from supertopics.jobs.text_model import TextModel
 from supertopics.models.fit_record import FitRecord
+from supertopics.models.predictions import assign_passages
 from supertopics.models.storage.archive import read_archive
 from supertopics.report import ReportData
 from supertopics.text.naming import readable
 
 FIT_DATA = "fit_data.zip"
+# The share of texts whose mentions come out the same again. Another processor rounds otherwise.
+_AGREEING = 0.8
 
 
 def read_fit_data(path: Path, page: ReportData) -> Database | None:
@@ -48,6 +52,18 @@ def read_fit_data(path: Path, page: ReportData) -> Database | None:
             return None
     examples = [row.get("example") or "" for row in page.topics_table] or [""] * n_topics
     return Database(*with_a_log(themes), Coding(rows, mentions, stability, examples), everywhere)
+
+
+def with_passages(model: TextModel, coding: Coding, corpus: Corpus) -> Coding | None:
+    """From its data. None if the texts don't have the mentions that it counted."""
+    passages = assign_passages(model.estimator, None, model.read(corpus))
+    found = passages.mentions(*coding.mentions.shape) != 0
+    if (found == (coding.mentions != 0)).all(axis=1).mean() < _AGREEING:
+        return None
+    texts = corpus.texts if model.record().quotes else None
+    kept = Corpus(texts, ids=corpus.ids, has_text=corpus.has_text, column_ends=corpus.column_ends)
+    kept = replace(kept, text_columns=corpus.text_columns)
+    return replace(coding, corpus=kept, passages=passages, digests=digests_of(corpus))
 
 
 def with_a_log(themes: Themes) -> tuple[Themes, Log]:
