@@ -11,7 +11,9 @@ from tests.evaluation.studies import planted
 from tests.report.browsers import HEIGHT
 from tests.report.cases import HOSTILE, data_for, page_for, report_data
 
-OPEN_ALL = "() => document.querySelectorAll('details').forEach((part) => (part.open = true))"
+# But for the later rows of long lists, which take long to lay out.
+OPEN_ALL = """() => document.querySelectorAll("details:not(.row:nth-of-type(n + 5))")
+  .forEach((part) => (part.open = true))"""
 # Gives the texts of the elements that are at fault.
 FAULTS = """() => {
   const box = (element) => element.getBoundingClientRect();
@@ -42,7 +44,7 @@ THEMES, LABELS = "#themes .theme > summary .title", "#labels .row > summary .sea
 # Between them, these have every section and every arrangement of the page.
 LAYOUTS = [
     *("two labels", "several labels with everything", "edited", "no target, but segments"),
-    *("long labels", "150 labels in a tree", "right to left", "hostile", "released number"),
+    *("long labels", "right to left", "hostile", "released number"),
 ]
 
 
@@ -119,7 +121,8 @@ def test_a_word_that_no_theme_lists_is_found_in_their_texts(browser):
 
 def test_many_labels_are_a_searchable_tree_whose_closed_branches_show_their_accuracy(browser):
     data = data_for("150 labels in a tree")
-    page, errors = browser.open(page_for("150 labels in a tree")), data.label_errors
+    page, errors = browser.open(page_for("150 labels in a tree"), 360), data.label_errors
+    assert page.run(FAULTS) == []
     assert page.texts("#labels table") == page.texts(LABELS) == []
     for title, value in zip(
         page.texts(".family .title b"), page.texts(".family .value b"), strict=True

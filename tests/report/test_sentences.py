@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from supertopics.core.records import from_json, to_json
+from supertopics.core.themes import Themes
 from supertopics.evaluation.assessment import Findings, assess
 from supertopics.report import finding, opening, ranking_table, render_report, score_table
 from tests.evaluation.studies import planted
@@ -108,8 +109,9 @@ def test_the_answer_and_the_gap_are_the_first_clear_rows_of_their_tables(seed):
     case = case.with_summary(stability=rng.choice([0.3, 0.9, 0.9], 6))
     evidence = assess(case.scored, case.summary, REVIEW_THEMES)
     data, drivers = report_data(case, REVIEW_THEMES, better=better), evidence.drivers
-    (answer, by_region, *others), first = finding(data), opening(data)
+    (answer, mean, by_region, *others), first = finding(data), opening(data)
     assert [row[1].split()[0] for row in ranking_table(data).rows] == list(drivers.table["theme"])
+    assert mean.startswith(f"The average is {case.corpus.target.values.mean():.2f} stars (")
     clear = drivers.table[drivers.clear]
     assert clear.empty == (seed % 4 == 0) or seed % 4 == 1
     if clear.empty:
@@ -142,6 +144,24 @@ def test_the_answer_and_the_gap_are_the_first_clear_rows_of_their_tables(seed):
     assert_quotes(by_region, sizes)
     assert_quotes(first.gaps[0].figure.value, [gap["gap"]])
     assert first.gaps[0].items[0].theme == step["theme"]
+
+
+def test_praise_is_never_to_be_fixed_and_a_clear_link_is_never_denied():
+    tones = {"higher": "praise", "lower": "complaint", "": "neutral"}
+    topics = [replace(topic, sentiment=tones[topic.side]) for topic in REVIEW_THEMES]
+    case = reviews()
+    case = case.with_scored(
+        predictions=replace(
+            case.scored.predictions,
+            mentions=(case.scored.mentions * [2, 4, 2, 4, 8, 8]).astype(np.uint8),
+        )
+    )
+    fix, _ = opening(report_data(case, Themes(tuple(topics)), better="high")).lists
+    assert [item.sentiment for item in fix.items] == ["complaint"] * 2
+    fix, keep = opening(report_data(case, Themes(tuple(topics)), better="low")).lists
+    assert not fix.items and [item.title for item in keep.items] == ["Neutral remarks on price"]
+    topics[4:] = (replace(topic, dropped=True) for topic in topics[4:])
+    assert "which end is good" in finding(report_data(case, Themes(tuple(topics)), better="low"))[0]
 
 
 def test_without_a_better_end_nothing_is_called_a_fault():
@@ -220,7 +240,7 @@ def test_a_winning_baseline_comes_before_the_models_score():
     case = planted("number")
     said = case.scored.predictions
     timid = case.with_scored(predictions=replace(said, output=(said.output + 9) / 4))
-    _, first, second, *_ = finding(report_data(timid))
+    _, _, first, second, *_ = finding(report_data(timid))
     assert "counting words predicts better" in first
     assert "the topics explain" in second
 

@@ -93,7 +93,9 @@ def test_a_weighted_nps_survey_has_its_units_its_bases_and_its_questions():
     base = f"{len(answers)} texts (effective base {effective:.0f}), weighted by “w”"
     n_non_answers = len(rows) - len(answers) - 5
     for text in (read(page), read_summary(result), str(result)):
-        assert re.search(r"which cost [\d.]+ points of NPS", text)
+        assert re.search(r"which cost [\d.]+ points of NPS", text) and re.search(
+            r"NPS (is|\()", text
+        )
         assert f"{base}, without 5 blank rows and {n_non_answers} non-answers" in text
     assert read(page).count(base) == 3
     nps = np.average(100.0 * (rows["score"] >= 9) - 100 * (rows["score"] <= 6), weights=weights)
@@ -155,6 +157,9 @@ def test_without_a_target_the_tree_is_by_size_with_praise_and_complaint(unrated)
     for theme, size in sizes.items():
         expected = [size, shares.get((theme, "praise")), shares[theme, "complaint"]]
         assert rows[theme] == pytest.approx(expected)
+    service = unrated.mentions[unrated.mentions["theme"] != "Food"]
+    nets = service.groupby("sentiment")["row"].nunique()[["praise", "complaint"]] / len(ANSWERS)
+    assert rows["Service"][1:] == pytest.approx(list(nets))
     for listing, sentiment in ((complained, "complaint"), (praised, "praise")):
         assert listing.items[0].theme == shares[:, sentiment].idxmax()
     assert "praise 0%" not in read(render_report(data))

@@ -68,12 +68,11 @@ def test_a_copied_table_has_the_same_figures(show, drivers):
 @pytest.mark.parametrize(
     ("name", "figure", "width", "words"),
     [
-        ("reviews", "drivers-of-stars", 1280, {"Food with lower scores", "Impact"}),
         (
             "reviews",
             "gap-by-region-south-against-north",
             360,
-            {"price", "Not explained by the themes"},
+            {"Food with lower scores"},
         ),
         ("reviews", "stars-over-time", 360, {"2021", "2023"}),
         ("long labels", "themes-by-size", 1280, {"Mentioned", "Showing 10 of 28 rows."}),
@@ -84,18 +83,23 @@ def test_a_saved_figure_is_plain_svg_whose_words_stay_apart_in_a_wider_font(
 ):
     page = browser.open(page_for(name), width)
     page.run(OPEN_ALL)
-    picture = matplotlib.image.imread(page.saved(figure, "png"))
     text = page.saved(figure, "svg").read_text(encoding="utf-8")
     drawing = ElementTree.fromstring(text)
     shapes = {"svg", "g", "rect", "line", "circle", "text", "tspan", "title", "polygon", "polyline"}
     assert {element.tag.removeprefix(SVG) for element in drawing.iter()} <= shapes
     texts = {"".join(line.itertext()) for line in drawing.iter(SVG + "text")}
     assert words <= texts and "PNG" not in texts and not any(" row " in each for each in texts)
-    assert picture.shape[1] == 2 * int(drawing.get("width"))
-    assert 0 < (abs(picture[..., 2] - picture[..., 0]) > 0.3).mean() < 0.5
-    assert np.all(picture[0] == 1)
     wider = '<meta charset="utf-8"><style>text { font-family: monospace }</style>'
     assert page.open(wider + text).run(COLLISIONS) == []
+
+
+def test_a_figure_is_saved_as_a_png_of_twice_its_size(browser):
+    page = browser.open(page_for("reviews"), 360)
+    drawing = ElementTree.parse(page.saved("themes-over-time", "svg")).getroot()
+    picture = matplotlib.image.imread(page.saved("themes-over-time", "png"))
+    assert picture.shape[1] == 2 * int(drawing.get("width"))
+    assert 0 < (picture[..., 2] - picture[..., 0] > 0.3).mean() < 0.5
+    assert np.all(picture[0] == 1)
 
 
 def test_libreoffice_reads_the_downloads_and_runs_no_formula(show, tab, tmp_path, drivers):

@@ -85,15 +85,20 @@ def _rating(view: View, ranking: Ranking) -> Opening:
         sides = [(f"With {way} {shorten(target, 30)}", way, "") for way in ("lower", "higher")]
     lists, parts = [], []
     for heading, colour, sentiment in sides:
-        # Praise or a neutral remark is nothing to fix, whatever it goes with.
+        # Praise is nothing to fix, whatever it goes with, and neutral remarks are a last resort.
         rows = [row for row in ranking.clear if row.colour == colour]
-        rows = [row for row in rows if not sentiment or row.sentiment in (sentiment, "")]
+        own = [row for row in rows if not sentiment or row.sentiment in (sentiment, "")]
+        rows = own or [row for row in rows if row.sentiment == "neutral"]
         items = [_driver(row, ranking) for row in rows[:_N_QUOTED]]
         more = f"{len(rows) - len(items)} more in the ranking." if rows[_N_QUOTED:] else ""
         lists.append(Listing(heading, items, note=more if rows else "Nothing is clear here."))
         parts += [_headline(row, ranking) for row in rows[:1]]
     if not parts:
-        return Opening(_nothing_clear(view), title=title, lists=_tree(view))
+        contrary = say(
+            "Praise goes with worse scores, or complaints with better: check which end is good."
+        )
+        answer = contrary if ranking.clear else _nothing_clear(view)
+        return Opening(answer, title=title, lists=_tree(view))
     return Opening(Sentence(Markup(" ").join(parts)), title=title, lists=lists)
 
 
@@ -146,13 +151,23 @@ def _in_texts(row: RankedDriver) -> str:
 def _mean(view: View) -> Iterator[Figure]:
     overview, outcome = view.data.overview, view.data.outcome
     if overview and outcome and not view.labels:
-        for mean in [each for each in overview.means if each.mean is not None]:
+        for mean in overview.means:
             width = None if mean.low is None or mean.high is None else mean.high - mean.low
             units = Units.showing([max(width or 0, abs(mean.mean) / 10)], of_shares=False)
             name = outcome.mean_name or f"average {shorten(view.data.target, 40)}"
             interval = f" ({units.interval(mean.low, mean.high)})" if width else ""
             rows = count(overview.labelled.n, "row")
-            yield Figure(units.plain(mean.mean), f"{name}{interval}, in {rows}")
+            value = units.plain(mean.mean)
+            said = (
+                f"{name} is {value}"
+                if outcome.mean_name
+                else f"average is {view.measure.amount(value)}"
+            )
+            yield Figure(
+                value,
+                f"{name}{interval}, in {rows}",
+                summary=say("The {}{}, in {}.", said, interval, rows),
+            )
 
 
 # Labels: how well texts can be routed, or what tells the labels apart.
@@ -162,13 +177,12 @@ def _automated(view: View) -> Automation | None:
     """The least precision that is useful, and more than all texts together have."""
     rows = (view.data.label_errors and view.data.label_errors.automation) or []
     useful = [row for row in rows if row.precision >= _USEFUL_PRECISION]
-    return next((row for row in useful if row.share < 1), (useful or rows or [None])[-1])
+    return next((row for row in useful if row.share < 1), rows[-1] if rows else None)
 
 
 def _routing_figures(view: View) -> Iterator[Figure]:
-    if (scores := view.scores) is None or not view.labels or view.data.held_out_alike:
-        return
-    if view.measure.better:
+    scores = view.scores
+    if scores is None or not view.labels or view.measure.better or view.data.held_out_alike:
         return
     texts = count(scores.model.n, "held-out text")
     yield Figure(scores.plain(scores.model), f"{scores.main.noun} on {texts}")
@@ -198,7 +212,7 @@ def _routing(view: View) -> Opening:
     return Opening(
         Sentence(Markup(" ").join(parts)),
         title=f"How well can texts be routed by {_target(view)}?",
-        lists=[Listing("Weakest labels", items, note=note)],
+        lists=[Listing("Weakest labels", items, note=note)] if weak else [],
     )
 
 
@@ -230,10 +244,10 @@ def _labels_apart(view: View, ranking: Ranking) -> Opening:
     ]
     if n_more := len(view.labels) - len(shown):
         lists[-1] = replace(lists[-1], note=f"{count(n_more, 'more label')} below.")
-    pairs = [Markup("{} by {}").format(bold(label.title), theme(own[0][0])) for label, own in shown]
-    pairs[0] = Markup("{} is marked by {}").format(
-        bold(shown[0][0].title), theme(shown[0][1][0][0])
-    )
+    pairs = [
+        Markup("{} {}by {}").format(bold(label.title), "is marked " * (not n), theme(own[0][0]))
+        for n, (label, own) in enumerate(shown)
+    ]
     return Opening(say("Above all, {}.", listed(pairs, _N_LISTS)), title=title, lists=lists)
 
 
@@ -338,7 +352,11 @@ def _by_question(view: View) -> Iterator[Listing]:
         share, name = max(((shares[place], name) for name, shares in lines), key=lambda p: p[0])
         figure = f"{share_of_texts(share)} of {count(n, 'answer')}"
         detail, colour = f"The commonest under “{shorten(question, 80)}”", name.sentiment or "c0"
-        items.append(Item.of(name, figure=figure, detail=detail, colour=colour, share=share))
+        items.append(
+            Item.of(
+                name, figure=figure, detail=detail, colour=colour, share=share, question=question
+            )
+        )
         parts.append(Markup("{} under {} ({})").format(theme(name), bold(question), figure))
     # A title and its body have the same.
     if len({item.title for item in items}) < 2:

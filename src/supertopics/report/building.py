@@ -165,6 +165,7 @@ def regrouped(data: ReportData, themes: Themes, evidence: ThemeEvidence | None) 
         data = replace(
             data,
             themes=[_read_as(ThemeFacts, row) for row in evidence.shares.to_dict("records")],
+            parents=evidence.parents,
             checks=evidence.checks,
             drivers=_drivers(evidence.drivers, labels),
             gaps=_with_whole_span(gap_tables(evidence.gaps, labels), evidence, labels),
@@ -260,8 +261,9 @@ def _label_errors(target: LabelTarget, scored: ScoredCorpus, quoter: Quoter) -> 
     missed, added, is_right = actual & ~chosen, chosen & ~actual, (actual == chosen).all(axis=1)
     # Labels take turns, each with its surest mistakes first.
     surest = np.argsort(-confidence, kind="stable")
-    turn = np.min(missed[surest].cumsum(axis=0), axis=1, where=missed[surest], initial=len(rows))
-    kept = np.sort(np.argsort(turn, kind="stable")[: min((turn <= N_EXCERPTS).sum(), _MOST_TEXTS)])
+    places, labels = np.nonzero(missed[surest])
+    turns = pd.Series(labels).groupby(labels).cumcount().to_numpy()
+    kept = places[np.argsort(turns, kind="stable")][: min((turns < N_EXCERPTS).sum(), _MOST_TEXTS)]
     mistakes = [
         Mistake(
             **vars(quoter.opening(rows[row])),
@@ -269,8 +271,7 @@ def _label_errors(target: LabelTarget, scored: ScoredCorpus, quoter: Quoter) -> 
             predicted=np.flatnonzero(chosen[row])[:_LABELS_PER_MISTAKE].tolist(),
             confidence=confidence[row],
         )
-        for row in surest[kept]
-        if not is_right[row]
+        for row in surest[np.unique(kept)]
     ]
     pair = (actual, chosen) if target.exclusive else (missed, added)
     cells = (sparse.csr_matrix(pair[0].T, dtype=int) @ sparse.csr_matrix(pair[1])).tocoo()
@@ -480,6 +481,9 @@ def _outcome_trends(by_period: pd.DataFrame, labels: list[str]) -> list[OutcomeT
         )
         if not np.isnan(means).all():
             trends.append(OutcomeTrend(_label_position(label, labels), means, low, high))
-    if len(trends) == 2 and np.allclose(np.add(trends[0].means, trends[1].means), 1):
+    table = np.array([trend.means for trend in trends], dtype=float)
+    if len(trends) == 2 and np.allclose(table.sum(axis=0), 1):
         return trends[1:]
-    return sorted(trends, key=lambda trend: -np.nanstd(trend.means))[:_N_OUTCOME_TRENDS]
+    return sorted(trends, key=lambda trend: -np.nanstd(np.array(trend.means, dtype=float)))[
+        :_N_OUTCOME_TRENDS
+    ]

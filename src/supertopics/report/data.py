@@ -417,6 +417,7 @@ class ReportData:
     checkable : whether there were texts, and all are here, so that some can be drawn to check
     long_texts : whether they are documents, rather than answers or tickets
     topics_table : the rows of topics.csv as the fit wrote it
+    parents : each one's shares of praise and of complaint
     merges : pairs of topics that look alike
     """
 
@@ -447,6 +448,7 @@ class ReportData:
     to_label_next: list[Document]
 
     themes: list[ThemeFacts] = field(default_factory=list)
+    parents: dict[str, tuple[float, float]] = field(default_factory=dict)
     checks: CheckSummary = field(default_factory=CheckSummary)
     drivers: DriverTable | None = None
     gaps: GapTables = field(default_factory=GapTables)

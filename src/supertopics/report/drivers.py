@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 from supertopics.report.charts import Axis, Sheet
 from supertopics.report.data import Comparison, Driver, DriverTable, GapColumn, Group, Step
@@ -36,14 +36,13 @@ class Ranking:
         self.measured = any(row.impact is not None for row in self.rows)
         self.clear = [row for row in self.rows if row.clear]
         self.by_label = any(row.outcome for row in self.rows)
-        self.impacts, self.effects = (
-            Units.showing(
-                (getattr(row, size) for row in self.clear or self.rows),
-                of_shares=self.by_label,
-                measure=subjects.measure,
-            )
-            for size in ("impact", "effect")
+        firm, units = (
+            self.clear or self.rows,
+            partial(Units.showing, of_shares=self.by_label, measure=subjects.measure),
         )
+        self.impacts = units(row.impact for row in firm)
+        # The largest effect is often a rare theme's, and well above the others.
+        self.effects = units(row.effect and row.effect / 2 for row in firm)
 
     def _ranked(self, row: Driver) -> RankedDriver:
         subjects = self._subjects
@@ -160,8 +159,10 @@ class Waterfall:
     @cached_property
     def units(self) -> Units:
         """One number of decimals for the gap and all of its parts."""
-        sizes = [self.figures.gap, *(step.contribution for step in self.steps)]
-        return Units.showing(sizes, of_shares=self.label is not None, measure=self.measure)
+        # One more than the gap needs, if its parts would otherwise all read as 0.
+        part = max((abs(step.contribution or 0) for step in self.steps), default=0)
+        size = min(max(3 * part, self.size / 10), max(self.size, part)) if part else self.size
+        return Units.showing([size], of_shares=self.label is not None, measure=self.measure)
 
     @cached_property
     def bars(self) -> list[Bar]:

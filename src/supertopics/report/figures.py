@@ -205,7 +205,7 @@ def gap_chart(data: ReportData, by: str | None, segment: object, ax: Axes | None
             bar.title,
             bar.start,
             bar.end,
-            gap.colour(bar.contribution, clear=bar.step and bar.step.contributes),
+            gap.colour(bar.contribution, clear=bool(bar.step and bar.step.contributes)),
             units.signed(bar.contribution),
         )
         for bar in gap.bars

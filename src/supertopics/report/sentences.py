@@ -80,11 +80,12 @@ def listed(items: Iterable[Markup], most: int = 4) -> Markup:
 
 @dataclass(frozen=True)
 class Figure:
-    """A number to show large. `colour` is a CSS class."""
+    """A number to show large. `colour` is a CSS class. A `summary` is printed in its place."""
 
     value: str
     caption: str
     colour: str = "c0"
+    summary: Sentence | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -95,7 +96,8 @@ class Item:
     ----------
     size : the length of its bar, from 0 to 1
     depth : under how many parents it stands
-    theme, sentiment, label : which texts it is about, and `anchor` where the page has them
+    theme, sentiment, side, label, question : which texts it is about
+    anchor : where the page has those
     share : of the texts that mention the theme
     """
 
@@ -108,15 +110,21 @@ class Item:
     depth: int = 0
     theme: str = ""
     sentiment: str = ""
+    side: str = ""
     label: str = ""
+    question: str = ""
     share: float | None = None
     anchor: str | None = None
 
     @classmethod
     def of(cls, name: Name, **others: Any) -> "Item":
         """About a theme."""
-        named = {"theme": name.theme, "sentiment": name.sentiment, "anchor": name.anchor}
-        return cls(title=name.text, **named, **others)
+        named: dict[str, Any] = {
+            "theme": name.theme,
+            "sentiment": name.sentiment,
+            "side": name.side,
+        }
+        return cls(title=name.text, anchor=name.anchor, **named, **others)
 
 
 @dataclass(frozen=True)
@@ -155,7 +163,8 @@ class Opening:
     @property
     def sentences(self) -> list[Sentence]:
         """What a terminal or a notebook says of it, beside the ranking."""
-        summaries = [each.summary for each in self.gaps if each.summary]
+        shown: list[Figure | Listing] = [*self.figures, *self.gaps]
+        summaries = [each.summary for each in shown if each.summary]
         return [self.answer, *summaries, *self.limits, *[say("{}", self.base)] * bool(self.base)]
 
 
@@ -168,7 +177,7 @@ def base_of(n: int, effective: float | None, noun: str = "text") -> str:
 def share_base(view: View) -> str:
     """That of the themes' shares, as a figure's caption states it."""
     data = view.data
-    texts = base_of(data.n_texts, data.overview and data.overview.texts.effective)
+    texts = base_of(data.n_texts, data.overview.texts.effective if data.overview else None)
     return texts + (f", weighted by “{data.findings.weight}”" if data.findings.weight else "")
 
 
@@ -249,7 +258,7 @@ def _first_theme(waterfall: Waterfall, step: NamedStep, groups: dict[str, Markup
 
 def gap_listing(waterfall: Waterfall) -> Listing:
     """The gap as a figure, and the themes that account for it or whose shares clearly differ."""
-    figures, units, figure, items = waterfall.figures, waterfall.units, None, []
+    figures, units, figure, items = waterfall.figures, waterfall.units, None, list[Item]()
     if figures.gap is not None and not figures.thin:
         caption = f"{units.level(figures.mean)} against {units.level(figures.mean_against)}"
         if not figures.clear:

@@ -152,7 +152,8 @@ class View(Subjects):
         def under(parent: str, depth: int) -> Iterator[Node]:
             for row in children.pop(parent, []):
                 theme = by_name.pop(row.theme, None)
-                own = Node(Name(row.theme), depth, row.share or 0, row)
+                tones = self.data.parents.get(row.theme, (None, None))
+                own = Node(Name(row.theme), depth, row.share or 0, row, None, *tones)
                 yield self._node(theme, depth) if theme else own
                 yield from under(row.theme, depth + 1)
 
@@ -179,9 +180,7 @@ class View(Subjects):
     @cached_property
     def tree_axis(self) -> Axis:
         """Covers every share and its interval."""
-        ends = (
-            end for node in self.tree for end in (node.share, node.facts and node.facts.share_high)
-        )
+        ends = [node.share for node in self.tree] + [row.share_high for row in self.data.themes]
         return Axis(0, max(filter(None, ends), default=1), [])
 
     @cached_property
@@ -208,7 +207,7 @@ class View(Subjects):
         """Those that no held-out text has, or too few for any of their links to be tested."""
         numbers = set(self.data.drivers.untested_labels if self.data.drivers else ())
         if self.data.label_errors:
-            unseen = {row.label.number for row in self.counts if not row.support}
+            unseen: set[int | None] = {row.label.number for row in self.counts if not row.support}
             numbers = unseen if self.routes else numbers | unseen
         return [label for label in self.labels if label.number in numbers]
 

@@ -303,7 +303,10 @@ class Overview:
 
 @dataclass(frozen=True)
 class ThemeEvidence:
-    """`wave` is what the model keeps, to set later waves beside; `shares` is themes.csv."""
+    """`wave` is what the model keeps, to set later waves beside; `shares` is themes.csv.
+
+    `parents` has, for each parent, the shares that praise and that complain of any of its themes.
+    """
 
     drivers: Drivers
     gaps: Gaps
@@ -312,6 +315,7 @@ class ThemeEvidence:
     checks: CheckSummary
     overview: Overview
     segments: list[Segments]
+    parents: dict[str, tuple[float, float]]
 
     def updated(self, metrics: dict[str, Any]) -> dict[str, Any]:
         """`metrics` with these findings and cautions in place of the earlier ones."""
@@ -356,7 +360,18 @@ def assess_themes(data: ThemeData, themes: Themes) -> ThemeEvidence:
         CheckSummary.of(coding.take(base), shares, themes),
         Overview.of(rows, totals),
         segments,
+        _parents_by_sentiment(data, themes),
     )
+
+
+def _parents_by_sentiment(data: ThemeData, themes: Themes) -> dict[str, tuple[float, float]]:
+    parents, base = themes.branches()[len(themes.groups(by_side=False)) :], data.rows.answered
+    if not parents or not any(topic.sentiment for topic in themes):
+        return {}
+    groups = [group._replace(sentiment=s) for group in parents for s in ("praise", "complaint")]
+    shares = Shares.of(data.partly_checked(groups).take(base), data.rows.clusters[base]).share
+    pairs = zip(parents, shares.reshape(-1, 2).tolist(), strict=True)
+    return {group.theme: (praise, complaint) for group, (praise, complaint) in pairs}
 
 
 def _shares(coding: PartlyChecked, clusters: Array, themes: Themes) -> pd.DataFrame:

@@ -7,7 +7,7 @@ for (const element of all("[data-needs-script]")) element.hidden = false;
 const fold = (text) => text.normalize("NFKD").replace(/[\u0300-\u036f]/g, "").toLowerCase();
 const wordsOf = (text) => fold(text).match(/[\p{L}\p{M}\p{N}]+|\p{So}/gu) ?? [];
 const UNSPACED = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}]/u;
-const stem = (word) => word.replace(/(?<=\p{L}{3})(ing|ed|es|s|e)$/u, "");
+const stem = (word) => word.replace(/^(\p{L}{3,}?)(ing|ed|es|s|e)$/u, "$1");
 
 // Each term starts a word, or has its stem: "wait" finds "waited", and "waiting" finds "waits".
 function finder(query) {
