@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from supertopics.core.predictions import Predictions
-from supertopics.core.records import from_json
+from supertopics.core.state import from_json
 from supertopics.core.themes import Themes, Topic
 from supertopics.evaluation.assessment import assess
 from supertopics.report import build_report, read_report, render_report

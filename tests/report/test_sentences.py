@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from supertopics.core.records import from_json, to_json
+from supertopics.core.state import from_json, to_json
 from supertopics.core.themes import Themes
 from supertopics.evaluation.assessment import Findings, assess
 from supertopics.report import finding, opening, ranking_table, render_report, score_table

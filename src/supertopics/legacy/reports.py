@@ -7,7 +7,7 @@ topics' shares. Both quoted the most typical texts, and not a random sample.
 from typing import Any
 
 from supertopics.core.notes import Severity
-from supertopics.core.records import from_json, to_json
+from supertopics.core.state import from_json, to_json
 from supertopics.evaluation.themes.segments import LEAST_PERIOD
 
 Json = dict[str, Any]

@@ -14,7 +14,7 @@ from supertopics.core.corpus import Corpus
 from supertopics.core.errors import InputError
 from supertopics.core.notes import Note, Severity
 from supertopics.core.predictions import AssignedPassages
-from supertopics.core.records import from_json, to_json
+from supertopics.core.state import from_json, to_json
 from supertopics.core.summary import TopicSummary
 from supertopics.core.targets import LabelTarget, Target
 from supertopics.core.themes import Themes

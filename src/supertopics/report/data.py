@@ -12,7 +12,7 @@ from typing import Any
 from supertopics.core.errors import InputError
 from supertopics.core.notes import Note, Severity
 from supertopics.core.predictions import SENTIMENTS
-from supertopics.core.records import MismatchError, from_json, to_json
+from supertopics.core.state import MismatchError, from_json, to_json
 from supertopics.evaluation.assessment import Findings
 from supertopics.evaluation.scores.diagnostics import Automation
 from supertopics.evaluation.themes.evidence import CheckSummary, Overview

@@ -16,7 +16,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from jinja2.filters import make_attrgetter
 from markupsafe import Markup
 
-from supertopics.core.records import from_json, to_json
+from supertopics.core.state import from_json, to_json
 from supertopics.report import formats
 from supertopics.report.answers import opening_of
 from supertopics.report.charts import Axis, Sheet, area_points
