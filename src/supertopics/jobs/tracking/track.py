@@ -199,7 +199,8 @@ def _names(fitted: str, waves: list[str]) -> list[str]:
     numbered = [
         f"{name} ({n})" if waves.count(name) > 1 else name for n, name in enumerate(waves, 1)
     ]
-    return [fitted if fitted not in ("", *waves) else "the fitted corpus", *numbered]
+    is_named = fitted not in ("", "a DataFrame", "a list", "the counts", *waves)
+    return [fitted if is_named else "the fitted corpus", *numbered]
 
 
 def _as_named(wave: Wave | None, themes: Themes) -> Wave | None:

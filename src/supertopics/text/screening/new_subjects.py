@@ -238,7 +238,7 @@ def _gather(words: list[str], occurs: Array, can_start: Array) -> list[list[int]
 def _is_form_of(first: str, second: str) -> bool:
     shorter = min(len(first), len(second))
     shared = next((i for i in range(shorter) if first[i] != second[i]), shorter)
-    is_ending = shared == shorter > 2 and abs(len(first) - len(second)) <= 2
+    is_ending = shared == shorter > 2 and abs(len(first) - len(second)) <= min(shorter - 1, 3)
     return first == second or is_ending or shared >= max(_STEM_LETTERS, shorter - 2)
 
 
