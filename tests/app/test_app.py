@@ -11,14 +11,17 @@ import subprocess
 import sys
 import time
 import zipfile
+from urllib.parse import unquote
 
 import httpx
 import numpy as np
 import pandas as pd
 import pytest
+from starlette.testclient import TestClient
 
 import supertopics as st
 from supertopics.app import server
+from supertopics.app.site import Site
 from supertopics.core.predictions import SENTIMENTS
 from supertopics.jobs import correcting, folder, revising
 from supertopics.jobs.browsing import Query
@@ -30,6 +33,7 @@ from supertopics.tables import ReadOptions
 from tests.app.conftest import REVIEWS
 from tests.compatibility import text_rules
 from tests.planted import tickets
+from tests.survey import survey
 
 pytestmark = pytest.mark.filterwarnings("ignore::supertopics.SupertopicsWarning")
 
@@ -250,8 +254,8 @@ def test_labels_are_worked_through_and_exports_have_the_latest_step(words):
     assert words.get("check", status="suspect").url.params["row"] == str(second)
     words.post("themes", theme=next(iter(words.catalogue.topics)), name="Newly named")
     coded = pd.read_csv(io.BytesIO(words.get("download", file=".csv").content))
-    checked = coded.filter(regex="(?i)checked.*kind|kind.*checked").iloc[:, 0].dropna()
-    assert checked.to_dict() == {first - 1: label} and "Newly named" in " ".join(coded)
+    changed = coded["kind (corrected)"][coded["kind (corrected)"] != coded["kind"]]
+    assert changed.to_dict() == {first - 1: label} and "Newly named" in " ".join(coded)
     assert "Newly named" in words.get("download", file="report.html").text
     spss = zipfile.ZipFile(io.BytesIO(words.get("download", file=".sav").content))
     assert sorted(spss.namelist()) == ["rows-coded.sav", "rows-coded.sps"]
@@ -330,3 +334,29 @@ def test_columns_are_guessed(tmp_path):
     roles = first_rows(tmp_path / "survey.csv", ReadOptions(), None)[1]
     wanted = ["id", "time", None, None, "target", "text", "text", "segment", "weight"]
     assert [roles.get(place) for place in range(len(rows))] == wanted
+
+
+def chosen(page):
+    """The selected value of each list that has one."""
+    lists = re.findall(r'(?s)<select[^>]* name="([^"]+)">(.*?)</select>', page.text)
+    return {name: own[1] for name, body in lists if (own := re.search('"(\\w+)" selected', body))}
+
+
+def test_a_score_that_looks_like_nps_is_offered_as_that_and_an_unfitted_copy_goes(tmp_path):
+    site = Site(1, tmp_path / "projects", tmp_path / "recent.json")
+    client = TestClient(server.application(site), base_url=site.origin + site.root)
+    for rows, task in [(survey(60), "nps"), (REVIEWS, None)]:
+        sent = client.put("data", params={"name": "a.csv"}, content=rows.to_csv(index=False))
+        assert chosen(client.get(site.origin + sent.json()["go"])).get("task") == task
+    assert len(list(site.projects.rglob("a.csv"))) == 2
+    site.close()
+    assert list(site.projects.iterdir()) == []
+
+
+def test_a_new_fit_starts_from_the_columns_of_the_last_and_a_download_tells_its_cautions(site, app):
+    page = app.get(site.origin + app.post("refit")["go"])
+    roles = {"review": "text", "why": "text", "stars": "target", "region": "segment", "id": "id"}
+    assert chosen(page) == {f"column:{n}": role for n, role in roles.items()} | {"task": "number"}
+    assert "keeps your edits and checks" in page.text
+    said = unquote(app.get("download", file=".csv").headers["x-cautions"])
+    assert said == "Masked the personal details in 'note'."

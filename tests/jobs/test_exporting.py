@@ -20,11 +20,13 @@ from hypothesis import strategies as texts
 
 import supertopics as st
 from supertopics.core.codebook import Definition
+from supertopics.evaluation.themes.crosstabs import crosstabs
 from supertopics.jobs.codebook import read_codebook
 from supertopics.jobs.exporting import export, export_folder, original_table
 from supertopics.jobs.log import Relabel
 from supertopics.models.registry import MODELS
 from supertopics.tables import read_table
+from supertopics.tables.cells import cell_text
 from supertopics.tables.formats.qdc import qdc_bytes, read_qdc
 from supertopics.tables.formats.statistics_files import variable_name
 from supertopics.tables.formats.streams import Stream
@@ -311,13 +313,17 @@ def test_checks_and_edits_that_the_folder_has_yet_to_take_in(result, tmp_path):
     assert before == {path: path.read_bytes() for path in folder.iterdir()}
 
 
-def test_checked_labels_follow_the_users_columns(result, tmp_path):
+def test_corrected_outcomes_follow_the_users_columns(result, tmp_path):
     project = result.project()
-    project = project.edited([Relabel(project.coding.keys[2], "9")], "Relabelled")
-    data = pd.read_csv(*export(project, tmp_path / "coded.csv"))
-    assert data.iloc[:, SURVEY.shape[1]].dropna().to_dict() == {2: 9}
-    found = pyreadstat.read_sav(export(project, tmp_path / "coded.sav")[0])[0]
-    assert found["score_checked"][:3].tolist() == ["", "", "9"]
+    project = project.edited([Relabel(project.coding.keys[2], "passive")], "Relabelled")
+    groups = pd.cut(SURVEY["score"], [-1, 6, 8, 10], labels=["detractor", "passive", "promoter"])
+    assert groups[2] != "passive"
+    expected = groups.mask(groups.index == 2, "passive").tolist()
+    assert (
+        pd.read_csv(*export(project, tmp_path / "a.csv"))["score (corrected)"].tolist() == expected
+    )
+    found = pyreadstat.read_sav(export(project, tmp_path / "a.sav")[0])[0]
+    assert found["score_corrected"].tolist() == expected
 
 
 def test_no_quotes_leaves_the_texts_out(tmp_path):
@@ -330,10 +336,29 @@ def test_no_quotes_leaves_the_texts_out(tmp_path):
     assert b"was aw" not in result.export(tmp_path / "coded.sav")[0].read_bytes()
 
 
-def test_other_columns_with_addresses_are_named(result, tmp_path):
-    with pytest.warns(st.SupertopicsWarning, match="e-mail addresses in 'contact'\\."):
-        data = coded_csv(result, tmp_path, data=SURVEY.assign(contact="bo@example.com", at="@bo"))
-    assert set(data["contact"]) == {"bo@example.com"}
+@pytest.mark.parametrize("ending", [".csv", ".xlsx", ".sav"])
+def test_personal_details_in_other_columns_are_masked(result, tmp_path, ending):
+    private = {
+        "contact": "bo@example.com",
+        "else": "Ring me on 020 7946 0959",
+        "Phone_no": 4155550123,
+    }
+    public = {"at": "@bo", "order": "20240001234", "spend": 12345678, "phone rating": 4}
+    with pytest.warns(st.SupertopicsWarning, match="in 'contact', 'else'.* 'Phone_no'\\."):
+        path = result.export(tmp_path / f"a{ending}", SURVEY.assign(**private, **public))[0]
+    row = read_table(path).frame.iloc[0, SURVEY.shape[1] :].tolist()
+    assert row[:2] == ["••@•••••••••••", "Ring me on " + "•" * 13] and "555" not in str(row[2])
+    assert [cell_text(cell) for cell in row[3:7]] == [*map(str, public.values())]
+
+
+def test_a_total_is_corrected_only_with_its_columns(result):
+    sheet = result.sample(60)
+    checked = result.with_corrections(sheet.assign(themes="Staff")).project()
+    total, by_shop, _ = crosstabs(checked.theme_data(), checked.themes)
+    row = [group.theme for group in total.groups].index("Staff")
+    assert total.shares.values[row, 0] > 0.95
+    values = by_shop.shares.values[row]
+    assert values.min() <= by_shop.total.values[row, 0] <= values.max() < 0.9
 
 
 def test_awkward_columns_survive(result, tmp_path):
@@ -375,7 +400,8 @@ def test_the_file_is_read_again_as_the_fit_read_it(tmp_path):
 
 def test_the_table_must_be_the_one_that_was_fitted(result, tmp_path):
     assert original_table(result.project())["why"][3] == SURVEY["why"][3]
-    for other in (SURVEY[::-1], SURVEY[1:], SURVEY.drop(columns="more")):
+    changed = [SURVEY.assign(**{name: SURVEY[name].shift(1).bfill()}) for name in ("score", "w")]
+    for other in (SURVEY[::-1], SURVEY[1:], SURVEY.drop(columns="more"), *changed):
         with pytest.raises(st.InputError, match="data="):
             result.export(tmp_path / "coded.csv", other)
     unpickled = pickle.loads(pickle.dumps(st.analyze(SURVEY, **FIT)))

@@ -168,11 +168,37 @@ def test_no_wave_is_lost_to_its_namesake_and_a_bare_model_keeps_none(folder, tmp
         list_waves(folder)
 
 
-def test_a_refit_without_quotes_takes_the_texts_out_of_the_waves(folder):
-    estimator = st.SLDARegressor(3, n_sweeps=5, n_chains=1)
-    options = {"text": "review", "target": "stars", "refit": False, "quotes": False}
-    st.analyze(FITTED, model=estimator, **options).save(folder)
-    assert all(wave.is_current and not wave.has_texts for wave in list_waves(folder))
+def quick_fit(rows=FITTED, **options):
+    model = st.SLDARegressor(3, n_sweeps=5, n_chains=1)
+    return st.analyze(
+        rows, text="review", model=model, refit=False, **{"target": "stars"} | options
+    )
+
+
+@pytest.mark.parametrize("other", [{"weight": "w"}, {"target": "w"}])
+def test_a_wave_waits_for_a_fit_that_reads_as_its_own_did(folder, other):
+    with pytest.warns(st.SupertopicsWarning, match="Q2 is left out of the trend: the fit now"):
+        quick_fit(FITTED.assign(w=FITTED["stars"] / 2), **other).save(folder)
+    assert not any(wave.is_current for wave in list_waves(folder))
+    quick_fit().save(folder)
+    outcomes = pd.read_csv(list_waves(folder)[-1].folder / "trend.csv")["mean"].dropna()
+    means = [rows["stars"].mean() for rows in (FITTED, QUIET, LATER)]
+    assert outcomes.tolist() == pytest.approx(means, abs=0.01)
+
+
+def test_the_fitted_file_as_a_wave_has_the_fits_base():
+    rows = FITTED.assign(review=FITTED["review"].mask(FITTED.index < 30, "[deleted]"), w=1.0)
+    read = (model := quick_fit(rows).model).track(rows).metrics["read"]
+    assert read["with_text"] - read["non_answers"] == read["fitted_texts"] == 120
+    with pytest.warns(st.SupertopicsWarning, match="Only this wave is weighted"):
+        model.track(rows, weight="w")
+
+
+@pytest.mark.parametrize("target", ["stars", "halved"])
+def test_a_refit_without_quotes_takes_the_texts_out_of_the_waves(folder, target):
+    quick_fit(FITTED.assign(halved=FITTED["stars"] / 2), target=target, quotes=False).save(folder)
+    states = {(wave.is_current, wave.has_texts) for wave in list_waves(folder)}
+    assert states == {(target == "stars", False)}
     held = contents(folder / "waves")
     assert not any(text.encode() in held for text in [*QUIET["review"], *LATER["review"]])
 

@@ -31,7 +31,7 @@ def checked(n_checks, n_picked=20):
     [
         (
             (0, 0),
-            "Nothing has been checked yet, so the coding’s accuracy is unknown. Check and corr",
+            "Nothing has been checked yet, so the coding’s accuracy is unknown.",
         ),
         ((10, 20), "30 texts are checked, 10 at random. Measuring"),
         ((50, 20), "shares are corrected by them, but not their effects."),

@@ -92,7 +92,7 @@ def test_the_opening_says_what_is_new_what_changed_and_what_not_to_trust():
     assert "0.50 stars lower" in gap and "accounts for 0.20" in gap
     assert warning.startswith("Do not rely") and reasons == CHANGED["cautions"]
     assert "R² is −0.12, against 0.62" in score and "“Doors” is no finding" in swollen
-    assert "500 texts (effective base 350), weighted by w" in base
+    assert "500 texts (effective base 350), weighted by “w”" in base
 
 
 def test_a_theme_leads_as_a_whole_if_that_moved_much_further():

@@ -3,6 +3,7 @@
 import shutil
 from functools import partial
 from pathlib import Path
+from urllib.parse import quote
 
 from starlette.background import BackgroundTask
 from starlette.exceptions import HTTPException
@@ -13,7 +14,7 @@ from supertopics.app.visit import Visit
 from supertopics.core.errors import InputError
 from supertopics.jobs import files
 from supertopics.jobs.exporting import ENDINGS, export_folder
-from supertopics.jobs.tracking.series import adopt, list_waves, update_waves
+from supertopics.jobs.tracking.series import KeptWave, adopt, list_waves, update_waves
 from supertopics.models.storage import MODEL_FILE
 
 _FILES = {
@@ -61,18 +62,20 @@ def _page(path: Path) -> Response:
 
 
 def download(visit: Visit) -> Response:
-    workspace, name = visit.workspace, visit.query.get("file", "")
+    workspace, name, cautions = visit.workspace, visit.query.get("file", ""), []
     if name not in (*_FILES, *ENDINGS):
         raise HTTPException(404)
     workspace.refresh()
     place = visit.site.scratch()
     with workspace.reading() as catalogue:
-        source = stem(catalogue.snapshot.page.about.source)
-    title = "".join(c for c in source if c.isalnum() or c in " -_.") or "texts"
+        title = _title(catalogue.snapshot.page.about.source)
     if name in _FILES:
+        folder = workspace.folder
+        if "number" in visit.query:
+            folder, title = (kept := _wave(visit)).folder, _title(kept.name)
         # A copy, since the next step replaces the file while it is being sent.
         path = place / f"{title}-{name}"
-        shutil.copy(_own(workspace.folder, workspace.folder / name), path)
+        shutil.copy(_own(workspace.folder, folder / name), path)
     else:
         path = place / "files" / f"{title}-{'codebook' if name == '.qdc' else 'coded'}{name}"
         task = visit.site.worker().submit(
@@ -80,7 +83,13 @@ def download(visit: Visit) -> Response:
         )
         if len(task.result()) > 1:
             path = Path(shutil.make_archive(str(place / path.stem), "zip", path.parent))
-    return FileResponse(path, filename=path.name, background=BackgroundTask(shutil.rmtree, place))
+        cautions = task.cautions
+    said, cleanup = {"X-Cautions": quote(" ".join(cautions))}, BackgroundTask(shutil.rmtree, place)
+    return FileResponse(path, headers=said, filename=path.name, background=cleanup)
+
+
+def _title(source: str) -> str:
+    return "".join(c for c in stem(source) if c.isalnum() or c in " -_.") or "texts"
 
 
 def take_wave(visit: Visit) -> Response:
@@ -99,9 +108,16 @@ def adopt_subject(visit: Visit) -> Response:
 
 
 def wave(visit: Visit) -> Response:
+    return _page(_own(visit.workspace.folder, _wave(visit).page))
+
+
+def _wave(visit: Visit) -> KeptWave:
     """Under the themes as they are now."""
     (workspace := visit.workspace).refresh()
-    waves = visit.site.worker().submit(update_waves, workspace.folder).result()
+    task = visit.site.worker().submit(update_waves, workspace.folder)
+    waves: list[KeptWave] = task.result()
     if not 0 < (number := visit.number("number", len(waves))) <= len(waves):
         raise HTTPException(404)
-    return _page(_own(workspace.folder, waves[number - 1].page))
+    if not waves[number - 1].is_current:
+        raise InputError(" ".join(task.cautions))
+    return waves[number - 1]

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import numpy as np
 from starlette.responses import Response
 
 from supertopics.app.visit import Visit
@@ -83,4 +84,5 @@ def labels(visit: Visit) -> Response:
         if "mistaken" in facets:
             sizes = (size_of(facets[name].bits).tolist() for name in ("outcome", "mistaken"))
             rows = sorted(zip(facets["outcome"].values, *sizes, strict=True), key=lambda r: -r[2])
-        return visit.fit_page("labels", labels=rows)
+        left = catalogue.left_to_check(np.array([*catalogue.index.suspects], int), of_labels=True)
+        return visit.fit_page("labels", labels=rows, n_left=len(left))

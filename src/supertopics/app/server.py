@@ -55,6 +55,7 @@ _INSIDE: dict[str, View] = {
     "GET suggestions": shaping.suggestions,
     "GET history": shaping.history,
     "POST history": shaping.undo,
+    "POST refit": starting.refit,
     "GET deliver": delivering.deliver,
     "GET download": delivering.download,
     "PUT wave": delivering.take_wave,

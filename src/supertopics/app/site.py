@@ -4,6 +4,7 @@ import hashlib
 import json
 import re
 import secrets
+import shutil
 import tempfile
 import threading
 from collections.abc import Callable
@@ -29,13 +30,17 @@ class Draft:
 
     Attributes
     ----------
+    is_copy : whether `data` was dropped on the page, and so is only the app's copy
     chosen : the form as it was last sent
+    roles : of the columns by name, in place of guesses
     """
 
     data: Path
     folder: Path
     is_wave: bool = False
+    is_copy: bool = False
     codebook: Path | None = None
+    roles: dict[str, str] | None = None
     chosen: dict[str, list[str]] = field(default_factory=dict)
 
 
@@ -166,6 +171,9 @@ class Site:
         for worker in (self._worker, *(job.worker for job in self.jobs.values())):
             if worker is not None:
                 worker.stop()
+        for draft in self.drafts.values():
+            if draft.is_copy and not (draft.folder / files.REPORT_DATA).exists():
+                shutil.rmtree(draft.data.parent, ignore_errors=True)
         self._scratch.cleanup()
 
 

@@ -1,7 +1,7 @@
 """From a file to an open folder: the start page, the columns, and the wait."""
 
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any, NamedTuple, get_origin
 
@@ -13,11 +13,20 @@ from supertopics.app.visit import Visit
 from supertopics.core.atomic import explaining_write_errors
 from supertopics.core.errors import InputError, SupertopicsError
 from supertopics.core.options import ReadOptions, options_of, spell
+from supertopics.core.targets import KINDS
 from supertopics.jobs import files
-from supertopics.jobs.reviewing import FirstFormatError, NeedsDataError, first_rows, fit_folder
+from supertopics.jobs.reviewing import (
+    FirstFormatError,
+    NeedsDataError,
+    Review,
+    first_rows,
+    fit_folder,
+)
 from supertopics.jobs.settings import OPTIONS, Settings
 from supertopics.jobs.tracking.series import add_wave
+from supertopics.models.registry import MODELS
 from supertopics.tables.cells import cell_text
+from supertopics.tables.columns.roles import guess_task
 
 # What a column can be, by the option that takes it.
 _ROLES = {
@@ -34,6 +43,7 @@ _ROLES = {
 # None of these names a file or a server, so that a page can't make the app read one.
 _READING = [name for name in options_of(ReadOptions) if name != "text_files"]
 _MORE = ["task", "better", "model", "topics", "language", "holdout", "seed", *_READING]
+_CHOICES = {"better": ["high", "low"], "model": [*MODELS], "date_order": ["dmy", "mdy", "ymd"]}
 _N_ROWS_SHOWN = 6
 
 
@@ -57,7 +67,7 @@ def take_data(visit: Visit) -> Response:
     with explaining_write_errors(place):
         data = place / visit.upload.name
         shutil.move(visit.upload, data)
-    return visit.go(visit.site.draft(Draft(data, place / f"{place.name}-themes")))
+    return visit.go(visit.site.draft(Draft(data, place / f"{place.name}-themes", is_copy=True)))
 
 
 def _draft(visit: Visit) -> Draft:
@@ -87,6 +97,7 @@ def _options(draft: Draft) -> dict[str, Any]:
 
 def setup(visit: Visit) -> Response:
     draft, columns, problem, description = _draft(visit), [], "", ""
+    task = "".join(draft.chosen.get("task", ()))
     roles = {
         name: title for name, title in _ROLES.items() if _command(draft) in OPTIONS[name].commands
     }
@@ -94,25 +105,46 @@ def setup(visit: Visit) -> Response:
         reading = Settings.of(**_options(draft)).reading
         table, guesses = first_rows(draft.data, reading, draft.folder if draft.is_wave else None)
         description = table.description
+        if draft.roles is not None:
+            guesses = {n: role for name, role in draft.roles.items() for n in table.find(name)}
         for place, name in enumerate(table.names):
             key = name if table.find(name) == [place] else str(place + 1)
             role = "".join(draft.chosen.get(f"column:{key}", [guesses.get(place, "")]))
+            if role == "target" and not draft.chosen:
+                task = guess_task(table, place)
             cells = [*map(cell_text, table.frame.iloc[:_N_ROWS_SHOWN, place])]
             columns.append(Column(key, name, role if role in roles else "", cells))
     except SupertopicsError as error:
         problem = str(error)
     is_fitted = (draft.folder / files.REPORT_DATA).exists() and not draft.is_wave
+    more = [name for name in _MORE[1:] if _command(draft) in OPTIONS[name].commands]
     ranks = {name: rank for rank, name in enumerate([*roles, ""])}
     return visit.page(
         "setup",
         draft=draft,
         columns=sorted(columns, key=lambda column: ranks[column.role]),
         roles=roles,
-        more={spell(n): (n, OPTIONS[n]) for n in _MORE if _command(draft) in OPTIONS[n].commands},
+        tasks={name: kind.description for name, kind in KINDS.items()},
+        task=task,
+        more={spell(name): (name, OPTIONS[name], _CHOICES.get(name, ())) for name in more},
         description=description,
         problem=problem,
         fitted=is_fitted and visit.site.page_of(draft.folder),
     )
+
+
+def refit(visit: Visit) -> Response:
+    """The columns of an open folder's file, as they were fitted."""
+    workspace = visit.workspace
+    data, roles, options = workspace.ask(Review.as_fitted).result()
+
+    def typed(value: Any) -> str:
+        if isinstance(value, Mapping):
+            return "|".join(f"{name}={own}" for name, own in value.items() if own is not None)
+        return ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
+
+    chosen = {name: [typed(value)] for name, value in options.items() if value is not None}
+    return visit.go(visit.site.draft(Draft(data, workspace.folder, chosen=chosen, roles=roles)))
 
 
 def take_codebook(visit: Visit) -> Response:

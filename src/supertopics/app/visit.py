@@ -16,6 +16,7 @@ from starlette.responses import HTMLResponse, JSONResponse, Response
 from supertopics.app.site import Site
 from supertopics.app.workspace import Workspace
 from supertopics.core.errors import InputError
+from supertopics.evaluation.themes.checks import MIN_CHECKS
 from supertopics.jobs.log import Step, last_redoable, last_undoable
 from supertopics.report import formats
 
@@ -99,5 +100,5 @@ def _templates() -> Environment:
     for name in ("count", "percent", "share_of_texts", "fixed", "shorten"):
         environment.filters[name] = getattr(formats, name)
     environment.filters |= {"json": json.dumps, "merged": operator.or_}
-    environment.globals |= {"link": link, "upload_limit": UPLOAD_LIMIT}
+    environment.globals |= {"link": link, "upload_limit": UPLOAD_LIMIT, "least_checks": MIN_CHECKS}
     return environment

@@ -1,6 +1,7 @@
 """Progress and notes on stderr, results on stdout. Users' text is never taken as markup."""
 
 import io
+import shlex
 import sys
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
@@ -107,6 +108,8 @@ def show_findings(project: "Project", folder: Path) -> None:
             show_table(table.header, table.rows, right=table.numeric)
             show(f"{table.legend}\n" if table.legend else "")
     show("\n".join(finding(data)))
+    if data.checkable:
+        show(f"To read and correct the themes: supertopics app {shlex.quote(str(folder))}")
     show(f"Report: {folder / 'report.html'}")
 
 

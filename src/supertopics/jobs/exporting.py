@@ -39,6 +39,7 @@ from supertopics.report.workbook import Delivery, write_workbook
 from supertopics.tables import Table, as_pandas, replacing_file, write_table
 from supertopics.tables.cells import cell_text, folded, is_missing, nulls_among
 from supertopics.tables.columns.numbers import parse_numbers
+from supertopics.tables.columns.roles import CORRECTED
 from supertopics.tables.formats import statistics_files as spss
 from supertopics.tables.formats.documents import names_files
 from supertopics.tables.formats.qdc import qdc_bytes
@@ -55,6 +56,10 @@ _LONGEST = 32_767
 _QUESTION_LENGTH = 40
 _NUMBER = r"-?(0|[1-9]\d{0,14}|(0|[1-9]\d*)?%s\d+([eE][-+]\d\d)?)"
 _QUESTION_CODE = re.compile(r"[^\s\d]*\d\S*")
+_PERSONAL = re.compile(
+    r"(?i)\b((tele|cell)?phone|tel|mobile|fax|telefon\w*|iban|(card|account) ?(number|num|no))\b"
+)
+_PROSE = re.compile(r"@|[^\W\d_]{2,}\W? [^\W\d_]{2}|[\u0e00-\ud7af]{4}")
 _MOMENT = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d)?)?")
 
 
@@ -90,7 +95,6 @@ def _export(
     coded = _Coded.of(project.assessed() if project.findings.drivers is None else project, table)
     with progress.task("Writing"):
         {".xlsx": _write_xlsx, ".sav": _write_sav, ".csv": _write_csv}[ending](coded, path)
-    _warn_of_addresses(coded)
     return paths
 
 
@@ -128,7 +132,30 @@ def _with_table(project: Project, data: Any) -> tuple[Project, Table]:
             f"fitted. Give {name} to {spell('data')}."
         )
     with progress.reporting_to(None):
-        return correcting.with_data(project, table), table
+        project = correcting.with_data(project, table)
+    if changed := _changed_columns(project, table):
+        raise InputError(
+            f"{listed(changed)} of {table.source} has changed since the fit, so the data would "
+            f"contradict the figures. Fit again, or give the earlier file to {spell('data')}."
+        )
+    return project, table
+
+
+def _changed_columns(project: Project, table: Table) -> list[str]:
+    """The outcome's or the weight's, if cells that are equal had different values in the fit."""
+    assert project.model and project.coding and project.coding.corpus
+    record, rows, changed = project.model.record(), project.coding.rows, list[str]()
+    fitted = [(record.target_columns, rows.outcomes.values, rows.outcomes.labelled)]
+    if record.weight_column and rows.weights is not None:
+        fitted.append(([record.weight_column], rows.weights[:, None], rows.weights > 0))
+    for names, values, known in fitted:
+        found = [table.find(name) for name in names]
+        if found and all(len(places) == 1 for places in found):
+            cells = table.frame.iloc[project.coding.corpus.positions[known], [*chain(*found)]]
+            keys = [*map(repr, cells.values.tolist())]
+            pairs = set(zip(keys, map(np.ndarray.tobytes, values[known]), strict=True))
+            changed += names if len(pairs) > len(set(keys)) else ()
+    return changed
 
 
 def _reading(project: Project) -> ReadOptions:
@@ -176,7 +203,7 @@ class _Coded:
     Attributes
     ----------
     texts : the places of the `table`'s columns that hold the texts
-    labels : those that the user has checked, if any
+    labels : the outcome with the user's corrections, if there are any
     questions : each one's own mentions and base, if there are several
     """
 
@@ -190,28 +217,41 @@ class _Coded:
     @classmethod
     def of(cls, project: Project, table: Table) -> "_Coded":
         assert project.model is not None
-        frame, checks = table.frame.reset_index(drop=True), project.label_checks
+        frame = table.frame.reset_index(drop=True)
         texts = [place for name in project.model.text_columns for place in table.find(name)]
         has_text = ~frame.iloc[:, texts].map(is_missing).all(axis=1).to_numpy(bool)
         if table.format != "documents":
             columns = {place: Column.of_values(frame.iloc[:, place], "") for place in texts}
             texts = [place for place in texts if not names_files(columns[place], _reading(project))]
-        name = f"{project.findings.page.target} (checked)"
-        labels = [pd.Series(checks, frame.index, dtype=object, name=name)] if checks else []
-        coding = project.standing
+        coding, labels = project.standing, []
         assert coding.corpus is not None
+        if checks := project.label_checks:
+            fitted = zip(coding.corpus.positions.tolist(), project.written_outcomes(), strict=True)
+            name = f"{project.findings.page.target} {CORRECTED}"
+            labels = [pd.Series(dict(fitted) | checks, frame.index, dtype=object, name=name)]
         questions = by_question(coding.corpus, coding.passages, coding.rows, len(project.themes))
         codes = list(_codes(project, has_text, questions))
         return cls(project, replace(table, frame=frame), texts, labels, codes, questions)
 
     def own(self, frame: pd.DataFrame | None = None, *, typed: bool) -> dict[int, pd.Series]:
-        """The user's columns by place. The texts are masked or, without quotes, left out."""
-        frame, own = self.table.frame if frame is None else frame, {}
-        for place, (_, cells) in enumerate(frame.items()):
-            if place not in self.texts:
-                own[place] = _typed(cells, self.table, self.project.reading) if typed else cells
-            elif self.project.findings.page.quoted:
-                own[place] = cells.map(_masked)
+        """The user's columns by place, masked. Without quotes, the texts are left out."""
+        assert self.project.model is not None
+        frame, own, masked = (
+            self.table.frame if frame is None else frame,
+            dict[int, pd.Series](),
+            [],
+        )
+        ids = self.table.find(self.project.model.id_column or "")
+        for place, (name, cells) in enumerate(frame.items()):
+            if place in self.texts:
+                own |= {place: cells.map(_masked)} if self.project.findings.page.quoted else {}
+                continue
+            if (safe := _without_details(cells)) is not None:
+                # Masked ids would all be alike, and join to nothing.
+                cells = cells if place in ids else safe
+                masked.append((name, place in ids))
+            own[place] = _typed(cells, self.table, self.project.reading) if typed else cells
+        _warn_of_details(masked)
         return own
 
     def frame(self, own: Iterable[pd.Series]) -> pd.DataFrame:
@@ -258,6 +298,32 @@ def _labels(table: Table) -> list[str]:
 def _masked(cell: Any) -> Any:
     text = cell_text(cell)
     return cell if (masked := mask_personal(text)) == text else masked
+
+
+def _without_details(cells: pd.Series) -> pd.Series | None:
+    """None if it has no personal details. A bare number is one only if its column says so."""
+    is_named = bool(_PERSONAL.search(" ".join(re.findall(r"[^\W_]+", str(cells.name)))))
+    if cells.dtype.kind != "O" and not is_named:
+        return None
+    values = cells.astype(object).tolist()
+    safe = [
+        _masked(cell) if is_named or (isinstance(cell, str) and _PROSE.search(cell)) else cell
+        for cell in values
+    ]
+    if not any(changed := [new is not old for new, old in zip(safe, values, strict=True)]):
+        return None
+    is_text = cells.dtype.kind == "O"
+    return pd.Series(safe, cells.index, object, cells.name) if is_text else cells.mask(changed)
+
+
+def _warn_of_details(columns: list[tuple[str, bool]]) -> None:
+    """Each has its name, and whether it is the id."""
+    for is_id, wording in [
+        (False, "Masked the personal details in {columns}."),
+        (True, "The ids in {columns} look like personal details, and are not masked."),
+    ]:
+        if names := [name for name, own in columns if own == is_id]:
+            warn(caution("personal_ids" if is_id else "masked", wording, columns=listed(names)))
 
 
 def _codes(project: Project, has_text: Array, questions: dict[str, ThemeData]) -> Iterator[_Code]:
@@ -307,20 +373,6 @@ def _apart(names: Sequence[str]) -> list[str]:
         apart.append(next(each for each in numbered if folded(each) not in taken))
         taken.add(folded(apart[-1]))
     return apart
-
-
-def _warn_of_addresses(coded: _Coded) -> None:
-    def has_addresses(cells: pd.Series) -> bool:
-        texts = (cell for cell in cells.tolist() if isinstance(cell, str) and "@" in cell)
-        return any("•@•" in mask_personal(text) for text in texts)
-
-    columns = enumerate(coded.table.frame.items())
-    if names := [name for n, (name, own) in columns if n not in coded.texts and has_addresses(own)]:
-        wording = (
-            "Only the texts are masked, and there are e-mail addresses in {columns}. Delete what "
-            "the reader shouldn't have."
-        )
-        warn(caution("addresses", wording, columns=listed(names)))
 
 
 def _cut_short(cells: pd.Series, encoding: str, unit: int) -> pd.Series:

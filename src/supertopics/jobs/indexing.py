@@ -11,6 +11,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import compress
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -23,7 +24,6 @@ from supertopics.core.arrays import Array, Counts
 from supertopics.core.corpus import Corpus
 from supertopics.core.errors import InputError
 from supertopics.core.predictions import SENTIMENTS, AssignedPassages, columns_at
-from supertopics.core.targets import KINDS
 from supertopics.jobs import files
 from supertopics.jobs.coding import Coding
 from supertopics.jobs.exporting import original_table
@@ -186,7 +186,7 @@ class TextIndex:
             for n, cut in enumerate(coding.rows.segmentations)
             if cut.names
         }
-        outcomes, predicted, by_outcome = _outcomes(project, spelt := _spellings(project))
+        outcomes, predicted, by_outcome = _outcomes(project, spelt := project.spellings())
         is_few = by_outcome and len(spelt) <= _MOST_VALUES
         columns = None
         with suppress(InputError):
@@ -229,21 +229,12 @@ def _encodable(value: object) -> str:
     return cell_text(value).encode(errors="replace").decode()
 
 
-def _spellings(project: Project) -> dict[float, str]:
-    """Each number that the outcome takes, in order, as it is written. None of labels."""
-    assert project.coding and project.model
-    outcomes, kind = project.coding.rows.outcomes, KINDS.get(project.model.record().task or "")
-    numbers = () if outcomes.values.dtype == bool else np.unique(outcomes.values[outcomes.labelled])
-    names = kind.value_names if kind else {}
-    return {float(number): names.get(number) or f"{number:.12g}" for number in numbers}
-
-
 def _outcomes(
     project: Project, spelt: dict[float, str]
 ) -> tuple[list[str], list[str], dict[str, Facet]]:
     assert project.coding is not None
     outcomes, title = project.coding.rows.outcomes, project.findings.page.target
-    values, n_rows = outcomes.values, len(outcomes.labelled)
+    values, n_rows, written = outcomes.values, len(outcomes.labelled), project.written_outcomes()
     if not outcomes.labelled.any():
         return [""] * n_rows, [""] * n_rows, {}
     if spelt:
@@ -255,7 +246,6 @@ def _outcomes(
             bands = zip(starts, ends, strict=True)
             points, groups = starts, [" to ".join({spelt[x]: 0 for x in band}) for band in bands]
         codes = np.where(outcomes.labelled, np.searchsorted(points, numbers, "right") - 1, -1)
-        written = [spelt[x] if c >= 0 else "" for x, c in zip(numbers.tolist(), codes, strict=True)]
         return written, [""] * n_rows, {"outcome": Facet.of_codes(title, groups, codes)}
     labels = [str(label) for label in outcomes.labels]
     predicted, held_out = _predictions(project, labels)
@@ -263,10 +253,7 @@ def _outcomes(
         "outcome": Facet(title, labels, packed(values.T)),
         "mistaken": Facet("Mistaken", labels, packed(((values != predicted) & held_out).T)),
     }
-    written, said = (
-        ["|".join(labels[n] for n in np.flatnonzero(own)) for own in has]
-        for has in (values, predicted & held_out)
-    )
+    said = ["|".join(compress(labels, own)) for own in predicted & held_out]
     return written, said, facets
 
 

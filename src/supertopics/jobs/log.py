@@ -187,10 +187,8 @@ class Undo(Edit):
 
 
 # By the names that project.sqlite knows them by.
-EDITS: dict[str, type[Edit]] = {
-    kind.__name__.lower(): kind
-    for kind in (Edit, *Edit.__subclasses__(), *TopicEdit.__subclasses__())
-}
+_KINDS: list[type[Edit]] = [Edit, *Edit.__subclasses__(), *TopicEdit.__subclasses__()]
+EDITS = {kind.__name__.lower(): kind for kind in _KINDS}
 
 
 @dataclass(frozen=True)

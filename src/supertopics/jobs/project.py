@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import compress
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -21,6 +22,7 @@ from supertopics.core.errors import InputError
 from supertopics.core.options import DETECT, ReadOptions, spell
 from supertopics.core.predictions import AssignedPassages
 from supertopics.core.summary import TopicSummary
+from supertopics.core.targets import KINDS
 from supertopics.core.themes import Themes
 from supertopics.evaluation.themes.evidence import ThemeData, assess_themes
 from supertopics.jobs.coding import CheckedRows, Coding, requoted, theme_data, with_checks
@@ -196,6 +198,26 @@ class Project:
             return {}
         pairs = zip(self.coding.corpus.positions.tolist(), self.coding.keys, strict=True)
         return {place: found[key] for place, key in pairs if key in found}
+
+    def spellings(self) -> dict[float, str]:
+        """Each number that the outcome takes, in order, as it is written. None of labels."""
+        assert self.coding and self.model
+        outcomes, kind = self.coding.rows.outcomes, KINDS.get(self.model.record().task or "")
+        numbers = outcomes.values[outcomes.labelled & (outcomes.values.dtype != bool)]
+        names = kind.value_names if kind else {}
+        return {
+            float(number): names.get(number) or f"{number:.12g}" for number in np.unique(numbers)
+        }
+
+    def written_outcomes(self) -> list[str]:
+        """Each kept row's, spelt as those of `label_checks` are; blank for none."""
+        assert self.coding is not None
+        outcomes, spelt = self.coding.rows.outcomes, self.spellings()
+        if outcomes.values.dtype == bool:
+            labels = [*map(str, outcomes.labels)]
+            return ["|".join(compress(labels, own)) for own in outcomes.values]
+        pairs = zip(outcomes.values[:, 0].tolist(), outcomes.labelled, strict=True)
+        return [spelt[number] if is_known else "" for number, is_known in pairs]
 
     @property
     def topics_file(self) -> Table | None:

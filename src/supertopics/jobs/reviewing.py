@@ -32,6 +32,7 @@ from supertopics.jobs.reshaping import Reshaping
 from supertopics.jobs.results import Analysis
 from supertopics.jobs.revising import with_pending_work, write_back
 from supertopics.jobs.settings import Settings
+from supertopics.models.registry import entry_of
 from supertopics.tables import Table
 from supertopics.tables.columns.roles import guess_roles
 from supertopics.tables.sources import read_tables
@@ -191,6 +192,23 @@ class Review:
     def verify(self, data: Path | None) -> None:
         """Say why that isn't the table that was fitted."""
         original_table(self._opened(data), data)
+
+    def as_fitted(self, data: Path | None) -> tuple[Path, dict[str, str], dict[str, Any]]:
+        """The file, its columns' roles by name, and the other options, to fit it again by."""
+        project = self._opened(data)
+        original_table(project, data)
+        source = data or project.source
+        assert project.model and source
+        record, used = project.model.record(), project.findings.page.about.settings
+        named = {**used, "target": record.target_columns}
+        roles = {
+            str(name): role
+            for role in ("text", "target", "id", "weight", "group", "segment", "control", "time")
+            for name in np.atleast_1d(named.get(role) or []).tolist()
+        }
+        options = {"task": record.task, "model": entry_of(project.model.estimator).name}
+        options |= {"holdout": used.get("holdout"), "seed": used.get("seed")}
+        return source, roles, vars(project.reading) | options
 
     def warm(self, data: Path | None) -> None:
         """So that the first search or preview needn't wait for the texts to be read."""

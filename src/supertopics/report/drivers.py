@@ -162,7 +162,9 @@ class Waterfall:
         # One more than the gap needs, if its parts would otherwise all read as 0.
         part = max((abs(step.contribution or 0) for step in self.steps), default=0)
         size = min(max(3 * part, self.size / 10), max(self.size, part)) if part else self.size
-        return Units.showing([size], of_shares=self.label is not None, measure=self.measure)
+        # Digits far below the gap's own margin are noise.
+        sizes = [size, ((self.figures.high or 0) - (self.figures.low or 0)) / 10]
+        return Units.showing(sizes, of_shares=self.label is not None, measure=self.measure)
 
     @cached_property
     def bars(self) -> list[Bar]:

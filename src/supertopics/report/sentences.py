@@ -181,12 +181,19 @@ def share_base(view: View) -> str:
     return texts + (f", weighted by “{data.findings.weight}”" if data.findings.weight else "")
 
 
+def left_out(n_blank: int, n_non_answers: int | None) -> str:
+    """The clause that says which rows are outside a base."""
+    outside = {"blank row": n_blank, "non-answer": n_non_answers}
+    apart = " and ".join(count(n, noun) for noun, n in outside.items() if n)
+    return apart and f", without {apart}"
+
+
 def base(view: View) -> str:
     """Which rows the figures are of, and which end of the scale is good."""
     data, read = view.data, view.data.about.read
-    outside = {"blank row": read.rows - read.with_text, "non-answer": read.non_answers}
-    apart = " and ".join(count(n, noun) for noun, n in outside.items() if n)
-    text = f"Shares are of {share_base(view)}" + (f", without {apart}." if apart else ".")
+    text = (
+        f"Shares are of {share_base(view)}{left_out(read.rows - read.with_text, read.non_answers)}."
+    )
     if data.overview and data.overview.labelled.n > data.n_texts and not view.routes:
         rows = base_of(data.overview.labelled.n, data.overview.labelled.effective, "row")
         text += f" The outcome’s figures are of all {rows} that have one."
@@ -389,20 +396,18 @@ def _links(view: View, ranking: Ranking) -> Iterator[Sentence]:
 
 
 def coding_accuracy(view: View) -> Sentence:
-    """What the checks show of the coding and do to the shares, or how to begin checking."""
+    """What the checks show of the coding and do to the shares."""
     checks, done = view.data.checks, view.data.checks.n_checked == view.data.n_texts
-    how = Markup("Check and correct texts in <code>supertopics app</code>.")
     if not checks.n_checked:
-        return say("Nothing has been checked yet, so the coding’s accuracy is unknown. {}", how)
+        return say("Nothing has been checked yet, so the coding’s accuracy is unknown.")
     if checks.f1 is None and not done:
         return say(
             "{} {} checked, {} at random. Measuring accuracy and correcting shares takes {} "
-            "random checks, and several of a theme. {}",
+            "random checks, and several of a theme.",
             count(checks.n_checked, "text"),
             "is" if checks.n_checked == 1 else "are",
             count(checks.n_random),
             MIN_CHECKS,
-            how,
         )
     measured = Markup("In {}, the coding has a mean F1 of {} over {} of {}. ").format(
         link("themes", count(checks.n_random, "random check")),
@@ -449,6 +454,8 @@ def _failure(scores: ScoreChart, own: Scores, ending: str, target: Markup) -> Ma
         "predict{s} {target} no better than always {guess}, as far as {texts} can tell: "
         "{noun} is {value}, against {trivial}"
     )
+    if scores.value(own) > scores.value(scores.baselines.trivial):
+        template += ", a lead that could be chance"
     if scores.main.nothing and scores.value(own) <= 0:
         template = scores.main.nothing
     return _clause(scores, template, own, ending, target)

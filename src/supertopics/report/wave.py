@@ -34,6 +34,7 @@ from supertopics.report.sentences import (
     base_of,
     bold,
     gap_listing,
+    left_out,
     listed,
     say,
     theme,
@@ -371,7 +372,8 @@ class WaveView:
         rows = self.data.predictions
         labels = [row.label for row in rows] + [v.label for v in self.data.trend if not v.theme]
         of_shares = any(label != "" for label in labels)
-        return Units.showing((row.predicted / 4 for row in rows), of_shares=of_shares)
+        sizes = (mean / 4 for row in rows for mean in (row.predicted, row.actual or 0))
+        return Units.showing(sizes, of_shares=of_shares)
 
     def opening(self) -> Opening:
         """What is new, what changed, and whether to trust the model."""
@@ -464,12 +466,10 @@ class WaveView:
 
     def _base(self) -> str:
         read, weight = self.data.read, self.data.weight
-        outside = {"blank row": read.rows - read.with_text, "non-answer": read.non_answers}
-        apart = " and ".join(count(n, noun) for noun, n in outside.items() if n)
         return (
             f"Shares are of {base_of(read.answers, read.effective)}"
-            + f", weighted by {weight}" * (weight is not None)
-            + f", without {apart}" * bool(apart)
+            + f", weighted by “{weight}”" * (weight is not None)
+            + left_out(read.rows - read.with_text, read.non_answers)
             + (f", against {read.fitted_texts:,} in the fit." if read.fitted_texts else ".")
             + " Lower scores are better."
             * (self.data.better == "low" and not self.outcome_units.of_shares)

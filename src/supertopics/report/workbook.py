@@ -269,11 +269,7 @@ class _Line(NamedTuple):
 
 def _sections(delivery: Delivery, place: int) -> Iterator[tuple[str, str, list[_Line]]]:
     """The title, base and lines of each table for one segmentation."""
-
-    def banner(crosstabs: Sequence[Crosstab]) -> list[Crosstab]:
-        return [crosstabs[n] for n in sorted({0, place})]
-
-    whole, tree = banner(delivery.crosstabs[""]), _tree(delivery.themes)
+    whole, tree = [delivery.crosstabs[""][n] for n in sorted({0, place})], _tree(delivery.themes)
     if outcomes := [each.outcomes for each in whole if each.outcomes is not None]:
         lines = [_Line(str(label), outcomes, row) for row, label in enumerate(whole[0].labels)]
         if whole[0].labels == [""]:
@@ -285,7 +281,8 @@ def _sections(delivery: Delivery, place: int) -> Iterator[tuple[str, str, list[_
             lines += [_Line(f"{name.capitalize()}s", cells, row, depth=1) for row, name in names]
         yield delivery.worded(delivery.page.target), "all with an outcome", lines
     for question, crosstabs in delivery.crosstabs.items():
-        groups, cells = crosstabs[0].groups, [each.shares for each in banner(crosstabs)]
+        groups, own_table = crosstabs[0].groups, crosstabs[place]
+        cells = [own_table.total, *[own_table.shares] * bool(place)]
         rows = {(g.theme, g.sentiment or g.side): row for row, g in enumerate(groups)}
         nets = [
             _Line(f"NET: any {t}", cells, rows["", t], is_net=True)
@@ -376,6 +373,8 @@ def _crosstab_sheet(book: _Book, delivery: Delivery, place: int) -> Any:
     notes = [
         *["Letters name the columns that a figure is clearly above, at 95% confidence."]
         * bool(place),
+        *["Where a column has too few checks to correct it, its total too is as coded."]
+        * (not np.array_equal(own.total.values, total.shares.values, equal_nan=True)),
         *[f"* A base under {LEAST_BASE} is not tested. Read it with care."] * has_thin,
         "A text can have several themes. A NET counts it once.",
     ]
@@ -405,7 +404,7 @@ def _notes_sheet(book: _Book, delivery: Delivery) -> None:
         coding += f" Texts checked, and put right where need be: {checks.n_checked:,}."
     if checks.corrected:
         coding += " Shares are corrected by the checks, so they can differ from a count of the 1s."
-    texts = "E-mail addresses and phone, card and account numbers in the texts are masked."
+    texts = "E-mail addresses and phone, card and account numbers are masked."
     notes = {
         "Source": page.about.source,
         "Rows": f"{len(delivery.data):,}, of which {n_answers:,} are answers. Blank texts and "
@@ -421,7 +420,9 @@ def _notes_sheet(book: _Book, delivery: Delivery) -> None:
         f"there is no answer. {texts if page.quoted else 'The texts are left out.'}",
         "Codebook": "Parents are in bold. Low and high are the ends of 95% intervals.",
         "Letters": len(delivery.crosstabs[""]) > 1
-        and "Each pair of columns is tested, and a row's tests are adjusted by Holm's method.",
+        and "Each pair of columns is tested, and a row's tests are adjusted by Holm's method. The "
+        "report sets each group against all the rest, and adjusts for all themes, so a letter "
+        "here need not be a finding there.",
         "Made with": f"supertopics {page.about.versions.get('supertopics', '')}",
     }
     shown = pd.Series({name: note for name, note in notes.items() if note}, dtype=object)

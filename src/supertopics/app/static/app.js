@@ -7,11 +7,11 @@ const { fit, watch, often, limit } = document.body.dataset;
 const isTyping = (node) => node.matches("input:not([type=checkbox], [type=file]), textarea, select");
 let fading, waiting = 0, version;
 
-function say(text, failed = false) {
+function say(text, failed = false, ms = 3500) {
   one("#said").textContent = failed ? "" : text;
   one("#failed").textContent = failed ? text : "";
   clearTimeout(fading);
-  if (text && !failed) fading = setTimeout(say, 3500, "");
+  if (text && !failed) fading = setTimeout(say, ms, "");
 }
 
 // Actions run in the order of the keys, each on the page that the one before it left.
@@ -166,7 +166,15 @@ async function download(link) {
   saved.download = plain ?? decodeURIComponent(encoded);
   saved.click();
   setTimeout(URL.revokeObjectURL, 60_000, saved.href);
-  say(`Downloaded ${saved.download}`);
+  const cautions = decodeURIComponent(response.headers.get("X-Cautions"));
+  say(`Downloaded ${saved.download}. ${cautions}`, false, cautions ? 20_000 : undefined);
+}
+
+// The columns may not all fit on the screen.
+function listRoles() {
+  const used = all(".sheet select").filter((select) => select.value);
+  const lines = used.map((select) => `${select.selectedOptions[0].text}: ${one("bdi", select.parentNode).textContent}`);
+  one("#roles")?.replaceChildren(lines.join(" · "));
 }
 
 function countPicked() {
@@ -198,6 +206,7 @@ document.addEventListener("change", ({ target }) => {
   else if (target.matches("[data-instant] select")) visit(target.form);
   else if (target.id === "pick-all") for (const box of all("[form=bulk]")) box.checked = target.checked;
   countPicked();
+  listRoles();
 });
 
 document.addEventListener("input", ({ target, inputType }) => {
@@ -269,6 +278,7 @@ addEventListener("pageshow", (event) => {
   (focus ?? one(".alone"))?.focus({ preventScroll: true });
   if (sessionStorage.said) say(sessionStorage.said);
   sessionStorage.said = sessionStorage.carried = "";
+  listRoles();
   countPicked();
 });
 

@@ -56,6 +56,8 @@ class Crosstab:
     ----------
     names, letters : of its columns
     groups : the rows of `shares`, as `indicators` gives them
+    total : the same of all the rows. It is corrected by the checks only where every column is,
+        since it could otherwise lie outside them all
     labels : the rows of `outcomes`, which is None without a target; [""] for a number
     value_shares : of the outcome's values that were asked for, such as NPS's promoters
     """
@@ -66,6 +68,7 @@ class Crosstab:
     letters: list[str]
     groups: list[Group]
     shares: Cells
+    total: Cells
     labels: list[Any]
     outcomes: Cells | None
     value_shares: Cells | None
@@ -76,12 +79,15 @@ def crosstabs(data: ThemeData, themes: Themes, values: Sequence[float] = ()) -> 
     rows, (groups, coding) = data.rows, _coding(data, themes)
     everyone = Segmentation("", np.zeros(len(rows.answered), dtype=int), [TOTAL], False, [])
     labels, has_value = rows.outcomes.labels, rows.outcomes.values[:, :1] == np.array(values)
-    tables = []
+    (whole,), tables = divided(rows, everyone, coding)[0], []
+    # As in themes.csv, which corrects even the rare themes.
+    shares = Shares.of(coding.take(rows.answered), rows.clusters[rows.answered])
     for cut in [everyone, *(cut for cut in rows.segmentations if cut.names)]:
-        columns = divided(rows, cut, coding)[0]
-        if cut is everyone:  # As in themes.csv, which corrects even the rare themes.
-            shares = Shares.of(coding.take(rows.answered), rows.clusters[rows.answered])
-            columns = [replace(columns[0], corrected=shares)]
+        columns = [replace(whole, corrected=shares)]
+        columns = columns if cut is everyone else divided(rows, cut, coding)[0]
+        is_corrected = np.ones(len(groups), dtype=bool)
+        for column in columns:
+            is_corrected &= column.corrected is not None and ~np.isnan(column.corrected.share)
         sides = (rows.outcomes.labelled & (cut.codes == code) for code in range(len(columns)))
         table = Crosstab(
             cut.by,
@@ -90,6 +96,7 @@ def crosstabs(data: ThemeData, themes: Themes, values: Sequence[float] = ()) -> 
             [_letter(place) for place in range(len(columns))],
             groups,
             _shares(cut, columns),
+            _shares(everyone, [replace(whole, corrected=shares.where(is_corrected))]),
             labels,
             _means([column.totals.outcomes for column in columns], binary=labels != [""]),
             _means([rows.statistics(has_value[side], side) for side in sides], binary=True),

@@ -21,7 +21,7 @@ import numpy as np
 from filelock import FileLock
 
 from supertopics.core import progress
-from supertopics.core.atomic import explaining_write_errors
+from supertopics.core.atomic import explaining_write_errors, replacing_file
 from supertopics.core.codebook import Definition
 from supertopics.core.corpus import Corpus
 from supertopics.core.errors import InputError, ModelFileError, collecting_warnings, warn
@@ -70,7 +70,7 @@ class _Record:
     Attributes
     ----------
     digest, coding : hashes of all its texts, by which it is known again, and of coding.zip
-    read : what its reader said about it
+    read, read_as : what its reader said about it, and how the fit then read its own columns
     coded_for, drawn_for : the stamps of the coder, and of the model and the waves up to this one
     """
 
@@ -79,8 +79,8 @@ class _Record:
     coding: str
     has_texts: bool
     text_columns: list[str]
-    target_columns: list[str]
     read: dict[str, Any]
+    read_as: str
     n_texts: int = 0
     proposals: Sequence[NewSubject] = ()
     coded_for: str = ""
@@ -213,7 +213,7 @@ def track_files(
             _define(fit, adopted, _proposed(fit), fitted)
             added = added if all(wave.has_texts for wave in list_waves(fit)) else keep(fit)
         if not (current := [wave.folder for wave in update_waves(fit) if wave.is_current]):
-            raise InputError("No wave kept the texts to bring it up to date. Give its file.")
+            raise InputError("No wave can be brought up to date from what it kept. Give its file.")
         for coded in added[-1:]:
             warn_if_untrusted(coded)
         metrics = json.loads(((place := current[-1]) / files.METRICS).read_text(encoding="utf-8"))
@@ -304,6 +304,13 @@ def _stamps(model: str, records: dict[Path, _Record]) -> dict[Path, str]:
     return stamps
 
 
+def _reading_stamp(model: TextModel) -> str:
+    """Kept rows hold values and not cells, so they serve only a fit that reads as theirs did."""
+    record = model.record()
+    columns = model.text_columns, record.target_columns, record.weight_column
+    return json.dumps(to_json([columns, record.task, dict(record.reading)]), sort_keys=True)
+
+
 def _coder_stamp(model: TextModel) -> str:
     """The same for models that differ only in how their topics are named and grouped."""
     record, file = replace(model.record(), themes=None, wave=None), io.BytesIO()
@@ -339,13 +346,11 @@ class _Copying:
 
 
 class _KeptRows:
-    """Reads those lines back. The outcome is left out if the folder has since had another."""
+    """Reads those lines back."""
 
     def __init__(self, model: TextModel, place: Path, record: _Record) -> None:
         self._model, self._place, self._record = model, place, record
-        fit = [*model.record().target_columns], model.record().task or record.read["task"]
-        is_same = (record.target_columns, record.read["task"]) == fit
-        self.has_target = is_same and record.read["target"] is not None
+        self.has_target = record.read["target"] is not None
 
     def batches(self) -> Iterator[Corpus]:
         for corpus in self._corpora():
@@ -371,8 +376,7 @@ class _KeptRows:
                 )
 
     def about(self, doubts: list[Note]) -> dict[str, Any]:
-        task = self._model.record().task or self._record.read["task"]
-        return self._record.read | ({} if self.has_target else {"task": task, "target": None})
+        return self._record.read
 
 
 def _code(
@@ -398,11 +402,9 @@ def _code(
         with (draft / _CODING).open("wb") as archive:
             write_archive(archive, coded.export_state())
         write_table_batches(iter(documents), draft / files.DOCUMENTS)
-        columns = copying.text_columns, [*model.record().target_columns]
+        read = copying.text_columns, copying.read, _reading_stamp(model)
         coding = hashlib.sha256((draft / _CODING).read_bytes()).hexdigest()
-        record = _Record(
-            name, digest, coding, quotes, *columns, copying.read, coded_for=_coder_stamp(model)
-        )
+        record = _Record(name, digest, coding, quotes, *read, coded_for=_coder_stamp(model))
         files.write_json(draft / _RECORD, to_json(record))
         draft.rename(staging / place.name)
     return place, coded
@@ -421,17 +423,21 @@ def _update(fit: Path) -> None:
     stamp, model = _model_stamp(fit), _model(fit)
     coder, waves, notes = _coder_stamp(model), list[CodedWave](), list[Note]()
     for place, record in _records(fit).items():
-        if record.coded_for != coder and record.has_texts:
+        if record.coded_for == coder or not record.has_texts:
+            continue
+        if record.read_as == _reading_stamp(model):
             _code(fit, model, _KeptRows(model, place, record), record.name, record.digest)
+        elif not model.record().quotes:
+            _forget_texts(place, record)
     stamps, fitted = _stamps(stamp, records := _records(fit)), model.record().wave
     n_outputs = len(fitted.labels if fitted else output_labels(model.estimator))
     for place, record in records.items():
         if record.coded_for != coder:
-            wording = (
-                "{name} is left out of the trend: the coding has changed, and its texts weren't "
-                "kept. Track its file again."
-            )
-            notes.append(caution("stale_wave", wording, name=record.name))
+            why = "the coding has changed, and its texts weren't kept"
+            if record.read_as != _reading_stamp(model):
+                why = "the fit now reads other columns, or reads them in another way"
+            wording = "{name} is left out of the trend: {why}. Track its file again."
+            notes.append(caution("stale_wave", wording, name=record.name, why=why))
             continue
         with _blaming(place):
             waves.append(CodedWave.from_state(SavedState(read_archive(place / _CODING)), n_outputs))
@@ -439,6 +445,15 @@ def _update(fit: Path) -> None:
             _draw(place, model, waves, notes, replace(record, drawn_for=stamps[place]))
     for note in notes:
         warn(note)
+
+
+def _forget_texts(place: Path, record: _Record) -> None:
+    """Of a wave that can't be coded again. Its page and its coding hold examples, so they go."""
+    for name in (_ROWS, _CODING, files.REPORT, files.METRICS, files.NEW_TOPICS):
+        (place / name).unlink(missing_ok=True)
+    with replacing_file(place / _RECORD) as draft:
+        bare = replace(record, has_texts=False, proposals=(), coded_for="", drawn_for="")
+        files.write_json(draft, to_json(bare))
 
 
 def _draw(

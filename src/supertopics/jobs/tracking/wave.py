@@ -6,6 +6,7 @@ import tempfile
 import weakref
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Annotated, Any, Protocol
 
 import numpy as np
@@ -15,9 +16,9 @@ from sklearn import config_context
 from supertopics.core import progress
 from supertopics.core.arrays import Array, weights_of
 from supertopics.core.corpus import Corpus
-from supertopics.core.errors import InputError, collecting_warnings
+from supertopics.core.errors import InputError, collecting_warnings, warn
 from supertopics.core.labels import object_array
-from supertopics.core.notes import Note, notice
+from supertopics.core.notes import Note, caution, notice
 from supertopics.core.options import spell
 from supertopics.core.predictions import Predictions
 from supertopics.core.splits import Split
@@ -42,7 +43,7 @@ from supertopics.models.base import TopicClassifier
 from supertopics.models.fit_record import output_labels
 from supertopics.models.predictions import Coverage
 from supertopics.tables import TargetCells, as_pandas
-from supertopics.text import find_duplicates
+from supertopics.text import find_duplicates, placeholder_rows
 from supertopics.text.inputs import as_texts
 
 
@@ -140,7 +141,7 @@ def code_wave(model: TextModel, reader: Reader, *, quotes: bool) -> tuple[CodedW
             progress.task("Coding rows") as advance,
             progress.reporting_to(None),
         ):
-            for batch in reader.batches():
+            for batch in map(partial(_without_placeholders, model), reader.batches()):
                 said = model.infer(batch)
                 sums.add(batch, said)
                 table = model.table_of(batch, said)
@@ -151,6 +152,13 @@ def code_wave(model: TextModel, reader: Reader, *, quotes: bool) -> tuple[CodedW
                 documents.add(table)
                 advance(len(batch))
         return sums.coded(reader.about(doubts), quotes=quotes), documents
+
+
+def _without_placeholders(model: TextModel, batch: Corpus) -> Corpus:
+    """As in the fit, so that the two have the same base."""
+    if model.vectorizer.rules().boilerplate is None:
+        return batch
+    return replace(batch, has_text=batch.has_text & ~placeholder_rows(batch.given_texts))
 
 
 class WaveReader:
@@ -217,9 +225,11 @@ class WaveReader:
             if self._model.record().reference is None:  # which would judge the words better
                 self._coverage.warn_if_poor()
         named = {"source": self.source, "task": self._task, "target": self._target_name}
-        if self._model.record().weight_column and self._weight is None:
-            wording = "The fit was weighted and this wave is not, which may move its figures."
-            notes.append(notice("unweighted", wording))
+        if (self._model.record().weight_column is None) != (self._weight is None):
+            one, other = ("this wave", "the fit") if self._weight else ("the fit", "this wave")
+            wording = "Only {one} is weighted, and not {other}. That alone can look like a change."
+            notes.append(caution("unweighted", wording, one=one, other=other))
+            warn(notes[-1])
         return named | {
             "weight": self._weight,
             "notes": worded(notes),

@@ -1,12 +1,14 @@
 """A first guess at what each column of a table is for, which the user then confirms."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 
 from supertopics.core.errors import InputError
 from supertopics.core.options import DETECT
+from supertopics.core.targets import KINDS, Numbers
 from supertopics.tables.cells import folded
 from supertopics.tables.columns.numbers import parse_numbers
 from supertopics.tables.columns.tasks import Shape
@@ -23,6 +25,8 @@ _ID = re.compile(r"\b(id|key|uuid|guid|respondent)\b")
 _TIME = re.compile(r"\b(date|time|timestamp|created|submitted|year|month|quarter|wave|datum)\b")
 _DATE = re.compile(r"\d{1,4}[-/.]\w{1,9}[-/.]\d{1,4}\b|\w+\.? \d{1,2},? \d{4}|\d{1,2} \w+ \d{4}")
 _ADDRESS = re.compile(r"\S+[@/]\S+")
+# How an export marks the outcome as the user has put it right.
+CORRECTED = "(corrected)"
 _MOST_GROUPS, _MOST_SEGMENTS, _MOST_TEXTS = 12, 2, 4
 
 
@@ -76,7 +80,17 @@ class _Profile:
         """How surely it is one, from 0."""
         is_scale = self.shape is not None and self.shape.whole and self.shape.is_scale
         is_named = bool(_OUTCOME.search(self.words)) and (self.repeats or self.shape is not None)
-        return 2 * is_named + is_scale
+        return 4 * self.column.name.endswith(CORRECTED) + 2 * is_named + is_scale
+
+
+def guess_task(table: Table, place: int) -> str:
+    """A kind of target that the column would not be taken for unasked; or blank."""
+    column = Column(table.names[place], table.frame.iloc[:, place].tolist(), table.frame.index)
+    with suppress(InputError):
+        if (numbers := parse_numbers(column, None)).count:
+            read = Numbers.of(numbers.values, column.name)
+            return next((task for task, kind in KINDS.items() if kind.suggestions(read)), "")
+    return ""
 
 
 def guess_roles(table: Table) -> dict[int, str]:
