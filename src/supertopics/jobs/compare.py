@@ -30,7 +30,6 @@ from supertopics.models.base import TopicModel, default_n_topics
 from supertopics.models.checks import check_topics, check_whole_number
 from supertopics.models.predictions import in_the_targets_terms, predict_from_topics, predict_rows
 from supertopics.models.registry import entry_of
-from supertopics.report.figures import comparison as comparison_figure
 from supertopics.tables import replacing_files, write_table
 from supertopics.text import Vectorizer
 
@@ -55,6 +54,9 @@ class Comparison:
     def save(self, folder: str | os.PathLike[str]) -> Path:
         """Write comparison.csv, .json and .png into `folder`, all or none, and return it."""
         place = files.check_folder(folder, files.COMPARE_FILES)
+        # Matplotlib is slow to import, and a fit has no use for it.
+        from supertopics.report.figures import comparison as comparison_figure
+
         summary, table, figure = files.COMPARE_FILES
         content = {
             "recommended": {"model": self.model, "n_topics": self.n_topics},
