@@ -47,6 +47,11 @@ def in_memory(column: Any) -> Any:
     return column.fetch() if isinstance(column, Stored) else column
 
 
+def runs(n_rows: int, size: int) -> list[Array]:
+    """The rows in order, so many at a time. There is a run even of none."""
+    return [np.arange(start, min(start + size, n_rows)) for start in range(0, n_rows or 1, size)]
+
+
 def ragged_positions(starts: Array, sizes: Array) -> Array:
     """The positions in runs of these `starts` and `sizes`, end to end: `take` on a ragged array."""
     return np.asarray(

@@ -46,6 +46,8 @@ class Embedded(Protocol):
 class StoredTexts(Stored, Sequence[str]):
     """Texts that stay on a cluster's workers. Indexing brings them all here."""
 
+    n_characters: int
+
     def __getitem__(self, place: Any) -> Any:
         return self.fetch()[place]
 

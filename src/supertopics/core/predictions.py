@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from supertopics.core.arrays import Array, Counts, ragged_positions
 
@@ -108,6 +109,19 @@ class AssignedPassages:
     def none(cls) -> "AssignedPassages":
         whole, real = np.empty(0, dtype=int), np.empty(0)
         return cls(whole, whole, whole, whole, real, real)
+
+    @classmethod
+    def concatenate(cls, parts: Sequence["AssignedPassages"]) -> "AssignedPassages":
+        """Each keeps its `row`."""
+
+        def joined(own: list[Any]) -> Any:
+            if any(part is None for part in own):
+                return None
+            return sparse.vstack(own, "csr") if sparse.issparse(own[0]) else np.concatenate(own)
+
+        return cls(
+            **{name: joined([vars(part)[name] for part in parts]) for name in vars(parts[0])}
+        )
 
     def take(self, rows: Array) -> "AssignedPassages":
         """Those of the texts at the positions `rows`, which `row` then counts from 0."""

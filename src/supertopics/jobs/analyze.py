@@ -24,8 +24,10 @@ from supertopics.core.summary import TopicSummary
 from supertopics.core.themes import Themes, Topic
 from supertopics.evaluation.assessment import Evidence, assess
 from supertopics.evaluation.scored import ScoredCorpus
+from supertopics.evaluation.themes.evidence import ThemeData
 from supertopics.evaluation.themes.segments import uncompared
 from supertopics.jobs import record
+from supertopics.jobs.batches import Unsampled
 from supertopics.jobs.choice import choose_estimator, intended_model
 from supertopics.jobs.coding import Coding, digests_of
 from supertopics.jobs.compare import settle_n_topics
@@ -39,9 +41,10 @@ from supertopics.jobs.fitting import (
 from supertopics.jobs.project import AtHand, Findings, FitTables, Project
 from supertopics.jobs.reading import read_data, screen_texts, warn_of_leakage, with_better
 from supertopics.jobs.refitting import keep_topics
-from supertopics.jobs.remote.rows import draw_sample, find_folder, take_survey
-from supertopics.jobs.remote.scoring import WholeCorpus, score_whole_corpus
+from supertopics.jobs.remote.rows import fetch_sample, find_folder, take_survey
+from supertopics.jobs.remote.scoring import score_whole_corpus
 from supertopics.jobs.results import Analysis
+from supertopics.jobs.sampling import Sampling, draw_sample
 from supertopics.jobs.settings import Settings, taking_options
 from supertopics.jobs.tables import (
     Documents,
@@ -84,7 +87,7 @@ def analyze(data: Any, **options: Any) -> Analysis:
 
 
 def fit_project(data: Any, settings: Settings, folder: Path | None = None) -> Project:
-    """The steps are the same for rows here and rows on a cluster, where a sample is evaluated.
+    """The steps are the same for rows here and on a cluster. Of very many, a sample is evaluated.
 
     It keeps the themes that the user has worked on in the `folder` that it is to be saved in.
     """
@@ -100,15 +103,16 @@ def fit_project(data: Any, settings: Settings, folder: Path | None = None) -> Pr
         if isinstance(template, Teachable):
             template.keep_better(corpus.target and corpus.target.better)
         split = hold_out(corpus, settings.holdout, settings.seed)
-        shown = draw_sample(corpus, split, settings.seed)
-        vectorizer, corpus = count_words(corpus, split.trains, settings.counting, shown.rows)
-
         read = record.count_rows(corpus, split)
+        shown = draw_sample(corpus, split, settings.seed, encodes=isinstance(template, Teachable))
+        sample_split, rest = split.take(shown), None
+        if len(shown) < len(corpus) and not corpus.stored:
+            rest, corpus, split = Unsampled(corpus, split, shown), corpus.take(shown), sample_split
+        vectorizer, corpus = count_words(corpus, split.trains, settings.counting, shown)
         notes = [*record.opening_notes(corpus, read, vectorizer), *model_notes]
         progress.say(*notes, *uncompared(corpus))
 
-        sample = template.prepare(shown.of(corpus, vectorizer), vectorizer)
-        sample_split = split.take(shown.rows)
+        sample = template.prepare(fetch_sample(corpus, shown, vectorizer), vectorizer)
         warn_of_leakage(sample, sample_split.trains, vectorizer.rules())
         notes += settle_n_topics(template, sample, sample_split.trains, settings)
         if folder is not None:
@@ -125,7 +129,6 @@ def fit_project(data: Any, settings: Settings, folder: Path | None = None) -> Pr
         non_answers = sample.positions[~said.answers(sample.has_text)]
         warn_of_a_dominant_text(corpus, split.held_out, non_answers)
         account = record.describe(corpus, read, notes + leanings, settings, vectorizer, estimator)
-        account = account.with_coding(scored)
 
         second = SecondFit(model, corpus, split.trains, settings)
         summary = _summarise(model, scored, second.stability())
@@ -141,28 +144,38 @@ def fit_project(data: Any, settings: Settings, folder: Path | None = None) -> Pr
         with progress.task("Evaluating"):
             evidence = assess(scored, summary, themes)
             evidence = replace(evidence, notes=record.kept_notes(evidence.notes))
-            account = account.with_cautions(warnings)
             topics = fitted_topics(summary, evidence, themes, examples, sample.parents)
-            findings = _findings(model, scored, evidence, account, topics, whole)
+        coded, theme_data = scored, evidence.theme_data
+        if rest is None:
+            sampling = whole and whole.sampling
+            documents = whole.documents(model) if whole else _documents(model, scored, said)
+        else:
+            # The sample's vectors make room for the others' passages.
+            scored = replace(scored, corpus=(sample := replace(sample, passages=None)))
+            coded, documents, sampling = rest.coded(model, scored, said, settings)
+            theme_data = ThemeData.of(coded, summary.stability)
+        account = account.with_coding(coded).with_cautions(warnings)
+        findings = _findings(model, scored, evidence, account, topics, sampling)
     model = model.with_record(
         replace(model.record(), wave=evidence.themed.wave, better=evidence.findings.better)
     )
     source = Path(data).expanduser().absolute() if isinstance(data, str | os.PathLike) else None
     suspects = suspects_table(evidence.suspects, sample, quotes=settings.quotes)
-    return Project(
+    project = Project(
         themes,
         (),
         model,
-        _coding(scored, evidence, examples, settings.quotes),
-        _documents(model, scored, said, evidence) if whole is None else whole.documents(model),
+        _coding(coded, theme_data, examples, settings.quotes),
+        replace(documents, routed=None if whole else theme_data.rows.routed()),
         findings,
         FitTables(summary, topics, evidence.effects, suspects, source, settings.reading),
         at_hand=AtHand(
-            None if settings.quotes else sample,
-            sample if isinstance(estimator, Teachable) else None,
+            None if settings.quotes else coded.corpus,
+            sample if isinstance(estimator, Teachable) and rest is None else None,
             data=data,
         ),
     )
+    return project if rest is None else rest.counted_in(project)
 
 
 @contextmanager
@@ -217,13 +230,13 @@ def _score(
 ) -> tuple[ScoredCorpus, Predictions]:
     """The second is over the model's own labels, of which the corpus may have more."""
     estimator = model.estimator
-    said, alone = model.infer_and_test(corpus, split.held_out)
+    said, alone, passages = model.assess(corpus, split.held_out)
     scored = ScoredCorpus(
         corpus,
         split,
         in_the_targets_terms(corpus, estimator, said),
         alone and in_the_targets_terms(corpus, estimator, alone),
-        estimator.assign_passages(corpus),
+        passages,
         seed=seed,
         blind_to_target=estimator.offers().blind_to_target,
     )
@@ -305,11 +318,13 @@ def _findings(
     evidence: Evidence,
     account: record.Record,
     topics: pd.DataFrame,
-    whole: WholeCorpus | None,
+    sampling: Sampling | None,
 ) -> Findings:
-    if whole is not None:
-        account = account.with_about([whole.note()], sampled_from=len(whole.corpus))
-        shares = whole.measures.get("label_shares")
+    if sampling is not None:
+        progress.say(note := sampling.note())
+        page_of = None if sampling.is_coded else sampling.n_rows
+        account = account.with_about([note], sampled_from=page_of)
+        shares = sampling.measures.get("label_shares")
         evidence = replace(evidence, findings=replace(evidence.findings, label_shares=shares))
     page = build_report(
         scored,
@@ -323,13 +338,13 @@ def _findings(
         topics=topics,
     )
     metrics = account.metrics(model.record().task, evidence)
-    metrics = metrics if whole is None else whole.with_its_scores(metrics)
+    metrics = metrics if sampling is None else sampling.with_its_scores(metrics)
     drivers = drivers_table(evidence.drivers, topics["example"].tolist(), scored.mentions)
     return Findings(page, metrics, drivers, evidence.gaps.table, evidence.themed.shares)
 
 
-def _coding(scored: ScoredCorpus, evidence: Evidence, examples: list[str], quotes: bool) -> Coding:
-    corpus, data = scored.corpus, evidence.theme_data
+def _coding(scored: ScoredCorpus, data: ThemeData, examples: list[str], quotes: bool) -> Coding:
+    corpus = scored.corpus
     kept = Corpus(
         corpus.texts if quotes else None,
         ids=corpus.ids,
@@ -343,8 +358,6 @@ def _coding(scored: ScoredCorpus, evidence: Evidence, examples: list[str], quote
     return Coding(data.rows, data.mentions, data.stability, *parts)
 
 
-def _documents(
-    model: TextModel, scored: ScoredCorpus, said: Predictions, evidence: Evidence
-) -> Documents:
+def _documents(model: TextModel, scored: ScoredCorpus, said: Predictions) -> Documents:
     table = with_split_and_target(model.table_of(scored.corpus, said), scored.corpus, scored.split)
-    return Documents(partial(list, [table]), scored.mentions, evidence.theme_data.rows.routed())
+    return Documents(partial(list, [table]), scored.mentions)

@@ -9,6 +9,7 @@ import sqlite3
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import quote, unquote
@@ -16,7 +17,7 @@ from urllib.parse import quote, unquote
 import numpy as np
 from scipy import sparse
 
-from supertopics.core.arrays import Array
+from supertopics.core.arrays import Array, runs
 from supertopics.core.corpus import Corpus
 from supertopics.core.errors import InputError
 from supertopics.core.options import DETECT, ReadOptions
@@ -51,6 +52,7 @@ CREATE TABLE log (
 CREATE TABLE fit (themes TEXT NOT NULL, applied INTEGER NOT NULL);
 CREATE TABLE state (archive BLOB NOT NULL);
 """
+_ROWS_AT_ONCE = 20_000
 # A path may hold bytes that are no text.
 _BYTES = "surrogateescape"
 _DIALECT = ("encoding", "delimiter", "quote", "header", "sheet", "decimal", "zip_encoding")
@@ -219,7 +221,7 @@ def _state(kept: Database) -> State:
     return {
         **kept.fitted.export_state(),
         "rows": coding.rows.export_state(),
-        "mentions": coding.mentions.astype(np.uint8),
+        "mentions": coding.mentions.astype(np.uint8, copy=False),
         "all_mentions": kept.all_mentions.astype(np.uint8) if is_sample else None,
         "stability": coding.stability,
         "examples": list(coding.examples),
@@ -271,26 +273,32 @@ def _read_texts(database: sqlite3.Connection, state: SavedState, rows: Rows) -> 
 def _write_passages(
     database: sqlite3.Connection, corpus: Corpus, passages: AssignedPassages
 ) -> None:
-    columns = (
-        np.arange(len(passages.row)),
-        corpus.positions[passages.row] + 1,
-        *(passages.start, passages.end),
-        np.where(passages.topic == NO_TOPIC, None, passages.topic),  # type: ignore[call-overload]
-        *(passages.probability, passages.contribution),
-        passages.sentiment_names(),
-        np.full(len(passages.row), None) if passages.non_answer is None else passages.non_answer,
-    )
-    rows = zip(*(column.tolist() for column in columns), strict=True)
-    database.executemany("INSERT INTO passages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
-    mentions = zip(*(column.tolist() for column in passages.entries()), strict=True)
-    database.executemany("INSERT INTO mentions VALUES (?, ?, ?)", mentions)
+    first = 0
+    for rows in runs(len(corpus), _ROWS_AT_ONCE):
+        own = passages.take(rows)
+        columns = (
+            first + np.arange(len(own.row)),
+            corpus.positions[rows][own.row] + 1,
+            *(own.start, own.end),
+            np.where(own.topic == NO_TOPIC, None, own.topic),  # type: ignore[call-overload]
+            *(own.probability, own.contribution),
+            own.sentiment_names(),
+            np.full(len(own.row), None) if own.non_answer is None else own.non_answer.astype(int),
+        )
+        cells = zip(*(column.tolist() for column in columns), strict=True)
+        database.executemany("INSERT INTO passages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", cells)
+        places, *others = own.entries()
+        cells = zip(*(column.tolist() for column in (first + places, *others)), strict=True)
+        database.executemany("INSERT INTO mentions VALUES (?, ?, ?)", cells)
+        first += len(own.row)
 
 
 def _read_passages(database: sqlite3.Connection, corpus: Corpus, n_topics: int) -> AssignedPassages:
     def columns(table: str, *selected: str) -> Array:
         casts = ", ".join(f"CAST({column} AS REAL)" for column in selected)
-        found = database.execute(f"SELECT {casts} FROM {table} ORDER BY passage").fetchall()
-        return np.array(found, dtype=float).reshape(-1, len(selected)).T
+        found = database.execute(f"SELECT {casts} FROM {table} ORDER BY passage")
+        blocks = (np.array(own, float) for own in iter(partial(found.fetchmany, _ROWS_AT_ONCE), []))
+        return np.vstack([np.empty((0, len(selected))), *blocks]).T
 
     places = " ".join(f"WHEN '{name}' THEN {place}" for place, name in enumerate(SENTIMENTS))
     *whole, probability, contribution, sentiment, non_answer = columns(

@@ -184,6 +184,8 @@ def write_folder(
     with progress.task("Writing"), replacing_files(folder, last_step) as staging:
         for name, table in (_tables(project) | dict(tables)).items():
             write_table(table, staging / name)
+        if _has_mentions(project) and files.MENTIONS not in tables:
+            write_table_batches(project.mentions_tables(), staging / files.MENTIONS)
         if project.documents is not None and files.DOCUMENTS not in tables:
             warnings += _write_documents(project, staging)
         _write_results(project, staging)
@@ -285,12 +287,15 @@ def _stamp(path: Path) -> object:
 # Writing.
 
 
+def _has_mentions(project: Project) -> bool:
+    return project.coding is not None and project.coding.corpus is not None
+
+
 def _tables(project: Project) -> dict[str, pd.DataFrame]:
     findings = project.findings
     tables = {files.DRIVERS: findings.drivers, files.GAPS: findings.gaps}
     # A folder of format 2 has no mentions to list, and a themes.csv in it is the user's own.
-    if (mentions := project.mentions_table()) is not None:
-        tables |= {files.THEMES: findings.shares, files.MENTIONS: mentions}
+    tables |= {files.THEMES: findings.shares} if _has_mentions(project) else {}
     return {name: table for name, table in tables.items() if table is not None}
 
 

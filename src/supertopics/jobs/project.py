@@ -3,7 +3,7 @@
 A fit makes one, every other job takes one and returns another, and an output folder keeps it.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 
 from supertopics.core import progress
-from supertopics.core.arrays import Array
+from supertopics.core.arrays import Array, runs
 from supertopics.core.codebook import Definition
 from supertopics.core.corpus import Corpus
 from supertopics.core.errors import InputError
@@ -52,7 +52,7 @@ from supertopics.text.naming import readable
 
 # In each, the checks are coded by a coder that learnt from the others.
 _FOLDS = 5
-_N_WORDS = 15
+_N_WORDS, _ROWS_AT_ONCE = 15, 20_000
 
 
 @dataclass(frozen=True)
@@ -243,10 +243,20 @@ class Project:
 
     def mentions_table(self) -> pd.DataFrame | None:
         """mentions.csv, which has no rows for ready counts."""
-        if self.coding is None or self.coding.corpus is None:
-            return None
+        tables = list(self.mentions_tables())
+        is_indexed = (
+            tables and self.coding and self.coding.corpus and self.coding.corpus.index is not None
+        )
+        return pd.concat(tables, ignore_index=not is_indexed) if tables else None
+
+    def mentions_tables(self) -> Iterator[pd.DataFrame]:
+        """The same in batches. A folder of format 2 has none."""
+        if self.coding is None or (corpus := self.coding.corpus) is None:
+            return
         passages = self.standing.passages or AssignedPassages.none()
-        return mentions_table(self.themes, self.coding.corpus, passages, self.checked.rows)
+        for rows in runs(len(corpus), _ROWS_AT_ONCE):
+            checked = self.checked.rows - rows[0]
+            yield mentions_table(self.themes, corpus.take(rows), passages.take(rows), checked)
 
     def texts(self) -> Corpus:
         """The rows with their texts."""

@@ -1,5 +1,9 @@
 """The tables of topics, drivers and documents, under any themes."""
 
+import os
+import pickle
+import tempfile
+import weakref
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
@@ -93,7 +97,7 @@ def with_topic_names(table: pd.DataFrame, themes: Themes) -> pd.DataFrame:
     return table.assign(name=[names[number] for number in pd.to_numeric(table["topic"])])
 
 
-_ROWS_AT_ONCE = 20_000
+_ROWS_AT_ONCE, _BYTES_IN_MEMORY = 20_000, 16_000_000
 _NUMBERS = ("row", "topic_", "probability_")
 
 
@@ -111,6 +115,35 @@ def with_split_and_target(table: pd.DataFrame, corpus: Corpus, split: Split) -> 
     table.insert(place, "split", split_column(corpus, split))
     table["checked"] = 0
     return table
+
+
+class WaitingTables:
+    """Batches of documents.csv, until they are written or asked for. They hold no text.
+
+    Beyond some 50,000 rows they wait on disk, in a file that has no name and goes with them.
+    """
+
+    def __init__(self, tables: Iterable[pd.DataFrame] = ()) -> None:
+        self._file = tempfile.SpooledTemporaryFile(_BYTES_IN_MEMORY)  # noqa: SIM115
+        self._starts: dict[int, int] = {}
+        weakref.finalize(self, self._file.close)
+        for table in tables:
+            self.add(table)
+
+    def add(self, table: pd.DataFrame, place: int | None = None) -> None:
+        """After the others, unless it has a `place` among them."""
+        self._starts[len(self._starts) if place is None else place] = self._file.seek(
+            0, os.SEEK_END
+        )
+        pickle.dump(table, self._file)
+
+    def __iter__(self) -> Iterator[pd.DataFrame]:
+        for _, start in sorted(self._starts.items()):
+            self._file.seek(start)
+            yield pickle.load(self._file)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return WaitingTables, (list(self),)
 
 
 @dataclass(frozen=True)

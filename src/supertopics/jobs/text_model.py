@@ -24,7 +24,7 @@ from supertopics.core.themes import Themes
 from supertopics.core.version import __version__
 from supertopics.jobs.reading import end_quoted_mail
 from supertopics.jobs.settings import Settings
-from supertopics.models.base import TopicClassifier, TopicModel
+from supertopics.models.base import Assessed, TopicClassifier, TopicModel
 from supertopics.models.columns import documents_table, mentions_table, passages_table
 from supertopics.models.explanation import Explanation, explain
 from supertopics.models.fit_record import FitRecord, saved_reading
@@ -199,6 +199,15 @@ class TextModel(PickledAsState):
         """Also what the topics alone say of the `tested` rows, if the model uses more than them."""
         said, alone = self.infer(corpus), predict_from_topics(self.estimator, corpus.take(tested))
         return said, alone and self._in_bounds(alone)
+
+    @internal
+    def assess(self, corpus: Corpus, tested: Array) -> Assessed:
+        """With the passages of all the rows."""
+        if (found := self.estimator.assess(corpus, tested)) is None:
+            said, alone = self.infer_and_test(corpus, tested)
+            return Assessed(said, alone, self.estimator.assign_passages(corpus))
+        said, alone, passages = found
+        return Assessed(self._in_bounds(said), alone and self._in_bounds(alone), passages)
 
     @internal
     def table_of(self, corpus: Corpus, predictions: Predictions) -> pd.DataFrame:

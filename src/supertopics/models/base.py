@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Mapping, Sequence, Set
 from dataclasses import dataclass, field, fields, replace
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -112,6 +112,14 @@ def question_notes(offers: Offers) -> list[Note]:
     ]
 
 
+class Assessed(NamedTuple):
+    """What a fitted model says of some rows, by its topics `alone` of some, and of passages."""
+
+    said: Predictions
+    alone: Predictions | None
+    passages: AssignedPassages | None
+
+
 @dataclass(frozen=True)
 class Lesson:
     """All that the user has told a coder since its fit.
@@ -158,6 +166,11 @@ class Teachable(ABC):
     @abstractmethod
     def learns(self) -> bool:
         """Whether this fit does."""
+
+    @internal
+    def can_code_on_threads(self) -> bool:
+        """Whether several may `prepare` rows at once."""
+        return True
 
     @internal
     @abstractmethod
@@ -284,6 +297,11 @@ class TopicModel(PickledAsState, TransformerMixin, BaseEstimator, ABC):  # type:
 
         Contributions are to the label at `output`, or else to each row's likeliest.
         """
+        return None
+
+    @internal
+    def assess(self, corpus: Corpus, tested: Array) -> Assessed | None:
+        """`infer`, `infer_from_topics` and `assign_passages`, if they cost less together."""
         return None
 
     @internal

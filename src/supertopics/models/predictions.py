@@ -5,7 +5,7 @@ from typing import Annotated
 
 import numpy as np
 
-from supertopics.core.arrays import Array, Counts
+from supertopics.core.arrays import Array, Counts, runs
 from supertopics.core.corpus import Corpus
 from supertopics.core.errors import warn
 from supertopics.core.notes import Note, caution, notice
@@ -46,7 +46,7 @@ _ROWS_AT_ONCE = 50_000
 def predict_rows(estimator: TopicModel, corpus: Corpus) -> Predictions:
     if len(corpus) <= _ROWS_AT_ONCE:
         return estimator.infer(corpus)
-    batches = np.split(np.arange(len(corpus)), range(_ROWS_AT_ONCE, len(corpus), _ROWS_AT_ONCE))
+    batches = runs(len(corpus), _ROWS_AT_ONCE)
     return Predictions.concatenate([estimator.infer(corpus.take(rows)) for rows in batches])
 
 

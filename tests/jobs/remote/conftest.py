@@ -1,6 +1,6 @@
 import pytest
 
-from supertopics.jobs.remote import rows
+from supertopics.jobs import sampling
 from supertopics.tables import pieces
 from tests.jobs.remote.folders import analyze, make_table, write_folder
 
@@ -33,4 +33,4 @@ def small_pieces(monkeypatch):
 @pytest.fixture
 def small_sample(monkeypatch):
     """The tables here then count as too large for the client."""
-    monkeypatch.setattr(rows, "SAMPLE_ROWS", (150, 150))
+    monkeypatch.setattr(sampling, "SAMPLE_ROWS", (150, 150))

@@ -13,11 +13,13 @@ import pytest
 import supertopics as st
 from supertopics.core import progress
 from supertopics.core.errors import InputError, TrainingError
+from supertopics.jobs import batches, sampling
 from supertopics.jobs.fitting import SecondFit
 from supertopics.jobs.remote import rows as remote_rows
 from supertopics.models.gibbs import shards
 from supertopics.models.running import cluster
 from tests.jobs.remote.folders import WORDS, analyze, make_table, write_folder
+from tests.reviews import reviews
 
 
 def before_each_shard(monkeypatch, action):
@@ -137,3 +139,24 @@ def test_killing_a_worker_that_holds_counts_changes_nothing(client, folder, tmp_
     found = analyze(folder, scheduler=client)
     assert marker.exists()
     pd.testing.assert_frame_equal(found.documents, wanted.documents, check_exact=True)
+
+
+def test_passages_are_coded_as_here_though_a_worker_dies(client, tmp_path, monkeypatch):
+    monkeypatch.setattr(sampling, "SAMPLE_ROWS", (60, 60))
+    monkeypatch.setattr(batches, "BATCH_ROWS", 40)
+    options = {"text": "review", "target": "stars", "model": "passages", "topics": 4}
+    wanted, marker = st.analyze(reviews(150), **options), tmp_path / "killed"
+
+    def die_once(*arguments):
+        if not marker.exists():
+            marker.touch()
+            os._exit(1)
+        from supertopics.jobs.batches import _code  # The worker's own.
+
+        return _code(*arguments)
+
+    monkeypatch.setattr(batches, "_code", die_once)
+    found = st.analyze(reviews(150), **options, scheduler=client)
+    assert marker.exists()
+    pd.testing.assert_frame_equal(found.documents, wanted.documents, atol=1e-9)
+    pd.testing.assert_frame_equal(found.mentions, wanted.mentions, atol=1e-9)

@@ -1,9 +1,6 @@
 """One pass over a new wave: its batches, and all that is kept of them to compare it by."""
 
 import os
-import pickle
-import tempfile
-import weakref
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -37,6 +34,7 @@ from supertopics.jobs.predict import read_new_rows, remembered_reading, wave_wei
 from supertopics.jobs.reading import column_keys
 from supertopics.jobs.record import non_answer_notes, private_notes, worded
 from supertopics.jobs.settings import Settings
+from supertopics.jobs.tables import WaitingTables
 from supertopics.jobs.text_model import TextModel
 from supertopics.jobs.tracking.subjects import NewSubjects, learner_of, new_subjects
 from supertopics.models.base import TopicClassifier
@@ -99,28 +97,6 @@ class CodedWave(Saved):
         )
 
 
-# About 50,000 rows. More wait on disk, in a file that has no name and goes with the result.
-_BYTES_IN_MEMORY = 16_000_000
-
-
-class CodedBatches:
-    """The tables of documents.csv, kept until they are written or asked for. They hold no text."""
-
-    def __init__(self) -> None:
-        self._file = tempfile.SpooledTemporaryFile(_BYTES_IN_MEMORY)  # noqa: SIM115
-        self._n_tables = 0
-        weakref.finalize(self, self._file.close)
-
-    def add(self, table: pd.DataFrame) -> None:
-        """Keep the next batch."""
-        pickle.dump(table, self._file)
-        self._n_tables += 1
-
-    def __iter__(self) -> Iterator[pd.DataFrame]:
-        self._file.seek(0)
-        return (pickle.load(self._file) for _ in range(self._n_tables))
-
-
 class Reader(Protocol):
     """A wave's rows, from the user's data or from where they were kept."""
 
@@ -132,9 +108,9 @@ class Reader(Protocol):
     def about(self, doubts: list[Note]) -> dict[str, Any]: ...
 
 
-def code_wave(model: TextModel, reader: Reader, *, quotes: bool) -> tuple[CodedWave, CodedBatches]:
+def code_wave(model: TextModel, reader: Reader, *, quotes: bool) -> tuple[CodedWave, WaitingTables]:
     """Also the tables of documents.csv."""
-    sums, documents, has_target = WaveSums(model), CodedBatches(), None
+    sums, documents, has_target = WaveSums(model), WaitingTables(), None
     with private_notes(quotes=quotes), config_context(transform_output="default"):
         with (
             collecting_warnings(silent=True) as doubts,

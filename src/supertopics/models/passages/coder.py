@@ -50,6 +50,7 @@ _EXCLUSION = re.compile(
     r"|(?:^|(?<=[,;.(]))\s*(?:excludes?|does not include)) +[^\s,.;)][^.;)]*"
 )
 _BACKGROUND = -1
+_MOST_KNOWN_WORDS = 100_000
 _OPTIONS = {"maxiter": 40, "ftol": 1e-3, "maxcor": 5}
 # The score of a theme without a name, which is below any other.
 _SILENT = -1.0
@@ -242,11 +243,23 @@ class Coder(Saved):
         return scores - _PASSAGE_RIVALRY * (self._best_rival(scores) - scores) * ~outright, outright
 
     def _word_scores(self, words: Words, lexicon: Lexicon) -> Array:
-        """(words, themes)"""
-        senses = self.usage.senses(lexicon.vectors(words.distinct).astype(np.float64))
+        """(words, themes). Most of a batch's words were in an earlier one."""
+        found = {word: self._known_words.get(word) for word in words.distinct}
+        new = [word for word, scores in found.items() if scores is None]
+        found.update(scored := dict(zip(new, self._score_words(new, lexicon), strict=True)))
+        if len(self._known_words) < _MOST_KNOWN_WORDS:
+            self._known_words.update(scored)
+        return np.array([*found.values()]).reshape(len(found), len(self.definitions))
+
+    @cached_property
+    def _known_words(self) -> dict[str, Array]:
+        return {}
+
+    def _score_words(self, words: list[str], lexicon: Lexicon) -> Array:
+        senses = self.usage.senses(lexicon.vectors(words).astype(np.float64))
         cosines = senses @ self.senses.T
         for word, phrase in zip(*np.nonzero(cosines > THRESHOLD), strict=True):
-            written, wanted = words.distinct[word], self.phrases[phrase]
+            written, wanted = words[word], self.phrases[phrase]
             if written != wanted and written in self.usage.background:
                 cosines[word, phrase] *= self.phrase_themes[phrase] == _BACKGROUND
             elif cosines[word, phrase] > _SAME_WORD and is_form_of(written, wanted):

@@ -21,6 +21,7 @@ from supertopics.core.predictions import SENTIMENTS, AssignedPassages, Predictio
 from supertopics.core.state import SavedState, State
 from supertopics.legacy.mixture import MixtureTopics
 from supertopics.models.base import (
+    Assessed,
     Contributions,
     Lesson,
     Taught,
@@ -270,7 +271,21 @@ class PassageModel(Teachable, TopicModel):
 
     def assign_passages(self, corpus: Corpus, output: int | None = None) -> AssignedPassages:
         """Each passage's topic, and what it adds to the number or to a label's log odds."""
-        return self._model.assign(_passages(corpus), output)
+        return self._model.assess(_passages(corpus), output)[1]
+
+    def assess(self, corpus: Corpus, tested: Array) -> Assessed:
+        """In one pass."""
+        said, passages = self._model.assess(_passages(corpus))
+        alone, shares = None, said.shares[tested]
+        if self._model.response is not None and len(shares):
+            alone = self._decided(
+                Predictions(shares, self._model.response.output_from_shares(shares))
+            )
+        return Assessed(self._decided(said), alone, passages)
+
+    def can_code_on_threads(self) -> bool:
+        """Nothing is known of a user's own object."""
+        return self._fitted_reader().encoder.thread_safe
 
     def learns(self) -> bool:
         """A model of an earlier release has no definitions."""
@@ -285,7 +300,7 @@ class PassageModel(Teachable, TopicModel):
             topics, unseen, scores = topics.taught(passages.take(lesson.rows), lesson)
             is_new = lesson.added or lesson.reworded or topics.coder.from_checks is not None
             model = replace(self._model, revised=topics if is_new else None)
-            shares, assigned = model.code(passages)
+            said, assigned = model.assess(passages, predicts=False)
         estimator, supported = copy.copy(self), ~np.isin(self._codes, self.unsupported_codes_)
         estimator._adopt(model, self._agreement, self._codes, supported)  # noqa: SLF001
         counts = (
@@ -294,7 +309,7 @@ class PassageModel(Teachable, TopicModel):
         counts += _SMOOTHING
         added = counts / counts.sum(axis=1, keepdims=True)
         estimator.topic_word_ = np.vstack([self.topic_word_[: len(fitted)], added])
-        return Taught(estimator, shares, assigned, unseen, scores)
+        return Taught(estimator, said.shares, assigned, unseen, scores)
 
     def topics_for(self, corpus: Corpus, definition: Definition) -> list[tuple[str, str]]:
         """By the mentions that it would have."""

@@ -1,10 +1,9 @@
 """A fitted passage model, and all that it says about new texts."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import sparse
 
 from supertopics.core.arrays import Array
 from supertopics.core.predictions import NO_TOPIC, AssignedPassages, Predictions
@@ -52,13 +51,19 @@ class FittedPassages:
     revised: CodedTopics | None = None
     by_question: bool = False
 
-    def code(self, passages: EmbeddedPassages) -> tuple[Array, AssignedPassages]:
-        """The shares and the passages, without the work of predicting."""
-        batches = list(self._batches(passages, predicts=False))
-        shares = np.vstack([self._shares(batch) for batch in batches])
-        return shares, _assigned(
-            passages, [b.placed for b in batches], np.full(len(passages), np.nan)
-        )
+    def assess(
+        self, passages: EmbeddedPassages, column: int | None = None, *, predicts: bool = True
+    ) -> tuple[Predictions, AssignedPassages]:
+        """What it says of the texts and of their passages, in one pass.
+
+        Contributions are to the number, to the label at `column`, or to the likeliest.
+        """
+        said, assigned = [], []
+        for batch in self._batches(passages, predicts=predicts):
+            said.append(self._predictions(batch))
+            assigned.append(_assigned(batch, self._contrasted(batch, column)))
+        found = replace(AssignedPassages.concatenate(assigned), row=passages.spans.row)
+        return Predictions.concatenate(said), found
 
     @property
     def shown(self) -> CodedTopics | MixtureTopics:
@@ -67,12 +72,6 @@ class FittedPassages:
     def infer(self, passages: EmbeddedPassages) -> Predictions:
         """Shares, outputs, mentions and strangeness."""
         return Predictions.concatenate([self._predictions(b) for b in self._batches(passages)])
-
-    def assign(self, passages: EmbeddedPassages, column: int | None) -> AssignedPassages:
-        """Contributions are to the number, to the label at `column`, or to the likeliest."""
-        batches = [(b.placed, self._contrasted(b, column)) for b in self._batches(passages)]
-        placements, parts = zip(*batches, strict=True)
-        return _assigned(passages, placements, np.concatenate(parts))
 
     def contributions(self, passages: EmbeddedPassages, words: Array, column: int) -> Contributions:
         """For one text, with these distinct `words`. An uncoded passage is spread out."""
@@ -147,30 +146,19 @@ class FittedPassages:
         return np.asarray((batch.parts * contrasts).sum(axis=1))
 
 
-def _assigned(
-    passages: EmbeddedPassages, placements: Sequence[Placement], contribution: Array
-) -> AssignedPassages:
-    topic, probability, typicality = (
-        np.concatenate([getattr(placed, name) for placed in placements])
-        for name in ("topic", "probability", "typicality")
-    )
-    spans = passages.spans
-    assigned = AssignedPassages(
+def _assigned(batch: _Batch, contribution: Array) -> AssignedPassages:
+    spans, placed = batch.passages.spans, batch.placed
+    return AssignedPassages(
         spans.row,
         spans.start,
         spans.end,
-        topic,
-        probability,
+        placed.topic,
+        placed.probability,
         contribution,
-        probability * typicality,
-    )
-    if placements[0].sentiment is None:
-        return assigned
-    return replace(
-        assigned,
-        sentiment=np.hstack([np.asarray(placed.sentiment) for placed in placements]),
-        confidences=sparse.vstack([placed.confidences for placed in placements], format="csr"),
-        non_answer=np.hstack([np.asarray(placed.non_answer) for placed in placements]),
+        placed.probability * placed.typicality,
+        placed.sentiment,
+        placed.confidences,
+        placed.non_answer,
     )
 
 

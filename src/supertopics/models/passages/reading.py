@@ -1,6 +1,7 @@
 """From raw texts to passages with their embeddings and words."""
 
 import re
+import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
@@ -9,6 +10,7 @@ from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 from supertopics.core import progress
@@ -32,13 +34,15 @@ from supertopics.text.encoders import (
     open_encoder,
     restore_encoder,
 )
-from supertopics.text.encoders.embedding import Encode
+from supertopics.text.encoders.embedding import Encode, width_of
 from supertopics.text.passages import PASSAGE_RULES, Passages, split_passages
 from supertopics.text.tokens.ngrams import Ngrams, count_ngrams
 from supertopics.text.tokens.tokenizer import BREAK, is_wordlike
 
 # The tone encoder's vectors vary half as much as the other's, and predict no less.
 _TONE_SCALE = 2
+# A gigabyte. More, as when a large folder is recoded, are kept on disk.
+_CELLS_IN_MEMORY = 250_000_000
 
 
 @dataclass(frozen=True)
@@ -49,14 +53,14 @@ class Resources:
     scheduler: Any = None
     cache_dir: Any = None
 
-    def encode(self, encoder: Encoder, texts: Sequence[str]) -> Array:
-        """(texts, dimensions) unit vectors."""
+    def encode(self, encoder: Encoder, texts: Sequence[str], out: Array | None = None) -> Array:
+        """(texts, dimensions) unit vectors, in `out` if that is given."""
         with ExitStack() as stack:
             run = None
             if self.scheduler is not None:
                 run = partial(_on_cluster, stack.enter_context(open_cluster(self.scheduler)))
             n_jobs = Executor(self.n_jobs).n_threads
-            return embed(encoder, texts, cache_dir=self.cache_dir, n_jobs=n_jobs, run=run)
+            return embed(encoder, texts, cache_dir=self.cache_dir, n_jobs=n_jobs, run=run, out=out)
 
 
 @dataclass(frozen=True)
@@ -92,12 +96,25 @@ class Reader:
             ngrams = count_ngrams(strings, self.rules)
         else:
             counts, _, ngrams = vectorizer.count_with_ngrams(strings)
-        vectors = resources.encode(self.encoder, strings)
-        lexicon = Lexicon(self, resources, vectors.shape[1])
-        if self.tone_encoder is not None:
-            vectors = np.hstack([vectors, self.tones(strings, resources)])
-        places = np.arange(len(spans))
+        places, distinct = pd.factorize(spans.texts)
+        vectors, width = self._embed(distinct.tolist(), resources)
+        lexicon = Lexicon(self, resources, width)
         return EmbeddedPassages(lexicon, spans, vectors, places, ngrams, counts, asked)
+
+    def _embed(self, strings: list[str], resources: Resources) -> tuple[Array, int]:
+        """Both encoders' vectors side by side, and the width of the first's."""
+        width = width_of(self.encoder)
+        shape = len(strings), width + (width_of(self.tone_encoder) if self.tone_encoder else 0)
+        if shape[0] * shape[1] <= _CELLS_IN_MEMORY:
+            vectors = np.empty(shape, np.float32)
+        else:  # The file has no name, and goes with the array.
+            with tempfile.TemporaryFile() as file:
+                vectors = np.asarray(np.memmap(file, np.float32, "w+", shape=shape))
+        resources.encode(self.encoder, strings, vectors[:, :width])
+        if self.tone_encoder is not None:
+            tones = resources.encode(self.tone_encoder, strings, vectors[:, width:])
+            tones *= _TONE_SCALE
+        return vectors, width
 
     @property
     def tone_key(self) -> str | None:

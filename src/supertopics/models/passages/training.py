@@ -151,14 +151,14 @@ def train_topics(
         centres = _centres(found, clusters)
         topics = CodedTopics(coder, heads, theme, sentiment, np.zeros(len(theme)), centres)
         model = FittedPassages(topics, Tfidf.fit(passages.ngrams), None, None)
-        said, mentions = model.infer(passages), model.assign(passages, None).confidences
+        said, assigned = model.assess(passages)
     probabilities = np.vstack([coding.probabilities for coding in codings])
     balance = passages.averaging() @ (probabilities[:, PRAISE] - probabilities[:, COMPLAINT])
     direction = 0 if outcome is None else _direction(balance, outcome)
     return Trained(
         replace(model, topics=replace(topics, prior=said.shares.mean(axis=0), direction=direction)),
         said,
-        mentions,
+        assigned.confidences,
         np.hstack([coding.non_answer for coding in codings]),
         np.append(np.ones(len(given)), agreement),
         _novelty_if_unseen(training, found, clusters),

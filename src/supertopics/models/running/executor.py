@@ -68,20 +68,25 @@ class Executor:
 
     def map(self, jobs: Sequence[Job], description: str) -> list[Arrays]:
         """Every job's result, in order. If any job fails, this raises."""
-        if not jobs:
-            return []
-        results = {}
+        results = dict(self.as_finished(jobs, description)) if jobs else {}
+        return [results[index] for index in range(len(jobs))]
+
+    def as_finished(
+        self, jobs: Sequence[Job], description: str
+    ) -> Generator[tuple[int, Arrays], None, None]:
+        """Each job's place and result: those that were kept, and then the others as they come."""
+        waiting = {}
         with progress.task(description, sum(job.steps for job in jobs)) as advance:
             for index, job in enumerate(jobs):
-                if (kept := self._checkpoints.read(job.key)) is not None:
-                    results[index] = kept
+                if (kept := self._checkpoints.read(job.key)) is None:
+                    waiting[index] = job
+                else:
                     advance(job.steps)
-            waiting = {index: job for index, job in enumerate(jobs) if index not in results}
+                    yield index, kept
             with closing(self._run(waiting, advance)) as finished:
                 for index, result in finished:
                     self._checkpoints.write(jobs[index].key, result)
-                    results[index] = result
-        return [results[index] for index in range(len(jobs))]
+                    yield index, result
 
     def _run(
         self, jobs: Mapping[int, Job], advance: progress.Advance

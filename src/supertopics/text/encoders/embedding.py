@@ -40,14 +40,14 @@ def embed(
     cache_dir: str | os.PathLike[str] | None = None,
     n_jobs: int | None = None,
     run: Run | None = None,
+    out: Array | None = None,
 ) -> Array:
     """The texts' unit vectors, as (texts, width) float32. No option changes the result.
 
     `n_jobs` counts threads, where None and -1 mean every core. `run` replaces them, to encode
-    elsewhere.
+    elsewhere. They are written into any `out`.
     """
-    encoder.load()
-    vectors = np.empty((len(texts), encoder.encode(["."]).shape[1]), dtype=np.float32)
+    vectors = np.empty((len(texts), width_of(encoder)), dtype=np.float32) if out is None else out
     first_rows: dict[str, int] = {}
     original = np.array([first_rows.setdefault(text, row) for row, text in enumerate(texts)], int)
     distinct = list(first_rows)
@@ -68,6 +68,12 @@ def embed(
     for rows in np.split(copies, range(_COPY_ROWS, len(copies), _COPY_ROWS)):
         vectors[rows] = vectors[original[rows]]
     return vectors
+
+
+def width_of(encoder: Encoder) -> int:
+    """Of its vectors. It is loaded, or says why it can't be."""
+    encoder.load()
+    return int(encoder.encode(["."]).shape[1])
 
 
 def _on_threads(
