@@ -10,6 +10,7 @@ from benchmarks.driver_simulation import Setting, simulate_drivers
 from supertopics.core.labels import object_array
 from supertopics.core.targets import LabelSets
 from supertopics.core.themes import Themes, Topic
+from supertopics.evaluation.stats import clustered, regression
 from supertopics.evaluation.stats.clustered import Clusters
 from supertopics.evaluation.stats.regression import Sample, regress
 from tests.evaluation.mentioned import EFFECTS, NAMES, assessed, reviews
@@ -235,3 +236,19 @@ def test_the_rows_of_drivers_depend_on_the_model_and_never_on_a_score(blind, n_r
     for target in (stars, stars[::-1]):
         drivers = assessed(mentions, target, blind=blind).drivers
         assert (drivers.n_rows, drivers.held_out_only) == (n_rows, not blind)
+
+
+def test_rows_taken_in_blocks_give_the_same_effects(monkeypatch):
+    rng = np.random.default_rng(3)
+    mentions, groups = rng.random((500, 6)) < 0.2, rng.integers(300, size=500)
+    labels = (mentions[:, :3] + rng.random((500, 3))) > 0.8
+    clusters = Clusters.of(500, groups, weights=rng.uniform(0.2, 3, 500))
+    sample = Sample(mentions, labels, clusters, rng.normal(size=(500, 2)))
+    whole = regress(sample, mentions.mean(axis=0))
+    for module in (clustered, regression):
+        monkeypatch.setattr(module, "ROWS_AT_ONCE", 37)
+    monkeypatch.setattr(regression, "_CELLS_AT_ONCE", 1000)
+    in_blocks = regress(sample, mentions.mean(axis=0))
+    assert np.isfinite(whole.margin).all()
+    for name in ("estimate", "margin", "p_value"):
+        np.testing.assert_allclose(getattr(in_blocks, name), getattr(whole, name), rtol=1e-9)

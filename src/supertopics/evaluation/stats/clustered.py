@@ -5,6 +5,7 @@ and the robust one of a rare case that happens never to occur. So effects, drive
 both, and the larger stands.
 """
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -21,6 +22,7 @@ from supertopics.core.options import spell
 from supertopics.core.splits import row_identities
 
 MIN_ROWS, MIN_GROUPS = 20, 8
+ROWS_AT_ONCE = 10_000
 
 
 @dataclass(frozen=True)
@@ -64,9 +66,9 @@ class Clusters:
         """The number of clusters."""
         return int(self.codes.max(initial=-1)) + 1
 
-    def sums(self, values: Array) -> Array:
+    def sums(self, values: Array | Counts) -> Any:
         """From one entry per row to one per cluster."""
-        return values if self.count == len(self.codes) else np.asarray(self._membership @ values)
+        return values if self.count == len(self.codes) else self._membership @ values
 
     @cached_property
     def _membership(self) -> Counts:
@@ -137,13 +139,13 @@ def _texts(corpus: Corpus, alone: Array) -> Clusters:
 class ClusteredErrors:
     """The errors of least-squares estimates, with the work that all outcomes share done once.
 
-    Under survey weights the robust ones are design-based. The `span` is then of the rows times
-    their `roots`, while `weights` and residuals are those of the rows as they are.
+    Under survey weights the robust ones are design-based. The span is then of the rows times
+    their `roots`, while the weights and residuals are those of the rows as they are.
 
     Parameters
     ----------
-    weights : (estimates, rows), which turn an outcome into the estimates
-    span : (rows, terms) orthonormal columns that span the fitted model
+    terms : for some rows, the (estimates, rows) weights, which turn an outcome into the estimates,
+        and the (rows, terms) span: orthonormal columns that span the fitted model
 
     Attributes
     ----------
@@ -153,38 +155,45 @@ class ClusteredErrors:
     freedom : (2, estimates, 1) the degrees of freedom of the ordinary error and the robust one
     """
 
-    def __init__(self, weights: Array, span: Array, clusters: Clusters) -> None:
-        sizes = np.bincount(clusters.codes)
-        self._clusters, self._alone = clusters, sizes[clusters.codes] == 1
-        self._n_pairs = (sizes**2).sum() - len(span)
-        self._residual_freedom = len(span) - span.shape[1]
-
-        # By cluster and estimate: the sum of the squared weights, and the square of their sum.
-        squares, totals = clusters.sums(weights.T**2), clusters.sums(weights.T) ** 2
-        self.spread = squares.sum(axis=0)[:, None]
-        self._pair_weight = np.maximum(totals.sum(axis=0)[:, None] - self.spread, 0)
-        totals = np.maximum(totals, squares)
-        self.typical_cluster = ((totals**2).sum(axis=0) / totals.sum(axis=0))[:, None]
+    def __init__(self, terms: Callable[[Array], tuple[Array, Array]], clusters: Clusters) -> None:
+        self._clusters, self._terms = clusters, terms
+        self._n_pairs = (np.bincount(clusters.codes) ** 2).sum() - len(clusters.codes)
+        sums: Array | int = 0
+        for _, own, weights, span in self._blocks():
+            # By cluster and estimate: the sum of the squared weights, and the square of their sum.
+            squares, totals = own.sums(weights.T**2), own.sums(weights.T) ** 2
+            larger, n_terms = np.maximum(totals, squares), span.shape[1]
+            parts = squares, totals, larger, larger**2, squares**2
+            sums = sums + np.array([part.sum(axis=0)[:, None] for part in parts])
+        self.spread, totals, larger, larger_squared, squares_squared = np.asarray(sums)
+        self._residual_freedom = len(clusters.codes) - n_terms
+        self._pair_weight = np.maximum(totals - self.spread, 0)
+        self.typical_cluster = larger_squared / larger
         # A theme that few clusters mention rests on those few, however many rows there are.
-        self.n_effective = self.spread**2 / (squares**2).sum(axis=0)[:, None]
+        self.n_effective = self.spread**2 / squares_squared
         most = np.full_like(self.spread, min(self._residual_freedom, clusters.count - 1))
         self.freedom = np.array([most, np.minimum(self.n_effective, most)])
 
-        # Rows that are clusters of their own, as most are, need no sparse matrix for each estimate.
-        alone, grouped = self._alone, ~self._alone
-        leverage = (span[alone] ** 2).sum(axis=1)
-        self._lone_weights = weights[:, alone] ** 2 / np.maximum(1 - leverage, 1e-6)
-        codes = np.unique(clusters.codes[grouped], return_inverse=True)[1]
-        self._group_weights = [
-            _group_weights(row[grouped], span[grouped], codes) for row in weights if self._n_pairs
-        ]
+    def _blocks(self) -> Iterator[tuple[Array, Clusters, Array, Array]]:
+        """Whole clusters, few enough for their terms to be held."""
+        codes = self._clusters.codes
+        order, ends = np.argsort(codes, kind="stable"), np.bincount(codes).cumsum()
+        for rows in np.split(order, ends[:-1][np.diff(ends // ROWS_AT_ONCE) > 0]):
+            yield rows, Clusters.of(len(rows), codes[rows]), *self._terms(rows)
 
     def variances(self, residuals: Array) -> tuple[Array, Array]:
         """The ordinary and the robust ones, each (estimates, outcomes). The latter are HC2."""
-        robust = self._lone_weights @ residuals[self._alone] ** 2
-        grouped = residuals[~self._alone]
-        for estimate, weights in enumerate(self._group_weights):
-            robust[estimate] += ((weights @ grouped) ** 2).sum(axis=0)
+        robust = np.zeros((len(self.spread), residuals.shape[1]))
+        for rows, own, weights, span in self._blocks():
+            # Rows that are clusters of their own, as most are, need no sparse matrix.
+            alone = np.bincount(own.codes)[own.codes] == 1
+            leverage = (span[alone] ** 2).sum(axis=1)
+            lone_weights = weights[:, alone] ** 2 / np.maximum(1 - leverage, 1e-6)
+            robust += lone_weights @ residuals[rows[alone]] ** 2
+            codes = np.unique(own.codes[~alone], return_inverse=True)[1]
+            grouped, span = residuals[rows[~alone]], span[~alone]
+            for estimate, row in enumerate(weights[:, ~alone] if len(codes) else ()):
+                robust[estimate] += ((_group_weights(row, span, codes) @ grouped) ** 2).sum(axis=0)
         by_row = (residuals**2).sum(axis=0)
         by_cluster = (self._clusters.sums(residuals) ** 2).sum(axis=0) if self._n_pairs else by_row
         variance, covariance = pooled(by_row, by_cluster, self._residual_freedom, self._n_pairs)

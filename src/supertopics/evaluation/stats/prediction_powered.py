@@ -31,6 +31,7 @@ class PartlyChecked:
     values : the truth where `checked`, and elsewhere the coder's
     coded : the same, but where `random` the coder's too
     random : the checks that are a random sample of themselves and the unchecked rows
+    is_bare : whether it is known to have no check
     """
 
     values: Array
@@ -38,12 +39,21 @@ class PartlyChecked:
     checked: Array
     random: Array
     weights: Array | None = None
+    is_bare: bool = False
+
+    @classmethod
+    def unchecked(cls, values: Array, weights: Array | None) -> "PartlyChecked":
+        """Which holds one array, and not four."""
+        none = np.broadcast_to(False, values.shape)
+        return cls(values, values, none, none, weights, is_bare=True)
 
     def take(self, rows: Array | slice, columns: Array | slice = slice(None)) -> "PartlyChecked":
         """Some that were chosen without regard to what the checks found."""
-        parts = (part[rows][:, columns] for part in (self.values, self.coded, self.checked))
-        values, coded, checked = parts
-        random, weights = self.random[rows][:, columns], weights_of(self.weights, rows)
+        values, weights = self.values[rows][:, columns], weights_of(self.weights, rows)
+        if self.is_bare:
+            return PartlyChecked.unchecked(values, weights)
+        others = (part[rows][:, columns] for part in (self.coded, self.checked, self.random))
+        coded, checked, random = others
         return PartlyChecked(values, coded, checked, random, weights)
 
     def totals(self, cells: Array) -> tuple[Array, Array]:

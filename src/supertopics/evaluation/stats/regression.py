@@ -1,21 +1,28 @@
 """The outcome on all mentions together, since alone a vague theme takes credit for the others."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import scipy
-from scipy import linalg
+from scipy import linalg, sparse
 from scipy.special import stdtrit
 
-from supertopics.core.arrays import Array
-from supertopics.evaluation.stats.clustered import MIN_ROWS, ClusteredErrors, Clusters, p_value
+from supertopics.core.arrays import Array, Counts, runs
+from supertopics.evaluation.stats.clustered import (
+    MIN_ROWS,
+    ROWS_AT_ONCE,
+    ClusteredErrors,
+    Clusters,
+    p_value,
+)
 
 # If this share of texts mention equally many themes, too few show what one more mention does.
 _EQUALLY_MANY = 0.95
 # An effect that rests on fewer rows than this is left blank: two themes differ only in those.
 _LEAST_EFFECTIVE_ROWS = 3.5
-# Outcomes are taken this many at a time, which bounds the memory with thousands of labels.
-_BATCH = 256
+# Outcomes are taken a few at a time, which bounds the memory with many labels or rows.
+_CELLS_AT_ONCE = 5_000_000
 # A label needs this many held-out rows, or groups, with it and without it.
 MIN_CASES = 5
 FINDING_LEVEL = 0.05
@@ -73,27 +80,32 @@ def regress(sample: Sample, shares: Array) -> Regression:
     entangled = np.zeros(n_themes, dtype=bool)
     if not used.any():
         return Regression(estimate, margin, p_values, ~used, entangled)
-    mentions = sample.mentions[:, used].astype(float)
+    mentions = sparse.csr_matrix(sample.mentions, dtype=float)[:, used]
     against_average = _lacks_a_reference(mentions)
     roots = sample.clusters.roots
     basis = orthonormal_basis(roots, sample.covariates)
-    average = shares[used] if against_average else None
-    weights, span, identified = _weights(mentions, basis, roots, average)
-    if n_rows - span.shape[1] < MIN_ROWS // 2:
+    design = _Design.of(mentions, basis, roots, shares[used] if against_average else None)
+    if n_rows - basis.shape[1] - design.whitening.shape[1] < MIN_ROWS // 2:
         return Regression(estimate, margin, p_values, ~used, entangled, crowded=True)
 
-    entangled[used] = ~identified
-    themes, weights = np.flatnonzero(used & ~entangled), weights[identified]
+    entangled[used] = ~design.identified
+    themes, effects = np.flatnonzero(used & ~entangled), design.whitening[design.identified]
+
+    def terms(rows: Array) -> tuple[Array, Array]:
+        span = design.span(rows)
+        return effects @ (span * roots[rows]).T, np.hstack([basis[rows], span])
+
     errors = None
     if len(themes) and sample.clusters.shortage() is None:
-        errors = ClusteredErrors(weights * roots.T, span, sample.clusters)
-    binary = sample.outcomes.dtype == bool
-    for start in range(0, sample.outcomes.shape[1], _BATCH):
-        batch = slice(start, start + _BATCH)
+        errors = ClusteredErrors(terms, sample.clusters)
+    binary, step = sample.outcomes.dtype == bool, max(_CELLS_AT_ONCE // n_rows, 1)
+    for start in range(0, sample.outcomes.shape[1], step):
+        batch = slice(start, start + step)
         outcomes = beyond(sample.outcomes[:, batch], basis, roots)
-        estimate[themes, batch] = np.where(outcomes.any(axis=0), weights @ outcomes, np.nan)
+        along, explained = design.fit(outcomes)
+        estimate[themes, batch] = np.where(outcomes.any(axis=0), effects @ along, np.nan)
         if errors is not None:
-            residuals = (outcomes - span @ (span.T @ outcomes)) / roots
+            residuals = (outcomes - explained) / roots
             tested = _test(estimate[themes, batch], residuals, errors, binary=binary)
             margin[themes, batch], p_values[themes, batch] = tested
 
@@ -104,41 +116,72 @@ def regress(sample: Sample, shares: Array) -> Regression:
     return Regression(estimate, margin, p_values, ~used, entangled, against_average)
 
 
-def _lacks_a_reference(mentions: Array) -> bool:
+def _lacks_a_reference(mentions: Counts) -> bool:
     """Whether one theme only ever takes another's place, as when each text mentions just one."""
-    counts = np.bincount(mentions.sum(axis=1).astype(int))
-    if counts[1:].max() >= _EQUALLY_MANY * len(mentions) and mentions.shape[1] > 1:
+    (n_rows, n_themes), counts = mentions.shape, np.bincount(mentions.getnnz(axis=1))
+    if counts[1:].max() >= _EQUALLY_MANY * n_rows and n_themes > 1:
         return True
-    totals = mentions.sum(axis=0)
-    constant_explained = totals @ linalg.pinvh(mentions.T @ mentions, rtol=1e-10) @ totals
-    return bool(len(mentions) - constant_explained < 1e-6)
+    totals, gram = mentions.getnnz(axis=0), (mentions.T @ mentions).toarray()
+    constant_explained = totals @ linalg.pinvh(gram, rtol=1e-10) @ totals
+    return bool(n_rows - constant_explained < 1e-6 * max(n_rows / 1000, 1))
 
 
-def _weights(
-    mentions: Array, basis: Array, roots: Array, shares: Array | None
-) -> tuple[Array, Array, Array]:
-    """Least squares, solved for any outcome. With `shares`, effects average 0 over the texts.
+@dataclass(frozen=True)
+class _Design:
+    """Least squares, solved for any outcome. Only the sparse mentions are held for every row.
 
-    Returns
-    -------
-    weights : (themes, rows), which turn an outcome, times the `roots`, into the effects
-    span : (rows, terms) orthonormal columns that span the `basis` and the mentions
-    identified : (themes,) whether the rows tell its effect from those of the others
+    The span is orthonormal columns for what the `basis` leaves of the mentions.
+
+    Attributes
+    ----------
+    mentions : (rows, themes) sparse, times the roots of the weights
+    on_basis : (basis's columns, themes) the part of them that the `basis` takes
+    whitening : (themes, terms) gives the span, and turns coordinates in it into effects
+    determined : (themes,) whether the rows tell its effect from those of the others
     """
-    # Each column is a combination of effects that the constraint leaves free.
-    free = np.eye(mentions.shape[1]) if shares is None else linalg.null_space(shares[None])
-    design = beyond(mentions @ free, basis, roots)
-    variances, directions = linalg.eigh(design.T @ design)
-    varies = variances > 1e-9 * len(mentions)
-    whitening = directions[:, varies] / np.sqrt(variances[varies])
-    span = design @ whitening
-    weights = free @ whitening @ span.T
 
-    # An effect that has a part in a direction without variance could take any value.
-    determined = np.linalg.norm(free @ directions[:, ~varies], axis=1) < 1e-6
-    squares = (weights * roots.T) ** 2
-    n_effective = squares.sum(axis=1) ** 2 / np.maximum((squares**2).sum(axis=1), 1e-300)
-    return weights, np.hstack([basis, span]), determined & (n_effective >= _LEAST_EFFECTIVE_ROWS)
+    mentions: Counts
+    basis: Array
+    roots: Array
+    on_basis: Array
+    whitening: Array
+    determined: Array
+
+    @classmethod
+    def of(cls, mentions: Counts, basis: Array, roots: Array, shares: Array | None) -> "_Design":
+        """With `shares`, effects average 0 over the texts."""
+        # Each column is a combination of effects that the constraint leaves free.
+        free = np.eye(mentions.shape[1]) if shares is None else linalg.null_space(shares[None])
+        mentions = sparse.diags(roots[:, 0]) @ mentions
+        on_basis = (mentions.T @ basis).T
+        gram = (mentions.T @ mentions).toarray() - on_basis.T @ on_basis
+        variances, directions = linalg.eigh(free.T @ gram @ free)
+        varies = variances > 1e-9 * len(roots)
+        whitening = free @ directions[:, varies] / np.sqrt(variances[varies])
+        # An effect that has a part in a direction without variance could take any value.
+        determined = np.linalg.norm(free @ directions[:, ~varies], axis=1) < 1e-6
+        return cls(mentions, basis, roots, on_basis, whitening, determined)
+
+    def span(self, rows: Array) -> Array:
+        """(rows, terms)"""
+        on_basis = self.basis[rows] @ (self.on_basis @ self.whitening)
+        return np.asarray(self.mentions[rows] @ self.whitening - on_basis)
+
+    def fit(self, outcomes: Array) -> tuple[Array, Array]:
+        """Of outcomes that are `beyond` the basis: their coordinates, and what those explain."""
+        along = self.whitening.T @ (self.mentions.T @ outcomes)
+        effects = self.whitening @ along
+        return along, self.mentions @ effects - self.basis @ (self.on_basis @ effects)
+
+    @cached_property
+    def identified(self) -> Array:
+        """(themes,) those that are `determined`, and by more than a few rows."""
+        sums = np.zeros((2, len(self.whitening)))
+        for rows in runs(len(self.roots), ROWS_AT_ONCE):
+            squares = ((self.span(rows) * self.roots[rows]) @ self.whitening.T) ** 2
+            sums += squares.sum(axis=0), (squares**2).sum(axis=0)
+        n_effective = sums[0] ** 2 / np.maximum(sums[1], 1e-300)
+        return np.asarray(self.determined & (n_effective >= _LEAST_EFFECTIVE_ROWS))
 
 
 def _test(
@@ -193,5 +236,7 @@ def beyond(columns: Array, basis: Array, roots: Array) -> Array:
 
 def has_enough_cases(indicator: Array, clusters: Clusters) -> Array:
     """For each column, whether enough clusters have it and enough lack it."""
-    with_label, without = clusters.sums(indicator) > 0, clusters.sums(indicator == 0) > 0
-    return np.asarray(np.minimum(with_label.sum(axis=0), without.sum(axis=0)) >= MIN_CASES)
+    cases = clusters.sums(sparse.csr_matrix(indicator, dtype=float)).tocoo()
+    is_full = cases.data == clusters.sums(np.ones(len(indicator)))[cases.row]
+    n_without = clusters.count - np.bincount(cases.col[is_full], minlength=cases.shape[1])
+    return np.asarray(np.minimum(cases.getnnz(axis=0), n_without) >= MIN_CASES)

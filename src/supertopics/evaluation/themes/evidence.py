@@ -199,8 +199,7 @@ class ThemeData:
         """All the rows by theme."""
         values, weights = merge_topics(groups, self.mentions), self.rows.weights
         if (checks := self.checks) is None:
-            none = np.broadcast_to(False, values.shape)
-            return PartlyChecked(values, values, none, none, weights)
+            return PartlyChecked.unchecked(values, weights)
         judged = np.ones_like(values)
         if checks.judged is not None:
             judged = ~merge_topics([g._replace(sentiment="") for g in groups], ~checks.judged)
@@ -342,6 +341,7 @@ def assess_themes(data: ThemeData, themes: Themes) -> ThemeEvidence:
     weights = weights_of(rows.weights, base)
     mentions = Mentions.of(groups, data.mentions[base], rows.clusters[base], weights)
     drivers, notes, segments = _drivers(data, mentions, coding), [], []
+    del mentions  # As large as all the rows' mentions.
     for cut in rows.segmentations:
         own, rest, said = divided(rows, cut, coding)
         notes += [*cut.notes, *said]
@@ -388,9 +388,8 @@ def _shares(coding: PartlyChecked, clusters: Array, themes: Themes) -> pd.DataFr
 
 
 def _drivers(data: ThemeData, mentions: Mentions, coding: PartlyChecked) -> Drivers:
-    rows, answers = data.rows, coding.take(data.rows.answered)
-    shares = None
-    if (enough := corrects(answers)).any():
+    rows, shares = data.rows, None
+    if data.checks and (enough := corrects(answers := coding.take(rows.answered))).any():
         # The doubt that a few checks leave is no reason to drop a driver.
         answers = replace(answers, random=answers.random & enough)
         shares = Shares.of(answers, rows.clusters[rows.answered])

@@ -9,6 +9,7 @@ it. benchmarks/intervals.py measures the result.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -83,7 +84,8 @@ def estimate_effects(
         tested = slopes[topic, testable]
         residuals = (residual_outcomes[:, testable] - np.outer(share, tested)) / roots
         span = np.column_stack([basis, share / np.sqrt(spread)])
-        clustered = ClusteredErrors(share * roots.T / spread, span, clusters)
+        weights = share * roots.T / spread
+        clustered = ClusteredErrors(partial(_of_rows, weights, span), clusters)
         errors, freedom = (
             np.sqrt(np.vstack(clustered.variances(residuals))),
             clustered.freedom[:, 0],
@@ -168,3 +170,7 @@ def _rare_notes(n_rare: int, clusters: Clusters) -> Iterator[Note]:
             f"and {MIN_CASES} without.",
             n=n_rare,
         )
+
+
+def _of_rows(weights: Array, span: Array, rows: Array) -> tuple[Array, Array]:
+    return weights[:, rows], span[rows]
