@@ -18,7 +18,7 @@ from rensa import RMinHash
 from scipy import sparse
 
 from supertopics.core import progress
-from supertopics.core.arrays import Array
+from supertopics.core.arrays import Array, runs
 from supertopics.core.notes import Note, notice
 from supertopics.text.cleaning.characters import normalize
 from supertopics.text.cleaning.rules import TextRules, sample_texts
@@ -52,6 +52,7 @@ _LONG_CHAIN, _LEAST_MEAN_SIMILARITY = 10, 0.3
 _HIGHER_THRESHOLDS = (0.6, 0.8, 1.0)
 # With fewer clusters there is nothing to split, as where all texts fill in three templates.
 _FEWEST_CLUSTERS = 20
+_LINKS_AT_ONCE = 50_000
 
 
 @dataclass(frozen=True)
@@ -187,7 +188,8 @@ def _near_links(signed: Signatures, repeats: Array) -> Iterator[Array]:
 
 
 def _similarity(slots: Array, first: Array, second: Array) -> Array:
-    return np.asarray(np.count_nonzero(slots[first] == slots[second], axis=1) / _SLOTS)
+    pairs = (slots[first[own]] == slots[second[own]] for own in runs(len(first), _LINKS_AT_ONCE))
+    return np.concatenate([np.count_nonzero(same, axis=1) / _SLOTS for same in pairs])
 
 
 def _components(links: Array, n_rows: int) -> Array:
