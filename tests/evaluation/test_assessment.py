@@ -4,10 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
+from sklearn.linear_model import Ridge
 from statsmodels.stats.proportion import proportion_confint
 
 from benchmarks.intervals import THREE_LABELS, simulate_label_shares
-from supertopics.core.targets import Classes
+from supertopics.core.targets import Classes, Numbers
 from supertopics.evaluation.scores import baselines
 from supertopics.evaluation.scores.diagnostics import timeline
 from supertopics.evaluation.scores.held_out import held_out_scores
@@ -171,3 +172,15 @@ def test_timelines_use_round_periods(times, first_names):
     assert periods.names[:2] == first_names
     assert periods.sizes.sum() == 730
     assert periods.shares[0, 0] * periods.sizes[0] == pytest.approx(early.sum())
+
+
+def test_the_search_among_penalties_solves_each_ridge_regression():
+    rng = np.random.default_rng(0)
+    features = sparse.random(120, 300, 0.05, "csr", np.float32, rng)
+    values = 3 + features @ rng.normal(size=300)
+    scores = linear_models(Numbers.of(values[:100])).scores_by_penalty(
+        features[:100], features[100:], 0
+    )
+    for penalty in (1.0, 0.1, 10.0):
+        exact = Ridge(penalty).fit(features[:100].toarray(), values[:100])
+        assert scores(penalty) == pytest.approx(exact.predict(features[100:].toarray()), abs=0.01)

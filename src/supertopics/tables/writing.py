@@ -73,10 +73,14 @@ def _blocks(frames: Frames, spelled: Callable[[Any], Any]) -> Iterator[pd.DataFr
             return _rounded(column) if column.dtype.kind == "f" else column.array
         return pd.Series([spelled(cell) for cell in column.tolist()], dtype=object)
 
+    for block in _runs(frames):
+        yield pd.DataFrame({spelled(str(name)): prepared(c) for name, c in block.items()})
+
+
+def _runs(frames: Frames) -> Iterator[pd.DataFrame]:
     for frame in frames:
         for start in range(0, max(1, len(frame)), _BLOCK_ROWS):
-            block = frame.iloc[start : start + _BLOCK_ROWS]
-            yield pd.DataFrame({spelled(str(name)): prepared(c) for name, c in block.items()})
+            yield frame.iloc[start : start + _BLOCK_ROWS]
 
 
 def _rounded(column: pd.Series) -> Any:
@@ -102,20 +106,38 @@ def flat_cell(cell: Any) -> Any:
     return _plain(join_labels(cell) if isinstance(cell, COLLECTIONS) else cell)
 
 
-def _csv_cell(cell: Any, delimiter: str) -> str:
-    text = escape_formula(cell_text(flat_cell(cell)))
+def _texts(column: pd.Series) -> Any:
+    """An Arrow array of the cells as a person would type them."""
+    if pd.api.types.infer_dtype(column) == "string":
+        with suppress(UnicodeError, pa.ArrowException):
+            cells = pa.array(column, pa.string(), from_pandas=True).fill_null("")
+            return cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
+    return pa.array([cell_text(flat_cell(cell)) for cell in column.tolist()], pa.string())
+
+
+def _csv_cells(column: pd.Series, delimiter: str) -> Any:
+    if column.dtype.kind in "fiu":
+        numbers = _rounded(column) if column.dtype.kind == "f" else column.array
+        return pa.array(numbers, from_pandas=True).cast(pa.string()).fill_null("")
+    cells = _texts(column)
+    unsure = pc.match_substring_regex(cells, r"^[^\pL\pN]")  # No formula starts with a letter.
+    escaped = pa.array(map(escape_formula, cells.filter(unsure).to_pylist()), pa.string())
+    cells = pc.replace_with_mask(cells, unsure, escaped)
     # Other separators are quoted too, since a spreadsheet may split on them and bare a formula.
-    if text[:1] == "'" or any(mark in text for mark in f'{delimiter};\t"\r\n'):
-        return '"' + text.replace('"', '""') + '"'
-    return text
+    needs_quotes = pc.match_substring_regex(cells, f"""^'|[{delimiter};\t"\r\n]""")
+    quoted = pc.binary_join_element_wise('"', pc.replace_substring(cells, '"', '""'), '"', "")
+    return pc.if_else(needs_quotes, quoted, cells)
 
 
 def _csv_blocks(frames: Frames, delimiter: str = ",") -> Iterator[bytes]:
     """Arrow's own writer would quote every text, and pandas' takes three times as long."""
-    for number, block in enumerate(_blocks(frames, partial(_csv_cell, delimiter=delimiter))):
-        lines = [] if number else [delimiter.join(block.columns)]
+    for number, block in enumerate(_runs(frames)):
+        lines = []
+        if not number:
+            names = pd.Series(list(map(str, block.columns)), dtype=object)
+            lines.append(delimiter.join(_csv_cells(names, delimiter).to_pylist()))
         if not block.empty:
-            cells = (pa.array(c).cast(pa.string()).fill_null("") for _, c in block.items())
+            cells = (_csv_cells(column, delimiter) for _, column in block.items())
             lines += pc.binary_join_element_wise(*cells, delimiter).to_pylist()
         yield "".join((line or '""') + "\n" for line in lines).encode()
 

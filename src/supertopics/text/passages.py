@@ -5,6 +5,7 @@ from array import array
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice, pairwise
 from math import ceil
 from typing import Any
 
@@ -15,6 +16,7 @@ from supertopics.core.arrays import Array, ragged_positions
 from supertopics.core.errors import ModelFileError
 from supertopics.text.cleaning.characters import PADDING
 from supertopics.text.cleaning.markup import mask_markup
+from supertopics.text.cleaning.personal import COVER
 from supertopics.text.cleaning.rules import COVERED, TextRules
 from supertopics.text.tokens.tokenizer import Tokenizer
 
@@ -44,9 +46,11 @@ _ABBREVIATIONS = """
     bzw ca evtl ggf inkl zzgl vgl sog nr str mio mrd tel hr fr bspw mme mlle sra srta dra ud sig
     dhr mevr bijv ул г руб
 """
+_LONGEST_ABBREVIATION = max(map(len, _ABBREVIATIONS.split()))
 _ABBREVIATED = re.compile(
     # Also an initial, and the last letter of "e.g.", "p.m." or "z. B.".
-    rf"(?<![\w'’/])(?:(?i:{'|'.join(_ABBREVIATIONS.split())})|[A-HJ-ZÀ-ÞА-Яezdu]|(?<=\.)[^\W\d])\Z"
+    rf"(?<![\w'’/])(?=\S++\Z)"
+    rf"(?:(?i:{'|'.join(_ABBREVIATIONS.split())})|[A-HJ-ZÀ-ÞА-Яezdu]|(?<=\.)[^\W\d])\Z"
 )
 _NUMBERED = re.compile(r"\s\d{1,4}\b")
 _ORDINAL = re.compile(r"(?i:\b(?:am|im|vom|zum|zur|beim|de[mnrs]|die|das|ab|bis|seit) \d{1,3})\Z")
@@ -80,9 +84,18 @@ def _any_of(words: str) -> str:
     return "(?:" + "|".join(words.split()) + ")"
 
 
-# Each turn is a cut just after the character that the match starts with.
+def _might_start(words: str) -> str:
+    """Passes any of the words that begin in ASCII, and few others, by three letters."""
+    starts = [word[:3] for word in words.split() if word[0].isascii()]
+    return "".join(f"[{''.join(sorted(set(letters)))}]" for letters in zip(*starts, strict=True))
+
+
+# Each turn is a cut just after the character that the match starts with. The first two lines only
+# spare most spaces the long lists.
 _TURN = re.compile(
-    rf"""[\s,，、](?:
+    rf"""[\s,，、]
+    (?: (?={_might_start(_CONTRASTS + " however")}|[^\x00-\x7f])
+      | (?<![\x00-+.-\x7f][\s,]) ) (?:
         (?P<contrast> (?:{_any_of(_CONTRASTS)} | (?<=,\s){_any_of(_CONTRASTS_AFTER_COMMA)})(?=[\s,])
                     | 但|不过|不過|可是|然而|就是|只是|可惜|しかし|でも|ただ
                     | (?<=[すたいる]が、)|(?<=けど、)|(?<=지만\s) )
@@ -184,12 +197,15 @@ def _read(text: str, cleaner: TextRules) -> tuple[str, str, Sequence[int]]:
     if PADDING in masked:
         places = [place for place, character in enumerate(masked + " ") if character != PADDING]
     prose = _prose(masked.replace(PADDING, ""))
+    if COVER not in prose:
+        return prose, prose, places
     # A covered detail is no row of bullets.
     return prose, COVERED.sub(lambda run: "#" * len(run[0]), prose), places
 
 
 def _prose(text: str) -> str:
-    text = text.replace("&nbsp;", " " * len("&nbsp;"))
+    if "&" in text:
+        text = text.replace("&nbsp;", " " * len("&nbsp;"))
     if "://" in text or "www." in text or "WWW." in text or "mailto:" in text:
         return _LINK.sub(lambda link: " " * len(link[0]), text)
     return text
@@ -211,11 +227,14 @@ def _spans(text: str) -> list[tuple[int, int]]:
 
 
 def _trimmed_clauses(text: str) -> Iterator[tuple[int, int]]:
+    surely_fits = LONGEST_BYTES if text.isascii() else LONGEST_BYTES // 4
     for sentence in sentences(text):
-        for start, end in _clauses(text, *sentence):
-            leading = _LEADING.match(text, start, end)
-            start = leading.end() if leading else start
-            yield start, start + len(text[start:end].rstrip().rstrip(",，、•–—- ").rstrip())
+        for first, last in pairwise(_cuts(text, *sentence)):
+            pieces = [(first, last)] if last - first <= surely_fits else _bounded(text, first, last)
+            for start, end in pieces:
+                leading = _LEADING.match(text, start, end)
+                start = leading.end() if leading else start
+                yield start, start + len(text[start:end].rstrip().rstrip(",，、•–—- ").rstrip())
 
 
 def _fits(text: str, start: int, end: int) -> bool:
@@ -271,7 +290,7 @@ def _ends_sentence(text: str, mark: re.Match[str], start: int) -> bool:
         return not (numbers_an_item or is_ordinal)
     if text[max(at - 3, 0) : at].lower() in ("no", " no") and _NUMBERED.match(text, after):
         return False
-    return not _ABBREVIATED.search(text, look_from, at)
+    return not _ABBREVIATED.search(text, max(at - _LONGEST_ABBREVIATION, 0), at)
 
 
 def _joins_sentences(before: str, stops: str, following: str) -> bool:
@@ -287,22 +306,21 @@ def _is_ideograph(character: str) -> bool:
     return "\u3040" <= character <= "\u9fff"
 
 
-def _clauses(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
-    """Spans that follow each other and cover the sentence `text[start:end]`."""
+def _cuts(text: str, start: int, end: int) -> list[int]:
+    """The edges of the clauses of the sentence `text[start:end]`, its own included."""
+    cuts = [start]
     if (opening := _CONCESSION.match(text, start, end)) and _has_words(text, opening.end(), end, 2):
-        yield from _bounded(text, start, opening.end())
-        start = opening.end()
-    for turn in _TURN.finditer(text, start, end):
+        cuts.append(opening.end())
+    for turn in _TURN.finditer(text, cuts[-1], end):
         cut = turn.start() + 1
         before, after = _LEAST_WORDS[turn.lastgroup or ""]
         if (
-            _has_words(text, max(start, cut - LONGEST_BYTES), cut, before)
+            _has_words(text, max(cuts[-1], cut - LONGEST_BYTES), cut, before)
             and _has_words(text, cut, min(end, cut + LONGEST_BYTES), after)
             and not _is_idiom(text, turn)
         ):
-            yield from _bounded(text, start, cut)
-            start = cut
-    yield from _bounded(text, start, end)
+            cuts.append(cut)
+    return [*cuts, end]
 
 
 def natural_cut(text: str, earliest: int, latest: int) -> int:
@@ -315,8 +333,7 @@ def natural_cut(text: str, earliest: int, latest: int) -> int:
 
 
 def _has_words(text: str, start: int, end: int, least: int) -> bool:
-    words = _WORD.finditer(text, start, end)
-    return all(next(words, None) for _ in range(least))
+    return next(islice(_WORD.finditer(text, start, end), least - 1, None), None) is not None
 
 
 def _bounded(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:

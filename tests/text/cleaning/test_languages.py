@@ -79,3 +79,8 @@ def test_a_misspelt_language_gets_a_suggestion():
 
 def test_a_language_without_a_stop_list_says_so():
     assert "no stop list" in str(Vectorizer(language="ta").fit(["உணவு நன்றாக"]).notes()[0])
+
+
+def test_plain_english_needs_no_model(monkeypatch):
+    monkeypatch.setattr(languages, "_identifier", None)
+    assert languages.detect_languages([SENTENCES["en"]] * 30 + [SENTENCES["de"]]) == {"en": 1.0}

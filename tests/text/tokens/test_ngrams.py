@@ -87,3 +87,14 @@ def test_a_damaged_state_is_refused():
     state = Tfidf.fit(count_ngrams(made_up(50), RULES)).export_state()
     with pytest.raises(ModelFileError, match="keys is out of order"):
         Tfidf.from_state(SavedState(state | {"keys": state["keys"][::-1]}))
+
+
+@pytest.mark.parametrize("max_terms", [40, 10_000])
+def test_blocks_and_shared_rows_change_no_weight(monkeypatch, max_terms):
+    texts, rows = made_up(150), np.arange(149, 20, -1)
+    copied = count_ngrams([texts[row] for row in rows], RULES)
+    expected = Tfidf.fit(copied, max_terms).transform(copied)
+    monkeypatch.setattr("supertopics.text.tokens.ngrams._ENTRIES_AT_ONCE", 50)
+    shared = count_ngrams(texts, RULES).take(rows)
+    assert (Tfidf.fit(shared, max_terms).transform(shared) != expected).nnz == 0
+    assert (shared.take(slice(3)).by_key != copied.take(slice(3)).by_key).nnz == 0

@@ -1,5 +1,6 @@
 """What counts as a word, in many scripts and through all sorts of clutter."""
 
+import re
 import sys
 import time
 
@@ -10,6 +11,7 @@ from hypothesis import strategies as st
 from supertopics.core.errors import MissingExtraError
 from supertopics.text import Vectorizer, text_fingerprints
 from supertopics.text.cleaning.characters import clean
+from supertopics.text.cleaning.rules import TextRules
 from supertopics.text.tokens import tokenizer as tokenizing
 from supertopics.text.tokens.streams import read_streams
 from supertopics.text.tokens.tokenizer import Tokenizer
@@ -100,8 +102,15 @@ def test_own_stop_words_replace_or_extend_the_list():
 @example("www. MAILTO: (www.) mailto:a")
 def test_the_fast_path_finds_the_same_words(text):
     tokenizer, cleaned = Tokenizer(["en", "fr"]), clean(text)
-    fast = [word for chunk in tokenizer.chunks(cleaned) for word in tokenizer.chunk_words(chunk)]
-    assert fast == [word for _, _, word in tokenizer.words(cleaned)]
+    (stream,) = read_streams([cleaned], TextRules(tokenizer), set(), cleaned=True)
+    chunks = re.finditer(r"\S+|\n\n", cleaned)
+    plain = [
+        (chunk.start() + start, chunk.start() + end, word)
+        for chunk in chunks
+        for start, end, word in tokenizer._split(chunk[0])
+    ]
+    assert tokenizer.words(cleaned) == plain
+    assert [stream.words[token] for token in stream.tokens] == [*(word for *_, word in plain), ""]
 
 
 @pytest.mark.parametrize(

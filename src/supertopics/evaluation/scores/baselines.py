@@ -27,8 +27,8 @@ def tfidf_features(corpus: Corpus, trains: Array) -> Counts:
         )
         return weighting.transform(corpus.counts)
     max_terms = min(MAX_TERMS, _MAX_WEIGHTS // max(len(corpus.classes), 1))
-    ngrams = Ngrams(corpus.ngrams.by_key)
-    return Tfidf.fit(ngrams.take(np.flatnonzero(trains)), max_terms).transform(ngrams)
+    assert isinstance(corpus.ngrams, Ngrams)
+    return Tfidf.fit(corpus.ngrams.take(trains), max_terms).transform(corpus.ngrams)
 
 
 # Tuning uses at most so many rows, and no further folds once so many rows have validated.
@@ -85,16 +85,14 @@ def _tune(
     folds = [(rows[train], rows[validate]) for train, validate in folds[:n_folds]]
     actual = target.take(np.concatenate([validate for _, validate in folds]))
 
+    by_fold = [
+        linear_models(target.take(train)).scores_by_penalty(features[train], features[new], seed)
+        for train, new in folds
+    ]
+
     @cache
     def best_cut(penalty: float) -> tuple[float, float]:
-        scores = np.concatenate(
-            [
-                linear_models(target.take(train)).linear_scores(
-                    features[train], features[new], penalty, seed
-                )
-                for train, new in folds
-            ]
-        )
+        scores = np.concatenate([scores_at(penalty) for scores_at in by_fold])
         merits = [actual.main_score(target.decide(scores - cut)) for cut in models.cuts]
         return max(merits), models.cuts[int(np.argmax(merits))]
 

@@ -138,12 +138,13 @@ def _baselines(scored: ScoredCorpus, target: Target) -> tuple[Predictions, Predi
     trains = scored.split.trains & target.labelled
     taught, groups = target.take(trains), corpus.split_keys
     features = tfidf_features(corpus, trains)
+    features, new = features[trains], features[held_out]
     return (
         trivial_baseline(taught, int(held_out.sum()), weights_of(corpus.weights, trains)),
         tfidf_baseline(
-            features[trains],
+            features,
             taught,
-            features[held_out],
+            new,
             groups=None if groups is None else groups[trains],
             copies=None if corpus.copies is None else corpus.copies[trains],
             seed=scored.seed,

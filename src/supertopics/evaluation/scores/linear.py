@@ -5,9 +5,10 @@ There is one for each family of targets, so that a new kind of target needs none
 
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, ClassVar, Generic, TypeVar
 
 import numpy as np
@@ -33,6 +34,8 @@ _WEIGHT_VARIANCE = 25
 _LEAST_ERROR = 2
 # Enough for the covariance to be invertible with fewer rows than dimensions.
 _SHRINKAGE = 0.3
+# Of a ridge regression's residual, beside the targets. It is enough to rank the penalties.
+_TOLERANCE = 1e-3
 # Suppose that one target in twenty is wrong, and is then drawn like any other row's. Bayes' rule
 # gives the chance that a row's is, from how much likelier it is by chance than by its text.
 ERROR_RATE = 0.05
@@ -77,6 +80,12 @@ class LinearModels(ABC, Generic[Kind]):
     def linear_scores(self, features: Counts, new: Counts, penalty: float, seed: int) -> Array:
         """Fit a linear model to these rows' `features`, and score the `new` ones."""
 
+    def scores_by_penalty(
+        self, features: Counts, new: Counts, seed: int
+    ) -> Callable[[float], Array]:
+        """`linear_scores`, for a search among the penalties."""
+        return partial(self.linear_scores, features, new, seed=seed)
+
     def dense_scores(self, embeddings: Array, new: Array) -> Array:
         """As `linear_scores`, but quick on embeddings of length 1."""
         ridge = sklearn.linear_model.Ridge().fit(embeddings, self.outcomes.astype(embeddings.dtype))
@@ -103,6 +112,30 @@ class _Regressions(LinearModels[Target]):
             features, self.target.values
         )
         return np.asarray(ridge.predict(new))
+
+    def scores_by_penalty(
+        self, features: Counts, new: Counts, seed: int
+    ) -> Callable[[float], Array]:
+        """Every penalty's dual solution lies in one Krylov space, which grows as far as needed."""
+        mean, by_term = self.target.values.mean(), features.T
+        wanted = (self.target.values - mean).astype(float)
+        basis, images = np.empty((2, 0, len(wanted)))
+
+        def scores(penalty: float) -> Array:
+            nonlocal basis, images
+            while True:
+                gram = basis @ images.T + penalty * np.eye(len(basis))
+                steps = np.linalg.solve(gram, basis @ wanted)
+                residual = wanted - steps @ images - penalty * (dual := steps @ basis)
+                size = np.linalg.norm(residual)
+                if size <= _TOLERANCE * np.linalg.norm(wanted) or len(basis) == len(wanted):
+                    weights = by_term @ dual.astype(features.dtype)
+                    return np.asarray(new @ weights - (features @ weights).mean() + mean)
+                image = features @ (by_term @ (residual / size).astype(features.dtype))
+                basis = np.vstack([basis, residual / size])
+                images = np.vstack([images, image - image.mean()])
+
+        return scores
 
     def second_opinion(self, sources: Array) -> Opinion:
         """Errors are taken to be normal, and so are the values themselves."""

@@ -85,7 +85,7 @@ class CountedPassages:
                 sizes.append(np.diff(found.indptr))
                 unknown.append(np.bincount(found.row.astype(int), others, found.n_rows))
                 spans.append(np.column_stack([found.start, found.end]).astype(np.int64))
-                counts.append(known.astype(np.float32))
+                counts.append(known.astype(np.min_scalar_type(known.data.max(initial=0))))
                 rows = start + found.row.astype(int)
                 cells = found.row * n_columns + columns_at(corpus.column_ends, rows, found.start)
                 stock.append(non_answers(found.texts, cells.astype(int)))
@@ -138,7 +138,7 @@ class TopicLifts:
         step = max(_ENTRIES_AT_ONCE // shares.shape[1], 1)
         for start in range(0, len(rows), step):
             block = slice(start, start + step)
-            lifts = counts[block] @ self.logs
+            lifts = counts[block].astype(np.float32) @ self.logs
             logits = lifts + np.log(shares[rows[block]].astype(np.float32) + 1e-30)
             best, peaks = logits.argmax(axis=1), logits.max(axis=1)
             log_totals = np.log(np.exp(logits - peaks[:, None]).sum(axis=1, dtype=np.float64))

@@ -195,6 +195,8 @@ def _is_damaged_utf8(sample: bytes) -> bool:
 
     In other encodings, few runs of accented or foreign letters are valid UTF-8 by chance.
     """
+    if sample.isascii():
+        return False
     runs = islice(re.finditer(r"[^\0-\x7f]{1,8}", sample.decode(errors="replace")), 10_000)
     broken = ["\ufffd" in run[0] for run in runs]
     return sample.startswith(codecs.BOM_UTF8) or 0 < 2 * sum(broken) <= len(broken)

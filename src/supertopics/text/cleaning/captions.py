@@ -66,8 +66,10 @@ def find_captions(texts: Sequence[str], tokenizer: Tokenizer) -> frozenset[tuple
 
 def caption_spans(text: str, captions: Set[tuple[int, str]]) -> Iterator[tuple[int, int]]:
     """Where `text` holds one of `captions`, from left to right."""
+    if not captions:
+        return
     lengths, done = sorted({length for length, _ in captions}, reverse=True), 0
-    for end in _column_ends(text) if captions else ():
+    for end in _column_ends(text):
         for start in (end - length for length in lengths if end - length >= done):
             caption = text[start:end]
             if (len(caption), hash_name(caption)) in captions and (

@@ -113,7 +113,7 @@ def mend_in_place(text: str) -> str:
             text = between_padding(partial(_substituted, pattern, mended), text)
     if not text.isascii():
         text = between_padding(_read_again, text)
-    if "\ufffd" in text or "?t" in text or "â" in text:
+    if "\ufffd" in text or ("?" in text and "?t" in text) or "â" in text:
         for lost in (_CUT_APOSTROPHE, _LOST_APOSTROPHE):
             text = between_padding(partial(_substituted, lost, lambda _: "'"), text)
     return text

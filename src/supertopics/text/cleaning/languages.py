@@ -48,6 +48,9 @@ _LEAST_SHARE = 0.1
 _LEAST_FUNCTION_WORD_SHARE = 0.1
 # "None", "n/a" and "idk" pass for many languages. In UTF-8, which evens out the scripts.
 _FEWEST_BYTES, _FEWEST_WORDS = 12, 3
+_PLAIN_ENGLISH_SHARE, _MOSTLY = 0.3, 0.8
+# Other function words, such as "is", "was" and "in", are Dutch or German too.
+_ONLY_ENGLISH = frozenset({"the", "and", "this", "that", "with", "you", "they"})
 _UNLIKELY = 0.01
 _SURE = 0.95
 _WORD = regex.compile(r"\b\p{L}{2,}+\b")
@@ -76,6 +79,8 @@ def detect_languages(texts: Sequence[str]) -> dict[str, float]:
     sample = _sample(texts)
     if not sample:
         return {}
+    if _is_all_english(sample):
+        return {"en": 1.0}  # which saves the half second that the model takes to load
     votes = defaultdict(list)
     for text in sample:
         votes[_classify(text)[0]].append(text)
@@ -135,6 +140,17 @@ def _is_long_enough(text: str) -> bool:
     words = set(_WORD.findall(text.lower()))
     has_words = len(words) >= _FEWEST_WORDS or _OTHER_LETTER.search(text) is not None
     return has_words and len("".join(words).encode()) >= _FEWEST_BYTES
+
+
+def _is_all_english(sample: list[str]) -> bool:
+    """Whether most texts are plainly English, and too few lack its signs to be of another."""
+    english, n_signed, n_plain = common_words("en"), 0, 0
+    for text in sample:
+        words = _WORD.findall(text.lower())
+        if not _ONLY_ENGLISH.isdisjoint(words) and not _OTHER_LETTER.search(text):
+            n_signed += 1
+            n_plain += sum(word in english for word in words) >= _PLAIN_ENGLISH_SHARE * len(words)
+    return n_signed > (1 - _LEAST_SHARE) * len(sample) and n_plain > _MOSTLY * len(sample)
 
 
 def _pooled(texts: list[str]) -> str:

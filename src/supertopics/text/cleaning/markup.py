@@ -43,7 +43,7 @@ _COMMENT_STAMP = re.compile(
     re.MULTILINE,
 )
 _FORWARD_RULE = re.compile(
-    r"(?<!-)-{2,40} ?(?:original|forwarded|ursprüngliche|weitergeleitete) "
+    r"-(?<!--)-{1,39} ?(?:original|forwarded|ursprüngliche|weitergeleitete) "
     r"(?:message|nachricht) ?-{2,40}"
     r"|##- [^#\n]{1,100} -##",
     re.IGNORECASE,
@@ -69,12 +69,6 @@ _HANDLE = re.compile(
 _RETWEET = re.compile(r"RT(?<!\wRT)(?= @\w)")
 
 # Each pattern is tried only on a text that holds the cheaply found string beside it.
-_BREAKS = (
-    (";", _COMMENT_STAMP),
-    ("--", _FORWARD_RULE),
-    ("##-", _FORWARD_RULE),
-    (": ", _MAIL_HEADER),
-)
 _SPACES = (("{", _BRACED), ("!", _IMAGE), ("](", _LINK_TARGET), ("[", _BRACKETED))
 _HEADING_MARKS = ("h1. ", "h2. ", "h3. ", "h4. ", "h5. ", "h6. ", "bq. ")
 
@@ -118,7 +112,7 @@ def mask_formatting(text: str) -> str:
     if "<" in text:
         text = TAG.sub(_for_tag, HIDDEN_MARKUP.sub(_spaces, _CHAT_MENTION.sub(_spaces, text)))
     for sign, pattern in _SPACES:
-        if sign in text:
+        if sign[0] in text and sign in text:  # One character is found far faster than two.
             text = pattern.sub(_spaces, text)
     return text
 
@@ -147,15 +141,25 @@ def mask_spans(text: str, spans: Iterable[tuple[int, int]]) -> str:
 
 
 def _mask_mail(text: str, reply_line: re.Pattern[str]) -> str:
-    for sign, pattern in (*_BREAKS, (" wrote:", reply_line)):
+    if ";" in text and ("\n" in text or text[0].isdecimal()):
+        text = _COMMENT_STAMP.sub(_breaks, text)
+    for sign in ("--", "##-"):
         if sign in text:
-            text = pattern.sub(lambda found: _break(len(found[0])), text)
+            text = _FORWARD_RULE.sub(_breaks, text)
+    if ("\n" in text or "@" in text) and ": " in text:
+        text = _MAIL_HEADER.sub(_breaks, text)
+    if " wrote:" in text:
+        text = reply_line.sub(_breaks, text)
     prefix = _REPLY_PREFIX.match(text)
     return _spaces(prefix) + text[prefix.end() :] if prefix else text
 
 
 def _break(length: int) -> str:
     return PARAGRAPH_BREAK[:length].ljust(length)
+
+
+def _breaks(found: re.Match[str]) -> str:
+    return _break(len(found[0]))
 
 
 def _spaces(found: re.Match[str]) -> str:

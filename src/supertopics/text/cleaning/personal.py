@@ -26,7 +26,7 @@ _EMAIL = re.compile(
     rf"(?:[{_LETTER}-]{{1,63}}+(?:\.| ?[\[(]dot[\])] ?)){{1,8}}[a-z\u0430-\u044f]{{2,24}}",
     re.IGNORECASE,
 )
-_SPELT_AT = re.compile(r"[aA][tT][\])]")
+_SPELT_AT = re.compile(r"\)(?<=[aA][tT].)"), re.compile(r"\](?<=[aA][tT].)")
 _IBAN = re.compile(
     r"(?<![A-Za-z\d])[A-Z]{2}\d\d[ -]?[A-Z\d]{4}(?:[ -]?(?=[A-Z]{0,3}\d)[A-Z\d]{1,4}){2,7}",
     re.IGNORECASE | re.ASCII,
@@ -68,9 +68,10 @@ _HARMLESS = re.compile(
 )
 # The patterns above are slow, so they see only these stretches and the words beside them.
 _STRETCH = re.compile(r"\d(?:\D{0,3}+\d){3,}+")
+_ASCII_STRETCH = re.compile(_STRETCH.pattern.replace(r"\d", "[0-9]"))  # Four times as fast.
 _FAR, _NEAR = 40, 10
 _SIGN = re.compile(r"[\d@＠&\])]")  # Most short texts have none, and so no detail.
-_SPACING = re.compile(rf"\s[\s{PADDING}]++|[^\S \n]")
+_SPACING = re.compile(rf"\s(?:[\s{PADDING}]++|(?<![ \n]))")
 _BLANK_LINE = re.compile(r"\n[^\S\n]*+\n")
 _PADDED_COVER = re.compile(f"{COVER}{PADDING}*+")
 
@@ -102,15 +103,20 @@ def _as_seen(text: str) -> str:
         gap = "\n\n" if _BLANK_LINE.search(written) else "" if is_inline_markup else " "
         return gap.ljust(len(written), PADDING)
 
-    decoded = decode_in_place(text).replace("%40", "@".ljust(3, PADDING))
-    return _SPACING.sub(collapsed, between_padding(mask_formatting, decoded))
+    seen = decode_in_place(text)
+    if "%" in seen:
+        seen = seen.replace("%40", "@".ljust(3, PADDING))
+    seen = between_padding(mask_formatting, seen)
+    # The space is the only white space that is printable, and padding isn't.
+    return seen if seen.isprintable() and "  " not in seen else _SPACING.sub(collapsed, seen)
 
 
 def _covered(text: str) -> str:
-    if "@" in text or "＠" in text or _SPELT_AT.search(text):
+    if "@" in text or "＠" in text or _SPELT_AT[0].search(text) or _SPELT_AT[1].search(text):
         # The sign stays, so that a reader, and the rules for quoted mail, see what stood there.
         text = _EMAIL.sub(lambda address: re.sub("[^@]", COVER, address[0]), text)
-    while spans := [span for found in _STRETCH.finditer(text) for span in _private(found)]:
+    stretch = _ASCII_STRETCH if text.isascii() else _STRETCH
+    while spans := [span for found in stretch.finditer(text) for span in _private(found)]:
         characters = list(text)
         for start, end in spans:
             characters[start:end] = COVER * (end - start)

@@ -74,6 +74,7 @@ _FORWARDED = regex.compile(
 )
 _FORWARDS = regex.compile(rf"(?x) {_SENT_OR_SUBJECT} \s? [:：] \ * (?i:fwd?|wg|tr|rv|enc) \ ?:")
 _HEADER_CHARACTERS = 400
+_LONGEST_LABEL = 140
 _MARK = r"(?:>|&gt;)"
 # Not "> 2 hours" or ">Title". Where line breaks are lost, a mark is one between two sentences.
 _MARKED_LINES = regex.compile(
@@ -139,10 +140,11 @@ def quoted_mail(text: str, marked_up: str = "") -> Iterator[Span]:
     `marked_up` is the text before its formatting was masked.
     """
     spans = [] if marked_up == text else [*_tagged(marked_up)]
-    if _holds(text, _REPLY_SIGNS):
+    labels = _before_colons(text)
+    if (labels or "\n" in text) and _holds(text, _REPLY_SIGNS):
         spans += [found.span() for found in _BUSINESS_REPLY.finditer(text)]
-    if _holds(text, (":", ">", "&gt;", "：", "--", "##-")):
-        spans += [*_attributed(text), *_headed(text), *_marked(text)]
+    if labels or ">" in text or ("&" in text and "&gt;" in text) or _holds(text, ("--", "##-")):
+        spans += [*_attributed(text, labels), *_headed(text, labels), *_marked(text)]
     if not spans:
         return
     forward = _FORWARDED.search(text)
@@ -151,6 +153,12 @@ def quoted_mail(text: str, marked_up: str = "") -> Iterator[Span]:
         if end > done and start < passed_on:
             yield max(start, done), end
             done = end
+
+
+def _before_colons(text: str) -> str:
+    """The only stretches in which a word can introduce a quotation, or name a header's field."""
+    parts = text.replace("：", ":").split(":")[:-1]
+    return "".join([f"{part[-_LONGEST_LABEL:]}:" for part in parts])
 
 
 def _tagged(text: str) -> Iterator[Span]:
@@ -162,8 +170,8 @@ def _tagged(text: str) -> Iterator[Span]:
             yield opened.pop(), tag.end()
 
 
-def _attributed(text: str) -> Iterator[Span]:
-    if "@" not in text and not _holds(text, _VERBS):
+def _attributed(text: str, labels: str) -> Iterator[Span]:
+    if "@" not in text and not _holds(labels, _VERBS):
         return
     for found in _ATTRIBUTION.finditer(text):
         start, end = found.span()
@@ -184,8 +192,9 @@ def _attributed(text: str) -> Iterator[Span]:
                 return
 
 
-def _headed(text: str) -> Iterator[Span]:
-    if not _holds(text, ("---", "___", "===", "##-")) and not _MAY_BE_HEADER.search(text):
+def _headed(text: str, labels: str) -> Iterator[Span]:
+    rules = [rule for rule in ("---", "___", "===", "##-") if rule[0] in text]
+    if not _holds(text, rules) and not _MAY_BE_HEADER.search(labels):
         return
     own_from = 0
     for found in _HEADER.finditer(text):
@@ -230,7 +239,7 @@ def translators_additions(
 
     `known` is from `find_markers`, and `differ` tells whether two texts' languages do.
     """
-    if not known and not _holds(text.lower(), _ORIGINAL):
+    if not known and not (_holds(lower := text.lower(), _ORIGINAL) and _holds(lower, _TRANSLATED)):
         return []
     markers = _markers(text)
     # One marker alone may be a writer's remark, unless many texts have it.
@@ -278,7 +287,10 @@ def _markers(text: str) -> list[tuple[regex.Match[str], bool]]:
 
 def _holds(text: str, strings: Sequence[str]) -> bool:
     """Many times as fast as a pattern of alternatives."""
-    return any(map(text.__contains__, strings))
+    for string in strings if text else ():  # noqa: SIM110 (`any` takes twice as long)
+        if string in text:
+            return True
+    return False
 
 
 def _key(marker: regex.Match[str]) -> str:

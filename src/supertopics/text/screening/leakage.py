@@ -80,12 +80,12 @@ def _names(target: Any) -> frozenset[Name]:
 
 def _tokens(text: str) -> Name:
     text = _STARS.sub(lambda stars: f" {len(stars[0])} ★ ", text.lower().replace("\ufe0f", ""))
-    return tuple(_DIGITS.get(token, token.removesuffix(".0")) for token in _TOKEN.findall(text))
+    return tuple([_DIGITS.get(token) or token.removesuffix(".0") for token in _TOKEN.findall(text)])
 
 
 def _leak(texts: list[str], names: list[frozenset[Name]], rules: TextRules) -> _Leak | None:
     cleaned, stop_words = list(map(rules.clean, texts)), default_stop_words(rules.tokenizer)
-    return _wording(cleaned, names, stop_words) or _term(texts, names, rules)
+    return _wording(cleaned, names, stop_words) or _term(texts, cleaned, names, rules)
 
 
 def _wording(texts: list[str], names: list[frozenset[Name]], stop_words: set[str]) -> _Leak | None:
@@ -136,7 +136,9 @@ def _wordings(tokens: Name, by_first_token: dict[str, list[Name]]) -> Iterator[t
                     yield (_SLOT, after[0].removesuffix("s")), name
 
 
-def _term(texts: list[str], names: list[frozenset[Name]], rules: TextRules) -> _Leak | None:
+def _term(
+    texts: list[str], cleaned: list[str], names: list[frozenset[Name]], rules: TextRules
+) -> _Leak | None:
     """A word or pair that the texts of one class have, and no others."""
     sizes = Counter(name for own in names for name in own)
     classes = sorted(
@@ -144,7 +146,7 @@ def _term(texts: list[str], names: list[frozenset[Name]], rules: TextRules) -> _
     )
     if not classes:
         return None
-    ngrams = count_ngrams(texts, rules)
+    ngrams = count_ngrams(cleaned, rules, cleaned=True)
     tfidf = Tfidf.fit(ngrams)
     has_term = (tfidf.transform(ngrams) > 0).astype(np.float32)
     in_class = np.array([[name in own for own in names] for name in classes])

@@ -111,6 +111,8 @@ def _without_names(text: str) -> str:
 
 
 def _character_codes(text: str) -> Array:
+    if text.isascii():
+        return np.frombuffer(text.encode().translate(_ASCII_CODES), np.uint8)
     # Beyond the first plane there are mostly emoji, and its last code point is no letter either.
     points = np.minimum(np.frombuffer(text.encode("utf-32-le", "replace"), "<u4"), 0xFFFF)
     table = np.zeros(1 << 16, dtype=np.uint8)
@@ -130,6 +132,9 @@ def _code(character: str) -> int:
     if kind == "Lo" and _UNSPACED.match(character):
         return _LAST_LETTER + 1 + ord(character) % _LAST_LETTER
     return _LAST_DIGIT + 1 + ord(character.lower()[0]) % (_LAST_LETTER - _LAST_DIGIT)
+
+
+_ASCII_CODES = bytes(_code(chr(point)) for point in range(128)).ljust(256)
 
 
 def _word_spans(codes: Array) -> tuple[Array, Array]:

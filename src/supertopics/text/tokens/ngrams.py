@@ -4,7 +4,7 @@ Counting learns nothing, so it is done once for all rows; a `Tfidf` is then fitt
 A term is known only by a hash, so neither a vocabulary nor a model file need spell it.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Annotated, Self
@@ -29,6 +29,8 @@ MAX_TERMS = 250_000
 # term. That is too seldom to hurt a prediction, and too often to spell a text by guessing pairs.
 _SPARE_BITS = 6
 
+_ENTRIES_AT_ONCE = 2**20
+
 # A group weighs about as much as a short row's terms together, so an unknown word moves it little.
 _GROUP_COUNT = np.float32(400)
 
@@ -38,22 +40,41 @@ _MOST_WORDS = 50_000
 
 @dataclass(frozen=True)
 class Ngrams:
-    """How often each text holds each word and pair."""
+    """How often each text holds each word and pair: the `rows` of `table`, or all of them."""
 
-    by_key: Counts  # a column for every possible key, so never transpose it or sum over its rows
+    table: Counts
+    rows: Array | None = None
+
+    @property
+    def by_key(self) -> Counts:
+        """It has a column for every possible key, so never transpose it or sum over its rows."""
+        return self.table if self.rows is None else self.table[self.rows]
 
     def __len__(self) -> int:
-        return int(self.by_key.shape[0])
+        return int(self.table.shape[0] if self.rows is None else len(self.rows))
 
     def take(self, rows: Array | slice) -> "Ngrams":
-        return Ngrams(self.by_key[rows])
+        """Most of a table's rows are not copied: it is the largest thing that a fit holds."""
+        chosen = (np.arange(len(self)) if self.rows is None else self.rows)[rows]
+        are_most = 2 * len(chosen) > self.table.shape[0]
+        return Ngrams(self.table, chosen) if are_most else Ngrams(self.table[chosen])
+
+    def blocks(self) -> Iterator[Counts]:
+        """`by_key`, a run of rows at a time."""
+        step = max(_ENTRIES_AT_ONCE * self.table.shape[0] // max(self.table.nnz, 1), 1)
+        for start in range(0, max(len(self), 1), step):
+            yield self.take(slice(start, start + step)).by_key
 
     def words(self) -> "Ngrams":
         """The same rows without their pairs."""
-        counts, is_word = self.by_key, self.by_key.indices & 1 == 0
-        starts = np.concatenate([[0], np.cumsum(is_word)])[counts.indptr]
-        parts = counts.data[is_word], counts.indices[is_word], starts
-        return Ngrams(sparse.csr_matrix(parts, shape=counts.shape))
+
+        def of_block(counts: Counts) -> Ngrams:
+            is_word = counts.indices & 1 == 0
+            starts = np.concatenate([[0], np.cumsum(is_word)])[counts.indptr]
+            parts = counts.data[is_word], counts.indices[is_word], starts
+            return Ngrams(sparse.csr_matrix(parts, shape=counts.shape))
+
+        return Ngrams.stack(map(of_block, self.blocks()))
 
     def by_group(self, groups: Array, worded: Array) -> "Ngrams":
         """With each term, and the row itself, once more under a key of the row's group, if not -1.
@@ -75,7 +96,7 @@ class Ngrams:
     @classmethod
     def stack(cls, blocks: Iterable["Ngrams"]) -> Self:
         """The rows of all the blocks, one block after another."""
-        none = sparse.csr_matrix((0, 1 << _KEY_BITS), dtype=np.float32)
+        none = sparse.csr_matrix((0, 1 << _KEY_BITS), dtype=np.uint8)
         return cls(sparse.vstack([none, *(block.by_key for block in blocks)], format="csr"))
 
     @classmethod
@@ -87,15 +108,20 @@ class Ngrams:
         starts = np.searchsorted(uses, np.arange(len(stream.lengths) + 1) << _KEY_BITS)
         return cls(
             sparse.csr_matrix(
-                (counts.astype(np.float32), uses & _LAST_KEY, starts),
+                (
+                    counts.astype(np.min_scalar_type(counts.max(initial=0))),
+                    uses & _LAST_KEY,
+                    starts,
+                ),
                 shape=(len(stream.lengths), 1 << _KEY_BITS),
             )
         )
 
 
-def count_ngrams(texts: Sequence[str], rules: TextRules) -> Ngrams:
-    """Every word and pair of raw texts, stop words and numbers included."""
-    return Ngrams.stack(map(Ngrams.of_stream, read_streams(texts, rules, frozenset())))
+def count_ngrams(texts: Sequence[str], rules: TextRules, *, cleaned: bool = False) -> Ngrams:
+    """Every word and pair, stop words and numbers included. Texts are raw unless `cleaned`."""
+    streams = read_streams(texts, rules, frozenset(), cleaned=cleaned)
+    return Ngrams.stack(map(Ngrams.of_stream, streams))
 
 
 def locate_ngrams(text: str, rules: TextRules) -> tuple[str, Array, Array]:
@@ -121,6 +147,22 @@ def _keys(hashes: Array, is_word: Array) -> Array:
     return np.where(np.stack([is_word, is_word | np.roll(is_word, 1)], axis=1), keys, -1)
 
 
+def _commonest_keys(ngrams: Ngrams, most: int) -> tuple[Array, Array]:
+    """The keys that are in most texts, in order, and in how many each is."""
+    uses = np.concatenate([block.indices for block in ngrams.blocks()])
+    uses.sort()
+    keys, n_texts = uses[:0], np.zeros(0, np.int64)
+    for part in np.split(uses, np.searchsorted(uses, uses[_ENTRIES_AT_ONCE::_ENTRIES_AT_ONCE])):
+        starts = np.flatnonzero(np.diff(part, prepend=-1))
+        keys = np.append(keys, part[starts])
+        n_texts = np.append(n_texts, np.diff(starts, append=len(part)))
+        if len(keys) > most:
+            # Of terms in equally many texts, words come before pairs, and then the hash decides.
+            kept = np.sort(np.argsort((keys & 1) - 2 * n_texts, kind="stable")[:most])
+            keys, n_texts = keys[kept], n_texts[kept]
+    return keys, n_texts
+
+
 @dataclass(frozen=True, eq=False)
 class Tfidf(Saved):
     """A column for each term of the training texts: (1 + ln count) × idf, in rows of length 1.
@@ -141,14 +183,11 @@ class Tfidf(Saved):
     @classmethod
     def fit(cls, ngrams: Ngrams, max_terms: int = MAX_TERMS) -> Self:
         """Keep every term or, if there are over `max_terms`, those in most texts."""
-        keys, n_texts = np.unique(ngrams.by_key.indices, return_counts=True)
-        if len(keys) > max_terms:
-            # Of terms in equally many texts, words come before pairs, and then the hash decides.
-            kept = np.sort(np.argsort((keys & 1) - 2 * n_texts, kind="stable")[:max_terms])
-            keys, n_texts = keys[kept], n_texts[kept]
+        keys, n_texts = _commonest_keys(ngrams, max_terms)
         rare = n_texts == 1
         rare_bits = min(int(rare.sum()).bit_length() + _SPARE_BITS, _KEY_BITS)
-        rare_keys = np.unique(keys[rare] >> _KEY_BITS - rare_bits)
+        rare_keys = keys[rare] >> _KEY_BITS - rare_bits
+        rare_keys = rare_keys[np.diff(rare_keys, prepend=-1) > 0]
         n_texts = np.concatenate([n_texts[~rare], np.ones(len(rare_keys))])
         idf = 1 + np.log((1 + len(ngrams)) / (1 + n_texts))
         return cls(keys[~rare], rare_keys, rare_bits, idf.astype(np.float32))
@@ -164,14 +203,20 @@ class Tfidf(Saved):
 
     def transform(self, ngrams: Ngrams) -> Counts:
         """Float32 weights of shape (texts, terms). A text with no known term is a row of zeros."""
-        counts = ngrams.by_key
+        return sparse.vstack(list(map(self._weights, ngrams.blocks())), format="csr")
+
+    def _weights(self, counts: Counts) -> Counts:
         columns = self.columns(counts.indices)
         known = columns >= 0
         columns = columns[known]
         starts = np.concatenate([[0], np.cumsum(known)])[counts.indptr]
         weights = sparse.csr_matrix(
-            ((1 + np.log(counts.data[known])) * self.idf[columns], columns, starts),
-            shape=(len(ngrams), self.n_terms),
+            (
+                (1 + np.log(counts.data[known], dtype=np.float32)) * self.idf[columns],
+                columns,
+                starts,
+            ),
+            shape=(counts.shape[0], self.n_terms),
         )
         weights.sum_duplicates()
         return scale_rows_to_unit(weights)

@@ -1,16 +1,17 @@
 """Batches of texts as arrays of word numbers, and the counts of terms in them."""
 
-import itertools
-from array import array
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
+from itertools import chain, count
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 from scipy import sparse
 
 from supertopics.core import progress
 from supertopics.core.arrays import Array, Counts, ragged_positions
+from supertopics.text.cleaning.characters import PARAGRAPH_BREAK
 from supertopics.text.cleaning.rules import TextRules
 from supertopics.text.tokens.tokenizer import Tokenizer, is_wordlike
 
@@ -71,44 +72,37 @@ def _read_batch(
     stop_words: Set[str],
     remembered: dict[str, tuple[str, ...]],
 ) -> WordStream:
-    # Python touches each chunk once to number it, and splits only the distinct ones.
-    chunk_numbers = _numbering()
-    chunks, last_chunks = array("i"), []
-    for text in texts:
-        chunks.extend(map(chunk_numbers.__getitem__, tokenizer.chunks(text)))
-        last_chunks.append(len(chunks))
-        chunks.append(chunk_numbers["."])
-
-    word_numbers = _numbering()
-    chunk_words, chunk_sizes = array("i"), array("i")
-    for chunk in chunk_numbers:
-        words = remembered.get(chunk)
-        if words is None:
-            words = tokenizer.chunk_words(chunk)
+    distinct, chunks, ends = _numbered_chunks(texts)
+    split = []
+    for chunk in distinct:
+        own = remembered.get(chunk)
+        if own is None:
+            own = tokenizer.chunk_words(chunk)
             if len(chunk) <= _LONGEST_REMEMBERED_CHUNK:
-                remembered[chunk] = words
-        chunk_words.extend(map(word_numbers.__getitem__, words))
-        chunk_sizes.append(len(words))
+                remembered[chunk] = own
+        split.append(own)
 
-    sizes = np.asarray(chunk_sizes)[chunks]
-    starts = np.cumsum(chunk_sizes)[chunks] - sizes
-    tokens = np.asarray(chunk_words)[ragged_positions(starts, sizes)]
-    lengths = np.diff(np.cumsum(sizes)[last_chunks], prepend=0)
-    return _sorted_stream(word_numbers, tokens, lengths, stop_words)
-
-
-def _numbering() -> defaultdict[str, int]:
-    return defaultdict(itertools.count().__next__)
-
-
-def _sorted_stream(
-    numbers: dict[str, int], tokens: Array, lengths: Array, stop_words: Set[str]
-) -> WordStream:
-    words = sorted(numbers)
-    places = np.empty(len(words), dtype=np.min_scalar_type(len(words)))
-    places[[numbers[word] for word in words]] = np.arange(len(words))
+    words = sorted(set(chain.from_iterable(split)))
+    numbers = map(dict(zip(words, count())).__getitem__, chain.from_iterable(split))
+    chunk_words = np.fromiter(numbers, np.min_scalar_type(len(words)))
+    chunk_sizes = np.fromiter(map(len, split), np.int64)
+    sizes = chunk_sizes[chunks]
+    tokens = chunk_words[ragged_positions(np.cumsum(chunk_sizes)[chunks] - sizes, sizes)]
     is_content = np.array([word not in stop_words and is_wordlike(word) for word in words])
-    return WordStream(words, is_content, places[tokens], lengths)
+    return WordStream(words, is_content, tokens, np.diff(np.cumsum(sizes)[ends - 1], prepend=0))
+
+
+def _numbered_chunks(texts: Iterable[str]) -> tuple[list[str], Array, Array]:
+    """The distinct runs of text between spaces, which each use is, and where each text's end.
+
+    A paragraph break and the end of a text count as full stops.
+    """
+    stopped = [text.replace(PARAGRAPH_BREAK, " . ") + " ." for text in texts]
+    # Arrow's own pool would keep this memory from the rest of the fit.
+    pool = {"memory_pool": pa.system_memory_pool()}
+    by_text = pc.utf8_split_whitespace(pa.array(stopped, pa.large_string(), **pool), **pool)
+    chunks = pc.dictionary_encode(by_text.values, **pool)
+    return chunks.dictionary.to_pylist(), chunks.indices.to_numpy(), by_text.offsets.to_numpy()[1:]
 
 
 class TermCounter:

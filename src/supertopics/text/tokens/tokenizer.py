@@ -114,7 +114,7 @@ class Tokenizer:
 
     def words_of_each(self, texts: Iterable[str]) -> list[list[Word]]:
         """As `words` for many texts, splitting each distinct chunk once."""
-        split = cache(lambda chunk: tuple(self._split(chunk)))
+        split = cache(self._placed_words)
         return [
             [
                 (chunk.start() + start, chunk.start() + end, word)
@@ -124,18 +124,17 @@ class Tokenizer:
             for cleaned in texts
         ]
 
-    @staticmethod
-    def chunks(cleaned: str) -> list[str]:
-        """The runs of text between spaces; a paragraph break counts as a full stop."""
-        return cleaned.replace(PARAGRAPH_BREAK, " . ").split()
-
     def chunk_words(self, chunk: str) -> tuple[str, ...]:
         """The words and breaks of one chunk: the same as `words` finds, but faster."""
-        core = chunk.rstrip(".,;:!?)\"'")
-        if core.isascii() and core.isalpha() and not core.lower().endswith(("nt", "not")):
+        if core := _plain_core(chunk):
             word = self.fold(core)
             return (word,) if len(core) == len(chunk) else (word, BREAK)
         return tuple([word for _, _, word in self._split(chunk)])
+
+    def _placed_words(self, chunk: str) -> tuple[Word, ...]:
+        if _plain_core(chunk) == chunk:
+            return ((0, len(chunk), self.fold(chunk)),)
+        return tuple(self._split(chunk))
 
     def _split(self, chunk: str) -> Iterator[Word]:
         done = 0
@@ -201,6 +200,13 @@ class Tokenizer:
         elif not word.isascii() and _HANGUL.match(word, pos=len(word) - 1):
             word = _korean_stem(word)
         yield start, end, word
+
+
+def _plain_core(chunk: str) -> str:
+    """The chunk less its closing marks, if that is a word to which no rule applies; or else ""."""
+    core = chunk.rstrip(".,;:!?)\"'")
+    is_plain = core.isascii() and core.isalpha() and not core.lower().endswith(("nt", "not"))
+    return core if is_plain else ""
 
 
 def is_wordlike(word: str) -> bool:
