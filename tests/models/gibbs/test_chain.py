@@ -1,7 +1,7 @@
 """The sampler against exact answers."""
 
 import itertools
-from functools import partial
+from unittest import mock
 
 import numba
 import numpy as np
@@ -9,8 +9,9 @@ import pytest
 from scipy import sparse
 from scipy.special import gammaln, softmax
 
-from supertopics.models.gibbs import sweeps, vectors, wide_sweeps
+from supertopics.models.gibbs import sweeps, vectors
 from supertopics.models.gibbs.chain import Chain
+from supertopics.models.gibbs.count_tables import as_shares
 from tests.models.gibbs.planted import plant
 
 ALPHA, BETA = 0.4, 0.15
@@ -21,11 +22,11 @@ CLOSE = [[1.0, 0.0], [1.06, 0.05], [0.97, -0.06]]
 LEVEL = [[1.0, 0.0], [1.0, 0.09], [1.0, -0.07]]
 LINE = [[1.0], [-0.8], [0.1]]
 OPPOSED = [[1.0, -1.0], [-0.8, 0.8], [0.1, -0.1]]
-# Counts, responses, ρ and η. Documents of one length are drawn in pairs.
+# Counts, responses, ρ and η.
 CASES = {
     "lengths differ": ([[1, 0, 0], [0, 2, 1]], [[1, 0], [0, 0.5]], 0.5, APART),
-    "pair": ([[1, 1, 0], [0, 1, 1]], [[0.3, 0], [0.1, 0.5]], 0.5, APART),
-    "pair of one word": ([[2, 0, 0], [2, 0, 0]], [[0.8, 0], [-0.4, 0.5]], 0.5, APART),
+    "one word in both": ([[1, 1, 0], [0, 1, 1]], [[0.3, 0], [0.1, 0.5]], 0.5, APART),
+    "one word only": ([[2, 0, 0], [2, 0, 0]], [[0.8, 0], [-0.4, 0.5]], 0.5, APART),
     "unlabelled": ([[1, 0], [0, 1], [1, 0], [0, 1]], [NONE, [0, 0.5], NONE, [1, 0]], 0.6, APART),
     "strong supervision": ([[1, 1, 0], [0, 1, 1]], [[1.04, 0], [0.98, 0]], 0.002, CLOSE),
     "no topic fits": ([[1, 1, 0], [0, 1, 1]], [[0.3, 0.03], [0.3, -0.03]], 0.002, LEVEL),
@@ -33,15 +34,12 @@ CASES = {
     "a number, weakly": ([[1, 1, 0], [0, 1, 1]], [[1.5], [-1]], 1.0, LINE),
     "two classes": ([[1, 1, 0], [2, 0, 0]], [[0.7, -0.7], [-0.7, 0.7]], 1.8, OPPOSED),
 }
-# Topics, those of them that are open, and the tokens needed to tabulate the response.
+# Topics, and those of them that are open.
 PATHS = {
-    "one block": (3, [0, 1, 2], 0),
-    "paired, tabulated": (20, [2, 5, 18], 0),
-    "paired, logarithms": (20, [2, 5, 18], 1000),
-    "single, tabulated": (90, [5, 37, 89], 0),
-    "single, logarithms": (90, [5, 37, 89], 1000),
-    "in memory": (40, [2, 18, 39], None),
-    "in memory, in groups": (193, [7, 55, 192], None),
+    "one block": (3, [0, 1, 2]),
+    "narrow": (20, [2, 5, 18]),
+    "leaning kept": (90, [5, 37, 89]),
+    "in groups": (193, [7, 55, 192]),
 }
 
 
@@ -76,15 +74,22 @@ def exact_posterior(chain, eta, other_counts=0):
     )
 
 
-def visited_states(chain, eta, live, n_sweeps):
+def visited_states(chain, eta, live, n_sweeps, other_counts=0):
     """Run with η fixed, and α = 0 in all but the `live` topics so that the states stay few."""
     is_live = np.isin(np.arange(chain.n_topics), live)
     chain.alphas[0, : chain.n_topics] *= is_live
+    chain.word_topic[:, live] = other_counts
     chain.start(lambda responses: np.tile(is_live, (len(responses), 1)))
     chain.eta[live] = eta
     states = np.empty((n_sweeps, len(chain.topics)), dtype=int)
-    for state in states:
+    # With η fixed, only the seed changes between sweeps.
+    with mock.patch.object(sweeps, "sweep", wraps=sweeps.sweep) as kernel:
         chain.sweep()
+    calls = [call.args[:-1] for call in kernel.call_args_list]
+    seeds = np.random.default_rng(0).integers(2**64, size=n_sweeps, dtype=np.uint64)
+    for state, seed in zip(states, seeds, strict=True):
+        for arguments in calls:
+            sweeps.sweep(*arguments, seed)
         state[:] = chain.topics
     states = states[50:]
     assert np.isin(states, live).all()
@@ -104,44 +109,75 @@ def misfit(visited, probabilities):
 
 @pytest.mark.parametrize("case", CASES)
 @pytest.mark.parametrize("path", PATHS)
-def test_frequencies_match_the_enumerated_posterior(path, case, monkeypatch):
-    monkeypatch.setattr(sweeps, "MOST_BLOCKS_IN_REGISTERS", 2)
-    monkeypatch.setattr(wide_sweeps, "_MOST_SEATS", 3)
+def test_frequencies_match_the_enumerated_posterior(path, case):
     counts, responses, noise_variance, eta = CASES[case]
-    n_topics, live, tokens_per_table = PATHS[path]
+    n_topics, live = PATHS[path]
     chain = make_chain(counts, responses, n_topics, noise_variance)
-    if tokens_per_table is not None:
-        chain._kernel = partial(sweeps.sweep_in_registers, chain.blocks, tokens_per_table, True)
-    visited = visited_states(chain, eta, live, 3_000)
+    visited = visited_states(chain, eta, live, 5_000)
     assert misfit(visited, exact_posterior(chain, np.array(eta))) < 2
     assert misfit(visited, exact_posterior(chain, np.zeros_like(eta))) > 3
 
 
-def test_bounds_on_large_topics_leave_the_draws_exact(monkeypatch):
-    """Only with topics this large do the proposals come from sizes that are nearly right."""
-    monkeypatch.setattr(sweeps, "MOST_BLOCKS_IN_REGISTERS", 2)
-    others = np.array([[0, 0, 0], [1, 0, 0], [0, 0, 2], [30, 60, 45]])
-    chain = make_chain([[1, 1, 0, 0], [0, 1, 1, 0]], [[1.5], [-1]], 40, 1.0)
-    chain.word_topic[:, [2, 18, 39]] = others
-    visited = visited_states(chain, LINE, [2, 18, 39], 6_000)
-    assert misfit(visited, exact_posterior(chain, np.array(LINE), others)) < 1.6
-    assert misfit(visited, exact_posterior(chain, np.array(LINE))) > 3
+@pytest.mark.parametrize("path", ["narrow", "in groups"])
+@pytest.mark.parametrize("eta", [[[0.7], [-0.7], [0.1]], [[0.7, 0], [-0.6, 0.3], [0.1, -0.6]]])
+def test_bounds_and_stale_factors_leave_the_draws_exact(path, eta):
+    """Only with topics this large, and a response this weak, are most proposals accepted."""
+    others = np.array([[0, 0, 0], [1, 0, 0], [0, 0, 2], [1, 1, 0], [8, 60, 25]])
+    responses = np.array([[1.5, 0.5], [-1, 0]])[:, : len(eta[0])]
+    n_topics, live = PATHS[path]
+    chain = make_chain([[1, 1, 0, 0, 0], [0, 0, 1, 1, 0]], responses, n_topics, 1.0)
+    visited = visited_states(chain, eta, live, 60_000, others)
+    assert misfit(visited, exact_posterior(chain, np.array(eta), others)) < 1.6
+    assert misfit(visited, exact_posterior(chain, np.array(eta))) > 3
 
 
-def test_bounds_follow_topics_that_shrink(monkeypatch):
-    monkeypatch.setattr(sweeps, "MOST_BLOCKS_IN_REGISTERS", 2)
-    corpus = plant(300, length=60)
-    chain = make_chain(corpus.counts.toarray(), corpus.numbers[:, None], 40, 0.3)
-    chain.start(lambda responses: np.tile(np.arange(40) < 10, (len(responses), 1)))
-    before, room = chain.word_topic.sum(axis=0), chain._kernel.args[-1]
+@pytest.mark.parametrize("path", ["narrow", "in groups"])
+def test_every_seat_draws_from_its_own_weights(path):
+    """Among so many other tokens, each of 20 one-word documents has a posterior of its own."""
+    n_topics, live = PATHS[path]
+    others = np.random.default_rng(0).integers(1, 900, (20, 3))
+    chain = make_chain(np.eye(20), np.full((20, 1), np.nan), n_topics, 1.0)
+    visited = visited_states(chain, 0, live, 4_000, others)
+    drawn = visited[:, None] // 3 ** np.arange(20)[::-1] % 3
+    wanted = others / others.sum(axis=0)
+    found = np.eye(3)[drawn].mean(axis=0)
+    np.testing.assert_allclose(found, wanted / wanted.sum(axis=1, keepdims=True), atol=0.03)
+
+
+def test_bounds_follow_topics_that_shrink():
+    corpus = plant(16, length=2_000)
+    chain = make_chain(corpus.counts.toarray(), corpus.numbers[:, None], 20, 0.003)
+    chain.start(lambda responses: np.tile(np.arange(20) < 10, (len(responses), 1)))
+    before = chain.word_topic.sum(axis=0, dtype=int)
     chain.eta[:10] = -30
     chain.sweep()
-    assert (before - chain.topic_sizes).max() > 100
-    assert (room.bounds[0] <= chain.topic_sizes[0] + 100 * BETA + 1e-3).all()
-    assert not room.held.any()
+    after, common = chain.word_topic.sum(axis=0, dtype=int), chain._sweeper.common[0]
+    assert (before - after).max() > 100
+    assert (common["floors"] <= after).all()
 
 
-@pytest.mark.parametrize("n_topics", [1, 20, 40, 90, 193])
+def document_topic(chain):
+    counts = np.zeros((len(chain.order), chain.n_topics))
+    documents = np.repeat(np.arange(len(counts)), np.diff(chain.tokens.starts))
+    np.add.at(counts, (documents, chain.topics), 1)
+    return counts
+
+
+def assert_tables_agree(chain, counts):
+    documents = np.repeat(chain.order, np.diff(chain.tokens.starts))
+    common = chain._sweeper.common
+    assert chain.topics.max() < chain.n_topics and not chain._sweeper.held.any()
+    for rows, columns, kept in [
+        (chain.tokens.words, chain.topics, chain.word_topic),
+        (documents * 0, chain.topics, common["floors"] + common["spare"]),
+        (documents, chain.tokens.words, counts),
+    ]:
+        rebuilt = np.zeros(kept.shape)
+        np.add.at(rebuilt, (rows, columns), 1)
+        np.testing.assert_array_equal(rebuilt, kept)
+
+
+@pytest.mark.parametrize("n_topics", [1, 20, 90, 193])
 @pytest.mark.parametrize("noise_variance", [3.0, 0.1, 1e-6])
 def test_count_tables_can_be_rebuilt_from_the_assignments(n_topics, noise_variance):
     corpus = plant(200, length=8)
@@ -151,18 +187,15 @@ def test_count_tables_can_be_rebuilt_from_the_assignments(n_topics, noise_varian
     for _ in range(5):
         chain.regress()
         chain.sweep()
+    assert_tables_agree(chain, corpus.counts.toarray())
 
-    documents = np.repeat(np.arange(200), np.diff(chain.tokens.starts))
-    assert chain.topics.max() < n_topics
-    for rows, columns, kept in [
-        (chain.tokens.words, chain.topics, chain.word_topic),
-        (documents, chain.topics, chain.document_topic),
-        (documents * 0, chain.topics, chain.topic_sizes),
-        (chain.order[documents], chain.tokens.words, corpus.counts.toarray()),
-    ]:
-        rebuilt = np.zeros(kept.shape)
-        np.add.at(rebuilt, (rows, columns), 1)
-        np.testing.assert_array_equal(rebuilt, kept)
+
+def test_a_word_may_occur_more_often_than_16_bits_can_count():
+    counts = np.array([[70_000, 1], [3, 2]])
+    chain = make_chain(counts, [[1.0], [-1.0]], 1, 1.0)
+    chain.start()
+    chain.sweep()
+    assert_tables_agree(chain, counts)
 
 
 @pytest.mark.parametrize("has_avx512", [True, False])
@@ -180,12 +213,18 @@ def test_adding_to_one_topic_is_the_same_on_every_processor(has_avx512, monkeypa
     np.testing.assert_array_equal(rows, expected)
 
 
-def test_coefficients_maximise_equation_2():
+@pytest.mark.parametrize("n_topics", [4, 193])
+@pytest.mark.parametrize("target", ["numbers", "label_sets"])
+def test_coefficients_maximise_equation_2(n_topics, target):
     corpus = plant(100)
-    chain = make_chain(corpus.counts.toarray(), corpus.numbers[:, None], 4, 0.3)
+    targets = getattr(corpus, target).reshape(100, -1)
+    responses = np.where(np.arange(100)[:, None] % 4, targets - targets.mean(axis=0), np.nan)
+    chain = make_chain(corpus.counts.toarray(), responses, n_topics, 0.3)
     chain.start()
     chain.sweep()
     chain.regress()
-    shares = chain.document_topic[:, :4] / chain.document_topic.sum(axis=1, keepdims=True)
+    shares = as_shares(document_topic(chain))[: chain.n_labelled]
     gradient = shares.T @ (chain.responses - shares @ chain.eta) / 0.3 - chain.eta / 2.0
     np.testing.assert_allclose(gradient, 0, atol=1e-3)
+    summed = chain.summed_shares(chain.responses)
+    np.testing.assert_allclose(summed, chain.responses.T @ shares, atol=1e-5)

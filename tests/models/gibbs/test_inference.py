@@ -92,9 +92,9 @@ def test_a_training_document_is_inferred_without_its_own_tokens():
         rng=np.random.default_rng(0),
     )
     chain.start()
-    before = chain.word_topic.copy()
-    found = _left_out_shares(chain, chain.topics[None], chain.word_topic, lambda steps: None)
-    np.testing.assert_array_equal(chain.word_topic, before)
+    before, summed = chain.word_topic, chain.word_topic.astype(np.float32)
+    found = _left_out_shares(chain, chain.topics[None], summed, lambda steps: None)
+    np.testing.assert_array_equal(summed, before)
     for row, (start, end) in enumerate(itertools.pairwise(chain.tokens.starts)):
         others = before[:, :4].astype(float)
         np.subtract.at(others, (chain.tokens.words[start:end], chain.topics[start:end]), 1)

@@ -5,9 +5,6 @@ import pytest
 from scipy import sparse
 
 import supertopics as st
-from supertopics.core.labels import SOFTMAX
-from supertopics.models.gibbs import chain as chain_module
-from supertopics.models.gibbs.response import LabelResponse
 from supertopics.models.label_hierarchy import sibling_groups
 from tests.models.words.reading import QUICK
 from tests.planted import planted_counts
@@ -52,23 +49,6 @@ def test_families_come_from_every_level_that_tells_labels_apart():
     for wrong, message in ((["x"], "must be a dict"), ({"1": "x"}, "none of the labels")):
         with pytest.raises(st.InputError, match=message):
             sibling_groups(np.array([1, 2]), wrong)
-
-
-def test_sparse_responses_give_the_same_draws_and_sums_as_dense_ones(monkeypatch):
-    counts, labels, _ = planted_counts(200, length=6)
-    targets = np.where(np.arange(200)[:, None] % 4, np.eye(3)[labels], np.nan)
-    responses, chains = LabelResponse.of(targets, SOFTMAX, ((0, 1),)).encode(targets), []
-    priors = {"alpha": 0.1, "beta": 0.1, "noise_variance": 0.3, "coefficient_variance": 1.0}
-    for few in (50, 0):
-        monkeypatch.setattr(chain_module, "_FEW_RESPONSES", few)
-        chain = chain_module.Chain(counts, responses, 6, **priors, rng=np.random.default_rng(0))
-        chain.start()
-        chain.regress()
-        chain.sweep()
-        chains.append(chain)
-    np.testing.assert_array_equal(chains[0].topics, chains[1].topics)
-    for dense, spared in zip(chains[0].moments(), chains[1].moments(), strict=True):
-        np.testing.assert_allclose(spared, dense, atol=1e-4)
 
 
 @pytest.mark.filterwarnings("ignore:There are 120 labels")

@@ -1,24 +1,21 @@
 """One collapsed Gibbs chain: Eq. 1 for the tokens, alternating with Eq. 2 for η."""
 
 from collections.abc import Callable
-from functools import partial
 
 import numpy as np
 from scipy import sparse
 
 from supertopics.core.arrays import Array, Counts
 from supertopics.core.errors import InputError
-from supertopics.models.gibbs import kernels, sweeps, wide_sweeps
+from supertopics.models.gibbs import kernels, sweeps
 from supertopics.models.gibbs.count_tables import (
     MAX_COUNT,
     WORK_PER_CALL,
     Check,
-    Documents,
-    Supervision,
     Tokens,
-    TopicCounts,
     blocks_for,
     bounds,
+    group_of,
     spans,
     table,
     whole_counts,
@@ -26,10 +23,6 @@ from supertopics.models.gibbs.count_tables import (
 from supertopics.models.linear.ridge import ridge
 from supertopics.models.words.codebook import Seeds
 
-# From this ρN² on, a token moves the response so little that its factors seldom need computing.
-_WEAK_RESPONSE = 500
-# With more responses than this, sparse products cost less than dense ones.
-_FEW_RESPONSES = 50
 # A seed word's pseudo-counts in its topic, for each of its tokens. Much less lets the target turn
 # the topic to another subject; much more leaves no room for the words that the seeds go with.
 _SEED_WEIGHT = 0.1
@@ -80,25 +73,26 @@ class Chain:
             )
         self.tokens = Tokens.of(self.counts)
         self.responses = responses[self.order[: self.n_labelled]].astype(np.float32)
-        self._many = (
-            _SparseResponses(self.responses) if responses.shape[1] > _FEW_RESPONSES else None
-        )
         self.n_topics, self.blocks = n_topics, blocks_for(n_topics)
         self.alphas, self.beta = table(1, n_topics, alpha), np.float32(beta)
         self.noise_variance, self.coefficient_variance = noise_variance, coefficient_variance
         self.topics = np.zeros(len(self.tokens.words), dtype=np.uint16)
-        self.document_topic = table(len(self.order), n_topics)
-        self.word_topic = table(counts.shape[1], n_topics)
-        self.topic_sizes = table(1, n_topics)
+        # Half the bytes to fetch for each token, wherever every count fits.
+        kind = np.uint16 if commonest * (1 + _SEED_WEIGHT) < 2**16 - 1 else np.int32
+        self.word_topic = table(counts.shape[1], n_topics, kind=kind)
         self.eta = np.zeros((n_topics, responses.shape[1]))
-        self._inverse_lengths = (1 / lengths[self.order, None]).astype(np.float32)
-        self._spans = list(spans(self.tokens.starts, WORK_PER_CALL / self.alphas.size))
-        self._scratch = table(2 * n_topics + 1, n_topics)
+        self._labelled_spans = self._spans_of(0, self.n_labelled)
+        self._unlabelled_spans = self._spans_of(self.n_labelled, len(self.order))
+        self._spans = self._labelled_spans + self._unlabelled_spans
+        for span in self._spans:
+            sweeps.part_words(bounds(self.tokens.starts, span), self.tokens.words, counts.shape[1])
+        # Labels' responses are at their lowest for nearly every document, so the rest is sparse.
+        self._lowest = self.responses.min(axis=0, initial=0)
+        self._excesses = [sparse.csr_matrix(self.responses[s] - self._lowest) for s in self._spans]
         self._rng = rng
         # Two classes' responses are each other's opposites, and so are their coefficients.
         opposed = responses.shape[1] == 2 and np.allclose(self.responses.sum(axis=1), 0, atol=1e-6)
         self._one_direction = responses.shape[1] == 1 or opposed
-        self._kernel = self._fastest_kernel()
 
     def start(
         self,
@@ -113,73 +107,52 @@ class Chain:
         `seed_words` start there, and keep pseudo-counts there, which is a larger β. If `clumped`,
         a long labelled document's tokens also follow each other, as its prior α would have them.
         """
+        clumping = np.float32(1 / self.alphas.max() if clumped and preferences else 0)
         word_weights = self._seed(seed_words)
-        for first, last in ((0, self.n_labelled), (self.n_labelled, len(self.order))):
-            if first == last:
-                continue
-            if first:
-                word_weights = self.word_topic + self.beta
-                word_weights /= word_weights.sum(axis=0)
-            starts = self.tokens.starts[first : last + 1]
-            for span in spans(starts, WORK_PER_CALL / self.alphas.size):
-                check()
-                guided = preferences is not None and last <= self.n_labelled
-                weights = preferences(self.responses[span]) if preferences and guided else 1.0
-                kernels.scatter(
-                    self.blocks,
-                    self.n_topics,
-                    bounds(starts, span),
-                    self.tokens.words,
-                    table(span.stop - span.start, self.n_topics, weights),
-                    word_weights,
-                    np.float32(1 / self.alphas.max() if clumped and guided else 0),
-                    self._next_seed(),
-                    self.topics,
-                    self.document_topic[first:last][span],
-                )
-            own = slice(starts[0], starts[-1])
-            kernels.tally(self.tokens.words[own], self.topics[own], self.word_topic)
+        for span in self._labelled_spans:
+            check()
+            weights = preferences(self.responses[span]) if preferences else 1.0
+            self._scatter(span, weights, word_weights, clumping)
+        if self._unlabelled_spans and self.n_labelled:
+            word_weights = np.add(self.word_topic, self.beta, dtype=np.float32)
+            word_weights /= word_weights.sum(axis=0)
+        for span in self._unlabelled_spans:
+            check()
+            self._scatter(span, 1.0, word_weights, np.float32(0))
+        self._sweeper = sweeps.Sweeper(
+            self.alphas, self.n_topics, self.beta, self.tokens.words, self.word_topic
+        )
 
     def sweep(self, check: Check = lambda: None) -> None:
         """Draw every token's topic once, with η fixed."""
-        scaled = self.eta / self.noise_variance
-        products = self.eta @ scaled.T
-        pairs = table(self.n_topics + 1, self.n_topics, np.vstack([products, products.diagonal()]))
-        eta = self.eta.astype(np.float32)
-        slope = np.sqrt(eta.shape[1] / self.noise_variance) if self._one_direction else 0
-        slopes = table(1, self.n_topics, slope * eta[:, 0])[0]
-        padded = table(eta.shape[1], self.n_topics, scaled.T)
-        # Counted afresh, because float32 would drift in a topic of more than 2^24 tokens.
-        if len(self.topics) >= MAX_COUNT or not self.topic_sizes.any():
-            self.topic_sizes[0] = self.word_topic.sum(axis=0, dtype=np.float64)
-        seed = self._next_seed()
-        priors = (self.alphas, self.beta, self.beta * np.float32(len(self.word_topic)))
-        for span in self._spans:
+        scaled, pairs, seed = self.eta / self.noise_variance, None, self._next_seed()
+        if self._one_direction:
+            root = np.float32(np.sqrt(self.eta.shape[1] / self.noise_variance))
+            self._sweeper.set_slopes(table(1, self.n_topics, root * self.eta[:, 0]))
+        else:
+            products = self.eta @ scaled.T
+            pairs = table(len(scaled) + 1, len(scaled), np.vstack([products, products.diagonal()]))
+            padded = table(scaled.shape[1], self.n_topics, scaled.T)
+        for span, excess in zip(self._spans, self._excesses, strict=True):
             check()
-            if self._many is None:
-                counts = self.document_topic[: self.n_labelled][span, : self.n_topics]
-                fitted = (counts @ eta) * self._inverse_lengths[: self.n_labelled][span]
-                pulls = np.dot(self.responses[span] - fitted, padded)
+            if self._one_direction:
+                pulls = self.responses[span, :1] * root
             else:
-                pulls = self._many.times(span, padded) - self._sparse_shares(span) @ pairs[:-1]
-            self._kernel(
-                Documents(bounds(self.tokens.starts, span), self.tokens.words, self.topics),
-                TopicCounts(self.document_topic[span], self.word_topic, self.topic_sizes, *priors),
-                Supervision(pulls, pairs, slopes, self._scratch),
-                seed,
-            )
+                pulls = excess @ padded + self._lowest @ padded
+            self._sweeper(bounds(self.tokens.starts, span), self.topics, pulls, pairs, seed)
 
     def moments(self) -> tuple[Array, Array]:
         """Σ z̄ z̄ᵀ and Σ z̄ yᵀ over the labelled documents, which are all that Eq. 2 needs."""
-        gram, cross = np.zeros((self.n_topics, self.n_topics)), np.zeros_like(self.eta)
-        if self._many is not None:
-            shares = self._sparse_shares(slice(0, self.n_labelled))
-            return (shares.T @ shares).toarray().astype(float), self._many.summed_by(shares)
-        for span in self._spans:
-            shares = self._labelled_shares(span)
-            gram += shares.T @ shares
-            cross += shares.T @ self.responses[span]
-        return gram, cross
+        gram = np.zeros((self.n_topics, self.n_topics))
+        summed = np.zeros((len(self._lowest), self.n_topics))
+        for span, excess in zip(self._labelled_spans, self._excesses, strict=False):
+            # In float32, which would drift over more documents.
+            part = table(self.n_topics, self.n_topics)
+            self._add_moments(span, excess, summed, part)
+            gram += part[:, : self.n_topics]
+        gram = np.triu(gram) + np.triu(gram, 1).T
+        # Shares sum to 1, so the rows of `gram` sum to Σ z̄.
+        return gram, summed.T + np.outer(gram.sum(axis=1), self._lowest)
 
     def regress(self) -> tuple[Array, Array]:
         """Eq. 2: fit η to the topics as they now stand. Returns the `moments` that it used."""
@@ -189,20 +162,28 @@ class Chain:
 
     def summed_shares(self, weights: Array) -> Array:
         """(columns, topics): Σ z̄ times each column of `weights`, over the first documents."""
-        summed = np.zeros((weights.shape[1], self.alphas.size))
-        for span in self._spans:
-            scaled = weights[span] * self._inverse_lengths[: len(weights)][span]
-            summed += sparse.csr_matrix(scaled).T @ self.document_topic[: len(weights)][span]
-        return summed[:, : self.n_topics]
+        summed, rows = np.zeros((weights.shape[1], self.n_topics)), sparse.csr_matrix(weights)
+        span = slice(0, len(weights))
+        self._add_moments(span, rows.astype(np.float32), summed, table(0, self.n_topics))
+        return summed
 
-    def _fastest_kernel(self) -> Callable[..., None]:
-        mean_length = len(self.topics) / max(len(self.order), 1)
-        weak = self._one_direction and self.noise_variance * mean_length**2 >= _WEAK_RESPONSE
-        most = sweeps.MOST_BLOCKS_IF_WEAK if weak else sweeps.MOST_BLOCKS_IN_REGISTERS
-        if len(self.blocks) > most:
-            return wide_sweeps.sweeper(self.n_topics, len(self.word_topic))
-        in_pairs = sweeps.pairs_fit_registers(self.blocks)
-        return partial(sweeps.sweep_in_registers, self.blocks, 2 * self.n_topics, in_pairs)
+    def _add_moments(self, span: slice, weights: Counts, summed: Array, gram: Array) -> None:
+        documents = (group_of(self.blocks), bounds(self.tokens.starts, span), self.topics)
+        kernels.add_moments(*documents, weights.indptr, weights.indices, weights.data, summed, gram)
+
+    def _spans_of(self, first: int, last: int) -> list[slice]:
+        found = spans(self.tokens.starts[first : last + 1], WORK_PER_CALL / self.alphas.size)
+        return [slice(first + span.start, first + span.stop) for span in found]
+
+    def _scatter(
+        self, span: slice, weights: Array | float, word_weights: Array, clumping: np.float32
+    ) -> None:
+        starts, words = bounds(self.tokens.starts, span), self.tokens.words
+        model = (table(len(starts) - 1, self.n_topics, weights), word_weights, clumping)
+        seed = self._next_seed()
+        kernels.scatter(self.blocks, self.n_topics, starts, words, *model, seed, self.topics)
+        own = slice(starts[0], starts[-1])
+        kernels.tally(words[own], self.topics[own], self.word_topic)
 
     def _seed(self, seed_words: Seeds) -> Array:
         """Add the pseudo-counts, and return each word's weights for its first topics."""
@@ -214,35 +195,5 @@ class Chain:
                 weights[words, topic] = _SEED_PREFERENCE * self.n_topics
         return weights
 
-    def _labelled_shares(self, span: slice) -> Array:
-        counts = self.document_topic[: self.n_labelled][span]
-        shares: Array = counts * self._inverse_lengths[: self.n_labelled][span]
-        return shares[:, : self.n_topics]
-
-    def _sparse_shares(self, span: slice) -> Counts:
-        """The same, from the tokens, which are far fewer than the documents × many topics."""
-        first, last, _ = span.indices(self.n_labelled)
-        starts = self.tokens.starts[first : max(first, last) + 1]
-        weights = np.repeat(self._inverse_lengths[first:last, 0], np.diff(starts))
-        entries = (weights, self.topics[starts[0] : starts[-1]], starts - starts[0])
-        shares = sparse.csr_matrix(entries, shape=(len(starts) - 1, self.n_topics))
-        # A product with the identity adds up a row's repeated topics without sorting them.
-        return shares @ sparse.identity(self.n_topics, np.float32, "csr")
-
     def _next_seed(self) -> np.uint64:
         return self._rng.integers(2**64, dtype=np.uint64)
-
-
-class _SparseResponses:
-    """Many labels' responses, which are at their lowest for nearly every document."""
-
-    def __init__(self, responses: Array) -> None:
-        self.lowest = responses.min(axis=0, initial=0)
-        self.excess = sparse.csr_matrix(responses - self.lowest)
-
-    def times(self, span: slice, table: Array) -> Array:
-        return np.asarray(self.excess[span] @ table + self.lowest @ table)
-
-    def summed_by(self, shares: Counts) -> Array:
-        totals = np.asarray(shares.sum(axis=0, dtype=float)).ravel()
-        return np.asarray((shares.T @ self.excess).toarray() + np.outer(totals, self.lowest))

@@ -1,9 +1,9 @@
-"""Documents and count tables, laid out as the kernels read them: float32, with padded rows."""
+"""Documents and count tables, laid out as the kernels read them, with padded rows."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -13,10 +13,6 @@ from supertopics.core.errors import InputError
 
 # float32 values in a 512-bit register, which is also one cache line.
 LANES = 16
-# How many tokens ahead a word's row is fetched into the cache: about one trip to memory.
-AHEAD = 6
-# The padding's logarithm, so that it can't set the scale for the real topics' factors.
-NEVER = -1e30
 
 Blocks = tuple[int, ...]
 # Called between kernel calls; it raises to stop the work.
@@ -37,15 +33,31 @@ def blocks_for(n_topics: int) -> Blocks:
     return (0,) * (n_blocks if n_blocks <= _MOST_EXACT_BLOCKS else -(-n_blocks // 4) * 4)
 
 
-def table(n_rows: int, n_topics: int, values: Array | float = 0.0) -> Array:
-    """float32 rows that start on cache lines: `values`, then zeros up to the padded width."""
+def group_of(blocks: Blocks) -> Blocks:
+    """The equal parts that a row falls into: fours of blocks if it is long, or else all of them."""
+    return blocks if len(blocks) <= _MOST_EXACT_BLOCKS else blocks[:4]
+
+
+def table(n_rows: int, n_topics: int, values: Array | float = 0.0, kind: Any = np.float32) -> Array:
+    """Rows that start on a cache line: `values`, then zeros up to the padded width."""
     width = len(blocks_for(n_topics)) * LANES
-    memory = np.zeros(n_rows * width + _CACHE_LINE // 4, dtype=np.float32)
-    skip = -memory.ctypes.data % _CACHE_LINE // 4
-    rows = memory[skip : skip + n_rows * width].reshape(n_rows, width)
+    rows = _aligned(n_rows * width, np.dtype(kind)).reshape(n_rows, width)
     if np.ndim(values) or values:
         rows[:, :n_topics] = values
     return rows
+
+
+def records(n_records: int, **fields: Any) -> Array:
+    """Zeroed records that each start on a cache line. A field is a type, or one and a length."""
+    layout = {"names": list(fields), "formats": list(fields.values())}
+    size = -(-np.dtype(layout, align=True).itemsize // _CACHE_LINE) * _CACHE_LINE
+    return _aligned(n_records, np.dtype(layout | {"itemsize": size}, align=True))
+
+
+def _aligned(n_items: int, kind: np.dtype[Any]) -> Array:
+    memory = np.zeros(n_items * kind.itemsize + _CACHE_LINE, dtype=np.uint8)
+    skip = -memory.ctypes.data % _CACHE_LINE
+    return memory[skip : skip + n_items * kind.itemsize].view(kind)
 
 
 def spans(starts: Array, size: float, max_rows: int = 2048) -> Iterator[slice]:
@@ -122,42 +134,3 @@ class Tokens:
         rows = Rows.of(whole)
         kernels.spell_out(rows.starts, rows.words, rows.counts, words)
         return cls(starts, words)
-
-
-class Documents(NamedTuple):
-    """Documents in order of their length N: where each starts, and each token's word and topic."""
-
-    starts: Array
-    words: Array
-    topics: Array
-
-
-class TopicCounts(NamedTuple):
-    """N_dk, N_kw and N_k, with their priors: a row of α, β, and `smoothing`, which is Vβ."""
-
-    document_topic: Array
-    word_topic: Array
-    topic_sizes: Array
-    alphas: Array
-    beta: Any
-    smoothing: Any
-
-
-class Supervision(NamedTuple):
-    """However many responses there are, they enter Eq. 1 only through these two tables.
-
-    A token that joins topic j multiplies the response's factor for topic k by
-    exp(-pairs[j, k] / N²).
-
-    Attributes
-    ----------
-    pulls : (y_d - ηᵀz̄_d) · η_k / ρ. Documents beyond its end have no response
-    pairs : η_j · η_k / ρ, and then a row that holds the diagonal
-    slopes : a row s with pairs[j, k] = s_j s_k, as for a number or two classes, or else zeros
-    scratch : 2K + 1 rows for the sweep's own use
-    """
-
-    pulls: Array
-    pairs: Array
-    slopes: Array
-    scratch: Array

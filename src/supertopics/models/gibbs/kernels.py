@@ -1,6 +1,6 @@
 """The compiled passes that start a chain, and those that infer a document's topic counts.
 
-Tables are float32 with one padded row per word or document; see `count_tables`. The argument
+Tables have one padded row per word or document; see `count_tables`. The argument
 `blocks` is a tuple whose length tells the compiler how wide those rows are.
 """
 
@@ -17,7 +17,7 @@ import numpy as np
 from numba.core import caching
 
 from supertopics.core.arrays import Array
-from supertopics.models.gibbs.count_tables import Blocks
+from supertopics.models.gibbs.count_tables import LANES, Blocks
 from supertopics.models.gibbs.vectors import add_at, draw, load, product, store, total
 
 # Numba's own types know neither all of `njit`'s options nor its caches.
@@ -103,7 +103,47 @@ def spell_out(row_starts: Array, row_words: Array, repeats: Array, words: Array)
 def tally(words: Array, topics: Array, word_topic: Array) -> None:
     """Add these tokens to N_kw."""
     for token in range(len(words)):
-        word_topic[words[token], topics[token]] += np.float32(1)
+        word_topic[words[token], topics[token]] += 1
+
+
+@kernel
+def add_moments(
+    group: Blocks,
+    starts: Array,
+    topics: Array,
+    weight_starts: Array,
+    columns: Array,
+    weights: Array,
+    summed: Array,
+    gram: Array,
+) -> None:
+    """Add each document's z̄, times its row of CSR `weights`, to `summed`, (columns, topics).
+
+    Unless `gram` is empty, add z̄ z̄ᵀ to its upper triangle; what lies below that is of no use.
+    `group` is as long as the parts of a row that are added at once.
+    """
+    counts, present = np.zeros(gram.shape[1], np.int32), np.empty(gram.shape[1], np.uint32)
+    size = len(group) * LANES
+    n_groups = len(counts) // size
+    for document in range(len(starts) - 1):
+        n_present, inverse = np.uint64(0), 1 / (starts[document + 1] - starts[document])
+        for token in range(np.uint64(starts[document]), np.uint64(starts[document + 1])):
+            counts[topics[token]] += 1
+        for part in range(n_groups):
+            for topic in range(np.uint64(part * size), np.uint64(part * size + size)):
+                present[n_present] = topic
+                n_present += np.uint64(counts[topic] != 0)
+            shares = load(counts, part, group) * (inverse * inverse)
+            for index in range(np.int64(n_present) if len(gram) else 0):
+                row = present[index] * n_groups + part
+                store(
+                    gram, row, load(gram, row, group) + shares * np.float32(counts[present[index]])
+                )
+        for entry in range(weight_starts[document], weight_starts[document + 1]):
+            column, weight = np.uint64(columns[entry]), weights[entry] * inverse
+            for index in range(n_present):
+                summed[column, present[index]] += weight * counts[present[index]]
+        counts[:] = 0
 
 
 @kernel
@@ -117,7 +157,6 @@ def scatter(
     clumping: Any,
     seed: Any,
     topics: Array,
-    document_topic: Array,
 ) -> None:
     """Draw first topics, in proportion to the document's preferences times the word's weights.
 
@@ -136,8 +175,8 @@ def scatter(
                 weights = weights * (counts * clumping + 1)
             topic = min(draw(weights, first, second), n_topics - 1)
             topics[token] = topic
-            counts = add_at(counts, topic, 1)
-        store(document_topic, document, counts)
+            if clumps:
+                counts = add_at(counts, topic, 1)
 
 
 @kernel

@@ -1,290 +1,402 @@
-"""Eq. 1 for few topics, where a whole row is one vector in registers. Every draw is exact.
+"""Eq. 1 for every token. Every draw is exact.
 
-The response's factors for one length of document are tabulated, so that no token needs an
-exponential. Where their product could leave float32's range, or too few tokens are left to share
-the table, its logarithm is kept instead.
+A draw mostly waits for the one before it, so several documents take turns, each in a seat of its
+own. In a turn, every seat takes a token out of the counts, and all are proposed a topic at once.
+Then each in order accepts its proposal by a rejection step, or draws again from the true weights.
+
+A proposal overstates every weight a little. It has lower bounds in the place of N_k. And where the
+response's logarithm has drifted by x since its exponential was last computed, it has a line in the
+place of e^x: 1 + x + `_BEND` times the largest x².
+
+Which token comes when depends on the words alone, never on a topic drawn.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from supertopics.models.gibbs.count_tables import (
-    AHEAD,
-    NEVER,
-    Blocks,
-    Documents,
-    Supervision,
-    TopicCounts,
-)
+from supertopics.core.arrays import Array
+from supertopics.models.gibbs.count_tables import LANES, Blocks, blocks_for, group_of, records
 from supertopics.models.gibbs.kernels import inlined, kernel, uniforms
 from supertopics.models.gibbs.vectors import (
-    add_at,
+    after,
+    cells,
+    choose_blocks,
     draw,
     exp,
-    has_avx512,
+    group_totals,
     largest,
     load,
-    maximum,
     prefetch,
     rarely,
     store,
     total,
+    transposed,
     usually,
 )
 
-# The response's factors are multiplied up only while their logarithms provably stay within this.
-_SAFE_EXPONENT = 45.0
-# Beyond this, spilling the registers costs more than `sweep_in_memory`'s loops.
-MOST_BLOCKS_IN_REGISTERS = 12
-# The limit under a weak response, whose factors `sweep_in_memory` seldom has to compute.
-MOST_BLOCKS_IF_WEAK = 2
-# With wider rows, two documents no longer fit the registers.
-_MOST_PAIRED_BLOCKS = 5
-_MOST_PAIRED_BLOCKS_WITHOUT_AVX512 = 2
+_ONE, _SQUARE = (0,), (0,) * LANES
+# Rows of more blocks than this get half the seats, or they would crowd each other out of the cache.
+_MOST_BLOCKS_IN_ALL_SEATS = 16
+# Up to this, multiplying out a seat's whole leaning costs less than keeping its topics up to date.
+_MOST_NARROW_BLOCKS = 4
+# Beyond this x², fresh factors cost less than the rejections would.
+_MOST_REACH = 0.06
+# The line lies above e^x, and within the largest x² of it, for any x² up to 0.16.
+_BEND = np.float32(0.6)
+# Random numbers are made for so many tokens together, which the compiler does in vectors. They lie
+# in four rows: to choose a lane, a group in it and a block in that, and to accept the topic.
+_STOCK = 256
+_LANE, _GROUP, _ACCEPT, _BLOCK = (np.uint64(row * _STOCK) for row in range(4))
+# The padding's logarithm, so that it can't set the scale for the real topics' factors.
+_NEVER = -1e30
+# So many tokens are tried in the place of one whose word another seat would hold.
+_STAND_INS = 8
 
 
-def pairs_fit_registers(blocks: Blocks) -> bool:
-    """Whether this processor can hold two documents' rows at once."""
-    most = _MOST_PAIRED_BLOCKS if has_avx512() else _MOST_PAIRED_BLOCKS_WITHOUT_AVX512
-    return len(blocks) <= most
+class Sweeper:
+    """Sweeps a chain's documents. Those of one call must come in order of their length."""
+
+    def __init__(
+        self, alphas: Array, n_topics: int, beta: Any, words: Array, word_topic: Array
+    ) -> None:
+        self.blocks, self.words, self.word_topic = blocks_for(n_topics), words, word_topic
+        # A long row is searched by groups of blocks first, which saves comparisons.
+        self.group = _ONE if group_of(self.blocks) == self.blocks else group_of(self.blocks)
+        row, whole_row = (np.float32, alphas.size), (np.int32, alphas.size)
+        self.seats = records(
+            LANES // (1 if len(self.blocks) <= _MOST_BLOCKS_IN_ALL_SEATS else 2),
+            counts=whole_row,  # N_dk
+            logs=row,  # the response's logarithm when it was last computed
+            drifts=row,  # x, if there are `pairs`
+            factors=row,  # exp(logs) over the bound on N_k + Vβ
+            leaning=row,  # factors times N_dk + α, in rows that are not narrow
+            choices=(np.uint32, LANES),  # each lane's group or block
+            token=np.uint64,
+            word=np.uint32,
+            old=np.uint32,
+            new=np.uint32,
+            step=np.float32,  # 1 / N², or 0 without a response
+            drift=np.float32,  # times the slopes, it stands in for `drifts`
+            reach=np.float32,  # the largest x²; infinite if the bounds have changed
+            waits=np.bool_,  # another seat holds the word, so N_kw still counts this token
+        )
+        self.common = records(
+            1,
+            alphas=row,
+            slopes=row,
+            floors=whole_row,  # lower bounds on N_k
+            spare=whole_row,  # N_k less its floor
+            inverse_bounds=row,  # 1 / (floor + Vβ)
+            sums=(np.float32, LANES * LANES),  # each seat's weights, summed by lane
+            lanes=(np.uint32, LANES),  # each seat's lane
+            stock=(np.float32, 4 * _STOCK),
+            n_topics=np.uint32,
+            beta=np.float32,
+            smoothing=np.float32,  # Vβ
+            steepest=np.float32,  # the largest slope²
+        )
+        self.common["alphas"], self.common["n_topics"] = alphas, n_topics
+        self.common["beta"], self.common["smoothing"] = beta, beta * len(word_topic)
+        self.common["spare"] = word_topic.sum(axis=0, dtype=np.int64)
+        self.held = np.zeros(len(word_topic), np.uint8)
+
+    def set_slopes(self, slopes: Array) -> None:
+        """A padded row s with η_j · η_k / ρ = s_j s_k, as there is for a number or two classes."""
+        self.common["slopes"], self.common["steepest"] = slopes, (slopes**2).max()
+
+    def __call__(
+        self, starts: Array, topics: Array, pulls: Array, pairs: Array | None, seed: Any
+    ) -> None:
+        """Draw the `topics` of the documents at `starts` again.
+
+        Parameters
+        ----------
+        pulls : y_d · η_k / ρ, or what times the slopes gives that. Later documents have no response
+        pairs : η_j · η_k / ρ, and then a row that holds the diagonal; None to use the slopes
+        """
+        room = (self.blocks, self.group, self.seats, self.common, self.held)
+        sweep(*room, starts, self.words, topics, self.word_topic, pulls, pairs, seed)
 
 
 @kernel
-def sweep_in_registers(
+def part_words(starts: Array, words: Array, n_words: int) -> None:
+    """Reorder each document's tokens, so that two seats seldom hold one word at the same time."""
+    last_taken, clock = np.full(n_words, -LANES), 0
+    for first in range(0, len(starts) - 1, LANES):
+        last = min(first + LANES, len(starts) - 1)
+        for turn in range(starts[last] - starts[last - 1]):
+            for document in range(first, last):
+                token, end, clock = starts[document] + turn, starts[document + 1], clock + 1
+                for other in range(token, min(token + _STAND_INS, end)):
+                    if clock - last_taken[words[other]] >= LANES:
+                        words[token], words[other] = words[other], words[token]
+                        break
+                if token < end:
+                    last_taken[words[token]] = clock
+
+
+class _Work(NamedTuple):
+    """The sweep's tables as `cells`. `held` counts the seats that hold each word."""
+
+    blocks: Blocks
+    group: Blocks
+    common: Any
+    held: Any
+    words: Any
+    topics: Any
+    word_topic: Any
+    last_token: Any
+
+
+@kernel
+def sweep(
     blocks: Blocks,
-    tokens_per_table: int,
-    in_pairs: bool,
-    documents: Documents,
-    counts: TopicCounts,
-    supervision: Supervision,
+    group: Blocks,
+    seats: Array,
+    common: Array,
+    held: Array,
+    starts: Array,
+    words: Array,
+    topics: Array,
+    word_topic: Array,
+    pulls: Array,
+    pairs: Array | None,
     seed: Any,
 ) -> None:
-    """Draw every token's topic again: two documents of one length at a time, if `in_pairs`.
+    """Documents sit down together, and leave their seats from the first, which is the shortest."""
+    tables = (cells(held), cells(words), cells(topics), cells(word_topic))
+    work = _Work(blocks, group, common[0], *tables, np.uint64(len(words) - 1))
+    n_documents, used = len(starts) - 1, _STOCK
+    for first in range(0, n_documents, len(seats)):
+        last = min(first + len(seats), n_documents)
+        _prefetch_tokens(work, starts[last], starts[min(last + len(seats), n_documents)])
+        _renew_bounds(work, seats)
+        for document in range(first, last):
+            _sit_down(work, seats[document - first], document, starts, pulls, pairs)
+        gone, turn = first, 0
+        while gone < last:
+            if rarely(used + LANES > _STOCK):
+                _restock(work, seed, seats[gone - first].token)
+                used = 0
+            chances = after(cells(work.common.stock), used)
+            places = range(np.uint64(gone - first), np.uint64(last - first))
+            used, turn = used + last - gone, turn + 1
+            while gone < last and starts[gone + 1] - starts[gone] == turn:
+                gone += 1
+            _propose(work, seats, places, chances, pairs)
+            for place in places:
+                seat = seats[place]
+                new = _accept_or_redraw(work, seats, seat, chances[_ACCEPT + place], pairs, seed)
+                _put_back(work, seat, new)
+                if usually(place >= np.uint64(gone - first)):
+                    _take(work, seat, new, pairs)
 
-    Factors are tabulated for a length that at least `tokens_per_table` tokens are left to share.
-    """
-    starts, n_labelled = documents.starts, len(supervision.pulls)
-    alpha = load(counts.alphas, 0, blocks)
-    tabulated = np.float32(-1)
-    b = -1
-    while b + 1 < len(starts) - 1:
-        a = b + 1
-        length = starts[a + 1] - starts[a]
-        # Wider rows compile no pairs.
-        paired = len(blocks) <= _MOST_PAIRED_BLOCKS and in_pairs and _pairs(starts, a, n_labelled)
-        b = a + paired
-        response_a = response_b = alpha * 0
-        step, multiplying = np.float32(0), True
-        if a < n_labelled:
-            step = np.float32(1 / (length * length))
-            response_a = _log_response(blocks, supervision, a, length, step)
-            response_b = _log_response(blocks, supervision, b, length, step)
-            last = a + tokens_per_table // length
-            repays = last < n_labelled and starts[last + 1] - starts[last] == length
-            safe = _stays_in_range(blocks, supervision, response_a, response_b, length)
-            multiplying = safe and (repays or tabulated == step)
-        if multiplying:
-            response_a, response_b = exp(response_a), exp(response_b)
-            if tabulated != step:
-                tabulated = step
-                _tabulate(blocks, supervision, step)
+
+@inlined
+def _prefetch_tokens(work: _Work, start: int, end: int) -> None:
+    """The processor can't foresee so many short streams."""
+    for line in range(start // LANES, end // LANES + 1):
+        prefetch(work.words, line, _ONE)
+        prefetch(work.topics, line, _ONE)
+
+
+@inlined
+def _restock(work: _Work, seed: Any, token: Any) -> None:
+    stock, half = work.common.stock, (4 if len(work.group) > 1 else 3) * _STOCK // 2
+    for index in range(half):
+        stock[index], stock[half + index] = uniforms(seed, np.int64(token) * half + index)
+
+
+@inlined
+def _renew_bounds(work: _Work, seats: Array) -> None:
+    """A floor further below N_k is rejected more often, and a nearer one must be renewed sooner."""
+    common = work.common
+    for topic in range(len(common.floors)):
+        size = np.int32(common.floors[topic] + common.spare[topic])
+        spare = min(size, np.int32(np.sqrt(np.float32(size)) * np.float32(0.25) + np.float32(2)))
+        common.floors[topic], common.spare[topic] = size - spare, spare
+        common.inverse_bounds[topic] = np.float32(1) / (
+            np.float32(common.floors[topic]) + common.smoothing
+        )
+    for place in range(len(seats)):
+        seats[place].reach = np.inf
+
+
+@inlined
+def _sit_down(
+    work: _Work, seat: Any, document: int, starts: Array, pulls: Array, pairs: Array | None
+) -> None:
+    """Count the document's topics, find the response without its first token, and take that."""
+    blocks, common, start, end = work.blocks, work.common, starts[document], starts[document + 1]
+    for topic in range(len(seat.counts)):
+        seat.counts[topic] = 0
+    for token in range(start, end):
+        seat.counts[work.topics[token]] += 1
+    alphas = load(common.alphas, 0, blocks)
+    logs = (alphas / (alphas + 1e-30) - 1) * -_NEVER  # 0 wherever α is not.
+    seat.token, seat.step, seat.drift = start, 0, 0
+    if document < len(pulls):
+        seat.step = 1 / (end - start) ** 2
+        if pairs is None:
+            slopes = load(common.slopes, 0, blocks)
+            others = (
+                total(slopes * load(seat.counts, 0, blocks)) - common.slopes[work.topics[start]]
+            )
+            seat.drift = pulls[document, 0] / (end - start) - others * seat.step
+            logs = logs - slopes * slopes * (seat.step / 2)
         else:
-            padding = (alpha / (alpha + 1e-30) - 1) * -NEVER  # 0 wherever α is not.
-            response_a, response_b = response_a + padding, response_b + padding
-        factors = (supervision, step, multiplying)
-        if paired:
-            _sweep_pair(blocks, documents, counts, factors, a, response_a, response_b, seed)
-        else:
-            _sweep_one(blocks, documents, counts, factors, a, response_a, seed)
+            pushes = load(pairs, common.n_topics, blocks) * 0.5
+            for token in range(start + 1, end):
+                pushes = pushes + load(pairs, work.topics[token], blocks)
+            logs = logs + load(pulls, document, blocks) * (1 / (end - start)) - pushes * seat.step
+    store(seat.logs, 0, logs)
+    if pairs is not None:
+        store(seat.drifts, 0, alphas * 0)
+    _take(work, seat, work.topics[start], pairs)
+    seat.reach = np.inf
 
 
 @inlined
-def _pairs(starts: Any, a: int, n_labelled: int) -> Any:
-    """Pairing sets the order of the draws, so it must not depend on the topics drawn."""
-    if a + 2 == len(starts) or a + 1 == n_labelled:
-        return False
-    return starts[a + 2] - starts[a + 1] == starts[a + 1] - starts[a]
+def _take(work: _Work, seat: Any, joined: Any, pairs: Array | None) -> None:
+    """Take the next token out of all counts but N_k. The last one has `joined` that topic."""
+    blocks, common = work.blocks, work.common
+    seat.word = word = work.words[seat.token]
+    seat.old = old = work.topics[seat.token]
+    if pairs is None:
+        seat.drift = drift = seat.drift + (common.slopes[old] - common.slopes[joined]) * seat.step
+        seat.reach = drift * drift * common.steepest
+    else:
+        moved = load(pairs, old, blocks) - load(pairs, joined, blocks)
+        drifts = load(seat.drifts, 0, blocks) + moved * seat.step
+        store(seat.drifts, 0, drifts)
+        seat.reach = largest(drifts * drifts)
+    _count_in_document(work, seat, old, -1)
+    if usually(work.held[word] == 0):
+        _count_in_word(work, word, old, -1)
+    else:
+        seat.waits = True
+    work.held[word] += 1
 
 
 @inlined
-def _sweep_one(
-    blocks: Blocks,
-    documents: Documents,
-    counts: TopicCounts,
-    factors: Any,
-    document: int,
-    response: Any,
-    seed: Any,
-) -> None:
-    """One document, which updates single topics of `leaning`, (N_dk + α) / (N_k + Vβ)."""
-    starts, words, topics = documents
-    scratch, n_topics = factors[0].scratch, len(factors[0].pairs) - 1
-    leaning = scratch[2 * n_topics :]
-    own, sizes = load(counts.document_topic, document, blocks), load(counts.topic_sizes, 0, blocks)
-    store(leaning, 0, (own + load(counts.alphas, 0, blocks)) / (sizes + counts.smoothing))
-    for token in range(np.uint64(starts[document]), np.uint64(starts[document + 1])):
-        word, old = words[token], topics[token]
-        _count(counts, leaning, document, word, old, -1)
-        response, factor = _leave(blocks, factors, response, old)
-        usage = (load(counts.word_topic, word, blocks) + counts.beta) * factor
-        new = _choose(load(leaning, 0, blocks) * usage, uniforms(seed, token), old, n_topics)
-        _count(counts, leaning, document, word, new, 1)
-        _record(blocks, documents, counts, token, new)
-        response = _join(blocks, factors, response, new)
+def _put_back(work: _Work, seat: Any, new: Any) -> None:
+    word, token = seat.word, seat.token
+    work.common.spare[new] += 1
+    _count_in_word(work, word, new, 1)
+    _count_in_document(work, seat, new, 1)
+    work.held[word] -= 1
+    work.topics[token], seat.token = new, token + np.uint64(1)
 
 
 @inlined
-def _sweep_pair(
-    blocks: Blocks,
-    documents: Documents,
-    counts: TopicCounts,
-    factors: Any,
-    a: int,
-    response_a: Any,
-    response_b: Any,
-    seed: Any,
-) -> None:
-    """Document a and the next, b, take turns, because a draw mostly waits for the one before it.
-
-    b's token is drawn without waiting to see where a's lands. Unless they are the same word, that
-    only overstates the weight of a's new topic, by (N_k + 1 + Vβ) / (N_k + Vβ), and a rejection
-    step takes the excess back.
-    """
-    starts, words, topics = documents
-    n_topics, length = len(factors[0].pairs) - 1, np.uint64(starts[a + 1] - starts[a])
-    alpha, sizes = load(counts.alphas, 0, blocks), load(counts.topic_sizes, 0, blocks)
-    counts_a = load(counts.document_topic, a, blocks)
-    counts_b = load(counts.document_topic, a + 1, blocks)
-    for token_a in range(np.uint64(starts[a]), np.uint64(starts[a + 1])):
-        word_a, old_a = words[token_a], topics[token_a]
-        counts_a, sizes = add_at(counts_a, old_a, -1), add_at(sizes, old_a, -1)
-        response_a, factor = _leave(blocks, factors, response_a, old_a)
-        weights = _weights(blocks, counts, counts_a + alpha, sizes, factor, word_a, old_a)
-        new_a = _choose(weights, uniforms(seed, token_a), old_a, n_topics)
-
-        token_b = token_a + length
-        word_b, old_b = words[token_b], topics[token_b]
-        counts_b, sizes = add_at(counts_b, old_b, -1), add_at(sizes, old_b, -1)
-        response_b, factor = _leave(blocks, factors, response_b, old_b)
-        weights = _weights(blocks, counts, counts_b + alpha, sizes, factor, word_b, old_b)
-        new_b = _choose(weights, uniforms(seed, token_b), old_b, n_topics)
-
-        sizes = add_at(sizes, new_a, 1)
-        _move(blocks, documents, counts, token_a, word_a, old_a, new_a)
-        rejected = _rejects(uniforms(~seed, token_a)[0], sizes, new_a, counts.smoothing)
-        if rarely(word_a == word_b or (rejected and new_a == new_b)):
-            weights = _weights(blocks, counts, counts_b + alpha, sizes, factor, word_b, old_b)
-            new_b = _choose(weights, uniforms(~seed, token_b), old_b, n_topics)
-        counts_b, sizes = add_at(counts_b, new_b, 1), add_at(sizes, new_b, 1)
-        response_b = _join(blocks, factors, response_b, new_b)
-        _move(blocks, documents, counts, token_b, word_b, old_b, new_b)
-        counts_a = add_at(counts_a, new_a, 1)
-        response_a = _join(blocks, factors, response_a, new_a)
-    store(counts.document_topic, a, counts_a)
-    store(counts.document_topic, a + 1, counts_b)
-    store(counts.topic_sizes, 0, sizes)
+def _count_in_word(work: _Work, word: Any, topic: Any, change: int) -> None:
+    work.word_topic[np.int64(word) * len(work.blocks) * LANES + topic] += change
 
 
 @inlined
-def _log_response(
-    blocks: Blocks, supervision: Supervision, document: int, length: int, step: Any
+def _count_in_document(work: _Work, seat: Any, topic: Any, change: int) -> None:
+    seat.counts[topic] = own = np.int32(seat.counts[topic] + change)
+    if len(work.blocks) > _MOST_NARROW_BLOCKS:
+        seat.leaning[topic] = (np.float32(own) + work.common.alphas[topic]) * seat.factors[topic]
+
+
+@inlined
+def _refresh_factors(work: _Work, seat: Any, pairs: Array | None) -> None:
+    blocks, common = work.blocks, work.common
+    logs = load(seat.logs, 0, blocks) + _drifts(work, seat, 0, blocks, pairs)
+    if pairs is not None:
+        store(seat.drifts, 0, logs * 0)
+    store(seat.logs, 0, logs)
+    seat.drift = seat.reach = 0
+    peak = largest(logs)
+    for block in range(len(blocks)):
+        factors = exp(load(seat.logs, block, _ONE) - peak) * load(
+            common.inverse_bounds, block, _ONE
+        )
+        store(seat.factors, block, factors)
+        if len(blocks) > _MOST_NARROW_BLOCKS:
+            store(seat.leaning, block, _leaning(work, seat, block, _ONE))
+
+
+@inlined
+def _leaning(work: _Work, seat: Any, part: Any, blocks: Blocks) -> Any:
+    own = load(seat.counts, part, blocks) + load(work.common.alphas, part, blocks)
+    return own * load(seat.factors, part, blocks)
+
+
+@inlined
+def _weights(work: _Work, seat: Any, part: Any, blocks: Blocks, pairs: Array | None) -> Any:
+    """The proposal's weights in one `part` of the row, which is as wide as `blocks`."""
+    common, row = work.common, np.int64(seat.word) * (len(work.blocks) // len(blocks)) + part
+    if len(work.blocks) > _MOST_NARROW_BLOCKS:
+        leaning = load(seat.leaning, part, blocks)
+    else:
+        leaning = _leaning(work, seat, part, blocks)
+    line = _drifts(work, seat, part, blocks, pairs) + (np.float32(1) + _BEND * seat.reach)
+    return (load(work.word_topic, row, blocks) + common.beta) * (leaning * line)
+
+
+@inlined
+def _drifts(work: _Work, seat: Any, part: Any, blocks: Blocks, pairs: Array | None) -> Any:
+    if pairs is None:
+        return load(work.common.slopes, part, blocks) * seat.drift
+    return load(seat.drifts, part, blocks)
+
+
+@inlined
+def _propose(work: _Work, seats: Array, places: Any, chances: Any, pairs: Array | None) -> None:
+    """Each seat chooses a group in every lane, and then one search finds all the seats' lanes."""
+    common = work.common
+    for place in places:
+        seat = seats[place]
+        if rarely(seat.reach > _MOST_REACH):
+            _refresh_factors(work, seat, pairs)
+        next_word = work.words[min(seat.token + np.uint64(1), work.last_token)]
+        prefetch(work.word_topic, next_word, work.blocks)
+        weights = group_totals(_weights(work, seat, 0, work.blocks, pairs), work.group)
+        store(common.sums, place, choose_blocks(seat.choices, weights, chances[_GROUP + place]))
+    by_lane = transposed(load(common.sums, 0, _SQUARE))
+    choose_blocks(common.lanes, by_lane, load(after(chances, _LANE), 0, _ONE))
+    for place in places:
+        seat, lane = seats[place], common.lanes[place]
+        block = np.int64(seat.choices[lane])
+        if len(work.group) > 1:
+            weights = _weights(work, seat, block, work.group, pairs)
+            choose_blocks(seat.choices, weights, chances[_BLOCK + place])
+            block = block * len(work.group) + seat.choices[lane]
+        seat.new = block * LANES + lane
+
+
+@inlined
+def _accept_or_redraw(
+    work: _Work, seats: Array, seat: Any, chance: Any, pairs: Array | None, seed: Any
 ) -> Any:
-    diagonal = load(supervision.pairs, len(supervision.pairs) - 1, blocks)
-    return load(supervision.pulls, document, blocks) * (1 / length) - diagonal * (step / 2)
+    """The token's topic. The proposal was (1 + excess) line / e^x times as likely as is right."""
+    common, old, new, one = work.common, seat.old, seat.new, np.float32(1)
+    common.spare[old] = spare = np.int32(common.spare[old] - 1)
+    if rarely(spare < 0):
+        _renew_bounds(work, seats)
+    excess = np.float32(common.spare[new]) * common.inverse_bounds[new]
+    if usually(not seat.waits):
+        # This implies the test below, but needs no exponential.
+        if usually(chance >= seat.reach + excess):
+            return new
+        x = seat.drift * common.slopes[new] if pairs is None else seat.drifts[new]
+        if (one - chance) * (one + excess) * (one + x + _BEND * seat.reach) < np.exp(x):
+            return new
+    return _redraw(work, seat, pairs, ~seed)
 
 
 @inlined
-def _stays_in_range(blocks: Blocks, supervision: Supervision, a: Any, b: Any, length: int) -> Any:
-    """Whether no assignment of the tokens can take the log responses a and b out of range."""
-    diagonal = load(supervision.pairs, len(supervision.pairs) - 1, blocks)
-    reach = np.sqrt(largest(maximum(a * a, b * b)))
-    return reach + 2 * largest(diagonal) / length < _SAFE_EXPONENT
-
-
-@inlined
-def _tabulate(blocks: Blocks, supervision: Supervision, step: Any) -> None:
-    """Rows 2j and 2j + 1 of the scratch: the factors for joining topic j, and for leaving it."""
-    for topic in range(len(supervision.pairs) - 1):
-        joining = exp(load(supervision.pairs, topic, blocks) * -step)
-        store(supervision.scratch, 2 * topic, joining)
-        store(supervision.scratch, 2 * topic + 1, (joining * 0 + 1) / joining)
-
-
-@inlined
-def _leave(blocks: Blocks, factors: Any, response: Any, topic: Any) -> tuple[Any, Any]:
-    """The response without a token in `topic`, and the factors for that token's draw."""
-    supervision, step, multiplying = factors
-    if usually(multiplying):
-        response = response * load(supervision.scratch, 2 * topic + 1, blocks)
-        return response, response
-    response = response + load(supervision.pairs, topic, blocks) * step
-    return response, exp(response - largest(response))
-
-
-@inlined
-def _join(blocks: Blocks, factors: Any, response: Any, topic: Any) -> Any:
-    supervision, step, multiplying = factors
-    if usually(multiplying):
-        return response * load(supervision.scratch, 2 * topic, blocks)
-    return response - load(supervision.pairs, topic, blocks) * step
-
-
-@inlined
-def _weights(
-    blocks: Blocks, counts: TopicCounts, own: Any, sizes: Any, factor: Any, word: Any, old: Any
-) -> Any:
-    """Eq. 1, from N_dk + α and N_k in registers, and an N_kw that still counts the token."""
-    usage = add_at(load(counts.word_topic, word, blocks), old, -1) + counts.beta
-    return own / (sizes + counts.smoothing) * (usage * factor)
-
-
-@inlined
-def _choose(weights: Any, randoms: Any, old: Any, n_topics: int) -> Any:
-    new = np.uint32(draw(weights, randoms[0], randoms[1]))
+def _redraw(work: _Work, seat: Any, pairs: Array | None, seed: Any) -> Any:
+    blocks, common = work.blocks, work.common
+    if seat.waits:
+        _count_in_word(work, seat.word, seat.old, -1)
+        seat.waits = False
+    _refresh_factors(work, seat, pairs)
+    excess = load(common.spare, 0, blocks) * load(common.inverse_bounds, 0, blocks)
+    first, second = uniforms(seed, seat.token)
+    new = np.uint32(draw(_weights(work, seat, 0, blocks, pairs) / (excess + 1), first, second))
     # Only rounding can lead into the padding.
-    return np.uint32(old) if rarely(new >= n_topics) else new
-
-
-@inlined
-def _rejects(chance: Any, sizes: Any, topic: Any, smoothing: Any) -> Any:
-    # The first test follows from the second, but is known early and seldom holds.
-    return rarely(chance * smoothing < 1) and (
-        chance * (total(sizes * add_at(sizes * 0, topic, 1)) + smoothing) < 1
-    )
-
-
-@inlined
-def _count(
-    counts: TopicCounts, leaning: Any, document: int, word: Any, topic: Any, change: int
-) -> None:
-    counts.word_topic[word, topic] += np.float32(change)
-    counts.document_topic[document, topic] += np.float32(change)
-    counts.topic_sizes[0, topic] += np.float32(change)
-    leaning[0, topic] = (counts.document_topic[document, topic] + counts.alphas[0, topic]) / (
-        counts.topic_sizes[0, topic] + counts.smoothing
-    )
-
-
-@inlined
-def _move(
-    blocks: Blocks,
-    documents: Documents,
-    counts: TopicCounts,
-    token: Any,
-    word: Any,
-    old: Any,
-    new: Any,
-) -> None:
-    counts.word_topic[word, old] -= np.float32(1)
-    counts.word_topic[word, new] += np.float32(1)
-    _record(blocks, documents, counts, token, new)
-
-
-@inlined
-def _record(
-    blocks: Blocks, documents: Documents, counts: TopicCounts, token: Any, new: Any
-) -> None:
-    documents.topics[token] = new
-    ahead = np.uint64(min(int(np.int64(token)) + AHEAD, len(documents.words) - 1))
-    prefetch(counts.word_topic, documents.words[ahead], blocks)
+    return seat.old if rarely(new >= common.n_topics) else new

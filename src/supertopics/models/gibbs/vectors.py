@@ -8,7 +8,8 @@ type, so a kernel is compiled once for each length that is used.
 import math
 import operator
 from collections.abc import Callable
-from functools import partial
+from functools import partial, reduce
+from itertools import accumulate
 from typing import Any
 
 from llvmlite import ir
@@ -20,7 +21,7 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 from supertopics.models.gibbs.count_tables import LANES
 
 _FLOAT, _INT = ir.FloatType(), ir.IntType(32)
-_BLOCK = ir.VectorType(_FLOAT, LANES)
+_BLOCK, _INTEGERS = ir.VectorType(_FLOAT, LANES), ir.VectorType(_INT, LANES)
 
 
 def has_avx512() -> bool:
@@ -87,11 +88,12 @@ def _reduce(builder: Any, combine: Callable[[Any, Any], Any], vector: Any) -> An
 
 def _addresses(context: Any, builder: Any, signature: Any, arguments: Any, n_blocks: int) -> Any:
     """Where the blocks of row `arguments[1]` of the C-ordered table `arguments[0]` lie."""
-    start = arguments[0]
-    if isinstance(signature.args[0], types.Array):
-        start = context.make_array(signature.args[0])(context, builder, start).data
+    start, table = arguments[0], signature.args[0]
+    if isinstance(table, types.Array):
+        start = context.make_array(table)(context, builder, start).data
     row = context.cast(builder, arguments[1], signature.args[1], types.intp)
-    start = builder.bitcast(start, _BLOCK.as_pointer())
+    block = ir.VectorType(context.get_data_type(table.dtype), LANES)
+    start = builder.bitcast(start, block.as_pointer())
     first = builder.gep(start, [builder.mul(row, row.type(n_blocks))])
     return [builder.gep(first, [_INT(block)]) for block in range(n_blocks)]
 
@@ -155,11 +157,15 @@ def after(_: Any, pointer: Any, n_cells: Any) -> Any:
 
 @_operation
 def load(_: Any, table: Any, row: Any, blocks: Any) -> Any:
-    """One row of a float32 table. The length of the tuple `blocks` gives the row's width."""
+    """One row of a table, as float32. The length of the tuple `blocks` gives the row's width."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         addresses = _addresses(context, builder, signature, arguments, len(blocks))
-        return pack_array(builder, [builder.load(address, align=4) for address in addresses])
+        loaded = [builder.load(address, align=table.dtype.bitwidth // 8) for address in addresses]
+        if isinstance(table.dtype, types.Integer):
+            convert = builder.sitofp if table.dtype.signed else builder.uitofp
+            loaded = [convert(block, _BLOCK) for block in loaded]
+        return pack_array(builder, loaded)
 
     return Vector(len(blocks))(table, row, blocks), generate
 
@@ -181,7 +187,8 @@ def prefetch(_: Any, table: Any, row: Any, blocks: Any) -> Any:
     """Start fetching a row into the cache."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        for address in _addresses(context, builder, signature, arguments, len(blocks)):
+        addresses = _addresses(context, builder, signature, arguments, len(blocks))
+        for address in addresses[:: 32 // table.dtype.bitwidth]:
             line = builder.bitcast(address, cgutils.voidptr_t)
             _call(builder, "llvm.prefetch.p0", ir.VoidType(), line, _INT(0), _INT(3), _INT(1))
 
@@ -245,17 +252,6 @@ def add_at(_: Any, vector: Any, topic: Any, amount: Any) -> Any:
 
 
 @_operation
-def maximum(_: Any, vector: Any, other: Any) -> Any:
-    """The larger of two vectors, topic by topic."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        left, right = (unpack_tuple(builder, argument) for argument in arguments)
-        return pack_array(builder, list(map(partial(_larger, builder), left, right)))
-
-    return vector(vector, vector), generate
-
-
-@_operation
 def total(_: Any, vector: Any) -> Any:
     """The sum over the topics."""
 
@@ -266,14 +262,18 @@ def total(_: Any, vector: Any) -> Any:
 
 
 @_operation
-def lane_totals(_: Any, vector: Any) -> Any:
-    """One block: each lane's sum over the blocks."""
+def group_totals(_: Any, vector: Any, group: Any) -> Any:
+    """A block for each run of as many blocks as `group` has: their sum, lane by lane."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        add = partial(builder.fadd, flags=("contract",))
-        return pack_array(builder, [_fold(add, unpack_tuple(builder, arguments[0]))])
+        blocks, add = (
+            unpack_tuple(builder, arguments[0]),
+            partial(builder.fadd, flags=("contract",)),
+        )
+        firsts = range(0, len(blocks), len(group))
+        return pack_array(builder, [reduce(add, blocks[i : i + len(group)]) for i in firsts])
 
-    return Vector(1)(vector), generate
+    return Vector(vector.n_blocks // len(group))(vector, group), generate
 
 
 @_operation
@@ -298,9 +298,8 @@ def _exp_block(builder: Any, block: Any) -> Any:
     series = every(1 / math.factorial(6))
     for power in range(5, -1, -1):
         series = multiply_add(series, rest, every(1 / math.factorial(power)))
-    integers = ir.VectorType(_INT, LANES)
-    exponent = builder.shl(builder.bitcast(shifted, integers), every(23, _INT))
-    return builder.bitcast(builder.add(builder.bitcast(series, integers), exponent), _BLOCK)
+    exponent = builder.shl(builder.bitcast(shifted, _INTEGERS), every(23, _INT))
+    return builder.bitcast(builder.add(builder.bitcast(series, _INTEGERS), exponent), _BLOCK)
 
 
 @_operation
@@ -314,26 +313,53 @@ def exp(_: Any, vector: Any) -> Any:
     return vector(vector), generate
 
 
-def _lanes_passed(builder: Any, running: Any, everything: Any, chance: Any) -> Any:
-    cut = builder.fmul(everything, _repeat(builder, chance))
-    passed = builder.bitcast(builder.fcmp_ordered("<", running, cut), ir.IntType(LANES))
-    return builder.ctpop(builder.and_(builder.zext(passed, _INT), _INT(2 ** (LANES - 1) - 1)))
+@_operation
+def transposed(_: Any, square: Any) -> Any:
+    """Of `LANES` blocks, with lanes and blocks exchanged."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        rows = unpack_tuple(builder, arguments[0])
+        # Shuffles that processors have as one instruction, of ones, of twos and twice of fours.
+        ones = [i // 4 * 4 + i % 4 // 2 + i % 2 * LANES for i in range(LANES)]
+        twos = [i // 4 * 4 + i % 2 + i % 4 // 2 * LANES for i in range(LANES)]
+        fours = [i // 4 * 8 + i % 4 for i in range(LANES)]
+        for apart, lanes, shift in ((1, ones, 2), (2, twos, 2), (4, fours, 4), (8, fours, 4)):
+            later = [lane + shift for lane in lanes]
+            rows = [
+                _pick(builder, rows[i & ~apart], later if i & apart else lanes, rows[i | apart])
+                for i in range(LANES)
+            ]
+        return pack_array(builder, [rows[i + (0, 1, -1, 0)[i % 4]] for i in range(LANES)])
+
+    return square(square), generate
 
 
 @_operation
-def find_lane(_: Any, block: Any, chance: Any) -> Any:
-    """`draw` for one block, in a third of the steps. Each waits for the last, so do several."""
+def choose_blocks(_: Any, chosen: Any, weights: Any, chance: Any) -> Any:
+    """In each lane, a block in proportion to `weights`; never one of weight 0, unless all are.
+
+    `chance` is uniform in (0, 1): one number, or a block of them. The blocks' numbers go to the
+    uint32 array `chosen`. Returns each lane's sum.
+    """
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        (running,) = unpack_tuple(builder, arguments[0])
-        zeros = builder.fsub(running, running)  # With a constant, LLVM picks slower shuffles.
-        for step in (1, 2, 4, 8):
-            earlier = _pick(builder, zeros, range(LANES - step, 2 * LANES - step), running)
-            running = builder.fadd(running, earlier)
-        everything = _pick(builder, running, [LANES - 1] * LANES)
-        return _lanes_passed(builder, running, everything, arguments[1])
+        add = partial(builder.fadd, flags=("contract",))
+        *running, sums = accumulate(unpack_tuple(builder, arguments[1]), add)
+        if isinstance(chance, Vector):
+            (chances,) = unpack_tuple(builder, arguments[2])
+        else:
+            chances = _repeat(builder, arguments[2])
+        cut = builder.fmul(sums, chances, flags=("contract",))
+        # A difference's sign bit comes sooner than a comparison's mask.
+        gaps = [builder.fsub(reached, cut, flags=("contract",)) for reached in running]
+        sign = _constant(_INT, [31] * LANES)
+        passed = [builder.lshr(builder.bitcast(gap, _INTEGERS), sign) for gap in gaps]
+        start = context.make_array(chosen)(context, builder, arguments[0]).data
+        counted = _fold(builder.add, passed or [_INTEGERS(None)])
+        builder.store(counted, builder.bitcast(start, _INTEGERS.as_pointer()), align=4)
+        return pack_array(builder, [sums])
 
-    return types.int32(block, types.float32), generate
+    return Vector(1)(chosen, weights, chance), generate
 
 
 @_operation
@@ -357,7 +383,9 @@ def draw(_: Any, weights: Any, first: Any, second: Any) -> Any:
             partners = [[i ^ step for i in range(LANES)] for step in steps]
             swapped = [_pick(builder, everything, lanes) for lanes in partners]
             everything = _fold(builder.fadd, [everything, *swapped])
-        lane = _lanes_passed(builder, running, everything, arguments[1])
+        cut = builder.fmul(everything, _repeat(builder, arguments[1]))
+        passed = builder.bitcast(builder.fcmp_ordered("<", running, cut), ir.IntType(LANES))
+        lane = builder.ctpop(builder.and_(builder.zext(passed, _INT), _INT(2 ** (LANES - 1) - 1)))
         if len(blocks) == 1:
             return lane
 
