@@ -8,6 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 from sklearn.base import RegressorMixin
 from sklearn.utils.validation import column_or_1d
 
@@ -119,7 +120,9 @@ class SLDA(WordTopicModel):
         return out_of_fold
 
     def _check_counts(self, X: Any, *, fitting: bool = False) -> Counts:
-        if fitting and isinstance(X, StoredCounts):
+        # A job's own counts are sound, and as integers a large corpus's take a third less room.
+        is_counted = self._training is not None and sparse.issparse(X) and X.dtype == np.int32
+        if fitting and (isinstance(X, StoredCounts) or (is_counted and X.nnz)):
             self.n_features_in_ = X.shape[1]
             return X
         return super()._check_counts(X, fitting=fitting)
