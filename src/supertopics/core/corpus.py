@@ -190,6 +190,8 @@ class Corpus:
     @property
     def n_words(self) -> Array:
         """The known words of each text."""
+        if self.counts.dtype == np.int32:  # `sum` would copy them all into a wider type.
+            return np.asarray(self.counts @ np.ones(self.counts.shape[1], np.int32), np.int64)
         return np.asarray(self.counts.sum(axis=1)).ravel()
 
 

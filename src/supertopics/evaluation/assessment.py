@@ -13,17 +13,18 @@ from supertopics.core.corpus import Corpus
 from supertopics.core.errors import warn
 from supertopics.core.notes import Note, detail, notice
 from supertopics.core.options import spell
-from supertopics.core.predictions import SENTIMENTS
+from supertopics.core.predictions import SENTIMENTS, Predictions
+from supertopics.core.splits import Split
 from supertopics.core.state import stored_as, to_json
 from supertopics.core.summary import TopicSummary
 from supertopics.core.targets.base import Outliers
 from supertopics.core.targets.numbers import outliers
 from supertopics.core.themes import Themes
 from supertopics.evaluation.labels.prevalence import LabelShare, corpus_shares, to_label_next
-from supertopics.evaluation.labels.suspects import SimilarLabels, find_suspects
+from supertopics.evaluation.labels.suspects import SimilarLabels, Suspects, find_suspects
 from supertopics.evaluation.scored import ScoredCorpus
 from supertopics.evaluation.scores import controls
-from supertopics.evaluation.scores.held_out import HeldOut, held_out_scores
+from supertopics.evaluation.scores.held_out import HeldOut, held_out_scores, predict_by_tfidf
 from supertopics.evaluation.stats.clustered import independent_clusters
 from supertopics.evaluation.themes.drivers import Drivers
 from supertopics.evaluation.themes.evidence import ThemeData, ThemeEvidence, assess_themes
@@ -113,16 +114,35 @@ class Evidence:
         return dict(to_json(self.themed.updated(own)))
 
 
-def assess(scored: ScoredCorpus, summary: TopicSummary, themes: Themes | None = None) -> Evidence:
+@dataclass(frozen=True)
+class LinearEvidence:
+    """What needs no topic model, and so can be found before one takes up memory."""
+
+    by_tfidf: Predictions | None
+    suspects: Suspects
+
+    @classmethod
+    def of(cls, corpus: Corpus, split: Split, seed: int) -> "LinearEvidence":
+        target = corpus.target if split.held_out.any() else None
+        by_tfidf = None if target is None else predict_by_tfidf(corpus, target, split, seed)
+        return cls(by_tfidf, find_suspects(corpus, seed))
+
+
+def assess(
+    scored: ScoredCorpus,
+    summary: TopicSummary,
+    themes: Themes | None = None,
+    linear: LinearEvidence | None = None,
+) -> Evidence:
     """Score the model beside its baselines, and estimate effects, drivers and gaps.
 
     Without `themes`, each topic is a theme of its own.
     """
     corpus = scored.corpus
     coherence, quality = _topic_quality(scored, summary)
-    scores, effects = _on_held_out_rows(scored)
+    scores, effects = _on_held_out_rows(scored, linear and linear.by_tfidf)
     to_label, label_shares, share_notes = _on_unlabelled_rows(scored)
-    suspects = find_suspects(corpus, scored.seed)
+    suspects = linear.suspects if linear else find_suspects(corpus, scored.seed)
     better, better_notes = better_end(scored)
     progress.say(*better_notes)
     held_out_weights = weights_of(corpus.weights, scored.split.held_out)
@@ -160,14 +180,18 @@ def assess(scored: ScoredCorpus, summary: TopicSummary, themes: Themes | None = 
     )
 
 
-def _on_held_out_rows(scored: ScoredCorpus) -> tuple[HeldOut, Effects]:
+def _on_held_out_rows(
+    scored: ScoredCorpus, by_tfidf: Predictions | None
+) -> tuple[HeldOut, Effects]:
     """The scores, and the effects with the notes on both."""
     corpus, target, held_out = scored.corpus, scored.corpus.target, scored.split.held_out
     if target is None or not held_out.any():
         return HeldOut(), Effects(no_effects(with_labels=len(corpus.classes) > 0), [])
     clusters = independent_clusters(corpus).take(held_out)
     scores, notes = (
-        held_out_scores(scored, target, clusters) if scored.supervised else (HeldOut(), [])
+        held_out_scores(scored, target, clusters, by_tfidf)
+        if scored.supervised
+        else (HeldOut(), [])
     )
     design, pooled = None, []
     if corpus.controls is not None and corpus.controls.shape[1]:

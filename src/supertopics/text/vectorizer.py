@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from supertopics.core.arrays import Array, Counts
 from supertopics.core.errors import InputError
 from supertopics.core.internal import internal
+from supertopics.core.memory import make_room
 from supertopics.core.notes import Note, Quote, detail, notice
 from supertopics.core.options import spell
 from supertopics.core.state import PickledAsState, SavedState, State
@@ -332,6 +333,7 @@ class Vectorizer(PickledAsState, TransformerMixin, BaseEstimator, auto_wrap_outp
                 yield stream
 
         counts, unknown = self._count(passing())
+        make_room(len(unknown))
         return counts, unknown, Ngrams.stack(blocks)
 
     def _statistics(self, streams: Iterable[WordStream]) -> TermStatistics:

@@ -15,6 +15,7 @@ from scipy import sparse
 from supertopics.core import progress
 from supertopics.core.arrays import Array
 from supertopics.core.corpus import Corpus, Embedded
+from supertopics.core.memory import make_room
 from supertopics.core.splits import training_folds
 from supertopics.core.targets import Target
 from supertopics.evaluation.scores.baselines import tfidf_features
@@ -122,7 +123,7 @@ def similar_labels(target: Target, probabilities: Array) -> list[SimilarLabels]:
 
 def _out_of_fold(corpus: Corpus, target: Target, seed: int) -> Array:
     """(sources, rows, outcomes): scores by the words and any embeddings; NaN if there is none."""
-    words = tfidf_features(corpus, corpus.has_text)
+    words = tfidf_features(corpus, corpus.has_text)(corpus.has_text)
     embeddings = None
     if isinstance(corpus.passages, Embedded):
         embeddings = sklearn.preprocessing.normalize(corpus.passages.text_embeddings())
@@ -136,6 +137,7 @@ def _out_of_fold(corpus: Corpus, target: Target, seed: int) -> Array:
         len(corpus), _N_FOLDS, strata=target.strata, copies=clusters.codes, seed=seed
     )
     for train, new in folds:
+        make_room(len(corpus))
         rows = np.sort(rng.permutation(train)[:most])
         taught = target.take(rows).winsorised()
         scores = [ridge_scores(words[rows], taught.outcomes, words[new], _PENALTY)]

@@ -9,6 +9,7 @@ import sklearn
 from supertopics.core import progress
 from supertopics.core.arrays import Array, Counts
 from supertopics.core.corpus import Corpus
+from supertopics.core.memory import make_room
 from supertopics.core.predictions import Predictions
 from supertopics.core.splits import training_folds
 from supertopics.core.targets import Target
@@ -19,16 +20,19 @@ from supertopics.text.tokens.ngrams import MAX_TERMS, Ngrams, Tfidf
 _MAX_WEIGHTS = 20_000_000
 
 
-def tfidf_features(corpus: Corpus, trains: Array) -> Counts:
-    """Of all rows, with the terms and weights of the `trains` rows. Ready counts have no pairs."""
+def tfidf_features(corpus: Corpus, trains: Array) -> Callable[[Array], Counts]:
+    """Of any rows, with the terms and weights of the `trains` rows. Ready counts have no pairs."""
+    make_room(len(corpus))
     if corpus.ngrams is None:
         weighting = sklearn.feature_extraction.text.TfidfTransformer(sublinear_tf=True).fit(
             corpus.counts[trains]
         )
-        return weighting.transform(corpus.counts)
+        return lambda rows: weighting.transform(corpus.counts[rows])
     max_terms = min(MAX_TERMS, _MAX_WEIGHTS // max(len(corpus.classes), 1))
-    assert isinstance(corpus.ngrams, Ngrams)
-    return Tfidf.fit(corpus.ngrams.take(trains), max_terms).transform(corpus.ngrams)
+    ngrams = corpus.ngrams
+    assert isinstance(ngrams, Ngrams)
+    tfidf = Tfidf.fit(ngrams.take(trains), max_terms)
+    return lambda rows: tfidf.transform(ngrams.take(rows))
 
 
 # Tuning uses at most so many rows, and no further folds once so many rows have validated.
@@ -56,6 +60,7 @@ def tfidf_baseline(
     """A linear SVM, or ridge regression, on TF-IDF `features`, tuned on those rows."""
     with progress.task("Fitting the TF-IDF baseline"):
         penalty, cut = _tune(features, target, groups, copies, seed)
+        make_room(features.shape[0])
         scores = linear_models(target).linear_scores(features, new, penalty, seed)
     bounds = target.bounds()
     return target.decide((scores if bounds is None else scores.clip(*bounds)) - cut)

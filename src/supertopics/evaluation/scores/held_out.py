@@ -7,9 +7,11 @@ import numpy as np
 from scipy import sparse
 
 from supertopics.core.arrays import Array, weights_of
+from supertopics.core.corpus import Corpus
 from supertopics.core.labels import Hierarchy, Labels, Level
 from supertopics.core.notes import Note, notice
 from supertopics.core.predictions import Predictions
+from supertopics.core.splits import Split
 from supertopics.core.state import stored_as
 from supertopics.core.targets import LabelTarget, Target
 from supertopics.evaluation.scored import ScoredCorpus
@@ -101,12 +103,16 @@ class HeldOut:
 
 
 def held_out_scores(
-    scored: ScoredCorpus, target: Target, clusters: Clusters
+    scored: ScoredCorpus, target: Target, clusters: Clusters, by_tfidf: Predictions | None = None
 ) -> tuple[HeldOut, list[Note]]:
-    """`clusters` are the held-out rows'."""
+    """`clusters` are the held-out rows', and `by_tfidf` is `predict_by_tfidf`'s, if it is known."""
     corpus, held_out = scored.corpus, scored.split.held_out
     actual, said = target.take(held_out), scored.predictions.take(held_out)
-    model, trivial, tfidf = map(actual.statistics, (said, *_baselines(scored, target)))
+    trains = scored.split.trains & target.labelled
+    weights = weights_of(corpus.weights, trains)
+    guessed = trivial_baseline(target.take(trains), int(held_out.sum()), weights)
+    by_tfidf = by_tfidf or predict_by_tfidf(corpus, target, scored.split, scored.seed)
+    model, trivial, tfidf = map(actual.statistics, (said, guessed, by_tfidf))
     alone = selective = hierarchy = None
     if scored.from_topics is not None or len(target.classes):
         alone = actual.statistics(scored.topics_alone())
@@ -133,22 +139,17 @@ def held_out_scores(
     return scores, notes
 
 
-def _baselines(scored: ScoredCorpus, target: Target) -> tuple[Predictions, Predictions]:
-    corpus, held_out = scored.corpus, scored.split.held_out
-    trains = scored.split.trains & target.labelled
-    taught, groups = target.take(trains), corpus.split_keys
+def predict_by_tfidf(corpus: Corpus, target: Target, split: Split, seed: int) -> Predictions:
+    """What the TF-IDF baseline says of the held-out rows."""
+    trains, groups = split.trains & target.labelled, corpus.split_keys
     features = tfidf_features(corpus, trains)
-    features, new = features[trains], features[held_out]
-    return (
-        trivial_baseline(taught, int(held_out.sum()), weights_of(corpus.weights, trains)),
-        tfidf_baseline(
-            features,
-            taught,
-            new,
-            groups=None if groups is None else groups[trains],
-            copies=None if corpus.copies is None else corpus.copies[trains],
-            seed=scored.seed,
-        ),
+    return tfidf_baseline(
+        features(trains),
+        target.take(trains),
+        features(split.held_out),
+        groups=None if groups is None else groups[trains],
+        copies=None if corpus.copies is None else corpus.copies[trains],
+        seed=seed,
     )
 
 

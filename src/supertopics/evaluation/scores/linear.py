@@ -173,6 +173,9 @@ class _Classifiers(LinearModels[LabelTarget]):
             C=1 / penalty, dual=True, tol=0.05, max_iter=200, random_state=seed % 2**32
         )
         scores = np.tile(np.where(self.outcomes.all(axis=0), np.inf, -np.inf), (new.shape[0], 1))
+        # It needs float64, and would copy the indices as well.
+        cells = features.data.astype(float, copy=False), features.indices, features.indptr
+        features = scipy.sparse.csr_matrix(cells, features.shape)
         for columns, target in self._problems():
             with _without_solver_warnings():
                 margins = svm.fit(features, target).decision_function(new)

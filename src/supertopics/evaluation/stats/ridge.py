@@ -20,7 +20,7 @@ def ridge_scores(features: Counts, outcomes: Array, new: Counts, penalty: float)
     # A term that one text alone has adds only to that text's similarity to itself.
     shared = features.getnnz(axis=0) + new.getnnz(axis=0) > 1
     diagonal = penalty + np.asarray(features[:, ~shared].power(2).sum(axis=1), dtype=np.float32)
-    features, new = (rows[:, shared].astype(np.float32) for rows in (features, new))
+    features, new = (rows[:, shared].astype(np.float32, copy=False) for rows in (features, new))
     by_term, means = features.T.tocsr(), outcomes.mean(axis=0)
     scores = np.empty((new.shape[0], outcomes.shape[1]))
     for start in range(0, outcomes.shape[1], _BATCH):

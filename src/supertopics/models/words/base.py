@@ -7,10 +7,11 @@ import numpy as np
 from scipy import sparse
 
 from supertopics.core import progress
-from supertopics.core.arrays import Array, Counts, StoredCounts
+from supertopics.core.arrays import Array, Counts, StoredCounts, runs
 from supertopics.core.corpus import Corpus
 from supertopics.core.errors import InputError
 from supertopics.core.labels import SIGMOID
+from supertopics.core.memory import make_room
 from supertopics.core.predictions import NO_TOPIC, AssignedPassages, Predictions
 from supertopics.core.state import SavedState, State
 from supertopics.models.base import TopicClassifier, TopicModel
@@ -23,8 +24,8 @@ from supertopics.models.words.mentions import (
 )
 from supertopics.text import Vectorizer
 
-# Bounds the (passages, labels) scores.
-_PASSAGES_AT_ONCE = 5000
+# These bound the copies of the counts, and the (passages, labels) scores.
+_TEXTS_AT_ONCE, _PASSAGES_AT_ONCE = 20_000, 5000
 _CODE_ATTRIBUTES = ("topic_codes_", "topic_sides_", "topic_subjects_", "unsupported_codes_")
 
 
@@ -50,10 +51,12 @@ class WordTopicModel(TopicModel):
     def fit_corpus(self, corpus: Corpus, vectorizer: Vectorizer) -> Self:
         """As `fit`, which then has the words' spellings and the texts to go by as well."""
         self._training = corpus, vectorizer
+        make_room(len(corpus))
         try:
             super().fit_corpus(corpus, vectorizer)
         finally:
             del self._training
+        make_room(len(corpus))
         self._fitted_on_texts = corpus.texts is not None
         return self
 
@@ -78,6 +81,14 @@ class WordTopicModel(TopicModel):
         """Each passage's topic, and what it adds to its text's score."""
         if corpus.passages is None:
             return None
+        make_room(len(corpus))
+        parts = []
+        for rows in runs(len(corpus), _TEXTS_AT_ONCE):
+            found = self._assign_passages(corpus.take(rows), output)
+            parts.append(replace(found, row=rows[found.row]))
+        return AssignedPassages.concatenate(parts)
+
+    def _assign_passages(self, corpus: Corpus, output: int | None) -> AssignedPassages:
         said, _ = self._infer_texts(self._check_counts(corpus.counts), corpus)
         passages = corpus.passages_as(CountedPassages)
         assigned = _assign(TopicLifts(self.topic_word_), passages, said.shares)

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -106,9 +105,9 @@ class WordClassifier(TopicClassifier, WordTopicModel):
         if corpus.texts is None:
             return unseen
 
-        def read(rows: Array) -> Any:
+        def read(rows: Array) -> Ngrams:
             if corpus.ngrams is not None:
-                return corpus.ngrams.take(rows)
+                return Ngrams(corpus.ngrams.take(rows).by_key)
             return count_ngrams(in_memory(corpus.take(rows).texts), vectorizer.rules())
 
         unseen = replace(unseen, logits=labels.link.canonical(unseen.logits))

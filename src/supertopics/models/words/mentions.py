@@ -60,7 +60,7 @@ class CountedPassages:
     sizes : (texts,) how many passages each has
     unknown : (texts,) its words that are neither in the vocabulary nor stop words
     spans : (passages, 2) offsets into the user's own text
-    counts : (passages, words)
+    table, places : where the passages' `counts` are, so that taking rows copies none
     non_answer : (passages,) None under the text rules of earlier releases
     vectorizer : which counted them
     """
@@ -68,7 +68,8 @@ class CountedPassages:
     sizes: Array
     unknown: Array
     spans: Array
-    counts: Counts
+    table: Counts
+    places: Array
     non_answer: Array | None
     vectorizer: Vectorizer
 
@@ -92,8 +93,14 @@ class CountedPassages:
                 advance(found.n_rows)
         per_text = np.concatenate(sizes), np.concatenate(unknown)
         non_answer = np.concatenate(stock) if vectorizer.rules().version >= 3 else None
-        stacked = sparse.vstack(counts, "csr")
-        return cls(*per_text, np.concatenate(spans), stacked, non_answer, vectorizer)
+        table = sparse.vstack(counts, "csr")
+        places = np.arange(table.shape[0])
+        return cls(*per_text, np.concatenate(spans), table, places, non_answer, vectorizer)
+
+    @cached_property
+    def counts(self) -> Counts:
+        """(passages, words), in the narrowest type that holds them."""
+        return self.table[self.places]
 
     @property
     def rows(self) -> Array:
@@ -111,7 +118,7 @@ class CountedPassages:
     def take(self, rows: Array) -> "CountedPassages":
         sizes, ends = self.sizes[rows], np.cumsum(self.sizes)[rows]
         kept = ragged_positions(ends - sizes, sizes)
-        taken = {"spans": self.spans[kept], "counts": self.counts[kept]}
+        taken = {"spans": self.spans[kept], "places": self.places[kept]}
         taken["non_answer"] = None if self.non_answer is None else self.non_answer[kept]
         return replace(self, sizes=sizes, unknown=self.unknown[rows], **taken)
 

@@ -39,7 +39,7 @@ _CODES = {name.lower(): code for code, name in LANGUAGE_NAMES.items()} | {
     "nb": "no",
 }
 
-_SAMPLE_TEXTS = 300
+_SAMPLE_TEXTS, _MANY_TEXTS = 300, 20_000
 _SAMPLE_CHARACTERS = 300
 _POOLED_CHARACTERS = 3_000
 _READ_CHARACTERS = 20_000  # of which nearly all may be markup
@@ -93,6 +93,8 @@ def detect_languages(texts: Sequence[str]) -> dict[str, float]:
         for code, group in groups.items()
         if _is_credible(code, group, agreement=len(votes.get(code, ())) / len(sample))
     }
+    if len(texts) >= _MANY_TEXTS:
+        _identifier.cache_clear()  # Their fit needs its 100 MB more than another needs its speed.
     total = sum(credible.values())
     ranked = sorted(credible, key=lambda code: (-credible[code], code))
     if total < len(sample) / 4:

@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from supertopics.core import progress
 from supertopics.core.arrays import Array, Counts, scale_rows_to_unit
 from supertopics.core.state import POSITIVE, Checked, Saved, SavedState
 from supertopics.text.cleaning.rules import TextRules
@@ -29,7 +30,7 @@ MAX_TERMS = 250_000
 # term. That is too seldom to hurt a prediction, and too often to spell a text by guessing pairs.
 _SPARE_BITS = 6
 
-_ENTRIES_AT_ONCE = 2**20
+_ENTRIES_AT_ONCE, _BULKY_ENTRIES = 2**20, 2**24
 
 # A group weighs about as much as a short row's terms together, so an unknown word moves it little.
 _GROUP_COUNT = np.float32(400)
@@ -124,6 +125,28 @@ def count_ngrams(texts: Sequence[str], rules: TextRules, *, cleaned: bool = Fals
     return Ngrams.stack(map(Ngrams.of_stream, streams))
 
 
+def is_bulky(ngrams: object) -> bool:
+    """Whether they are better counted again than kept through a fit."""
+    return isinstance(ngrams, Ngrams) and ngrams.table.nnz > _BULKY_ENTRIES
+
+
+@dataclass(frozen=True)
+class UncountedNgrams:
+    """Stands in for `Ngrams` that would take too much room, and counts when it is asked."""
+
+    texts: Sequence[str]
+    rules: TextRules
+
+    @property
+    def by_key(self) -> Counts:
+        with progress.reporting_to(None):
+            return count_ngrams(self.texts, self.rules).by_key
+
+    def take(self, rows: Array | slice) -> "UncountedNgrams":
+        chosen = np.arange(len(self.texts))[rows].tolist()
+        return UncountedNgrams([self.texts[row] for row in chosen], self.rules)
+
+
 def locate_ngrams(text: str, rules: TextRules) -> tuple[str, Array, Array]:
     """The cleaned text, and for each use of a term its (start, end) there and its key."""
     cleaned = rules.clean(text)
@@ -203,7 +226,18 @@ class Tfidf(Saved):
 
     def transform(self, ngrams: Ngrams) -> Counts:
         """Float32 weights of shape (texts, terms). A text with no known term is a row of zeros."""
-        return sparse.vstack(list(map(self._weights, ngrams.blocks())), format="csr")
+        if ngrams.table.nnz <= _ENTRIES_AT_ONCE:
+            return self._weights(ngrams.by_key)
+        # Stacking the blocks would hold them twice, whereas room that stays unused costs nothing.
+        data, columns = (np.empty(ngrams.table.nnz, kind) for kind in (np.float32, np.int32))
+        ends = [np.zeros(1, np.int64)]
+        for block in map(self._weights, ngrams.blocks()):
+            filled = slice(start := ends[-1][-1], start + block.nnz)
+            data[filled], columns[filled] = block.data, block.indices
+            ends.append(start + block.indptr[1:].astype(np.int64))
+        for array in (data, columns):
+            array.resize(filled.stop, refcheck=False)
+        return sparse.csr_matrix((data, columns, np.concatenate(ends)), (len(ngrams), self.n_terms))
 
     def _weights(self, counts: Counts) -> Counts:
         columns = self.columns(counts.indices)
