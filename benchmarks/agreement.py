@@ -4,7 +4,10 @@
 
 drafted    with no codebook: the F1 of the theme or parent that best matches each of people's,
            chosen on the other half of the texts; and of the one that a reader would pick by name
+bertopic   the same for BERTopic, on the same passages and vectors: 50 topics, outliers reassigned
 codebook   macro F1, given each theme's name and one line
+corrected  the same after 200 random checks, on the other texts; and that of a logistic regression
+           on the texts' vectors and words, which learns from the same checks
 sentiment  F1 of `complaint`, on sentences that people marked
 
 A fit sees the texts and the writer's rating, and never the codes. "By name" needs the extra
@@ -17,14 +20,21 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
+from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score
+from sklearn.preprocessing import normalize
 
 import supertopics as st
 from benchmarks.common import parser, print_table
 from supertopics.core.arrays import Array
+from supertopics.models.passages.vectors import membership
+from supertopics.text.encoders import embed, open_encoder
+from supertopics.text.passages import split_passages
 
 CORPORA = ["hotels", "laptops", "airline", "patients"]
-MOST_THEMES = 50
+MOST_THEMES, N_CHECKS = 50, 200
 
 
 def indicator(cells: pd.Series, names: list[str]) -> pd.DataFrame:
@@ -72,6 +82,28 @@ class Coded:
         for parent, children in result.themes.groupby("parent")["theme"]:
             if parent:
                 found[parent] = found[children].max(axis=1)
+        return self.matched(found)
+
+    def bertopic(self) -> dict[str, float]:
+        from bertopic import BERTopic
+        from umap import UMAP
+
+        passages = split_passages(self.rows["text"].tolist())
+        texts, vectors = passages.texts.tolist(), self.vectors(passages.texts)
+        # Its own settings but for a seed, and names without stop words.
+        space = UMAP(n_neighbors=15, n_components=5, min_dist=0, metric="cosine", random_state=0)
+        words = CountVectorizer(stop_words="english")
+        model = BERTopic(umap_model=space, vectorizer_model=words, nr_topics=MOST_THEMES + 1)
+        topics = model.fit(texts, vectors).topics_
+        topics = model.reduce_outliers(texts, topics, strategy="embeddings", embeddings=vectors)
+        found = pd.crosstab(passages.row, np.array(topics)).reindex(self.rows.index, fill_value=0)
+        found.columns = [" ".join(w for w, _ in model.get_topic(n)[:4]) for n in found.columns]
+        return {f"BERTopic's {name}": f1 for name, f1 in self.matched(found.clip(upper=1)).items()}
+
+    def vectors(self, texts: Array) -> Array:
+        return embed(open_encoder(), texts, cache_dir=self.cache_dir)
+
+    def matched(self, found: pd.DataFrame) -> dict[str, float]:
         found = found[found.sum().nlargest(MOST_THEMES).index]
         each, matrix = np.arange(len(self.book)), found.to_numpy()
         even, odd = (every_f1(matrix[half::2], self.truth[half::2]) for half in (0, 1))
@@ -86,6 +118,26 @@ class Coded:
         cells = self.fit(with_codebook=True).documents["themes"]
         found = indicator(cells, self.book["theme"].tolist()).to_numpy()
         return {"codebook": every_f1(found, self.truth).diagonal().mean()}
+
+    def corrected(self) -> dict[str, float]:
+        result = self.fit(with_codebook=True)
+        rows = (sheet := result.sample(N_CHECKS))["row"].to_numpy() - 1
+        result = result.with_corrections(sheet.assign(themes=self.rows["themes"].to_numpy()[rows]))
+        ours = indicator(result.documents["themes"], self.book["theme"].tolist()).to_numpy()
+        passages = split_passages(texts := self.rows["text"].tolist())
+        sums = membership(passages.row, len(texts)) @ self.vectors(passages.texts)
+        words = TfidfVectorizer(sublinear_tf=True).fit_transform(texts)
+        features = sparse.hstack([normalize(sums), words], format="csr")
+        theirs = np.zeros_like(ours)
+        for theme, truth in enumerate(self.truth[rows].T):
+            if truth.any():
+                model = LogisticRegression(class_weight="balanced").fit(features[rows], truth)
+                theirs[:, theme] = model.predict(features)
+        others = np.delete(np.arange(len(texts)), rows)
+        return {
+            name: every_f1(found[others], self.truth[others]).diagonal().mean()
+            for name, found in {"corrected": ours, "a classifier": theirs}.items()
+        }
 
     def sentiment(self) -> dict[str, float]:
         """A sentence has the sentiment of its longest passage."""
@@ -102,7 +154,7 @@ class Coded:
 
 
 def main() -> None:
-    parts = ["drafted", "codebook", "sentiment"]
+    parts = ["drafted", "bertopic", "codebook", "corrected", "sentiment"]
     options = parser(__doc__)
     options.add_argument("--corpora", nargs="+", default=CORPORA, choices=[*CORPORA, "hotels_id"])
     options.add_argument("--parts", nargs="+", choices=parts, default=parts)

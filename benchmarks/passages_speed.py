@@ -1,10 +1,9 @@
 """The time and memory of `supertopics fit --model passages`, each fit in a process of its own.
 
-    python -m benchmarks.passages_speed --data DIR --parts peers --peer-python VENV/bin/python
-    python -m benchmarks.passages_speed --data DIR --parts size encoding workers sample
+    python -m benchmarks.passages_speed --data DIR [--parts peers size]
 
-peers     the whole command, with its report, beside BERTopic's fit with its encoding. BERTopic
-          runs in an environment of its own. Nobody has cached embeddings
+peers     the whole command, with its report, beside BERTopic's fit with its encoding. Nobody
+          has cached embeddings
 size      ever more made-up texts, each two passages of real reviews. Passages recur and are
           encoded once, so this is the cost of all but the encoding
 encoding  the film reviews' sentences, each a text with its review's rating, beside their encoding
@@ -76,7 +75,7 @@ def peers(given: Namespace) -> Iterator[list[Any]]:
     yield ["Corpus", "supertopics, s", "BERTopic, s", "BERTopic / ours"]
     for name, (text, target) in CORPORA.items():
         ours = fit(path := given.data / f"{name}_train.csv.gz", text, target).seconds
-        theirs = cost_of(given.peer_python, "-c", BERTOPIC, path, text).seconds
+        theirs = cost_of(sys.executable, "-c", BERTOPIC, path, text).seconds
         yield [name, f"{ours:.0f}", f"{theirs:.0f}", f"{theirs / ours:.1f}"]
 
 
@@ -132,7 +131,6 @@ def main() -> None:
     parts = {part.__name__: part for part in (peers, size, encoding, workers, sample)}
     options = parser(__doc__)
     options.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
-    options.add_argument("--peer-python", default=sys.executable, help="one that has bertopic")
     options.add_argument("--sizes", nargs="+", type=int, default=[100_000, 300_000, 1_000_000])
     options.add_argument(
         "--texts", type=int, default=100_000, help="of the film reviews' sentences"

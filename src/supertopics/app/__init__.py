@@ -26,6 +26,8 @@ def serve(
         raise InputError(
             f"Cannot listen on port {port}: {error}. Choose another --port."
         ) from error
+    # Or a page's body waits 40 ms for its headers to be acknowledged.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     recents = Path(typer.get_app_dir("supertopics")) / "recent.json"
     site = Site(listener.getsockname()[1], Path.home() / "supertopics-projects", recents)
     # A closed terminal stops it as Ctrl-C does, so that no upload is left behind.

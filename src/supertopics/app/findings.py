@@ -11,12 +11,10 @@ from supertopics.evaluation.stats.regression import FINDING_LEVEL
 from supertopics.evaluation.themes.segments import REST
 from supertopics.jobs.browsing import Catalogue
 from supertopics.jobs.indexing import other_than, size_of
-from supertopics.report import opening
 from supertopics.report.building import gap_tables
 from supertopics.report.drivers import Breakdown
 from supertopics.report.sentences import gap
 from supertopics.report.subjects import Name
-from supertopics.report.view import View
 
 
 def _facet_names(catalogue: Catalogue) -> dict[str, str]:
@@ -26,14 +24,14 @@ def _facet_names(catalogue: Catalogue) -> dict[str, str]:
 
 def overview(visit: Visit) -> Response:
     with visit.workspace.reading() as catalogue:
-        page, facets = catalogue.snapshot.page, _facet_names(catalogue)
-        return visit.fit_page("findings", opening=opening(page), view=View(page), facets=facets)
+        shown = {"opening": catalogue.opening, "view": catalogue.view}
+        return visit.fit_page("findings", facets=_facet_names(catalogue), **shown)
 
 
 def compare(visit: Visit) -> Response:
     """Any two groups of one column, by the same estimates as gaps.csv's."""
     with visit.workspace.reading() as catalogue:
-        columns, view = catalogue.snapshot.segments, View(catalogue.snapshot.page)
+        columns, view = catalogue.snapshot.segments, catalogue.view
         if not columns:
             raise InputError("This fit has no segment and no date to compare by.")
         given, facets = visit.query, _facet_names(catalogue)

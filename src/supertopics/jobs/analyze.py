@@ -2,9 +2,9 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -18,11 +18,12 @@ from supertopics.core.arrays import Array
 from supertopics.core.codebook import Definition
 from supertopics.core.corpus import Corpus
 from supertopics.core.errors import InputError, collecting_warnings
+from supertopics.core.notes import Note
 from supertopics.core.predictions import AssignedPassages, Predictions
 from supertopics.core.splits import Split
 from supertopics.core.summary import TopicSummary
 from supertopics.core.themes import Themes, Topic
-from supertopics.evaluation.assessment import Evidence, assess
+from supertopics.evaluation.assessment import Evidence, LinearEvidence, assess
 from supertopics.evaluation.scored import ScoredCorpus
 from supertopics.evaluation.themes.evidence import ThemeData
 from supertopics.evaluation.themes.segments import uncompared
@@ -42,7 +43,7 @@ from supertopics.jobs.project import AtHand, Findings, FitTables, Project
 from supertopics.jobs.reading import read_data, screen_texts, warn_of_leakage, with_better
 from supertopics.jobs.refitting import keep_topics
 from supertopics.jobs.remote.rows import fetch_sample, find_folder, take_survey
-from supertopics.jobs.remote.scoring import score_whole_corpus
+from supertopics.jobs.remote.scoring import WholeCorpus, score_whole_corpus
 from supertopics.jobs.results import Analysis
 from supertopics.jobs.sampling import Sampling, draw_sample
 from supertopics.jobs.settings import Settings, taking_options
@@ -62,6 +63,7 @@ from supertopics.report import build_report
 from supertopics.tables.columns.scale_words import is_no_answer
 from supertopics.text import Vectorizer
 from supertopics.text.naming import describe_topics
+from supertopics.text.tokens.ngrams import UncountedNgrams, is_bulky
 
 # They say what cells mean. How a file was saved is detected afresh.
 _REMEMBERED = ("text_files", "label_separator", "missing", "fill_blanks")
@@ -99,83 +101,122 @@ def fit_project(data: Any, settings: Settings, folder: Path | None = None) -> Pr
     ):
         corpus = screen_texts(corpus, keep_boilerplate=settings.counting.keep_boilerplate)
         corpus = with_better(corpus, settings.better)
-        template, codebook, model_notes = choose_estimator(settings, corpus)
+        template, codebook, notes = choose_estimator(settings, corpus)
         if isinstance(template, Teachable):
             template.keep_better(corpus.target and corpus.target.better)
         split = hold_out(corpus, settings.holdout, settings.seed)
-        read = record.count_rows(corpus, split)
         shown = draw_sample(corpus, split, settings.seed, encodes=isinstance(template, Teachable))
-        sample_split, rest = split.take(shown), None
-        if len(shown) < len(corpus) and not corpus.stored:
-            rest, corpus, split = Unsampled(corpus, split, shown), corpus.take(shown), sample_split
-        vectorizer, corpus = count_words(corpus, split.trains, settings.counting, shown)
-        notes = [*record.opening_notes(corpus, read, vectorizer), *model_notes]
-        progress.say(*notes, *uncompared(corpus))
+        is_beyond = len(shown) < len(corpus) and not corpus.stored
+        rest = Unsampled(corpus, split, shown) if is_beyond else None
+        plan = _Plan(template, codebook, notes, corpus, split, shown, rest)
+        project = _project(_fit(plan, settings, folder), rest, warnings, settings, data)
+    return project if rest is None else rest.counted_in(project)
 
-        sample = template.prepare(fetch_sample(corpus, shown, vectorizer), vectorizer)
-        warn_of_leakage(sample, sample_split.trains, vectorizer.rules())
-        notes += settle_n_topics(template, sample, sample_split.trains, settings)
-        if folder is not None:
-            notes += keep_topics(template, sample, folder)
-        estimator = fit_rows(
-            template, corpus if corpus.stored else sample, vectorizer, split.trains
-        )
-        if corpus.stored:  # Only the sample has passages.
-            estimator.fit_questions(sample.take(sample_split.trains))
-        progress.say(*(leanings := question_notes(estimator.offers())))
-        model = _text_model(estimator, vectorizer, corpus, split, settings)
-        whole = score_whole_corpus(model, corpus, split, shown, settings.fitting.scheduler)
-        scored, said = _score(model, sample, sample_split, settings.seed)
-        non_answers = sample.positions[~said.answers(sample.has_text)]
-        warn_of_a_dominant_text(corpus, split.held_out, non_answers)
-        account = record.describe(corpus, read, notes + leanings, settings, vectorizer, estimator)
 
-        second = SecondFit(model, corpus, split.trains, settings)
-        summary = _summarise(model, scored, second.stability())
-        summary, themes, examples = _name_topics(model, summary, scored, codebook)
-        reference = Reference.of(estimator, sample, sample_split, said)
-        model = model.with_record(
-            replace(model.record(), themes=themes, reference=reference, novelty=second.novelty())
-        )
-        estimator.set_params(
-            **dict.fromkeys(set(LOCAL_PARAMETERS) & set(estimator.get_params(False)))
-        )
+@dataclass(frozen=True)
+class _Plan:
+    """Only the rows that are `shown` are evaluated. Any `rest` is not learnt from either."""
 
-        with progress.task("Evaluating"):
-            evidence = assess(scored, summary, themes)
-            evidence = replace(evidence, notes=record.kept_notes(evidence.notes))
-            topics = fitted_topics(summary, evidence, themes, examples, sample.parents)
-        coded, theme_data = scored, evidence.theme_data
-        if rest is None:
-            sampling = whole and whole.sampling
-            documents = whole.documents(model) if whole else _documents(model, scored, said)
-        else:
-            # The sample's vectors make room for the others' passages.
-            scored = replace(scored, corpus=(sample := replace(sample, passages=None)))
-            coded, documents, sampling = rest.coded(model, scored, said, settings)
-            theme_data = ThemeData.of(coded, summary.stability)
-        account = account.with_coding(coded).with_cautions(warnings)
-        findings = _findings(model, scored, evidence, account, topics, sampling)
+    template: TopicModel
+    codebook: list[Definition]
+    notes: list[Note]
+    corpus: Corpus
+    split: Split
+    shown: Array
+    rest: Unsampled | None
+
+
+@dataclass(frozen=True)
+class _Fit:
+    """`said` is over the model's own labels, and `whole` is a corpus that stays on a cluster."""
+
+    model: TextModel
+    scored: ScoredCorpus
+    said: Predictions
+    account: record.Record
+    summary: TopicSummary
+    examples: list[str]
+    evidence: Evidence
+    whole: WholeCorpus | None
+
+
+def _fit(plan: _Plan, settings: Settings, folder: Path | None) -> _Fit:
+    """Count the words, fit, score, name and evaluate."""
+    template, corpus, split, shown = plan.template, plan.corpus, plan.split, plan.shown
+    read, sample_split = record.count_rows(corpus, split), split.take(shown)
+    if plan.rest is not None:
+        corpus, split = corpus.take(shown), sample_split
+    vectorizer, corpus = count_words(corpus, split.trains, settings.counting, shown)
+    notes = [*record.opening_notes(corpus, read, vectorizer), *plan.notes]
+    progress.say(*notes, *uncompared(corpus))
+
+    linear = None
+    if not isinstance(template, Teachable) and is_bulky(corpus.ngrams):
+        linear = LinearEvidence.of(corpus, split, settings.seed)
+        corpus = replace(corpus, ngrams=UncountedNgrams(corpus.given_texts, vectorizer.rules()))
+    sample = template.prepare(fetch_sample(corpus, shown, vectorizer), vectorizer)
+    warn_of_leakage(sample, sample_split.trains, vectorizer.rules())
+    notes += settle_n_topics(template, sample, sample_split.trains, settings)
+    if folder is not None:
+        notes += keep_topics(template, sample, folder)
+    estimator = fit_rows(template, corpus if corpus.stored else sample, vectorizer, split.trains)
+    if corpus.stored:  # Only the sample has passages.
+        estimator.fit_questions(sample.take(sample_split.trains))
+    progress.say(*(leanings := question_notes(estimator.offers())))
+    model = _text_model(estimator, vectorizer, corpus, split, settings)
+    whole = score_whole_corpus(model, corpus, split, shown, settings.fitting.scheduler)
+    scored, said = _score(model, sample, sample_split, settings.seed)
+    non_answers = sample.positions[~said.answers(sample.has_text)]
+    warn_of_a_dominant_text(corpus, split.held_out, non_answers)
+    account = record.describe(corpus, read, notes + leanings, settings, vectorizer, estimator)
+
+    second = SecondFit(model, corpus, split.trains, settings)
+    summary = _summarise(model, scored, second.stability())
+    summary, themes, examples = _name_topics(model, summary, scored, plan.codebook)
+    reference = Reference.of(estimator, sample, sample_split, said)
     model = model.with_record(
-        replace(model.record(), wave=evidence.themed.wave, better=evidence.findings.better)
+        replace(model.record(), themes=themes, reference=reference, novelty=second.novelty())
     )
+    estimator.set_params(**dict.fromkeys(set(LOCAL_PARAMETERS) & set(estimator.get_params(False))))
+    with progress.task("Evaluating"):
+        evidence = assess(scored, summary, themes, linear)
+    evidence = replace(evidence, notes=record.kept_notes(evidence.notes))
+    if plan.rest is not None:  # The sample's vectors make room for the others' passages.
+        scored = replace(scored, corpus=replace(sample, passages=None, ngrams=None))
+    return _Fit(model, scored, said, account, summary, examples, evidence, whole)
+
+
+def _project(
+    fit: _Fit, rest: Unsampled | None, warnings: Sequence[Note], settings: Settings, data: Any
+) -> Project:
+    """With every row's coding, and the findings."""
+    model, scored, evidence, whole = fit.model, fit.scored, fit.evidence, fit.whole
+    coded, theme_data, sampling = scored, evidence.theme_data, whole and whole.sampling
+    if rest is None:
+        documents = whole.documents(model) if whole else _documents(model, scored, fit.said)
+    else:
+        coded, documents, sampling = rest.coded(model, scored, fit.said, settings)
+        theme_data = ThemeData.of(coded, fit.summary.stability)
+    themes, sample = model.themes(), scored.corpus
+    topics = fitted_topics(fit.summary, evidence, themes, fit.examples, sample.parents)
+    account = fit.account.with_coding(coded).with_cautions(warnings)
+    findings = _findings(model, scored, evidence, account, topics, sampling)
+    tracked = replace(model.record(), wave=evidence.themed.wave, better=evidence.findings.better)
     source = Path(data).expanduser().absolute() if isinstance(data, str | os.PathLike) else None
     suspects = suspects_table(evidence.suspects, sample, quotes=settings.quotes)
-    project = Project(
+    is_read = isinstance(model.estimator, Teachable) and rest is None
+    return Project(
         themes,
         (),
-        model,
-        _coding(coded, theme_data, examples, settings.quotes),
+        model.with_record(tracked),
+        _coding(coded, theme_data, fit.examples, settings.quotes),
         replace(documents, routed=None if whole else theme_data.rows.routed()),
         findings,
-        FitTables(summary, topics, evidence.effects, suspects, source, settings.reading),
+        FitTables(fit.summary, topics, evidence.effects, suspects, source, settings.reading),
         at_hand=AtHand(
-            None if settings.quotes else coded.corpus,
-            sample if isinstance(estimator, Teachable) and rest is None else None,
-            data=data,
+            None if settings.quotes else coded.corpus, sample if is_read else None, data
         ),
     )
-    return project if rest is None else rest.counted_in(project)
 
 
 @contextmanager

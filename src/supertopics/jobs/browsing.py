@@ -8,6 +8,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -47,7 +48,9 @@ from supertopics.jobs.log import (
 )
 from supertopics.jobs.project import Findings, Project, Stamps
 from supertopics.jobs.reshaping import Reshaping
-from supertopics.report import ReportData
+from supertopics.report import ReportData, opening
+from supertopics.report.sentences import Opening
+from supertopics.report.view import View
 from supertopics.tables.cells import folded
 
 # A theme's first topic, which outlasts its name, and a sentiment or "".
@@ -145,6 +148,14 @@ class Catalogue:
         self.checks, self._changed = dict(snapshot.checks), dict[int, list[Mention]]()
         self._known = {index.key(row): row for row in snapshot.checks}
         self._replay(snapshot.log)
+
+    @cached_property
+    def view(self) -> View:
+        return View(self.snapshot.page)
+
+    @cached_property
+    def opening(self) -> Opening:
+        return opening(self.snapshot.page)
 
     @property
     def n_pending(self) -> int:

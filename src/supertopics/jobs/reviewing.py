@@ -125,6 +125,7 @@ class Review:
 
     def __init__(self, folder: Path) -> None:
         self._folder, self._fit, self._at_hand, self._reading = folder, "", AtHand(), Lock()
+        self._latest: Project | None = None
 
     def refresh(self, data: Path | None, known: str) -> tuple[TextIndex | None, Snapshot]:
         """Bring the folder's files up to date. The index comes unless its `fit` is `known`."""
@@ -165,7 +166,8 @@ class Review:
             if coding.corpus.texts is None:
                 project = self._with_data(project, data, "was fitted so that it keeps")
             self._fit, self._at_hand = fit, replace(project.at_hand, data=data)
-        return replace(project, at_hand=self._at_hand)
+        self._latest = replace(project, at_hand=self._at_hand)
+        return self._latest
 
     def _with_data(self, project: Project, data: Path | None, why: str) -> Project:
         if (data := data or project.source) is None or not data.exists():
@@ -234,13 +236,14 @@ class Review:
 
     def by_meaning(self, data: Path | None, query: str) -> Spans:
         """The nearest first. A model of word counts compares the texts' topics with the query's."""
-        project = self._now(data)
+        # No edit bears on it, so the folder needn't be opened again.
+        self._read(project := self._latest or self._opened(data))
         coding, model = project.coding, project.model
         assert coding and coding.corpus and model and project.documents
         if (learner := project.learner) is not None and coding.passages is not None:
             scores = learner.closeness(project.read(), query)
-            best = np.argsort(-scores, kind="stable")[: min((scores > _NEAR).sum(), _MOST_FOUND)]
-            return _spans(project, best)
+            near = np.flatnonzero(scores > _NEAR)
+            return _spans(project, near[np.argsort(-scores[near], kind="stable")[:_MOST_FOUND]])
         if not model.vectorizer.transform([query]).nnz:
             return {}
         wanted = np.sqrt(model.transform([query])[0])

@@ -190,7 +190,7 @@ class Teachable(ABC):
     @internal
     @abstractmethod
     def closeness(self, corpus: Corpus, query: str) -> Array:
-        """(passages,) higher for those that are about `query`, on the coder's scale."""
+        """(passages,) higher for those that are about `query`, on the coder's scale; 0 if far."""
 
     @internal
     @abstractmethod

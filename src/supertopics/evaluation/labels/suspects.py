@@ -126,7 +126,7 @@ def _out_of_fold(corpus: Corpus, target: Target, seed: int) -> Array:
     words = tfidf_features(corpus, corpus.has_text)(corpus.has_text)
     embeddings = None
     if isinstance(corpus.passages, Embedded):
-        embeddings = sklearn.preprocessing.normalize(corpus.passages.text_embeddings())
+        embeddings = sklearn.preprocessing.normalize(corpus.passages.text_embeddings(), copy=False)
     sources = np.full((1 + (embeddings is not None), *target.outcomes.shape), np.nan, np.float32)
     most = int(_MAX_WORK / sources.shape[2] / max(words.nnz / len(corpus), 1))
     rng = np.random.default_rng(seed)

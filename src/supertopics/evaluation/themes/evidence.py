@@ -339,9 +339,11 @@ def assess_themes(data: ThemeData, themes: Themes) -> ThemeEvidence:
     groups, rows = themes.groups(), data.rows
     coding, base = data.partly_checked(groups), rows.answered
     weights = weights_of(rows.weights, base)
-    mentions = Mentions.of(groups, data.mentions[base], rows.clusters[base], weights)
+    sizes = np.array([np.count_nonzero(own[base]) for own in data.mentions.T])
+    answers = coding.values if base.all() else coding.values[base]
+    mentions = Mentions(groups, answers, sizes, rows.clusters[base], weights)
     drivers, notes, segments = _drivers(data, mentions, coding), [], []
-    del mentions  # As large as all the rows' mentions.
+    del mentions, answers  # As large as all the rows' mentions.
     for cut in rows.segmentations:
         own, rest, said = divided(rows, cut, coding)
         notes += [*cut.notes, *said]

@@ -61,6 +61,7 @@ _N_RUNS = 3
 _SMOOTHING = 0.01
 # A theme of the codebook is unsupported if it has fewer mentions.
 _LEAST_MENTIONS = 3
+_MOST_SEARCHED = 3_000
 
 
 class PassageModel(Teachable, TopicModel):
@@ -334,8 +335,14 @@ class PassageModel(Teachable, TopicModel):
         topics, passages = self._model.shown, _passages(corpus)
         assert isinstance(topics, CodedTopics)
         coder = Coder.of([Definition(query)], 1, topics.coder.usage, passages.lexicon)
-        batches = passages.batches(passages.vectors.shape[1])
-        return np.concatenate([coder.scores(part)[:, 0] for part, _ in batches])
+        # Reading a passage's words is the slow part, so only those near in meaning are read.
+        cosines = (passages.vectors[:, : passages.lexicon.width] @ coder.meanings[0])[
+            passages.places
+        ]
+        n_near, scores = min(_MOST_SEARCHED, len(cosines)), np.zeros(len(passages))
+        near = np.sort(np.argpartition(-cosines, n_near - 1)[:n_near])
+        scores[near] = coder.scores(passages.some(near))[:, 0]
+        return scores
 
     def suggest(self, corpus: Corpus, n: int) -> list[tuple[Definition, Array]]:
         """Drafted as a fit's are, beside the present themes."""

@@ -5,7 +5,7 @@ one, and then every row accounted for.
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import chain, compress, islice, takewhile
 from statistics import median
 from typing import Any, NamedTuple
@@ -35,7 +35,7 @@ _COLUMN_NAMES = TEXT_NAMES | {
     "id", "label", "labels", "class", "category", "target", "rating", "stars", "score", "sentiment",
     "date", "title", "file", "filename", "path", "topic", "topics", "tags", "name",
 }  # fmt: skip
-_SAMPLE_ROWS = 300
+_SAMPLE_ROWS, _ROWS_AT_ONCE = 300, 10_000
 _MAX_FOOTER_ROWS = 8
 _TOTALS = frozenset({"total", "totals", "grand total", "sum", "summe", "gesamt", "合计", "итого"})
 
@@ -134,9 +134,7 @@ class Grid:
         self._note_layout(sample, layout)
         has_header = header is not None
         description = self.description + ("" if has_header else ", no header")
-        for batch in self.request.batches(self._data(chain(body, filled), header)):
-            index = pd.Index([row.line for row in batch], name=self.unit)
-            frame = pd.DataFrame([row.cells for row in batch], index, names, dtype=object)
+        for frame in self._frames(self._data(chain(body, filled), header), names):
             notes = self.notes + self._row_notes()
             yield Table(
                 frame,
@@ -149,6 +147,17 @@ class Grid:
                 aliases,
                 captions,
             )
+
+    def _frames(self, rows: Iterator[Row], names: list[str]) -> Iterator[pd.DataFrame]:
+        """A whole table too is built in parts, since its `Row`s take more room than its cells."""
+
+        def framed(batch: list[Row]) -> pd.DataFrame:
+            index = pd.Index([row.line for row in batch], name=self.unit)
+            return pd.DataFrame([row.cells for row in batch], index, names, dtype=object)
+
+        size = self.request.batch_rows
+        frames = map(framed, replace(self.request, batch_rows=size or _ROWS_AT_ONCE).batches(rows))
+        return frames if size else iter([pd.concat(frames)])
 
     def _without_blanks(self, rows: Iterable[Row]) -> Iterator[Row]:
         pending, started = 0, False
