@@ -30,7 +30,7 @@ from supertopics.jobs.indexing import WordIndex, hits, unpacked
 from supertopics.jobs.log import Rename, Step
 from supertopics.jobs.reviewing import first_rows
 from supertopics.tables import ReadOptions
-from tests.app.conftest import REVIEWS
+from tests.app.conftest import BOOK, REVIEWS
 from tests.compatibility import text_rules
 from tests.planted import tickets
 from tests.survey import survey
@@ -282,7 +282,7 @@ def test_a_released_folder_asks_for_its_data(open_copy):
     assert "/setup/" in first.client.put("data", content=b"text\nhello").json()["go"]
 
 
-def test_a_folder_without_quotes_gets_no_text(open_copy, tmp_path):
+def test_a_folder_without_quotes_gets_no_text(site, open_copy, tmp_path):
     (rows := tickets(120)).to_csv(tmp_path / "rows.csv", index=False)
     options = {"text": "text", "target": "hours", "model": "slda", "topics": 3, "refit": False}
     out = st.analyze(tmp_path / "rows.csv", **options, quotes=False).save(tmp_path / "fit")
@@ -293,6 +293,10 @@ def test_a_folder_without_quotes_gets_no_text(open_copy, tmp_path):
     assert rows["text"][0][:8] in app.get("check", row=1).text
     app.post("check", text=app.seen(1), do="confirm")
     app.workspace.refresh()
+    setup = app.get(site.origin + app.post("refit")["go"])
+    fields = dict(re.findall(r'<input name="(\w+)" value="([^"]+)"', setup.text)) | chosen(setup)
+    job = app.client.post(setup.url, data=fields | {"topics": "3"}).json()["go"].split("/")[-2]
+    site.jobs[job].task.result()
     kept = b"".join(path.read_bytes() for path in app.folder.rglob("*") if path.is_file())
     assert table(app, "documents.csv")["checked"][0] and rows["text"][0][:40].encode() not in kept
 
@@ -358,5 +362,7 @@ def test_a_new_fit_starts_from_the_columns_of_the_last_and_a_download_tells_its_
     roles = {"review": "text", "why": "text", "stars": "target", "region": "segment", "id": "id"}
     assert chosen(page) == {f"column:{n}": role for n, role in roles.items()} | {"task": "number"}
     assert "keeps your edits and checks" in page.text
+    draft = site.drafts[page.url.path.split("/")[-2]]
+    assert draft.kept["codebook"]["theme"].tolist() == [*BOOK] and "encoder" not in draft.kept
     said = unquote(app.get("download", file=".csv").headers["x-cautions"])
     assert said == "Masked the personal details in 'note'."

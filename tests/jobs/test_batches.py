@@ -98,3 +98,13 @@ def test_a_killed_fit_resumes_from_its_finished_batches(fit, result, tmp_path, m
     resumed = fit(checkpoint_dir=tmp_path, jobs=1)
     assert len(calls) == 1 + 5
     pd.testing.assert_frame_equal(resumed.documents, result.documents, atol=1e-9)
+
+
+def test_doubts_about_columns_and_the_mean_prediction_are_of_all_the_rows(fit):
+    rows = ROWS.assign(region=np.arange(330) % 10, spend=[1e6, *np.linspace(1, 9, 329)])
+    result = fit(rows.assign(region="shop " + rows["region"].astype(str)), target="spend", seed=1)
+    assert result.gaps["segment"].nunique() == 10 and len(result.metrics["wild_values"]) == 1
+    assert not any("not compared" in note for note in result.metrics["notes"])
+    has_text = ~ROWS["review"].isin(["", "[deleted]"])
+    mean = result.documents["prediction"][has_text].mean()
+    assert result.model.record().reference.predicted[0] == pytest.approx(mean)

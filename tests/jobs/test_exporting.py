@@ -13,6 +13,7 @@ from xml.dom import minidom
 import numpy as np
 import openpyxl
 import pandas as pd
+import pyarrow as pa
 import pyreadstat
 import pytest
 from hypothesis import given, settings
@@ -339,12 +340,17 @@ def test_no_quotes_leaves_the_texts_out(tmp_path):
 @pytest.mark.parametrize("ending", [".csv", ".xlsx", ".sav"])
 def test_personal_details_in_other_columns_are_masked(result, tmp_path, ending):
     private = {
-        "contact": "bo@example.com",
+        "contact": pd.array(["bo@example.com"] * len(SURVEY), pd.ArrowDtype(pa.string())),
         "else": "Ring me on 020 7946 0959",
-        "Phone_no": 4155550123,
+        "HomePhone2": 4155550123,
     }
-    public = {"at": "@bo", "order": "20240001234", "spend": 12345678, "phone rating": 4}
-    with pytest.warns(st.SupertopicsWarning, match="in 'contact', 'else'.* 'Phone_no'\\."):
+    public = {
+        "at": "@bo",
+        "order": "Blue shirt 20240001234",
+        "Mobile revenue": 12345678,
+        "phone rating": 4,
+    }
+    with pytest.warns(st.SupertopicsWarning, match="in 'contact', 'else'.* 'HomePhone2'\\."):
         path = result.export(tmp_path / f"a{ending}", SURVEY.assign(**private, **public))[0]
     row = read_table(path).frame.iloc[0, SURVEY.shape[1] :].tolist()
     assert row[:2] == ["••@•••••••••••", "Ring me on " + "•" * 13] and "555" not in str(row[2])
@@ -400,7 +406,7 @@ def test_the_file_is_read_again_as_the_fit_read_it(tmp_path):
 
 def test_the_table_must_be_the_one_that_was_fitted(result, tmp_path):
     assert original_table(result.project())["why"][3] == SURVEY["why"][3]
-    changed = [SURVEY.assign(**{name: SURVEY[name].shift(1).bfill()}) for name in ("score", "w")]
+    changed = [SURVEY.assign(score=10 - SURVEY["score"]), SURVEY.assign(w=SURVEY["w"] + 1)]
     for other in (SURVEY[::-1], SURVEY[1:], SURVEY.drop(columns="more"), *changed):
         with pytest.raises(st.InputError, match="data="):
             result.export(tmp_path / "coded.csv", other)

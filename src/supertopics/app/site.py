@@ -4,7 +4,6 @@ import hashlib
 import json
 import re
 import secrets
-import shutil
 import tempfile
 import threading
 from collections.abc import Callable
@@ -13,7 +12,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from itertools import count
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from supertopics.app.worker import Task, Worker
 from supertopics.app.workspace import Workspace
@@ -30,17 +29,19 @@ class Draft:
 
     Attributes
     ----------
-    is_copy : whether `data` was dropped on the page, and so is only the app's copy
+    is_spare : whether `data` is the app's copy of a dropped file, of which no fit has begun
     chosen : the form as it was last sent
     roles : of the columns by name, in place of guesses
+    kept : options of an earlier fit that the form has no field for
     """
 
     data: Path
     folder: Path
     is_wave: bool = False
-    is_copy: bool = False
+    is_spare: bool = False
     codebook: Path | None = None
     roles: dict[str, str] | None = None
+    kept: dict[str, Any] = field(default_factory=dict)
     chosen: dict[str, list[str]] = field(default_factory=dict)
 
 
@@ -172,8 +173,10 @@ class Site:
             if worker is not None:
                 worker.stop()
         for draft in self.drafts.values():
-            if draft.is_copy and not (draft.folder / files.REPORT_DATA).exists():
-                shutil.rmtree(draft.data.parent, ignore_errors=True)
+            if draft.is_spare:
+                with suppress(OSError):
+                    draft.data.unlink()
+                    draft.data.parent.rmdir()
         self._scratch.cleanup()
 
 

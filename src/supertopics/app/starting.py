@@ -67,7 +67,7 @@ def take_data(visit: Visit) -> Response:
     with explaining_write_errors(place):
         data = place / visit.upload.name
         shutil.move(visit.upload, data)
-    return visit.go(visit.site.draft(Draft(data, place / f"{place.name}-themes", is_copy=True)))
+    return visit.go(visit.site.draft(Draft(data, place / f"{place.name}-themes", is_spare=True)))
 
 
 def _draft(visit: Visit) -> Draft:
@@ -140,11 +140,13 @@ def refit(visit: Visit) -> Response:
 
     def typed(value: Any) -> str:
         if isinstance(value, Mapping):
-            return "|".join(f"{name}={own}" for name, own in value.items() if own is not None)
+            return "|".join(f"{name}={own:g}" for name, own in value.items() if own is not None)
         return ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
 
-    chosen = {name: [typed(value)] for name, value in options.items() if value is not None}
-    return visit.go(visit.site.draft(Draft(data, workspace.folder, chosen=chosen, roles=roles)))
+    given = {name: value for name, value in options.items() if value is not None}
+    chosen = {name: [typed(given.pop(name))] for name in _MORE if name in given}
+    draft = Draft(data, workspace.folder, chosen=chosen, roles=roles, kept=given)
+    return visit.go(visit.site.draft(draft))
 
 
 def take_codebook(visit: Visit) -> Response:
@@ -168,6 +170,8 @@ def begin(visit: Visit) -> Response:
         options |= {role: keys if is_list else keys[0]} if keys else {}
     if "text" not in options:
         raise InputError("Choose Text for the column that holds the texts.")
+    if options.get("model", "auto") not in ("auto", "passages"):
+        draft.kept.pop("encoder", None)
     Settings.for_command(_command(draft), options)
     if draft.is_wave:
         site.open(draft.folder).refresh()
@@ -177,7 +181,10 @@ def begin(visit: Visit) -> Response:
         )
         title, view = f"Adding {draft.data.name}", "deliver#waves"
     else:
-        options |= {"codebook": str(draft.codebook)} if draft.codebook else {}
+        options = (
+            draft.kept | options | ({"codebook": str(draft.codebook)} if draft.codebook else {})
+        )
+        draft.is_spare = False
         call = partial(fit_folder, str(draft.data), draft.folder, options)
         title, view = f"Finding the themes in {draft.data.name}", ""
     return visit.go(site.start(title, site.page_of(draft.folder) + view, here, call))

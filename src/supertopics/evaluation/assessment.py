@@ -29,6 +29,7 @@ from supertopics.evaluation.stats.clustered import independent_clusters
 from supertopics.evaluation.themes.drivers import Drivers
 from supertopics.evaluation.themes.evidence import ThemeData, ThemeEvidence, assess_themes
 from supertopics.evaluation.themes.gaps import Gaps
+from supertopics.evaluation.themes.segments import uncompared
 from supertopics.evaluation.topics.effects import Effects, estimate_effects, no_effects
 from supertopics.evaluation.topics.measures import npmi, topic_diversity
 from supertopics.evaluation.topics.ownership import Ownership, find_owners, with_the_targets_labels
@@ -133,10 +134,12 @@ def assess(
     summary: TopicSummary,
     themes: Themes | None = None,
     linear: LinearEvidence | None = None,
+    whole: Corpus | None = None,
 ) -> Evidence:
     """Score the model beside its baselines, and estimate effects, drivers and gaps.
 
-    Without `themes`, each topic is a theme of its own.
+    Without `themes`, each topic is a theme of its own. If the rows are a sample, the doubts about
+    columns are those of the `whole`.
     """
     corpus = scored.corpus
     coherence, quality = _topic_quality(scored, summary)
@@ -155,13 +158,13 @@ def assess(
         label_shares=label_shares,
         topic_quality=quality,
         similar_labels=suspects.similar_labels,
-        outliers=_outliers(corpus),
+        outliers=_outliers(whole or corpus),
         better=better,
         weight=corpus.weight_column,
         n_held_out_effective=None if held_out_weights is None else effective_size(held_out_weights),
     )
     cautions = [found.note() for found in findings.outliers]
-    cautions += [note for cut in data.rows.segmentations if not cut.names for note in cut.notes]
+    cautions += uncompared(whole or corpus)
     for caution in cautions:
         warn(caution)
     summary = with_the_targets_labels(summary, scored)

@@ -148,7 +148,7 @@ def _fit(plan: _Plan, settings: Settings, folder: Path | None) -> _Fit:
         corpus, split = corpus.take(shown), sample_split
     vectorizer, corpus = count_words(corpus, split.trains, settings.counting, shown)
     notes = [*record.opening_notes(corpus, read, vectorizer), *plan.notes]
-    progress.say(*notes, *uncompared(corpus))
+    progress.say(*notes, *uncompared(plan.corpus))
 
     linear = None
     if not isinstance(template, Teachable) and is_bulky(corpus.ngrams):
@@ -158,7 +158,7 @@ def _fit(plan: _Plan, settings: Settings, folder: Path | None) -> _Fit:
     warn_of_leakage(sample, sample_split.trains, vectorizer.rules())
     notes += settle_n_topics(template, sample, sample_split.trains, settings)
     if folder is not None:
-        notes += keep_topics(template, sample, folder)
+        notes += keep_topics(template, plan.corpus, folder)
     estimator = fit_rows(template, corpus if corpus.stored else sample, vectorizer, split.trains)
     if corpus.stored:  # Only the sample has passages.
         estimator.fit_questions(sample.take(sample_split.trains))
@@ -179,7 +179,7 @@ def _fit(plan: _Plan, settings: Settings, folder: Path | None) -> _Fit:
     )
     estimator.set_params(**dict.fromkeys(set(LOCAL_PARAMETERS) & set(estimator.get_params(False))))
     with progress.task("Evaluating"):
-        evidence = assess(scored, summary, themes, linear)
+        evidence = assess(scored, summary, themes, linear, whole=plan.rest and plan.rest.corpus)
     evidence = replace(evidence, notes=record.kept_notes(evidence.notes))
     if plan.rest is not None:  # The sample's vectors make room for the others' passages.
         scored = replace(scored, corpus=replace(sample, passages=None, ngrams=None))
@@ -191,11 +191,11 @@ def _project(
 ) -> Project:
     """With every row's coding, and the findings."""
     model, scored, evidence, whole = fit.model, fit.scored, fit.evidence, fit.whole
-    coded, theme_data, sampling = scored, evidence.theme_data, whole and whole.sampling
+    coded, theme_data, sampling = scored, evidence.theme_data, whole.sampling if whole else None
     if rest is None:
         documents = whole.documents(model) if whole else _documents(model, scored, fit.said)
     else:
-        coded, documents, sampling = rest.coded(model, scored, fit.said, settings)
+        coded, documents, sampling, model = rest.coded(model, scored, fit.said, settings)
         theme_data = ThemeData.of(coded, fit.summary.stability)
     themes, sample = model.themes(), scored.corpus
     topics = fitted_topics(fit.summary, evidence, themes, fit.examples, sample.parents)
@@ -363,8 +363,8 @@ def _findings(
 ) -> Findings:
     if sampling is not None:
         progress.say(note := sampling.note())
-        page_of = None if sampling.is_coded else sampling.n_rows
-        account = account.with_about([note], sampled_from=page_of)
+        sizes = {"learnt_from": sampling.n_sampled} if sampling.is_coded else {}
+        account = account.with_about([note], **sizes or {"sampled_from": sampling.n_rows})
         shares = sampling.measures.get("label_shares")
         evidence = replace(evidence, findings=replace(evidence.findings, label_shares=shares))
     page = build_report(

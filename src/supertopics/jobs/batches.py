@@ -93,8 +93,11 @@ class Unsampled:
 
     def coded(
         self, model: TextModel, scored: ScoredCorpus, said: Predictions, settings: Settings
-    ) -> tuple[ScoredCorpus, Documents, Sampling]:
-        """From the sample, and what the model `said` of it. The first has no topics' shares."""
+    ) -> tuple[ScoredCorpus, Documents, Sampling, TextModel]:
+        """From the sample, and what the model `said` of it.
+
+        The first has no topics' shares, and the last has the mean prediction of all the rows.
+        """
         corpus, is_sampled = self.corpus, np.zeros(len(self.corpus), bool)
         is_sampled[self.sample] = True
         assert scored.passages is not None
@@ -103,6 +106,8 @@ class Unsampled:
         answered = np.zeros(len(corpus), bool)
         batches, measured = runs(len(corpus), BATCH_ROWS), measured_rows(corpus, self.split)
         tables, kept = WaitingTables(), dict[int, _Coded]()
+        weights = corpus.has_text * (1.0 if corpus.weights is None else corpus.weights)
+        predicted = dict[int, Array]()
 
         def keep(place: int, new: Arrays | None) -> None:
             rows = batches[place]
@@ -114,6 +119,9 @@ class Unsampled:
             table = model.table_of(part, own.said)
             table = table.set_axis(rows) if corpus.index is None else table
             tables.add(with_split_and_target(table, part, self.split.take(rows)), place)
+            assert own.said.mentions is not None
+            if own.said.output is not None:
+                predicted[place] = weights[rows] @ own.said.output / weights.sum()
             mentions[rows], answered[rows] = own.said.mentions, own.said.answers(part.has_text)
             passages = replace(own.passages, row=rows[own.passages.row])
             kept[place] = _Coded(brief(own.said).take(measured[rows]), passages, own.counts)
@@ -140,7 +148,11 @@ class Unsampled:
             passages=AssignedPassages.concatenate([part.passages for part in parts]),
         )
         sampling = Sampling(len(self.sample), len(corpus), measures, is_coded=True)
-        return whole, Documents(partial(iter, tables), mentions), sampling
+        if predicted and (reference := model.record().reference) is not None:
+            mean = np.atleast_1d(sum(predicted[place] for place in sorted(predicted)))
+            reference = replace(reference, predicted=mean)
+            model = model.with_record(replace(model.record(), reference=reference))
+        return whole, Documents(partial(iter, tables), mentions), sampling, model
 
     def _results(
         self, model: TextModel, unread: dict[int, Array], settings: Settings

@@ -19,14 +19,15 @@ import pandas as pd
 from supertopics.core import progress
 from supertopics.core.arrays import Array
 from supertopics.core.atomic import check_replaceable, explaining_write_errors, local_path
-from supertopics.core.errors import InputError, warn
+from supertopics.core.corpus import Corpus
+from supertopics.core.errors import InputError, collecting_warnings, warn
 from supertopics.core.notes import caution
 from supertopics.core.options import ReadOptions, spell
 from supertopics.core.targets import KINDS
 from supertopics.core.terminal import listed, shown
 from supertopics.core.themes import Group, Themes
 from supertopics.evaluation.themes.crosstabs import crosstabs, indicators
-from supertopics.evaluation.themes.evidence import ThemeData
+from supertopics.evaluation.themes.evidence import Outcomes, ThemeData
 from supertopics.evaluation.themes.questions import by_question
 from supertopics.jobs import correcting, files
 from supertopics.jobs.folder import open_folder, patiently
@@ -36,7 +37,7 @@ from supertopics.jobs.revising import with_pending_work
 from supertopics.jobs.settings import Settings
 from supertopics.report.formats import shorten_apart
 from supertopics.report.workbook import Delivery, write_workbook
-from supertopics.tables import Table, as_pandas, replacing_file, write_table
+from supertopics.tables import Table, as_pandas, read_corpus, replacing_file, write_table
 from supertopics.tables.cells import cell_text, folded, is_missing, nulls_among
 from supertopics.tables.columns.numbers import parse_numbers
 from supertopics.tables.columns.roles import CORRECTED
@@ -57,9 +58,11 @@ _QUESTION_LENGTH = 40
 _NUMBER = r"-?(0|[1-9]\d{0,14}|(0|[1-9]\d*)?%s\d+([eE][-+]\d\d)?)"
 _QUESTION_CODE = re.compile(r"[^\s\d]*\d\S*")
 _PERSONAL = re.compile(
-    r"(?i)\b((tele|cell)?phone|tel|mobile|fax|telefon\w*|iban|(card|account) ?(number|num|no))\b"
+    r"(?i)(\w+ )?((tele|cell|mobile )?phone|tel|mobile|fax|telefon|iban|(card|account)(?= ?n))"
+    r"( ?(number|nummer|num|nr|no))?"
 )
-_PROSE = re.compile(r"@|[^\W\d_]{2,}\W? [^\W\d_]{2}|[\u0e00-\ud7af]{4}")
+# Three words, or as much of a script without spaces.
+_PROSE = re.compile(r"(?s)[^\W\d_]{2}.*? [^\W\d_]{2}.*? [^\W\d_]{2}|[\u0e00-\ud7af]{6}")
 _MOMENT = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d)?)?")
 
 
@@ -142,19 +145,30 @@ def _with_table(project: Project, data: Any) -> tuple[Project, Table]:
 
 
 def _changed_columns(project: Project, table: Table) -> list[str]:
-    """The outcome's or the weight's, if cells that are equal had different values in the fit."""
+    """The outcome's or the weight's, if the table has them and they no longer read as they did."""
     assert project.model and project.coding and project.coding.corpus
     record, rows, changed = project.model.record(), project.coding.rows, list[str]()
-    fitted = [(record.target_columns, rows.outcomes.values, rows.outcomes.labelled)]
-    if record.weight_column and rows.weights is not None:
-        fitted.append(([record.weight_column], rows.weights[:, None], rows.weights > 0))
-    for names, values, known in fitted:
-        found = [table.find(name) for name in names]
-        if found and all(len(places) == 1 for places in found):
-            cells = table.frame.iloc[project.coding.corpus.positions[known], [*chain(*found)]]
-            keys = [*map(repr, cells.values.tolist())]
-            pairs = set(zip(keys, map(np.ndarray.tobytes, values[known]), strict=True))
-            changed += names if len(pairs) > len(set(keys)) else ()
+    places, outcomes, text = (
+        project.coding.corpus.positions,
+        rows.outcomes,
+        project.model.text_columns,
+    )
+
+    def read(**columns: Any) -> Corpus | None:
+        with suppress(InputError), collecting_warnings(silent=True), progress.reporting_to(None):
+            return read_corpus(table, text=text, **columns, options=_reading(project)).take(places)
+        return None
+
+    if (names := [*record.target_columns]) and record.task and all(map(table.find, names)):
+        corpus = read(target=names, task=record.task)
+        now = Outcomes.of(corpus or project.coding.corpus)
+        # A label that only rows without a text have was no class of the fit.
+        values = pd.DataFrame(now.values, columns=now.labels).reindex(columns=outcomes.labels)
+        is_same = now.labelled & (values.to_numpy() == outcomes.values).all(axis=1)
+        changed += names * (not is_same[outcomes.labelled].all())
+    if (name := record.weight_column) and rows.weights is not None and table.find(name):
+        weights = corpus.weights if (corpus := read(weight=name)) else None
+        changed += [name] * (weights is None or not np.allclose(weights, rows.weights))
     return changed
 
 
@@ -302,17 +316,20 @@ def _masked(cell: Any) -> Any:
 
 def _without_details(cells: pd.Series) -> pd.Series | None:
     """None if it has no personal details. A bare number is one only if its column says so."""
-    is_named = bool(_PERSONAL.search(" ".join(re.findall(r"[^\W_]+", str(cells.name)))))
-    if cells.dtype.kind != "O" and not is_named:
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|[\W\d_]+", " ", str(cells.name)).strip()
+    is_named = bool(_PERSONAL.fullmatch(spaced))
+    is_text = cells.dtype.kind == "O" or pd.api.types.is_string_dtype(cells)
+    if not (is_text or is_named):
         return None
     values = cells.astype(object).tolist()
+    texts = [cell for cell in values if isinstance(cell, str) and cell]
+    is_prose = sum(bool(_PROSE.search(text[:200])) for text in texts) > len(texts) / 5
     safe = [
-        _masked(cell) if is_named or (isinstance(cell, str) and _PROSE.search(cell)) else cell
+        _masked(cell) if is_named or (isinstance(cell, str) and (is_prose or "@" in cell)) else cell
         for cell in values
     ]
     if not any(changed := [new is not old for new, old in zip(safe, values, strict=True)]):
         return None
-    is_text = cells.dtype.kind == "O"
     return pd.Series(safe, cells.index, object, cells.name) if is_text else cells.mask(changed)
 
 

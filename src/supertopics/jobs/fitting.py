@@ -81,7 +81,7 @@ def warn_of_a_dominant_text(corpus: Corpus, held_out: Array, non_answers: Array)
             "One text, first seen in row {row:,}, makes up {share:.0%} of the labelled rows. "
             "Copies stay on one side of the split, so the scores {effect}."
         ) + " If it stands for no answer, blank it." * (not is_known)
-        row, most = int(copies.argmax()) + 1, float(sizes.max() / n_labelled)
+        row, most = int(corpus.positions[copies.argmax()]) + 1, float(sizes.max() / n_labelled)
         warn(caution("dominant_text", wording, row=row, share=most, effect=effect))
 
 

@@ -80,8 +80,9 @@ class Record:
         found = {"task": task, "model": self.model, **evidence.metrics, **asdict(self.about)}
         found["notes"] = worded([*self.notes, *evidence.metrics["notes"]])
         found["cautions"] = worded(self.cautions)
-        if self.about.sampled_from is None:
-            del found["sampled_from"]
+        for size in ("sampled_from", "learnt_from"):
+            if found[size] is None:
+                del found[size]
         if (uncoded := self.about.uncoded) is not None:
             found["uncoded"]["uncoded"] = round(uncoded.share * uncoded.passages)
         if (stability := evidence.summary.stability) is not None:
@@ -140,7 +141,7 @@ def opening_notes(corpus: Corpus, read: RowCounts, vectorizer: Vectorizer) -> li
         *corpus.notes,
         task_note(corpus),
         *vectorizer.notes(),
-        *no_known_word_notes(int(unread.sum()), read.with_text),
+        *no_known_word_notes(int(unread.sum()), int(corpus.has_text.sum())),
     ]
 
 

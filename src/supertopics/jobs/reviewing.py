@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import joblib
 import numpy as np
+import pandas as pd
 
 from supertopics.core.arrays import Array
 from supertopics.core.codebook import Definition
@@ -209,8 +210,15 @@ class Review:
             for name in np.atleast_1d(named.get(role) or []).tolist()
         }
         options = {"task": record.task, "model": entry_of(project.model.estimator).name}
-        options |= {"holdout": used.get("holdout"), "seed": used.get("seed")}
-        return source, roles, vars(project.reading) | options
+        options |= {name: used.get(name) for name in ("holdout", "seed")}
+        options |= {"quotes": record.quotes, "better": record.better}
+        if used.get("encoder") == used.get("sentiment_encoder"):  # The default is a pair.
+            options["encoder"] = used.get("encoder")
+        if coded := {t.subject: t for t in project.fitted if t.in_codebook}:
+            rows = [(name, topic.description, topic.parent) for name, topic in coded.items()]
+            options["codebook"] = pd.DataFrame(rows, columns=["theme", "description", "parent"])
+        dialect = {name: own for name, own in vars(project.reading).items() if own is not None}
+        return source, roles, {**record.reading, **dialect, **options}
 
     def warm(self, data: Path | None) -> None:
         """So that the first search or preview needn't wait for the texts to be read."""

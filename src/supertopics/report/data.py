@@ -66,7 +66,13 @@ class Uncoded:
 
 @dataclass(frozen=True)
 class About:
-    """What was read and fitted. `sampled_from` counts the rows of which the page has a sample."""
+    """What was read and fitted.
+
+    Attributes
+    ----------
+    sampled_from : the number of rows, if the page has only a sample of them
+    learnt_from : the size of the sample, if only that taught and tested the model
+    """
 
     source: str
     model_title: str
@@ -81,6 +87,7 @@ class About:
     sampled_from: int | None = None
     unsupported_codes: list[str] = field(default_factory=list)
     uncoded: Uncoded | None = None
+    learnt_from: int | None = None
 
 
 @dataclass(frozen=True)

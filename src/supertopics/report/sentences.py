@@ -319,6 +319,9 @@ def limits(view: View) -> list[Sentence]:
     if sampled := data.about.sampled_from:
         sizes = count(data.n_texts, "text"), count(sampled, "row")
         found.append(say("This page is drawn from a sample of {} out of {}.", *sizes))
+    if learnt := data.about.learnt_from:
+        template = "Every text is coded, by a model that was fitted and tested on a sample of {}."
+        found.append(say(template, count(learnt, "row")))
     found += _untested(view)
     if not view.routes:
         found += _links(view, ranking) if ranking and ranking.measured else ()
