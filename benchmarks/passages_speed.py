@@ -65,7 +65,8 @@ def made_up(data: Path, size: int) -> pd.DataFrame:
 
 
 def sentences(given: Namespace) -> pd.DataFrame:
-    reviews = pd.read_csv(given.data / "film_ratings_train.csv.gz").reset_index(names="number")
+    halves = (pd.read_csv(given.data / f"film_ratings_{half}.csv.gz") for half in ("train", "test"))
+    reviews = pd.concat(halves, ignore_index=True).reset_index(names="number")
     table = reviews.assign(review=reviews["review"].str.split(r"(?<=[.!?])\s+")).explode("review")
     table = table[table["review"].str.len() > 10].drop_duplicates("review")
     return table[["review", "rating", "number"]].head(given.texts)
