@@ -143,7 +143,7 @@ def assess(
     """
     corpus = scored.corpus
     coherence, quality = _topic_quality(scored, summary)
-    scores, effects = _on_held_out_rows(scored, linear and linear.by_tfidf)
+    scores, effects = _on_held_out_rows(scored, linear.by_tfidf if linear else None)
     to_label, label_shares, share_notes = _on_unlabelled_rows(scored)
     suspects = linear.suspects if linear else find_suspects(corpus, scored.seed)
     better, better_notes = better_end(scored)

@@ -118,3 +118,23 @@ def test_blank_rows_are_dealt_to_the_folds_with_the_prior():
     assert dealt.logits[:, 0].tolist() == np.where(blank[dealt.rows], -1, dealt.rows).tolist()
     assert all(sorted([*train, *unseen]) == list(range(6)) for train, unseen in dealt.folds)
     assert dealt.first_folds(3).logits[:, 0].tolist() == [0, 1, -1]
+
+
+def test_a_fit_that_saves_memory_finds_the_same(monkeypatch):
+    texts, labels = requests(300, 0)
+    texts = [
+        f"{text}. Order {THEMES['shipping'].split()[n % 7]} {n}" for n, text in enumerate(texts)
+    ]
+    labels[::20] = "ask"
+
+    def fit():
+        return st.analyze(texts, target=labels, model=st.SLDAClassifier(4, **QUICK), language="en")
+
+    plain = fit()
+    monkeypatch.setattr("supertopics.text.tokens.ngrams._BULKY_ENTRIES", 0)
+    monkeypatch.setattr("supertopics.models.words.base._TEXTS_AT_ONCE", 70)
+    monkeypatch.setattr("supertopics.core.memory._FEWEST_ROWS", 0)
+    thrifty = fit()
+    assert thrifty.metrics["baselines"] == plain.metrics["baselines"]
+    for name in ("documents", "mentions", "suspects"):
+        assert len(getattr(plain, name)) and getattr(thrifty, name).equals(getattr(plain, name))

@@ -6,7 +6,7 @@ sees a target.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 from typing import Self
@@ -118,9 +118,9 @@ class CountedPassages:
     def take(self, rows: Array) -> "CountedPassages":
         sizes, ends = self.sizes[rows], np.cumsum(self.sizes)[rows]
         kept = ragged_positions(ends - sizes, sizes)
-        taken = {"spans": self.spans[kept], "places": self.places[kept]}
-        taken["non_answer"] = None if self.non_answer is None else self.non_answer[kept]
-        return replace(self, sizes=sizes, unknown=self.unknown[rows], **taken)
+        non_answer = None if self.non_answer is None else self.non_answer[kept]
+        parts = self.spans[kept], self.table, self.places[kept], non_answer, self.vectorizer
+        return CountedPassages(sizes, self.unknown[rows], *parts)
 
 
 class TopicLifts:
