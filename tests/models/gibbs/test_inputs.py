@@ -36,7 +36,7 @@ def test_scikit_learn_conventions(estimator, check):
         ("combine", "mean"),
         ("noise_variance", 0),
         ("doc_topic_prior", 1e-30),
-        ("topic_word_prior", None),
+        ("topic_word_prior", "small"),
         ("init", "labels"),
         ("refit", "yes"),
         ("inference", "gibbs"),

@@ -1,10 +1,13 @@
 """Labels in a tree, and labels by the hundred."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from scipy import sparse
 
 import supertopics as st
+from supertopics.models.gibbs.shards import CorpusSize, make_plan
 from supertopics.models.label_hierarchy import sibling_groups
 from tests.models.words.reading import QUICK
 from tests.planted import planted_counts
@@ -27,7 +30,10 @@ def family_counts(per_label, seed):
 @pytest.mark.parametrize("name", MAKERS)
 def test_labels_with_few_rows_borrow_from_their_family(name):
     (counts, labels), (new, truth) = family_counts(4, 0), family_counts(50, 1)
-    flat, tree = (MAKERS[name](parents=parents).fit(counts, labels) for parents in (None, PARENTS))
+    flat, tree = models = [MAKERS[name](parents=parents) for parents in (None, PARENTS)]
+    for model in models:
+        # On so few rows, two chains' accuracy varies by more than the margin below.
+        model.set_params(**({"n_chains": 10} if name == "slda" else {})).fit(counts, labels)
     across = [(model.predict(new) // 6 != truth // 6).mean() for model in (flat, tree)]
     assert across[1] < across[0] and tree.score(new, truth) > flat.score(new, truth) - 0.02
     family = tree.label_topic_.argmax(axis=0) // 6
@@ -66,3 +72,15 @@ def test_over_a_hundred_labels_are_learnt(name, n_topics, tmp_path):
         model.predict_proba(new)[:5],
         atol=1e-5,
     )
+
+
+def test_sldas_priors_weigh_no_more_in_all_beyond_a_hundred_labels():
+    def totals(n_labels, **given):
+        model = st.SLDAClassifier(**given)
+        response = SimpleNamespace(n_labels=n_labels, n_sides=1)
+        plan = make_plan(model.get_params(), CorpusSize(9000, 4e4, 9000, 4e4), response, 0)
+        return plan.n_topics * plan.doc_topic_prior, plan.n_topics * plan.topic_word_prior
+
+    assert totals(2000) == pytest.approx(totals(100))
+    assert totals(20, n_topics=200) == pytest.approx((20, 10))
+    assert totals(200, doc_topic_prior=1) == pytest.approx((200, 5))

@@ -58,8 +58,8 @@ class SLDA(WordTopicModel):
         n_shards: int | None = None,
         combine: str = "simple",
         noise_variance: float | None = None,
-        doc_topic_prior: float = 0.1,
-        topic_word_prior: float = 0.05,
+        doc_topic_prior: float | None = None,
+        topic_word_prior: float | None = None,
         init: str = "target",
         refit: bool = True,
         inference: str = "expected",
@@ -214,7 +214,7 @@ class SLDARegressor(RegressorMixin, WordRegressor, SLDA):  # type: ignore[misc]
     combine : "simple" or "weighted" average of the predictions; "naive" is for comparison
     noise_variance : ρ, for a standardised target. Smaller is stronger supervision; None chooses
         it on training folds
-    doc_topic_prior, topic_word_prior : α and β
+    doc_topic_prior, topic_word_prior : α and β. None is 0.1 and 0.05, and less beyond 100 labels
     init : "target" starts like targets in like topics; "random" is the paper's start
     refit : fit the coefficients to shares inferred without the target, and calibrate on
         training folds. False keeps the sampler's own η, as the paper does
@@ -343,8 +343,8 @@ class SLDAClassifier(WordClassifier, SLDA):
         n_shards: int | None = None,
         combine: str = "simple",
         noise_variance: float | None = None,
-        doc_topic_prior: float = 0.1,
-        topic_word_prior: float = 0.05,
+        doc_topic_prior: float | None = None,
+        topic_word_prior: float | None = None,
         init: str = "target",
         refit: bool = True,
         inference: str = "expected",
@@ -422,7 +422,7 @@ def _check_parameters(parameters: Mapping[str, Any]) -> None:
         check_whole_number(name, parameters[name], or_none=True)
     for name in ("doc_topic_prior", "topic_word_prior", "noise_variance"):
         value = parameters[name]
-        check_positive(name, value, or_none=name == "noise_variance")
+        check_positive(name, value, or_none=True)
         if value is not None and not LEAST_PRIOR <= value <= MOST_PRIOR:
             raise InputError(f"{name} must lie between 1e-6 and 1e6; got {value!r}.")
     check_positive("exclusivity", parameters["exclusivity"], or_zero=True)

@@ -45,6 +45,8 @@ _FEWEST_SWEEPS, _MOST_SWEEPS = 40, 100
 _MOST_CHAINS = 8
 # Labels bring topics, and a draw costs as many. Beyond this many, chains are fewer and shorter.
 _MOST_TOPICS_AT_FULL_EFFORT = 100
+# Beyond as many the priors' totals stay put, or they would outweigh a topic's and a text's words.
+_ALPHA, _BETA = 0.1, 0.05
 # Smaller shards cost accuracy, so a corpus is divided only into parts of at least this size.
 _SHARD_TOKENS, _SHARD_LABELS = 3e6, 10_000
 
@@ -119,6 +121,7 @@ def make_plan(
     n_topics = with_room_for(sided, default_n_topics(size.n_documents, response.n_labels))
     n_topics = int(parameters["n_topics"] or n_topics)
     n_sweeps, n_members = _share_budget(_BUDGET / work, min(n_topics, response.n_labels))
+    dilution = min(_MOST_TOPICS_AT_FULL_EFFORT / max(min(n_topics, response.n_labels), 1), 1)
     noise_variance = NOISE_PER_LENGTH * size.n_labelled / size.n_labelled_tokens
     return Plan(
         n_topics=n_topics,
@@ -126,8 +129,8 @@ def make_plan(
         n_chains=int(parameters["n_chains"] or math.ceil(n_members / n_shards)),
         n_shards=int(n_shards),
         combine=parameters["combine"],
-        doc_topic_prior=float(parameters["doc_topic_prior"]),
-        topic_word_prior=float(parameters["topic_word_prior"]),
+        doc_topic_prior=float(parameters["doc_topic_prior"] or _ALPHA * dilution),
+        topic_word_prior=float(parameters["topic_word_prior"] or _BETA * dilution),
         noise_variance=float(parameters["noise_variance"] or noise_variance),
         init=parameters["init"],
         refit=bool(parameters["refit"]),
