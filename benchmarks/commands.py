@@ -1,23 +1,22 @@
-"""The whole commands beside those of another checkout, which `--against` names. Unix only.
+"""The seconds that the whole commands take, from start to exit. Unix only.
 
-To get the first release: git worktree add ../released 8e20d14
+With `--against`, only the fit of a number to long texts, in turns with another checkout's.
 """
 
+import shutil
 import tempfile
-from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from benchmarks.common import ROUNDS, command, parser, print_table
+from benchmarks.common import ROUNDS, Cost, command, parser, print_table
 
 REVIEWS = {
     "restaurants": ("restaurants_train.csv.gz", "stars"),
     "films": ("film_ratings_train.csv.gz", "rating"),
 }
 TARGETS = {"labels": "verdict", "a number": "score"}
-LONG_TEXT = 5_000_000
 
 
 def write_reviews(data: Path, name: str, file: Path) -> pd.DataFrame:
@@ -32,71 +31,49 @@ def write_reviews(data: Path, name: str, file: Path) -> pd.DataFrame:
     return table
 
 
-def fit_line(file: Path, target: str) -> list[object]:
+def fit(file: Path, target: str, out: Path, checkout: Path | None = None) -> Cost:
+    """Into a new folder, so that there are no earlier edits to look for."""
+    shutil.rmtree(out, ignore_errors=True)
     model = "slda" if target == TARGETS["a number"] else "lantm"
-    return ["fit", file, "--text", "review", "--target", target, "--model", model, "--out", "{}"]
+    options = "--text", "review", "--target", target, "--model", model
+    return command("fit", file, *options, "--out", out, checkout=checkout)
 
 
-def seconds(line: list[object], out: Path, checkout: Path | None = None) -> float:
-    """`{}` in the line stands for the output folder."""
-    return command(*(out if word == "{}" else word for word in line), checkout=checkout).seconds
-
-
-def race(line: list[object], scratch: Path, against: Path, rounds: int) -> list[str]:
-    turns = [
-        partial(seconds, line, scratch / "ours"),
-        partial(seconds, line, scratch / "other", against),
-    ]
-    ours, other = np.median([[turn() for turn in turns] for _ in range(rounds)], axis=0)
-    return [f"{ours:.2f}", f"{other:.2f}", f"{other / ours:.1f}"]
-
-
-def compare_commands(data: Path, scratch: Path, against: Path, rounds: int) -> None:
-    rows, file = [], scratch / "reviews.csv"
+def time_commands(data: Path, file: Path, out: Path) -> None:
+    rows = []
     for name in REVIEWS:
         text = write_reviews(data, name, file)["review"][0]
         for kind, target in TARGETS.items():
-            lines = [
-                fit_line(file, target),
-                ["predict", "{}", file.with_stem("one"), "--out", scratch / "said.csv"],
-                ["explain", "{}", text],
+            costs = [
+                fit(file, target, out),
+                command("predict", out, file.with_stem("one"), "--out", out / "said.csv"),
+                command("explain", out, text),
             ]
-            for line in lines:
-                rows.append([name, kind, line[0], *race(line, scratch, against, rounds)])
-    print_table(["Reviews", "Target", "Command", "Ours (s)", "Other (s)", "Times as fast"], rows)
+            rows.append([name, kind, *(f"{cost.seconds:.1f}" for cost in costs)])
+    print_table(["Reviews", "Target", "`fit` (s)", "`predict` (s)", "`explain` (s)"], rows)
 
 
-def compare_one_long_text(data: Path, scratch: Path) -> None:
-    """The same characters in one more text, and spread over texts of the usual length."""
-    table = write_reviews(data, "films", scratch / "reviews.csv")
-    more = pd.read_csv(data / REVIEWS["films"][0])["review"][2000:]
-    more = more[more.str.len().cumsum() <= LONG_TEXT]
-    labels = table[list(TARGETS.values())]
-    additions = {
-        "spread": labels.head(len(more)).assign(review=more.tolist()),
-        "whole": labels.head(1).assign(review="\n".join(more)),
-    }
-    for name, added in additions.items():
-        pd.concat([added, table]).to_csv(scratch / f"{name}.csv", index=False)
-    rows = []
-    for kind, target in TARGETS.items():
-        spread, whole = (
-            seconds(fit_line(scratch / f"{name}.csv", target), scratch / "ours")
-            for name in additions
-        )
-        rows.append([kind, f"{spread:.1f}", f"{whole:.1f}", f"{whole / spread:.2f}"])
-    print(f"`fit` with {more.str.len().sum():,} more characters\n")
-    print_table(["Target", f"In {len(more):,} texts (s)", "In one text (s)", "Ratio"], rows)
+def race(data: Path, file: Path, out: Path, against: Path) -> None:
+    write_reviews(data, "films", file)
+    turns = [
+        [fit(file, TARGETS["a number"], out, checkout)[:2] for checkout in (None, against)]
+        for _ in range(ROUNDS)
+    ]
+    clocks = zip(["elapsed", "CPU"], *np.median(turns, axis=0), strict=True)
+    rows = [[clock, ours, other, other / ours] for clock, ours, other in clocks]
+    print_table(["Time", "Ours (s)", "Other (s)", "Times as fast"], rows)
 
 
 def main() -> None:
     options = parser(__doc__)
-    options.add_argument("--against", type=Path, required=True, metavar="CHECKOUT")
-    options.add_argument("--rounds", type=int, default=ROUNDS)
+    options.add_argument("--against", type=Path, metavar="CHECKOUT")
     arguments = options.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        compare_commands(arguments.data, Path(scratch), arguments.against, arguments.rounds)
-        compare_one_long_text(arguments.data, Path(scratch))
+        places = arguments.data, Path(scratch, "reviews.csv"), Path(scratch, "out")
+        if arguments.against is None:
+            time_commands(*places)
+        else:
+            race(*places, arguments.against)
 
 
 if __name__ == "__main__":

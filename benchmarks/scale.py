@@ -11,7 +11,7 @@ import numpy as np
 
 from benchmarks.common import PaperCorpus, command, load_paper_corpus, parser, print_table
 
-RUNS = ["lantm:20000", "lantm:200000", "slda:20000", "slda:200000", "slda:1000000"]
+RUNS = ["slda:200000"]
 WORDS_FROM_EACH_POST = 50
 
 
