@@ -179,7 +179,7 @@ def _fit(plan: _Plan, settings: Settings, folder: Path | None) -> _Fit:
     )
     estimator.set_params(**dict.fromkeys(set(LOCAL_PARAMETERS) & set(estimator.get_params(False))))
     with progress.task("Evaluating"):
-        evidence = assess(scored, summary, themes, linear, whole=plan.rest and plan.rest.corpus)
+        evidence = assess(scored, summary, themes, linear, whole=plan.corpus if plan.rest else None)
     evidence = replace(evidence, notes=record.kept_notes(evidence.notes))
     if plan.rest is not None:  # The sample's vectors make room for the others' passages.
         scored = replace(scored, corpus=replace(sample, passages=None, ngrams=None))

@@ -15,6 +15,7 @@ from scipy import sparse
 from supertopics.core import progress
 from supertopics.core.arrays import Array, Counts, runs
 from supertopics.core.corpus import Corpus
+from supertopics.core.memory import make_room
 from supertopics.core.predictions import AssignedPassages, Predictions
 from supertopics.core.splits import Split
 from supertopics.core.state import to_json
@@ -189,5 +190,6 @@ class Unsampled:
             project = replace(
                 project, findings=replace(project.findings, page=replace(page, labels=labels))
             )
+        make_room(len(self.corpus))
         with progress.task("Evaluating all rows"):
             return project.assessed()

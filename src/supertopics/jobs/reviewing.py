@@ -209,7 +209,10 @@ class Review:
             for role in ("text", "target", "id", "weight", "group", "segment", "control", "time")
             for name in np.atleast_1d(named.get(role) or []).tolist()
         }
-        options = {"task": record.task, "model": entry_of(project.model.estimator).name}
+        options: dict[str, Any] = {
+            "task": record.task,
+            "model": entry_of(project.model.estimator).name,
+        }
         options |= {name: used.get(name) for name in ("holdout", "seed")}
         options |= {"quotes": record.quotes, "better": record.better}
         if used.get("encoder") == used.get("sentiment_encoder"):  # The default is a pair.

@@ -43,6 +43,7 @@ from supertopics.text.tokens.tokenizer import BREAK, is_wordlike
 _TONE_SCALE = 2
 # A gigabyte. More, as when a large folder is recoded, are kept on disk.
 _CELLS_IN_MEMORY = 250_000_000
+_PASSAGES_AT_ONCE = 50_000
 
 
 @dataclass(frozen=True)
@@ -53,14 +54,14 @@ class Resources:
     scheduler: Any = None
     cache_dir: Any = None
 
-    def encode(self, encoder: Encoder, texts: Sequence[str], out: Array | None = None) -> Array:
-        """(texts, dimensions) unit vectors, in `out` if that is given."""
+    def encode(self, encoder: Encoder, texts: Sequence[str]) -> Array:
+        """(texts, dimensions) unit vectors."""
         with ExitStack() as stack:
             run = None
             if self.scheduler is not None:
                 run = partial(_on_cluster, stack.enter_context(open_cluster(self.scheduler)))
             n_jobs = Executor(self.n_jobs).n_threads
-            return embed(encoder, texts, cache_dir=self.cache_dir, n_jobs=n_jobs, run=run, out=out)
+            return embed(encoder, texts, cache_dir=self.cache_dir, n_jobs=n_jobs, run=run)
 
 
 @dataclass(frozen=True)
@@ -110,10 +111,11 @@ class Reader:
         else:  # The file has no name, and goes with the array.
             with tempfile.TemporaryFile() as file:
                 vectors = np.asarray(np.memmap(file, np.float32, "w+", shape=shape))
-        resources.encode(self.encoder, strings, vectors[:, :width])
-        if self.tone_encoder is not None:
-            tones = resources.encode(self.tone_encoder, strings, vectors[:, width:])
-            tones *= _TONE_SCALE
+        for first in range(0, len(strings), _PASSAGES_AT_ONCE):
+            own = slice(first, first + _PASSAGES_AT_ONCE)
+            vectors[own, :width] = resources.encode(self.encoder, strings[own])
+            if self.tone_encoder is not None:
+                vectors[own, width:] = self.tones(strings[own], resources)
         return vectors, width
 
     @property

@@ -40,14 +40,13 @@ def embed(
     cache_dir: str | os.PathLike[str] | None = None,
     n_jobs: int | None = None,
     run: Run | None = None,
-    out: Array | None = None,
 ) -> Array:
     """The texts' unit vectors, as (texts, width) float32. No option changes the result.
 
     `n_jobs` counts threads, where None and -1 mean every core. `run` replaces them, to encode
-    elsewhere. They are written into any `out`.
+    elsewhere.
     """
-    vectors = np.empty((len(texts), width_of(encoder)), dtype=np.float32) if out is None else out
+    vectors = np.empty((len(texts), width_of(encoder)), dtype=np.float32)
     first_rows: dict[str, int] = {}
     original = np.array([first_rows.setdefault(text, row) for row, text in enumerate(texts)], int)
     distinct = list(first_rows)
