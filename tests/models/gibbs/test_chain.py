@@ -119,11 +119,11 @@ def test_frequencies_match_the_enumerated_posterior(path, case):
 
 
 @pytest.mark.parametrize("path", ["narrow", "in groups"])
-@pytest.mark.parametrize("eta", [[[0.7], [-0.7], [0.1]], [[0.7, 0], [-0.6, 0.3], [0.1, -0.6]]])
+@pytest.mark.parametrize("eta", [[[0.69], [-0.69], [0.5]], [[0.69, 0], [-0.65, 0.2], [0.3, -0.6]]])
 def test_bounds_and_stale_factors_leave_the_draws_exact(path, eta):
     """Only with topics this large, and a response this weak, are most proposals accepted."""
-    others = np.array([[0, 0, 0], [1, 0, 0], [0, 0, 2], [1, 1, 0], [8, 60, 25]])
-    responses = np.array([[1.5, 0.5], [-1, 0]])[:, : len(eta[0])]
+    others = np.array([[0, 0, 0], [1, 0, 0], [0, 0, 2], [1, 1, 0], [30, 45, 25]])
+    responses = np.array([[0.3, 0.5], [-0.2, 0]])[:, : len(eta[0])]
     n_topics, live = PATHS[path]
     chain = make_chain([[1, 1, 0, 0, 0], [0, 0, 1, 1, 0]], responses, n_topics, 1.0)
     visited = visited_states(chain, eta, live, 60_000, others)

@@ -49,7 +49,7 @@ def table(n_rows: int, n_topics: int, values: Array | float = 0.0, kind: Any = n
 
 def records(n_records: int, **fields: Any) -> Array:
     """Zeroed records that each start on a cache line. A field is a type, or one and a length."""
-    layout = {"names": list(fields), "formats": list(fields.values())}
+    layout: Any = {"names": list(fields), "formats": list(fields.values())}
     size = -(-np.dtype(layout, align=True).itemsize // _CACHE_LINE) * _CACHE_LINE
     return _aligned(n_records, np.dtype(layout | {"itemsize": size}, align=True))
 
@@ -75,8 +75,11 @@ def bounds(starts: Array, span: slice) -> Array:
 
 def whole_counts(counts: Counts) -> Counts:
     """A sampler needs whole tokens: round to the nearest, but keep every word that is present."""
-    whole = np.rint(counts.data)
-    np.maximum(whole, 1, out=whole)
+    whole = counts.data
+    # Most counts are whole already, and to look at them in parts costs far less than a copy.
+    parts = (whole[first : first + 2**14] for first in range(0, len(whole), 2**14))
+    if any((np.maximum(np.rint(part), 1) != part).any() for part in parts):
+        whole = np.maximum(np.rint(whole), 1)
     return sparse.csr_matrix((whole, counts.indices, counts.indptr), shape=counts.shape)
 
 

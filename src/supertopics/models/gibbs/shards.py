@@ -38,11 +38,11 @@ NOISE_PER_LENGTH = 3.0
 _BUDGET = 9e8
 # Eq. 2 and the rest of a document's upkeep cost about as much as this many draws.
 _DOCUMENT_COST = 20
-# From a start by target, predictions have settled by the first. Topics grow more coherent and
-# stable up to the second.
-_FEWEST_SWEEPS, _MOST_SWEEPS = 40, 100
+# From a start by target, predictions have settled by the first. Beyond the second, more chains
+# make topics stable at less cost than more sweeps do.
+_FEWEST_SWEEPS, _MOST_SWEEPS = 40, 50
 # Averaging more gains little, and every chain adds to the model's size and its time to score.
-_MOST_CHAINS = 8
+_MOST_CHAINS = 10
 # Labels bring topics, and a draw costs as many. Beyond this many, chains are fewer and shorter.
 _MOST_TOPICS_AT_FULL_EFFORT = 100
 # Beyond as many the priors' totals stay put, or they would outweigh a topic's and a text's words.

@@ -5,8 +5,8 @@ own. In a turn, every seat takes a token out of the counts, and all are proposed
 Then each in order accepts its proposal by a rejection step, or draws again from the true weights.
 
 A proposal overstates every weight a little. It has lower bounds in the place of N_k. And where the
-response's logarithm has drifted by x since its exponential was last computed, it has a line in the
-place of e^x: 1 + x + `_BEND` times the largest x².
+response's logarithm has drifted by x since its exponential was last computed, it has the largest
+e^x in the place of each; or, in narrow rows, the line 1 + x + `_BEND` times the largest x².
 
 Which token comes when depends on the words alone, never on a topic drawn.
 """
@@ -24,9 +24,10 @@ from supertopics.models.gibbs.vectors import (
     choose_blocks,
     draw,
     exp,
-    group_totals,
+    lane_totals,
     largest,
     load,
+    maximum,
     prefetch,
     rarely,
     store,
@@ -38,7 +39,7 @@ from supertopics.models.gibbs.vectors import (
 _ONE, _SQUARE = (0,), (0,) * LANES
 # Rows of more blocks than this get half the seats, or they would crowd each other out of the cache.
 _MOST_BLOCKS_IN_ALL_SEATS = 16
-# Up to this, multiplying out a seat's whole leaning costs less than keeping its topics up to date.
+# In rows this narrow, a few more steps for each block cost less than updates and rejections do.
 _MOST_NARROW_BLOCKS = 4
 # Beyond this x², fresh factors cost less than the rejections would.
 _MOST_REACH = 0.06
@@ -63,6 +64,7 @@ class Sweeper:
         self.blocks, self.words, self.word_topic = blocks_for(n_topics), words, word_topic
         # A long row is searched by groups of blocks first, which saves comparisons.
         self.group = _ONE if group_of(self.blocks) == self.blocks else group_of(self.blocks)
+        self.groups = _ONE * (len(self.blocks) // len(self.group))
         row, whole_row = (np.float32, alphas.size), (np.int32, alphas.size)
         self.seats = records(
             LANES // (1 if len(self.blocks) <= _MOST_BLOCKS_IN_ALL_SEATS else 2),
@@ -88,6 +90,7 @@ class Sweeper:
             floors=whole_row,  # lower bounds on N_k
             spare=whole_row,  # N_k less its floor
             inverse_bounds=row,  # 1 / (floor + Vβ)
+            scratch=row,
             sums=(np.float32, LANES * LANES),  # each seat's weights, summed by lane
             lanes=(np.uint32, LANES),  # each seat's lane
             stock=(np.float32, 4 * _STOCK),
@@ -115,7 +118,7 @@ class Sweeper:
         pulls : y_d · η_k / ρ, or what times the slopes gives that. Later documents have no response
         pairs : η_j · η_k / ρ, and then a row that holds the diagonal; None to use the slopes
         """
-        room = (self.blocks, self.group, self.seats, self.common, self.held)
+        room = (self.blocks, self.group, self.groups, self.seats, self.common, self.held)
         sweep(*room, starts, self.words, topics, self.word_topic, pulls, pairs, seed)
 
 
@@ -141,6 +144,7 @@ class _Work(NamedTuple):
 
     blocks: Blocks
     group: Blocks
+    groups: Blocks
     common: Any
     held: Any
     words: Any
@@ -153,6 +157,7 @@ class _Work(NamedTuple):
 def sweep(
     blocks: Blocks,
     group: Blocks,
+    groups: Blocks,
     seats: Array,
     common: Array,
     held: Array,
@@ -166,7 +171,7 @@ def sweep(
 ) -> None:
     """Documents sit down together, and leave their seats from the first, which is the shortest."""
     tables = (cells(held), cells(words), cells(topics), cells(word_topic))
-    work = _Work(blocks, group, common[0], *tables, np.uint64(len(words) - 1))
+    work = _Work(blocks, group, groups, common[0], *tables, np.uint64(len(words) - 1))
     n_documents, used = len(starts) - 1, _STOCK
     for first in range(0, n_documents, len(seats)):
         last = min(first + len(seats), n_documents)
@@ -267,10 +272,14 @@ def _take(work: _Work, seat: Any, joined: Any, pairs: Array | None) -> None:
         seat.drift = drift = seat.drift + (common.slopes[old] - common.slopes[joined]) * seat.step
         seat.reach = drift * drift * common.steepest
     else:
-        moved = load(pairs, old, blocks) - load(pairs, joined, blocks)
-        drifts = load(seat.drifts, 0, blocks) + moved * seat.step
-        store(seat.drifts, 0, drifts)
-        seat.reach = largest(drifts * drifts)
+        squares = load(common.alphas, 0, _ONE) * 0
+        for block in range(len(blocks)):
+            leaving, joining = old * len(blocks) + block, joined * len(blocks) + block
+            moved = load(pairs, leaving, _ONE) - load(pairs, joining, _ONE)
+            drifts = load(seat.drifts, block, _ONE) + moved * seat.step
+            store(seat.drifts, block, drifts)
+            squares = maximum(squares, drifts * drifts)
+        seat.reach = largest(squares)
     _count_in_document(work, seat, old, -1)
     if usually(work.held[word] == 0):
         _count_in_word(work, word, old, -1)
@@ -329,12 +338,11 @@ def _leaning(work: _Work, seat: Any, part: Any, blocks: Blocks) -> Any:
 def _weights(work: _Work, seat: Any, part: Any, blocks: Blocks, pairs: Array | None) -> Any:
     """The proposal's weights in one `part` of the row, which is as wide as `blocks`."""
     common, row = work.common, np.int64(seat.word) * (len(work.blocks) // len(blocks)) + part
+    usage = load(work.word_topic, row, blocks) + common.beta
     if len(work.blocks) > _MOST_NARROW_BLOCKS:
-        leaning = load(seat.leaning, part, blocks)
-    else:
-        leaning = _leaning(work, seat, part, blocks)
+        return usage * load(seat.leaning, part, blocks)
     line = _drifts(work, seat, part, blocks, pairs) + (np.float32(1) + _BEND * seat.reach)
-    return (load(work.word_topic, row, blocks) + common.beta) * (leaning * line)
+    return usage * (_leaning(work, seat, part, blocks) * line)
 
 
 @inlined
@@ -354,7 +362,10 @@ def _propose(work: _Work, seats: Array, places: Any, chances: Any, pairs: Array 
             _refresh_factors(work, seat, pairs)
         next_word = work.words[min(seat.token + np.uint64(1), work.last_token)]
         prefetch(work.word_topic, next_word, work.blocks)
-        weights = group_totals(_weights(work, seat, 0, work.blocks, pairs), work.group)
+        # Part by part, because a whole row at each step would not fit narrow registers.
+        for part in range(len(work.groups)):
+            store(common.scratch, part, lane_totals(_weights(work, seat, part, work.group, pairs)))
+        weights = load(common.scratch, 0, work.groups)
         store(common.sums, place, choose_blocks(seat.choices, weights, chances[_GROUP + place]))
     by_lane = transposed(load(common.sums, 0, _SQUARE))
     choose_blocks(common.lanes, by_lane, load(after(chances, _LANE), 0, _ONE))
@@ -372,18 +383,20 @@ def _propose(work: _Work, seats: Array, places: Any, chances: Any, pairs: Array 
 def _accept_or_redraw(
     work: _Work, seats: Array, seat: Any, chance: Any, pairs: Array | None, seed: Any
 ) -> Any:
-    """The token's topic. The proposal was (1 + excess) line / e^x times as likely as is right."""
+    """The token's topic. The proposal was (1 + excess) e^loss times as likely as is right."""
     common, old, new, one = work.common, seat.old, seat.new, np.float32(1)
     common.spare[old] = spare = np.int32(common.spare[old] - 1)
     if rarely(spare < 0):
         _renew_bounds(work, seats)
     excess = np.float32(common.spare[new]) * common.inverse_bounds[new]
     if usually(not seat.waits):
-        # This implies the test below, but needs no exponential.
-        if usually(chance >= seat.reach + excess):
+        # Both tests of the chance alone imply the last, but need no exponential.
+        narrow = len(work.blocks) <= _MOST_NARROW_BLOCKS
+        if narrow and usually(chance >= seat.reach + excess):
             return new
         x = seat.drift * common.slopes[new] if pairs is None else seat.drifts[new]
-        if (one - chance) * (one + excess) * (one + x + _BEND * seat.reach) < np.exp(x):
+        loss = (np.log(one + x + _BEND * seat.reach) if narrow else np.sqrt(seat.reach)) - x
+        if usually(chance >= loss + excess) or (one - chance) * (one + excess) < np.exp(-loss):
             return new
     return _redraw(work, seat, pairs, ~seed)
 

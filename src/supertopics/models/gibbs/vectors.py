@@ -163,7 +163,7 @@ def load(_: Any, table: Any, row: Any, blocks: Any) -> Any:
         addresses = _addresses(context, builder, signature, arguments, len(blocks))
         loaded = [builder.load(address, align=table.dtype.bitwidth // 8) for address in addresses]
         if isinstance(table.dtype, types.Integer):
-            convert = builder.sitofp if table.dtype.signed else builder.uitofp
+            convert = builder.sitofp if table.dtype in types.signed_domain else builder.uitofp
             loaded = [convert(block, _BLOCK) for block in loaded]
         return pack_array(builder, loaded)
 
@@ -252,6 +252,17 @@ def add_at(_: Any, vector: Any, topic: Any, amount: Any) -> Any:
 
 
 @_operation
+def maximum(_: Any, vector: Any, other: Any) -> Any:
+    """The larger of two vectors, topic by topic."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        left, right = (unpack_tuple(builder, argument) for argument in arguments)
+        return pack_array(builder, list(map(partial(_larger, builder), left, right)))
+
+    return vector(vector, vector), generate
+
+
+@_operation
 def total(_: Any, vector: Any) -> Any:
     """The sum over the topics."""
 
@@ -262,18 +273,14 @@ def total(_: Any, vector: Any) -> Any:
 
 
 @_operation
-def group_totals(_: Any, vector: Any, group: Any) -> Any:
-    """A block for each run of as many blocks as `group` has: their sum, lane by lane."""
+def lane_totals(_: Any, vector: Any) -> Any:
+    """One block: each lane's sum over the blocks."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        blocks, add = (
-            unpack_tuple(builder, arguments[0]),
-            partial(builder.fadd, flags=("contract",)),
-        )
-        firsts = range(0, len(blocks), len(group))
-        return pack_array(builder, [reduce(add, blocks[i : i + len(group)]) for i in firsts])
+        add = partial(builder.fadd, flags=("contract",))
+        return pack_array(builder, [reduce(add, unpack_tuple(builder, arguments[0]))])
 
-    return Vector(vector.n_blocks // len(group))(vector, group), generate
+    return Vector(1)(vector), generate
 
 
 @_operation
