@@ -46,22 +46,21 @@ class Experiment:
         return float(wrong.mean())
 
 
-def load_experiments(data: Path, step: int) -> list[Experiment]:
-    calls = pd.read_parquet(data / "earnings_calls.parquet")[::step]
+def load_experiments(data: Path) -> list[Experiment]:
+    calls = pd.read_parquet(data / "earnings_calls.parquet")
     # As in the paper, the phrases are chosen before the split. They never see a target.
     phrases = Vectorizer(phrases="adjective-noun", min_df=0.02).fit_transform(calls["transcript"])
     volatility = calls["future_volatility"].to_numpy()
     parts = [pd.read_csv(data / f"film_ratings_{part}.csv.gz") for part in ("train", "test")]
-    films = pd.concat(parts)[::step]
+    films = pd.concat(parts)
     words, ratings = Vectorizer().fit_transform(films["review"]), films["rating"].to_numpy()
     imdb = load_paper_corpus(data, "IMDB")
-    reviews, sentiment = imdb.train[::step], imdb.train_labels[::step]
     return [
         Experiment("Film ratings", SLDARegressor, "MSE", words, ratings, NUMERIC_TRAIN_SHARE),
         Experiment(
             "Earnings calls", SLDARegressor, "MSE", phrases, volatility, NUMERIC_TRAIN_SHARE
         ),
-        Experiment("IMDB", SLDAClassifier, "Error rate", reviews, sentiment, 0.8),
+        Experiment("IMDB", SLDAClassifier, "Error rate", imdb.train, imdb.train_labels, 0.8),
     ]
 
 
@@ -101,7 +100,7 @@ def report(experiment: Experiment, results: Array) -> None:
     print_table(
         ["Method", "Seconds", experiment.measure, "Less the non-parallel error"],
         [
-            [name, summary(seconds, 2), summary(errors, 5), summary(errors - results[0, :, 1], 5)]
+            [name, summary(seconds, 2), summary(errors, 4), summary(errors - results[0, :, 1], 4)]
             for name, (seconds, errors) in zip(METHODS, results.transpose(0, 2, 1), strict=True)
         ],
     )
@@ -123,17 +122,13 @@ def draw(experiments: list[Experiment], results: list[Array], path: Path) -> Non
 
 def main() -> None:
     options = parser(__doc__)
-    options.add_argument("--repeats", type=int, default=10)
-    options.add_argument("--quick", action="store_true", help="a small run, to see that it works")
-    options.add_argument("--corpora", nargs="+", help="by the first word of their names")
+    options.add_argument("--repeats", type=int, default=3)
     arguments = options.parse_args()
     warnings.filterwarnings("ignore", 'combine="naive"', SupertopicsWarning)
-    experiments = load_experiments(arguments.data, step=10 if arguments.quick else 1)
-    if arguments.corpora:
-        experiments = [e for e in experiments if e.name.split()[0] in arguments.corpora]
+    experiments = load_experiments(arguments.data)
     results = []
     for experiment in experiments:
-        results.append(run(experiment, 2 if arguments.quick else arguments.repeats, n_sweeps=100))
+        results.append(run(experiment, arguments.repeats, n_sweeps=100))
         report(experiment, results[-1])
     draw(experiments, results, arguments.out / "slda_replication.png")
 
