@@ -23,10 +23,6 @@ def measure(model: Any, corpus: PaperCorpus) -> dict[str, Any]:
     measures: dict[str, Any] = {
         "diversity": topic_diversity(model.topic_word_),
         "npmi": float(npmi(model.topic_word_, reference).mean()),
-        "words": [
-            " ".join(corpus.vocabulary[word] for word in np.argsort(-row)[:10])
-            for row in model.topic_word_
-        ],
     }
     measures["quality"] = measures["diversity"] * measures["npmi"]
     for method in ("top", "kmeans"):

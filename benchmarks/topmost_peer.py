@@ -1,4 +1,4 @@
-"""TopMost's ECRTM, as a yardstick and an oracle: pip install --no-deps topmost"""
+"""TopMost's ECRTM, as a yardstick: pip install --no-deps topmost"""
 
 import importlib
 import sys
@@ -43,8 +43,3 @@ def ecrtm_epochs(counts: Counts, vectors: Array, seed: int = 0) -> Iterator[Any]
             optimizer.step()
         schedule.step()
         yield model
-
-
-@torch.no_grad()
-def ecrtm_shares(model: Any, counts: Counts) -> Array:
-    return model.eval().get_theta(torch.tensor(counts.toarray(), dtype=torch.float32)).numpy()

@@ -37,6 +37,13 @@ def test_the_published_scholar_is_fixed_by_its_seed_despite_dropout_and_is_saved
     np.testing.assert_allclose(shares, first.transform(COUNTS), atol=1e-9)
 
 
+def test_the_published_etm_is_saved_with_its_own_encoder(tmp_path):
+    model = st.ETM(6, recipe="paper", max_epochs=2, random_state=0).fit(COUNTS)
+    st.save(model, tmp_path / "model.zip")
+    shares = st.load(tmp_path / "model.zip").transform(5 * COUNTS)
+    np.testing.assert_allclose(shares, model.transform(COUNTS), atol=1e-9)
+
+
 @pytest.mark.filterwarnings("ignore::supertopics.SupertopicsWarning")
 @parametrize_with_checks([kind(3, max_epochs=1) for kind in KINDS[:3]])
 def test_scikit_learn_checks(estimator, check):

@@ -14,7 +14,12 @@ from supertopics.models.neural.decoders import AnchoredETMDecoder
 from supertopics.models.neural.fitted import expected_shares
 from supertopics.models.neural.initialization import build_network
 from supertopics.models.neural.lantm import LabelLikelihood
-from supertopics.models.neural.network import Batch, overlap, reconstruction_loss
+from supertopics.models.neural.network import (
+    Batch,
+    overlap,
+    plain_reconstruction_loss,
+    reconstruction_loss,
+)
 from supertopics.models.neural.recipe import (
     Hyperparameters,
     PriorSettings,
@@ -123,6 +128,28 @@ def test_eq_13_and_its_gradient(decoder):
         *(torch.autograd.grad(loss, weights) for loss in (fast, slow)), strict=True
     ):
         np.testing.assert_allclose(ours, plain, atol=1e-4 * plain.abs().max().item() + 1e-9)
+
+
+def test_scholars_reconstruction_without_batch_norm():
+    beta = torch.tensor(np.random.default_rng(0).normal(size=(K, V)), requires_grad=True)
+    logits, bias = NOISE.clone().requires_grad_(), torch.linspace(-1, 1, V).double()
+    fast = plain_reconstruction_loss(logits.softmax(dim=1), beta, bias, Batch(COUNTS, X))
+    slow = -(X * torch.log_softmax(logits.softmax(dim=1) @ beta + bias, dim=1)).sum() / N
+    results = ([loss.detach(), *torch.autograd.grad(loss, [logits, beta])] for loss in (fast, slow))
+    for ours, plain in zip(*results, strict=True):
+        np.testing.assert_allclose(ours, plain, atol=1e-9)
+
+
+@pytest.mark.parametrize("encoder", ["etm", "scholar"])
+def test_the_baselines_own_encoders_as_plain_arrays(encoder):
+    recipe = replace(published_recipe("etm"), encoder=encoder)
+    settings = Hyperparameters(K, "etm", recipe, None, "cpu", 0)
+    network = build_network(settings, CORPUS, np.random.default_rng(0).normal(size=(V, 8))).double()
+    torch.nn.init.normal_(network.encoder.head_bias)
+    fitted = take_snapshot(network, settings, CORPUS, np.arange(N)).network
+    means = network.encoder(Batch(COUNTS, X))[0].detach()
+    np.testing.assert_allclose(fitted.encode(COUNTS), means, atol=1e-9)
+    assert np.allclose(fitted.encode(3 * COUNTS), means) == (encoder == "etm")
 
 
 def test_eq_8_is_the_labels_shares():

@@ -74,6 +74,20 @@ def test_a_fit_interrupted_while_holding_and_cooling_resumes(tmp_path, monkeypat
         )
 
 
+def test_one_very_long_document_gives_adam_no_huge_gradient_to_remember(monkeypatch):
+    lengths, step = [], trainer.Adam.step
+
+    def watched(self, rate):
+        lengths.append(self.parameters[1].grad.norm().item())  # The encoder's first layer.
+        step(self, rate)
+
+    monkeypatch.setattr(trainer.Adam, "step", watched)
+    counts = COUNTS[:200].toarray()
+    counts[0] *= 100
+    st.ProdLDA(6, recipe="paper", max_epochs=5, random_state=0).fit(counts)
+    assert 0 < max(lengths) <= 300
+
+
 def test_an_edited_decoder_does_not_resume(tmp_path):
     for weight in (0, 100):
         kind = type("Mine", (ETMDecoder,), {"WEIGHT": weight})

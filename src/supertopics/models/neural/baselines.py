@@ -38,6 +38,8 @@ class _Unsupervised(NeuralTopicModel):
         counts = counts[rows]
         seeds = self._seed_words(counts)
         settings = self._hyperparameters(counts, self._DECODER, seeds.columns)
+        if self.recipe == "paper" and self._DECODER == "etm":
+            settings = replace(settings, recipe=replace(settings.recipe, encoder="etm"))
         corpus = training_rows(counts, settings, inner_folds(counts, None, groups, settings.seed))
         self._train(counts, settings, corpus, self._starting_vectors(counts, settings.seed))
         self._name_seeded_topics(seeds)
@@ -109,8 +111,9 @@ class SCHOLAR(NeuralClassifier):
             classifier=True,
         )
         if self.recipe == "paper":
-            # Without its own encoder's dropout, SCHOLAR falls well short of its published purity.
-            own = replace(settings.recipe, shallow_encoder=True, dropout=_PUBLISHED_DROPOUT)
+            own = replace(
+                settings.recipe, encoder="scholar", fading_norm=True, dropout=_PUBLISHED_DROPOUT
+            )
             settings = replace(settings, recipe=own)
         folds = inner_folds(counts, labels, groups, settings.seed)
         corpus = training_rows(counts, settings, folds, labels)

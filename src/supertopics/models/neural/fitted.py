@@ -72,6 +72,7 @@ class FittedNetwork(Saved):
     typical_length : see `damp`
     counted_logits : (topics, words) log frequencies of the words in each topic's documents
     counted_weight : the share of a log-likelihood that comes from those, not from the decoder
+    rectified : the encoder is ETM's own, with rectified units on the words' shares
     """
 
     given_sizes = ("topics", "words")
@@ -90,6 +91,7 @@ class FittedNetwork(Saved):
         None
     )
     counted_weight: Annotated[float, Checked(low=0, optional=True)] = 0.0
+    rectified: Annotated[bool, Checked(optional=True)] = False
 
     def check_state(self, state: SavedState) -> None:
         if (self.hidden_weights is None) != (self.hidden_bias is None):
@@ -104,10 +106,12 @@ class FittedNetwork(Saved):
 
     def encode(self, counts: Counts) -> Array:
         """μ, (documents, topics)."""
-        damped = damp(counts, self.typical_length)
-        units = _softplus(damped @ self.word_weights + self.first_bias)
+        sums, activate = damp(counts, self.typical_length) @ self.word_weights, _softplus
+        if self.rectified:
+            sums, activate = sums / np.maximum(token_counts(counts), 1e-12)[:, None], _rectify
+        units = activate(sums + self.first_bias)
         if self.hidden_weights is not None:
-            units = _softplus(units @ self.hidden_weights + self.hidden_bias)
+            units = activate(units @ self.hidden_weights + self.hidden_bias)
         return np.asarray(units @ self.mean_weights + self.mean_bias)
 
     def log_likelihoods(self, counts: Counts, shares: Array) -> Array:
@@ -164,6 +168,10 @@ class FittedNetwork(Saved):
         for row in np.flatnonzero(totals < _SMALLEST_TOTAL):
             normalisers[row] = logsumexp(shares[row] @ logits)
         return np.asarray(normalisers)
+
+
+def _rectify(values: Array) -> Array:
+    return np.asarray(np.maximum(values, 0))
 
 
 def _softplus(values: Array) -> Array:

@@ -20,6 +20,7 @@ from supertopics.core.errors import InputError
 from supertopics.models.linear.stacking import smooth_idf
 from supertopics.models.neural.decoders import DECODERS, AnchoredETMDecoder, Decoder
 from supertopics.models.neural.network import (
+    ENCODERS,
     CompactEncoder,
     Encoder,
     Network,
@@ -51,6 +52,8 @@ _LABELS_IN_A_STEP = 32
 
 # A start need only be near, so these bound its cost on a large corpus.
 _MAX_EMBEDDED, _MAX_CLUSTERED = 40_000, 5000
+# A short fit ends near its start, so two seeds agree only as far as their clusters do.
+_RESTARTS = 10
 # Of the encoder's inputs, over the documents. Its softplus units are then neither linear nor dead.
 _INPUT_DEVIATION = 0.5
 
@@ -90,11 +93,8 @@ class _Assembly:
         )
 
     def encoder(self, word_vectors: Array) -> Encoder:
-        recipe = self.settings.recipe
-        if not recipe.compact:
-            return Encoder(
-                len(word_vectors), self.settings.n_topics, shallow=recipe.shallow_encoder
-            )
+        if (name := self.settings.recipe.encoder) != "compact":
+            return ENCODERS[name](len(word_vectors), self.settings.n_topics)
         basis = encoder_basis(self.corpus, word_vectors, self.seeds())
         return CompactEncoder(_tensor(basis), self.settings.n_topics)
 
@@ -134,7 +134,7 @@ class _Assembly:
                 f"decoder must be one of {', '.join(map(repr, DECODERS))}, or a subclass of "
                 f"supertopics.Decoder (the class itself, not an instance); got {choice!r}."
             )
-        if choice == "etm" and self.settings.recipe.compact:
+        if choice == "etm" and self.settings.recipe.encoder == "compact":
             kind = AnchoredETMDecoder
             topic_vectors = topic_vectors * self.settings.recipe.topic_length
         decoder = kind(topic_vectors, word_vectors)
@@ -238,7 +238,8 @@ def clustered_topic_vectors(
         if len(topics) == 1:
             vectors[topics] += members.mean(axis=0)
         elif len(topics):
-            means = KMeans(len(topics), n_init=1, max_iter=30, random_state=rng.integers(2**31))
+            seed = rng.integers(2**31)
+            means = KMeans(len(topics), n_init=_RESTARTS, max_iter=30, random_state=seed)
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore", ConvergenceWarning)
                 vectors[topics] += means.fit(

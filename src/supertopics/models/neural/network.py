@@ -1,7 +1,9 @@
 """One variational autoencoder for all the neural models: its batches, encoder and loss (Eq. 13)."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, fields
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -97,13 +99,15 @@ class Encoder(nn.Module):
     A `shallow` one lacks the second layer.
     """
 
-    def __init__(self, n_inputs: int, n_topics: int, *, shallow: bool = False) -> None:
+    def __init__(
+        self, n_inputs: int, n_topics: int, n_units: int | None = None, *, shallow: bool = False
+    ) -> None:
         super().__init__()
-        bound = n_inputs**-0.5
-        self.weights = nn.Parameter(torch.empty(n_inputs, HIDDEN_UNITS).uniform_(-bound, bound))
-        self.word_bias = nn.Parameter(torch.zeros(HIDDEN_UNITS))
-        self.hidden = None if shallow else nn.Linear(HIDDEN_UNITS, HIDDEN_UNITS)
-        self.heads = nn.Linear(HIDDEN_UNITS, 2 * n_topics, bias=False)
+        bound, n_units = n_inputs**-0.5, n_units or HIDDEN_UNITS
+        self.weights = nn.Parameter(torch.empty(n_inputs, n_units).uniform_(-bound, bound))
+        self.word_bias = nn.Parameter(torch.zeros(n_units))
+        self.hidden = None if shallow else nn.Linear(n_units, n_units)
+        self.heads = nn.Linear(n_units, 2 * n_topics, bias=False)
         self.head_bias = nn.Parameter(torch.zeros(2 * n_topics))
 
     def word_weights(self) -> Tensor:
@@ -166,6 +170,31 @@ class CompactEncoder(Encoder):
     def first_layer(self, batch: Batch) -> Tensor:
         """counts @ word_weights."""
         return batch.by_document.times(self.basis) @ self.weights
+
+
+class RectifiedEncoder(Encoder):
+    """ETM's own: two layers of rectified units on the words' shares, and no batch norm."""
+
+    def unnormalised(self, batch: Batch, kept: Tensor | None = None) -> Tensor:
+        """μ and ln Σ side by side, before their bias."""
+        assert self.hidden is not None
+        units = (self.first_layer(batch) / batch.lengths[:, None] + self.word_bias).relu()
+        units = (inner_products(units, self.hidden.weight) + self.hidden.bias).relu()
+        heads: Tensor = self.heads(units)
+        return heads
+
+    def normalise(self, heads: Tensor) -> tuple[Tensor, Tensor]:
+        """μ and ln Σ."""
+        mean, log_variance = (heads + self.head_bias).chunk(2, dim=1)
+        return mean, log_variance
+
+
+# Each with the units of its own paper.
+ENCODERS: dict[str, Callable[[int, int], Encoder]] = {
+    "lantm": Encoder,
+    "scholar": partial(Encoder, n_units=300, shallow=True),
+    "etm": partial(RectifiedEncoder, n_units=800),
+}
 
 
 def divergence_from_prior(mean: Tensor, log_variance: Tensor) -> Tensor:
@@ -257,8 +286,12 @@ class Network(nn.Module):
         labelled: Tensor,
         noise: Tensor,
         kept: Tensor | None = None,
+        normalised: bool = True,
     ) -> Losses:
-        """`labels` is (documents, labels) of 0 and 1; `noise` is standard normal, one per topic."""
+        """`labels` is (documents, labels) of 0 and 1; `noise` is standard normal, one per topic.
+
+        `normalised` says whether the decoder's batch norm applies.
+        """
         mean, log_variance = self.encoder(batch, kept)
         beta, decoder_penalty = self.decoder()
         logits = mean + noise * (log_variance / 2).exp()
@@ -268,8 +301,9 @@ class Network(nn.Module):
             label_topic, transport, pseudo_documents = self.prior(self.decoder, beta)
             logits = logits + prior_logits(labels, label_topic)  # Eq. 6
         theta = torch.softmax(logits, dim=1)
+        rebuild = reconstruction_loss if normalised else plain_reconstruction_loss
         return Losses(
-            reconstruction_loss(theta, beta, self.word_bias, batch),
+            rebuild(theta, beta, self.word_bias, batch),
             divergence_from_prior(mean, log_variance),
             decoder_penalty,
             transport,
@@ -297,6 +331,16 @@ def reconstruction_loss(theta: Tensor, beta: Tensor, bias: Tensor, batch: Batch)
     """The mean over documents of -xᵀ log softmax(batch_norm(θβ) + bias)."""
     loss: Tensor = _Reconstruction.apply(theta - theta.mean(dim=0), beta, bias, batch)
     return loss
+
+
+def plain_reconstruction_loss(theta: Tensor, beta: Tensor, bias: Tensor, batch: Batch) -> Tensor:
+    """The same without the batch norm."""
+    counts = batch.by_document
+    matched = (counts.times(beta.T.contiguous()) * theta).sum() + counts.values @ bias[
+        counts.columns
+    ]
+    normalisers = (inner_products(theta, beta.T) + bias).logsumexp(dim=1)
+    return (batch.lengths @ normalisers - matched) / len(theta)
 
 
 class _Reconstruction(torch.autograd.Function):

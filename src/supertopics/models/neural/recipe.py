@@ -16,8 +16,9 @@ from supertopics.models.words.codebook import Seeds
 DECODER_NAMES = ("etm", "ecrtm", "prodlda")
 # The weights γ₁ and γ₂ of Eq. 13, by decoder. The paper tried no others, which take ETM's.
 _PAPER_WEIGHTS = {"ecrtm": (5.0, 0.4), "etm": (0.01, 0.0001)}
-# With the paper's γ₂ for ETM, λ stays near the labels' marginals; this one makes it sharp.
-_TUNED_PSEUDO_DOCUMENT_WEIGHT = 1.5
+# With the paper's γ₂ for ETM, λ stays near the labels' marginals; these make it sharp. ETM needs
+# the larger where labels differ in few words, or most topics drift to neutral as training goes on.
+_TUNED_PSEUDO_DOCUMENT_WEIGHT, _TUNED_FOR_ETM = 1.5, 3.0
 # The published runs' epochs, batch size, learning rate and λ_ECR.
 _PAPER_EPOCHS, _PAPER_BATCH, _PAPER_RATE, _PAPER_ECR_WEIGHT = 400, 200, 0.002, 250.0
 # The tuned recipe stops by itself well before this, unless the corpus is tiny.
@@ -63,10 +64,11 @@ class Recipe:
     topic_length : of ETM's topic vectors at their start. λ sharpens as they grow
     anchor_weight : of the word vectors' mean squared distance from their start
     overlap_weight : of the penalty on topics whose top words are alike
-    dropout, shallow_encoder : on the encoder's last layer, and whether that is its only one
+    encoder : the model whose encoder it is, or "compact", which also anchors ETM's decoder
+    dropout : on the encoder's last layer
+    fading_norm : the decoder's batch norm gives way to a fixed background, as SCHOLAR's does
     damped_counts : repeated words and long documents count for less
     clustered_start : topics start at clusters of documents, not at random
-    compact : `CompactEncoder`, and for ETM `AnchoredETMDecoder`
     background : topics need not explain the words' overall frequencies
     balanced_labels : a small label still gets a topic, and a tiny one has less say
     thrifty_labels : with many labels, a step does only a part of their work
@@ -86,11 +88,11 @@ class Recipe:
     topic_length: float = 1.0
     anchor_weight: float = 0.0
     overlap_weight: float = 0.0
+    encoder: str = "lantm"
     dropout: float = 0.0
-    shallow_encoder: bool = False
+    fading_norm: bool = False
     damped_counts: bool = False
     clustered_start: bool = False
-    compact: bool = False
     background: bool = False
     balanced_labels: bool = False
     thrifty_labels: bool = False
@@ -113,7 +115,9 @@ def tuned_recipe(decoder: str, n_documents: int) -> Recipe:
     share_of_steps = max(haste**-3, _LEAST_STEPS)
     return replace(
         published_recipe(decoder),
-        pseudo_document_weight=_TUNED_PSEUDO_DOCUMENT_WEIGHT,
+        pseudo_document_weight=_TUNED_FOR_ETM
+        if decoder == "etm"
+        else _TUNED_PSEUDO_DOCUMENT_WEIGHT,
         max_epochs=_MOST_EPOCHS,
         batch_size=int(max(for_small, for_large)),
         learning_rate=_TUNED_RATE * haste,
@@ -124,7 +128,7 @@ def tuned_recipe(decoder: str, n_documents: int) -> Recipe:
         overlap_weight=_OVERLAP_WEIGHT,
         damped_counts=True,
         clustered_start=True,
-        compact=n_documents < _SMALL_CORPUS,
+        encoder="compact" if n_documents < _SMALL_CORPUS else "lantm",
         background=True,
         balanced_labels=True,
         thrifty_labels=True,

@@ -18,6 +18,7 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.utils import clip_grad_norm_
 from torch.optim.adam import adam
 
 from supertopics.core import notes, progress
@@ -33,7 +34,7 @@ from supertopics.models.neural.fitted import (
     counted_logits,
 )
 from supertopics.models.neural.initialization import build_network
-from supertopics.models.neural.network import HIDDEN_UNITS, Batch, Losses, Network
+from supertopics.models.neural.network import Batch, Losses, Network, RectifiedEncoder
 from supertopics.models.neural.recipe import (
     HoldThenCool,
     Hyperparameters,
@@ -50,6 +51,12 @@ SECONDS_BETWEEN_CHECKPOINTS = 10.0
 
 # PyTorch's defaults, which the published runs kept.
 _ADAM_SETTINGS = {"beta1": 0.9, "beta2": 0.999, "eps": 1e-8, "weight_decay": 0.0}
+
+# Batch norm can give a very long document a ln Σ of 14, and the encoder a gradient 10,000 times
+# its usual length. Adam would remember that, and all but stop the encoder for thousands of steps.
+_LONGEST_GRADIENT = 300.0
+# Over this share of the epochs, a step's chance of using SCHOLAR's batch norm falls to zero.
+_FADING = 0.75
 
 # Batch × topics × words. From here a step takes a good part of a second, and is worth sharing out.
 _LARGE_STEP = 2**30
@@ -138,6 +145,7 @@ class Trainer:
     ) -> None:
         self.settings, self.corpus, self.recipe = settings, corpus, settings.recipe
         self.network = build_network(settings, corpus, word_vectors)
+        self.network.word_bias.requires_grad_(not self.recipe.fading_norm)
         self.optimizer = Adam(self.network.parameters())
         self.anchors = self.network.word_bias.new_tensor(word_vectors)
         self.schedule: Schedule = HoldThenCool() if self.recipe.early_stopping else StepDecay()
@@ -204,13 +212,16 @@ class Trainer:
         noise = rng.standard_normal((len(rows), self.settings.n_topics), dtype=np.float32)
         kept, dropout = None, self.recipe.dropout
         if dropout and self.network.training:
-            kept = like.new_tensor(rng.random((len(rows), HIDDEN_UNITS)) >= dropout) / (1 - dropout)
+            shape = (len(rows), len(self.network.encoder.word_bias))
+            kept = like.new_tensor(rng.random(shape) >= dropout) / (1 - dropout)
         losses: Losses = self.network(
             Batch(self.corpus.counts[rows], like),
             like.new_tensor(self.corpus.draw_labels(rows, rng)),
             like.new_tensor(self.corpus.labelled[rows]),
             like.new_tensor(noise),
             kept,
+            not self.recipe.fading_norm
+            or rng.random() * _FADING >= self.schedule.share_done(self.recipe),
         )
         return losses
 
@@ -221,6 +232,8 @@ class Trainer:
             if not math.isfinite(value):
                 raise _NonFiniteLoss(f"the loss's {name.replace('_', ' ')} term")
         losses.total(self.recipe).backward()
+        if not self.recipe.damped_counts:
+            clip_grad_norm_(self.network.encoder.parameters(), _LONGEST_GRADIENT)
         if self.recipe.anchor_weight:
             self.network.decoder.add_anchor_gradient(self.anchors, self.recipe.anchor_weight)
         self.optimizer.step(rate)
@@ -403,9 +416,12 @@ def take_snapshot(
     variance = (_array(beta) * ((centred.T @ centred / len(rows)) @ _array(beta))).sum(axis=0)
     word_logits = _array(beta) / np.sqrt(np.maximum(variance, 0) + BATCH_NORM_EPSILON)
     word_logits -= drawn.mean(axis=0) @ word_logits
+    if settings.recipe.fading_norm:
+        word_logits = _array(beta)
     means = _array(heads[:, : settings.n_topics])
-    scale = _array(encoder.head_scales()[: settings.n_topics])
-    scale /= np.sqrt(means.var(axis=0) + BATCH_NORM_EPSILON)
+    centre, scale = np.zeros(settings.n_topics), _array(encoder.head_scales()[: settings.n_topics])
+    if not (rectified := isinstance(encoder, RectifiedEncoder)):
+        centre, scale = means.mean(axis=0), scale / np.sqrt(means.var(axis=0) + BATCH_NORM_EPSILON)
     counted = settings.recipe.counted_words and network.prior is not None
     fitted = FittedNetwork(
         _array(encoder.word_weights()),
@@ -413,12 +429,13 @@ def take_snapshot(
         None if encoder.hidden is None else _array(encoder.hidden.weight.T),
         None if encoder.hidden is None else _array(encoder.hidden.bias),
         _array(encoder.heads.weight[: settings.n_topics].T) * scale,
-        _array(encoder.head_bias[: settings.n_topics]) - means.mean(axis=0) * scale,
+        _array(encoder.head_bias[: settings.n_topics]) - centre * scale,
         word_logits,
         _array(network.word_bias),
         shares.mean(axis=0) / shares.mean(axis=0).sum(),
         settings.typical_length,
         counted_logits(corpus.counts[rows], shares) if counted else None,
+        rectified=rectified,
     )
     classifier = None
     if (layers := network.classifier) is not None:
