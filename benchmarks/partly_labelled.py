@@ -13,8 +13,7 @@ from sklearn.pipeline import make_pipeline
 import supertopics as st
 from benchmarks.common import load_paper_corpus, parser, print_table, remembered
 
-# The share labelled, and how many random draws of it.
-DRAWS = {0.01: 3, 0.05: 3, 0.2: 1, 1.0: 1}
+SHARES = (0.01, 0.05, 0.2)
 
 
 def accuracies(data: Path, share: float, draw: int) -> dict[str, float]:
@@ -29,8 +28,6 @@ def accuracies(data: Path, share: float, draw: int) -> dict[str, float]:
     scores["its topics alone"] = lantm.set_params(label_inference="elbo").score(*test)
     scores["LANTM, labelled rows only"] = (
         st.LANTM(50, random_state=draw).fit(*labelled).score(*test)
-        if share < 1
-        else scores["LANTM"]
     )
     rival = make_pipeline(
         TfidfTransformer(sublinear_tf=True), LogisticRegression(C=30, max_iter=300)
@@ -39,23 +36,25 @@ def accuracies(data: Path, share: float, draw: int) -> dict[str, float]:
 
 
 def main() -> None:
-    arguments = parser(__doc__).parse_args()
+    options = parser(__doc__)
+    options.add_argument("--draws", type=int, default=1, help="of the labels that are kept")
+    arguments = options.parse_args()
     means = {}
-    for share, n_draws in DRAWS.items():
+    for share in SHARES:
         draws = [
             remembered(
                 arguments.out / "partly_labelled" / f"{share}-{draw}.json",
                 partial(accuracies, arguments.data, share, draw),
             )
-            for draw in range(n_draws)
+            for draw in range(arguments.draws)
         ]
         means[share] = pd.DataFrame(draws).mean()
     table = pd.DataFrame(means).T
-    rows = [[f"{share:.0%}", DRAWS[share], *row] for share, row in table.iterrows()]
-    print_table(["Labelled", "Draws", *table.columns], rows)
+    rows = [[f"{share:.0%}", *row] for share, row in table.iterrows()]
+    print_table(["Labelled", *table.columns], rows)
     figure = Figure(figsize=(6, 4), layout="constrained")
     axes = table.plot(ax=figure.subplots(), logx=True, marker="o")
-    axes.set_xticks(list(DRAWS), [f"{share:.0%}" for share in DRAWS])
+    axes.set_xticks(SHARES, [f"{share:.0%}" for share in SHARES])
     axes.set(xlabel="training documents labelled", ylabel="test accuracy")
     figure.savefig(arguments.out / "partly_labelled.png", dpi=150)
 

@@ -74,7 +74,7 @@ def test_a_fit_interrupted_while_holding_and_cooling_resumes(tmp_path, monkeypat
         )
 
 
-def test_one_very_long_document_gives_adam_no_huge_gradient_to_remember(monkeypatch):
+def test_one_very_long_document_gives_scholar_no_huge_gradient(monkeypatch):
     lengths, step = [], trainer.Adam.step
 
     def watched(self, rate):
@@ -84,7 +84,7 @@ def test_one_very_long_document_gives_adam_no_huge_gradient_to_remember(monkeypa
     monkeypatch.setattr(trainer.Adam, "step", watched)
     counts = COUNTS[:200].toarray()
     counts[0] *= 100
-    st.ProdLDA(6, recipe="paper", max_epochs=5, random_state=0).fit(counts)
+    st.SCHOLAR(6, recipe="paper", max_epochs=5, random_state=0).fit(counts, LABELS[:200])
     assert 0 < max(lengths) <= 300
 
 

@@ -54,6 +54,7 @@ _ADAM_SETTINGS = {"beta1": 0.9, "beta2": 0.999, "eps": 1e-8, "weight_decay": 0.0
 
 # Batch norm can give a very long document a ln Σ of 14, and the encoder a gradient 10,000 times
 # its usual length. Adam would remember that, and all but stop the encoder for thousands of steps.
+# Only the baselines' own encoders are spared that: LANTM's published alignment needs a slow one.
 _LONGEST_GRADIENT = 300.0
 # Over this share of the epochs, a step's chance of using SCHOLAR's batch norm falls to zero.
 _FADING = 0.75
@@ -232,7 +233,7 @@ class Trainer:
             if not math.isfinite(value):
                 raise _NonFiniteLoss(f"the loss's {name.replace('_', ' ')} term")
         losses.total(self.recipe).backward()
-        if not self.recipe.damped_counts:
+        if self.recipe.encoder in ("scholar", "etm"):
             clip_grad_norm_(self.network.encoder.parameters(), _LONGEST_GRADIENT)
         if self.recipe.anchor_weight:
             self.network.decoder.add_anchor_gradient(self.anchors, self.recipe.anchor_weight)
