@@ -35,7 +35,8 @@ def fit(file: Path, target: str, out: Path, checkout: Path | None = None) -> Cos
     """Into a new folder, so that there are no earlier edits to look for."""
     shutil.rmtree(out, ignore_errors=True)
     model = "slda" if target == TARGETS["a number"] else "lantm"
-    options = "--text", "review", "--target", target, "--model", model
+    task = "number" if model == "slda" else "class"
+    options = "--text", "review", "--target", target, "--task", task, "--model", model
     return command("fit", file, *options, "--out", out, checkout=checkout)
 
 
