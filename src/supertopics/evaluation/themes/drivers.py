@@ -53,23 +53,6 @@ class Mentions:
     units: Array | None = None
     weights: Array | None = None
 
-    @classmethod
-    def of(
-        cls,
-        groups: Sequence[Group],
-        by_topic: Array,
-        units: Array | None = None,
-        weights: Array | None = None,
-    ) -> "Mentions":
-        """From (texts, topics)."""
-        return cls(
-            groups,
-            merge_topics(groups, by_topic),
-            np.count_nonzero(by_topic, axis=0),
-            units,
-            weights,
-        )
-
     def theme_means(self, by_topic: Array | None) -> Array:
         """A measure of topics as one of themes, in which each topic counts by its mentions."""
         if by_topic is None:
