@@ -10,6 +10,8 @@ _SHRINKAGE = 4.0
 
 def lean_to_exclusive(counts: Array, power: float) -> Array:
     """Rows ∝ n_kv (n_kv / n_v)^power, from positive counts (topics, words)."""
+    if not power:
+        return np.asarray(counts / counts.sum(axis=1, keepdims=True))
     logs = np.log(counts)
     logs += power * (logs - np.log(counts.sum(axis=0) + _SHRINKAGE))
     weights = np.exp(logs - logs.max(axis=1, keepdims=True))

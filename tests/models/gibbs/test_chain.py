@@ -228,3 +228,22 @@ def test_coefficients_maximise_equation_2(n_topics, target):
     np.testing.assert_allclose(gradient, 0, atol=1e-3)
     summed = chain.summed_shares(chain.responses)
     np.testing.assert_allclose(summed, chain.responses.T @ shares, atol=1e-5)
+
+
+@pytest.mark.parametrize("signs", [[1], [1, -1]])
+def test_many_topics_coefficients_come_near_to_equation_2_in_each_step(signs, monkeypatch):
+    monkeypatch.setattr("supertopics.models.gibbs.chain._MOST_TOPICS_SOLVED_OUTRIGHT", 100)
+    corpus = plant(400)
+    numbers = np.where(np.arange(400) % 4, corpus.numbers, np.nan)
+    chain = make_chain(corpus.counts.toarray(), np.outer(numbers, signs), 193, 0.05)
+    chain.start()
+    for _ in range(3):
+        shares = as_shares(document_topic(chain))[: chain.n_labelled]
+        best = np.linalg.solve(shares.T @ shares + 0.025 * np.eye(193), shares.T @ chain.responses)
+        before = np.linalg.norm(chain.eta - best)
+        chain.regress()
+        assert np.linalg.norm(chain.eta - best) < 0.5 * before
+        for _ in range(10):
+            chain.regress()
+        np.testing.assert_allclose(chain.eta, best, atol=1e-2)
+        chain.sweep()

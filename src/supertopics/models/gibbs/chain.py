@@ -7,6 +7,7 @@ from scipy import sparse
 
 from supertopics.core.arrays import Array, Counts
 from supertopics.core.errors import InputError
+from supertopics.evaluation.stats.ridge import conjugate_gradients
 from supertopics.models.gibbs import kernels, sweeps
 from supertopics.models.gibbs.count_tables import (
     MAX_COUNT,
@@ -28,6 +29,9 @@ from supertopics.models.words.codebook import Seeds
 _SEED_WEIGHT = 0.1
 # A seed word starts in its own topic this many times as often as in all others together.
 _SEED_PREFERENCE = 100
+# With more, a few passes over the tokens from the last η cost less than Σ z̄ z̄ᵀ. They stop at this
+# share of the first gradient, which is that of one sweep's noise.
+_MOST_TOPICS_SOLVED_OUTRIGHT, _TOLERANCE = 256, 0.1
 
 
 class Chain:
@@ -154,11 +158,29 @@ class Chain:
         # Shares sum to 1, so the rows of `gram` sum to Σ z̄.
         return gram, summed.T + np.outer(gram.sum(axis=1), self._lowest)
 
-    def regress(self) -> tuple[Array, Array]:
-        """Eq. 2: fit η to the topics as they now stand. Returns the `moments` that it used."""
-        moments = self.moments()
-        self.eta = ridge(*moments, self.noise_variance / self.coefficient_variance)
-        return moments
+    def regress(self) -> None:
+        """Eq. 2: fit η to the topics as they now stand."""
+        penalty = self.noise_variance / self.coefficient_variance
+        if not self._one_direction or self.n_topics <= _MOST_TOPICS_SOLVED_OUTRIGHT:
+            self.eta = ridge(*self.moments(), penalty)
+            return
+        starts, responses = self.tokens.starts[: self.n_labelled + 1], self.responses[:, 0].copy()
+        # By about the diagonal, since topics differ in size.
+        per_token = self.n_labelled / max(starts[-1], 1)
+        scale = (self._sweeper.topic_sizes() * per_token**2 + penalty) ** -0.5
+
+        def gradient(eta: Array, responses: Array) -> Array:
+            summed = np.zeros(self.n_topics)
+            kernels.add_errors(starts, self.topics, eta.astype(np.float32), responses, summed)
+            return np.asarray(scale * (summed + penalty * eta))[:, None]
+
+        step = conjugate_gradients(
+            lambda trial: gradient(scale * trial[:, 0], responses[:0]),
+            gradient(self.eta[:, 0], responses),
+            self.n_topics,
+            _TOLERANCE,
+        )
+        self.eta = (self.eta[:, :1] - scale[:, None] * step) * [1, -1][: self.eta.shape[1]]
 
     def summed_shares(self, weights: Array) -> Array:
         """(columns, topics): Σ z̄ times each column of `weights`, over the first documents."""

@@ -147,6 +147,20 @@ def add_moments(
 
 
 @kernel
+def add_errors(starts: Array, topics: Array, eta: Array, responses: Array, summed: Array) -> None:
+    """Add each document's z̄ (ηᵀz̄ - y) to `summed`. Those beyond `responses` have a y of 0."""
+    for document in range(len(starts) - 1):
+        start, end = np.uint64(starts[document]), np.uint64(starts[document + 1])
+        fitted, other, length = np.float32(0), np.float32(0), np.float32(end - start)
+        for token in range(start, end):  # Two sums take turns, so that neither waits.
+            fitted, other = other, fitted + eta[topics[token]]
+        wanted = responses[document] if document < len(responses) else np.float32(0)
+        error = ((fitted + other) / length - wanted) / length
+        for token in range(start, end):
+            summed[topics[token]] += error
+
+
+@kernel
 def scatter(
     blocks: Blocks,
     n_topics: int,

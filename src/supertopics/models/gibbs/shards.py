@@ -230,12 +230,13 @@ def fit_shard(
     chain.regress()
     for remaining in reversed(range(plan.n_sweeps)):
         chain.sweep(check)
-        gram, cross = chain.regress()
+        chain.regress()
         if remaining % 2 == 0 and remaining // 2 < n_states:
             history[remaining // 2] = chain.topics
             summed += chain.word_topic
         monitor(1)
 
+    gram, cross = chain.moments()
     known = targets[chain.order[: chain.n_labelled]]
     word_topic = sparse.csr_matrix(summed[:, : plan.n_topics]).astype(np.int64)
     coefficients = response.scores_of(chain.eta)

@@ -41,8 +41,8 @@ _ONE, _SQUARE = (0,), (0,) * LANES
 _MOST_BLOCKS_IN_ALL_SEATS = 16
 # In rows this narrow, a few more steps for each block cost less than updates and rejections do.
 _MOST_NARROW_BLOCKS = 4
-# Beyond this x², fresh factors cost less than the rejections would.
-_MOST_REACH = 0.06
+# Beyond this x², fresh factors cost less than the rejections would. `_BEND` allows no more.
+_MOST_REACH = 0.15
 # The line lies above e^x, and within the largest x² of it, for any x² up to 0.16.
 _BEND = np.float32(0.6)
 # Random numbers are made for so many tokens together, which the compiler does in vectors. They lie
@@ -86,6 +86,7 @@ class Sweeper:
         self.common = records(
             1,
             alphas=row,
+            padding=row,  # `_NEVER` wherever α is 0
             slopes=row,
             floors=whole_row,  # lower bounds on N_k
             spare=whole_row,  # N_k less its floor
@@ -100,6 +101,7 @@ class Sweeper:
             steepest=np.float32,  # the largest slope²
         )
         self.common["alphas"], self.common["n_topics"] = alphas, n_topics
+        self.common["padding"] = np.where(alphas > 0, 0, _NEVER)
         self.common["beta"], self.common["smoothing"] = beta, beta * len(word_topic)
         self.common["spare"] = word_topic.sum(axis=0, dtype=np.int64)
         self.held = np.zeros(len(word_topic), np.uint8)
@@ -107,6 +109,11 @@ class Sweeper:
     def set_slopes(self, slopes: Array) -> None:
         """A padded row s with η_j · η_k / ρ = s_j s_k, as there is for a number or two classes."""
         self.common["slopes"], self.common["steepest"] = slopes, (slopes**2).max()
+
+    def topic_sizes(self) -> Array:
+        """(topics,) N_k."""
+        common = self.common[0]
+        return np.asarray(common["floors"] + common["spare"])[: common["n_topics"]]
 
     def __call__(
         self, starts: Array, topics: Array, pulls: Array, pairs: Array | None, seed: Any
@@ -207,6 +214,12 @@ def _prefetch_tokens(work: _Work, start: int, end: int) -> None:
 
 
 @inlined
+def _prefetch_next_row(work: _Work, seat: Any) -> None:
+    word = work.words[min(seat.token + np.uint64(1), work.last_token)]
+    prefetch(work.word_topic, word, work.blocks)
+
+
+@inlined
 def _restock(work: _Work, seed: Any, token: Any) -> None:
     stock, half = work.common.stock, (4 if len(work.group) > 1 else 3) * _STOCK // 2
     for index in range(half):
@@ -238,8 +251,7 @@ def _sit_down(
         seat.counts[topic] = 0
     for token in range(start, end):
         seat.counts[work.topics[token]] += 1
-    alphas = load(common.alphas, 0, blocks)
-    logs = (alphas / (alphas + 1e-30) - 1) * -_NEVER  # 0 wherever α is not.
+    logs = load(common.padding, 0, blocks)
     seat.token, seat.step, seat.drift = start, 0, 0
     if document < len(pulls):
         seat.step = 1 / (end - start) ** 2
@@ -257,7 +269,7 @@ def _sit_down(
             logs = logs + load(pulls, document, blocks) * (1 / (end - start)) - pushes * seat.step
     store(seat.logs, 0, logs)
     if pairs is not None:
-        store(seat.drifts, 0, alphas * 0)
+        store(seat.drifts, 0, logs * 0)
     _take(work, seat, work.topics[start], pairs)
     seat.reach = np.inf
 
@@ -360,56 +372,83 @@ def _propose(work: _Work, seats: Array, places: Any, chances: Any, pairs: Array 
         seat = seats[place]
         if rarely(seat.reach > _MOST_REACH):
             _refresh_factors(work, seat, pairs)
-        next_word = work.words[min(seat.token + np.uint64(1), work.last_token)]
-        prefetch(work.word_topic, next_word, work.blocks)
-        # Part by part, because a whole row at each step would not fit narrow registers.
-        for part in range(len(work.groups)):
-            store(common.scratch, part, lane_totals(_weights(work, seat, part, work.group, pairs)))
-        weights = load(common.scratch, 0, work.groups)
+        if len(work.group) == 1:
+            _prefetch_next_row(work, seat)
+        weights = _by_group(work, seat, pairs)
         store(common.sums, place, choose_blocks(seat.choices, weights, chances[_GROUP + place]))
     by_lane = transposed(load(common.sums, 0, _SQUARE))
     choose_blocks(common.lanes, by_lane, load(after(chances, _LANE), 0, _ONE))
     for place in places:
         seat, lane = seats[place], common.lanes[place]
         block = np.int64(seat.choices[lane])
-        if len(work.group) > 1:
-            weights = _weights(work, seat, block, work.group, pairs)
-            choose_blocks(seat.choices, weights, chances[_BLOCK + place])
-            block = block * len(work.group) + seat.choices[lane]
+        if len(work.group) > 1:  # A long row waits until now, when little else is read.
+            _prefetch_next_row(work, seat)
+            block = _block_in(work, seat, block, lane, chances[_BLOCK + place], pairs)
         seat.new = block * LANES + lane
+
+
+@inlined
+def _by_group(work: _Work, seat: Any, pairs: Array | None) -> Any:
+    """Each group's weight in each lane. A whole row at once would not fit narrow registers."""
+    scratch = work.common.scratch
+    for part in range(len(work.groups)):
+        store(scratch, part, lane_totals(_weights(work, seat, part, work.group, pairs)))
+    return load(scratch, 0, work.groups)
+
+
+@inlined
+def _block_in(
+    work: _Work, seat: Any, group: Any, lane: Any, chance: Any, pairs: Array | None
+) -> Any:
+    choose_blocks(seat.choices, _weights(work, seat, group, work.group, pairs), chance)
+    return group * len(work.group) + seat.choices[lane]
 
 
 @inlined
 def _accept_or_redraw(
     work: _Work, seats: Array, seat: Any, chance: Any, pairs: Array | None, seed: Any
 ) -> Any:
-    """The token's topic. The proposal was (1 + excess) e^loss times as likely as is right."""
-    common, old, new, one = work.common, seat.old, seat.new, np.float32(1)
+    """The token's topic."""
+    common, old = work.common, seat.old
     common.spare[old] = spare = np.int32(common.spare[old] - 1)
     if rarely(spare < 0):
         _renew_bounds(work, seats)
+    if rarely(seat.waits):
+        _count_in_word(work, seat.word, old, -1)
+        seat.waits = False
+    elif usually(_accepts(work, seat, seat.new, chance, pairs)):
+        return seat.new
+    new = np.uint32(_redraw(work, seat, pairs, ~seed))
+    # Only rounding can lead into the padding.
+    return old if rarely(new >= common.n_topics) else new
+
+
+@inlined
+def _accepts(work: _Work, seat: Any, new: Any, chance: Any, pairs: Array | None) -> Any:
+    """The proposal was (1 + excess) e^loss times as likely as is right."""
+    common, one = work.common, np.float32(1)
     excess = np.float32(common.spare[new]) * common.inverse_bounds[new]
-    if usually(not seat.waits):
-        # Both tests of the chance alone imply the last, but need no exponential.
-        narrow = len(work.blocks) <= _MOST_NARROW_BLOCKS
-        if narrow and usually(chance >= seat.reach + excess):
-            return new
-        x = seat.drift * common.slopes[new] if pairs is None else seat.drifts[new]
-        loss = (np.log(one + x + _BEND * seat.reach) if narrow else np.sqrt(seat.reach)) - x
-        if usually(chance >= loss + excess) or (one - chance) * (one + excess) < np.exp(-loss):
-            return new
-    return _redraw(work, seat, pairs, ~seed)
+    # Both tests of the chance alone imply the last, but need no exponential.
+    narrow = len(work.blocks) <= _MOST_NARROW_BLOCKS
+    if narrow and usually(chance >= seat.reach + excess):
+        return True
+    x = seat.drift * common.slopes[new] if pairs is None else seat.drifts[new]
+    loss = (np.log(one + x + _BEND * seat.reach) if narrow else np.sqrt(seat.reach)) - x
+    return usually(chance >= loss + excess) or (one - chance) * (one + excess) < np.exp(-loss)
 
 
 @inlined
 def _redraw(work: _Work, seat: Any, pairs: Array | None, seed: Any) -> Any:
-    blocks, common = work.blocks, work.common
-    if seat.waits:
-        _count_in_word(work, seat.word, seat.old, -1)
-        seat.waits = False
+    """From the true weights. A long row's cost so much that it gets a second proposal first."""
+    blocks, common, counter = work.blocks, work.common, 3 * np.int64(seat.token)
+    if len(work.group) > 1:
+        first, second = uniforms(seed, counter + 1)
+        third, chance = uniforms(seed, counter + 2)
+        group, lane = divmod(np.int64(draw(_by_group(work, seat, pairs), first, second)), LANES)
+        new = _block_in(work, seat, group, lane, third, pairs) * LANES + lane
+        if _accepts(work, seat, new, chance, pairs):
+            return new
     _refresh_factors(work, seat, pairs)
     excess = load(common.spare, 0, blocks) * load(common.inverse_bounds, 0, blocks)
-    first, second = uniforms(seed, seat.token)
-    new = np.uint32(draw(_weights(work, seat, 0, blocks, pairs) / (excess + 1), first, second))
-    # Only rounding can lead into the padding.
-    return seat.old if rarely(new >= common.n_topics) else new
+    first, second = uniforms(seed, counter)
+    return np.int64(draw(_weights(work, seat, 0, blocks, pairs) / (excess + 1), first, second))
