@@ -16,14 +16,22 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from benchmarks.common import parser, print_table
-from supertopics.text.encoders import DEFAULT_ENCODER, embed, open_encoder
+from supertopics.text.encoders import (
+    DEFAULT_ENCODER,
+    Encoder,
+    embed,
+    open_encoder,
+    open_tone_encoder,
+)
 from supertopics.text.passages import split_passages
 
 ENCODERS = [DEFAULT_ENCODER, "sentence-transformers/all-MiniLM-L12-v2", "intfloat/e5-small-v2"]
 
 
-def measure(name: str, requests: pd.DataFrame, reviews: pd.DataFrame) -> list[object]:
-    encoder, passages = open_encoder(name), split_passages(reviews["review"])
+def measure(
+    name: str, encoder: Encoder, requests: pd.DataFrame, reviews: pd.DataFrame
+) -> list[object]:
+    passages = split_passages(reviews["review"])
     start = time.process_time()
     asked, said = embed(encoder, requests["text"].tolist()), embed(encoder, passages.texts)
     rate = (len(asked) + len(said)) / (time.process_time() - start)
@@ -49,7 +57,9 @@ def main() -> None:
         reviews.sample(800, random_state=0),
     )
     header = ["Encoder", "Requests, accuracy", "Restaurants, R²", "Passages a CPU second"]
-    print_table(header, [measure(name, *samples) for name in given.encoders])
+    encoders = {name: open_encoder(name) for name in given.encoders}
+    encoders["as it reads sentiments"] = open_tone_encoder()
+    print_table(header, [measure(*named, *samples) for named in encoders.items()])
 
 
 if __name__ == "__main__":

@@ -236,7 +236,9 @@ def test_several_labels(table, cache):
     truth = pd.DataFrame({name: table.review.str.contains(mark) for name, mark in marks.items()})
     model = PassageClassifier(6, n_runs=2, cache_dir=cache, random_state=0)
     model.fit(table.review[:400], [list(truth.columns[row]) for row in truth.to_numpy()[:400]])
-    assert model.predict([f"Our pizza was cold. {WAITING}"]).tolist() == [["pizza", "wait"]]
+    assert model.predict(["Our pizza was delicious. We waited an hour."]).tolist() == [
+        ["pizza", "wait"]
+    ]
     found = model.predict_proba(table.review[400:]) >= model.thresholds_
     assert (found == truth[model.classes_].to_numpy()[400:]).mean() > 0.95
 

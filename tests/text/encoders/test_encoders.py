@@ -2,6 +2,7 @@ import json
 import shutil
 import sys
 import warnings
+from dataclasses import replace
 from pathlib import Path
 from unittest import mock
 
@@ -11,7 +12,7 @@ from huggingface_hub import hf_hub_download
 
 from supertopics import InputError, MissingExtraError, SupertopicsWarning
 from supertopics.core.state import SavedState
-from supertopics.text.encoders import embed, open_encoder, restore_encoder
+from supertopics.text.encoders import embed, open_encoder, open_tone_encoder, restore_encoder
 
 GRAPH = "onnx/model_quantized.onnx"
 ORIGINAL = "sentence-transformers/all-MiniLM-L6-v2"
@@ -207,6 +208,16 @@ def test_safetensors_run_without_pytorch_as_they_do_with_it(name, prefix, monkey
     monkeypatch.undo()
     expected = oracle(str(downloaded(name))).encode(texts, prompt=prefix, normalize_embeddings=True)
     assert (found * expected).sum(axis=1).min() > 0.99
+
+
+def test_the_tone_encoder_stops_at_its_depth_here_and_when_restored():
+    oracle = pytest.importorskip("sentence_transformers").SentenceTransformer
+    encoder = open_tone_encoder()
+    model = oracle(str(downloaded(encoder.name)), config_kwargs={"num_hidden_layers": 8})
+    expected = model.encode(TEXTS, prompt="query: ", normalize_embeddings=True)
+    assert (embed(encoder, TEXTS) * expected).sum(axis=1).min() > 0.99
+    assert restore_encoder(SavedState(encoder.export_state())) == encoder
+    assert encoder.cache_key != replace(encoder, depth=None).cache_key
 
 
 @pytest.mark.parametrize(

@@ -28,10 +28,10 @@ from supertopics.text.cleaning.rules import TextRules
 from supertopics.text.encoders import (
     DEFAULT_ENCODER,
     MULTILINGUAL_ENCODER,
-    TONE_ENCODER,
     Encoder,
     embed,
     open_encoder,
+    open_tone_encoder,
     restore_encoder,
 )
 from supertopics.text.encoders.embedding import Encode, width_of
@@ -39,7 +39,7 @@ from supertopics.text.passages import PASSAGE_RULES, Passages, split_passages
 from supertopics.text.tokens.ngrams import Ngrams, count_ngrams
 from supertopics.text.tokens.tokenizer import BREAK, is_wordlike
 
-# The tone encoder's vectors vary half as much as the other's, and predict no less.
+# The tone encoder's vectors vary about half as much as the other's, and predict no less.
 _TONE_SCALE = 2
 # A gigabyte. More, as when a large folder is recoded, are kept on disk.
 _CELLS_IN_MEMORY = 250_000_000
@@ -83,7 +83,7 @@ class Reader:
         """With the encoder that is named, or else those for the texts' languages."""
         if source is not None or rules.tokenizer.languages != ("en",):
             return cls(open_encoder(MULTILINGUAL_ENCODER if source is None else source), rules)
-        return cls(open_encoder(DEFAULT_ENCODER), rules, tone_encoder=open_encoder(TONE_ENCODER))
+        return cls(open_encoder(DEFAULT_ENCODER), rules, tone_encoder=open_tone_encoder())
 
     def read(
         self, corpus: Corpus, vectorizer: Vectorizer | None, resources: Resources

@@ -77,8 +77,8 @@ class Bert:
         return {"embeddings": self._words[ids] + self._positions[: ids.shape[1]]}
 
     @staticmethod
-    def graph(weights: Mapping[str, Array], config: Mapping[str, Any]) -> bytes:
-        """From (texts, tokens, width) embeddings to the last layer's vectors."""
+    def graph(weights: Mapping[str, Array], config: Mapping[str, Any], depth: int | None) -> bytes:
+        """From (texts, tokens, width) embeddings to the vectors after `depth` layers, or all."""
         from onnx import TensorProto, helper, numpy_helper
 
         nodes: list[Any] = []
@@ -112,7 +112,7 @@ class Bert:
             return node("LayerNormalization", x, scale, bias, epsilon=epsilon)
 
         x = normalised("embeddings", "embeddings")
-        for index in range(config.get("num_hidden_layers") or config["n_layers"]):
+        for index in range(config.get("num_hidden_layers") or config["n_layers"])[:depth]:
             layer = f"encoder.layer.{index}"
             parts = [linear(x, f"{layer}.attention.self.{p}") for p in ("query", "key", "value")]
             attended = node("MultiHeadAttention", *parts, num_heads=n_heads)

@@ -31,6 +31,8 @@ from supertopics.text.encoders.runners import OnnxRunner, TransformersRunner, un
 DEFAULT_ENCODER = "Xenova/all-MiniLM-L6-v2"
 # Far better than the default at telling praise from complaint, and worse at subjects.
 TONE_ENCODER = "intfloat/e5-small-v2"
+# Of its twelve layers. The last ones serve search, and tell sentiments no better.
+TONE_DEPTH = 8
 MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 # The vocabularies of the English BERT (uncased, cased), MPNet and RoBERTa, which tell an English
 # model whose card is silent.
@@ -84,6 +86,11 @@ def open_encoder(source: Any = None) -> Encoder:
     )
 
 
+def open_tone_encoder() -> Encoder:
+    """The one that reads the sentiments of English texts."""
+    return PublishedEncoder.open(TONE_ENCODER, TONE_DEPTH)
+
+
 def restore_encoder(state: SavedState, source: Any = None) -> Encoder:
     """The encoder that a model was fitted with, which is found and checked when first used.
 
@@ -108,6 +115,7 @@ class PublishedEncoder:
     english_only : whether it was trained on English alone
     uses_onnx : otherwise it runs on PyTorch
     files : those that it runs from; early models were saved without them
+    depth : how many of the layers in safetensors are run; None for all
     """
 
     name: str
@@ -117,9 +125,10 @@ class PublishedEncoder:
     english_only: bool
     uses_onnx: bool
     files: tuple[str, ...]
+    depth: int | None = None
 
     @classmethod
-    def open(cls, source: str | os.PathLike[str]) -> "PublishedEncoder":
+    def open(cls, source: str | os.PathLike[str], depth: int | None = None) -> "PublishedEncoder":
         """Find or download the model, and check that it runs."""
         name = _full_name(source)
         model = find_model(name)
@@ -134,6 +143,7 @@ class PublishedEncoder:
             or (not languages and vocabulary_size in _ENGLISH_VOCABULARY_SIZES),
             uses_onnx=model.uses_onnx,
             files=model.names,
+            depth=depth,
         )
         encoder.load()
         return encoder
@@ -160,7 +170,10 @@ class PublishedEncoder:
             english_only=state.value("english_only", bool),
             uses_onnx=state.value("uses_onnx", bool),
             files=tuple(state.strings("files") if state.has("files") else ()),
+            depth=state.value("depth", int) if state.has("depth") else None,
         )
+        if encoder.depth is not None and encoder.depth < 1:
+            raise state.damaged("depth", "is no number of layers")
         if any(layer and f"{layer}/config.json" not in encoder.files for layer in recipe.layers):
             raise saved.damaged("layers", "names a folder that isn't the encoder's")
         if not re.fullmatch("[0-9a-f]*", encoder.revision):
@@ -177,7 +190,8 @@ class PublishedEncoder:
     def cache_key(self) -> str:
         """Changes with the files and the settings, but not with where they are."""
         rounded = " int8 by token" * (self.uses_onnx and "model.safetensors" in self.files)
-        return hashlib.sha256(f"{self.digest} {self.recipe}{rounded}".encode()).hexdigest()
+        cut = f" to layer {self.depth}" * (self.depth is not None)
+        return hashlib.sha256(f"{self.digest} {self.recipe}{rounded}{cut}".encode()).hexdigest()
 
     @property
     def thread_safe(self) -> bool:
@@ -228,7 +242,7 @@ def _load(encoder: PublishedEncoder) -> Callable[[Sequence[str]], Array]:
     folder, names = _fitted_files(encoder)
     try:
         runner = (
-            OnnxRunner(folder, names, encoder.recipe)
+            OnnxRunner(folder, names, encoder.recipe, encoder.depth)
             if encoder.uses_onnx
             else TransformersRunner(encoder.name, folder, encoder.recipe)
         )

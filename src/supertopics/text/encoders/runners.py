@@ -39,7 +39,9 @@ _POOLINGS: dict[str, Callable[[Array], Array]] = {
 class OnnxRunner:
     """Encodes on the calling thread, so several threads can share one and none changes a sum."""
 
-    def __init__(self, folder: Path, names: Sequence[str], recipe: Recipe) -> None:
+    def __init__(
+        self, folder: Path, names: Sequence[str], recipe: Recipe, depth: int | None = None
+    ) -> None:
         if not set(recipe.pooling.split("+")) <= set(_POOLINGS):
             raise InputError(
                 f"The encoder pools its tokens by {recipe.pooling!r}, and only these ways are "
@@ -54,7 +56,7 @@ class OnnxRunner:
         else:
             weights = read_weights(folder / "model.safetensors")
             config = read_json(folder / "config.json")
-            self._session = _session(Bert.graph(weights, config))
+            self._session = _session(Bert.graph(weights, config, depth))
             self._inputs, alone = Bert(weights, config).inputs, False
         outputs = [output.name for output in self._session.get_outputs()]
         self._output = "sentence_embedding" if "sentence_embedding" in outputs else outputs[0]
