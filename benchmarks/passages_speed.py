@@ -26,7 +26,7 @@ import pandas as pd
 import supertopics as st
 from benchmarks.common import Cost, command, cost_of, parser, print_table, timed
 from supertopics.jobs import sampling
-from supertopics.text.encoders import DEFAULT_ENCODER, TONE_ENCODER, embed, open_encoder
+from supertopics.text.encoders import embed, open_encoder, open_tone_encoder
 from supertopics.text.passages import split_passages
 
 CORPORA = {"restaurants": ("review", "stars"), "requests": ("text", "intent")}
@@ -94,7 +94,7 @@ def encoding(given: Namespace) -> Iterator[list[Any]]:
     for earlier in cache.glob("*.sqlite"):
         earlier.unlink()
     passages, costs = pd.unique(split_passages(table["review"].tolist()).texts), []
-    for encoder in map(open_encoder, (DEFAULT_ENCODER, TONE_ENCODER)):
+    for encoder in (open_encoder(), open_tone_encoder()):
         embed(encoder, passages[:100])
         costs.append(_EVERY * timed(lambda own=encoder: embed(own, passages[::_EVERY]))[0])
     seconds, _, memory = fit(table, "review", "rating", "--group", "number", cache=cache)
@@ -119,8 +119,8 @@ def workers(given: Namespace) -> Iterator[list[Any]]:
 def sample(given: Namespace) -> Iterator[list[Any]]:
     yield ["Learnt from", "Held-out rows", "R²"]
     table, cache = sentences(given), given.out / "sentence-embeddings"
-    for name, rows in ("the sample", sampling.SAMPLE_ROWS), ("every row", (len(table),) * 2):
-        with patch.object(sampling, "SAMPLE_ROWS", rows), warnings.catch_warnings(action="ignore"):
+    for name, rows in ("the sample", sampling.ENCODED_ROWS), ("every row", (len(table),) * 2):
+        with patch.object(sampling, "ENCODED_ROWS", rows), warnings.catch_warnings(action="ignore"):
             columns = {"text": "review", "target": "rating", "group": "number"}
             scores = st.analyze(table, **columns, model="passages", cache_dir=cache).metrics[
                 "holdout"

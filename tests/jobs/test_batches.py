@@ -21,7 +21,8 @@ FIT = {"text": "review", "id": "id", "segment": "region", "codebook": BOOK, "top
 @pytest.fixture(scope="module", autouse=True)
 def small_samples():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(sampling, "SAMPLE_ROWS", (100, 100))
+        patch.setattr(sampling, "ENCODED_ROWS", (100, 100))
+        patch.setattr(sampling, "WHOLE_ROWS", 100)
         patch.setattr(batches, "BATCH_ROWS", 70)
         yield
 

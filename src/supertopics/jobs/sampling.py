@@ -21,20 +21,22 @@ from supertopics.jobs.text_model import TextModel
 from supertopics.models.predictions import in_the_targets_terms
 
 # The fewest and the most rows drawn evenly. In between, the texts' length decides.
-SAMPLE_ROWS = (2_000, 50_000)
-# A sample's passages have a vector each, which takes fifty times the room of their characters.
-_CHARACTERS, _ENCODED_CHARACTERS, _FEWEST_ENCODED = 50e6, 8e6, 20_000
+SAMPLE_ROWS, _CHARACTERS = (2_000, 50_000), 50e6
+# These are also all that the model learns from. Their passages have a vector each, which takes
+# fifty times the room of its characters.
+ENCODED_ROWS, _ENCODED_CHARACTERS = (20_000, 80_000), 12e6
+# So many are never sampled, however long they are.
+WHOLE_ROWS = 50_000
 
 
 def draw_sample(corpus: Corpus, split: Split, seed: int, *, encodes: bool) -> Array:
     """Sorted rows: all, unless they stay on a cluster, or are very many and the model `encodes`."""
-    fewest, most = SAMPLE_ROWS
-    if len(corpus) <= fewest or not (corpus.stored or (encodes and len(corpus) > most)):
-        return np.arange(len(corpus))
     if isinstance(corpus.texts, StoredTexts):
-        part = _CHARACTERS / corpus.texts.n_characters
+        (fewest, most), part = SAMPLE_ROWS, _CHARACTERS / max(corpus.texts.n_characters, 1)
+    elif encodes and len(corpus) > WHOLE_ROWS:
+        (fewest, most), part = ENCODED_ROWS, _ENCODED_CHARACTERS / sum(map(len, corpus.given_texts))
     else:
-        part, fewest = _ENCODED_CHARACTERS / sum(map(len, corpus.given_texts)), _FEWEST_ENCODED
+        return np.arange(len(corpus))
     if len(corpus) <= (limit := int(min(max(part * len(corpus), fewest), most))):
         return np.arange(len(corpus))
     rows = np.random.default_rng(seed).choice(len(corpus), limit, replace=False)

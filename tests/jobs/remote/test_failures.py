@@ -142,7 +142,8 @@ def test_killing_a_worker_that_holds_counts_changes_nothing(client, folder, tmp_
 
 
 def test_passages_are_coded_as_here_though_a_worker_dies(client, tmp_path, monkeypatch):
-    monkeypatch.setattr(sampling, "SAMPLE_ROWS", (60, 60))
+    monkeypatch.setattr(sampling, "ENCODED_ROWS", (60, 60))
+    monkeypatch.setattr(sampling, "WHOLE_ROWS", 60)
     monkeypatch.setattr(batches, "BATCH_ROWS", 40)
     options = {"text": "review", "target": "stars", "model": "passages", "topics": 4}
     wanted, marker = st.analyze(reviews(150), **options), tmp_path / "killed"

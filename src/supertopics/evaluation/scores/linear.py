@@ -87,8 +87,9 @@ class LinearModels(ABC, Generic[Kind]):
         return partial(self.linear_scores, features, new, seed=seed)
 
     def dense_scores(self, embeddings: Array, new: Array) -> Array:
-        """As `linear_scores`, but quick on embeddings of length 1."""
-        ridge = sklearn.linear_model.Ridge().fit(embeddings, self.outcomes.astype(embeddings.dtype))
+        """As `linear_scores`, but quick on embeddings of length 1, which it may overwrite."""
+        ridge = sklearn.linear_model.Ridge(copy_X=False)
+        ridge.fit(embeddings, self.outcomes.astype(embeddings.dtype))
         return np.asarray(ridge.predict(new))
 
     @abstractmethod
@@ -286,7 +287,7 @@ class _OneLabel(_Classifiers):
     def dense_scores(self, embeddings: Array, new: Array) -> Array:
         """Linear discriminants: among many classes, least squares lets some mask the others."""
         centres = self.outcomes.T @ embeddings / np.maximum(self.outcomes.sum(axis=0), 1)[:, None]
-        within = embeddings - centres[self.outcomes.argmax(axis=1)]
+        within = np.subtract(embeddings, centres[self.outcomes.argmax(axis=1)], out=embeddings)
         covariance = sklearn.covariance.shrunk_covariance(
             within.T @ within / len(within), _SHRINKAGE
         )

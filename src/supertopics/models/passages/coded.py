@@ -113,6 +113,11 @@ class Placement:
     confidences: Counts = None
     non_answer: Array | None = None
 
+    def shares(self, passages: EmbeddedPassages) -> Array:
+        """(texts, topics) zeros for a text without a passage."""
+        by_text = membership(passages.spans.row, passages.spans.n_rows, self.weights)
+        return np.asarray(by_text @ self.memberships)
+
 
 @dataclass(frozen=True)
 class CodedTopics(Saved):
@@ -154,7 +159,10 @@ class CodedTopics(Saved):
             raise state.damaged("centres", "aren't as wide as the definitions' vectors")
 
     def place(self, passages: EmbeddedPassages, tones: Array) -> Placement:
-        coding, each = Coding.of(passages, self.coder, self.heads), np.arange(len(passages))
+        return self.place_coded(passages, Coding.of(passages, self.coder, self.heads))
+
+    def place_coded(self, passages: EmbeddedPassages, coding: Coding) -> Placement:
+        each = np.arange(len(passages))
         logits = (coding.scores - THRESHOLD) / _SCALE
         # A verdict is spread over the topics of its sentiment, and so helps to predict.
         likelihoods = np.column_stack([np.ones(len(each)), coding.probabilities])

@@ -116,7 +116,8 @@ class FittedPassages:
         if self.response is not None and batch.scores is not None:
             output = self.response.output(batch.scores)
         passages, placed = batch.passages, batch.placed
-        spans, shares = passages.spans, self._shares(batch)
+        spans, shares = passages.spans, placed.shares(passages)
+        shares[passages.sizes == 0] = self.shown.prior
         answered = None
         if placed.non_answer is not None:
             answered = np.bincount(spans.row, ~placed.non_answer, spans.n_rows) > 0
@@ -132,12 +133,6 @@ class FittedPassages:
             np.bitwise_or.at(mentions, (spans.row[passage], topic), bits)
         novelty = novelty_scores(passages, placed.closeness, self.known_words)
         return Predictions(shares, output, None, mentions, novelty, answered)
-
-    def _shares(self, batch: _Batch) -> Array:
-        spans, placed = batch.passages.spans, batch.placed
-        shares: Array = membership(spans.row, spans.n_rows, placed.weights) @ placed.memberships
-        shares[batch.passages.sizes == 0] = self.shown.prior
-        return shares
 
     def _contrasted(self, batch: _Batch, column: int | None) -> Array:
         if self.response is None or batch.scores is None or batch.parts is None:

@@ -14,7 +14,7 @@ from supertopics.core import progress
 from supertopics.core.arrays import Array, Counts
 from supertopics.core.codebook import Definition
 from supertopics.core.labels import Hierarchy, Labels
-from supertopics.core.predictions import Predictions
+from supertopics.core.predictions import SENTIMENTS
 from supertopics.core.splits import Fold, is_time, scored_folds, training_folds
 from supertopics.models.passages import drafting
 from supertopics.models.passages.coded import CodedTopics, Coding, allot_topics, keep_topics
@@ -84,7 +84,7 @@ class Trained:
     """
     Attributes
     ----------
-    said : of the training texts, by the topics alone
+    shares : (texts, topics), of the training texts
     mentions : sparse (passages, topics), of the training passages
     non_answer : (passages,)
     agreement : (themes,) with other drafts
@@ -95,7 +95,7 @@ class Trained:
     """
 
     model: FittedPassages
-    said: Predictions
+    shares: Array
     mentions: Counts
     non_answer: Array
     agreement: Array
@@ -139,8 +139,8 @@ def train_topics(
     with progress.task("Coding the passages"):
         coder = Coder.of([*given, *drafted], len(given), found.usage, lexicon)
         coder = coder if labels is None else _taught_by_labels(coder, passages, labels)
-        batches = passages.batches(max(passages.vectors.shape[1], len(coder.definitions)))
-        codings = [Coding.of(batch, coder, heads) for batch, _ in batches]
+        width = max(passages.vectors.shape[1], len(SENTIMENTS) * len(coder.definitions))
+        codings = [Coding.of(batch, coder, heads) for batch, _ in passages.batches(width)]
         counts = np.sum([coding.counts() for coding in codings], axis=0)
         theme, sentiment = (
             keep_topics(training.kept, coder.definitions, counts)
@@ -151,14 +151,19 @@ def train_topics(
         centres = _centres(found, clusters)
         topics = CodedTopics(coder, heads, theme, sentiment, np.zeros(len(theme)), centres)
         model = FittedPassages(topics, Tfidf.fit(passages.ngrams), None, None)
-        said, assigned = model.assess(passages)
+        by_text, mentions = [], []
+        for (batch, _), coding in zip(passages.batches(width), codings, strict=True):
+            placed = topics.place_coded(batch, coding)
+            by_text.append(placed.shares(batch))
+            mentions.append(placed.confidences)
+    shares = np.vstack(by_text)
     probabilities = np.vstack([coding.probabilities for coding in codings])
     balance = passages.averaging() @ (probabilities[:, PRAISE] - probabilities[:, COMPLAINT])
     direction = 0 if outcome is None else _direction(balance, outcome)
     return Trained(
-        replace(model, topics=replace(topics, prior=said.shares.mean(axis=0), direction=direction)),
-        said,
-        assigned.confidences,
+        replace(model, topics=replace(topics, prior=shares.mean(axis=0), direction=direction)),
+        shares,
+        sparse.vstack(mentions, "csr"),
         np.hstack([coding.non_answer for coding in codings]),
         np.append(np.ones(len(given)), agreement),
         _novelty_if_unseen(training, found, clusters),
@@ -173,7 +178,7 @@ def train_number(training: Training, y: Array) -> Trained:
         fit = partial(fit_tone, y=y, folds=training.turns(known, _FOLDS))
         tone, by_question = _by_question_if_better(fit, training.passages, trained.non_answer)
     tones = training.passages.averaging() @ tone.out_of_fold
-    response = NumberResponse.fit(trained.said.shares[known], tones[known], y[known])
+    response = NumberResponse.fit(trained.shares[known], tones[known], y[known])
     model = replace(trained.model, tone=tone.scorer, response=response, by_question=by_question)
     return replace(trained, model=model, penalty=tone.penalty)
 
@@ -203,7 +208,7 @@ def train_labels(training: Training, labels: Labels, parents: dict[Any, list[Any
         training.passages,
         trained.non_answer,
     )
-    shares = trained.said.shares[rows]
+    shares = trained.shares[rows]
     weights = shares * training.passages.sizes[rows, None]
     rates = (truth.T @ weights + _RATE_PRIOR * truth.mean(axis=0)[:, None]) / (
         weights.sum(axis=0) + _RATE_PRIOR
