@@ -14,6 +14,7 @@ from supertopics.core import progress
 from supertopics.core.arrays import Array
 from supertopics.core.corpus import Corpus, StoredTexts
 from supertopics.core.errors import InputError, collecting_warnings, warn
+from supertopics.core.memory import make_room
 from supertopics.core.notes import caution
 from supertopics.core.options import spell
 from supertopics.core.splits import Fold, Split, scored_folds, split_rows, training_folds
@@ -124,7 +125,11 @@ def fit_rows(
 ) -> TopicModel:
     """A fitted clone of `template`."""
     estimator: TopicModel = clone(template).set_params(**parameters)
-    return estimator.fit_corpus(corpus.take(rows), vectorizer)
+    part = corpus.take(rows)
+    make_room(len(part))
+    estimator = estimator.fit_corpus(part, vectorizer)
+    make_room(len(part))
+    return estimator
 
 
 def teachable_folds(

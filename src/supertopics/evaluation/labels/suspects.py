@@ -124,10 +124,8 @@ def similar_labels(target: Target, probabilities: Array) -> list[SimilarLabels]:
 def _out_of_fold(corpus: Corpus, target: Target, seed: int) -> Array:
     """(sources, rows, outcomes): scores by the words and any embeddings; NaN if there is none."""
     words = tfidf_features(corpus, corpus.has_text)(corpus.has_text)
-    embeddings = None
-    if isinstance(corpus.passages, Embedded):
-        embeddings = sklearn.preprocessing.normalize(corpus.passages.text_embeddings(), copy=False)
-    sources = np.full((1 + (embeddings is not None), *target.outcomes.shape), np.nan, np.float32)
+    is_embedded = isinstance(corpus.passages, Embedded)
+    sources = np.full((1 + is_embedded, *target.outcomes.shape), np.nan, np.float32)
     most = int(_MAX_WORK / sources.shape[2] / max(words.nnz / len(corpus), 1))
     rng = np.random.default_rng(seed)
     clusters = independent_clusters(corpus)
@@ -141,9 +139,17 @@ def _out_of_fold(corpus: Corpus, target: Target, seed: int) -> Array:
         rows = np.sort(rng.permutation(train)[:most])
         taught = target.take(rows).winsorised()
         scores = [ridge_scores(words[rows], taught.outcomes, words[new], _PENALTY)]
-        if embeddings is not None:
-            scores.append(linear_models(taught).dense_scores(embeddings[rows], embeddings[new]))
+        if is_embedded:
+            sides = (_embeddings(corpus.take(own)) for own in (rows, new))
+            scores.append(linear_models(taught).dense_scores(*sides))
         sources[:, new] = [np.reshape(source, (len(new), -1)) for source in scores]
         if target.outcomes.dtype == bool:
             sources[0][np.ix_(new, ~taught.outcomes.any(axis=0))] = np.nan
     return sources
+
+
+def _embeddings(corpus: Corpus) -> Array:
+    assert isinstance(corpus.passages, Embedded)
+    return np.asarray(
+        sklearn.preprocessing.normalize(corpus.passages.text_embeddings(), copy=False)
+    )

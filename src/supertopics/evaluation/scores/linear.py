@@ -287,12 +287,13 @@ class _OneLabel(_Classifiers):
     def dense_scores(self, embeddings: Array, new: Array) -> Array:
         """Linear discriminants: among many classes, least squares lets some mask the others."""
         centres = self.outcomes.T @ embeddings / np.maximum(self.outcomes.sum(axis=0), 1)[:, None]
-        within = np.subtract(embeddings, centres[self.outcomes.argmax(axis=1)], out=embeddings)
+        within = embeddings
+        within -= centres.astype(within.dtype)[self.outcomes.argmax(axis=1)]
         covariance = sklearn.covariance.shrunk_covariance(
             within.T @ within / len(within), _SHRINKAGE
         )
         directions = np.linalg.lstsq(covariance, centres.T)[0]
-        scores = new @ directions - (centres * directions.T).sum(axis=1) / 2
+        scores = new @ directions.astype(new.dtype) - (centres * directions.T).sum(axis=1) / 2
         return np.asarray(scores - scores.mean(axis=1, keepdims=True))
 
     def _probabilities(self, logits: Array) -> Array:

@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from supertopics.core.arrays import Array, Counts
+from supertopics.core.memory import make_room
 from supertopics.core.state import SavedState, State
 from supertopics.models.passages.reading import EmbeddedPassages
 from supertopics.text.tokens.ngrams import MAX_TERMS, Tfidf
@@ -40,6 +41,7 @@ class TextFeatures:
 
         Unless `by_text`, the rows are the passages themselves.
         """
+        make_room(len(passages))
         tfidf = Tfidf.fit(passages.ngrams, min(_TERM_WEIGHTS // n_outputs, MAX_TERMS))
         terms = tfidf.transform(passages.ngrams)
         terms = passages.averaging() @ terms if by_text else terms

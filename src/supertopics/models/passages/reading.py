@@ -16,6 +16,7 @@ from scipy import sparse
 from supertopics.core import progress
 from supertopics.core.arrays import Array, Counts
 from supertopics.core.corpus import Corpus
+from supertopics.core.memory import make_room
 from supertopics.core.predictions import columns_at, match_questions
 from supertopics.core.state import SavedState, State
 from supertopics.models.passages.vectors import CELLS_AT_ONCE, membership
@@ -43,7 +44,7 @@ from supertopics.text.tokens.tokenizer import BREAK, is_wordlike
 _TONE_SCALE = 2
 # A gigabyte. More, as when a large folder is recoded, are kept on disk.
 _CELLS_IN_MEMORY = 250_000_000
-_PASSAGES_AT_ONCE = 50_000
+_PASSAGES_AT_ONCE = 20_000
 
 
 @dataclass(frozen=True)
@@ -104,6 +105,7 @@ class Reader:
 
     def _embed(self, strings: list[str], resources: Resources) -> tuple[Array, int]:
         """Both encoders' vectors side by side, and the width of the first's."""
+        make_room(len(strings))
         width = width_of(self.encoder)
         shape = len(strings), width + (width_of(self.tone_encoder) if self.tone_encoder else 0)
         if shape[0] * shape[1] <= _CELLS_IN_MEMORY:

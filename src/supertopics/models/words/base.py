@@ -51,12 +51,10 @@ class WordTopicModel(TopicModel):
     def fit_corpus(self, corpus: Corpus, vectorizer: Vectorizer) -> Self:
         """As `fit`, which then has the words' spellings and the texts to go by as well."""
         self._training = corpus, vectorizer
-        make_room(len(corpus))
         try:
             super().fit_corpus(corpus, vectorizer)
         finally:
             del self._training
-        make_room(len(corpus))
         self._fitted_on_texts = corpus.texts is not None
         return self
 
