@@ -36,8 +36,9 @@ from supertopics.models.running.executor import Executor, Job, Monitor
 # Sweeps of a new document: with the topics fixed, its own chain mixes within a few.
 N_BURN_IN, N_SAMPLES = 10, 20
 
-# Inference visits an entry in each of its rounds, so a batch holds fewer than a sweep's call.
-_WORK_PER_BATCH = WORK_PER_CALL / 4
+# Inference visits an entry in each of its rounds, so a batch holds fewer than a sweep's call. A
+# thousand long documents then make several, for as many threads.
+_WORK_PER_BATCH = WORK_PER_CALL / 16
 # With fewer topics than this, an entry costs about as much as with this many.
 _FEWEST_TOPICS_TIMED = 64
 # Bounds a batch's (documents, topics) arrays where documents are short.

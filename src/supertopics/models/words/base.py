@@ -24,8 +24,8 @@ from supertopics.models.words.mentions import (
 )
 from supertopics.text import Vectorizer
 
-# These bound the copies of the counts, and the (passages, labels) scores.
-_TEXTS_AT_ONCE, _PASSAGES_AT_ONCE = 20_000, 5000
+# These bound the copies of the counts, and the passages' shares and scores.
+_TEXTS_AT_ONCE, _CELLS_AT_ONCE = 20_000, 2_000_000
 _CODE_ATTRIBUTES = ("topic_codes_", "topic_sides_", "topic_subjects_", "unsupported_codes_")
 
 
@@ -124,8 +124,7 @@ class WordTopicModel(TopicModel):
         columns = scores.argmax(axis=1) if output is None else np.full(len(scores), output)
         blank = self._scores(self._blank_output())[0]
         alone = np.empty(len(rows))
-        for start in range(0, len(rows), _PASSAGES_AT_ONCE):
-            block = slice(start, start + _PASSAGES_AT_ONCE)
+        for block in runs(len(rows), _CELLS_AT_ONCE // (len(blank) + len(self.topic_word_))):
             with progress.reporting_to(None):
                 own = self._passage_scores(counts[block].astype(np.float64))
             alone[block] = own[np.arange(len(own)), columns[rows[block]]]
