@@ -55,7 +55,9 @@ def theme_columns(themes: Themes, shares: Array, mentions: Array | None) -> dict
     groups = themes.groups(by_side=False)
     membership = themes.membership(groups)
     weights, names = shares @ membership, np.array([group.theme for group in groups], dtype=object)
-    mentioned = np.zeros(weights.shape, bool) if mentions is None else (mentions != 0) @ membership
+    mentioned = np.zeros(weights.shape, bool)
+    if mentions is not None:  # NumPy multiplies floats many times as fast as booleans.
+        mentioned = (mentions != 0) @ membership.astype(np.float32) > 0
     rows, columns = np.nonzero(mentioned)
     order = np.lexsort((-weights[rows, columns], rows))
     listed, ends = names[columns[order]].tolist(), np.cumsum(mentioned.sum(axis=1)).tolist()

@@ -28,7 +28,7 @@ from supertopics.tables.columns.label_sets import join_labels
 
 Frames = Iterable[pd.DataFrame]
 Writer = Callable[[Frames, Any], None]
-_BLOCK_ROWS = 20_000
+_BLOCK_ROWS, _BLOCK_CELLS = 20_000, 4_000_000
 _SIGNIFICANT_DIGITS = 8
 
 
@@ -79,8 +79,9 @@ def _blocks(frames: Frames, spelled: Callable[[Any], Any]) -> Iterator[pd.DataFr
 
 def _runs(frames: Frames) -> Iterator[pd.DataFrame]:
     for frame in frames:
-        for start in range(0, max(1, len(frame)), _BLOCK_ROWS):
-            yield frame.iloc[start : start + _BLOCK_ROWS]
+        n_rows = min(_BLOCK_ROWS, _BLOCK_CELLS // max(frame.shape[1], 1) + 1)
+        for start in range(0, max(1, len(frame)), n_rows):
+            yield frame.iloc[start : start + n_rows]
 
 
 def _rounded(column: pd.Series) -> Any:
