@@ -16,6 +16,7 @@ from sklearn.feature_extraction.text import HashingVectorizer
 
 import supertopics as st
 from supertopics.models.passages import PassageTopics, reading
+from supertopics.text.encoders import DEFAULT_ENCODER
 from tests.compatibility.text_rules import SETS, narrow_networks, passage_answers
 from tests.reviews import reviews
 
@@ -55,10 +56,10 @@ def estimators():
     }
 
 
-def passage_files():
-    """The frozen models of every release that read with the default encoder."""
-    patterns = ["*/passages-*.zip", "*/passage-folder/model.zip", "*/pickles/passage-topics.joblib"]
-    return sorted(file for pattern in patterns for file in SETS.glob(pattern))
+def passage_files(sets="*"):
+    """The frozen models that read with the default encoders."""
+    patterns = ["passages-*.zip", "*-folder/model.zip", "pickles/passage-topics.joblib"]
+    return sorted(file for pattern in patterns for file in SETS.glob(f"{sets}/{pattern}"))
 
 
 def opened(file):
@@ -69,15 +70,31 @@ def key_of(file):
     return file.relative_to(SETS).as_posix()
 
 
+def vector_key(encoder, text):
+    return text if encoder.name == DEFAULT_ENCODER else f"{encoder.name}: {text}"
+
+
 @contextmanager
+def encoding_by(embed):
+    """Words too, whose vectors the tests otherwise share."""
+
+    def words(lexicon, strings):
+        return embed(lexicon.reader.encoder, strings).reshape(len(strings), lexicon.width)
+
+    with (
+        mock.patch.object(reading, "embed", embed),
+        mock.patch.object(reading.Lexicon, "vectors", words),
+    ):
+        yield
+
+
 def replaying(vectors):
     """The encoder's 8-bit arithmetic rounds differently from one processor to another."""
 
     def embed(encoder, texts, **options):
-        return np.array([vectors[text] for text in texts], np.float32)
+        return np.array([vectors[vector_key(encoder, text)] for text in texts], np.float32)
 
-    with mock.patch.object(reading, "embed", embed):
-        yield
+    return encoding_by(embed)
 
 
 @contextmanager
@@ -86,10 +103,11 @@ def recording():
 
     def embed(encoder, texts, **options):
         found = real(encoder, texts, **options)
-        vectors.update(zip(texts, found.tolist(), strict=True))
+        keys = (vector_key(encoder, text) for text in texts)
+        vectors.update(zip(keys, found.tolist(), strict=True))
         return found
 
-    with mock.patch.object(reading, "embed", embed):
+    with encoding_by(embed):
         yield vectors
 
 
@@ -97,6 +115,14 @@ def assert_same_tables(found, expected):
     for name, table in expected.items():
         wanted = pd.DataFrame(table)
         pd.testing.assert_frame_equal(pd.DataFrame(found[name])[wanted.columns], wanted, atol=1e-5)
+
+
+def worked_on(result):
+    """With a theme added, and thirty texts checked, of which the first is put right."""
+    result = result.with_definition("Prices", "the bill, the price, value for money")
+    sheet = result.sample(30)
+    sheet.loc[sheet.index[0], "themes"] = "Parking:complaint"
+    return result.with_corrections(sheet)
 
 
 def write(folder):
@@ -117,10 +143,12 @@ def write(folder):
     joblib.dump([estimator for estimator, _ in estimators().values()], folder / "unfitted.joblib")
     options = {"model": "passages", "topics": 6, "codebook": CODEBOOK, "segment": "region"}
     result = st.analyze(table, text="review", target="stars", id="id", **options)
-    result.save(folder / "passage-folder")
-    (folder / "passage-folder" / "report.html").unlink()
+    for name, kept in {"passage-folder": result, "checked-folder": worked_on(result)}.items():
+        kept.save(folder / name)
+        (folder / name / "report.html").unlink()
     with recording() as vectors:
-        answers |= {key_of(file): passage_answers(opened(file)) for file in passage_files()}
+        files = passage_files(folder.name)
+        answers |= {key_of(file): passage_answers(opened(file)) for file in files}
     stored = {"vectors": vectors, "answers": answers}
     (folder / "stored.json").write_text(json.dumps(stored) + "\n")
 

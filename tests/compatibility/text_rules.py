@@ -2,7 +2,8 @@
 
 `python -m tests.compatibility.text_rules NAME` writes a new set into `releases/NAME`, with the
 supertopics that is installed. The set `8e20d14` was written by that commit, which had no passage
-model; `format-2` by the first release that wrote that format. `stored` adds the other kinds.
+model; `format-2` and `format-3` by the first release to write each format.
+`stored` adds the other kinds.
 """
 
 import json
