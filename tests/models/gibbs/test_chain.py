@@ -119,7 +119,7 @@ def test_frequencies_match_the_enumerated_posterior(path, case):
 
 
 @pytest.mark.parametrize("path", ["narrow", "in groups"])
-@pytest.mark.parametrize("eta", [[[0.69], [-0.69], [0.5]], [[0.69, 0], [-0.65, 0.2], [0.3, -0.6]]])
+@pytest.mark.parametrize("eta", [[[0.87], [-0.87], [0.5]], [[0.87, 0], [-0.82, 0.2], [0.3, -0.6]]])
 def test_bounds_and_stale_factors_leave_the_draws_exact(path, eta):
     """Only with topics this large, and a response this weak, are most proposals accepted."""
     others = np.array([[0, 0, 0], [1, 0, 0], [0, 0, 2], [1, 1, 0], [30, 45, 25]])

@@ -27,6 +27,17 @@ def test_each_ridge_equals_scikit_learns():
         np.testing.assert_allclose(design @ weights[:, fit] + intercepts[fit], plain, atol=0.02)
 
 
+def test_a_ridge_is_as_exact_where_two_kinds_of_row_alternate(monkeypatch):
+    monkeypatch.setattr("supertopics.models.linear.ridge._ENOUGH_ROWS", 1_001)
+    rng = np.random.default_rng(0)
+    dense = (rng.normal(size=(2_000, 60)) / np.arange(1, 61)).astype("f4")
+    dense[::2], no_terms = 0, sparse.csr_matrix((2_000, 0))
+    y = dense @ rng.normal(size=60) + rng.normal(size=2_000) / 2
+    weights, intercepts = solve_ridges(dense, no_terms, y, np.ones((2_000, 1), bool), np.ones(1))
+    plain = Ridge().fit(dense, y).predict(dense)
+    np.testing.assert_allclose(dense @ weights[:, 0] + intercepts, plain, atol=0.02)
+
+
 @pytest.mark.parametrize("multilabel", [False, True])
 def test_the_logistic_regression_equals_scikit_learns(multilabel, monkeypatch):
     monkeypatch.setattr(labels, "_OPTIONS", {"ftol": 1e-10})

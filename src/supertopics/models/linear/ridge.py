@@ -59,7 +59,8 @@ def solve_ridges(
 
 def _principal_axes(rows: Array) -> tuple[Array, Array]:
     """The eigenvalues and eigenvectors of XᵀX, roughly."""
-    some = rows[:: len(rows) // _ENOUGH_ROWS + 1]
+    # At random, since every nth row may be of one kind.
+    some = rows[np.random.default_rng(0).permutation(len(rows))[:_ENOUGH_ROWS]]
     if not some.size:
         return np.empty(0), some.T @ some
     values, vectors = scipy.linalg.eigh(some.T @ some, driver="evd")
