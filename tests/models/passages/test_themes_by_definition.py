@@ -162,6 +162,27 @@ def test_a_plain_judgement_outweighs_its_subject_unless_it_is_turned(drafted):
     assert [SENTIMENTS[code] for code in said] == ["praise", "praise", "complaint", "complaint"]
 
 
+def test_never_so_stresses_a_judgement_and_does_not_turn_it(drafted):
+    texts = ["I have never been so disappointed.", "I have never been treated so rudely."]
+    texts += ["We have never had such friendly service.", "I have never been disappointed here."]
+    said = drafted.assign_passages(prepared(drafted, texts)).sentiment
+    assert [SENTIMENTS[code] for code in said] == ["complaint", "complaint", "praise", "praise"]
+
+
+def test_only_a_noun_joins_a_theme_of_which_the_same_things_are_said(cache, monkeypatch):
+    def companies(found, proposals):
+        together = [bool({"drink", "hours", "kayak"} & set(p.words)) for p in proposals]
+        return np.array(together, float)[:, None]
+
+    monkeypatch.setattr(concordance.Concordance, "companies", companies)
+    frames = ["We waited for {}", "It took {}", "They forgot us for {}", "We asked about {}"]
+    things = ["a drink", "a refill", "the beverage", "two hours", "three hours", "a kayak"]
+    texts = [frame.format(thing) + end for frame in frames for thing in things for end in ".!"]
+    model = PassageTopics(cache_dir=cache, random_state=0).fit(texts + answers(40)[:40])
+    (line,) = (theme.description for theme in model.definitions_ if "drink" in theme.description)
+    assert "kayak" in line and "hours" not in line
+
+
 def test_a_given_theme_takes_the_corpus_words_for_it_and_none_is_drafted_beside_it(cache):
     price = ["The price is too high", "It is overpriced", "It costs far too much"]
     things = [*price, *SAID["Parking"], *SAID["Noise"]]

@@ -109,7 +109,8 @@ def propose(found: Concordance) -> list[Proposal]:
         if alike.max() > (_TWINS if proposal.attested else _JOINS):
             kept[alike.argmax()].words |= proposal.words
         elif not proposal.attested and swappable.max() > _SAME_COMPANY:
-            if not any(map(proposal.lies_in, kept)):
+            # The "hours" that people wait keep the company of the drinks that they wait for.
+            if any(map(found.is_noun, proposal.words)) and not any(map(proposal.lies_in, kept)):
                 kept[swappable.argmax()].absorb(proposal)
         else:
             kept.append(proposal)

@@ -159,8 +159,8 @@ def _is_turned(before: Sequence[str]) -> bool:
     for token in reversed(before):
         if not token[0].isalnum() or token == "but":
             return False
-        if _TURNS.fullmatch(token):
-            return True
+        if _TURNS.fullmatch(token):  # "Never been so rude" only stresses the word.
+            return token != "never" or not {"so", "such"} & set(before)
     return False
 
 
