@@ -169,7 +169,7 @@ def test_never_so_stresses_a_judgement_and_does_not_turn_it(drafted):
     assert [SENTIMENTS[code] for code in said] == ["complaint", "complaint", "praise", "praise"]
 
 
-def test_only_a_noun_joins_a_theme_of_which_the_same_things_are_said(cache, monkeypatch):
+def test_no_vague_word_joins_a_theme_of_which_the_same_things_are_said(cache, monkeypatch):
     def companies(found, proposals):
         together = [bool({"drink", "hours", "kayak"} & set(p.words)) for p in proposals]
         return np.array(together, float)[:, None]

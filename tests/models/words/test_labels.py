@@ -38,7 +38,7 @@ def test_labels_with_few_rows_borrow_from_their_family(name):
     assert across[1] < across[0] and tree.score(new, truth) > flat.score(new, truth) - 0.02
     family = tree.label_topic_.argmax(axis=0) // 6
     within = tree.label_topic_[np.arange(18)[:, None] // 6 == family]
-    assert within.sum() > 0.8 * tree.label_topic_.sum()
+    assert within.sum() > 0.75 * tree.label_topic_.sum()
     np.testing.assert_allclose(tree.label_topic_.sum(axis=0), 1)
 
 

@@ -256,6 +256,9 @@ class Concordance:
     def is_noun(self, word: str) -> bool:
         return bool(self.word_kinds.probabilities(self.lexicon.vectors([word]))[0, 0] > 0.6)
 
+    def is_vague(self, word: str) -> bool:
+        return bool(self.word_kinds.probabilities(self.lexicon.vectors([word])).argmax() == 2)
+
     def is_proper_name(self, term: str) -> bool:
         written = [self.written[word] for word in term.split() if word in self.written]
         return "de" not in self.languages and any(not word.isupper() for word in written)

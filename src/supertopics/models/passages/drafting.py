@@ -110,7 +110,7 @@ def propose(found: Concordance) -> list[Proposal]:
             kept[alike.argmax()].words |= proposal.words
         elif not proposal.attested and swappable.max() > _SAME_COMPANY:
             # The "hours" that people wait keep the company of the drinks that they wait for.
-            if any(map(found.is_noun, proposal.words)) and not any(map(proposal.lies_in, kept)):
+            if not (all(map(found.is_vague, proposal.words)) or any(map(proposal.lies_in, kept))):
                 kept[swappable.argmax()].absorb(proposal)
         else:
             kept.append(proposal)
