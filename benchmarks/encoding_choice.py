@@ -58,7 +58,7 @@ def main() -> None:
     )
     header = ["Encoder", "Requests, accuracy", "Restaurants, R²", "Passages a CPU second"]
     encoders = {name: open_encoder(name) for name in given.encoders}
-    encoders["as it reads sentiments"] = open_tone_encoder()
+    encoders["its first eight layers"] = open_tone_encoder()
     print_table(header, [measure(*named, *samples) for named in encoders.items()])
 
 

@@ -132,7 +132,7 @@ def main() -> None:
     parts = {part.__name__: part for part in (peers, size, encoding, workers, sample)}
     options = parser(__doc__)
     options.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
-    options.add_argument("--sizes", nargs="+", type=int, default=[100_000, 300_000, 1_000_000])
+    options.add_argument("--sizes", nargs="+", type=int, default=[100_000, 1_000_000])
     options.add_argument(
         "--texts", type=int, default=100_000, help="of the film reviews' sentences"
     )

@@ -97,7 +97,7 @@ def times_to_accuracy(race: Race, n_topics: int) -> list[list[object]]:
 def main() -> None:
     options = parser(__doc__)
     options.add_argument("--topics", nargs="+", type=int, default=TOPICS)
-    options.add_argument("--rounds", type=int, default=2)
+    options.add_argument("--rounds", type=int, default=3)
     arguments = options.parse_args()
     race = Race(load_paper_corpus(arguments.data, "IMDB"))
     print("Million tokens a second\n")
