@@ -6,6 +6,7 @@ folders have the same codebook, so that only the number of texts differs.
 
 import json
 import re
+import shutil
 import signal
 import subprocess
 import sys
@@ -34,24 +35,24 @@ VIEWS = {
 
 
 def fitted(data: Path, out: Path, n_texts: int) -> Path:
-    """A folder from an earlier run is used again."""
-    if not (folder := out / f"app-{n_texts}").exists():
-        reviews, rng = pd.read_csv(data / "restaurants_train.csv.gz"), np.random.default_rng(0)
-        parts = reviews.assign(review=reviews["review"].str.split(r"(?<=[.!?])\s+"))
-        parts = parts.explode("review", ignore_index=True)
-        drawn = rng.integers(len(parts), size=(3, n_texts))
-        rows = {
-            "review": [" ".join(own) for own in parts["review"].to_numpy()[drawn.T]],
-            "stars": parts["stars"].to_numpy()[drawn[0]],
-            "region": rng.choice(["north", "south", "west"], n_texts),
-        }
-        out.mkdir(parents=True, exist_ok=True)
-        pd.DataFrame(rows).to_csv(source := folder.with_suffix(".csv"), index=False)
-        book = {"theme": ["Food", "Waiting"], "description": ["food, dishes", "wait, slow"]}
-        pd.DataFrame(book).to_csv(out / "app-codebook.csv", index=False)
-        columns = "--text", "review", "--target", "stars", "--segment", "region"
-        options = "--codebook", out / "app-codebook.csv", "--topics", 80, "--no-refit"
-        command("fit", source, *columns, *options, "--out", folder)
+    """Afresh, since an earlier run's corrections would leave nothing to learn."""
+    shutil.rmtree(folder := out / f"app-{n_texts}", ignore_errors=True)
+    reviews, rng = pd.read_csv(data / "restaurants_train.csv.gz"), np.random.default_rng(0)
+    parts = reviews.assign(review=reviews["review"].str.split(r"(?<=[.!?])\s+"))
+    parts = parts.explode("review", ignore_index=True)
+    drawn = rng.integers(len(parts), size=(3, n_texts))
+    rows = {
+        "review": [" ".join(own) for own in parts["review"].to_numpy()[drawn.T]],
+        "stars": parts["stars"].to_numpy()[drawn[0]],
+        "region": rng.choice(["north", "south", "west"], n_texts),
+    }
+    out.mkdir(parents=True, exist_ok=True)
+    pd.DataFrame(rows).to_csv(source := folder.with_suffix(".csv"), index=False)
+    book = {"theme": ["Food", "Waiting"], "description": ["food, dishes", "wait, slow"]}
+    pd.DataFrame(book).to_csv(out / "app-codebook.csv", index=False)
+    columns = "--text", "review", "--target", "stars", "--segment", "region"
+    options = "--codebook", out / "app-codebook.csv", "--topics", 80, "--no-refit"
+    command("fit", source, *columns, *options, "--out", folder)
     return folder
 
 
