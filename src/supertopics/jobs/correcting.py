@@ -17,6 +17,7 @@ from supertopics.core.notes import caution
 from supertopics.core.options import DETECT, ReadOptions, spell
 from supertopics.core.predictions import SENTIMENTS
 from supertopics.core.terminal import counted, shown
+from supertopics.evaluation.themes.drivers import merge_topics
 from supertopics.jobs.coding import Coding, digests_of
 from supertopics.jobs.editing import own_cells, own_columns, spelt_as, unknown
 from supertopics.jobs.log import Check, Checks, digest, last_undoable, undoing, undone
@@ -113,8 +114,7 @@ def _theme_names(project: Project) -> list[str]:
 
 def _coded(project: Project, rows: Array) -> list[list[int]]:
     """Each row's themes, as places in `_theme_names`."""
-    membership = project.themes.membership(project.themes.groups(by_side=False))
-    found = (project.standing.mentions[rows] != 0) @ membership
+    found = merge_topics(project.themes.groups(by_side=False), project.standing.mentions[rows])
     return [np.flatnonzero(own).tolist() for own in found]
 
 

@@ -11,6 +11,7 @@ from supertopics.core.corpus import Corpus
 from supertopics.core.labels import Hierarchy
 from supertopics.core.predictions import NO_TOPIC, AssignedPassages, Predictions
 from supertopics.core.themes import Themes
+from supertopics.evaluation.themes.drivers import merge_topics
 from supertopics.models.base import TopicClassifier, TopicModel
 from supertopics.models.fit_record import FitRecord
 from supertopics.models.predictions import predicted_values
@@ -53,11 +54,11 @@ def documents_table(
 def theme_columns(themes: Themes, shares: Array, mentions: Array | None) -> dict[str, Any]:
     """The themes that each text mentions, the largest first, and the shares of the user's own."""
     groups = themes.groups(by_side=False)
-    membership = themes.membership(groups)
-    weights, names = shares @ membership, np.array([group.theme for group in groups], dtype=object)
-    mentioned = np.zeros(weights.shape, bool)
-    if mentions is not None:  # NumPy multiplies floats many times as fast as booleans.
-        mentioned = (mentions != 0) @ membership.astype(np.float32) > 0
+    weights = shares @ themes.membership(groups)
+    names = np.array([group.theme for group in groups], dtype=object)
+    mentioned = (
+        np.zeros(weights.shape, bool) if mentions is None else merge_topics(groups, mentions)
+    )
     rows, columns = np.nonzero(mentioned)
     order = np.lexsort((-weights[rows, columns], rows))
     listed, ends = names[columns[order]].tolist(), np.cumsum(mentioned.sum(axis=1)).tolist()
