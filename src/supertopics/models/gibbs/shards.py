@@ -201,8 +201,8 @@ def fit_shard(
 ) -> Arrays:
     """Run one chain. The result follows from the arguments alone, and holds nothing per row.
 
-    It is a `Member`'s state, with Eq. 2's sums (`gram`, `cross`), each topic's summed share of
-    the documents (`mass`) and, for labels, that share by label (`label_mass`).
+    It is a `Member`'s state, with each topic's summed share of the documents (`mass`) and that
+    share by label (`label_mass`). The naive combination also gets Eq. 2's sums (`gram`, `cross`).
     """
 
     def check() -> None:
@@ -236,16 +236,16 @@ def fit_shard(
             summed += chain.word_topic
         monitor(1)
 
-    gram, cross = chain.moments()
     known = targets[chain.order[: chain.n_labelled]]
     word_topic = sparse.csr_matrix(summed[:, : plan.n_topics]).astype(np.int64)
     coefficients = response.scores_of(chain.eta)
     if plan.refit:
         left_out = _left_out_shares(chain, history, summed, monitor)
         coefficients = response.fit_readout(left_out, known, check)
-    return Member(word_topic, n_states, coefficients).export_state() | {
-        "gram": gram,
-        "cross": cross,
+    result = Member(word_topic, n_states, coefficients).export_state()
+    if plan.combine == "naive":
+        result["gram"], result["cross"] = chain.moments()
+    return result | {
         "mass": chain.summed_shares(np.ones((len(chain.order), 1)))[0],
         "label_mass": chain.summed_shares(response.label_parts(known)),
     }
